@@ -1,0 +1,43 @@
+PYTHON ?= python3
+CORES ?= all
+
+# Tools run as modules, since a script's shebang would not survive a move of the folder.
+RUN := .venv/bin/python -m
+GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
+
+.PHONY: run test lint env bench pins
+
+# Forcing the target `all` trains nothing. It prints the results even if nothing was left to do.
+run: env
+	$(RUN) snakemake --cores $(CORES) --forcerun all
+
+test: lint
+	$(RUN) pytest --numprocesses 2 --dist worksteal
+
+lint: env
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	PATH=".venv/bin:$$PATH" $(RUN) snakefmt --check Snakefile workflow/rules
+	$(RUN) snakemake --lint
+
+bench: env
+	PYTHONPATH=workflow .venv/bin/python benchmarks/reruns.py
+
+# Compares content, not file times, so that a checkout or a copy needs no network.
+env:
+	@cat pyproject.toml envs/constraints.txt | cmp -s - .venv/installed-from || { \
+		$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11 ...")' && \
+		echo "Installing into .venv (about 6 GB on Linux)" && \
+		$(PYTHON) -m venv .venv && \
+		$(RUN) pip install --constraint envs/constraints.txt --editable '.[dev]' && \
+		cat pyproject.toml envs/constraints.txt > .venv/installed-from; }
+
+# Pins what .venv holds. torch picks its own GPU libraries, which differ between platforms.
+pins:
+	{ echo "# Written by \`make pins\`."; \
+		$(RUN) pip freeze --exclude parambudget | grep -Ev '$(GPU_LIBRARIES)'; } > envs/constraints.txt
+	{ echo "# Written by \`make pins\` from constraints.txt."; \
+		printf 'channels:\n  - conda-forge\n  - nodefaults\n'; \
+		printf 'dependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
+		sed -e '/^#/d' -e 's/^/      - /' envs/constraints.txt; } > envs/environment.yaml

@@ -1,0 +1,42 @@
+"""
+study → data → one run per architecture × seed → tables → verdicts → report
+                  exact checks of the tutorial ──────────────┘
+"""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+# Reads the study (config/config.yaml, unless --configfile names another) and finds the runs that
+# the store lacks.
+include: "workflow/rules/common.smk"
+include: "workflow/rules/plan.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/aggregate.smk"
+include: "workflow/rules/claims.smk"
+include: "workflow/rules/report.smk"
+
+
+rule tables:
+    """Everything but the report."""
+    input:
+        RECEIPTS,
+        rules.plan.output,
+        rules.aggregate.output,
+        TUTORIAL_FINDINGS,
+        rules.judge_claims.output,
+        rules.require_exact_claims.output,
+
+
+rule all:
+    """The tables and the report."""
+    default_target: True
+    input:
+        rules.tables.input,
+        rules.render_report.output,
+
+
+onsuccess:
+    print_closing_text()

@@ -1,0 +1,18 @@
+# Snakemake applies this profile by itself.
+
+keep-going: true # one failed job does not stop the others
+rerun-incomplete: true # carry on after a kill
+
+# The other triggers would fire on a moved folder, or on runs that have reached the store.
+rerun-triggers: [mtime, params]
+
+scheduler: greedy # the jobs are alike, and the default solver is slow with thousands
+
+# All but source-cache, which would need a writable home.
+shared-fs-usage:
+  - input-output
+  - persistence
+  - software-deployment
+  - software-deployment-cache
+  - sources
+  - storage-local-copies

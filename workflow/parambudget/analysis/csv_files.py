@@ -1,0 +1,37 @@
+"""Tables on disk, in which a user's text stays text."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from parambudget.errors import InputError
+from parambudget.files import write_atomically
+
+# Named, or pandas would read an architecture called 007 as a number.
+_TEXT_COLUMNS = ("architecture", "a", "b", "widths", "run", "stated", "measured", "other_reading")
+_COUNTS_WITH_GAPS = ("epochs_to_90",)
+# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
+_FORMULA = r"('*\s*[=+\-@])"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    guarded = _substitute(table, f"^{_FORMULA}", r"'\1")
+    write_atomically(path, guarded.to_csv(index=False, lineterminator="\n"))
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    types = dict.fromkeys(_TEXT_COLUMNS, "str") | dict.fromkeys(_COUNTS_WITH_GAPS, "Int64")
+    try:
+        table = pd.read_csv(
+            path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
+        )
+    except ValueError as error:
+        raise InputError(f"{path} is damaged. Delete it and run the study again.") from error
+    return _substitute(table, f"^'{_FORMULA}", r"\1")
+
+
+def _substitute(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    texts = (name for name in _TEXT_COLUMNS if name in table)
+    return table.assign(
+        **{n: table[n].astype("str").str.replace(pattern, replacement, regex=True) for n in texts}
+    )

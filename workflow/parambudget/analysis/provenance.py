@@ -1,0 +1,55 @@
+"""Where a study's numbers came from."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from parambudget.data.dataset import Description
+from parambudget.files import write_json
+from parambudget.planning.plan import Plan
+from parambudget.store.records import FORMAT_VERSION, RunRecord
+from parambudget.versions import commit, software_versions
+
+
+@dataclass(frozen=True)
+class Provenance:
+    format_version: int
+    study: str
+    aggregated_at: str
+    commit: str | None
+    versions: dict[str, str]
+    training_code: str
+    training_commits: list[str]
+    devices: list[str]
+    torch_versions: list[str]
+    data: Description
+    data_checksums: dict[str, str]
+    runs: list[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "Provenance":
+        return TypeAdapter(cls).validate_json(path.read_bytes())
+
+    def write(self, path: Path) -> None:
+        write_json(path, asdict(self))
+
+
+def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenance:
+    environments = {env for record in records.values() for env in record.environments}
+    return Provenance(
+        format_version=FORMAT_VERSION,
+        study=plan.study.name,
+        aggregated_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        commit=commit(),
+        versions=software_versions(),
+        training_code=plan.training_code,
+        training_commits=sorted({env.commit for env in environments if env.commit}),
+        devices=sorted({env.device for env in environments}),
+        torch_versions=sorted({env.torch for env in environments}),
+        data=next(iter(records.values())).data,
+        data_checksums=plan.data.checksums,
+        runs=list(records),
+    )

@@ -1,0 +1,105 @@
+"""Applying the paper's rules to a study, if it has the paper's set-up."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from parambudget.claims.claim import Claim, Verdict, exact_verdict
+from parambudget.claims.paper import stated
+from parambudget.claims.paper.rules import (
+    RULES,
+    STANDARD_DEVIATION,
+    TRAINING_ACCURACY,
+    Reading,
+    Rule,
+    Samples,
+)
+from parambudget.study.model import Study
+
+
+def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[Claim]:
+    """The paper's architectures are recognised by their widths, under any name."""
+    names = {widths: name for name, widths in study.architectures.items()}
+    names_here = {name: names[widths] for name, widths in stated.WIDTHS.items() if widths in names}
+    theirs = {name: runs[runs["architecture"] == here] for name, here in names_here.items()}
+    counts = _parameter_counts(study, theirs)
+    if differences := _other_networks(study) + _other_training(study):
+        return [counts, *(_unjudged(r, _not_the_paper(differences), "not tested") for r in RULES)]
+    if diverged := sum(int((group["status"] != "ok").sum()) for group in theirs.values()):
+        measured = f"{diverged} of the runs diverged, and the rest are no fair sample"
+        return [counts, *(_unjudged(rule, measured, "inconclusive") for rule in RULES)]
+
+    def percent(column: str, epoch: int) -> Samples:
+        rows = epochs[epochs["epoch"] == epoch].sort_values("seed")
+        return {
+            name: 100 * rows.loc[rows["architecture"] == here, column].to_numpy(dtype=float)
+            for name, here in names_here.items()
+        }
+
+    def reading(training_accuracy: str) -> Reading:
+        last = study.training.epochs
+        training = [percent(training_accuracy, epoch) for epoch in (1, 2, last)]
+        return Reading(percent("test_accuracy", last), training[0], training[1], training[2])
+
+    ours = reading("running_train_accuracy")
+    others = {
+        TRAINING_ACCURACY: reading("train_accuracy"),
+        STANDARD_DEVIATION: replace(ours, paper_divides_by_n=True),
+    }
+    return [counts, *(_judged(rule, ours, others) for rule in RULES)]
+
+
+def _other_networks(study: Study) -> list[str]:
+    present = study.architectures.values()
+    absent = [name for name, widths in stated.WIDTHS.items() if widths not in present]
+    dataset = ["its dataset is not `mnist`"] if study.dataset != stated.DATASET else []
+    return dataset + (
+        [f"it has {len(stated.WIDTHS) - len(absent)} of the five networks"] if absent else []
+    )
+
+
+def _other_training(study: Study) -> list[str]:
+    theirs = stated.TRAINING.model_dump(exclude={"init"})
+    ours = study.training.model_dump(exclude={"init"})
+    return [f"{key} is {value}" for key, value in ours.items() if value != theirs[key]]
+
+
+def _not_the_paper(differences: list[str]) -> str:
+    return f"not the paper's set-up: {'; '.join(differences)}"
+
+
+def _unjudged(rule: Rule, reason: str, verdict: Verdict) -> Claim:
+    return Claim(rule.claim, "paper", rule.stated, reason, verdict, rule.wording)
+
+
+def _judged(rule: Rule, ours: Reading, others: dict[str, Reading]) -> Claim:
+    measured, evidence = rule.apply(ours)
+    note = ""
+    if rule.ambiguity:
+        other_measured, other = rule.apply(others[rule.ambiguity])
+        change = "still" if other.verdict == evidence.verdict else "changes to"
+        note = f"{rule.ambiguity}: {change} {other.verdict} ({other_measured})"
+    return Claim(rule.claim, "paper", rule.stated, measured, evidence.verdict, rule.wording, note)
+
+
+def _parameter_counts(study: Study, theirs: dict[str, pd.DataFrame]) -> Claim:
+    def listing(counts: dict[str, int]) -> str:
+        return "; ".join(f"{count:,}" for count in counts.values())
+
+    percent = stated.SMALLEST_COUNT_PERCENT_BELOW_LARGEST
+    verdict: Verdict
+    if differences := _other_networks(study):
+        measured, verdict = _not_the_paper(differences), "not tested"
+    else:
+        counts = {name: int(group["parameters"].iloc[0]) for name, group in theirs.items()}
+        below = 100 * (1 - min(counts.values()) / max(counts.values()))
+        measured = f"{listing(counts)}; {below:.1f}% below"
+        verdict = exact_verdict(counts == stated.PARAMETERS and round(below) == percent)
+    return Claim(
+        "parameter_counts",
+        "paper",
+        f"{listing(stated.PARAMETERS)} parameters: the least is about {percent}% below the most.",
+        measured,
+        verdict,
+        "Exact: the trained networks have these counts, and the share rounds to the stated one.",
+    )

@@ -1,0 +1,86 @@
+"""What the checks of the tutorial found, for the table of claims and the report."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from parambudget.claims.claim import Claim
+from parambudget.files import write_json
+
+Curve = list[tuple[float, float]]
+# Can the shallow network of equal count compute T^L? If not, what rules it out?
+Reach = Literal["computes", "too few breakpoints", "wrong first slope", "undecided"]
+
+
+@dataclass(frozen=True)
+class Depth:
+    depth: int
+    deep_parameters: int
+    deep_pieces: int
+    deep_is_tent: bool
+    tent_pieces: int
+    shallow_units: int
+    shallow_parameters: int
+    shallow_pieces: int  # of a network built to have the most
+    random_networks: int
+    random_most_breakpoints: int
+    reach: Reach
+    units_needed: int | None
+    torch_agrees: bool
+
+
+@dataclass(frozen=True)
+class Simulation:
+    trials: int
+    confidence: float
+    share: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class BeatenBound:
+    bound: float
+    amplitude: int
+    risk: float
+
+
+@dataclass(frozen=True)
+class Risk:
+    """For the study's own probability, sample size, amplitudes and bounds."""
+
+    probability: float
+    sample_size: int
+    zero_probability: float
+    simulation: Simulation
+    risks: Curve  # amplitude, population risk
+    beaten: list[BeatenBound]
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    outgoing: float
+    incoming: float
+    squared_norm: float
+    function: Curve
+    stated: bool
+
+
+@dataclass(frozen=True)
+class TutorialFindings:
+    claims: list[Claim]
+    depths: list[Depth]
+    example: Depth
+    example_tent: Curve
+    example_follower: Curve
+    risk: Risk
+    rescaled: list[Rescaled]
+
+    @classmethod
+    def read(cls, path: Path) -> "TutorialFindings":
+        return TypeAdapter(cls).validate_json(path.read_bytes())
+
+    def write(self, path: Path) -> None:
+        write_json(path, asdict(self))

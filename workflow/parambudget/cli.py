@@ -1,0 +1,68 @@
+"""The `parambudget` command: looking after the run store."""
+
+import argparse
+import shutil
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from tabulate import tabulate
+
+from parambudget import __version__
+from parambudget.console import plain_errors
+from parambudget.layout import RESULTS
+from parambudget.store.inventory import Entry, take_inventory
+
+_COLUMNS = ("run", "status", "widths", "seed", "learning rate", "training code", "MB", "used by")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `parambudget runs | head`
+    options = _parser().parse_args(arguments)
+    with plain_errors():
+        entries = take_inventory(options.results)
+        if options.command == "runs":
+            _show(entries)
+        else:
+            _prune([entry for entry in entries if not entry.studies], options.yes)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="parambudget", description="Look after the run store. Snakemake runs the studies."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    runs = commands.add_parser("runs", help="list the stored runs and check their files")
+    prune = commands.add_parser("prune", help="show the runs that no study uses")
+    prune.add_argument("--yes", action="store_true", help="remove them too")
+    for command in (runs, prune):
+        command.add_argument("--results", type=Path, default=RESULTS, help="default: %(default)s")
+    return parser
+
+
+def _prune(unused: list[Entry], confirmed: bool) -> None:
+    if not unused:
+        print("Every stored run is in use.")
+        return
+    _show(unused)
+    if not confirmed:
+        print("No study uses these. Nothing was removed; add --yes to remove them.")
+        return
+    for entry in unused:
+        shutil.rmtree(entry.folder)
+    print("Removed them.")
+
+
+def _show(entries: list[Entry]) -> None:
+    print(tabulate(map(_row, entries), _COLUMNS, disable_numparse=True))
+    print(f"Runs: {len(entries):,} ({sum(entry.size for entry in entries) / 1e6:,.1f} MB)")
+
+
+def _row(entry: Entry) -> list[object]:
+    settings: list[object] = [""] * 4
+    if entry.record:
+        spec = entry.record.spec
+        settings = [list(spec.widths), spec.seed, spec.learning_rate, spec.code]
+    size, studies = f"{entry.size / 1e6:.1f}", ", ".join(entry.studies)
+    return [entry.folder.name, entry.status, *settings, size, studies]

@@ -1,0 +1,24 @@
+"""How jobs and commands end when something is wrong."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from parambudget.errors import InputError
+
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Exit with one message for what the user can mend. A bug keeps its traceback."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        remedy = "Free some space" if error.errno in _OUT_OF_SPACE else "Mend that"
+        sys.exit(f"Error: {error}. {remedy}, then repeat the command; finished work is kept.")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command carries on from here.")

@@ -1,0 +1,1 @@
+"""From IDX files to the arrays that training maps."""

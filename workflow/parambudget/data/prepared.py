@@ -1,0 +1,73 @@
+"""Arrays that are decoded once and then mapped by every training job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from parambudget.data import idx
+from parambudget.data.dataset import Dataset, Description, Split
+from parambudget.data.images import decode_images
+from parambudget.data.source import DataSource, locate_files
+from parambudget.errors import InputError
+from parambudget.files import atomic_file, file_checksum, write_atomically
+from parambudget.layout import DATA
+
+_MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class _Manifest:
+    description: Description
+    checksums: dict[str, str]
+
+
+def prepare(source: DataSource, target: Path) -> None:
+    files = locate_files(Path(source.folder))
+    for name, path in files.items():
+        if idx.content_checksum(path) != source.checksums[name]:
+            fetched = path.is_relative_to(DATA)
+            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
+            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
+    data = decode_images(files, source.scaling)
+    arrays: dict[str, NDArray[Any]] = {
+        "train_inputs.npy": data.train.inputs,
+        "train_labels.npy": data.train.labels,
+        "test_inputs.npy": data.test.inputs,
+        "test_labels.npy": data.test.labels,
+    }
+    for name, array in arrays.items():
+        with atomic_file(target / name) as file:
+            # np.save would hide the cause of a failed write.
+            np.lib.format.write_array_header_1_0(
+                file, np.lib.format.header_data_from_array_1_0(array)
+            )
+            file.write(array.data)
+    manifest = _Manifest(data.description, {name: file_checksum(target / name) for name in arrays})
+    write_atomically(target / _MANIFEST, TypeAdapter(_Manifest).dump_json(manifest, indent=1))
+    print(f"Prepared {len(data.train.labels):,} training and {len(data.test.labels):,} test images")
+
+
+def map_prepared(folder: Path) -> Dataset:
+    def damaged(name: str) -> InputError:
+        return InputError(f"{folder / name} is damaged. Delete {folder} and repeat the command.")
+
+    def mapped(name: str) -> Any:
+        path = folder / name
+        if not path.exists() or file_checksum(path) != manifest.checksums.get(name):
+            raise damaged(name)
+        # Copy-on-write: jobs share the pages, and torch gets the writable array that it wants.
+        return np.load(path, mmap_mode="c")
+
+    try:
+        manifest = TypeAdapter(_Manifest).validate_json((folder / _MANIFEST).read_bytes())
+    except (FileNotFoundError, ValueError) as error:
+        raise damaged(_MANIFEST) from error
+    return Dataset(
+        manifest.description,
+        train=Split(mapped("train_inputs.npy"), mapped("train_labels.npy")),
+        test=Split(mapped("test_inputs.npy"), mapped("test_labels.npy")),
+    )

@@ -1,0 +1,78 @@
+"""What a study's data is, known before any job has read it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from parambudget.data import idx
+from parambudget.data.catalog import CATALOG
+from parambudget.data.dataset import Scaling
+from parambudget.errors import InputError
+from parambudget.files import value_checksum
+from parambudget.layout import DATA
+
+MAX_VALUES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class DataSource:
+    folder: str
+    checksums: dict[str, str]
+    inputs: int
+    scaling: Scaling | None
+
+    @property
+    def identity(self) -> str:
+        """Follows the content and its scaling, not the place."""
+        return value_checksum([self.checksums, asdict(self.scaling) if self.scaling else None])
+
+
+def named_source(name: str) -> DataSource:
+    dataset = CATALOG[name]
+    return DataSource(str(DATA / name), dataset.checksums, dataset.inputs, dataset.scaling)
+
+
+def folder_source(path: str, content_checksum: Callable[[Path], str]) -> DataSource:
+    folder = Path(path).expanduser()
+    files = locate_files(folder)
+    inputs = _check_shapes(files)
+    checksums = {name: content_checksum(file) for name, file in files.items()}
+    return DataSource(str(folder), checksums, inputs, scaling=None)
+
+
+def locate_files(folder: Path) -> dict[str, Path]:
+    files = {name: path for name in idx.FILES if (path := idx.locate(folder, name))}
+    if missing := [name for name in idx.FILES if name not in files]:
+        problem = "lacks files" if folder.is_dir() else "is not a folder"
+        raise InputError(
+            f"dataset.path: {folder.absolute()} {problem}. "
+            f"Name a folder that holds {', '.join(missing)} (each may end in .gz)."
+        )
+    return files
+
+
+def _check_shapes(files: dict[str, Path]) -> int:
+    """Read the headers only, so that a wrong or huge dataset is refused at once."""
+    shapes = {name: idx.read_shape(path) for name, path in files.items()}
+    for images, labels in [
+        (idx.TRAIN_IMAGES, idx.TRAIN_LABELS),
+        (idx.TEST_IMAGES, idx.TEST_LABELS),
+    ]:
+        if 0 in shapes[images] or shapes[labels] != shapes[images][:1]:
+            raise InputError(
+                f"{files[images]} has shape {shapes[images]} and {files[labels]} has shape "
+                f"{shapes[labels]}. Give at least one image, and one label for each."
+            )
+    train, test = shapes[idx.TRAIN_IMAGES], shapes[idx.TEST_IMAGES]
+    if train[1:] != test[1:]:
+        raise InputError(
+            f"{files[idx.TEST_IMAGES]} holds images of size {test[1:]}, but the training images "
+            f"have size {train[1:]}. Give both the same size."
+        )
+    if (values := math.prod(train) + math.prod(test)) > MAX_VALUES:
+        raise InputError(
+            f"{files[idx.TRAIN_IMAGES].parent} holds {values:,} pixel values, and the limit is "
+            f"{MAX_VALUES:,}. Use fewer or smaller images."
+        )
+    return math.prod(train[1:])

@@ -1,0 +1,56 @@
+"""Where things lie."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+SHIPPED_DATA = PACKAGE.parents[1] / "resources"
+
+RESULTS = Path("results")
+STORE_NAME = "runs"
+STORE = RESULTS / STORE_NAME
+# No study's name may start with an underscore, so this one is free.
+DATA = RESULTS / "_data"
+CACHE = Path(".snakemake/parambudget")
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    """The files of one study. Those under work/ pass between jobs and are private."""
+
+    path: Path
+
+    def table(self, name: str) -> Path:
+        return self.path / "tables" / f"{name}.csv"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def provenance(self) -> Path:
+        return self.path / "provenance.json"
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
+
+    @property
+    def notebook(self) -> Path:
+        return self.path / "report.ipynb"
+
+    @property
+    def page(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def plan(self) -> Path:
+        return self.path / "work/plan.json"
+
+    @property
+    def tutorial(self) -> Path:
+        return self.path / "work/tutorial.json"
+
+    @property
+    def closing_text(self) -> Path:
+        return self.path / "work/closing.txt"

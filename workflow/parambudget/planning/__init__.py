@@ -1,0 +1,1 @@
+"""What a study needs, worked out while the Snakefile is read. Keep its imports light."""

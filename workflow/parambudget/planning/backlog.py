@@ -1,0 +1,61 @@
+"""Which of a plan's runs are still to be trained."""
+
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+
+from parambudget.errors import InputError
+from parambudget.files import file_checksum
+from parambudget.layout import CACHE
+from parambudget.planning.checksum_cache import cached
+from parambudget.planning.fingerprint import training_code
+from parambudget.planning.plan import Plan
+from parambudget.store.runs import DamagedRunError, RunStore
+
+
+@dataclass(frozen=True)
+class Backlog:
+    stored: list[str]
+    missing: list[str]
+
+
+def find_backlog(plan: Plan, store: RunStore) -> Backlog:
+    """Refuses a damaged run here, before any job starts, so that a dry run names it too."""
+    backlog, damage = Backlog([], []), []
+    with cached(file_checksum, CACHE / f"{plan.study.name}.runs.json") as checksum:
+        for run in plan.runs_by_id:
+            if not store.has(run):
+                backlog.missing.append(run)
+                continue
+            try:
+                store.verify(run, checksum)
+                backlog.stored.append(run)
+            except DamagedRunError as error:
+                damage.append(str(error))
+    if damage:
+        raise InputError("\n".join(damage))
+    if backlog.missing:
+        _require_current_code(plan, backlog.missing)
+        _mention_earlier_code(plan)
+    return backlog
+
+
+def _require_current_code(plan: Plan, missing: list[str]) -> None:
+    if plan.training_code != training_code():
+        raise InputError(
+            f"training_code: the store lacks {len(missing):,} of the study's runs under "
+            f"{plan.training_code} (first: {plan.runs_by_id[missing[0]].label}), and only the "
+            f"current code, {training_code()}, can train. Remove `training_code`, or ask only for "
+            "runs that `parambudget runs` lists."
+        )
+
+
+def _mention_earlier_code(plan: Plan) -> None:
+    with suppress(OSError, InputError):
+        earlier = Plan.read(plan.folder.plan).training_code
+        if earlier != plan.training_code:
+            print(
+                "The training code has changed since this study last ran, so it trains anew. To "
+                f"report from the stored runs, add `training_code: {earlier}` to the study.",
+                file=sys.stderr,
+            )

@@ -1,0 +1,72 @@
+"""A hash of what code does, blind to comments, docstrings and formatting."""
+
+import ast
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from parambudget.files import file_checksum, value_checksum
+from parambudget.layout import PACKAGE
+
+# With their imports, these decide a run's result. Storing it and printing its progress do not.
+_TRAINING_ROOTS = ("training/loop.py", "data/images.py")
+
+
+def training_code(package: Path = PACKAGE) -> str:
+    # The prefix keeps YAML and --config from taking the hash for a number.
+    return "code-" + fingerprint(*(package / root for root in _TRAINING_ROOTS), package=package)
+
+
+def fingerprint(*roots: Path, package: Path = PACKAGE) -> str:
+    """Covers the roots, and every module of the package that they import, however indirectly."""
+    checksums: dict[Path, str] = {}
+    waiting = list(roots)
+    while waiting:
+        path = waiting.pop()
+        if path not in checksums:
+            checksums[path], imported = _examine(path, package)
+            waiting += imported
+    return value_checksum(sorted(checksums.values()))[:12]
+
+
+@cache
+def _examine(path: Path, package: Path) -> tuple[str, list[Path]]:
+    if path.suffix != ".py":
+        return file_checksum(path), []
+    tree = ast.parse(path.read_bytes(), filename=path)
+    return value_checksum(_structure(tree)), list(_imported_files(tree, path, package))
+
+
+def _structure(node: object) -> object:
+    """Unlike `ast.dump`, the same in every Python: the fields that versions add are empty."""
+    if isinstance(node, list):
+        return [_structure(item) for item in node if not _is_docstring(item)]
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    fields = ((k, v) for k, v in ast.iter_fields(node) if v is not None and v != [])
+    return {"": type(node).__name__, **{name: _structure(value) for name, value in fields}}
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _imported_files(tree: ast.Module, path: Path, package: Path) -> Iterator[Path]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            base, names = package.parent, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = path.parents[node.level - 1] if node.level else package.parent
+            names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for name in names:
+            target = base.joinpath(*name.split("."))
+            if target.is_relative_to(package):
+                # What is imported is a module itself, or something inside one.
+                candidates = [
+                    file
+                    for module in (target, target.parent)
+                    for file in (module.with_suffix(".py"), module / "__init__.py")
+                ]
+                yield from [file for file in candidates if file.is_file()][:1]

@@ -1,0 +1,102 @@
+"""A study, frozen together with its data's content and the training code.
+
+Jobs read the plan and never the study file, which may be edited while they wait.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from parambudget.data import idx
+from parambudget.data.source import DataSource, folder_source, named_source
+from parambudget.errors import InputError
+from parambudget.files import write_json
+from parambudget.layout import CACHE, DATA, RESULTS, StudyFolder
+from parambudget.planning.checksum_cache import cached
+from parambudget.planning.fingerprint import training_code
+from parambudget.store.records import run_id
+from parambudget.study.model import Study
+from parambudget.training.spec import RunSpec
+
+MAX_RUNS = 50_000
+MAX_HIDDEN_PARAMETERS = 100_000_000
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    id: str
+    architecture: str
+    spec: RunSpec
+
+    @property
+    def label(self) -> str:
+        return f"{self.architecture}, seed {self.spec.seed}"
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    study: Study
+    data: DataSource
+    training_code: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Plan":
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path} is damaged. Delete it and repeat the command.") from error
+
+    def write(self, path: Path) -> None:
+        write_json(path, self.model_dump(mode="json") | {"runs": list(self.runs_by_id)})
+
+    @property
+    def folder(self) -> StudyFolder:
+        return StudyFolder(RESULTS / self.study.name)
+
+    @property
+    def prepared_data(self) -> Path:
+        return DATA / f"{self.data.identity[:16]}-{self.training_code}"
+
+    @cached_property
+    def runs(self) -> list[PlannedRun]:
+        """In the study's order. Architectures with the same widths share their runs."""
+        data, settings = self.data.identity, self.study.training.model_dump()
+        specs = (
+            (name, RunSpec(data, self.training_code, widths, seed, **settings))
+            for name, widths in self.study.architectures.items()
+            for seed in self.study.seeds
+        )
+        return [PlannedRun(run_id(spec), name, spec) for name, spec in specs]
+
+    @cached_property
+    def runs_by_id(self) -> dict[str, PlannedRun]:
+        return {run.id: run for run in self.runs}
+
+
+def make_plan(study: Study) -> Plan:
+    if isinstance(study.dataset, str):
+        data = named_source(study.dataset)
+    else:
+        with cached(idx.content_checksum, CACHE / f"{study.name}.data.json") as checksum:
+            data = folder_source(study.dataset.path, checksum)
+    _check_size(study, data.inputs)
+    return Plan(study=study, data=data, training_code=study.training_code or training_code())
+
+
+def _check_size(study: Study, inputs: int) -> None:
+    if (runs := len(study.architectures) * len(study.seeds)) > MAX_RUNS:
+        raise InputError(
+            f"the study {study.name!r} has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
+            "Use fewer seeds or architectures."
+        )
+    for name, widths in study.architectures.items():
+        hidden = sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise((inputs, *widths)))
+        if hidden > MAX_HIDDEN_PARAMETERS:
+            raise InputError(
+                f"in the study {study.name!r}, architectures.{name} has {hidden:,} parameters in "
+                f"its hidden layers, and the limit is {MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
+            )

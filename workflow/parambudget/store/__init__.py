@@ -1,0 +1,1 @@
+"""The run store, shared by all studies."""

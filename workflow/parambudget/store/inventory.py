@@ -1,0 +1,65 @@
+"""What the store holds, and which studies use it."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from parambudget.errors import InputError
+from parambudget.layout import STORE_NAME, StudyFolder
+from parambudget.store.records import RunRecord
+from parambudget.store.runs import DamagedRunError, RunStore
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    status: str  # ok, diverged, unfinished or damaged
+    record: RunRecord | None
+    size: int
+    studies: tuple[str, ...]
+
+
+def take_inventory(results: Path) -> list[Entry]:
+    store = RunStore(results / STORE_NAME)
+    if not store.root.is_dir():
+        raise InputError(
+            f"there is no run store at {store.root.absolute()}. "
+            "Go to the folder where the workflow ran, or pass --results."
+        )
+    # The store first: a study writes its plan before its runs, so none can be missed.
+    runs = store.ids()
+    users = _studies_by_run(results)
+    return [_entry(store, run, tuple(sorted(users[run]))) for run in runs]
+
+
+def _entry(store: RunStore, run: str, studies: tuple[str, ...]) -> Entry:
+    status, record = "unfinished", None
+    if store.has(run):
+        try:
+            record = store.record(run)
+            store.verify(run)
+            status = record.status
+        except DamagedRunError:
+            status = "damaged"
+    size = sum(path.stat().st_size for path in store.folder(run).glob("[!.]*"))
+    return Entry(store.folder(run), status, record, size, studies)
+
+
+def _studies_by_run(results: Path) -> dict[str, set[str]]:
+    """A study uses the runs behind its tables, and those that it set out to train."""
+    users: dict[str, set[str]] = defaultdict(set)
+    for folder in map(StudyFolder, results.iterdir()):
+        for path in (folder.plan, folder.provenance):
+            if not path.is_file():
+                continue
+            try:
+                runs = json.loads(path.read_bytes())["runs"]
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(
+                    f"{path} is damaged, so it is unknown which runs that study uses. "
+                    "Delete the file and run the study again."
+                ) from error
+            for run in runs:
+                users[run].add(folder.path.name)
+    return users

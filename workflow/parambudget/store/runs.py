@@ -1,0 +1,115 @@
+"""The folder of runs: which are finished, whether they are sound, and who may write them."""
+
+import errno
+import fcntl
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic import TypeAdapter
+
+from parambudget.errors import InputError
+from parambudget.files import UNFINISHED_SUFFIX, file_checksum, value_checksum, write_json
+from parambudget.store.records import FORMAT_VERSION, RUN_ID, RunRecord, require_known_format
+
+RECORD = "run.json"
+WEIGHTS = "weights.safetensors"
+PREDICTIONS = "predictions.npz"
+CHECKPOINT = "checkpoint.safetensors"
+# The mark of a training job that succeeded. It lies inside the run's folder so that it goes with
+# the run, and cannot stand in for one that was deleted.
+RECEIPT = ".trained"
+_LOCK = ".lock"
+
+
+class DamagedRunError(InputError):
+    def __init__(self, path: Path) -> None:
+        problem = "is damaged" if path.exists() else "is missing"
+        super().__init__(
+            f"{path} {problem}. Delete the folder {path.parent} and run the study again, "
+            "which retrains just this run."
+        )
+
+
+@dataclass(frozen=True)
+class RunStore:
+    root: Path
+
+    def folder(self, run: str) -> Path:
+        return self.root / run
+
+    def ids(self) -> list[str]:
+        """Unfinished runs too."""
+        return sorted(p.name for p in self.root.glob("*") if RUN_ID.fullmatch(p.name))
+
+    def has(self, run: str) -> bool:
+        """Whether the run was ever finished; `verify` tells whether it is still whole."""
+        folder = self.folder(run)
+        return (folder / RECORD).exists() or (folder / RECEIPT).exists()
+
+    def verify(self, run: str, checksum: Callable[[Path], str] = file_checksum) -> None:
+        for name, expected in self._document(run)["files"].items():
+            path = self.folder(run) / name
+            if not path.is_file() or checksum(path) != expected:
+                raise DamagedRunError(path)
+
+    def record(self, run: str) -> RunRecord:
+        return _record_reader().validate_python(self._document(run))
+
+    def finish(self, run: str, record: RunRecord) -> None:
+        """Write the record, last of a run's files: a run without it is unfinished."""
+        folder = self.folder(run)
+        present = [name for name in (WEIGHTS, PREDICTIONS, CHECKPOINT) if (folder / name).exists()]
+        document = {
+            "format_version": FORMAT_VERSION,
+            "run": run,
+            **asdict(record),
+            "files": {name: file_checksum(folder / name) for name in present},
+        }
+        write_json(folder / RECORD, document | {"checksum": value_checksum(document)})
+
+    @contextmanager
+    def writing(self, run: str) -> Iterator[Path]:
+        """Hold the run's folder. A job that outlived a killed workflow may still have it."""
+        folder = self.folder(run)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / _LOCK).open("w") as lock:
+            if not _take(lock, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                print(f"Waiting for another process that writes {folder}")
+                _take(lock, fcntl.LOCK_EX)
+            for leftover in folder.glob(f".*{UNFINISHED_SUFFIX}"):
+                leftover.unlink()
+            yield folder
+
+    def _document(self, run: str) -> dict[str, Any]:
+        path = self.folder(run) / RECORD
+        try:
+            document: dict[str, Any] = dict(json.loads(path.read_bytes()))
+            require_known_format(document["format_version"], path)
+            sound = document.pop("checksum") == value_checksum(document) and document["run"] == run
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            sound = False
+        if not sound:
+            raise DamagedRunError(path)
+        return document
+
+
+@cache
+def _record_reader() -> TypeAdapter[RunRecord]:
+    return TypeAdapter(RunRecord)
+
+
+def _take(lock: IO[str], mode: int) -> bool:
+    try:
+        fcntl.flock(lock, mode)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        # Some cluster file systems have no locks. Snakemake's own lock must do there.
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+    return True

@@ -1,0 +1,88 @@
+"""Study files and --config values as plain text, with the place where each value stands.
+
+Snakemake's own reader drops a repeated key and guesses types the YAML 1.1 way (`no` is false,
+`010` is 8, `1e-3` is text). Here every scalar stays text, and the model decides its type.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from parambudget.errors import InputError
+
+Key = tuple[str | int, ...]
+
+
+@dataclass
+class Layer:
+    values: dict[str, Any] = field(default_factory=dict)
+    places: dict[Key, str] = field(default_factory=dict)
+    mistakes: list[tuple[Key, str]] = field(default_factory=list)
+
+    def place(self, key: Key) -> str:
+        """Where a key stands or, if it is missing, where its nearest parent does."""
+        return self.places[key] if key in self.places else self.place(key[:-1])
+
+    def overlaid_with(self, top: "Layer") -> "Layer":
+        values = dict(self.values)
+        for key, value in top.values.items():
+            # A layer that names architectures names all of them.
+            merge = key != "architectures" and isinstance(values.get(key), dict)
+            values[key] = values[key] | value if merge and isinstance(value, dict) else value
+        return Layer(values, self.places | top.places, self.mistakes + top.mistakes)
+
+
+def file_layer(path: Path) -> Layer:
+    name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    try:
+        root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{name}{line}: {error.problem}. Mend the YAML there.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{name} is not readable text. Save it as UTF-8.") from error
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{name} is no study. Write `key: value` lines, as in docs/studies.md.")
+    layer = Layer(places={(): name})
+    layer.values = _plain(root, (), layer)
+    return layer
+
+
+def command_line_layer(overrides: Mapping[str, object]) -> Layer:
+    layer = Layer()
+
+    def as_text(value: object, key: Key) -> object:
+        layer.places[key] = "--config"
+        if isinstance(value, Mapping):
+            return {name: as_text(item, (*key, name)) for name, item in value.items()}
+        if isinstance(value, list):
+            return [as_text(item, (*key, index)) for index, item in enumerate(value)]
+        return None if value is None else str(value)
+
+    layer.values = {name: as_text(value, (name,)) for name, value in overrides.items()}
+    return layer
+
+
+def _plain(node: yaml.Node, key: Key, layer: Layer) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.tag.endswith(":null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, (*key, index), layer) for index, item in enumerate(node.value)]
+
+    inherited: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for name_node, value_node in node.value:
+        if name_node.tag.endswith(":merge"):
+            parents = _plain(value_node, key, layer)
+            for parent in parents if isinstance(parents, list) else [parents]:
+                inherited = parent | inherited
+            continue
+        name = str(name_node.value)
+        if name in own:
+            layer.mistakes.append(((*key, name), "is repeated; keep one of them"))
+        layer.places[*key, name] = f"{layer.places[()]}, line {name_node.start_mark.line + 1}"
+        own[name] = _plain(value_node, (*key, name), layer)
+    return inherited | own

@@ -1,0 +1,78 @@
+"""Pydantic's findings, in the words of a study file."""
+
+from difflib import get_close_matches
+
+from pydantic_core import ErrorDetails
+
+from parambudget.study.layers import Key
+from parambudget.study.model import DataFolder, Section, Study, Training, Tutorial
+
+_SECTIONS: dict[Key, type[Section]] = {
+    (): Study,
+    ("dataset",): DataFolder,
+    ("training",): Training,
+    ("tutorial",): Tutorial,
+}
+_UNION_TAGS = ("[key]", "[name]", "[folder]")
+_EXPECTED = {
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "float_parsing": "a number, such as 0.001 or 1e-3",
+    "float_type": "a number, such as 0.001 or 1e-3",
+    "finite_number": "a finite number",
+    "string_type": "a piece of text",
+    "tuple_type": "a list in brackets, such as [100, 50]",
+    "dict_type": "indented `name: [widths]` lines",
+    "model_type": "indented `key: value` lines",
+    "literal_error": "{expected}",
+    "greater_than": "a number above {gt:,.15g}",
+    "greater_than_equal": "at least {ge:,.15g}",
+    "less_than": "a number below {lt:,.15g}",
+    "less_than_equal": "at most {le:,.15g}",
+    "too_short": "at least {min_length} entry",
+    "too_long": "at most {max_length:,} entries",
+    "string_too_short": "a piece of text",
+    "string_too_long": "at most {max_length} characters",
+}
+
+
+def describe(error: ErrorDetails) -> tuple[Key, str]:
+    """The key that is wrong, and what to do about it."""
+    key = tuple(part for part in error["loc"] if part not in _UNION_TAGS)
+    kind, context = error["type"], error.get("ctx", {})
+    if kind == "extra_forbidden":
+        return key, _unknown_key(key)
+    if kind == "missing":
+        return key, "is missing; add it"
+    if kind == "value_error":
+        return key, str(context["error"])
+    if kind not in _EXPECTED:
+        return key, error["msg"]
+    expected = _EXPECTED[kind].format(**context)
+    if key == ("dataset",):
+        expected += " or {path: a folder of IDX files}"
+    return key, f"is {_shown(error['input'])}; write {expected}"
+
+
+def spell(key: Key) -> str:
+    """A key as `architectures.wide, item 2`."""
+    parts = (f", item {part + 1}" if isinstance(part, int) else f".{part}" for part in key)
+    return "".join(parts).removeprefix(".")
+
+
+def _unknown_key(key: Key) -> str:
+    name = str(key[-1])
+    for section, model in _SECTIONS.items():
+        if name in model.model_fields:
+            home = f"under `{section[0]}:`" if section else "at the top level, not indented"
+            return f"unknown key here; it belongs {home}"
+    known = list(_SECTIONS[key[:-1]].model_fields)
+    nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+    return f"unknown key; the nearest known one is `{nearest}`"
+
+
+def _shown(value: object) -> str:
+    if value in (None, "", {}):
+        return "empty"
+    text = repr(value)
+    return text if len(text) <= 40 else text[:39] + "…"

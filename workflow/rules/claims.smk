@@ -1,0 +1,61 @@
+TUTORIAL_KEY = stage_key("verify_tutorial", STUDY.tutorial.model_dump())
+CLAIMS_KEY = stage_key("judge_claims", [TABLES_KEY, TUTORIAL_KEY])
+
+
+rule verify_tutorial:
+    """The tutorial's claims, in exact arithmetic."""
+    output:
+        **stamp("verify_tutorial", TUTORIAL_KEY),
+        findings=FOLDER.tutorial,
+    log:
+        LOGS / "verify_tutorial.log",
+    conda:
+        CONDA_ENV
+    params:
+        key=TUTORIAL_KEY,
+        settings=lambda _: STUDY.tutorial.model_dump_json(),
+    message:
+        "Verifying the tutorial"
+    shell:
+        command("verify_tutorial", "{params.settings:q} {output.findings:q}")
+
+
+TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims else []
+
+
+rule judge_claims:
+    """A verdict on each claim of the texts that the study names."""
+    input:
+        TUTORIAL_FINDINGS,
+        tables=rules.aggregate.output.tables,
+        plan=FOLDER.plan,
+    output:
+        **stamp("judge_claims", CLAIMS_KEY),
+        claims=FOLDER.table("claims"),
+    log:
+        LOGS / "judge_claims.log",
+    conda:
+        CONDA_ENV
+    params:
+        key=CLAIMS_KEY,
+    message:
+        "Judging the claims"
+    shell:
+        command("judge_claims", "{input.plan:q}")
+
+
+rule require_exact_claims:
+    """A job of its own, so that the table and the report that show a failure are kept."""
+    input:
+        claims=FOLDER.table("claims"),
+    output:
+        **stamp("require_exact_claims", CLAIMS_KEY),
+    log:
+        LOGS / "require_exact_claims.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    message:
+        "Requiring that no exact claim failed"
+    shell:
+        command("require_exact_claims", "{input.claims:q}")
