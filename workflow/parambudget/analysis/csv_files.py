@@ -22,9 +22,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 def read_table(path: Path) -> pd.DataFrame:
     types = dict.fromkeys(_TEXT_COLUMNS, "str") | dict.fromkeys(_COUNTS_WITH_GAPS, "Int64")
     try:
-        table = pd.read_csv(
-            path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise InputError(f"{path} is damaged. Delete it and run the study again.") from error
     return _substitute(table, f"^'{_FORMULA}", r"\1")

@@ -1,0 +1,36 @@
+"""An executed notebook as one page, without code and without anything to fetch."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+import mistune
+from latex2mathml.converter import convert
+from markupsafe import Markup
+from nbformat import NotebookNode
+
+_TEMPLATE = Path(__file__).with_name("page.html")
+
+
+class _MathMLRenderer(mistune.HTMLRenderer):
+    """Browsers draw MathML by themselves, so formulas need no script."""
+
+    def inline_math(self, text: str) -> str:
+        return convert(text)
+
+    def block_math(self, text: str) -> str:
+        return convert(text, display="block")
+
+
+def notebook_page(notebook: NotebookNode, study_name: str) -> str:
+    template = jinja2.Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
+    return template.render(study_name=study_name, pieces=map(Markup, _pieces(notebook)))
+
+
+def _pieces(notebook: NotebookNode) -> Iterator[object]:
+    markdown = mistune.create_markdown(renderer=_MathMLRenderer(), plugins=["math"])
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            yield markdown(cell.source)
+        for output in cell.get("outputs", []):
+            yield output.get("data", {}).get("text/html", "")

@@ -1,0 +1,86 @@
+"""The report's sentences and tables about the tutorial."""
+
+from parambudget.claims.tutorial.findings import Depth, Risk, TutorialFindings
+from parambudget.report.markup import Table
+from parambudget.report.wording import MISSING, counted, listed, number
+
+_REACH = {
+    "computes": "yes, by construction",
+    "too few breakpoints": "no: too few breakpoints",
+    "wrong first slope": "no: wrong first slope",
+    "undecided": "undecided",
+}
+
+
+def example_sentence(found: TutorialFindings) -> str:
+    row = found.example
+    return (
+        f"At L = {row.depth}, the deep network has {row.deep_parameters} parameters and "
+        f"{row.deep_pieces - 1} breakpoints. One hidden layer of {row.shallow_units} units has "
+        f"{row.shallow_parameters} parameters and at most {row.shallow_pieces - 1} breakpoints. "
+        "The shallow network drawn here spends its units from the left, one on each piece."
+    )
+
+
+def depths_table(found: TutorialFindings) -> Table:
+    headers = [
+        "L",
+        "Parameters, deep and shallow",
+        "Pieces, deep",
+        "Units, shallow",
+        "Most pieces, shallow",
+        "Can the shallow one compute T^L?",
+        "Units that it needs",
+    ]
+    rows = [
+        [
+            row.depth,
+            f"{row.deep_parameters} and {row.shallow_parameters}",
+            f"{row.deep_pieces:,}",
+            row.shallow_units,
+            row.shallow_pieces,
+            _REACH[row.reach],
+            row.units_needed or MISSING,
+        ]
+        for row in found.depths
+    ]
+    return Table(headers, rows)
+
+
+def beyond_the_text(found: TutorialFindings) -> str:
+    def where(reach: str) -> list[Depth]:
+        return [row for row in found.depths if row.reach == reach]
+
+    sentences = []
+    if rows := where("too few breakpoints"):
+        sentences.append(f"Counting breakpoints separates the two from L = {rows[0].depth}.")
+    if rows := where("computes"):
+        depths = listed(row.depth for row in rows)
+        sentences.append(f"For L = {depths}, the shallow network does compute T^L.")
+    sentences += [
+        f"At L = {row.depth} the count is silent ({row.tent_pieces - 1} breakpoints, "
+        f"{row.shallow_units} units), and the first slope rules the shallow network out."
+        for row in where("wrong first slope")
+    ]
+    drawn = sum(row.random_networks for row in found.depths)
+    sentences.append(
+        f"The limit on breakpoints was also tried on {counted(drawn, 'seeded random network')}; "
+        "that checks instances and is no proof."
+    )
+    return " ".join(sentences)
+
+
+def risk_sentences(risk: Risk) -> list[str]:
+    simulated = risk.simulation
+    risks = listed(f"{number(value)} at A = {number(a)}" for a, value in risk.risks)
+    beaten = listed(
+        f"A = {entry.amplitude:,} exceeds {number(entry.bound)}" for entry in risk.beaten
+    )
+    return [
+        f"With p = {risk.probability:g} and n = {risk.sample_size}, the empirical risk is zero "
+        f"with probability {risk.zero_probability:.4g}. In {simulated.trials:,} simulated samples "
+        f"the share was {simulated.share:.4f} ({100 * simulated.confidence:g}% interval: "
+        f"{simulated.low:.4f} to {simulated.high:.4f}).",
+        f"The population risk is {risks}.",
+        f"The smallest whole A whose risk is above a given bound: {beaten}.",
+    ]
