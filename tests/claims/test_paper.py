@@ -1,0 +1,147 @@
+"""The rules, on made-up studies whose truth is known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from parambudget.analysis.tables import epochs_table, runs_table
+from parambudget.claims.paper import evidence, stated
+from parambudget.claims.paper.judge import judge_paper
+from tests.samples import made_up_record, mnist_plan
+
+# In percent, for the five architectures from wide to deep: a world in which the paper is right.
+TRUE = {
+    "test": [97.87, 97.8, 97.7, 97.65, 97.52],
+    "sd": [0.01, 0.05, 0.05, 0.01, 0.05],
+    "gap": [1.984, 1.9, 1.85, 1.665, 1.8],
+    "first": [92, 91.5, 90.5, 89, 88],
+    "second": [96, 96, 96, 96, 95],
+    "full_first": [92, 91.5, 90.5, 89, 88],
+    "parameters": list(stated.PARAMETERS.values()),
+}
+
+
+def judge(seeds=12, diverged=False, study=None, **changes):
+    world = TRUE | changes
+    architectures = {f"my {name}": widths for name, widths in stated.WIDTHS.items()}
+    plan = mnist_plan(**{"architectures": architectures, "seeds": seeds} | (study or {}))
+    noise = stats.zscore(np.arange(seeds), ddof=1) if seeds > 1 else [0]
+    records = {}
+    for position, run in enumerate(plan.runs):
+        mean = {key: values[position // seeds] for key, values in world.items()}
+        shift = mean["sd"] * noise[run.spec.seed]
+        later = [mean["second"]] + [mean["test"] + mean["gap"]] * (run.spec.epochs - 2)
+        running, full = (
+            [(a + shift / 2) / 100 for a in [mean[k], *later]] for k in ("first", "full_first")
+        )
+        if diverged and position == 0:
+            running = full = []
+        test = (mean["test"] + shift) / 100
+        records[run.id] = made_up_record(run.spec, test, running, full, mean["parameters"])
+    tables = runs_table(plan.runs, records), epochs_table(plan.runs, records)
+    return {claim.claim: claim for claim in judge_paper(plan.study, *tables)}
+
+
+def verdicts(claims):
+    return [claim.verdict for claim in claims.values()]
+
+
+def test_a_world_in_which_the_paper_is_right_reproduces_it():
+    claims = judge()
+    assert verdicts(claims) == ["verified"] + ["reproduced"] * 9
+    assert claims["accuracy_range"].measured == "from 97.52% to 97.87%"
+    assert claims["gap_range"].measured == "from 1.665 to 1.984 points"
+    assert claims["parameter_counts"].measured.endswith("86,780; 14.1% below")
+
+
+@pytest.mark.parametrize(
+    ("claim", "changes"),
+    [
+        ("accuracy_range", {"test": [97.87, 97.8, 97.7, 97.65, 97.0]}),
+        ("accuracy_range", {"test": [97.3] * 5}),
+        ("accuracy_spread", {"test": [97.7] * 5}),
+        ("accuracy_spread", {"test": [98.2, 97.8, 97.7, 97.65, 97.52]}),
+        ("early_convergence", {"first": [92] * 5}),
+        ("early_convergence", {"first": [88] * 5}),
+        ("early_convergence", {"second": [96, 96, 96, 96, 89]}),
+        ("seed_sd", {"sd": [0.01, 0.05, 0.6, 0.01, 0.05]}),
+        ("lowest_variance", {"sd": [0.01, 0.05, 0.01, 0.05, 0.05]}),
+        ("gap_range", {"gap": [2.5, 1.9, 1.85, 1.665, 1.8]}),
+        ("smallest_gap", {"gap": [1.984, 1.9, 1.85, 1.8, 1.665]}),
+        ("no_gain_from_depth", {"test": [97.87, 97.8, 97.7, 97.65, 98.2]}),
+        ("dynamics_over_accuracy", {"first": [91] * 5}),
+    ],
+)
+def test_each_claim_can_come_out_not_reproduced(claim, changes):
+    assert judge(**changes)[claim].verdict == "not reproduced"
+
+
+def test_a_wrong_count_fails():
+    assert (
+        judge(parameters=[100_976, *TRUE["parameters"][1:]])["parameter_counts"].verdict == "failed"
+    )
+
+
+def test_the_papers_very_means_are_inconclusive_if_three_seeds_are_noisy():
+    claims = judge(seeds=3, sd=[0.2, 0.24, 0.24, 0.2, 0.24])
+    clear = {name for name, claim in claims.items() if claim.verdict != "inconclusive"}
+    assert clear == {"parameter_counts", "early_convergence", "dynamics_over_accuracy"}
+
+
+@pytest.mark.parametrize("case", [{"seeds": 1}, {"diverged": True}, {"sd": [0] * 5}])
+def test_without_a_fair_measure_of_noise_all_is_inconclusive(case):
+    claims = judge(**case)
+    assert verdicts(claims) == ["verified"] + ["inconclusive"] * 9
+    assert not any("nan" in claim.measured for claim in claims.values())
+
+
+@pytest.mark.parametrize(
+    ("study", "counts", "reason"),
+    [
+        ({"training": {"epochs": 5}}, "verified", "epochs is 5"),
+        ({"training": {"learning_rate": 0.01}}, "verified", "learning_rate is 0.01"),
+        ({"architectures": {"ultra_wide": [127]}}, "not tested", "1 of the five"),
+        ({"dataset": {"path": "mine"}}, "not tested", "dataset"),
+    ],
+)
+def test_another_set_up_is_not_tested(study, counts, reason):
+    claims = judge(seeds=2, study=study)
+    assert verdicts(claims) == [counts] + ["not tested"] * 9
+    assert reason in claims["seed_sd"].measured
+
+
+def test_either_initialisation_is_the_papers_set_up():
+    assert "not tested" not in verdicts(judge(study={"training": {"init": "he_uniform"}}))
+
+
+def test_the_other_reading_of_training_accuracy_is_shown():
+    claim = judge(full_first=[96] * 5)["early_convergence"]
+    assert claim.verdict == "reproduced"
+    assert "full pass: changes to not reproduced" in claim.other_reading
+
+
+def test_the_other_reading_of_the_sd_is_shown():
+    claim = judge(sd=[0.18] * 5)["seed_sd"]
+    assert claim.verdict == "inconclusive"
+    assert "divides by n: changes to reproduced" in claim.other_reading
+
+
+def test_the_one_sided_test_is_scipys():
+    a, b = np.array([1.0, 2.5, 2.0]), np.array([0.0, 0.4, 1.1, 0.2])
+    expected = stats.ttest_ind(a - 0.5, b, equal_var=False, alternative="greater").pvalue
+    assert evidence.above([a, -b], 0.5).p_for == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "on_the_edge",
+    [
+        lambda samples: evidence.any_of(evidence.above([s], 0) for s in samples),
+        lambda samples: evidence.all_of(evidence.sd_below(s, 1) for s in samples),
+        lambda samples: evidence.varies_less(samples[0], samples[1]),
+    ],
+)
+def test_a_claim_on_the_edge_of_truth_is_rarely_decided(on_the_edge):
+    studies = np.random.default_rng(0).normal(size=(2000, 5, 3))
+    found = [on_the_edge(samples).verdict for samples in studies]
+    rates = [found.count(verdict) / len(found) for verdict in ("reproduced", "not reproduced")]
+    assert 0.035 < max(rates) < 0.065  # 5%, within three standard errors

@@ -1,0 +1,19 @@
+import pytest
+from hypothesis import settings
+
+from parambudget.data.images import decode_images
+from tests.samples import write_mnist_part
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def small_data(tmp_path_factory):
+    """500 training images, so that batches of 64 end with a short one."""
+    return decode_images(write_mnist_part(tmp_path_factory.mktemp("data"), 500, 200), None)
+
+
+@pytest.fixture
+def cpu_only(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)

@@ -1,0 +1,57 @@
+import os
+
+import pytest
+
+from parambudget.errors import InputError
+from parambudget.files import file_checksum
+from parambudget.planning import checksum_cache
+from parambudget.planning.plan import make_plan
+from parambudget.study.model import Study
+from tests.samples import mnist_plan
+
+
+def test_names_order_and_neighbours_are_no_part_of_a_runs_id():
+    alone = mnist_plan(architectures={"a": [4]}, seeds=[1])
+    among = mnist_plan(name="other", architectures={"x": [9], "b": [4]}, seeds=[1, 0])
+    assert among.runs[2].id == alone.runs[0].id
+    assert len(among.runs_by_id) == 4
+
+
+@pytest.mark.parametrize(
+    ("architectures", "seeds", "message"),
+    [
+        ({"huge": [20_000, 20_000]}, 1, r"architectures\.huge has 415,720,000 parameters"),
+        ({str(width): [width] for width in range(1, 7)}, 10_000, "has 60,000 runs"),
+    ],
+)
+def test_too_large_a_study_is_refused(architectures, seeds, message):
+    with pytest.raises(InputError, match=message):
+        make_plan(Study(name="big", architectures=architectures, seeds=seeds))
+
+
+def test_a_file_is_hashed_again_only_when_it_may_have_changed(tmp_path, monkeypatch):
+    path, hashed = tmp_path / "data", []
+
+    def checksum():
+        def compute(file):
+            hashed.append(file.read_text())
+            return file_checksum(file)
+
+        with checksum_cache.cached(compute, tmp_path / "cache.json") as cached:
+            return cached(path)
+
+    path.write_text("one")
+    monkeypatch.setattr(checksum_cache, "_SETTLED_SECONDS", 3600)
+    checksum()
+    monkeypatch.setattr(checksum_cache, "_SETTLED_SECONDS", -1)
+    assert checksum() == checksum()
+    assert hashed == ["one", "one"]  # too young to be remembered at first
+
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_text("two")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert checksum() == file_checksum(path)
+
+    (tmp_path / "cache.json").write_text("{broken")
+    assert checksum() == file_checksum(path)

@@ -1,0 +1,109 @@
+import math
+
+import nbformat
+import pytest
+
+from parambudget.analysis.aggregate import aggregate
+from parambudget.claims.table import write_claims
+from parambudget.report import training_figures
+from parambudget.report.contents import Report
+from parambudget.report.findings import headline
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.study_tables import results_table
+from parambudget.store.records import Environment
+from parambudget.store.runs import RunStore
+from tests.samples import CHECKOUT, ONE_CPU, made_up_record, mnist_plan
+
+DIVERGED = math.nan
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """The folder of a study with these test accuracies for each architecture."""
+    monkeypatch.chdir(tmp_path)
+
+    def study(accuracies, environments=ONE_CPU):
+        widths = {name: [4 + index] for index, name in enumerate(accuracies)}
+        seeds = len(next(iter(accuracies.values())))
+        plan = mnist_plan(architectures=widths, seeds=seeds, training={"epochs": 2})
+        store = RunStore(tmp_path / "results/runs")
+        for run in plan.runs:
+            test = accuracies[run.architecture][run.spec.seed]
+            running = [] if math.isnan(test) else [0.85, 0.99]
+            store.finish(run.id, made_up_record(run.spec, test, running, None, 1000, environments))
+        plan.write(plan.folder.plan)
+        aggregate(plan, store)
+        write_claims(plan)
+        return plan.folder
+
+    return study
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "sentence"),
+    [
+        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "runs from 91.00% (a) to 92.00% (b)"),
+        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "allow differences of up to 7.08 points"),
+        ({"a": [0.9, 0.901], "b": [0.95, 0.951]}, "b beats a"),
+        ({"a": [0.95, 0.951], "b": [0.9, 0.901]}, "a beats b"),
+        ({"a": [0.9], "b": [0.95]}, "no difference can be told from chance"),
+        ({"a": [0.9, 0.91]}, "compares nothing"),
+        ({"a": [0.9, DIVERGED], "b": [0.5, 0.6]}, "1 of 4 runs diverged (1 of a)"),
+        ({"a": [DIVERGED]}, "No run finished"),
+    ],
+)
+def test_the_findings_follow_the_results(study, accuracies, sentence):
+    text = " ".join(headline(ReportInputs.read(study(accuracies))))
+    assert sentence in text
+    assert ("beats" in text) == ("beats" in sentence)
+    assert "mix" not in text
+
+
+def test_the_findings_say_when_runs_mix_devices_or_versions(study):
+    folder = study({"a": [0.9]}, (*ONE_CPU, Environment("cuda (H100)", "2.15.0", None)))
+    text = " ".join(headline(ReportInputs.read(folder)))
+    assert "mix devices: cpu (test) and cuda (H100); and torch versions: 2.14.1 and 2.15.0" in text
+
+
+def test_table_1_is_in_percent_and_counts_diverged_runs(study):
+    folder = study({"a": [0.9, 0.92, DIVERGED]})
+    assert results_table(ReportInputs.read(folder)).rows == [
+        [
+            "a",
+            "4",
+            "1,000",
+            "2 (+1 diverged)",
+            "91.00 ± 1.41",
+            "99.00 ± 0.00",
+            "8.00 ± 1.41",
+            "2.0",
+            "4.0",
+        ]
+    ]
+
+
+def test_the_figure_shows_each_seed_and_the_mean(study):
+    figure = training_figures.accuracy_by_seed(ReportInputs.read(study({"a": [0.9, 0.92]})))
+    seeds, mean = figure.axes[0].lines
+    assert (list(seeds.get_xdata()), list(mean.get_xdata())) == ([90, 92], [91])
+
+
+@pytest.mark.parametrize(
+    "accuracies",
+    [
+        {"<script>x</script>": [0.9, 0.91], "_$\\frac{$ 深": [DIVERGED, 0.8]},
+        {"<script>x</script>": [DIVERGED], "W" * 80: [DIVERGED]},
+    ],
+)
+def test_every_piece_copes_with_odd_names_and_diverged_runs(study, accuracies):
+    report = Report(str(study(accuracies).path))
+    pieces = ["findings", "results_table", "comparisons", "learning_curves", "overfitting_gap"]
+    html = "".join(getattr(report, piece)()._repr_html_() for piece in pieces)
+    assert "&lt;script&gt;x&lt;/script&gt;" in html
+    assert "<script>" not in html
+    assert ">nan<" not in html
+
+
+def test_the_template_holds_no_outputs():
+    cells = nbformat.read(CHECKOUT / "workflow/notebooks/report.ipynb", as_version=4).cells
+    assert [cell for cell in cells if cell.get("outputs") or cell.get("execution_count")] == []

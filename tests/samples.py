@@ -1,0 +1,74 @@
+"""Small data and made-up runs for the tests."""
+
+import gzip
+import struct
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from parambudget.data import idx
+from parambudget.data.dataset import Description, Scaling
+from parambudget.data.source import named_source
+from parambudget.planning.plan import Plan
+from parambudget.store.records import Environment, RunRecord
+from parambudget.study.model import Study
+from parambudget.training.history import Epoch, Score
+from parambudget.training.spec import RunSpec
+
+CHECKOUT = Path(__file__).parents[1]
+MNIST_FOLDER = CHECKOUT / "resources/mnist"
+MNIST_DESCRIPTION = Description(60_000, 10_000, 784, tuple(range(10)), Scaling(0.1307, 0.3081))
+ONE_CPU = (Environment("cpu (test)", "2.14.1", None),)
+
+
+def idx_bytes(array):
+    header = struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape)
+    return header + array.astype(np.uint8).tobytes()
+
+
+@cache
+def mnist_array(name):
+    content = gzip.decompress((MNIST_FOLDER / f"{name}.gz").read_bytes())
+    if "labels" in name:
+        return np.frombuffer(content, np.uint8, offset=8)
+    return np.frombuffer(content, np.uint8, offset=16).reshape(-1, 28, 28)
+
+
+def write_mnist_part(folder, train, test):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, count in zip(idx.FILES, (train, train, test, test), strict=True):
+        (folder / name).write_bytes(idx_bytes(mnist_array(name)[:count]))
+    return {name: folder / name for name in idx.FILES}
+
+
+def make_spec(**changes):
+    settings = {
+        "data": "data",
+        "code": "code",
+        "widths": (12, 9),
+        "seed": 0,
+        "epochs": 4,
+        "batch_size": 64,
+        "optimizer": "adam",
+        "learning_rate": 1e-3,
+        "init": "pytorch",
+        "activation": "relu",
+    }
+    return RunSpec(**settings | changes)
+
+
+def mnist_plan(**study):
+    study = Study.model_validate({"name": "made up"} | study)
+    return Plan(study=study, data=named_source("mnist"), training_code="code-test")
+
+
+def made_up_record(spec, test, running, full=None, parameters=1000, environments=ONE_CPU):
+    """`running` and `full` hold a training accuracy for each epoch; too few mean divergence."""
+    history = tuple(
+        Epoch(Score(0.5, a), Score(0.25, test), Score(0.125, b), seconds=2.0)
+        for a, b in zip(running, full or running, strict=True)
+    )
+    status = "ok" if len(history) == spec.epochs else "diverged"
+    finished = "2026-01-01T00:00:00+00:00"
+    return RunRecord(spec, MNIST_DESCRIPTION, parameters, status, history, environments, finished)

@@ -1,0 +1,82 @@
+import json
+import threading
+from dataclasses import fields
+
+import pytest
+
+from parambudget.errors import InputError
+from parambudget.store.records import run_id
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, RECORD, WEIGHTS, RunStore
+from parambudget.training.job import train_into_store
+from parambudget.training.spec import RunSpec
+from tests.samples import make_spec
+
+RUN = run_id(make_spec(epochs=1))
+
+
+@pytest.fixture
+def store(tmp_path, small_data):
+    store = RunStore(tmp_path)
+    train_into_store(make_spec(epochs=1), small_data, store, "run")
+    store.verify(RUN)
+    return store
+
+
+@pytest.mark.parametrize("field", [field.name for field in fields(RunSpec)])
+def test_every_setting_is_part_of_the_id(field):
+    value = getattr(make_spec(), field)
+    assert run_id(make_spec(**{field: value + value or 1})) != run_id(make_spec())
+
+
+@pytest.mark.parametrize("name", [RECORD, WEIGHTS, PREDICTIONS, CHECKPOINT])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_truncated_file_is_named(store, name, kept):
+    path = store.folder(RUN) / name
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match=f"{RUN}/{name} is damaged. Delete the folder"):
+        store.verify(RUN)
+
+
+def test_a_missing_file_is_named(store):
+    (store.folder(RUN) / WEIGHTS).unlink()
+    with pytest.raises(InputError, match=f"{WEIGHTS} is missing"):
+        store.verify(RUN)
+
+
+def edit_record(store, change):
+    path = store.folder(RUN) / RECORD
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def test_an_edited_accuracy_is_noticed(store):
+    edit_record(store, lambda document: document["history"][0]["test"].update(accuracy=0.99))
+    with pytest.raises(InputError, match="is damaged"):
+        store.record(RUN)
+
+
+def test_a_run_cannot_pass_for_another(store):
+    other = run_id(make_spec(epochs=1, seed=1))
+    store.folder(RUN).rename(store.folder(other))
+    with pytest.raises(InputError, match="is damaged"):
+        store.record(other)
+
+
+def test_a_newer_format_is_not_called_damage(store):
+    edit_record(store, lambda document: document.update(format_version=999))
+    with pytest.raises(InputError, match=r"has format 999.*Update parambudget"):
+        store.verify(RUN)
+
+
+def test_a_second_writer_waits_for_the_first(tmp_path):
+    store, entered = RunStore(tmp_path), threading.Event()
+
+    def write():
+        with store.writing(RUN):
+            entered.set()
+
+    with store.writing(RUN):
+        threading.Thread(target=write).start()
+        assert not entered.wait(0.3)
+    assert entered.wait(30)

@@ -1,0 +1,150 @@
+import re
+
+import pytest
+
+from parambudget.claims.paper import stated
+from parambudget.errors import InputError
+from parambudget.study.files import read_study, write_study
+from parambudget.study.model import Study, Training, Tutorial
+from tests.samples import CHECKOUT
+
+PAPER = CHECKOUT / "config/config.yaml"
+MINIMAL = "name: s\narchitectures:\n  a: [4]\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **overrides):
+        path = tmp_path / "my.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_study([path], overrides)
+
+    return read
+
+
+def test_the_default_study_is_the_papers():
+    study = read_study([PAPER], {})
+    assert study.architectures == stated.WIDTHS
+    assert (study.seeds, study.training) == ((0, 1, 2), stated.TRAINING)
+
+
+def test_omitted_keys_take_the_papers_training_and_no_claims(read):
+    study = read(MINIMAL)
+    assert (study.training, study.claims, study.dataset) == (stated.TRAINING, (), "mnist")
+
+
+@pytest.mark.parametrize("spelling", ["1e-3", "1E-3", "0.001", ".001", "1.0e-3", "'1e-3'"])
+def test_a_number_may_be_spelled_in_any_way(read, spelling):
+    study = read(f"{MINIMAL}training:\n  learning_rate: {spelling}\n")
+    assert study.training.learning_rate == 0.001
+
+
+def test_all_mistakes_are_reported_at_once_with_their_lines(read):
+    text = (
+        "name: s\n"
+        "architectures:\n"
+        "  a: [4, 0]\n"
+        "  b: [4]\n"
+        "  b: [5]\n"
+        "seeds: [1, 1]\n"
+        "training:\n"
+        "  epocs: 3\n"
+        "  batch_size: many\n"
+    )
+    with pytest.raises(InputError) as raised:
+        read(text)
+    assert [line.split("my.yaml, ")[1] for line in str(raised.value).splitlines()[1:]] == [
+        "line 5: architectures.b: is repeated; keep one of them",
+        "line 3: architectures.a, item 2: is '0'; write at least 1",
+        "line 6: seeds: repeats 1; list each only once",
+        "line 9: training.batch_size: is 'many'; write a whole number",
+        "line 8: training.epocs: unknown key; the nearest known one is `epochs`",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("seeds: 0", "seeds: write a count from 1 to 10,000"),
+        ("seeds:", "seeds: write a count"),
+        ("seeds: true", "seeds: write a count"),
+        ("seeds: 1000000000000", "seeds: write a count"),
+        ("seeds: []", "seeds: is empty"),
+        ("seeds: [-1]", "seeds, item 1: is '-1'; write at least 0"),
+        ("epochs: 3", "it belongs under `training:`"),
+        ("training: {seeds: 3}", "it belongs at the top level"),
+        ("training: {lr: 3}", "nearest known one is `learning_rate`"),
+        ("training: {epochs: 2.5}", "write a whole number"),
+        ("training: {epochs: yes}", "write a whole number"),
+        ("training: {learning_rate: nan}", "write a finite number"),
+        ("training: {learning_rate: 0}", "write a number above 0"),
+        ("training: {init: xavier}", "write 'pytorch' or 'he_uniform'"),
+        ("training: adam", "write indented `key: value` lines"),
+        ("dataset: cifar", "write 'mnist' or {path:"),
+        ("dataset: {folder: x}", "dataset.path: is missing"),
+        ("claims: [papers]", "write 'tutorial' or 'paper'"),
+        ("tutorial: {depths: [40]}", "write at most 16"),
+        ("tutorial: {probability: 1}", "write a number below 1"),
+        ("  b: 4", "architectures.b: is '4'; write a list in brackets"),
+        ("  b: []", "architectures.b: is empty"),
+        ('  "": [4]', "a name of visible characters"),
+        ("  b: [4", "Mend the YAML"),
+    ],
+)
+def test_a_mistake_names_its_place_and_remedy(read, line, message):
+    with pytest.raises(InputError, match=rf"my\.yaml, line \d.*{re.escape(message)}"):
+        read(f"{MINIMAL}{line}\n")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "..",
+        "../x",
+        "/tmp/x",
+        "a/b",
+        "a\\b",
+        "runs",
+        "Runs",
+        "runs.",
+        "_data",
+        ".x",
+        "{x}",
+        "",
+        "a\n",
+    ],
+)
+def test_a_name_cannot_leave_results_or_enter_the_store(read, name):
+    with pytest.raises(InputError, match="--config: name: "):
+        read(MINIMAL, name=name)
+
+
+def test_names_stay_the_text_that_was_typed(read, tmp_path):
+    names = ["no", "010", "1.10", "1e3", "null", "2026-01-01", "très <b>large</b> & $x$"]
+    study = read("name: 2026\narchitectures:\n" + "".join(f"  {n}: [4]\n" for n in names))
+    assert (study.name, list(study.architectures)) == ("2026", names)
+    write_study(study, tmp_path / "written.yaml")
+    assert read_study([tmp_path / "written.yaml"], {}) == study
+
+
+def test_a_file_saved_on_windows_reads_the_same(read):
+    windows = b"\xef\xbb\xbf" + PAPER.read_bytes().replace(b"\n", b"\r\n")
+    assert read(windows) == read_study([PAPER], {})
+
+
+def test_anchors_and_merge_keys_work(read):
+    study = read("name: s\narchitectures:\n  <<: {a: &w [4], b: [5]}\n  b: *w\n")
+    assert study.architectures == {"a": (4,), "b": (4,)}
+
+
+def test_overrides_merge_settings_but_replace_architectures():
+    overrides = {"seeds": 5, "training": {"epochs": "2"}, "architectures": {"mine": ["7"]}}
+    study = read_study([PAPER], overrides)
+    assert study.architectures == {"mine": (7,)}
+    assert (study.seeds, study.training) == ((0, 1, 2, 3, 4), Training(epochs=2))
+
+
+def test_the_manual_lists_every_key():
+    manual = (CHECKOUT / "docs/studies.md").read_text()
+    keys = [*Study.model_fields, *Training.model_fields, *Tutorial.model_fields]
+    assert [key for key in keys if f"| `{key}` |" not in manual] == []

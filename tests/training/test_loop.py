@@ -1,0 +1,88 @@
+import pytest
+import torch
+from torch import nn
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.utils.data import DataLoader, TensorDataset
+
+from parambudget.training.loop import train
+from parambudget.training.network import build_network
+from parambudget.training.streams import batch_order
+from tests.samples import make_spec
+
+
+def run(spec, data, device="cpu"):
+    return train(spec, data, device, None, lambda _: None)
+
+
+@pytest.fixture
+def steps():
+    """The weights after every step of any optimiser."""
+    seen = []
+
+    def record(optimizer, *_):
+        seen.append(nn.utils.parameters_to_vector(optimizer.param_groups[0]["params"]).detach())
+
+    with register_optimizer_step_post_hook(record):
+        yield seen
+
+
+def textbook(spec, data):
+    model = nn.Sequential(
+        nn.Linear(784, 12), nn.ReLU(), nn.Linear(12, 9), nn.ReLU(), nn.Linear(9, 10)
+    )
+    model.load_state_dict(build_network(spec, data.description).state_dict())
+    optimizer, criterion = torch.optim.Adam(model.parameters(), lr=3e-3), nn.CrossEntropyLoss()
+    train_set, test_set = (
+        TensorDataset(torch.tensor(part.inputs), torch.tensor(part.labels))
+        for part in (data.train, data.test)
+    )
+
+    def one_pass(loader, learning):
+        loss_sum, correct = 0.0, 0
+        for inputs, labels in loader:
+            outputs = model(inputs)
+            loss = criterion(outputs, labels)
+            if learning:
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+            loss_sum += loss.item() * len(labels)
+            correct += (outputs.argmax(1) == labels).sum().item()
+        return pytest.approx(loss_sum / len(loader.dataset)), correct / len(loader.dataset)
+
+    history = []
+    for epoch in range(1, 5):
+        order = batch_order(spec, epoch, len(train_set)).tolist()
+        running = one_pass(DataLoader(train_set, 64, sampler=order), True)
+        history.append(
+            [running, *(one_pass(DataLoader(s, 100), False) for s in (test_set, train_set))]
+        )
+    return history, model(test_set.tensors[0]).argmax(1)
+
+
+@pytest.mark.parametrize("init", ["pytorch", "he_uniform"])
+def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init):
+    spec = make_spec(init=init, learning_rate=3e-3)
+    outcome = run(spec, small_data)
+    history, predictions = textbook(spec, small_data)
+
+    assert len(steps) == 2 * 4 * 8
+    assert torch.equal(torch.stack(steps[:32]), torch.stack(steps[32:]))
+    history[2][2] = None  # full passes follow epochs 1, 2 and the last
+    scores = [(epoch.running, epoch.test, epoch.train) for epoch in outcome.history]
+    assert [[s and (s.loss, s.accuracy) for s in epoch] for epoch in scores] == history
+    assert outcome.predictions.tolist() == predictions.tolist()
+
+
+def test_a_run_that_goes_to_nan_stops_without_predictions(small_data):
+    outcome = run(make_spec(learning_rate=1e30), small_data)
+    assert (outcome.history, outcome.predictions) == ((), None)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_agrees_with_the_cpu_and_resumes(small_data):
+    saved = []
+    train(make_spec(epochs=2), small_data, "cuda", None, saved.append)
+    on_gpu = train(make_spec(), small_data, "cuda", saved[-1], saved.append)
+    expected = [epoch.test.loss for epoch in run(make_spec(), small_data).history]
+    assert [epoch.test.loss for epoch in on_gpu.history] == pytest.approx(expected, rel=1e-3)

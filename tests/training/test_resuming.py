@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import pytest
+
+from parambudget.store.records import Environment, run_id
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
+from parambudget.training import job
+from tests.samples import make_spec
+
+pytestmark = pytest.mark.usefixtures("cpu_only")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return RunStore(tmp_path / "runs")
+
+
+@pytest.fixture
+def train(small_data, store, capsys):
+    """Returns the numbers of the epochs that it trained."""
+
+    def train(spec, into=store):
+        job.train_into_store(spec, small_data, into, "run")
+        train.output = capsys.readouterr().out
+        return [int(part.split("/")[0]) for part in train.output.split("run: epoch ")[1:]]
+
+    return train
+
+
+def result(store, spec):
+    folder = store.folder(run_id(spec))
+    history = [replace(epoch, seconds=0) for epoch in store.record(run_id(spec)).history]
+    return history, (folder / WEIGHTS).read_bytes(), (folder / PREDICTIONS).read_bytes()
+
+
+@pytest.fixture
+def straight(train, tmp_path):
+    other = RunStore(tmp_path / "straight")
+    assert train(make_spec(epochs=5), other) == [1, 2, 3, 4, 5]
+    return result(other, make_spec(epochs=5))
+
+
+@pytest.fixture
+def interrupt(train, monkeypatch, capsys):
+    def interrupt(spec, after):
+        write = job.write_checkpoint
+
+        def write_and_die(folder, checkpoint):
+            write(folder, checkpoint)
+            if len(checkpoint.progress.history) == after:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(job, "write_checkpoint", write_and_die)
+            with pytest.raises(KeyboardInterrupt):
+                train(spec)
+        capsys.readouterr()
+
+    return interrupt
+
+
+def test_longer_training_goes_on_from_the_shorter_run(train, store, straight):
+    train(make_spec(epochs=3))
+    shorter = result(store, make_spec(epochs=3))
+    assert train(make_spec(epochs=5)) == [4, 5]
+    assert result(store, make_spec(epochs=5)) == straight
+    assert result(store, make_spec(epochs=3)) == shorter
+
+
+@pytest.mark.parametrize(("planned", "after"), [(5, 1), (5, 5), (4, 3), (9, 3), (9, 5)])
+def test_an_interrupted_run_ends_like_a_straight_one(
+    train, interrupt, store, straight, planned, after
+):
+    interrupt(make_spec(epochs=planned), after)
+    assert store.ids() == [run_id(make_spec(epochs=planned))]
+    assert not store.has(store.ids()[0])
+    assert train(make_spec(epochs=5)) == list(range(after + 1, 6))
+    assert result(store, make_spec(epochs=5)) == straight
+
+
+def test_a_longer_run_cannot_serve_a_shorter_one(train, store, straight):
+    train(make_spec(epochs=6))
+    assert train(make_spec(epochs=5)) == [1, 2, 3, 4, 5]
+    assert result(store, make_spec(epochs=5)) == straight
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:-9] + b"\x55" * 9]
+)
+def test_a_damaged_checkpoint_is_named_and_not_used(train, interrupt, store, straight, damage):
+    interrupt(make_spec(epochs=5), after=3)
+    path = store.folder(run_id(make_spec(epochs=5))) / CHECKPOINT
+    path.write_bytes(damage(path.read_bytes()))
+    assert train(make_spec(epochs=5)) == [1, 2, 3, 4, 5]
+    assert f"{path} is damaged" in train.output
+    assert result(store, make_spec(epochs=5)) == straight
+
+
+def test_a_finished_run_is_left_alone(train):
+    train(make_spec())
+    assert train(make_spec()) == []
+
+
+def test_a_run_remembers_every_device_that_trained_it(train, store, monkeypatch):
+    train(make_spec(epochs=1))
+    elsewhere = Environment("cuda (other)", "9.9", None)
+    monkeypatch.setattr(job, "describe_environment", lambda _: elsewhere)
+    train(make_spec(epochs=2))
+    first, second = store.record(run_id(make_spec(epochs=2))).environments
+    assert (first.device[:3], second) == ("cpu", elsewhere)
+
+
+def test_a_diverged_run_is_stored_as_such(train, store):
+    train(make_spec(learning_rate=1e30))
+    (run,) = store.ids()
+    store.verify(run)
+    assert store.record(run).status == "diverged"

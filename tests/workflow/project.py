@@ -1,0 +1,145 @@
+"""A scratch copy of the checkout, driven through the real Snakemake."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+import parambudget
+from tests.samples import CHECKOUT, write_mnist_part
+
+STUDY = {
+    "name": "trial",
+    "dataset": {"path": "my data"},
+    "architectures": {"wide": [16], "deep": [12, 12]},
+    "seeds": 2,
+    "training": {"epochs": 3, "learning_rate": 0.001},
+}
+ALL_RUNS = {("wide", 0), ("wide", 1), ("deep", 0), ("deep", 1)}
+ONE_RUN = {"architectures": {"wide": [16]}, "seeds": 1}
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+
+    @property
+    def jobs(self):
+        """The rules that Snakemake planned, with their numbers of jobs."""
+        table = re.search(r"^Job stats:\n.*\n-.*\n((?:\w+ +\d+\n)+)", self.output, re.M)
+        rows = map(str.split, table[1].splitlines() if table else [])
+        return {rule: int(n) for rule, n in rows if rule not in ("all", "tables", "total")}
+
+    @property
+    def epochs(self):
+        """The epochs that were really trained, for each architecture and seed."""
+        trained = {}
+        for name, seed, epoch in re.findall(r"^(.+), seed (\d+): epoch (\d+)/", self.output, re.M):
+            trained.setdefault((name, int(seed)), []).append(int(epoch))
+        return trained
+
+    @property
+    def trained(self):
+        return set(self.epochs)
+
+
+@dataclass
+class Project:
+    root: Path
+
+    @classmethod
+    def create(cls, root):
+        project = cls(root)
+        project.check_out()
+        (root / "resources").symlink_to(CHECKOUT / "resources")
+        # Megabytes, since Snakemake treats small files more kindly than real ones.
+        write_mnist_part(root / "my data", 3000, 500)
+        project.write_study()
+        return project
+
+    def check_out(self):
+        for folder in ("workflow", "profiles", "config", "envs"):
+            shutil.copytree(
+                CHECKOUT / folder,
+                self.root / folder,
+                ignore=shutil.ignore_patterns("__pycache__"),
+                copy_function=shutil.copy,
+                dirs_exist_ok=True,
+            )
+        shutil.copy(CHECKOUT / "Snakefile", self.root)
+
+    def write_study(self, **changes):
+        training = STUDY["training"] | changes.pop("training", {})
+        study = STUDY | changes | {"training": training}
+        (self.root / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+
+    def edit(self, path, old, new):
+        text = (self.root / path).read_text()
+        assert old in text
+        (self.root / path).write_text(text.replace(old, new))
+
+    def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
+        command = [python or sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores)]
+        return subprocess.Popen(
+            command + (["--configfile", study] if study else []),
+            cwd=self.root,
+            env=os.environ | {"CUDA_VISIBLE_DEVICES": ""} | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            **options,
+        )
+
+    def attempt(self, *arguments, **options):
+        with self.start(*arguments, **options) as process:
+            output = process.communicate()[0]
+        return Outcome(process.returncode, output)
+
+    def run(self, *arguments, **options):
+        """Must succeed, and do just the jobs that a dry run foretold."""
+        foretold = self.attempt(*arguments, "--dry-run", **options)
+        outcome = self.attempt(*arguments, **options)
+        assert (foretold.status, outcome.status) == (0, 0), foretold.output + outcome.output
+        assert outcome.jobs == foretold.jobs
+        assert outcome.jobs.get("train", 0) >= len(outcome.trained)
+        return outcome
+
+    def command(self, *arguments):
+        script = "from parambudget.cli import main; main()"
+        done = subprocess.run(
+            [sys.executable, "-c", script, *arguments],
+            cwd=self.root,
+            env=os.environ | {"PYTHONPATH": "workflow"},
+            capture_output=True,
+            text=True,
+        )
+        return Outcome(done.returncode, done.stdout + done.stderr)
+
+    @property
+    def folder(self):
+        return self.root / "results/trial"
+
+    def table(self, name, study="trial"):
+        return parambudget.load(self.root / "results" / study).tables[name]
+
+    def figures(self):
+        """Every table, without its times."""
+        tables = parambudget.load(self.folder).tables
+        return {
+            name: table.filter(regex="^(?!.*seconds|finished_at)").to_csv()
+            for name, table in tables.items()
+        }
+
+    def stored(self):
+        return {path.parent.name for path in self.root.glob("results/runs/*/run.json")}
+
+    def run_folder(self, row):
+        return self.root / "results/runs" / self.table("runs")["run"][row]

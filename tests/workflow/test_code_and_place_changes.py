@@ -1,0 +1,76 @@
+"""What a change of code, place or machine retrains."""
+
+import json
+import shutil
+
+from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
+
+
+def test_comments_and_formatting_in_code_do_nothing(project):
+    engine = "workflow/parambudget/training/engine.py"
+    project.edit(engine, "torch.set_num_threads(1)", "torch.set_num_threads(\n1,\n)  # one")
+    project.edit("workflow/parambudget/analysis/tables.py", '"ok"', "'ok'")
+    assert project.run().jobs == {}
+
+
+def test_training_code_retrains_and_the_old_runs_still_report(project, finished):
+    old_code = json.loads((project.folder / "provenance.json").read_text())["training_code"]
+    project.edit("workflow/parambudget/training/streams.py", "order {epoch}", "shuffle {epoch}")
+    foretold = project.attempt("--dry-run")
+    assert foretold.jobs["train"] == 4
+    assert f"add `training_code: {old_code}`" in foretold.output
+    project.write_study(**ONE_RUN)
+    assert project.run("tables").epochs == {("wide", 0): [1, 2, 3]}
+    assert project.table("runs")["test_loss"][0] != finished.table("runs")["test_loss"][0]
+
+    project.write_study(training_code=old_code)
+    assert "train" not in project.run("tables").jobs
+    assert project.figures() == finished.figures()
+
+    refused = project.attempt("--config", "seeds=3")
+    assert refused.status == 1
+    assert "the store lacks 2 of the study's runs" in refused.output
+
+
+def test_statistics_rebuild_the_tables_and_the_report(project):
+    before = project.table("comparisons")["low"][0]
+    project.edit("workflow/parambudget/analysis/statistics.py", "ALPHA = 0.05", "ALPHA = 0.01")
+    jobs = project.run().jobs
+    assert set(jobs) == {"aggregate", "judge_claims", "require_exact_claims", "render_report"}
+    assert project.table("comparisons")["low"][0] < before
+
+
+def test_plots_and_the_notebook_rebuild_only_the_report(project):
+    project.edit("workflow/parambudget/report/training_figures.py", "How fast", "How soon")
+    assert project.run().jobs == {"render_report": 1}
+    assert "How soon does" in (project.folder / "report.html").read_text()
+    project.edit("workflow/notebooks/report.ipynb", "## Findings", "## In short")
+    assert project.run().jobs == {"render_report": 1}
+    assert "<h2>In short</h2>" in (project.folder / "report.html").read_text()
+
+
+def test_a_moved_folder_does_nothing(project):
+    moved = Project(project.root.rename(project.root.with_name("moved {here} 'now'")))
+    assert moved.run().jobs == {}
+
+
+def test_copied_results_train_nothing(fresh, finished):
+    shutil.copytree(finished.root / "results", fresh.root / "results", copy_function=shutil.copy)
+    shutil.rmtree(fresh.root / "results/_data")
+    assert {"train", "prepare_data"}.isdisjoint(fresh.run("tables").jobs)
+    assert fresh.figures() == finished.figures()
+
+
+def test_forcing_everything_costs_no_run(project, finished):
+    assert "train" not in project.run("tables", "--forceall").jobs
+    assert project.table("runs").equals(finished.table("runs"))
+
+
+def test_cores_thread_variables_and_neighbours_change_no_figure(fresh, finished):
+    threads = {f"{library}_NUM_THREADS": "4" for library in ("OMP", "MKL", "OPENBLAS")}
+    fresh.write_study(**ONE_RUN)
+    alone = fresh.run("tables", cores=1, env=threads).trained
+    fresh.write_study()
+    together = fresh.run("tables", "--set-threads", "train=2", cores=8, env=threads).trained
+    assert alone | together == ALL_RUNS
+    assert fresh.figures() == finished.figures()

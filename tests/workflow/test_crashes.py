@@ -1,0 +1,88 @@
+import os
+import resource
+import shutil
+import signal
+
+import pytest
+
+from tests.workflow.project import ONE_RUN, Outcome, Project
+
+# Slow enough that a signal arrives long before the last epoch.
+LONG = ONE_RUN | {"training": {"epochs": 12, "batch_size": 8}}
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("undisturbed"))
+    project.write_study(**LONG)
+    project.run("tables")
+    return project
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=str)
+def test_a_killed_run_resumes_and_ends_bit_for_bit_the_same(fresh, undisturbed, sent):
+    fresh.write_study(**LONG)
+    with fresh.start(
+        "tables", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as job:
+        assert any("epoch 2/12" in line for line in job.stdout)
+        os.killpg(job.pid, sent)
+        last_words = Outcome(1, job.communicate()[0])
+    assert "Traceback" not in last_words.output
+    assert fresh.stored() == set()
+    if sent == signal.SIGKILL:
+        assert fresh.attempt("--unlock").status == 0
+
+    epochs = fresh.run("tables").epochs["wide", 0]
+    assert epochs[0] > 2
+    assert epochs[-1] == 12
+    assert fresh.figures() == undisturbed.figures()
+    weights = [p.run_folder(0) / "weights.safetensors" for p in (fresh, undisturbed)]
+    assert weights[0].read_bytes() == weights[1].read_bytes()
+
+
+def test_a_job_that_cannot_write_costs_no_other_and_carries_on_later(project):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    # Only the large network's checkpoint is beyond the limit.
+    project.write_study(architectures={"large": [100], "small": [4], "wide": [16]}, seeds=1)
+    before = project.stored()
+    failed = project.attempt("tables", cores=1, preexec_fn=limit_file_size)
+    assert failed.status == 1
+    assert "checkpoint.safetensors'. Free some space" in failed.output
+    assert "Traceback" not in failed.output
+    assert len(project.stored() - before) == 1
+    assert project.run("tables").trained == {("large", 0)}
+
+
+def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, finished):
+    project.write_study(name="sharing")
+    project.run("tables")
+    project.write_study()
+    folder = project.run_folder(3)
+    os.truncate(folder / "weights.safetensors", 100)
+    for arguments in (["--dry-run"], []):
+        refused = project.attempt(*arguments)
+        assert refused.status == 1
+        assert f"{folder.name}/weights.safetensors is damaged. Delete the folder" in refused.output
+        assert "Traceback" not in refused.output
+    assert "damaged" in project.command("runs").output
+
+    shutil.rmtree(folder)
+    assert project.run("tables").trained == {("deep", 1)}
+    assert project.figures() == finished.figures()
+
+    project.write_study(name="sharing")
+    assert "train" not in project.run("tables").jobs
+    assert project.table("runs", "sharing").equals(project.table("runs"))
+
+
+def test_a_failed_report_logs_its_cell_and_leaves_the_tables(project, finished):
+    project.edit("workflow/notebooks/report.ipynb", "report.findings()", "report.findings(1 / 0)")
+    assert project.attempt().status == 1
+    log = (project.folder / "logs/render_report.log").read_text()
+    assert "failed:\n\nreport.findings(1 / 0)" in log
+    assert "ZeroDivisionError" in log
+    assert project.figures() == finished.figures()
+    assert not (project.folder / "report.html").exists()

@@ -1,0 +1,107 @@
+import json
+import re
+import shutil
+import sys
+
+import nbformat
+import pytest
+
+from tests.workflow.project import ONE_RUN
+
+COLUMNS = {
+    "runs": "architecture seed parameters status test_accuracy train_accuracy "
+    "running_train_accuracy test_loss run finished_at",
+    "epochs": "architecture seed epoch running_train_accuracy test_accuracy test_loss",
+    "summary": "architecture parameters seeds test_accuracy_mean test_accuracy_sd",
+    "claims": "claim stated measured verdict",
+    "comparisons": "metric a b difference low high p_adjusted verdict",
+}
+
+
+def test_the_smoke_study_goes_through_every_stage(fresh):
+    outcome = fresh.run(study="config/studies/smoke.yaml")
+    folder = fresh.root / "results/smoke"
+
+    for name, columns in COLUMNS.items():
+        assert set(columns.split()) <= set(fresh.table(name, "smoke"))
+    assert fresh.table("runs", "smoke")["test_accuracy"].between(0.93, 0.97).all()
+    claims = fresh.table("claims", "smoke")
+    assert claims["verdict"].tolist() == ["not tested"] * 10 + ["verified"] * 10
+    logs = [path.read_text() for path in folder.glob("logs/**/*.log")]
+    assert len(list(filter(None, logs))) == sum(outcome.jobs.values())
+
+    page = (folder / "report.html").read_text()
+    mean = f"{100 * fresh.table('summary', 'smoke')['test_accuracy_mean'][0]:.2f} ± "
+    assert mean in page
+    assert mean in outcome.output
+    assert f"Report: {folder / 'report.html'}" in outcome.output
+    assert all(f"<code>{claim}</code>" in page for claim in claims["claim"])
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="(.*?)"', page))
+    assert "<math" in page
+    assert not any(text in page for text in ("<script", "$", "report.findings", "\\sigma"))
+    figures = [len(list(folder.glob(f"figures/*.{kind}"))) for kind in ("pdf", "png")]
+    assert [page.count("<img"), *figures] == [7, 7, 7]
+
+    cells = nbformat.read(folder / "report.ipynb", as_version=4).cells
+    kinds = {output.output_type for cell in cells for output in cell.get("outputs", [])}
+    assert kinds == {"execute_result"}
+
+
+def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh, tmp_path):
+    (tmp_path / "my env").symlink_to(sys.prefix)
+    (tmp_path / "kernels/python3").mkdir(parents=True)
+    (tmp_path / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["false"]}))
+    work = tmp_path / "work {dir}"
+    shutil.copytree(fresh.root / "my data", work / "my data")
+    name = '=très <i>"large"</i> {x} $(exit 1) it\'s'
+    fresh.write_study(name="étude 1", architectures={name: [8]}, seeds=1, training={"epochs": 1})
+    # Nothing can be made below /dev/null, even by root.
+    env = {"HOME": "/dev/null", "XDG_CACHE_HOME": "", "JUPYTER_PATH": str(tmp_path)}
+    python = tmp_path / "my env/bin/python"
+
+    fresh.run("--directory", work, "--snakefile", fresh.root / "Snakefile", python=python, env=env)
+
+    assert fresh.table("summary", work / "results/étude 1")["architecture"].tolist() == [name]
+    page = (work / "results/étude 1/report.html").read_text()
+    assert "=très &lt;i&gt;&#34;large&#34;&lt;/i&gt; {x} $(exit 1) it&#39;s" in page
+    assert "compares nothing" in page
+    assert not any(text in page for text in ("Verdicts", "tent map", "ultra_wide"))
+    assert not (fresh.root / "results").exists()
+
+
+def test_a_study_whose_only_run_diverges_still_reports(project):
+    project.write_study(**ONE_RUN, training={"learning_rate": 1e30})
+    project.run()
+    assert project.table("runs")["status"].tolist() == ["diverged"]
+    assert "1 of 1 run diverged" in (project.folder / "report.html").read_text()
+
+
+def test_a_failed_exact_claim_fails_the_workflow_every_time_and_is_reported(project):
+    project.write_study(claims="tutorial", tutorial={"depths": 2})
+    stated = "workflow/parambudget/claims/tutorial/stated.py"
+    project.edit(stated, "EXAMPLE_PARAMETERS = 58", "EXAMPLE_PARAMETERS = 59")
+    for _ in range(2):
+        outcome = project.attempt()
+        assert outcome.status == 1
+        assert "exact claims failed: equal_counts" in outcome.output
+    assert "1 failed (equal_counts)" in (project.folder / "report.html").read_text()
+
+
+def test_a_bad_study_starts_no_job_and_shows_no_traceback(fresh):
+    (fresh.root / "study.yaml").write_text("name: a\nname: b\narchitectures: {a: [0]}\nseed: 2\n")
+    outcome = fresh.attempt()
+    assert outcome.status == 1
+    assert "the study has 3 mistakes" in outcome.output
+    assert "Traceback" not in outcome.output
+    assert not (fresh.root / "results").exists()
+
+
+@pytest.mark.parametrize(("arguments", "runs"), [([], 15), (["--config", "seeds=5"], 25)])
+def test_the_default_is_the_papers_study_and_planning_it_stays_light(fresh, arguments, runs):
+    env = {"PYTHONPROFILEIMPORTTIME": "1"}
+    outcome = fresh.attempt("--dry-run", *arguments, study=None, env=env)
+    imported = set(re.findall(r"^import time:.*\| +(\S+)$", outcome.output, re.M))
+    assert outcome.jobs["train"] == runs
+    assert "parambudget.planning.plan" in imported
+    assert imported.isdisjoint({"torch", "pandas", "matplotlib", "scipy"})
+    assert not (fresh.root / "results").exists()
