@@ -28,9 +28,9 @@ bench: env
 env:
 	@cat pyproject.toml envs/constraints.txt | cmp -s - .venv/installed-from || { \
 		$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11 ...")' && \
-		echo "Installing into .venv (about 6 GB on Linux)" && \
+		echo "Installing into .venv (about 6 GB on Linux, and a few minutes)" && \
 		$(PYTHON) -m venv .venv && \
-		$(RUN) pip install --constraint envs/constraints.txt --editable '.[dev]' && \
+		$(RUN) pip install --quiet --constraint envs/constraints.txt --editable '.[dev]' && \
 		cat pyproject.toml envs/constraints.txt > .venv/installed-from; }
 
 # Pins what .venv holds. torch picks its own GPU libraries, which differ between platforms.

@@ -1,7 +1,5 @@
-"""
-study → data → one run per architecture × seed → tables → verdicts → report
-                  exact checks of the tutorial ──────────────┘
-"""
+# study → data → one run per architecture × seed → tables → verdicts → report
+#                   exact checks of the tutorial ──────────────┘
 
 from snakemake.utils import min_version
 
@@ -28,6 +26,8 @@ rule tables:
         TUTORIAL_FINDINGS,
         rules.judge_claims.output,
         rules.require_exact_claims.output,
+    message:
+        "The tables are up to date"
 
 
 rule all:
@@ -36,6 +36,8 @@ rule all:
     input:
         rules.tables.input,
         rules.render_report.output,
+    message:
+        "The tables and the report are up to date"
 
 
 onsuccess:

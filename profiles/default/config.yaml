@@ -3,8 +3,9 @@
 keep-going: true # one failed job does not stop the others
 rerun-incomplete: true # carry on after a kill
 
-# The other triggers would fire on a moved folder, or on runs that have reached the store.
-rerun-triggers: [mtime, params]
+# Stamps follow settings and code (workflow/rules/common.smk). Snakemake's other triggers would also
+# fire on a moved folder, or on runs that have reached the store.
+rerun-triggers: [mtime]
 
 scheduler: greedy # the jobs are alike, and the default solver is slow with thousands
 

@@ -117,13 +117,14 @@ def test_either_initialisation_is_the_papers_set_up():
 def test_the_other_reading_of_training_accuracy_is_shown():
     claim = judge(full_first=[96] * 5)["early_convergence"]
     assert claim.verdict == "reproduced"
-    assert "full pass: changes to not reproduced" in claim.other_reading
+    assert claim.other_verdict == "not reproduced"
+    assert "full pass: epoch 1: ultra_wide 96.00%" in claim.other_reading
 
 
 def test_the_other_reading_of_the_sd_is_shown():
     claim = judge(sd=[0.18] * 5)["seed_sd"]
     assert claim.verdict == "inconclusive"
-    assert "divides by n: changes to reproduced" in claim.other_reading
+    assert claim.other_verdict == "reproduced"
 
 
 def test_the_one_sided_test_is_scipys():

@@ -1,6 +1,8 @@
 import math
+from dataclasses import replace
 
 import nbformat
+import pandas as pd
 import pytest
 
 from parambudget.analysis.aggregate import aggregate
@@ -63,6 +65,19 @@ def test_the_findings_say_when_runs_mix_devices_or_versions(study):
     folder = study({"a": [0.9]}, (*ONE_CPU, Environment("cuda (H100)", "2.15.0", None)))
     text = " ".join(headline(ReportInputs.read(folder)))
     assert "mix devices: cpu (test) and cuda (H100); and torch versions: 2.14.1 and 2.15.0" in text
+
+
+def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
+    claims = pd.DataFrame(
+        {
+            "claim": ["firm", "shaky", "plain"],
+            "text": "paper",
+            "verdict": "reproduced",
+            "other_verdict": ["reproduced", "not reproduced", None],
+        }
+    )
+    inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
+    assert headline(inputs)[-1].endswith("Under the other reading, shaky is not reproduced.")
 
 
 def test_table_1_is_in_percent_and_counts_diverged_runs(study):

@@ -1,15 +1,16 @@
-TABLES_KEY = stage_key("aggregate", PLAN_KEY)
+AGGREGATION = Stage("aggregate", PLANNING.key)
 
 
 rule aggregate:
     """The study's runs as tables, with their provenance."""
     input:
-        RECEIPTS,
+        AGGREGATION.if_outdated,
+        [*RECEIPTS, just_written()] if RECEIPTS else [],
         # Another study may have retrained one since.
         STORED_RECORDS,
         plan=FOLDER.plan,
     output:
-        **stamp("aggregate", TABLES_KEY),
+        AGGREGATION.stamp,
         tables=[FOLDER.table(name) for name in ("runs", "epochs", "summary", "comparisons")],
         provenance=FOLDER.provenance,
         # Never deleted beforehand: it may be the very study file that is being run.
@@ -18,8 +19,6 @@ rule aggregate:
         LOGS / "aggregate.log",
     conda:
         CONDA_ENV
-    params:
-        key=TABLES_KEY,
     message:
         "Aggregating the runs"
     shell:

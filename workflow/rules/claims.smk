@@ -1,18 +1,20 @@
-TUTORIAL_KEY = stage_key("verify_tutorial", STUDY.tutorial.model_dump())
-CLAIMS_KEY = stage_key("judge_claims", [TABLES_KEY, TUTORIAL_KEY])
+TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump())
+CLAIMS = Stage("judge_claims", [AGGREGATION.key, TUTORIAL.key])
+GATE = Stage("require_exact_claims", CLAIMS.key)
 
 
 rule verify_tutorial:
     """The tutorial's claims, in exact arithmetic."""
+    input:
+        TUTORIAL.if_outdated,
     output:
-        **stamp("verify_tutorial", TUTORIAL_KEY),
+        TUTORIAL.stamp,
         findings=FOLDER.tutorial,
     log:
         LOGS / "verify_tutorial.log",
     conda:
         CONDA_ENV
     params:
-        key=TUTORIAL_KEY,
         settings=lambda _: STUDY.tutorial.model_dump_json(),
     message:
         "Verifying the tutorial"
@@ -26,18 +28,17 @@ TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims e
 rule judge_claims:
     """A verdict on each claim of the texts that the study names."""
     input:
+        CLAIMS.if_outdated,
         TUTORIAL_FINDINGS,
         tables=rules.aggregate.output.tables,
         plan=FOLDER.plan,
     output:
-        **stamp("judge_claims", CLAIMS_KEY),
+        CLAIMS.stamp,
         claims=FOLDER.table("claims"),
     log:
         LOGS / "judge_claims.log",
     conda:
         CONDA_ENV
-    params:
-        key=CLAIMS_KEY,
     message:
         "Judging the claims"
     shell:
@@ -49,7 +50,7 @@ rule require_exact_claims:
     input:
         claims=FOLDER.table("claims"),
     output:
-        **stamp("require_exact_claims", CLAIMS_KEY),
+        GATE.stamp,
     log:
         LOGS / "require_exact_claims.log",
     localrule: True

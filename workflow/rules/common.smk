@@ -1,7 +1,9 @@
-"""The study, its plan, and what the rules share. Imports here must stay light."""
+# The study, its plan, and what the rules share. Imports here must stay light.
 
 import shlex
 import sys
+import time
+from functools import cache
 from pathlib import Path
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent
@@ -10,8 +12,8 @@ sys.path.insert(0, str(WORKFLOW))
 
 from parambudget.console import plain_errors
 from parambudget.data.catalog import CATALOG
-from parambudget.files import value_checksum
-from parambudget.layout import DATA, PACKAGE, STORE
+from parambudget.files import value_checksum, write_atomically
+from parambudget.layout import CACHE, DATA, PACKAGE, STORE
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.fingerprint import fingerprint
 from parambudget.planning.plan import make_plan
@@ -25,6 +27,10 @@ def study_files():
     return workflow.configfiles or [default if default.exists() else WORKFLOW.parent / default]
 
 
+def without_fields(text):
+    return str(text).replace("{", "{{").replace("}", "}}")
+
+
 with plain_errors():
     STUDY = read_study(study_files(), workflow.config_settings.config)
     PLAN = make_plan(STUDY)
@@ -32,7 +38,7 @@ with plain_errors():
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"
-CONDA_ENV = str(WORKFLOW.parent / "envs/environment.yaml")
+CONDA_ENV = without_fields(WORKFLOW.parent / "envs/environment.yaml")
 
 # A stored run is no rule's output, so neither file times nor --forceall can cost one.
 RECEIPTS = [STORE / run / RECEIPT for run in BACKLOG.missing]
@@ -45,7 +51,7 @@ def script(name):
 
 def literal(*words):
     """Safe from the shell and from Snakemake's formatting."""
-    return shlex.join(map(str, words)).replace("{", "{{").replace("}", "}}")
+    return without_fields(shlex.join(map(str, words)))
 
 
 def command(name, arguments):
@@ -59,21 +65,36 @@ def command(name, arguments):
     return f"{start} {arguments} 2>&1 | tee {{log:q}}"
 
 
-def stage_key(name, settings, *more_files):
-    """Changes with what a stage is given, and with the code that its script imports."""
-    return value_checksum([settings, fingerprint(script(name), *more_files)])[:16]
+@cache
+def just_written():
+    """A file newer than any output: as an input, it makes a job run for any target."""
+    path = CACHE / "now"
+    if workflow.is_main_process:
+        with plain_errors():
+            write_atomically(path, str(time.time_ns()))
+    return path
 
 
-def stamp(stage, key):
-    """Outputs that exist only if the stage last ran with this key, even without .snakemake/.
+class Stage:
+    """A step that must rerun when its settings change, or the code that its script imports.
 
-    Snakemake empties the directory before the job, which removes the earlier stamp.
+    Its stamp is an output named by a hash of both. Unlike Snakemake's own records in .snakemake/,
+    a stamp travels with results/.
     """
-    stamps = FOLDER.path / "work/stamps" / stage
-    return {"stamps": directory(stamps), "stamp": touch(stamps / key)}
+
+    def __init__(self, name, settings, *more_code):
+        self.key = value_checksum([settings, fingerprint(script(name), *more_code)])[:16]
+        stamps = FOLDER.path / "work/stamps" / name
+        self.stamp_path = stamps / self.key
+        # Snakemake empties the directory before the job, which removes the earlier stamp.
+        self.stamp = [directory(stamps), touch(self.stamp_path)]
+
+    def if_outdated(self, wildcards):
+        """A missing stamp alone would not count if the target is a file such as report.html."""
+        return [] if self.stamp_path.exists() else just_written()
 
 
 def print_closing_text():
-    if Path(rules.render_report.output.stamp).exists():
+    if REPORT.stamp_path.exists():
         print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}")
         print(f"Report: {FOLDER.page.absolute()}\n", flush=True)

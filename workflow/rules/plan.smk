@@ -1,10 +1,12 @@
-PLAN_KEY = stage_key("freeze_plan", PLAN.model_dump_json())
+PLANNING = Stage("freeze_plan", PLAN.model_dump_json())
 
 
 rule plan:
     """Freeze the study for the jobs, which also keeps its runs from being pruned."""
+    input:
+        PLANNING.if_outdated,
     output:
-        **stamp("plan", PLAN_KEY),
+        PLANNING.stamp,
         plan=FOLDER.plan,
     log:
         LOGS / "plan.log",

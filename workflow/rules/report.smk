@@ -1,7 +1,7 @@
 NOTEBOOK = WORKFLOW / "notebooks/report.ipynb"
-REPORT_KEY = stage_key(
+REPORT = Stage(
     "render_report",
-    CLAIMS_KEY,
+    CLAIMS.key,
     NOTEBOOK,
     PACKAGE / "report/contents.py",  # imported by the notebook
     PACKAGE / "report/page.html",
@@ -11,12 +11,13 @@ REPORT_KEY = stage_key(
 rule render_report:
     """Execute the notebook with papermill, and make one page of it."""
     input:
+        REPORT.if_outdated,
         rules.aggregate.output.tables,
         FOLDER.table("claims"),
         FOLDER.provenance,
         plan=FOLDER.plan,
     output:
-        **stamp("render_report", REPORT_KEY),
+        REPORT.stamp,
         page=FOLDER.page,
         notebook=FOLDER.notebook,
         figures=directory(FOLDER.figures),
@@ -25,8 +26,6 @@ rule render_report:
         LOGS / "render_report.log",
     conda:
         CONDA_ENV
-    params:
-        key=REPORT_KEY,
     message:
         "Rendering the report"
     shell:

@@ -8,7 +8,7 @@ from parambudget.errors import InputError
 from parambudget.files import write_atomically
 
 # Named, or pandas would read an architecture called 007 as a number.
-_TEXT_COLUMNS = ("architecture", "a", "b", "widths", "run", "stated", "measured", "other_reading")
+_TEXT_COLUMNS = ("architecture", "a", "b", "widths", "run", "other_verdict", "other_reading")
 _COUNTS_WITH_GAPS = ("epochs_to_90",)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = r"('*\s*[=+\-@])"

@@ -16,7 +16,9 @@ class Claim:
     measured: str
     verdict: Verdict
     rule: str
-    other_reading: str = ""  # the outcome if an ambiguous point is read the other way
+    # The outcome if an ambiguous point of the text is read the other way.
+    other_verdict: Verdict | None = None
+    other_reading: str | None = None
 
 
 def exact_verdict(holds: bool) -> Verdict:

@@ -23,7 +23,7 @@ from parambudget.report import (
 )
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import bullets, element, facts, table
+from parambudget.report.markup import bullets, element, facts, table, with_powers
 from parambudget.report.style import figure_style
 from parambudget.report.wording import counted
 
@@ -93,7 +93,7 @@ class Report:
 
     def beyond_the_text(self) -> Piece:
         return Piece(
-            element("p", tutorial_text.beyond_the_text(self._tutorial)),
+            element("p", with_powers(tutorial_text.beyond_the_text(self._tutorial))),
             table(tutorial_text.depths_table(self._tutorial)),
         )
 

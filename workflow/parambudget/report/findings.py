@@ -16,6 +16,7 @@ def headline(inputs: ReportInputs) -> list[str]:
         _diverged(inputs),
         _mixed_environments(inputs),
         _tally("paper", inputs.claims_of("paper")),
+        _hanging_on_a_reading(inputs.claims),
         _tally("tutorial", inputs.claims_of("tutorial")),
     ]
     return [sentence for sentence in sentences if sentence]
@@ -106,3 +107,11 @@ def _tally(text: str, claims: pd.DataFrame) -> str:
         named = verdict in ("reproduced", "not reproduced", "failed")
         parts.append(f"{len(group)} {verdict}" + (f" ({listed(group['claim'])})" if named else ""))
     return f"The {text}'s {counted(len(claims), 'claim')}: {listed(parts)}."
+
+
+def _hanging_on_a_reading(claims: pd.DataFrame) -> str:
+    changed = claims[claims["other_verdict"].fillna(claims["verdict"]) != claims["verdict"]]
+    if changed.empty:
+        return ""
+    changes = changed["claim"] + " is " + changed["other_verdict"]
+    return f"The paper is ambiguous. Under the other reading, {listed(changes)}."

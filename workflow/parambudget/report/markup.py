@@ -1,5 +1,6 @@
 """HTML pieces. Whatever is not already `Markup` is escaped."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,11 @@ class Table:
 def element(tag: str, *content: object, kind: str = "") -> Markup:
     opening = Markup('{} class="{}"').format(tag, kind) if kind else tag
     return Markup("<{}>{}</{}>").format(opening, Markup().join(map(escape, content)), tag)
+
+
+def with_powers(text: str) -> Markup:
+    """Raise the L of T^L. For our own sentences, never for a user's names."""
+    return Markup(re.sub(r"\^(\w)", r"<sup>\1</sup>", str(escape(text))))
 
 
 def bullets(sentences: Iterable[object]) -> Markup:

@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import papermill
 from nbformat import NotebookNode
+from traitlets.config import Config
 
 from parambudget.errors import InputError
 from parambudget.files import write_json
@@ -35,6 +36,8 @@ def execute_notebook(template: Path, folder: StudyFolder, topics: Set[str]) -> N
                 kernel_name=_KERNEL,
                 progress_bar=False,
                 start_timeout=300,
+                # The kernel listens on loopback, which a cluster's other users share.
+                config=Config({"KernelManager": {"transport_encryption": "auto"}}),
             )
     except papermill.PapermillExecutionError as error:
         traceback = _COLOUR_CODE.sub("", "\n".join(error.traceback))
@@ -58,7 +61,12 @@ def _private_kernel() -> Iterator[None]:
         launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         write_json(
             Path(scratch, "kernels", _KERNEL, "kernel.json"),
-            {"argv": launch, "display_name": "Python 3", "language": "python"},
+            {
+                "argv": launch,
+                "display_name": "Python 3",
+                "language": "python",
+                "metadata": {"supported_encryption": ["curve"]},
+            },
         )
         folders = ("JUPYTER_PATH", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         os.environ.update(dict.fromkeys((*folders, "MPLCONFIGDIR"), scratch))

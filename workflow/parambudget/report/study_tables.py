@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import Table, element, note
+from parambudget.report.markup import Table, element, note, with_powers
 from parambudget.report.wording import MISSING, mean_and_sd, percent
 
 
@@ -27,7 +27,7 @@ def results_table(inputs: ReportInputs) -> Table:
     rows = [
         [
             row["architecture"],
-            row["widths"].replace(" ", ", "),
+            _widths(row["widths"]),
             f"{row['parameters']:,}",
             f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
             *(
@@ -64,14 +64,23 @@ def comparisons_table(inputs: ReportInputs) -> Table:
 def verdicts_table(claims: pd.DataFrame) -> Table:
     rows = [
         [
-            element("code", row["claim"]) + element("div", row["stated"]),
+            element("code", row["claim"]) + element("div", with_powers(row["stated"])),
             element("div", row["measured"]) + note(row["other_reading"]),
-            _badge(row["verdict"]),
-            note(row["rule"]),
+            element("div", _badge(row["verdict"]))
+            + note(row["other_verdict"] and f"other reading: {row['other_verdict']}"),
+            note(with_powers(row["rule"])),
         ]
         for row in claims.fillna("").to_dict("records")
     ]
     return Table(["Stated", "Measured", "Verdict", "Rule"], rows, text_columns=4)
+
+
+def _widths(widths: str) -> str:
+    """A line may break after every sixth width only."""
+    values = widths.split()
+    return ", ".join(
+        ",\N{NO-BREAK SPACE}".join(values[i : i + 6]) for i in range(0, len(values), 6)
+    )
 
 
 def _badge(verdict: str) -> Markup:

@@ -99,5 +99,5 @@ def _draw_seeds(axes: Axes, values: "pd.Series[float]", position: int) -> None:
     axes.plot(values, heights, marker, color=colour, mfc="none", ms=5)
     if len(values) > 1:
         axes.plot(values.mean(), position + 0.15, marker, color=colour, ms=6)
-    if len(values) and (mean := sum_of_means([values.to_numpy(dtype=np.float64)])):
+    if len(values) and (mean := sum_of_means([np.asarray(values, dtype=np.float64)])):
         axes.hlines(position + 0.15, *mean.interval(), color=colour)

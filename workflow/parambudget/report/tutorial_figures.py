@@ -78,6 +78,7 @@ def rescaling(found: TutorialFindings) -> Figure:
         label = f"(a, w) = ({entry.outgoing:g}, {entry.incoming:g}), norm {norm:.3f}"
         functions.plot(*np.array(entry.function).T, line, color=colour, lw=2.5, label=label)
         norms.plot(entry.incoming, norm, "o", color=colour, ms=8)
+    functions.locator_params(axis="x", nbins=4)
     functions.set(xlabel="Input x", ylabel="a·σ(wx)", title="The function")
     norms.set(xscale="log", yscale="log", title="The norm of the weights")
     norms.set(xlabel="w, with a = 1/w (log scale)", ylabel="√(a² + w²) (log scale)")

@@ -1,7 +1,7 @@
 """The report's sentences and tables about the tutorial."""
 
 from parambudget.claims.tutorial.findings import Depth, Risk, TutorialFindings
-from parambudget.report.markup import Table
+from parambudget.report.markup import Table, with_powers
 from parambudget.report.wording import MISSING, counted, listed, number
 
 _REACH = {
@@ -18,7 +18,8 @@ def example_sentence(found: TutorialFindings) -> str:
         f"At L = {row.depth}, the deep network has {row.deep_parameters} parameters and "
         f"{row.deep_pieces - 1} breakpoints. One hidden layer of {row.shallow_units} units has "
         f"{row.shallow_parameters} parameters and at most {row.shallow_pieces - 1} breakpoints. "
-        "The shallow network drawn here spends its units from the left, one on each piece."
+        "The shallow network drawn here follows the dotted target from the left, and spends one "
+        "unit on each piece."
     )
 
 
@@ -29,7 +30,7 @@ def depths_table(found: TutorialFindings) -> Table:
         "Pieces, deep",
         "Units, shallow",
         "Most pieces, shallow",
-        "Can the shallow one compute T^L?",
+        with_powers("Can the shallow one compute T^L?"),
         "Units that it needs",
     ]
     rows = [

@@ -74,12 +74,12 @@ def _unjudged(rule: Rule, reason: str, verdict: Verdict) -> Claim:
 
 def _judged(rule: Rule, ours: Reading, others: dict[str, Reading]) -> Claim:
     measured, evidence = rule.apply(ours)
-    note = ""
-    if rule.ambiguity:
-        other_measured, other = rule.apply(others[rule.ambiguity])
-        change = "still" if other.verdict == evidence.verdict else "changes to"
-        note = f"{rule.ambiguity}: {change} {other.verdict} ({other_measured})"
-    return Claim(rule.claim, "paper", rule.stated, measured, evidence.verdict, rule.wording, note)
+    claim = Claim(rule.claim, "paper", rule.stated, measured, evidence.verdict, rule.wording)
+    if not rule.ambiguity:
+        return claim
+    measured, evidence = rule.apply(others[rule.ambiguity])
+    other_reading = f"{rule.ambiguity}: {measured}"
+    return replace(claim, other_verdict=evidence.verdict, other_reading=other_reading)
 
 
 def _parameter_counts(study: Study, theirs: dict[str, pd.DataFrame]) -> Claim:

@@ -53,7 +53,7 @@ class Rule:
     ambiguity: str | None = None
 
 
-TRAINING_ACCURACY = "Training accuracy by a full pass"
+TRAINING_ACCURACY = "With training accuracy from a full pass"
 STANDARD_DEVIATION = "If the paper's SD divides by n"
 
 
@@ -145,7 +145,8 @@ def _no_gain_from_depth(seeds: Reading) -> Finding:
     best = max(others, key=lambda name: others[name].mean())
     lead = deepest.mean() - others[best].mean()
     evidence = any_of(below([deepest, -other], CLEAR_BENEFIT) for other in others.values())
-    return f"{stated.DEEPEST} minus the best other, {best}: {lead:+.2f} points", evidence
+    side = "behind" if lead < 0 else "ahead of"
+    return f"{stated.DEEPEST} is {abs(lead):.2f} points {side} the best other, {best}", evidence
 
 
 def _dynamics_over_accuracy(seeds: Reading) -> Finding:

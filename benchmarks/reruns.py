@@ -1,0 +1,103 @@
+"""What a rerun, a dry run and the aggregation cost as a study grows. Run it with `make bench`.
+
+One run is really trained. The others are records of the paper's length over hard links to its
+files, so that thousands of runs take no time to make and as long as real ones to check.
+"""
+
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from parambudget.layout import CACHE, STORE
+from parambudget.planning.plan import make_plan
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
+from parambudget.study.files import read_study
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+SEEDS = (100, 500, 1000)
+
+
+def seconds(*arguments: str, snakefile: Path = CHECKOUT / "Snakefile", says: str = "") -> float:
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores=2", f"-s={snakefile}"]
+    began = time.perf_counter()
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    elapsed = time.perf_counter() - began
+    if done.returncode or says not in done.stdout:
+        sys.exit(f"{done.stdout[-3000:]}\nExpected success and {says!r} from {command}")
+    return elapsed
+
+
+def median_of(count: int, measure: Callable[[], float]) -> float:
+    return statistics.median(measure() for _ in range(count))
+
+
+def fill_store(seeds: int, template: str) -> None:
+    store = RunStore(STORE)
+    record = store.record(template)
+    plan = make_plan(read_study([CHECKOUT / "config/config.yaml"], {"seeds": seeds}))
+    for run in plan.runs:
+        if not store.has(run.id):
+            with store.writing(run.id) as folder:
+                for name in (WEIGHTS, PREDICTIONS, CHECKPOINT):
+                    os.link(store.folder(template) / name, folder / name)
+                store.finish(run.id, replace(record, spec=run.spec, history=record.history * 10))
+    time.sleep(3)  # until the checksum cache accepts the files
+
+
+def train_template() -> str:
+    one_run = ["name=template", "seeds=1", "architectures={a: [127]}", "training={epochs: 2}"]
+    seconds("tables", "--config", *one_run, "claims=[]")
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    print(
+        f"Peak memory of any job: {peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB"
+    )
+    return RunStore(STORE).ids()[0]
+
+
+def compare_with_empty_snakefile(template: str) -> None:
+    fill_store(3, template)
+    seconds()
+    Path("empty").touch()
+    pairs = [(seconds(snakefile=Path("empty")), seconds(says="Nothing to be")) for _ in range(9)]
+    empty, rerun = (statistics.median(times) for times in zip(*pairs, strict=True))
+    print(f"Empty Snakefile: {empty:.2f} s")
+    print(f"The paper's study, with nothing to do: {rerun:.2f} s ({rerun / empty:.2f}×)")
+
+
+def measure_growth(seeds: int, template: str) -> dict[str, float]:
+    study = ["--config", f"seeds={seeds}", "claims=[]"]
+    shutil.rmtree(CACHE, ignore_errors=True)
+    # Another learning rate, so that the store has none of these runs.
+    untrained = [*study, "training={learning_rate: 0.5}"]
+    times = {"dry run, nothing stored": median_of(3, lambda: seconds("-n", *untrained))}
+    fill_store(seeds, template)
+    times["dry run, all stored, first check"] = seconds("-n", *study)
+    seconds("tables", *study, says="Runs aggregated")
+    times["aggregating again"] = median_of(
+        3, lambda: seconds("aggregate", "--force", *study, says="Runs aggregated")
+    )
+    times["nothing to do"] = median_of(3, lambda: seconds("tables", *study, says="Nothing to be"))
+    return times
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        template = train_template()
+        compare_with_empty_snakefile(template)
+        rows = [{"runs": 5 * seeds} | measure_growth(seeds, template) for seeds in SEEDS]
+    print("\nSeconds:\n" + tabulate(rows, "keys", floatfmt=".1f", tablefmt="github"))
+
+
+if __name__ == "__main__":
+    main()
