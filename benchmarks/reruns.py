@@ -18,6 +18,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from parambudget.claims.paper.stated import PARAMETERS
 from parambudget.layout import CACHE, STORE
 from parambudget.planning.plan import make_plan
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
@@ -50,7 +51,10 @@ def fill_store(seeds: int, template: str) -> None:
             with store.writing(run.id) as folder:
                 for name in (WEIGHTS, PREDICTIONS, CHECKPOINT):
                     os.link(store.folder(template) / name, folder / name)
-                store.finish(run.id, replace(record, spec=run.spec, history=record.history * 10))
+                count, history = PARAMETERS[run.architecture], record.history * 10
+                store.finish(
+                    run.id, replace(record, spec=run.spec, parameters=count, history=history)
+                )
     time.sleep(3)  # until the checksum cache accepts the files
 
 
@@ -83,10 +87,10 @@ def measure_growth(seeds: int, template: str) -> dict[str, float]:
     fill_store(seeds, template)
     times["dry run, all stored, first check"] = seconds("-n", *study)
     seconds("tables", *study, says="Runs aggregated")
+    times["nothing to do"] = median_of(3, lambda: seconds("tables", *study, says="Nothing to be"))
     times["aggregating again"] = median_of(
         3, lambda: seconds("aggregate", "--force", *study, says="Runs aggregated")
     )
-    times["nothing to do"] = median_of(3, lambda: seconds("tables", *study, says="Nothing to be"))
     return times
 
 

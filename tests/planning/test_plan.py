@@ -1,13 +1,16 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from parambudget.errors import InputError
 from parambudget.files import file_checksum
-from parambudget.planning import checksum_cache
+from parambudget.planning import file_cache
+from parambudget.planning.backlog import find_backlog
 from parambudget.planning.plan import make_plan
+from parambudget.store.runs import WEIGHTS, RunStore
 from parambudget.study.model import Study
-from tests.samples import mnist_plan
+from tests.samples import made_up_record, mnist_plan
 
 
 def test_names_order_and_neighbours_are_no_part_of_a_runs_id():
@@ -29,6 +32,21 @@ def test_too_large_a_study_is_refused(architectures, seeds, message):
         make_plan(Study(name="big", architectures=architectures, seeds=seeds))
 
 
+@pytest.mark.parametrize("damage", [lambda path: path.write_text(""), Path.unlink])
+def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, damage):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", -1)
+    plan, store = mnist_plan(architectures={"a": [4]}, seeds=1), RunStore(tmp_path / "runs")
+    (run,) = plan.runs
+    with store.writing(run.id) as folder:
+        (folder / WEIGHTS).write_text("weights")
+        store.finish(run.id, made_up_record(run.spec, 0.9, []))
+    assert find_backlog(plan, store).stored == [run.id]
+    damage(folder / WEIGHTS)
+    with pytest.raises(InputError, match=WEIGHTS):
+        find_backlog(plan, store)
+
+
 def test_a_file_is_hashed_again_only_when_it_may_have_changed(tmp_path, monkeypatch):
     path, hashed = tmp_path / "data", []
 
@@ -37,13 +55,13 @@ def test_a_file_is_hashed_again_only_when_it_may_have_changed(tmp_path, monkeypa
             hashed.append(file.read_text())
             return file_checksum(file)
 
-        with checksum_cache.cached(compute, tmp_path / "cache.json") as cached:
+        with file_cache.cached(compute, tmp_path / "cache.json") as cached:
             return cached(path)
 
     path.write_text("one")
-    monkeypatch.setattr(checksum_cache, "_SETTLED_SECONDS", 3600)
+    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", 3600)
     checksum()
-    monkeypatch.setattr(checksum_cache, "_SETTLED_SECONDS", -1)
+    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", -1)
     assert checksum() == checksum()
     assert hashed == ["one", "one"]  # too young to be remembered at first
 

@@ -3,11 +3,11 @@
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from parambudget.errors import InputError
-from parambudget.files import file_checksum
 from parambudget.layout import CACHE
-from parambudget.planning.checksum_cache import cached
+from parambudget.planning.file_cache import cached
 from parambudget.planning.fingerprint import training_code
 from parambudget.planning.plan import Plan
 from parambudget.store.runs import DamagedRunError, RunStore
@@ -21,14 +21,19 @@ class Backlog:
 
 def find_backlog(plan: Plan, store: RunStore) -> Backlog:
     """Refuses a damaged run here, before any job starts, so that a dry run names it too."""
+
+    def verify(folder: Path) -> str:
+        store.verify(folder.name)
+        return "sound"
+
     backlog, damage = Backlog([], []), []
-    with cached(file_checksum, CACHE / f"{plan.study.name}.runs.json") as checksum:
+    with cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed:
         for run in plan.runs_by_id:
             if not store.has(run):
                 backlog.missing.append(run)
                 continue
             try:
-                store.verify(run, checksum)
+                verify_if_changed(store.folder(run))
                 backlog.stored.append(run)
             except DamagedRunError as error:
                 damage.append(str(error))

@@ -15,7 +15,7 @@ from parambudget.data.source import DataSource, folder_source, named_source
 from parambudget.errors import InputError
 from parambudget.files import write_json
 from parambudget.layout import CACHE, DATA, RESULTS, StudyFolder
-from parambudget.planning.checksum_cache import cached
+from parambudget.planning.file_cache import cached
 from parambudget.planning.fingerprint import training_code
 from parambudget.store.records import run_id
 from parambudget.study.model import Study

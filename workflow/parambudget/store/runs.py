@@ -3,7 +3,7 @@
 import errno
 import fcntl
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -51,10 +51,10 @@ class RunStore:
         folder = self.folder(run)
         return (folder / RECORD).exists() or (folder / RECEIPT).exists()
 
-    def verify(self, run: str, checksum: Callable[[Path], str] = file_checksum) -> None:
+    def verify(self, run: str) -> None:
         for name, expected in self._document(run)["files"].items():
             path = self.folder(run) / name
-            if not path.is_file() or checksum(path) != expected:
+            if not path.is_file() or file_checksum(path) != expected:
                 raise DamagedRunError(path)
 
     def record(self, run: str) -> RunRecord:
