@@ -110,6 +110,15 @@ def test_a_run_remembers_every_device_that_trained_it(train, store, monkeypatch)
     assert (first.device[:3], second) == ("cpu", elsewhere)
 
 
+def test_one_processor_name_with_two_instruction_sets_is_two_devices(train, store, monkeypatch):
+    for epochs, instructions in enumerate(["AVX2", "AVX512"], start=1):
+        monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda name=instructions: name)
+        train(make_spec(epochs=epochs))
+    first, second = store.record(run_id(make_spec(epochs=2))).environments
+    assert first.device.endswith(", AVX2)")
+    assert second.device.endswith(", AVX512)")
+
+
 def test_a_diverged_run_is_stored_as_such(train, store):
     train(make_spec(learning_rate=1e30))
     (run,) = store.ids()

@@ -38,7 +38,7 @@ def readings_table(inputs: ReportInputs) -> Table:
         (
             "Initialisation",
             "It names PyTorch's default, but prints the formula U(±√(6/fan_in)).",
-            f"{_INITIALISATIONS[training.init]}. The setting `init` chooses.",
+            f"{_INITIALISATIONS[training.init]}. The setting “init” chooses.",
         ),
         (
             "Training accuracy",

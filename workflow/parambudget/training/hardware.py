@@ -22,4 +22,6 @@ def describe_environment(device: str) -> Environment:
 def _processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", cpuinfo.read_text() if cpuinfo.exists() else "")
-    return model[1].strip() if model else platform.machine()
+    name = model[1].strip() if model else platform.machine()
+    # Virtual machines give one name to processors that round differently.
+    return f"{name}, {torch.backends.cpu.get_cpu_capability()}"

@@ -52,7 +52,7 @@ def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[
 def _other_networks(study: Study) -> list[str]:
     present = study.architectures.values()
     absent = [name for name, widths in stated.WIDTHS.items() if widths not in present]
-    dataset = ["its dataset is not `mnist`"] if study.dataset != stated.DATASET else []
+    dataset = ["its dataset is not MNIST"] if study.dataset != stated.DATASET else []
     return dataset + (
         [f"it has {len(stated.WIDTHS) - len(absent)} of the five networks"] if absent else []
     )
