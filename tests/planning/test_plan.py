@@ -41,7 +41,7 @@ def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, da
     with store.writing(run.id) as folder:
         (folder / WEIGHTS).write_text("weights")
         store.finish(run.id, made_up_record(run.spec, 0.9, []))
-    assert find_backlog(plan, store).stored == [run.id]
+    assert list(find_backlog(plan, store).stored) == [run.id]
     damage(folder / WEIGHTS)
     with pytest.raises(InputError, match=WEIGHTS):
         find_backlog(plan, store)

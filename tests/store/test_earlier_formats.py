@@ -39,7 +39,7 @@ def test_its_runs_are_found_and_reported_under_their_training_code(stored):
     code = json.loads(Path("results/sample/provenance.json").read_text())["training_code"]
     plan = make_plan(read_study([Path("results/sample/config.yaml")], {"training_code": code}))
     store = RunStore(Path("results/runs"))
-    assert find_backlog(plan, store).stored == stored.tables["runs"]["run"].tolist()
+    assert list(find_backlog(plan, store).stored) == stored.tables["runs"]["run"].tolist()
     assert len(furthest_checkpoint(store, plan.runs[0].spec).progress.history) == 3
     aggregate(plan, store)
     for name in ("runs", "epochs", "summary"):

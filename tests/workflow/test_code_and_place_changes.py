@@ -1,8 +1,11 @@
 """What a change of code, place or machine retrains."""
 
 import json
+import os
 import shutil
+from dataclasses import replace
 
+from parambudget.store.runs import RunStore
 from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
 
 
@@ -59,6 +62,25 @@ def test_copied_results_train_nothing(fresh, finished):
     shutil.rmtree(fresh.root / "results/_data")
     assert {"train", "prepare_data"}.isdisjoint(fresh.run("tables").jobs)
     assert fresh.figures() == finished.figures()
+
+
+def test_results_copied_over_a_study_of_the_same_name_do_not_pass_for_it(project, finished):
+    project.write_study(seeds=1)
+    project.run("tables")
+    own = project.figures()
+    shutil.copytree(finished.root / "results", project.root / "results", dirs_exist_ok=True)
+    assert "train" not in project.run("tables").jobs
+    assert project.figures() == own
+
+
+def test_a_run_replaced_by_an_older_copy_reaches_the_tables_and_outdates_the_report(project):
+    store, run = RunStore(project.root / "results/runs"), project.run_folder(0).name
+    store.finish(run, replace(store.record(run), finished_at="2001-01-01T00:00:00+00:00"))
+    os.utime(store.folder(run) / "run.json", (1e9, 1e9))
+    outcome = project.run("tables")
+    assert project.table("runs")["finished_at"][0].startswith("2001")
+    assert "are out of date" in outcome.output
+    assert "Report:" not in outcome.output
 
 
 def test_forcing_everything_costs_no_run(project, finished):

@@ -78,6 +78,13 @@ def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, 
     assert project.table("runs", "sharing").equals(project.table("runs"))
 
 
+def test_a_table_that_was_cut_short_is_rebuilt(project, finished):
+    table = project.folder / "tables/comparisons.csv"
+    table.write_text(table.read_text().splitlines(keepends=True)[0])
+    assert "train" not in project.run("tables").jobs
+    assert project.figures() == finished.figures()
+
+
 def test_a_failed_report_logs_its_cell_and_leaves_the_tables(project, finished):
     project.edit("workflow/notebooks/report.ipynb", "report.findings()", "report.findings(1 / 0)")
     assert project.attempt().status == 1

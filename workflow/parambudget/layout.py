@@ -48,6 +48,10 @@ class StudyFolder:
         return self.path / "work/plan.json"
 
     @property
+    def aggregated_runs(self) -> Path:
+        return self.path / "work/runs.sha256"
+
+    @property
     def tutorial(self) -> Path:
         return self.path / "work/tutorial.json"
 

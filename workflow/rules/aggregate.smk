@@ -1,17 +1,20 @@
-AGGREGATION = Stage("aggregate", PLANNING.key)
+TABLES = [FOLDER.table(name) for name in ("runs", "epochs", "summary", "comparisons")]
+AGGREGATION = Stage(
+    "aggregate", PLANNING.key, files=[*TABLES, FOLDER.provenance, FOLDER.aggregated_runs]
+)
 
 
 rule aggregate:
     """The study's runs as tables, with their provenance."""
     input:
         AGGREGATION.if_outdated,
-        [*RECEIPTS, just_written()] if RECEIPTS else [],
-        # Another study may have retrained one since.
-        STORED_RECORDS,
+        if_runs_changed,
+        RECEIPTS,
         plan=FOLDER.plan,
     output:
         AGGREGATION.stamp,
-        tables=[FOLDER.table(name) for name in ("runs", "epochs", "summary", "comparisons")],
+        FOLDER.aggregated_runs,
+        tables=TABLES,
         provenance=FOLDER.provenance,
         # Never deleted beforehand: it may be the very study file that is being run.
         config=update(FOLDER.config),
@@ -22,4 +25,4 @@ rule aggregate:
     message:
         "Aggregating the runs"
     shell:
-        command("aggregate", "{input.plan:q}")
+        AGGREGATION.command("{input.plan:q}")

@@ -1,6 +1,8 @@
-TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump())
-CLAIMS = Stage("judge_claims", [AGGREGATION.key, TUTORIAL.key])
-GATE = Stage("require_exact_claims", CLAIMS.key)
+TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[FOLDER.tutorial])
+CLAIMS = Stage(
+    "judge_claims", [AGGREGATION.key, TUTORIAL.key], files=[*TABLES, FOLDER.table("claims")]
+)
+GATE = Stage("require_exact_claims", CLAIMS.key, files=[FOLDER.table("claims")])
 
 
 rule verify_tutorial:
@@ -19,7 +21,7 @@ rule verify_tutorial:
     message:
         "Verifying the tutorial"
     shell:
-        command("verify_tutorial", "{params.settings:q} {output.findings:q}")
+        TUTORIAL.command("{params.settings:q} {output.findings:q}")
 
 
 TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims else []
@@ -30,7 +32,7 @@ rule judge_claims:
     input:
         CLAIMS.if_outdated,
         TUTORIAL_FINDINGS,
-        tables=rules.aggregate.output.tables,
+        tables=TABLES,
         plan=FOLDER.plan,
     output:
         CLAIMS.stamp,
@@ -42,7 +44,7 @@ rule judge_claims:
     message:
         "Judging the claims"
     shell:
-        command("judge_claims", "{input.plan:q}")
+        CLAIMS.command("{input.plan:q}")
 
 
 rule require_exact_claims:
@@ -59,4 +61,4 @@ rule require_exact_claims:
     message:
         "Requiring that no exact claim failed"
     shell:
-        command("require_exact_claims", "{input.claims:q}")
+        GATE.command("{input.claims:q}")

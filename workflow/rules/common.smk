@@ -17,7 +17,8 @@ from parambudget.layout import CACHE, DATA, PACKAGE, STORE
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.fingerprint import fingerprint
 from parambudget.planning.plan import make_plan
-from parambudget.store.runs import RECEIPT, RECORD, RunStore
+from parambudget.planning.stamps import file_holds, stamp_matches
+from parambudget.store.runs import RECEIPT, RunStore
 from parambudget.study.files import read_study
 
 
@@ -42,7 +43,6 @@ CONDA_ENV = without_fields(WORKFLOW.parent / "envs/environment.yaml")
 
 # A stored run is no rule's output, so neither file times nor --forceall can cost one.
 RECEIPTS = [STORE / run / RECEIPT for run in BACKLOG.missing]
-STORED_RECORDS = [STORE / run / RECORD for run in BACKLOG.stored]
 
 
 def script(name):
@@ -54,15 +54,16 @@ def literal(*words):
     return without_fields(shlex.join(map(str, words)))
 
 
-def command(name, arguments):
-    """Run a script, with its output on the terminal and in the log.
-
-    Snakemake's `script:` directive fails when the path of Python holds a space.
-    """
+def invocation(name):
+    """Snakemake's `script:` directive fails when the path of Python holds a space."""
     in_conda = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
     python = "python" if in_conda else sys.executable
-    start = literal("env", f"PYTHONPATH={WORKFLOW}", python, "-u", script(name))
-    return f"{start} {arguments} 2>&1 | tee {{log:q}}"
+    return literal("env", f"PYTHONPATH={WORKFLOW}", python, "-u", script(name))
+
+
+def command(name, arguments):
+    """Run a script, with its output on the terminal and in the log."""
+    return f"{invocation(name)} {arguments} 2>&1 | tee {{log:q}}"
 
 
 @cache
@@ -76,25 +77,45 @@ def just_written():
 
 
 class Stage:
-    """A step that must rerun when its settings change, or the code that its script imports.
+    """A step that must rerun when its settings change, the code of its script, or its files.
 
-    Its stamp is an output named by a hash of both. Unlike Snakemake's own records in .snakemake/,
-    a stamp travels with results/.
+    Its stamp is an output that is named by a hash of the first two and holds one of the last.
+    Unlike Snakemake's own records in .snakemake/, a stamp travels with results/.
     """
 
-    def __init__(self, name, settings, *more_code):
+    def __init__(self, name, settings, files, more_code=()):
+        self.name, self.files = name, files
         self.key = value_checksum([settings, fingerprint(script(name), *more_code)])[:16]
         stamps = FOLDER.path / "work/stamps" / name
         self.stamp_path = stamps / self.key
         # Snakemake empties the directory before the job, which removes the earlier stamp.
-        self.stamp = [directory(stamps), touch(self.stamp_path)]
+        self.stamp = [directory(stamps), self.stamp_path]
+
+    def command(self, arguments):
+        stamping = f"{invocation('write_stamp')} {literal(self.stamp_path, *self.files)}"
+        return f"{command(self.name, arguments)} && {stamping}"
+
+    def is_current(self):
+        return stamp_matches(self.stamp_path, self.files)
 
     def if_outdated(self, wildcards):
         """A missing stamp alone would not count if the target is a file such as report.html."""
-        return [] if self.stamp_path.exists() else just_written()
+        return [] if self.is_current() else just_written()
+
+
+def if_runs_changed(wildcards):
+    """Some are missing, were retrained by another study, or were replaced by a copy."""
+    same = file_holds(FOLDER.aggregated_runs, value_checksum(BACKLOG.stored))
+    return [] if same and not BACKLOG.missing else just_written()
 
 
 def print_closing_text():
-    if REPORT.stamp_path.exists():
+    if REPORT.is_current():
         print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}")
         print(f"Report: {FOLDER.page.absolute()}\n", flush=True)
+    elif FOLDER.page.exists():
+        print(
+            f"\n{FOLDER.page} and {FOLDER.figures} are out of date. "
+            "Repeat the command without a target to rebuild them.\n",
+            flush=True,
+        )

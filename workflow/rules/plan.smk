@@ -1,4 +1,4 @@
-PLANNING = Stage("freeze_plan", PLAN.model_dump_json())
+PLANNING = Stage("freeze_plan", PLAN.model_dump_json(), files=[FOLDER.plan])
 
 
 rule plan:
@@ -18,4 +18,4 @@ rule plan:
     message:
         "Planning the study"
     shell:
-        command("freeze_plan", "<<< {params.plan:q}")
+        PLANNING.command("<<< {params.plan:q}")

@@ -2,9 +2,10 @@ NOTEBOOK = WORKFLOW / "notebooks/report.ipynb"
 REPORT = Stage(
     "render_report",
     CLAIMS.key,
-    NOTEBOOK,
-    PACKAGE / "report/contents.py",  # imported by the notebook
-    PACKAGE / "report/page.html",
+    # Not the executed notebook, which Jupyter saves whenever it is open.
+    files=[*CLAIMS.files, FOLDER.provenance, FOLDER.page, FOLDER.closing_text],
+    # The notebook imports contents.py.
+    more_code=[NOTEBOOK, PACKAGE / "report/contents.py", PACKAGE / "report/page.html"],
 )
 
 
@@ -12,7 +13,7 @@ rule render_report:
     """Execute the notebook with papermill, and make one page of it."""
     input:
         REPORT.if_outdated,
-        rules.aggregate.output.tables,
+        TABLES,
         FOLDER.table("claims"),
         FOLDER.provenance,
         plan=FOLDER.plan,
@@ -29,4 +30,4 @@ rule render_report:
     message:
         "Rendering the report"
     shell:
-        command("render_report", f"{{input.plan:q}} {literal(NOTEBOOK)}")
+        REPORT.command(f"{{input.plan:q}} {literal(NOTEBOOK)}")

@@ -15,7 +15,7 @@ from parambudget.store.runs import DamagedRunError, RunStore
 
 @dataclass(frozen=True)
 class Backlog:
-    stored: list[str]
+    stored: dict[str, str]  # with their checksums
     missing: list[str]
 
 
@@ -24,17 +24,16 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
 
     def verify(folder: Path) -> str:
         store.verify(folder.name)
-        return "sound"
+        return store.checksum(folder.name)
 
-    backlog, damage = Backlog([], []), []
+    backlog, damage = Backlog({}, []), []
     with cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed:
         for run in plan.runs_by_id:
             if not store.has(run):
                 backlog.missing.append(run)
                 continue
             try:
-                verify_if_changed(store.folder(run))
-                backlog.stored.append(run)
+                backlog.stored[run] = verify_if_changed(store.folder(run))
             except DamagedRunError as error:
                 damage.append(str(error))
     if damage:

@@ -60,6 +60,10 @@ class RunStore:
     def record(self, run: str) -> RunRecord:
         return _record_reader().validate_python(self._document(run))
 
+    def checksum(self, run: str) -> str:
+        """Of the record, which holds those of the other files."""
+        return file_checksum(self.folder(run) / RECORD)
+
     def finish(self, run: str, record: RunRecord) -> None:
         """Write the record, last of a run's files: a run without it is unfinished."""
         folder = self.folder(run)
