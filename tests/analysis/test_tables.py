@@ -105,6 +105,14 @@ def test_the_verdict_is_on_a_and_allows_for_the_number_of_pairs():
     assert verdicts == ["inconclusive", "worse", "better", "inconclusive", "better", "better"]
 
 
+def test_a_network_under_a_second_name_changes_no_p_value():
+    a, b = [0.970, 0.971, 0.972], [0.973, 0.974, 0.975]
+    table = compare(a=a, b=b, a_again=a)
+    p = stats.ttest_ind(a, b, equal_var=False).pvalue
+    assert table["p_adjusted"].tolist() == pytest.approx([p, math.nan, p], nan_ok=True)
+    assert table["verdict"].tolist() == ["worse", "inconclusive", "better"]
+
+
 @pytest.mark.parametrize(
     "accuracies",
     [

@@ -1,12 +1,12 @@
 """Every pair of architectures, compared on test accuracy."""
 
 from itertools import combinations
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.statistics import ALPHA, holm, sum_of_means
+from parambudget.analysis.statistics import ALPHA, Sample, holm, sum_of_means
 
 _METRIC = "test_accuracy"
 _COLUMNS = ["metric", "a", "b", "difference", "low", "high", "p"]
@@ -16,12 +16,20 @@ def comparisons_table(runs: pd.DataFrame) -> pd.DataFrame:
     groups = {str(name): group for name, group in runs.groupby("architecture", sort=False)}
     rows = [(_METRIC, a, b, *_compare(groups[a], groups[b])) for a, b in combinations(groups, 2)]
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    p_values = table.pop("p").to_numpy(dtype=float)
-    # A pair that cannot be tested still counts towards the number of pairs.
-    adjusted = np.where(np.isnan(p_values), nan, holm(np.nan_to_num(p_values, nan=1.0)))
+    widths = (group["widths"].iloc[0] for group in groups.values())
+    networks = [frozenset(pair) for pair in combinations(widths, 2)]
+    adjusted = _adjusted(table.pop("p").tolist(), networks)
     direction = np.where(table["difference"].to_numpy(dtype=float) > 0, "better", "worse")
     verdicts = np.where(adjusted < ALPHA, direction, "inconclusive")
     return table.assign(p_adjusted=adjusted, verdict=verdicts)
+
+
+def _adjusted(p_values: list[float], networks: list[frozenset[str]]) -> Sample:
+    """Each pair of different networks counts once, under however many names, even if untested."""
+    pairs = list(zip(networks, p_values, strict=True))
+    family = {pair: p for pair, p in pairs if len(pair) == 2}
+    adjusted = dict(zip(family, holm(np.nan_to_num(list(family.values()), nan=1.0)), strict=True))
+    return np.array([nan if isnan(p) else adjusted[pair] for pair, p in pairs])
 
 
 def _compare(a: pd.DataFrame, b: pd.DataFrame) -> tuple[float, float, float, float]:
