@@ -76,6 +76,16 @@ def test_each_claim_can_come_out_not_reproduced(claim, changes):
     assert judge(**changes)[claim].verdict == "not reproduced"
 
 
+def test_a_verdict_says_which_of_the_studys_networks_the_papers_names_mean():
+    def measured(names):
+        architectures = dict(zip(names, stated.WIDTHS.values(), strict=True))
+        return judge(seeds=2, study={"architectures": architectures})["smallest_gap"].measured
+
+    assert "names" not in measured(stated.WIDTHS)
+    swapped = measured(["ultra_wide", "wide", "normal", "L4", "deep"])
+    assert swapped.endswith("(the paper's names; here deep is L4, ultra_deep is deep)")
+
+
 def test_a_wrong_count_fails():
     assert (
         judge(parameters=[100_976, *TRUE["parameters"][1:]])["parameter_counts"].verdict == "failed"

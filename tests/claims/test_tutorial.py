@@ -22,7 +22,7 @@ def test_all_ten_claims_hold_up_to_depth_12():
     assert [claim.verdict for claim in found.claims] == ["verified"] * 10
     assert [row.deep_pieces for row in found.depths] == [2**depth for depth in range(1, 13)]
     assert (found.example.deep_parameters, found.example.shallow_parameters) == (58, 58)
-    assert found.risk.zero_probability == pytest.approx(0.95**10)
+    assert found.risk.zero_probability == f"{0.95**10:.4f}"
     assert found.risk.risks == [(20, 20), (100, 500)]
 
 
@@ -30,7 +30,8 @@ def test_the_study_sets_its_own_figures():
     settings = Tutorial(depths=[7], probability=0.2, sample_size=3, amplitudes=0.5, bounds=20)
     found = verify_tutorial(settings)
     assert {claim.verdict for claim in found.claims} == {"verified"}
-    assert (found.depths[-1].deep_pieces, found.risk.zero_probability) == (128, 0.512)
+    assert (found.depths[-1].deep_pieces, found.risk.zero_probability) == (128, "0.512")
+    assert "holds for L = 1, 2, 3, 4, 5, 7 on 120 random" in found.claims[4].measured
     assert (found.risk.risks, found.risk.beaten[0].amplitude) == ([(0.5, 0.05)], 11)
     assert found.risk.simulation.low < 0.512 < found.risk.simulation.high < 0.53
 

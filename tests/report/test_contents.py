@@ -7,13 +7,16 @@ import pytest
 
 from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
+from parambudget.claims.tutorial.risk_claims import examine_risk
 from parambudget.report import training_figures
 from parambudget.report.contents import Report
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.study_tables import results_table
+from parambudget.report.tutorial_text import risk_sentences
 from parambudget.store.records import Environment
 from parambudget.store.runs import RunStore
+from parambudget.study.model import Tutorial
 from tests.samples import CHECKOUT, ONE_CPU, made_up_record, mnist_plan
 
 DIVERGED = math.nan
@@ -51,6 +54,7 @@ def study(tmp_path, monkeypatch):
         ({"a": [0.9], "b": [0.95]}, "no difference can be told from chance"),
         ({"a": [0.9, 0.91]}, "compares nothing"),
         ({"a": [0.9, DIVERGED], "b": [0.5, 0.6]}, "1 of 4 runs diverged (1 of a)"),
+        ({"a": [0.9, DIVERGED]}, "of the runs that did not diverge is 90.00%"),
         ({"a": [DIVERGED]}, "No run finished"),
     ],
 )
@@ -74,10 +78,25 @@ def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
             "text": "paper",
             "verdict": "reproduced",
             "other_verdict": ["reproduced", "not reproduced", None],
+            "other_reading": ["Read one way: 1", "Read another way: epoch 1: 2", None],
         }
     )
     inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
-    assert headline(inputs)[-1].endswith("Under the other reading, shaky is not reproduced.")
+    assert headline(inputs)[-1].endswith("ambiguous. Read another way, shaky is not reproduced.")
+
+
+def test_the_findings_say_when_two_names_are_one_network(study):
+    inputs = ReportInputs.read(study({"a": [0.9], "b": [0.8], "c": [0.9]}))
+    inputs.summary.loc[2, "widths"] = inputs.summary.loc[0, "widths"]
+    assert "a and c are one network, and share their runs." in headline(inputs)
+
+
+def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
+    settings = Tutorial(probability=0.9, sample_size=400, amplitudes=[*range(1, 9)], bounds=1000)
+    chance, risks, beaten = risk_sentences(examine_risk(settings)[0])
+    assert "with probability 1e-400." in chance
+    assert risks.endswith("44.1 at A = 7 and 57.6 at A = 8.")
+    assert beaten.endswith("is 34 for the bound 1,000.")
 
 
 def test_table_1_is_in_percent_and_counts_diverged_runs(study):

@@ -1,5 +1,7 @@
 """The sentences that open the report. None says more than a table does."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from parambudget.report.inputs import ReportInputs
@@ -11,12 +13,13 @@ _UNEQUAL_COUNTS = 0.01
 def headline(inputs: ReportInputs) -> list[str]:
     sentences = [
         _accuracies(inputs),
-        _differences(inputs),
-        _unequal_counts(inputs),
         _diverged(inputs),
+        _differences(inputs),
+        *_twins(inputs),
+        _unequal_counts(inputs),
         _mixed_environments(inputs),
         _tally("paper", inputs.claims_of("paper")),
-        _hanging_on_a_reading(inputs.claims),
+        *_hanging_on_a_reading(inputs.claims),
         _tally("tutorial", inputs.claims_of("tutorial")),
     ]
     return [sentence for sentence in sentences if sentence]
@@ -31,6 +34,8 @@ def _accuracies(inputs: ReportInputs) -> str:
         f"After {counted(inputs.study.training.epochs, 'epoch')} with {counted(seeds, 'seed')}"
     )
     measure = "mean test accuracy" if seeds > 1 else "test accuracy"
+    if inputs.summary["diverged"].any():
+        measure += " of the runs that did not diverge"
     if means.min() == means.max():
         return f"{opening}, {measure} is {percent(means.max())}% ({listed(means.index)})."
     return (
@@ -58,12 +63,21 @@ def _differences(inputs: ReportInputs) -> str:
     ]
     if wins:
         rest = " The other pairs are inconclusive." if len(wins) < len(pairs) else ""
-        return f"Beyond the noise of seeds, {listed(wins)} in test accuracy ({scope}).{rest}"
+        opening = f"Differences in test accuracy beyond the noise of seeds ({scope})"
+        return f"{opening}: {listed(wins)}.{rest}"
     widest = max(tested["high"].max(), -tested["low"].min())
     return (
         f"No difference in test accuracy stands out from the noise of seeds ({scope}). That does "
         f"not show equality: the intervals allow differences of up to {percent(widest)} points."
     )
+
+
+def _twins(inputs: ReportInputs) -> list[str]:
+    return [
+        f"{listed(names)} are one network, and share their runs."
+        for _, names in inputs.summary.groupby("widths", sort=False)["architecture"]
+        if len(names) > 1
+    ]
 
 
 def _unequal_counts(inputs: ReportInputs) -> str:
@@ -109,9 +123,10 @@ def _tally(text: str, claims: pd.DataFrame) -> str:
     return f"The {text}'s {counted(len(claims), 'claim')}: {listed(parts)}."
 
 
-def _hanging_on_a_reading(claims: pd.DataFrame) -> str:
+def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
     changed = claims[claims["other_verdict"].fillna(claims["verdict"]) != claims["verdict"]]
-    if changed.empty:
-        return ""
-    changes = changed["claim"] + " is " + changed["other_verdict"]
-    return f"The paper is ambiguous. Under the other reading, {listed(changes)}."
+    changes: dict[str, list[str]] = defaultdict(list)
+    for row in changed.to_dict("records"):
+        reading = row["other_reading"].partition(":")[0]
+        changes[reading].append(f"{row['claim']} is {row['other_verdict']}")
+    return [f"The paper is ambiguous. {key}, {listed(value)}." for key, value in changes.items()]

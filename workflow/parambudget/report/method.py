@@ -27,8 +27,9 @@ def method_paragraphs(inputs: ReportInputs) -> list[str]:
         f"start from {_INITIALISATIONS[training.init]}. It is trained on cross-entropy for "
         f"{counted(training.epochs, 'epoch')} (optimiser: {training.optimizer}, learning rate: "
         f"{training.learning_rate:g}), in batches of {training.batch_size:,} that are reshuffled "
-        f"each epoch. Seeds: {listed(inputs.study.seeds, most=12)}. Architectures draw their "
-        "weights and batch orders from separate random streams, so their runs are independent.",
+        f"each epoch. Seeds: {listed(inputs.study.seeds, most=12)}. Networks of different widths "
+        "draw their weights and batch orders from separate random streams, so their runs are "
+        "independent.",
     ]
 
 

@@ -59,9 +59,7 @@ def risk_against_amplitude(found: TutorialFindings) -> Figure:
     for index, entry in enumerate(risk.beaten):
         axes.axhline(entry.bound, color=GREY, lw=0.9, ls="--", label=None if index else "a bound")
     axes.set(xscale="log", yscale="log", xlabel="A (log scale)", ylabel="Squared loss (log scale)")
-    axes.set_title(
-        f"For every A, the empirical risk is 0 with probability {risk.zero_probability:.3g}"
-    )
+    axes.set_title(f"For every A, the empirical risk is 0 with probability {risk.zero_probability}")
     _plain_ticks(axes, "x", "y")
     figure.legend(loc="outside lower center", ncols=4)
     return figure

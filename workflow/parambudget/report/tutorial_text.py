@@ -73,15 +73,13 @@ def beyond_the_text(found: TutorialFindings) -> str:
 
 def risk_sentences(risk: Risk) -> list[str]:
     simulated = risk.simulation
-    risks = listed(f"{number(value)} at A = {number(a)}" for a, value in risk.risks)
-    beaten = listed(
-        f"A = {entry.amplitude:,} exceeds {number(entry.bound)}" for entry in risk.beaten
-    )
+    risks = [f"{number(value)} at A = {number(a)}" for a, value in risk.risks]
+    beaten = [f"{entry.amplitude:,} for the bound {number(entry.bound)}" for entry in risk.beaten]
     return [
-        f"With p = {risk.probability:g} and n = {risk.sample_size}, the empirical risk is zero "
-        f"with probability {risk.zero_probability:.4g}. In {simulated.trials:,} simulated samples "
+        f"With p = {number(risk.probability)} and n = {risk.sample_size}, the empirical risk is "
+        f"zero with probability {risk.zero_probability}. In {simulated.trials:,} simulated samples "
         f"the share was {simulated.share:.4f} ({100 * simulated.confidence:g}% interval: "
         f"{simulated.low:.4f} to {simulated.high:.4f}).",
-        f"The population risk is {risks}.",
-        f"The smallest whole A whose risk is above a given bound: {beaten}.",
+        f"The population risk is {listed(risks, most=len(risks))}.",
+        f"The smallest whole A whose risk exceeds a bound is {listed(beaten, most=len(beaten))}.",
     ]

@@ -15,7 +15,7 @@ def mean_and_sd(mean: float, sd: float) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e12 else f"{value:.6g}"
+    return f"{value:,.15g}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Applying the paper's rules to a study, if it has the paper's set-up."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -20,7 +21,11 @@ from parambudget.study.model import Study
 def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[Claim]:
     """The paper's architectures are recognised by their widths, under any name."""
     names = {widths: name for name, widths in study.architectures.items()}
-    names_here = {name: names[widths] for name, widths in stated.WIDTHS.items() if widths in names}
+    names_here = {
+        name: name if study.architectures.get(name) == widths else names[widths]
+        for name, widths in stated.WIDTHS.items()
+        if widths in names
+    }
     theirs = {name: runs[runs["architecture"] == here] for name, here in names_here.items()}
     counts = _parameter_counts(study, theirs)
     if differences := _other_networks(study) + _other_training(study):
@@ -46,7 +51,16 @@ def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[
         TRAINING_ACCURACY: reading("train_accuracy"),
         STANDARD_DEVIATION: replace(ours, paper_divides_by_n=True),
     }
-    return [counts, *(_judged(rule, ours, others) for rule in RULES)]
+    return [counts, *(_with_key(_judged(rule, ours, others), names_here) for rule in RULES)]
+
+
+def _with_key(claim: Claim, names_here: dict[str, str]) -> Claim:
+    """A claim uses the paper's names, which the study may have given to other networks."""
+    words = set(re.findall(r"\w+", f"{claim.stated} {claim.measured} {claim.rule}"))
+    key = [f"{name} is {here}" for name, here in names_here.items() if name in words - {here}]
+    if not key:
+        return claim
+    return replace(claim, measured=f"{claim.measured} (the paper's names; here {', '.join(key)})")
 
 
 def _other_networks(study: Study) -> list[str]:

@@ -53,7 +53,7 @@ class Risk:
 
     probability: float
     sample_size: int
-    zero_probability: float
+    zero_probability: str  # rounded; it can be too small for a float
     simulation: Simulation
     risks: Curve  # amplitude, population risk
     beaten: list[BeatenBound]

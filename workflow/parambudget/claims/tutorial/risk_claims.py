@@ -1,5 +1,6 @@
 """The three claims about risk: at the text's own figures, and at the study's."""
 
+from decimal import Context
 from fractions import Fraction
 
 from parambudget.claims.claim import Claim, exact_verdict
@@ -18,7 +19,7 @@ def examine_risk(settings: Tutorial) -> tuple[Risk, list[Claim]]:
     found = Risk(
         probability=float(p),
         sample_size=n,
-        zero_probability=float(risk.zero_risk_probability(first, p, n)),
+        zero_probability=_rounded(risk.zero_risk_probability(first, p, n)),
         simulation=risk.simulate_zero_risk(first, p, n),
         risks=[(float(a), float(risk.population_risk(f, p))) for a, f in networks.items()],
         beaten=[BeatenBound(float(b), a, float(_risk(a, p))) for b, a in beating.items()],
@@ -33,6 +34,13 @@ def examine_risk(settings: Tutorial) -> tuple[Risk, list[Claim]]:
 def _as_typed(number: float) -> Fraction:
     """0.05 means 1/20, not the float next to it."""
     return Fraction(repr(number))
+
+
+def _rounded(chance: Fraction) -> str:
+    """Four digits, or as many as it takes not to read as certainty."""
+    digits = 4 if chance < Fraction("0.9999") else 12
+    rounded = Context(prec=digits).divide(chance.numerator, chance.denominator)
+    return f"{rounded.normalize():g}"
 
 
 def _risk(amplitude: int, p: Fraction) -> Fraction:

@@ -7,7 +7,7 @@ from parambudget.claims.tutorial.torch_twin import torch_computes
 
 
 def tent_claims(rows: list[Depth], up_to_example: list[Depth]) -> list[Claim]:
-    """`rows` are the study's depths; `up_to_example` those from 1 to the text's own."""
+    """`rows` are all depths that were examined; `up_to_example` those from 1 to the text's own."""
     example = up_to_example[-1]
     return [
         _relu_form(),
