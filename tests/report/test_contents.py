@@ -96,7 +96,7 @@ def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
     chance, risks, beaten = risk_sentences(examine_risk(settings)[0])
     assert "with probability 1e-400." in chance
     assert risks.endswith("44.1 at A = 7 and 57.6 at A = 8.")
-    assert beaten.endswith("is 34 for the bound 1,000.")
+    assert beaten.endswith("A = 34 (bound 1,000).")
 
 
 def test_table_1_is_in_percent_and_counts_diverged_runs(study):

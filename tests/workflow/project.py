@@ -109,7 +109,7 @@ class Project:
         outcome = self.attempt(*arguments, **options)
         assert (foretold.status, outcome.status) == (0, 0), foretold.output + outcome.output
         assert outcome.jobs == foretold.jobs
-        assert outcome.jobs.get("train", 0) >= len(outcome.trained)
+        assert outcome.jobs.get("train", 0) >= len(outcome.trained), outcome.output
         return outcome
 
     def command(self, *arguments):

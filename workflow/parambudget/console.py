@@ -1,6 +1,7 @@
-"""How jobs and commands end when something is wrong."""
+"""How jobs and commands print, and how they end when something is wrong."""
 
 import errno
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,3 +23,12 @@ def plain_errors() -> Iterator[None]:
         sys.exit(f"Error: {error}. {remedy}, then repeat the command; finished work is kept.")
     except KeyboardInterrupt:
         sys.exit("Interrupted. The same command carries on from here.")
+
+
+@contextmanager
+def as_job() -> Iterator[None]:
+    """Print each line at once and in one piece, since parallel jobs share the terminal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True, write_through=False)
+    with plain_errors():
+        yield

@@ -58,7 +58,7 @@ def invocation(name):
     """Snakemake's `script:` directive fails when the path of Python holds a space."""
     in_conda = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
     python = "python" if in_conda else sys.executable
-    return literal("env", f"PYTHONPATH={WORKFLOW}", python, "-u", script(name))
+    return literal("env", f"PYTHONPATH={WORKFLOW}", python, script(name))
 
 
 def command(name, arguments):

@@ -1,9 +1,9 @@
 import sys
 
-from parambudget.console import plain_errors
+from parambudget.console import as_job
 from parambudget.planning.plan import Plan
 
-with plain_errors():
+with as_job():
     plan = Plan.model_validate_json(sys.stdin.buffer.read())
     plan.write(plan.folder.plan)
     print(f"Runs in the study: {len(plan.runs_by_id):,}")

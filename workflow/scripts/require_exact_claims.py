@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from parambudget.claims.gate import require_no_failed_claim
-from parambudget.console import plain_errors
+from parambudget.console import as_job
 
-with plain_errors():
+with as_job():
     require_no_failed_claim(Path(sys.argv[1]))

@@ -74,12 +74,12 @@ def beyond_the_text(found: TutorialFindings) -> str:
 def risk_sentences(risk: Risk) -> list[str]:
     simulated = risk.simulation
     risks = [f"{number(value)} at A = {number(a)}" for a, value in risk.risks]
-    beaten = [f"{entry.amplitude:,} for the bound {number(entry.bound)}" for entry in risk.beaten]
+    beaten = [f"A = {entry.amplitude:,} (bound {number(entry.bound)})" for entry in risk.beaten]
     return [
         f"With p = {number(risk.probability)} and n = {risk.sample_size}, the empirical risk is "
         f"zero with probability {risk.zero_probability}. In {simulated.trials:,} simulated samples "
         f"the share was {simulated.share:.4f} ({100 * simulated.confidence:g}% interval: "
         f"{simulated.low:.4f} to {simulated.high:.4f}).",
         f"The population risk is {listed(risks, most=len(risks))}.",
-        f"The smallest whole A whose risk exceeds a bound is {listed(beaten, most=len(beaten))}.",
+        f"The smallest whole A whose risk exceeds each bound: {listed(beaten, most=len(beaten))}.",
     ]
