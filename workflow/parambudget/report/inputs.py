@@ -34,5 +34,9 @@ class ReportInputs:
         runs = self.runs
         return runs[(runs["architecture"] == architecture) & (runs["status"] == "ok")]
 
+    def ok_epochs(self, architecture: str) -> pd.DataFrame:
+        rows = self.epochs[self.epochs["architecture"] == architecture]
+        return rows[rows["seed"].isin(self.ok_runs(architecture)["seed"])]
+
     def claims_of(self, text: str) -> pd.DataFrame:
         return self.claims[self.claims["text"] == text]

@@ -30,10 +30,9 @@ def learning_curves(inputs: ReportInputs) -> Figure:
     figure.suptitle("How fast does each architecture learn?")
     panels = figure.subplots(1, len(_CURVES), sharex=True)
     last = inputs.study.training.epochs
+    histories = [inputs.ok_epochs(name) for name in inputs.study.architectures]
     for axes, (column, label, scale) in zip(panels, _CURVES, strict=True):
-        for position, name in enumerate(inputs.study.architectures):
-            rows = inputs.epochs[inputs.epochs["architecture"] == name]
-            rows = rows[rows["seed"].isin(inputs.ok_runs(name)["seed"])]
+        for position, rows in enumerate(histories):
             if not rows.empty:
                 curves = scale * rows.pivot(index="epoch", columns="seed", values=column)
                 _draw_curves(axes, curves, position)

@@ -6,8 +6,9 @@ from parambudget.claims.tutorial.findings import Depth
 from parambudget.claims.tutorial.torch_twin import torch_computes
 
 
-def tent_claims(rows: list[Depth], up_to_example: list[Depth]) -> list[Claim]:
-    """`rows` are all depths that were examined; `up_to_example` those from 1 to the text's own."""
+def tent_claims(rows: list[Depth]) -> list[Claim]:
+    """`rows` ascend, and hold every depth from 1 to the text's own."""
+    up_to_example = [row for row in rows if row.depth <= stated.EXAMPLE_DEPTH]
     example = up_to_example[-1]
     return [
         _relu_form(),

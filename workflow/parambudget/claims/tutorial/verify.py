@@ -16,7 +16,7 @@ def verify_tutorial(settings: Tutorial) -> TutorialFindings:
     for depth in sorted({*settings.depths, *up_to_example}):
         rows[depth] = examine_depth(depth)
         print(f"Tent map, L = {depth}: {rows[depth].deep_pieces:,} pieces")
-    tent = tent_claims(list(rows.values()), [rows[depth] for depth in up_to_example])
+    tent = tent_claims(list(rows.values()))
     risk, risk_claims = examine_risk(settings)
     rescaled, rescaling_claim = examine_rescaling()
     example = rows[stated.EXAMPLE_DEPTH]
