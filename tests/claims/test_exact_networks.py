@@ -61,5 +61,10 @@ def test_the_amplitude_is_the_smallest_that_beats_the_bound(bound, p):
     assert p * (a - 1) ** 2 <= bound < p * a**2
 
 
+def test_the_chance_of_zero_risk_is_exact():
+    network = constructions.single_unit(Fraction(20))
+    assert risk.zero_risk_probability(network, Fraction(1, 20), 10) == Fraction(19**10, 20**10)
+
+
 def test_a_bound_that_is_met_exactly_is_not_beaten():
     assert risk.amplitude_beating(Fraction(500), Fraction(1, 20)) == 101
