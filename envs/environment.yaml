@@ -14,6 +14,7 @@ dependencies:
       - certifi==2026.10.19.post1
       - charset-normalizer==3.5.3
       - click==8.5.1
+      - cloudpickle==3.1.3
       - comm==0.2.3
       - conda-inject==1.3.2
       - ConfigArgParse==1.10.2
@@ -43,6 +44,7 @@ dependencies:
       - ipython_pygments_lexers==1.2.0
       - jedi==0.20.2
       - Jinja2==3.1.6
+      - joblib==1.6.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter_client==8.10.0
@@ -50,6 +52,7 @@ dependencies:
       - kiwisolver==1.5.1
       - latex2mathml==3.81.1
       - librt==0.17.0
+      - llvmlite==0.50.0
       - MarkupSafe==3.0.4
       - matplotlib==3.11.2
       - matplotlib-inline==0.2.2
@@ -57,10 +60,12 @@ dependencies:
       - mpmath==1.3.0
       - mypy==2.5.0
       - mypy_extensions==1.2.0
+      - narwhals==2.31.0
       - nbclient==0.11.0
       - nbformat==5.11.1
       - nest-asyncio2==1.7.4
       - networkx==3.6.1
+      - numba==0.68.1
       - numpy==2.4.6
       - numpy-typing-compat==20251206.2.4
       - optype==0.17.1
@@ -94,6 +99,7 @@ dependencies:
       - rpds-py==2026.9.1
       - ruff==0.17.8
       - safetensors==0.8.0
+      - scikit-learn==1.9.1
       - scipy==1.17.1
       - scipy-stubs==1.17.1.5
       - shfmt-py==4.2.0
@@ -114,6 +120,7 @@ dependencies:
       - sympy==1.14.0
       - tabulate==0.10.0
       - tenacity==9.2.1
+      - threadpoolctl==3.8.0
       - throttler==1.2.3
       - torch==2.14.1
       - torchvision==0.29.1

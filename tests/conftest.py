@@ -12,8 +12,3 @@ settings.load_profile("seeded")
 def small_data(tmp_path_factory):
     """500 training images, so that batches of 64 end with a short one."""
     return decode_images(write_mnist_part(tmp_path_factory.mktemp("data"), 500, 200), None)
-
-
-@pytest.fixture
-def cpu_only(monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)

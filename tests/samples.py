@@ -10,8 +10,8 @@ import numpy as np
 from parambudget.data import idx
 from parambudget.data.dataset import Description, Scaling
 from parambudget.data.source import named_source
-from parambudget.planning.plan import Plan
-from parambudget.store.records import Environment, RunRecord
+from parambudget.planning.plan import Plan, PlannedRun
+from parambudget.store.records import Environment, RunRecord, run_id
 from parambudget.study.model import Study
 from parambudget.training.history import Epoch, Score
 from parambudget.training.spec import RunSpec
@@ -56,6 +56,11 @@ def make_spec(**changes):
         "activation": "relu",
     }
     return RunSpec(**settings | changes)
+
+
+def planned(architecture="run", **changes):
+    spec = make_spec(**changes)
+    return PlannedRun(run_id(spec), architecture, spec)
 
 
 def mnist_plan(**study):

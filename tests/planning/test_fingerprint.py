@@ -59,7 +59,12 @@ def test_indirect_imports_count_and_other_modules_do_not(of, statement):
 @pytest.mark.parametrize(
     ("module", "decides_results"),
     [
-        ("training/engine.py", True),
+        ("training/fast/sparse.py", True),
+        ("training/stacked/graphs.py", True),
+        ("training/mlp.py", True),
+        ("training/stacked/memory.py", False),
+        ("training/reference.py", False),
+        ("devices/gpu.py", False),
         ("training/streams.py", True),
         ("training/network.py", True),
         ("data/idx.py", True),

@@ -65,10 +65,11 @@ def test_the_findings_follow_the_results(study, accuracies, sentence):
     assert "mix" not in text
 
 
-def test_the_findings_say_when_runs_mix_devices_or_versions(study):
-    folder = study({"a": [0.9]}, (*ONE_CPU, Environment("cuda (H100)", "2.15.0", None)))
+def test_the_findings_say_when_runs_mix_devices_or_engines(study):
+    folder = study({"a": [0.9]}, (*ONE_CPU, Environment("cuda (H100)", "2.15.0", None, "stacked")))
     text = " ".join(headline(ReportInputs.read(folder)))
-    assert "mix devices: cpu (test) and cuda (H100); and torch versions: 2.14.1 and 2.15.0" in text
+    assert "mix devices: cpu (test) and cuda (H100); and engines: " in text
+    assert "engines: reference (torch 2.14.1) and stacked." in text
 
 
 def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):

@@ -14,7 +14,7 @@ from parambudget.data.images import decode_images
 from parambudget.data.source import locate_files
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.plan import make_plan
-from parambudget.store.checkpoints import furthest_checkpoint
+from parambudget.store.checkpoints import furthest_checkpoints
 from parambudget.store.inventory import take_inventory
 from parambudget.store.runs import RunStore
 from parambudget.study.files import read_study
@@ -40,7 +40,7 @@ def test_its_runs_are_found_and_reported_under_their_training_code(stored):
     plan = make_plan(read_study([Path("results/sample/config.yaml")], {"training_code": code}))
     store = RunStore(Path("results/runs"))
     assert list(find_backlog(plan, store).stored) == stored.tables["runs"]["run"].tolist()
-    assert len(furthest_checkpoint(store, plan.runs[0].spec).progress.history) == 3
+    assert len(furthest_checkpoints(store, [plan.runs[0].spec])[0].history) == 3
     aggregate(plan, store)
     for name in ("runs", "epochs", "summary"):
         old, new = stored.tables[name], parambudget.load("results/sample").tables[name]

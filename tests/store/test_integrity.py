@@ -4,12 +4,13 @@ from dataclasses import fields
 
 import pytest
 
+from parambudget.devices.cpu import Cpu
 from parambudget.errors import InputError
 from parambudget.store.records import run_id
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, RECORD, WEIGHTS, RunStore
 from parambudget.training.job import train_into_store
 from parambudget.training.spec import RunSpec
-from tests.samples import make_spec
+from tests.samples import make_spec, planned
 
 RUN = run_id(make_spec(epochs=1))
 
@@ -17,7 +18,7 @@ RUN = run_id(make_spec(epochs=1))
 @pytest.fixture
 def store(tmp_path, small_data):
     store = RunStore(tmp_path)
-    train_into_store(make_spec(epochs=1), small_data, store, "run")
+    train_into_store([planned(epochs=1)], small_data, store, Cpu())
     store.verify(RUN)
     return store
 

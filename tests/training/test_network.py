@@ -5,9 +5,15 @@ import pytest
 import torch
 from scipy import stats
 
+from parambudget.training.mlp import initial_weights
 from parambudget.training.network import build_network, count_parameters
 from parambudget.training.streams import batch_order, initial_values, splitmix64
 from tests.samples import MNIST_DESCRIPTION, make_spec
+
+
+def network_of(**changes):
+    spec = make_spec(**changes)
+    return build_network(spec, MNIST_DESCRIPTION, initial_weights(spec, MNIST_DESCRIPTION))
 
 
 @pytest.mark.parametrize(
@@ -21,13 +27,13 @@ from tests.samples import MNIST_DESCRIPTION, make_spec
     ],
 )
 def test_the_counts_are_the_papers(widths, published):
-    network = build_network(make_spec(widths=widths), MNIST_DESCRIPTION)
+    network = network_of(widths=widths)
     assert count_parameters(network) == published
 
 
 def test_the_default_initialisation_is_distributed_like_pytorchs():
     torch.manual_seed(0)
-    ours = build_network(make_spec(widths=(2000,)), MNIST_DESCRIPTION)
+    ours = network_of(widths=(2000,))
     theirs = torch.nn.Sequential(torch.nn.Linear(784, 2000), torch.nn.Linear(2000, 10))
     for a, b in zip(ours.parameters(), theirs.parameters(), strict=True):
         a, b = (tensor.detach().flatten()[:20_000].numpy() for tensor in (a, b))
@@ -35,7 +41,7 @@ def test_the_default_initialisation_is_distributed_like_pytorchs():
 
 
 def test_he_uniform_follows_the_printed_formula_for_biases_too():
-    network = build_network(make_spec(widths=(500,), init="he_uniform"), MNIST_DESCRIPTION)
+    network = network_of(widths=(500,), init="he_uniform")
     for tensor, fan_in in [
         (network[0].weight, 784),
         (network[0].bias, 784),
@@ -48,7 +54,12 @@ def test_he_uniform_follows_the_printed_formula_for_biases_too():
 
 def test_splitmix64_gives_its_published_outputs():
     expected = [6457827717110365317, 3203168211198807973, 9817491932198370423]
-    assert splitmix64(1234567, 3).tolist() == expected
+    assert splitmix64(np.array(1234567), np.arange(1, 4)).view(np.uint64).tolist() == expected
+
+
+def test_a_seed_means_the_same_weights_and_orders_in_every_release():
+    assert batch_order(make_spec(), 1, 10).tolist() == [7, 8, 5, 2, 4, 0, 9, 3, 1, 6]
+    assert initial_values(make_spec(), 0, 2).tolist() == [0.22213292846563082, 0.367226263532374]
 
 
 def test_seed_network_and_epoch_each_change_the_order():

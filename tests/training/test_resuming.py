@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from parambudget.store.records import Environment, run_id
+from parambudget.devices import cpu
+from parambudget.planning.plan import PlannedRun
+from parambudget.store.records import run_id
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
-from parambudget.training import job
+from parambudget.training import job, recorder
 from tests.samples import make_spec
-
-pytestmark = pytest.mark.usefixtures("cpu_only")
 
 
 @pytest.fixture
@@ -20,9 +20,9 @@ def train(small_data, store, capsys):
     """Returns the numbers of the epochs that it trained."""
 
     def train(spec, into=store):
-        job.train_into_store(spec, small_data, into, "run")
+        job.train_into_store([PlannedRun(run_id(spec), "run", spec)], small_data, into, cpu.Cpu())
         train.output = capsys.readouterr().out
-        return [int(part.split("/")[0]) for part in train.output.split("run: epoch ")[1:]]
+        return [int(part.split("/")[0]) for part in train.output.split(": epoch ")[1:]]
 
     return train
 
@@ -43,15 +43,15 @@ def straight(train, tmp_path):
 @pytest.fixture
 def interrupt(train, monkeypatch, capsys):
     def interrupt(spec, after):
-        write = job.write_checkpoint
+        write = recorder.write_checkpoint
 
         def write_and_die(folder, checkpoint):
             write(folder, checkpoint)
-            if len(checkpoint.progress.history) == after:
+            if len(checkpoint.history) == after:
                 raise KeyboardInterrupt
 
         with monkeypatch.context() as patch:
-            patch.setattr(job, "write_checkpoint", write_and_die)
+            patch.setattr(recorder, "write_checkpoint", write_and_die)
             with pytest.raises(KeyboardInterrupt):
                 train(spec)
         capsys.readouterr()
@@ -101,22 +101,13 @@ def test_a_finished_run_is_left_alone(train):
     assert train(make_spec()) == []
 
 
-def test_a_run_remembers_every_device_that_trained_it(train, store, monkeypatch):
-    train(make_spec(epochs=1))
-    elsewhere = Environment("cuda (other)", "9.9", None)
-    monkeypatch.setattr(job, "describe_environment", lambda _: elsewhere)
-    train(make_spec(epochs=2))
-    first, second = store.record(run_id(make_spec(epochs=2))).environments
-    assert (first.device[:3], second) == ("cpu", elsewhere)
-
-
-def test_one_processor_name_with_two_instruction_sets_is_two_devices(train, store, monkeypatch):
-    for epochs, instructions in enumerate(["AVX2", "AVX512"], start=1):
-        monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda name=instructions: name)
+def test_a_run_remembers_every_processor_that_trained_it(train, store, monkeypatch, tmp_path):
+    monkeypatch.setattr(cpu, "CPUINFO", tmp_path / "cpuinfo")
+    for epochs, flags in enumerate(["avx2", "avx2 avx512f", "avx2"], start=1):
+        cpu.CPUINFO.write_text(f"model name\t: Same Name\nflags\t\t: sse {flags}\n")
         train(make_spec(epochs=epochs))
-    first, second = store.record(run_id(make_spec(epochs=2))).environments
-    assert first.device.endswith(", AVX2)")
-    assert second.device.endswith(", AVX512)")
+    devices = [each.device for each in store.record(run_id(make_spec(epochs=3))).environments]
+    assert devices == ["cpu (Same Name, AVX2)", "cpu (Same Name, AVX512)"]
 
 
 def test_a_diverged_run_is_stored_as_such(train, store):

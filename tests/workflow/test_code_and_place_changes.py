@@ -10,8 +10,8 @@ from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
 
 
 def test_comments_and_formatting_in_code_do_nothing(project):
-    engine = "workflow/parambudget/training/engine.py"
-    project.edit(engine, "torch.set_num_threads(1)", "torch.set_num_threads(\n1,\n)  # one")
+    engine = "workflow/parambudget/training/fast/engine.py"
+    project.edit(engine, 'limits(1, "blas")', "limits(\n1,\n'blas',\n)  # one")
     project.edit("workflow/parambudget/analysis/tables.py", '"ok"', "'ok'")
     assert project.run().jobs == {}
 

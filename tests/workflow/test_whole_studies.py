@@ -103,5 +103,5 @@ def test_the_default_is_the_papers_study_and_planning_it_stays_light(fresh, argu
     imported = set(re.findall(r"^import time:.*\| +(\S+)$", outcome.output, re.M))
     assert outcome.jobs["train"] == runs
     assert "parambudget.planning.plan" in imported
-    assert imported.isdisjoint({"torch", "pandas", "matplotlib", "scipy"})
+    assert imported.isdisjoint({"torch", "pandas", "matplotlib", "scipy", "numba"})
     assert not (fresh.root / "results").exists()

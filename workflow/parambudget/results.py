@@ -12,6 +12,7 @@ from parambudget.analysis.csv_files import read_table
 from parambudget.errors import InputError
 from parambudget.layout import STORE_NAME, StudyFolder
 from parambudget.store.runs import RunStore
+from parambudget.store.tensors import read_weights
 
 if TYPE_CHECKING:
     from torch import nn
@@ -27,7 +28,7 @@ class Results:
     def model(self, run: str) -> nn.Module:
         """The trained network of a value of `tables["runs"]["run"]`: on the CPU, in eval mode."""
         # Imported late: reading tables should not cost the seconds that torch takes.
-        from parambudget.store.tensors import read_network
+        from parambudget.training.network import build_network
 
         if not isinstance(run, str) or run not in set(self.tables["runs"]["run"]):
             raise InputError(
@@ -38,7 +39,8 @@ class Results:
             raise InputError(
                 f"{store.folder(run)} is missing. Copy it there, or run the study again."
             )
-        return read_network(store, run)
+        record = store.record(run)
+        return build_network(record.spec, record.data, read_weights(store, run)).eval()
 
 
 def open_results(folder: Path) -> Results:

@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 import parambudget
 from parambudget.layout import PACKAGE
 
-_LIBRARIES = ("snakemake", "torch", "numpy", "pandas", "scipy", "matplotlib", "papermill")
+_LIBRARIES = ("snakemake", "torch", "numpy", "numba", "pandas", "scipy", "matplotlib", "papermill")
 
 
 def software_versions() -> dict[str, str]:

@@ -16,6 +16,8 @@ from parambudget.files import value_checksum, write_atomically
 from parambudget.layout import CACHE, DATA, PACKAGE, STORE
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.fingerprint import fingerprint
+from parambudget.planning.gpus import choose_gpus
+from parambudget.planning.packs import make_packs
 from parambudget.planning.plan import make_plan
 from parambudget.planning.stamps import file_holds, stamp_matches
 from parambudget.store.runs import RECEIPT, RunStore
@@ -36,13 +38,15 @@ with plain_errors():
     STUDY = read_study(study_files(), workflow.config_settings.config)
     PLAN = make_plan(STUDY)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
+    GPUS = choose_gpus(STUDY.device) if BACKLOG.missing else []
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"
 CONDA_ENV = without_fields(WORKFLOW.parent / "envs/environment.yaml")
 
+PACKS = {pack.first: pack for pack in make_packs(PLAN, BACKLOG.missing, GPUS)}
 # A stored run is no rule's output, so neither file times nor --forceall can cost one.
-RECEIPTS = [STORE / run / RECEIPT for run in BACKLOG.missing]
+RECEIPTS = [STORE / run / RECEIPT for run in PACKS]
 
 
 def script(name):

@@ -1,5 +1,8 @@
 rule train:
-    """Train one run into the store, from its furthest checkpoint. The output is only a receipt."""
+    """Train a pack of runs into the store: one run on a CPU, or one GPU's share of them all.
+
+    The output is only a receipt, in the folder of the pack's first run.
+    """
     input:
         plan=FOLDER.plan,
         data=PLAN.prepared_data,
@@ -11,8 +14,8 @@ rule train:
         CONDA_ENV
     threads: 1
     params:
-        label=lambda wildcards: PLAN.runs_by_id[wildcards.run].label,
+        pack=lambda wildcards: PACKS[wildcards.run],
     message:
-        "Training {params.label} (run {wildcards.run})"
+        "Training {params.pack.label}"
     shell:
-        command("train", "{input.plan:q} {wildcards.run}")
+        command("train", "{input.plan:q} {wildcards.run} {params.pack.last} {params.pack.device}")

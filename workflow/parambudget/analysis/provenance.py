@@ -1,7 +1,7 @@
 """Where a study's numbers came from."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Provenance:
     data: Description
     data_checksums: dict[str, str]
     runs: list[str]
+    engines: list[str] = field(default_factory=list)  # earlier releases wrote none
 
     @classmethod
     def read(cls, path: Path) -> "Provenance":
@@ -52,4 +53,5 @@ def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenan
         data=next(iter(records.values())).data,
         data_checksums=plan.data.checksums,
         runs=list(records),
+        engines=sorted({env.engine or f"reference (torch {env.torch})" for env in environments}),
     )

@@ -9,7 +9,12 @@ from parambudget.files import file_checksum, value_checksum
 from parambudget.layout import PACKAGE
 
 # With their imports, these decide a run's result. Storing it and printing its progress do not.
-_TRAINING_ROOTS = ("training/loop.py", "data/images.py")
+_TRAINING_ROOTS = (
+    "training/loop.py",
+    "training/fast/engine.py",
+    "training/stacked/engine.py",
+    "data/images.py",
+)
 
 
 def training_code(package: Path = PACKAGE) -> str:

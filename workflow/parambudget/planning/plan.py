@@ -3,6 +3,7 @@
 Jobs read the plan and never the study file, which may be edited while they wait.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -34,6 +35,15 @@ class PlannedRun:
     @property
     def label(self) -> str:
         return f"{self.architecture}, seed {self.spec.seed}"
+
+
+def describe(runs: Sequence[PlannedRun]) -> str:
+    if len(runs) == 1:
+        return runs[0].label
+    names = {run.architecture for run in runs}
+    if len(names) == 1:
+        return f"{runs[0].architecture}, {len(runs):,} seeds"
+    return f"{len(runs):,} runs of {len(names)} architectures"
 
 
 class Plan(BaseModel):
@@ -76,6 +86,16 @@ class Plan(BaseModel):
     def runs_by_id(self) -> dict[str, PlannedRun]:
         return {run.id: run for run in self.runs}
 
+    def runs_between(self, first: str, last: str) -> list[PlannedRun]:
+        """Both included."""
+        ids = list(self.runs_by_id)
+        return [self.runs_by_id[run] for run in ids[ids.index(first) : ids.index(last) + 1]]
+
+
+def hidden_parameters(inputs: int, widths: tuple[int, ...]) -> int:
+    """The number of classes is unknown until the data has been read."""
+    return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise((inputs, *widths)))
+
 
 def make_plan(study: Study) -> Plan:
     if isinstance(study.dataset, str):
@@ -94,8 +114,7 @@ def _check_size(study: Study, inputs: int) -> None:
             "Use fewer seeds or architectures."
         )
     for name, widths in study.architectures.items():
-        hidden = sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise((inputs, *widths)))
-        if hidden > MAX_HIDDEN_PARAMETERS:
+        if (hidden := hidden_parameters(inputs, widths)) > MAX_HIDDEN_PARAMETERS:
             raise InputError(
                 f"in the study {study.name!r}, architectures.{name} has {hidden:,} parameters in "
                 f"its hidden layers, and the limit is {MAX_HIDDEN_PARAMETERS:,}. Make it smaller."

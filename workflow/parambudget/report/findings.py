@@ -105,7 +105,7 @@ def _diverged(inputs: ReportInputs) -> str:
 def _mixed_environments(inputs: ReportInputs) -> str:
     kinds = {
         "devices": inputs.provenance.devices,
-        "torch versions": inputs.provenance.torch_versions,
+        "engines": inputs.provenance.engines,
     }
     mixed = [f"{kind}: {listed(values)}" for kind, values in kinds.items() if len(values) > 1]
     if not mixed:

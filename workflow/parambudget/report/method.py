@@ -72,7 +72,8 @@ def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
     origin, finished = inputs.provenance, inputs.runs["finished_at"]
     return [
         ("Runs", f"{len(origin.runs):,}, finished from {finished.min()} to {finished.max()}"),
-        ("Trained on", f"{listed(origin.devices)}, with torch {listed(origin.torch_versions)}"),
+        ("Trained on", listed(origin.devices)),
+        ("Engine", listed(origin.engines) or f"torch {listed(origin.torch_versions)}"),
         ("Training code", origin.training_code),
         ("Trained at commit", listed(origin.training_commits) or "not a git checkout"),
         ("Aggregated at commit", origin.commit or "not a git checkout"),

@@ -1,6 +1,8 @@
-"""A run's state after its latest epoch. Resuming and training longer both start from one."""
+"""A run's state after a recent epoch. Resuming and training longer both start from one."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,28 +11,30 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 
 from parambudget.files import write_atomically
-from parambudget.store.records import FORMAT_VERSION, Environment, lineage
+from parambudget.store.records import FORMAT_VERSION, Environment, lineage, lineage_in
 from parambudget.store.runs import CHECKPOINT, RunStore
-from parambudget.training.engine import Arrays, State
-from parambudget.training.history import Epoch
-from parambudget.training.loop import Progress
+from parambudget.training.history import History
 from parambudget.training.spec import RunSpec
+from parambudget.training.state import Arrays, State
 
-_NOTES = TypeAdapter(tuple[tuple[Epoch, ...], tuple[Environment, ...]])
+_NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    progress: Progress
+    """A run after some epochs. It does not depend on how many are to follow."""
+
+    history: History
+    state: State
     environments: tuple[Environment, ...]
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """One file, so that weights, optimiser and history cannot be of different epochs."""
-    state = checkpoint.progress.state
+    state = checkpoint.state
     tensors = {f"weights/{name}": array for name, array in state.weights.items()}
     tensors |= {f"optimizer/{name}": array for name, array in state.optimizer.items()}
-    notes = _NOTES.dump_json((checkpoint.progress.history, checkpoint.environments)).decode()
+    notes = _NOTES.dump_json((checkpoint.history, checkpoint.environments)).decode()
     metadata = {
         "format_version": str(FORMAT_VERSION),
         "notes": notes,
@@ -39,11 +43,18 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     write_atomically(folder / CHECKPOINT, safetensors.numpy.save(tensors, metadata))
 
 
-def furthest_checkpoint(store: RunStore, spec: RunSpec) -> Checkpoint | None:
-    """The most advanced state of this run's lineage that has not passed `spec.epochs`."""
-    found = (_read(path) for path in sorted(store.root.glob(f"{lineage(spec)}-e*/{CHECKPOINT}")))
-    usable = (c for c in found if c and len(c.progress.history) <= spec.epochs)
-    return max(usable, key=lambda checkpoint: len(checkpoint.progress.history), default=None)
+def furthest_checkpoints(store: RunStore, specs: Sequence[RunSpec]) -> list[Checkpoint | None]:
+    """For each run, the most advanced state of its lineage that has not passed its epochs."""
+    paths = defaultdict(list)
+    for run in store.ids():
+        paths[lineage_in(run)].append(store.folder(run) / CHECKPOINT)
+
+    def furthest(spec: RunSpec) -> Checkpoint | None:
+        found = (_read(path) for path in paths[lineage(spec)] if path.exists())
+        usable = (c for c in found if c and len(c.history) <= spec.epochs)
+        return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
+
+    return list(map(furthest, specs))
 
 
 def _read(path: Path) -> Checkpoint | None:
@@ -61,7 +72,7 @@ def _read(path: Path) -> Checkpoint | None:
         return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
     history, environments = _NOTES.validate_json(metadata["notes"])
-    return Checkpoint(Progress(history, State(part("weights/"), part("optimizer/"))), environments)
+    return Checkpoint(history, State(part("weights/"), part("optimizer/")), environments)
 
 
 def _checksum(tensors: Arrays, notes: str) -> str:

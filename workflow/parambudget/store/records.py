@@ -18,8 +18,9 @@ RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
 @dataclass(frozen=True)
 class Environment:
     device: str
-    torch: str
+    torch: str  # as installed, whether or not the engine uses it
     commit: str | None
+    engine: str | None = None  # with its libraries; a record without it is the reference engine's
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ def lineage(spec: RunSpec) -> str:
 
 def run_id(spec: RunSpec) -> str:
     return f"{lineage(spec)}-e{spec.epochs}"
+
+
+def lineage_in(run: str) -> str:
+    return run.partition("-")[0]
 
 
 def require_known_format(version: int, path: Path) -> None:

@@ -20,8 +20,8 @@ RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.npz"
 CHECKPOINT = "checkpoint.safetensors"
-# The mark of a training job that succeeded. It lies inside the run's folder so that it goes with
-# the run, and cannot stand in for one that was deleted.
+# The mark of a training job that succeeded. It lies in the folder of the job's first run so that
+# it goes with that run, and cannot stand in for one that was deleted.
 RECEIPT = ".trained"
 _LOCK = ".lock"
 

@@ -4,14 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import safetensors.torch
 from numpy.typing import NDArray
-from torch import nn
 
 from parambudget.files import atomic_file, write_atomically
 from parambudget.store.runs import PREDICTIONS, WEIGHTS, RunStore
-from parambudget.training.engine import Arrays
-from parambudget.training.network import build_network
+from parambudget.training.state import Arrays
 
 
 def write_weights(folder: Path, weights: Arrays) -> None:
@@ -25,9 +22,6 @@ def write_predictions(
         np.savez_compressed(file, predicted=predicted, label=labels)
 
 
-def read_network(store: RunStore, run: str) -> nn.Module:
+def read_weights(store: RunStore, run: str) -> Arrays:
     store.verify(run)
-    record = store.record(run)
-    network = build_network(record.spec, record.data)
-    network.load_state_dict(safetensors.torch.load_file(store.folder(run) / WEIGHTS))
-    return network.eval()
+    return safetensors.numpy.load_file(store.folder(run) / WEIGHTS)

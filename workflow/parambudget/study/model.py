@@ -89,11 +89,11 @@ class DataFolder(Section):
 class Training(Section):
     epochs: int = Field(default=20, ge=1, le=10_000)
     batch_size: int = Field(default=64, ge=1, le=1_000_000)
-    optimizer: Annotated[Literal["adam"], AnyCase] = "adam"
+    optimizer: Annotated[Literal["adam", "sgd"], AnyCase] = "adam"
     # Adam's step size must stay within float32.
     learning_rate: float = Field(default=1e-3, gt=0, le=1e30)
     init: Annotated[Literal["pytorch", "he_uniform"], AnyCase] = "pytorch"
-    activation: Annotated[Literal["relu"], AnyCase] = "relu"
+    activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
 
 
 class Tutorial(Section):
@@ -135,6 +135,7 @@ class Study(Section):
         Distinct,
     ] = (0, 1, 2)
     training: Annotated[Training, MayBeEmpty] = Training()
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     claims: Annotated[
         tuple[Annotated[Literal["tutorial", "paper"], AnyCase], ...], OneOrList, Distinct
     ] = ()

@@ -14,4 +14,7 @@ class Epoch:
     running: Score  # over the epoch's examples, each taken before its batch's update
     test: Score
     train: Score | None  # a full pass over the training set, after some epochs only
-    seconds: float  # the updates alone, without evaluation
+    seconds: float  # the updates alone; runs that train together share theirs evenly
+
+
+History = tuple[Epoch, ...]

@@ -1,53 +1,76 @@
-"""Training one run into the store, with a checkpoint after every epoch."""
+"""A training job: its runs, in groups that suit the device, from checkpoints into the store."""
 
-from datetime import UTC, datetime
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import groupby
 
 from parambudget.data.dataset import Dataset
-from parambudget.store.checkpoints import Checkpoint, furthest_checkpoint, write_checkpoint
-from parambudget.store.records import RunRecord, run_id
+from parambudget.devices.device import Device
+from parambudget.errors import InputError
+from parambudget.planning.plan import PlannedRun, describe
+from parambudget.store.checkpoints import Checkpoint, furthest_checkpoints
 from parambudget.store.runs import RunStore
-from parambudget.store.tensors import write_predictions, write_weights
-from parambudget.training.hardware import choose_device, describe_environment
-from parambudget.training.loop import Progress, train
-from parambudget.training.spec import RunSpec
+from parambudget.training.loop import train
+from parambudget.training.mlp import initial_weights
+from parambudget.training.recorder import Recorder
+from parambudget.training.state import State
 
 
-def train_into_store(spec: RunSpec, data: Dataset, store: RunStore, label: str) -> None:
-    run = run_id(spec)
-    with store.writing(run) as folder:
-        if store.has(run):
-            print(f"{label}: already stored")
-            return
-        device = choose_device()
-        start = furthest_checkpoint(store, spec)
-        earlier = start.environments if start else ()
-        environments = tuple(dict.fromkeys([*earlier, describe_environment(device)]))
-        if start:
-            print(f"{label}: going on after epoch {len(start.progress.history)}")
-            write_checkpoint(folder, start)
+def train_into_store(
+    runs: Sequence[PlannedRun], data: Dataset, store: RunStore, device: Device
+) -> None:
+    missing = [run for run in runs if not store.has(run.id)]
+    if not missing:
+        print(f"{describe(runs)}: already stored")
+    for _, seeds in groupby(missing, lambda run: replace(run.spec, seed=0)):
+        _train_seeds(list(seeds), data, store, device)
 
-        def after_epoch(progress: Progress) -> None:
-            write_checkpoint(folder, Checkpoint(progress, environments))
-            epoch = progress.history[-1]
-            print(
-                f"{label}: epoch {len(progress.history)}/{spec.epochs}, "
-                f"loss {epoch.running.loss:.4g}, test accuracy {epoch.test.accuracy:.2%}, "
-                f"{epoch.seconds:.1f} s"
-            )
 
-        outcome = train(spec, data, device, start.progress if start else None, after_epoch)
-        write_weights(folder, outcome.weights)
-        if outcome.predictions is None:
-            print(f"{label}: diverged in epoch {len(outcome.history) + 1}")
-        else:
-            write_predictions(folder, outcome.predictions, data.test.labels)
-        record = RunRecord(
-            spec=spec,
-            data=data.description,
-            parameters=outcome.parameters,
-            status="diverged" if outcome.predictions is None else "ok",
-            history=outcome.history,
-            environments=environments,
-            finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
+def _train_seeds(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
+    most = len(runs)
+    while runs:
+        rounds = math.ceil(
+            len(runs) / min(most, device.runs_at_once(runs[0].spec, data.description))
         )
-        store.finish(run, record)
+        size = math.ceil(len(runs) / rounds)
+        try:
+            _train_group(runs[:size], data, store, device)
+        except device.out_of_memory as error:
+            if size == 1:
+                raise InputError(
+                    f"{runs[0].label} does not fit into the memory of {device.environment.device}. "
+                    "Free some, choose another `device`, or use a smaller network or batch_size."
+                ) from error
+            most = size // 2
+            print(f"{describe(runs[:size])}: out of memory; going on with at most {most} at once")
+        else:
+            runs = runs[size:]
+
+
+def _train_group(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
+    with ExitStack() as locks:
+        # In one order everywhere, so that two jobs cannot wait for each other.
+        for run_id in sorted(run.id for run in runs):
+            locks.enter_context(store.writing(run_id))
+        missing = [run for run in runs if not store.has(run.id)]
+        found = furthest_checkpoints(store, [run.spec for run in missing])
+        by_epoch: dict[int, dict[PlannedRun, Checkpoint]] = defaultdict(dict)
+        for run, checkpoint in zip(missing, found, strict=True):
+            start = checkpoint or _beginning(run, data)
+            by_epoch[len(start.history)][run] = start
+
+        for starts in by_epoch.values():
+            specs = [run.spec for run in starts]
+            engine = device.engine(specs, [start.state for start in starts.values()], data)
+            recorder = Recorder(starts, engine, data, store, device)
+            recorder.begin()
+            histories = [start.history for start in starts.values()]
+            recorder.finish(train(engine, histories, specs[0].epochs, recorder.after_epoch))
+
+
+def _beginning(run: PlannedRun, data: Dataset) -> Checkpoint:
+    state = State(initial_weights(run.spec, data.description), optimizer={})
+    return Checkpoint(history=(), state=state, environments=())

@@ -1,73 +1,72 @@
-"""A run from its first epoch, or from a checkpoint, to its last."""
+"""An engine's runs from their first epoch, or from a checkpoint, to their last."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.dataset import Dataset
-from parambudget.training.engine import Arrays, ReferenceEngine, State
-from parambudget.training.history import Epoch
-from parambudget.training.network import build_network, count_parameters
-from parambudget.training.spec import RunSpec
-from parambudget.training.streams import batch_order
+from parambudget.training.engine import Engine
+from parambudget.training.history import Epoch, History
+from parambudget.training.state import Arrays
 
 _EARLY_FULL_PASSES = 2
 
 
 @dataclass(frozen=True)
-class Progress:
-    """A run after some epochs. It does not depend on how many are to follow."""
-
-    history: tuple[Epoch, ...]
-    state: State
-
-
-@dataclass(frozen=True)
 class Outcome:
-    parameters: int
-    history: tuple[Epoch, ...]  # without the epoch in which the run diverged
+    history: History  # without the epoch in which the run diverged
     weights: Arrays
     predictions: NDArray[np.int64] | None  # None if the run diverged
 
 
 def train(
-    spec: RunSpec,
-    data: Dataset,
-    device: str,
-    start: Progress | None,
-    after_epoch: Callable[[Progress], None],
-) -> Outcome:
-    network = build_network(spec, data.description)
-    parameters = count_parameters(network)
-    engine = ReferenceEngine(network, spec, data, device)
-    history = start.history if start else ()
-    if start:
-        engine.restore(start.state)
+    engine: Engine,
+    histories: Sequence[History],
+    epochs: int,
+    after_epoch: Callable[[Mapping[int, History]], None],
+) -> list[Outcome]:
+    """`histories` are equally long. `after_epoch` gets those of the members that still train."""
+    training, outcomes = dict(enumerate(histories)), {}
 
-    for number in range(len(history) + 1, spec.epochs + 1):
-        began = time.perf_counter()
-        running = engine.train_epoch(batch_order(spec, number, len(data.train.labels)))
-        seconds = time.perf_counter() - began
-        full_pass = engine.score_train() if number <= _EARLY_FULL_PASSES else None
-        epoch, state = Epoch(running, engine.score_test(), full_pass, seconds), engine.state()
-        if not _finite(epoch, state):
-            return Outcome(parameters, history, state.weights, predictions=None)
-        history += (epoch,)
-        after_epoch(Progress(history, state))
+    def diverge(member: int, history: History) -> None:
+        outcomes[member] = Outcome(history, engine.weights(member), predictions=None)
+        del training[member]
 
-    state = engine.state()
-    last = replace(history[-1], train=history[-1].train or engine.score_train())
-    if not _finite(last, state):
-        return Outcome(parameters, history[:-1], state.weights, predictions=None)
-    return Outcome(parameters, (*history[:-1], last), state.weights, engine.predict_test())
+    for number in range(len(histories[0]) + 1, epochs + 1):
+        measured, finite_weights = _train_epoch(engine, number), engine.weights_are_finite()
+        for member, history in list(training.items()):
+            if finite_weights[member] and _has_finite_losses(measured[member]):
+                training[member] = (*history, measured[member])
+            else:
+                diverge(member, history)
+        if not training:
+            break
+        after_epoch(training)
+
+    if training:
+        full_passes, predictions = engine.score_train(), engine.predict_test()
+        for member, (*earlier, last) in list(training.items()):
+            last = replace(last, train=last.train or full_passes[member])
+            if _has_finite_losses(last):
+                weights = engine.weights(member)
+                outcomes[member] = Outcome((*earlier, last), weights, predictions[member])
+            else:
+                diverge(member, tuple(earlier))
+    return [outcomes[member] for member in range(len(histories))]
 
 
-def _finite(epoch: Epoch, state: State) -> bool:
-    scores = [score for score in (epoch.running, epoch.test, epoch.train) if score]
-    return all(math.isfinite(score.loss) for score in scores) and all(
-        np.isfinite(tensor).all() for tensor in state.weights.values()
-    )
+def _train_epoch(engine: Engine, number: int) -> list[Epoch]:
+    began = time.perf_counter()
+    running = engine.train_epoch(number)
+    seconds = (time.perf_counter() - began) / len(running)
+    full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else [None] * len(running)
+    scores = zip(running, engine.score_test(), full_passes, strict=True)
+    return [Epoch(*three, seconds) for three in scores]
+
+
+def _has_finite_losses(epoch: Epoch) -> bool:
+    scores = (epoch.running, epoch.test, epoch.train)
+    return all(math.isfinite(score.loss) for score in scores if score)

@@ -1,6 +1,5 @@
-"""The MLP and its initial weights."""
+"""The MLP as a torch module."""
 
-import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -8,36 +7,23 @@ import torch
 from torch import nn
 
 from parambudget.data.dataset import Description
+from parambudget.training.mlp import layer_sizes
 from parambudget.training.spec import RunSpec
-from parambudget.training.streams import initial_values
+from parambudget.training.state import Arrays
 
-ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {"relu": nn.ReLU}
-
-# Weights and biases alike are drawn from U(-bound, bound), given the layer's fan-in.
-INIT_BOUNDS: dict[str, Callable[[int], float]] = {
-    "pytorch": lambda fan_in: 1 / math.sqrt(fan_in),
-    "he_uniform": lambda fan_in: math.sqrt(6 / fan_in),
-}
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh}
 
 
-def build_network(spec: RunSpec, data: Description) -> nn.Sequential:
+def build_network(spec: RunSpec, data: Description, weights: Arrays) -> nn.Sequential:
     layers: list[nn.Module] = []
-    sizes = (data.inputs, *spec.widths, len(data.classes))
-    for depth, (fan_in, fan_out) in enumerate(pairwise(sizes)):
+    for fan_in, fan_out in pairwise(layer_sizes(spec, data)):
         # On "meta", so that building a network leaves torch's global generator alone.
-        linear = nn.Linear(fan_in, fan_out, device="meta")
-        bound = INIT_BOUNDS[spec.init](fan_in)
-        linear.weight = _uniform(spec, 2 * depth, (fan_out, fan_in), bound)
-        linear.bias = _uniform(spec, 2 * depth + 1, (fan_out,), bound)
-        layers += [linear, ACTIVATIONS[spec.activation]()]
-    return nn.Sequential(*layers[:-1])
+        layers += [nn.Linear(fan_in, fan_out, device="meta"), ACTIVATIONS[spec.activation]()]
+    network = nn.Sequential(*layers[:-1])
+    network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()}, assign=True)
+    return network
 
 
 def count_parameters(network: nn.Module) -> int:
     """As the paper counts: the entries of every tensor that requires a gradient."""
     return sum(tensor.numel() for tensor in network.parameters() if tensor.requires_grad)
-
-
-def _uniform(spec: RunSpec, tensor: int, shape: tuple[int, ...], bound: float) -> nn.Parameter:
-    values = bound * initial_values(spec, tensor, math.prod(shape))
-    return nn.Parameter(torch.tensor(values.reshape(shape), dtype=torch.float32))

@@ -5,13 +5,10 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader, TensorDataset
 
 from parambudget.training.loop import train
-from parambudget.training.network import build_network
+from parambudget.training.mlp import initial_weights
 from parambudget.training.streams import batch_order
 from tests.samples import make_spec
-
-
-def run(spec, data, device="cpu"):
-    return train(spec, data, device, None, lambda _: None)
+from tests.training.engines import start
 
 
 @pytest.fixture
@@ -30,7 +27,8 @@ def textbook(spec, data):
     model = nn.Sequential(
         nn.Linear(784, 12), nn.ReLU(), nn.Linear(12, 9), nn.ReLU(), nn.Linear(9, 10)
     )
-    model.load_state_dict(build_network(spec, data.description).state_dict())
+    weights = initial_weights(spec, data.description)
+    model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     optimizer, criterion = torch.optim.Adam(model.parameters(), lr=3e-3), nn.CrossEntropyLoss()
     train_set, test_set = (
         TensorDataset(torch.tensor(part.inputs), torch.tensor(part.labels))
@@ -63,7 +61,7 @@ def textbook(spec, data):
 @pytest.mark.parametrize("init", ["pytorch", "he_uniform"])
 def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init):
     spec = make_spec(init=init, learning_rate=3e-3)
-    outcome = run(spec, small_data)
+    (outcome,) = train(start("reference", [spec], small_data), [()], 4, lambda _: None)
     history, predictions = textbook(spec, small_data)
 
     assert len(steps) == 2 * 4 * 8
@@ -72,17 +70,3 @@ def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init)
     scores = [(epoch.running, epoch.test, epoch.train) for epoch in outcome.history]
     assert [[s and (s.loss, s.accuracy) for s in epoch] for epoch in scores] == history
     assert outcome.predictions.tolist() == predictions.tolist()
-
-
-def test_a_run_that_goes_to_nan_stops_without_predictions(small_data):
-    outcome = run(make_spec(learning_rate=1e30), small_data)
-    assert (outcome.history, outcome.predictions) == ((), None)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_agrees_with_the_cpu_and_resumes(small_data):
-    saved = []
-    train(make_spec(epochs=2), small_data, "cuda", None, saved.append)
-    on_gpu = train(make_spec(), small_data, "cuda", saved[-1], saved.append)
-    expected = [epoch.test.loss for epoch in run(make_spec(), small_data).history]
-    assert [epoch.test.loss for epoch in on_gpu.history] == pytest.approx(expected, rel=1e-3)

@@ -1,0 +1,31 @@
+"""Starting each engine in the same way."""
+
+import pytest
+import torch
+
+from parambudget.training.fast.engine import FastEngine
+from parambudget.training.mlp import initial_weights
+from parambudget.training.network import build_network
+from parambudget.training.reference import ReferenceEngine
+from parambudget.training.stacked.engine import StackedEngine
+from parambudget.training.state import State
+
+ON_A_GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+STACKED = ["stacked", "stand-in", pytest.param("cuda", marks=ON_A_GPU)]
+FAST_PATHS = ["fast", *STACKED]
+
+
+def start(kind, specs, data, states=None):
+    """Only the stacked kinds take several specs."""
+    states = states or [State(initial_weights(spec, data.description), {}) for spec in specs]
+    if kind == "reference":
+        ((spec, state),) = zip(specs, states, strict=True)
+        network = build_network(spec, data.description, state.weights)
+        return ReferenceEngine(spec, network, state.optimizer, data)
+    if kind == "fast":
+        return FastEngine(*specs, *states, data)
+    return StackedEngine(specs, states, data, torch.device("cpu" if kind == "stacked" else "cuda"))
+
+
+def state_of(engine, member=0):
+    return State(engine.weights(member), engine.optimizer_state(member))

@@ -1,0 +1,137 @@
+"""A job's runs on a GPU, or its stand-in: stacking, checkpoints and running out of memory."""
+
+import re
+
+import pytest
+import torch
+
+from parambudget.devices.device import open_device
+from parambudget.errors import InputError
+from parambudget.store.runs import CHECKPOINT, RunStore
+from parambudget.training.job import train_into_store
+from parambudget.training.stacked.engine import StackedEngine
+from parambudget.training.stacked.memory import data_bytes, run_bytes
+from tests.samples import planned
+from tests.stand_in_gpu import stand_in_gpu
+from tests.training.engines import ON_A_GPU
+
+pytestmark = [
+    pytest.mark.parametrize(
+        "kind", ["stand-in", pytest.param("cuda", marks=ON_A_GPU)], indirect=True
+    ),
+    pytest.mark.usefixtures("kind"),
+]
+
+
+def seeds(count, name="a", **changes):
+    """tanh, since a ReLU that rounds to the other side of zero sends two runs apart."""
+    settings = {"activation": "tanh", "epochs": 2} | changes
+    return [planned(name, seed=seed, **settings) for seed in range(count)]
+
+
+@pytest.fixture
+def store(tmp_path):
+    return RunStore(tmp_path / "runs")
+
+
+@pytest.fixture
+def train(small_data, store, capsys):
+    """Returns who trained in which epoch."""
+
+    def train(runs, device="cuda:0", into=store):
+        device = open_device(device) if isinstance(device, str) else device
+        train_into_store(runs, small_data, into, device)
+        return re.findall(r"^(.+): epoch (\d+)/", capsys.readouterr().out, re.M)
+
+    return train
+
+
+@pytest.fixture
+def assert_like_the_cpus(train, store, tmp_path):
+    def assert_like_the_cpus(runs):
+        alone = RunStore(tmp_path / "alone")
+        train(runs, "cpu", alone)
+        for run in runs:
+            store.verify(run.id)
+            ours, expected = (
+                [epoch.test.loss for epoch in s.record(run.id).history] for s in (store, alone)
+            )
+            assert ours == pytest.approx(expected, rel=1e-4)
+
+    return assert_like_the_cpus
+
+
+def test_the_missing_seeds_of_each_network_train_together(train, store, assert_like_the_cpus):
+    runs = [*seeds(4), *seeds(2, "b", widths=(7,))]
+    train(runs[1:2], "cpu")
+    stored = store.checksum(runs[1].id)
+    assert train(runs) == [(who, n) for who in ("a, 3 seeds", "b, 2 seeds") for n in "12"]
+    assert store.checksum(runs[1].id) == stored
+    (environment,) = store.record(runs[0].id).environments
+    assert (environment.device[:4], environment.engine[:7]) == ("cuda", "stacked")
+    assert_like_the_cpus(runs)
+
+
+def test_runs_go_on_from_their_own_epochs_on_either_device(train, assert_like_the_cpus):
+    train(seeds(1), "cpu")
+    train(seeds(2))
+    assert train(seeds(3, epochs=3)) == [("a, 2 seeds", "3"), *(("a, seed 2", n) for n in "123")]
+    assert train(seeds(1, epochs=4), "cpu") == [("a, seed 0", "4")]
+    assert_like_the_cpus([*seeds(3, epochs=3), *seeds(1, epochs=4)])
+
+
+@pytest.mark.parametrize(("interval", "redone"), [(0, "3"), (3600, "123")])
+def test_checkpoints_are_written_by_the_clock(
+    train, store, monkeypatch, capsys, assert_like_the_cpus, interval, redone
+):
+    device, runs, train_epoch = open_device("cuda:0"), seeds(2, epochs=3), StackedEngine.train_epoch
+    device.seconds_between_checkpoints = interval
+
+    def die_in_the_third(engine, number):
+        if number == 3:
+            raise KeyboardInterrupt
+        return train_epoch(engine, number)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(StackedEngine, "train_epoch", die_in_the_third)
+        with pytest.raises(KeyboardInterrupt):
+            train(runs, device)
+    capsys.readouterr()
+    assert train(runs, device) == [("a, 2 seeds", n) for n in redone]
+    assert all((store.folder(run.id) / CHECKPOINT).exists() for run in runs)
+    assert_like_the_cpus(runs)
+
+
+def test_little_free_memory_makes_several_even_stacks(train, small_data, monkeypatch):
+    runs, data = seeds(7, epochs=1), small_data.description
+    free = int((data_bytes(data) + 3.5 * run_bytes(runs[0].spec, data)) / 0.8)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, 0))
+    assert [who for who, _ in train(runs)] == ["a, 3 seeds", "a, 2 seeds", "a, 2 seeds"]
+
+
+def test_running_out_of_memory_halves_the_stack_until_one_run_is_too_much(
+    train, store, monkeypatch
+):
+    train_epoch, room = StackedEngine.train_epoch, 2
+
+    def cramped(engine, number):
+        scores = train_epoch(engine, number)
+        if len(scores) > room:
+            raise torch.OutOfMemoryError
+        return scores
+
+    monkeypatch.setattr(StackedEngine, "train_epoch", cramped)
+    assert [who for who, _ in train(seeds(8, epochs=1))] == ["a, 2 seeds"] * 4
+    room = 0
+    with pytest.raises(InputError, match="a, seed 8 does not fit into the memory of cuda"):
+        train(seeds(10, epochs=1))
+    assert sum(map(store.has, store.ids())) == 8
+
+
+def test_a_gpu_that_does_not_work_is_refused():
+    with stand_in_gpu(broken=[99]), pytest.raises(InputError) as refusal:
+        open_device("cuda:99")
+    assert str(refusal.value) == (
+        "torch cannot use cuda:99: CUDA error: no kernel image is available. "
+        "Mend that, or set `device: cpu` in the study."
+    )

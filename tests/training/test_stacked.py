@@ -1,0 +1,94 @@
+import math
+from itertools import accumulate
+
+import numpy as np
+import pytest
+import torch
+
+from parambudget.training.loop import train
+from parambudget.training.mlp import initial_weights
+from parambudget.training.stacked.graphs import recorded
+from parambudget.training.stacked.memory import data_bytes, run_bytes, stack_size
+from parambudget.training.state import State
+from parambudget.training.streams import batch_order, order_key, shuffled
+from tests.samples import MNIST_DESCRIPTION, make_spec
+from tests.stand_in_gpu import stand_in_gpu
+from tests.training.engines import ON_A_GPU, STACKED, start
+
+SEEDS = [make_spec(seed=seed) for seed in range(3)]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_A_GPU)])
+def test_torch_draws_the_same_batch_orders(device):
+    keys = torch.tensor([[order_key(spec, 7)] for spec in SEEDS], device=device)
+    orders = shuffled(keys, torch.arange(1, 60_001, device=device))
+    assert np.array_equal(orders.cpu(), [batch_order(spec, 7, 60_000) for spec in SEEDS])
+
+
+@pytest.mark.parametrize("kind", STACKED, indirect=True)
+@pytest.mark.parametrize("poison", [math.nan, math.inf, 3e38])
+def test_a_diverged_run_changes_no_bit_of_its_neighbours(kind, small_data, poison):
+    states = [State(initial_weights(spec, small_data.description), {}) for spec in SEEDS]
+    healthy = train(start(kind, SEEDS, small_data, states), [()] * 3, 2, lambda _: None)
+    states[1].weights["0.bias"][:] = states[1].weights["2.weight"][:] = poison
+    seen = []
+    engine = start(kind, SEEDS, small_data, states)
+    outcomes = train(engine, [()] * 3, 2, lambda histories: seen.append(list(histories)))
+
+    assert seen == [[0, 2], [0, 2]]
+    assert (outcomes[1].history, outcomes[1].predictions) == ((), None)
+    for ours, expected in zip(outcomes[::2], healthy[::2], strict=True):
+        np.testing.assert_equal(ours.weights, expected.weights)
+        assert [e.running for e in ours.history] == [e.running for e in expected.history]
+
+
+def test_the_stand_in_refuses_and_freezes_what_a_graph_would():
+    total, python_side = torch.zeros(()), iter(range(100))
+    with stand_in_gpu():
+        with pytest.raises(AssertionError, match="in a graph"):
+            recorded(total.item, torch.device("cuda"))
+        replay = recorded(lambda: total.add_(next(python_side)), torch.device("cuda"))
+    total.zero_()
+    replay()
+    replay()
+    assert total.item() == 2 * (next(python_side) - 1)
+
+
+def test_a_stack_grows_with_free_memory_within_its_limits():
+    def size(gigabytes, widths=(105, 80, 50)):
+        return stack_size(make_spec(widths=widths), MNIST_DESCRIPTION, int(gigabytes * 1e9))
+
+    assert 1 == size(0) < size(1) < size(4) < size(80) == size(800) == 500
+    assert size(800, widths=(5000, 5000)) == 3
+
+
+SHAPES = [
+    {"widths": (105, 80, 50)},
+    {"widths": (2000,), "batch_size": 499},
+    {"widths": (3,), "batch_size": 300},
+    {"widths": (60,) * 30, "batch_size": 300},
+]
+
+
+def train_a_stack(kind, spec, data):
+    engine = start(kind, [spec] * 6, data)
+    train(engine, [()] * 6, 1, lambda _: None)
+    return data_bytes(data.description) + 6 * run_bytes(spec, data.description)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_estimate_covers_the_memory_that_torch_allocates(small_data, shape):
+    with torch.profiler.profile(profile_memory=True, acc_events=True) as profile:
+        estimate = train_a_stack("stacked", make_spec(**shape), small_data)
+    events = [e for e in profile.profiler.kineto_results.events() if e.name() == "[memory]"]
+    peak = max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns())))
+    assert estimate / 10 < peak < estimate
+
+
+@pytest.mark.parametrize("shape", [pytest.param(shape, marks=ON_A_GPU) for shape in SHAPES])
+def test_the_estimate_covers_a_gpus_memory(small_data, shape):
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    estimate = train_a_stack("cuda", make_spec(**shape), small_data)
+    workspaces = 300e6  # cuBLAS keeps one for each stream and thread, whatever the stack's size
+    assert 0 < torch.cuda.max_memory_allocated() - before < estimate + workspaces

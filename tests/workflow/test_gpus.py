@@ -1,0 +1,63 @@
+"""The workflow on a machine with GPUs, or their stand-ins."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from tests.samples import CHECKOUT
+from tests.training.engines import ON_A_GPU
+
+
+def install_three_gpus_with_the_second_broken(project):
+    """Neither edited module is training code, so the runs keep their ids."""
+    shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", project.root / "workflow")
+    project.edit("workflow/parambudget/planning/gpus.py", "(_count_gpus())", "(3)")
+    with (project.root / "workflow/parambudget/devices/gpu.py").open("a") as module:
+        module.write("from stand_in_gpu import stand_in_gpu\n")
+        module.write("STAND_IN = stand_in_gpu(broken=[1])\nSTAND_IN.__enter__()\n")
+
+
+def assert_close_to(project, finished):
+    ours = project.table("runs").set_index("run")["test_loss"]
+    expected = finished.table("runs").set_index("run")["test_loss"]
+    assert ours[expected.index].tolist() == pytest.approx(expected.tolist(), rel=0.01)
+
+
+def test_gpus_are_found_and_share_the_missing_runs(project, finished):
+    install_three_gpus_with_the_second_broken(project)
+    shutil.rmtree(project.run_folder(0))
+    project.write_study(seeds=5)
+    outcome = project.run("tables", cores=8)
+
+    assert "torch cannot use cuda:1: CUDA error" in outcome.output
+    packs = re.findall(r"Training (.+) on (cuda:\d)$", outcome.output, re.M)
+    assert sorted(packs, key=lambda pack: pack[1]) == [
+        ("wide, 3 seeds", "cuda:0"),
+        ("4 runs of 2 architectures", "cuda:2"),
+    ]
+    assert "deep, 3 seeds: epoch 3/3" in outcome.output
+    assert project.table("summary")["seeds"].tolist() == [5, 5]
+    assert_close_to(project, finished)
+
+    # Not the first of its pack, so no receipt goes with it.
+    shutil.rmtree(project.run_folder(8))
+    assert project.run("tables", "--config", "device=cpu").trained == {("deep", 3)}
+
+
+def test_a_missing_gpu_is_an_error_only_if_there_is_something_to_train(project):
+    project.write_study(device="cuda")
+    assert "train" not in project.run("tables").jobs
+    refused = project.attempt("tables", "--config", "seeds=3")
+    assert (refused.status, len(project.stored())) == (1, 4)
+    assert "Error: device: is `cuda`, but this machine shows no NVIDIA GPU" in refused.output
+    assert "Traceback" not in refused.output
+
+
+@pytest.mark.parametrize("device", [pytest.param("auto", marks=ON_A_GPU)])
+def test_a_real_gpu_is_used_without_flags(fresh, finished, device):
+    fresh.write_study(device=device)
+    fresh.run(env={"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")})
+    assert "stacked (torch" in (fresh.folder / "report.html").read_text()
+    assert_close_to(fresh, finished)

@@ -1,0 +1,44 @@
+"""One thread of the processor, which trains one run at a time with the fast engine."""
+
+import platform
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from parambudget.data.dataset import Dataset, Description
+from parambudget.store.records import Environment
+from parambudget.training.fast.engine import FastEngine
+from parambudget.training.spec import RunSpec
+from parambudget.training.state import State
+from parambudget.versions import commit
+
+CPUINFO = Path("/proc/cpuinfo")
+_INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
+
+
+class Cpu:
+    seconds_between_checkpoints = 0.0
+    out_of_memory: type[Exception] = MemoryError
+
+    def __init__(self) -> None:
+        engine = f"fast (numpy {version('numpy')}, numba {version('numba')})"
+        self.environment = Environment(f"cpu ({processor()})", version("torch"), commit(), engine)
+
+    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+        return 1
+
+    def engine(
+        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
+    ) -> FastEngine:
+        (spec,), (state,) = specs, states
+        return FastEngine(spec, state, data)
+
+
+def processor() -> str:
+    cpuinfo = CPUINFO.read_text() if CPUINFO.exists() else ""
+    model = re.search(r"model name\s*: (.+)", cpuinfo)
+    name = model[1].strip() if model else platform.machine()
+    # Virtual machines give one name to processors that round differently.
+    widest = [label for flag, label in _INSTRUCTION_SETS.items() if flag in cpuinfo.split()][:1]
+    return ", ".join([name, *widest])

@@ -1,0 +1,55 @@
+"""One GPU, which trains as many runs at once as suit it, with the stacked engine."""
+
+import gc
+from collections.abc import Sequence
+
+import torch
+
+from parambudget.data.dataset import Dataset, Description
+from parambudget.errors import InputError
+from parambudget.store.records import Environment
+from parambudget.training.spec import RunSpec
+from parambudget.training.stacked.engine import StackedEngine
+from parambudget.training.stacked.memory import stack_size
+from parambudget.training.state import State
+from parambudget.versions import commit
+
+
+class Gpu:
+    # Saving a stack takes longer than one of its epochs.
+    seconds_between_checkpoints = 30.0
+    out_of_memory: type[Exception] = torch.OutOfMemoryError
+
+    def __init__(self, name: str) -> None:
+        self._device = torch.device(name)
+        if problem := why_unusable(self._device):
+            raise InputError(
+                f"torch cannot use {name}: {problem}. Mend that, or set `device: cpu` in the study."
+            )
+        torch.cuda.set_device(self._device)
+        card, release = torch.cuda.get_device_name(), str(torch.__version__)
+        engine = f"stacked (torch {release})"
+        self.environment = Environment(f"cuda ({card})", release, commit(), engine)
+
+    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+        # The last stack's memory counts as free only once torch has handed it back.
+        gc.collect()
+        torch.cuda.empty_cache()
+        free, _ = torch.cuda.mem_get_info()
+        return stack_size(spec, data, free)
+
+    def engine(
+        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
+    ) -> StackedEngine:
+        # An earlier engine's graph must not be collected while this one's is being recorded.
+        gc.collect()
+        return StackedEngine(specs, states, data, self._device)
+
+
+def why_unusable(device: torch.device) -> str | None:
+    """A listed GPU may still be too old for this build of torch, reserved, or full."""
+    try:
+        torch.ones(1, device=device).sum().item()
+    except (AssertionError, RuntimeError) as error:  # the first: torch was built without CUDA
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return None

@@ -1,0 +1,61 @@
+"""Which GPUs a study will train on, found out without importing torch here."""
+
+import ctypes
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+
+from parambudget.errors import InputError
+from parambudget.layout import PACKAGE
+
+
+def choose_gpus(device: str) -> list[str]:
+    """For the study's `device`. None means the CPU."""
+    if device == "cpu":
+        return []
+    problems = {f"cuda:{n}": why for n, why in enumerate(_ask_torch(_count_gpus()))}
+    usable = [name for name, why in problems.items() if why is None]
+    reasons = [f"torch cannot use {name}: {why}" for name, why in problems.items() if why]
+    if device == "cuda" and not usable:
+        raise InputError(
+            f"device: is `cuda`, but {reasons[0] if reasons else _why_none()}. "
+            "Mend that, or set `device: auto` or `device: cpu`."
+        )
+    for reason in reasons:
+        print(f"{reason}. Training on {', '.join(usable) or 'the CPU'}.", file=sys.stderr)
+    return usable
+
+
+def _count_gpus() -> int:
+    """The driver answers at once, and honours CUDA_VISIBLE_DEVICES."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return 0
+    count = ctypes.c_int(0)
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.pointer(count))
+    return 0 if failed else count.value
+
+
+def _ask_torch(count: int) -> list[str | None]:
+    # With conda, only the jobs have torch. Each then checks its own GPU.
+    if not count or not importlib.util.find_spec("torch"):
+        return [None] * count
+    probe = subprocess.run(
+        [sys.executable, "-m", "parambudget.devices.probe", str(count)],
+        env=os.environ | {"PYTHONPATH": str(PACKAGE.parent)},
+        capture_output=True,
+        text=True,
+    )
+    if probe.returncode:
+        return [probe.stderr.strip().rpartition("\n")[2] or "it crashed"] * count
+    problems: list[str | None] = json.loads(probe.stdout.splitlines()[-1])
+    return problems
+
+
+def _why_none() -> str:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    hidden = "" if visible is None else f" (CUDA_VISIBLE_DEVICES is {visible!r})"
+    return f"this machine shows no NVIDIA GPU with a working driver{hidden}"

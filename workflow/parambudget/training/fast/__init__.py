@@ -1,0 +1,1 @@
+"""The fast engine: one run on one CPU thread, with NumPy and a few compiled loops."""

@@ -1,0 +1,122 @@
+"""Backpropagation through an MLP, written out."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from parambudget.data.dataset import Dataset
+from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy
+from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
+from parambudget.training.fast.inputs import Inputs, as_inputs
+from parambudget.training.fast.optimizers import OPTIMIZERS
+from parambudget.training.history import Score
+from parambudget.training.mlp import layer_sizes, parameter_shapes
+from parambudget.training.spec import RunSpec
+from parambudget.training.state import Arrays, State
+from parambudget.training.streams import batch_order
+
+Labels = NDArray[np.int64]
+Examples = NDArray[np.intp]
+
+# A run may overflow. The loop finds that out from its losses and weights.
+_silently = np.errstate(all="ignore")
+
+
+class FastEngine:
+    def __init__(self, spec: RunSpec, state: State, data: Dataset) -> None:
+        # The order of a sum depends on the number of threads, and with it the last bits.
+        threadpool_limits(1, "blas")
+        sizes = layer_sizes(spec, data.description)
+        self._spec, self._names = spec, list(parameter_shapes(sizes))
+        self._activation = ACTIVATIONS[spec.activation]
+        self._optimizer = OPTIMIZERS[spec.optimizer](spec.learning_rate, sizes, state.optimizer)
+        self._weights, self._gradients = Buffer(sizes), Buffer(sizes)
+        self._weights.write([state.weights[name] for name in self._names])
+        self._train = as_inputs(data.train.inputs), np.asarray(data.train.labels)
+        self._test = as_inputs(data.test.inputs), np.asarray(data.test.labels)
+
+        rows = max(EVALUATION_BATCH, min(spec.batch_size, len(data.train.labels)))
+        widths = [len(layer.bias) for layer in self._weights.layers]
+        self._outputs = [aligned_zeros(rows * n).reshape(rows, n) for n in widths]
+        self._deltas = [aligned_zeros(rows * n).reshape(rows, n) for n in widths[:-1]]
+        self._ones = np.ones(rows, np.float32)
+
+    @_silently
+    def train_epoch(self, number: int) -> list[Score]:
+        inputs, labels = self._train
+        order = batch_order(self._spec, number, len(labels))
+        return [_mean_score(self._step, inputs, labels, _batches(order, self._spec.batch_size))]
+
+    def score_train(self) -> list[Score]:
+        return [self._score(*self._train)]
+
+    def score_test(self) -> list[Score]:
+        return [self._score(*self._test)]
+
+    @_silently
+    def predict_test(self) -> list[Labels]:
+        inputs, labels = self._test
+        parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
+        classes = [self._forward(inputs.rows(p), len(p))[-1].argmax(axis=1) for p in parts]
+        return [np.concatenate(classes)]
+
+    def weights_are_finite(self) -> list[bool]:
+        return [bool(np.isfinite(self._weights.flat).all())]
+
+    def weights(self, member: int) -> Arrays:
+        return dict(zip(self._names, self._weights.read(), strict=True))
+
+    def optimizer_state(self, member: int) -> Arrays:
+        return self._optimizer.state()
+
+    def _forward(self, batch: Inputs, size: int) -> list[Floats]:
+        """Each layer's outputs, the last being the logits. The next call overwrites them."""
+        layers, outputs = self._weights.layers, [output[:size] for output in self._outputs]
+        batch.times(layers[0].weight, out=outputs[0])
+        for i in range(1, len(layers)):
+            self._activation.forward(outputs[i - 1], layers[i - 1].bias)
+            np.matmul(outputs[i - 1], layers[i].weight, out=outputs[i])
+        outputs[-1] += layers[-1].bias
+        return outputs
+
+    def _step(self, batch: Inputs, labels: Labels) -> tuple[float, int]:
+        layers, gradients, size = self._weights.layers, self._gradients.layers, len(labels)
+        outputs, ones = self._forward(batch, size), self._ones[:size]
+        # The loss's gradient with respect to a layer's sums, from the last layer to the first.
+        delta = outputs[-1]
+        totals = cross_entropy(delta, labels)
+        for i in reversed(range(1, len(layers))):
+            np.matmul(outputs[i - 1].T, delta, out=gradients[i].weight)
+            np.matmul(ones, delta, out=gradients[i].bias)
+            delta = np.matmul(delta, layers[i].weight.T, out=self._deltas[i - 1][:size])
+            self._activation.backward(delta, outputs[i - 1])
+        batch.transposed().times(delta, out=gradients[0].weight)
+        np.matmul(ones, delta, out=gradients[0].bias)
+        self._optimizer.step(self._weights.flat, self._gradients.flat)
+        return totals
+
+    @_silently
+    def _score(self, inputs: Inputs, labels: Labels) -> Score:
+        def measure(batch: Inputs, labels: Labels) -> tuple[float, int]:
+            return cross_entropy(self._forward(batch, len(labels))[-1], labels)
+
+        parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
+        return _mean_score(measure, inputs, labels, parts)
+
+
+def _batches(order: Examples, size: int) -> list[Examples]:
+    return [order[start : start + size] for start in range(0, len(order), size)]
+
+
+def _mean_score(
+    measure: Callable[[Inputs, Labels], tuple[float, int]],
+    inputs: Inputs,
+    labels: Labels,
+    batches: list[Examples],
+) -> Score:
+    totals = [measure(inputs.rows(batch), labels[batch]) for batch in batches]
+    loss, correct = map(sum, zip(*totals, strict=True))
+    return Score(loss / len(labels), correct / len(labels))

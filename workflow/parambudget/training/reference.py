@@ -1,0 +1,84 @@
+"""The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+from parambudget.data.dataset import Dataset, Split
+from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.history import Score
+from parambudget.training.spec import RunSpec
+from parambudget.training.state import Arrays
+from parambudget.training.streams import batch_order
+
+_OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
+
+
+class ReferenceEngine:
+    """One run, on the CPU."""
+
+    def __init__(
+        self, spec: RunSpec, network: nn.Module, optimizer_state: Arrays, data: Dataset
+    ) -> None:
+        # The order of a sum depends on the number of threads, and with it the last bits.
+        torch.set_num_threads(1)
+        self._spec, self._network, self._data = spec, network, data
+        self._optimizer = _OPTIMIZERS[spec.optimizer](network.parameters(), lr=spec.learning_rate)
+        nested: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+        for key, array in optimizer_state.items():
+            position, name = key.split(".")
+            nested[int(position)][name] = torch.tensor(array)
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": nested})
+
+    def train_epoch(self, number: int) -> list[Score]:
+        self._network.train()
+        inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
+        order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
+        total_loss, correct = 0.0, 0
+        for batch in order.split(self._spec.batch_size):
+            logits, targets = self._network(inputs[batch]), labels[batch]
+            loss = cross_entropy(logits, targets)
+            self._optimizer.zero_grad()
+            loss.backward()
+            self._optimizer.step()
+            total_loss += loss.item() * len(batch)
+            correct += int((logits.argmax(dim=1) == targets).sum())
+        return [Score(total_loss / len(order), correct / len(order))]
+
+    def score_train(self) -> list[Score]:
+        return [self._score(self._data.train)]
+
+    def score_test(self) -> list[Score]:
+        return [self._score(self._data.test)]
+
+    def predict_test(self) -> list[NDArray[np.int64]]:
+        return [self._logits(self._data.test).argmax(dim=1).numpy()]
+
+    def weights_are_finite(self) -> list[bool]:
+        return [all(tensor.isfinite().all() for tensor in self._network.parameters())]
+
+    def weights(self, member: int) -> Arrays:
+        return _copied(self._network.state_dict())
+
+    def optimizer_state(self, member: int) -> Arrays:
+        nested = self._optimizer.state_dict()["state"]
+        return _copied({f"{i}.{name}": t for i in nested for name, t in nested[i].items()})
+
+    def _score(self, split: Split) -> Score:
+        logits, labels = self._logits(split), torch.from_numpy(split.labels)
+        correct = (logits.argmax(dim=1) == labels).sum().item()
+        return Score(cross_entropy(logits.double(), labels).item(), correct / len(labels))
+
+    def _logits(self, split: Split) -> torch.Tensor:
+        self._network.eval()
+        parts = torch.from_numpy(split.inputs).split(EVALUATION_BATCH)
+        with torch.no_grad():
+            return torch.cat([self._network(part) for part in parts])
+
+
+def _copied(tensors: dict[str, torch.Tensor]) -> Arrays:
+    return {name: tensor.detach().numpy().copy() for name, tensor in tensors.items()}

@@ -1,0 +1,109 @@
+"""Epochs of a stack, with the data, the batch orders and the scores all on its device."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from parambudget.data.dataset import Dataset, Split
+from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.history import Score
+from parambudget.training.mlp import layer_sizes
+from parambudget.training.spec import RunSpec
+from parambudget.training.stacked.graphs import recorded
+from parambudget.training.stacked.stack import Stack
+from parambudget.training.state import Arrays, State
+from parambudget.training.streams import order_key, shuffled
+
+
+class StackedEngine:
+    def __init__(
+        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset, device: torch.device
+    ) -> None:
+        spec, runs, examples = specs[0], len(specs), len(data.train.labels)
+        self._specs, self._device = specs, device
+        self._train, self._test = self._on_device(data.train), self._on_device(data.test)
+        self._stack = Stack(spec, layer_sizes(spec, data.description), runs, device)
+
+        self._orders = torch.zeros(runs, examples, dtype=torch.int64, device=device)
+        self._done = torch.zeros((), dtype=torch.int64, device=device)
+        self._losses = torch.zeros(runs, dtype=torch.float64, device=device)
+        self._correct = torch.zeros(runs, dtype=torch.int64, device=device)
+        self._positions = torch.arange(examples, device=device)
+
+        size = spec.batch_size
+        self._batch_sizes = [min(size, examples - start) for start in range(0, examples, size)]
+        self._steps = {n: recorded(partial(self._step, n), device) for n in {*self._batch_sizes}}
+        self._stack.load(states)
+
+    def train_epoch(self, number: int) -> list[Score]:
+        keys = torch.tensor([[order_key(spec, number)] for spec in self._specs])
+        self._orders.copy_(shuffled(keys.to(self._device), self._positions + 1))
+        for counter in (self._done, self._losses, self._correct):
+            counter.zero_()
+        for size in self._batch_sizes:
+            self._steps[size]()
+        return _scores(self._losses, self._correct, len(self._positions))
+
+    def score_train(self) -> list[Score]:
+        return self._score(*self._train)
+
+    def score_test(self) -> list[Score]:
+        return self._score(*self._test)
+
+    def predict_test(self) -> list[NDArray[np.int64]]:
+        classes = [logits.argmax(dim=2) for logits in self._logits_in_parts(self._test[0])]
+        return list(torch.cat(classes, dim=1).cpu().numpy())
+
+    def weights_are_finite(self) -> list[bool]:
+        return self._stack.weights_are_finite()
+
+    def weights(self, member: int) -> Arrays:
+        return self._stack.weights(member)
+
+    def optimizer_state(self, member: int) -> Arrays:
+        return self._stack.optimizer_state(member)
+
+    def _step(self, size: int) -> None:
+        inputs, labels = self._train
+        # The remainder keeps the trial steps of `recorded` inside the orders.
+        places = (self._done + self._positions[:size]) % len(self._positions)
+        batches = self._orders.index_select(1, places)
+        logits = self._stack.logits(
+            inputs.index_select(0, batches.flatten()).unflatten(0, (-1, size))
+        )
+        losses, correct = _measure(logits, labels[batches])
+        self._stack.descend(losses / size)
+        self._losses += losses.detach()
+        self._correct += correct
+        self._done += size
+
+    def _score(self, inputs: Tensor, labels: Tensor) -> list[Score]:
+        parts = zip(self._logits_in_parts(inputs), labels.split(EVALUATION_BATCH), strict=True)
+        totals = [_measure(logits.double(), part.expand(len(logits), -1)) for logits, part in parts]
+        losses, correct = (torch.stack(total).sum(dim=0) for total in zip(*totals, strict=True))
+        return _scores(losses, correct, len(labels))
+
+    @torch.no_grad()
+    def _logits_in_parts(self, inputs: Tensor) -> Iterator[Tensor]:
+        for part in inputs.split(EVALUATION_BATCH):
+            yield self._stack.logits(part.expand(len(self._specs), -1, -1))
+
+    def _on_device(self, split: Split) -> tuple[Tensor, Tensor]:
+        inputs, labels = torch.from_numpy(split.inputs), torch.from_numpy(split.labels)
+        return inputs.to(self._device), labels.to(self._device)
+
+
+def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Each run's summed loss and number of right answers."""
+    losses = cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
+    return losses.view(labels.shape).sum(dim=1), (logits.argmax(dim=2) == labels).sum(dim=1)
+
+
+def _scores(losses: Tensor, correct: Tensor, examples: int) -> list[Score]:
+    totals = zip(losses.tolist(), correct.tolist(), strict=True)
+    return [Score(loss / examples, right / examples) for loss, right in totals]

@@ -1,0 +1,35 @@
+"""How many runs fit into one stack."""
+
+from parambudget.data.dataset import Description
+from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.mlp import layer_sizes, parameter_count
+from parambudget.training.spec import RunSpec
+
+# Each run holds a lock file open, and a process may often have only 1,024 files.
+_MOST_RUNS = 500
+# A stack's checkpoints pass through the host's memory, at 12 bytes for each parameter.
+_MOST_PARAMETERS = 100_000_000
+_USABLE_SHARE = 0.8
+
+
+def stack_size(spec: RunSpec, data: Description, free_bytes: int) -> int:
+    fitting = (int(_USABLE_SHARE * free_bytes) - data_bytes(data)) // run_bytes(spec, data)
+    parameters = parameter_count(layer_sizes(spec, data))
+    return max(1, min(fitting, _MOST_RUNS, _MOST_PARAMETERS // parameters))
+
+
+def data_bytes(data: Description) -> int:
+    return (data.train_examples + data.test_examples) * (4 * data.inputs + 8)
+
+
+def run_bytes(spec: RunSpec, data: Description) -> int:
+    """Generous: it adds up what is never needed at the same time."""
+    sizes = layer_sizes(spec, data)
+    parameters, batch = parameter_count(sizes), min(spec.batch_size, data.train_examples)
+    kept = 3 * parameters  # with Adam's two moments
+    step = 2 * parameters + batch * (sizes[0] + 4 * sum(sizes[1:]))
+    evaluation = EVALUATION_BATCH * (3 * max(sizes[1:]) + 6 * sizes[-1])
+    # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
+    floats = kept + 3 * step + evaluation
+    integers = 8 * data.train_examples + 2 * data.test_examples  # sorting an order; predictions
+    return 4 * floats + 8 * integers
