@@ -5,7 +5,10 @@ CORES ?= all
 RUN := .venv/bin/python -m
 GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
-.PHONY: run test lint env bench pins
+BENCHMARKS := bench-engines bench-study bench-reruns
+
+.PHONY: run test lint env bench $(BENCHMARKS) gpu-check pins
+.NOTPARALLEL:
 
 # Forcing the target `all` trains nothing. It prints the results even if nothing was left to do.
 run: env
@@ -21,8 +24,16 @@ lint: env
 	PATH=".venv/bin:$$PATH" $(RUN) snakefmt --check Snakefile workflow/rules
 	$(RUN) snakemake --lint
 
-bench: env
-	PYTHONPATH=workflow .venv/bin/python benchmarks/reruns.py
+bench: $(BENCHMARKS)
+
+$(BENCHMARKS): bench-%: env
+	PYTHONPATH=workflow $(RUN) benchmarks.$*
+
+# Everything that needs a real GPU. It fails without one, where the tests alone would be skipped.
+gpu-check: env
+	.venv/bin/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch finds no GPU")'
+	$(RUN) pytest -m gpu
+	PYTHONPATH=workflow $(RUN) benchmarks.gpu
 
 # Compares content, not file times, so that a checkout or a copy needs no network.
 env:

@@ -1,16 +1,12 @@
-"""What a rerun, a dry run and the aggregation cost as a study grows. Run it with `make bench`.
+"""What a rerun, a dry run and the aggregation cost as a study grows.
 
 One run is really trained. The others are records of the paper's length over hard links to its
 files, so that thousands of runs take no time to make and as long as real ones to check.
 """
 
 import os
-import resource
 import shutil
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,24 +14,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from benchmarks.workspace import paper_plan, scratch_folder, seconds
 from parambudget.claims.paper.stated import PARAMETERS
 from parambudget.layout import CACHE, STORE
-from parambudget.planning.plan import make_plan
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
-from parambudget.study.files import read_study
 
-CHECKOUT = Path(__file__).resolve().parents[1]
 SEEDS = (100, 500, 1000)
-
-
-def seconds(*arguments: str, snakefile: Path = CHECKOUT / "Snakefile", says: str = "") -> float:
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores=2", f"-s={snakefile}"]
-    began = time.perf_counter()
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    elapsed = time.perf_counter() - began
-    if done.returncode or says not in done.stdout:
-        sys.exit(f"{done.stdout[-3000:]}\nExpected success and {says!r} from {command}")
-    return elapsed
 
 
 def median_of(count: int, measure: Callable[[], float]) -> float:
@@ -45,7 +29,7 @@ def median_of(count: int, measure: Callable[[], float]) -> float:
 def fill_store(seeds: int, template: str) -> None:
     store = RunStore(STORE)
     record = store.record(template)
-    plan = make_plan(read_study([CHECKOUT / "config/config.yaml"], {"seeds": seeds}))
+    plan = paper_plan(seeds=seeds)
     for run in plan.runs:
         if not store.has(run.id):
             with store.writing(run.id) as folder:
@@ -61,10 +45,6 @@ def fill_store(seeds: int, template: str) -> None:
 def train_template() -> str:
     one_run = ["name=template", "seeds=1", "architectures={a: [127]}", "training={epochs: 2}"]
     seconds("tables", "--config", *one_run, "claims=[]")
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    print(
-        f"Peak memory of any job: {peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB"
-    )
     return RunStore(STORE).ids()[0]
 
 
@@ -95,8 +75,7 @@ def measure_growth(seeds: int, template: str) -> dict[str, float]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    with scratch_folder():
         template = train_template()
         compare_with_empty_snakefile(template)
         rows = [{"runs": 5 * seeds} | measure_growth(seeds, template) for seeds in SEEDS]

@@ -128,9 +128,10 @@ class Report:
         path = self._folder.figures / draw.__name__
         with figure_style():
             figure = draw(source)
-            for kind in ("pdf", "png"):
+            for kind in ("png", "pdf"):
                 with atomic_file(path.with_suffix(f".{kind}")) as file:
                     figure.savefig(file, format=kind)
+                figure.set_layout_engine("none")  # laying it out is the slow part
         png = base64.b64encode(path.with_suffix(".png").read_bytes()).decode()
         image = Markup('<img alt="{}" src="data:image/png;base64,{}">')
         return element("figure", image.format(figure.get_suptitle(), png))

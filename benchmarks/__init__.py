@@ -1,0 +1,1 @@
+"""Run as modules from the checkout; the Makefile has the commands."""

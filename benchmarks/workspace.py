@@ -1,0 +1,54 @@
+"""What the benchmarks share: a scratch folder, the paper's runs and data, and timed commands."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from parambudget.data.dataset import Dataset, Split
+from parambudget.planning.plan import Plan, make_plan
+from parambudget.study.files import read_study
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+NORMAL = {"normal": [105, 80, 50]}
+
+
+@contextmanager
+def scratch_folder() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        yield
+
+
+def paper_plan(**overrides: object) -> Plan:
+    return make_plan(read_study([CHECKOUT / "config/config.yaml"], overrides))
+
+
+def prepare_mnist() -> Path:
+    """In the working directory, by the workflow itself."""
+    seconds("prepare_data")
+    return paper_plan().prepared_data.absolute()
+
+
+def repeated(data: Dataset, times: int) -> Dataset:
+    """With each training example that many times."""
+    if times == 1:
+        return data
+    train = Split(np.tile(data.train.inputs, (times, 1)), np.tile(data.train.labels, times))
+    return Dataset(replace(data.description, train_examples=len(train.labels)), train, data.test)
+
+
+def seconds(*arguments: str, snakefile: Path = CHECKOUT / "Snakefile", says: str = "") -> float:
+    """Of Snakemake on two cores."""
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores=2", f"-s={snakefile}"]
+    began = time.perf_counter()
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    elapsed = time.perf_counter() - began
+    if done.returncode or says not in done.stdout:
+        sys.exit(f"{done.stdout[-3000:]}\nExpected success and {says!r} from {command}")
+    return elapsed
