@@ -3,13 +3,16 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from parambudget.layout import PACKAGE
 from parambudget.training.fast import sparse
+from parambudget.training.fast.buffer import Buffer
 from parambudget.training.fast.inputs import Dense, Sparse, as_inputs
+from parambudget.training.fast.optimizers import Adam
 from tests.samples import make_spec
 from tests.training.engines import start
 
@@ -37,6 +40,19 @@ def test_blank_pixels_are_skipped_whether_black_or_white_and_noise_is_not(small_
     assert as_inputs(-images).background == -images.min()
     noise = np.random.default_rng(0).normal(size=images.shape).astype(np.float32)
     assert isinstance(as_inputs(noise), Dense)
+
+
+def test_adam_steps_like_torchs_from_the_start_for_gradients_of_every_size():
+    sizes, random = (20, 16, 3), np.random.default_rng(0)
+    weights, ours = Buffer(sizes).flat, Adam(1.0, sizes, {})
+    expected = torch.zeros(len(weights), dtype=torch.float64)
+    theirs = torch.optim.Adam([expected], 1.0)
+    for _ in range(10):
+        gradients = np.logspace(-25, 10, len(weights)) * random.uniform(0.5, 2, len(weights))
+        expected.grad = torch.from_numpy(gradients)
+        theirs.step()
+        ours.step(weights, gradients.astype(np.float32))
+    np.testing.assert_allclose(weights, expected, rtol=1e-5, atol=1e-7)
 
 
 def test_a_dead_units_moments_never_become_denormal(small_data):
