@@ -32,8 +32,7 @@ $(BENCHMARKS): bench-%: env
 # Everything that needs a real GPU. It fails without one, where the tests alone would be skipped.
 gpu-check: env
 	.venv/bin/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch finds no GPU")'
-	$(RUN) pytest -m gpu
-	PYTHONPATH=workflow $(RUN) benchmarks.gpu
+	$(RUN) pytest -m gpu; tests=$$?; PYTHONPATH=workflow $(RUN) benchmarks.gpu && exit $$tests
 
 # Compares content, not file times, so that a checkout or a copy needs no network.
 env:

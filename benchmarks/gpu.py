@@ -1,6 +1,8 @@
 """Runs of `normal` per hour on the first GPU: stacks into the store, beside two PyTorch loops."""
 
+import gc
 import io
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
@@ -27,9 +29,9 @@ Case = tuple[str, int, Callable[[], float]]  # a name, its runs, and training th
 
 
 def stacked(runs: Sequence[PlannedRun], data: Dataset) -> float:
-    """As a job does it: with every evaluation, and the runs stored."""
-    with scratch_folder(), redirect_stdout(io.StringIO()):
-        store = RunStore(Path("runs"))
+    """As a job does it: with every evaluation, and the runs stored in the working directory."""
+    with redirect_stdout(io.StringIO()):
+        store = RunStore(Path(tempfile.mkdtemp(dir=".")))
         train_into_store(runs, data, store, Gpu(DEVICE))
         return store.record(runs[-1].id).history[-1].running.loss
 
@@ -57,6 +59,7 @@ def measure(data: Dataset, seeds: int = 100, epochs: int = 20) -> list[dict[str,
     rows: list[dict[str, object]] = []
     rates = []
     for name, runs, train in cases(data, seeds, epochs):
+        gc.collect()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
         began = time.perf_counter()

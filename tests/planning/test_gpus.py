@@ -45,8 +45,7 @@ def test_a_gpu_that_torch_cannot_use_is_never_passed_over_in_silence(driver, cap
         choose_gpus("cuda")
 
 
-def test_where_only_the_jobs_have_torch_the_driver_decides(driver, monkeypatch):
+def test_where_the_jobs_have_another_torch_the_driver_decides(driver):
     driver(2)
-    monkeypatch.setattr(gpus.importlib.util, "find_spec", lambda _: None)
-    assert choose_gpus("auto") == choose_gpus("cuda") == ["cuda:0", "cuda:1"]
+    assert choose_gpus("auto", False) == choose_gpus("cuda", False) == ["cuda:0", "cuda:1"]
     assert choose_gpus("cpu") == []

@@ -27,10 +27,10 @@ def study(tmp_path, monkeypatch):
     """The folder of a study with these test accuracies for each architecture."""
     monkeypatch.chdir(tmp_path)
 
-    def study(accuracies, environments=ONE_CPU):
+    def study(accuracies, environments=ONE_CPU, **training):
         widths = {name: [4 + index] for index, name in enumerate(accuracies)}
         seeds = len(next(iter(accuracies.values())))
-        plan = mnist_plan(architectures=widths, seeds=seeds, training={"epochs": 2})
+        plan = mnist_plan(architectures=widths, seeds=seeds, training={"epochs": 2} | training)
         store = RunStore(tmp_path / "results/runs")
         for run in plan.runs:
             test = accuracies[run.architecture][run.spec.seed]
@@ -63,6 +63,13 @@ def test_the_findings_follow_the_results(study, accuracies, sentence):
     assert sentence in text
     assert ("beats" in text) == ("beats" in sentence)
     assert "mix" not in text
+
+
+def test_the_readings_name_the_activation_that_was_trained(study):
+    folder = study({"a": [0.9]}, activation="tanh")
+    readings = repr(Report(folder.path).readings())
+    assert "tanh" in readings
+    assert "relu" not in readings.lower()
 
 
 def test_the_findings_say_when_runs_mix_devices_or_engines(study):

@@ -1,6 +1,10 @@
+import math
+
 import pytest
 
 from parambudget.training.loop import train
+from parambudget.training.mlp import initial_weights
+from parambudget.training.state import State
 from tests.samples import make_spec
 from tests.training.engines import FAST_PATHS, start
 
@@ -12,3 +16,13 @@ def test_a_run_that_goes_to_nan_stops_without_predictions(kind, small_data, opti
     engine = start(kind, [make_spec(learning_rate=1e30, optimizer=optimizer)], small_data)
     (outcome,) = train(engine, [()], 4, lambda _: pytest.fail("went on after it diverged"))
     assert (outcome.history, outcome.predictions) == ((), None)
+
+
+@pytest.mark.parametrize("kind", ["reference", *FAST_PATHS], indirect=True)
+def test_an_infinite_weight_is_divergence_even_where_the_loss_hides_it(kind, small_data):
+    weights = initial_weights(make_spec(), small_data.description)
+    weights["2.bias"][0] = -math.inf
+    engine = start(kind, [make_spec()], small_data, [State(weights, {})])
+    (outcome,) = train(engine, [()], 1, lambda _: None)
+    assert math.isfinite(engine.score_test()[0].loss)
+    assert outcome.predictions is None

@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from parambudget.layout import PACKAGE
 from parambudget.training.fast import sparse
@@ -67,22 +68,42 @@ def test_a_dead_units_moments_never_become_denormal(small_data):
     assert smallest["reference"] < np.finfo(np.float32).smallest_normal <= smallest["fast"]
 
 
-@pytest.mark.parametrize("trouble", ["damaged", "nowhere to write"])
-def test_trouble_with_the_compilers_cache_costs_only_time(tmp_path, trouble):
+def test_the_engine_keeps_to_one_thread(small_data):
+    with threadpool_limits(2, "blas"):
+        start("fast", [make_spec()], small_data)
+        assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {1}
+
+
+def test_a_cpu_job_does_not_pay_for_importing_torch():
+    imports = "import sys, parambudget.devices.cpu, parambudget.training.job"
+    script = f"{imports}; print('numba' in sys.modules, 'torch' in sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent)
+    assert output.split() == [b"True", b"False"]
+
+
+@pytest.fixture
+def double_21(tmp_path):
+    """Gives the result, and whether the compiled code came from the cache."""
     (tmp_path / "loops.py").write_text(
-        "from parambudget.training.fast.compiling import compiled\n"
-        "@compiled('i8(i8)')\ndef double(n):\n    return 2 * n\n"
-        "print(double(21))\n"
+        "import sys\nfrom parambudget.training.fast import compiling\n"
+        "compiling._OPTIONS['error_model'] = sys.argv[1]\n"
+        "@compiling.compiled('i8(i8)')\ndef double(n):\n    return 2 * n\n"
+        "print(double(21), 'cached' if double.stats.cache_hits else 'compiled', end='')\n"
+    )
+    env = {"PYTHONPATH": str(PACKAGE.parent), "HOME": "/dev/null"}
+    return lambda option="numpy": subprocess.check_output(
+        [sys.executable, "loops.py", option], cwd=tmp_path, env=env, text=True
     )
 
-    def output():
-        env = {"PYTHONPATH": str(PACKAGE.parent), "HOME": "/dev/null"}
-        return subprocess.check_output([sys.executable, "loops.py"], cwd=tmp_path, env=env)
 
-    if trouble == "damaged":
-        output()
-        (index,) = tmp_path.glob("__pycache__/*.nbi")
-        index.write_bytes(b"")
-    else:
-        (tmp_path / "__pycache__").touch()
-    assert output() == b"42\n"
+def test_a_truncated_cache_is_mended_and_other_options_do_not_use_it(double_21, tmp_path):
+    double_21()
+    (code,) = tmp_path.glob("__pycache__/*.nbc")
+    code.write_bytes(b"")
+    assert [double_21() for _ in range(3)] == ["42 compiled", "42 compiled", "42 cached"]
+    assert double_21("python") == "42 compiled"
+
+
+def test_loops_compile_where_no_cache_can_be_written(double_21, tmp_path):
+    (tmp_path / "__pycache__").touch()
+    assert double_21() == "42 compiled"

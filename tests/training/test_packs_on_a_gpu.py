@@ -109,23 +109,35 @@ def test_little_free_memory_makes_several_even_stacks(train, small_data, monkeyp
     assert [who for who, _ in train(runs)] == ["a, 3 seeds", "a, 2 seeds", "a, 2 seeds"]
 
 
+@pytest.mark.parametrize("complaint", ["CUDA out of memory.", "CUBLAS_STATUS_ALLOC_FAILED"])
 def test_running_out_of_memory_halves_the_stack_until_one_run_is_too_much(
-    train, store, monkeypatch
+    train, store, monkeypatch, complaint
 ):
-    train_epoch, room = StackedEngine.train_epoch, 2
+    train_epoch = StackedEngine.train_epoch
 
     def cramped(engine, number):
         scores = train_epoch(engine, number)
-        if len(scores) > room:
-            raise torch.OutOfMemoryError
+        if len(scores) * len(engine.weights(0)["0.bias"]) > 24:
+            raise RuntimeError(complaint)
         return scores
 
     monkeypatch.setattr(StackedEngine, "train_epoch", cramped)
     assert [who for who, _ in train(seeds(8, epochs=1))] == ["a, 2 seeds"] * 4
-    room = 0
-    with pytest.raises(InputError, match="a, seed 8 does not fit into the memory of cuda"):
-        train(seeds(10, epochs=1))
-    assert sum(map(store.has, store.ids())) == 8
+    with pytest.raises(InputError, match="large, seed 0 does not fit into the memory of cuda"):
+        train([*seeds(2, "large", widths=(25,)), *seeds(9, epochs=1)])
+    assert sum(map(store.has, store.ids())) == 9
+    complaint = "anything else"
+    with pytest.raises(RuntimeError, match=complaint):
+        train(seeds(3))
+
+
+def test_the_last_gpu_trains_as_well_as_the_first(train, kind, assert_like_the_cpus):
+    last = torch.device("cuda", torch.cuda.device_count() - 1 if kind == "cuda" else 5)
+    train(seeds(2), str(last))
+    if kind == "stand-in":
+        torch.cuda.set_device.assert_called_once_with(last)
+    assert_like_the_cpus(seeds(2))
+    open_device("cuda:0")
 
 
 def test_a_gpu_that_does_not_work_is_refused():

@@ -102,9 +102,9 @@ def test_a_finished_run_is_left_alone(train):
 
 
 def test_a_run_remembers_every_processor_that_trained_it(train, store, monkeypatch, tmp_path):
-    monkeypatch.setattr(cpu, "CPUINFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(cpu, "_CPUINFO", tmp_path / "cpuinfo")
     for epochs, flags in enumerate(["avx2", "avx2 avx512f", "avx2"], start=1):
-        cpu.CPUINFO.write_text(f"model name\t: Same Name\nflags\t\t: sse {flags}\n")
+        cpu._CPUINFO.write_text(f"model name\t: Same Name\nflags\t\t: sse {flags}\n")
         train(make_spec(epochs=epochs))
     devices = [each.device for each in store.record(run_id(make_spec(epochs=3))).environments]
     assert devices == ["cpu (Same Name, AVX2)", "cpu (Same Name, AVX512)"]

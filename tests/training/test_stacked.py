@@ -1,10 +1,14 @@
+import gc
 import math
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
 import pytest
 import torch
 
+from benchmarks.workspace import repeated
+from parambudget.data.dataset import Dataset, Split
 from parambudget.training.loop import train
 from parambudget.training.mlp import initial_weights
 from parambudget.training.stacked.graphs import recorded
@@ -70,25 +74,40 @@ SHAPES = [
 ]
 
 
-def train_a_stack(kind, spec, data):
-    engine = start(kind, [spec] * 6, data)
-    train(engine, [()] * 6, 1, lambda _: None)
-    return data_bytes(data.description) + 6 * run_bytes(spec, data.description)
+def train_a_stack(kind, spec, runs, data):
+    """Returns the estimate of its memory."""
+    train(start(kind, [spec] * runs, data), [()] * runs, 1, lambda _: None)
+    return data_bytes(data.description) + runs * run_bytes(spec, data.description)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_the_estimate_covers_the_memory_that_torch_allocates(small_data, shape):
+@pytest.mark.parametrize(
+    ("shape", "inputs", "times"),
+    [*((shape, 784, 1) for shape in SHAPES), ({"widths": (2,), "batch_size": 500}, 1, 100)],
+)
+def test_the_estimate_covers_the_memory_that_torch_allocates(small_data, shape, inputs, times):
+    """In the last case, the batch orders outweigh all else."""
+    narrow = (
+        Split(s.inputs[:, -inputs:].copy(), s.labels) for s in (small_data.train, small_data.test)
+    )
+    data = repeated(Dataset(replace(small_data.description, inputs=inputs), *narrow), times)
     with torch.profiler.profile(profile_memory=True, acc_events=True) as profile:
-        estimate = train_a_stack("stacked", make_spec(**shape), small_data)
+        estimate = train_a_stack("stacked", make_spec(**shape), 6, data)
     events = [e for e in profile.profiler.kineto_results.events() if e.name() == "[memory]"]
     peak = max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns())))
     assert estimate / 10 < peak < estimate
 
 
 @pytest.mark.parametrize("shape", [pytest.param(shape, marks=ON_A_GPU) for shape in SHAPES])
-def test_the_estimate_covers_a_gpus_memory(small_data, shape):
+def test_the_estimate_covers_what_a_gpu_reserves(small_data, shape):
+    gc.collect()
+    torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    estimate = train_a_stack("cuda", make_spec(**shape), small_data)
-    workspaces = 300e6  # cuBLAS keeps one for each stream and thread, whatever the stack's size
-    assert 0 < torch.cuda.max_memory_allocated() - before < estimate + workspaces
+    before = torch.cuda.memory_reserved()
+    estimate = train_a_stack("cuda", make_spec(**shape), 100, repeated(small_data, 120))
+    assert 0 < 0.8 * (torch.cuda.max_memory_reserved() - before) < estimate
+
+
+def test_the_precision_is_float32_whatever_was_set_before(small_data):
+    torch.set_float32_matmul_precision("high")
+    start("stacked", SEEDS, small_data)
+    assert not torch.backends.cuda.matmul.allow_tf32

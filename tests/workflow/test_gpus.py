@@ -13,7 +13,7 @@ from tests.training.engines import ON_A_GPU
 def install_three_gpus_with_the_second_broken(project):
     """Neither edited module is training code, so the runs keep their ids."""
     shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", project.root / "workflow")
-    project.edit("workflow/parambudget/planning/gpus.py", "(_count_gpus())", "(3)")
+    project.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", "= 3")
     with (project.root / "workflow/parambudget/devices/gpu.py").open("a") as module:
         module.write("from stand_in_gpu import stand_in_gpu\n")
         module.write("STAND_IN = stand_in_gpu(broken=[1])\nSTAND_IN.__enter__()\n")

@@ -34,11 +34,13 @@ def without_fields(text):
     return str(text).replace("{", "{{").replace("}", "}}")
 
 
+IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
+
 with plain_errors():
     STUDY = read_study(study_files(), workflow.config_settings.config)
     PLAN = make_plan(STUDY)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
-    GPUS = choose_gpus(STUDY.device) if BACKLOG.missing else []
+    GPUS = choose_gpus(STUDY.device, not IN_CONDA) if BACKLOG.missing else []
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"
@@ -60,8 +62,7 @@ def literal(*words):
 
 def invocation(name):
     """Snakemake's `script:` directive fails when the path of Python holds a space."""
-    in_conda = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
-    python = "python" if in_conda else sys.executable
+    python = "python" if IN_CONDA else sys.executable
     return literal("env", f"PYTHONPATH={WORKFLOW}", python, script(name))
 
 

@@ -13,17 +13,16 @@ from parambudget.training.spec import RunSpec
 from parambudget.training.state import State
 from parambudget.versions import commit
 
-CPUINFO = Path("/proc/cpuinfo")
+_CPUINFO = Path("/proc/cpuinfo")
 _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
 
 
 class Cpu:
     seconds_between_checkpoints = 0.0
-    out_of_memory: type[Exception] = MemoryError
 
     def __init__(self) -> None:
         engine = f"fast (numpy {version('numpy')}, numba {version('numba')})"
-        self.environment = Environment(f"cpu ({processor()})", version("torch"), commit(), engine)
+        self.environment = Environment(f"cpu ({_processor()})", version("torch"), commit(), engine)
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         return 1
@@ -34,9 +33,12 @@ class Cpu:
         (spec,), (state,) = specs, states
         return FastEngine(spec, state, data)
 
+    def is_out_of_memory(self, error: Exception) -> bool:
+        return isinstance(error, MemoryError)
 
-def processor() -> str:
-    cpuinfo = CPUINFO.read_text() if CPUINFO.exists() else ""
+
+def _processor() -> str:
+    cpuinfo = _CPUINFO.read_text() if _CPUINFO.exists() else ""
     model = re.search(r"model name\s*: (.+)", cpuinfo)
     name = model[1].strip() if model else platform.machine()
     # Virtual machines give one name to processors that round differently.

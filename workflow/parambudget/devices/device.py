@@ -13,7 +13,6 @@ from parambudget.training.state import State
 class Device(Protocol):
     environment: Environment
     seconds_between_checkpoints: float
-    out_of_memory: type[Exception]
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         """How many seeds of this run one engine should take just now; at least one."""
@@ -21,6 +20,8 @@ class Device(Protocol):
     def engine(
         self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
     ) -> Engine: ...
+
+    def is_out_of_memory(self, error: Exception) -> bool: ...
 
 
 def open_device(name: str) -> Device:

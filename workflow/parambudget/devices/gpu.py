@@ -18,7 +18,6 @@ from parambudget.versions import commit
 class Gpu:
     # Saving a stack takes longer than one of its epochs.
     seconds_between_checkpoints = 30.0
-    out_of_memory: type[Exception] = torch.OutOfMemoryError
 
     def __init__(self, name: str) -> None:
         self._device = torch.device(name)
@@ -44,6 +43,10 @@ class Gpu:
         # An earlier engine's graph must not be collected while this one's is being recorded.
         gc.collect()
         return StackedEngine(specs, states, data, self._device)
+
+    def is_out_of_memory(self, error: Exception) -> bool:
+        # torch's allocator, the driver and cuBLAS each have their own error for it.
+        return any(words in str(error) for words in ("out of memory", "STATUS_ALLOC_FAILED"))
 
 
 def why_unusable(device: torch.device) -> str | None:

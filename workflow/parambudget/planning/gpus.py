@@ -1,7 +1,6 @@
 """Which GPUs a study will train on, found out without importing torch here."""
 
 import ctypes
-import importlib.util
 import json
 import os
 import subprocess
@@ -11,11 +10,14 @@ from parambudget.errors import InputError
 from parambudget.layout import PACKAGE
 
 
-def choose_gpus(device: str) -> list[str]:
-    """For the study's `device`. None means the CPU."""
+def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
+    """For the study's `device`. An empty list means the CPU."""
     if device == "cpu":
         return []
-    problems = {f"cuda:{n}": why for n, why in enumerate(_ask_torch(_count_gpus()))}
+    count = _count_gpus()
+    # Another Python has another torch. Each job then checks its own GPU.
+    answers = _ask_torch(count) if count and jobs_use_this_python else [None] * count
+    problems = {f"cuda:{n}": why for n, why in enumerate(answers)}
     usable = [name for name, why in problems.items() if why is None]
     reasons = [f"torch cannot use {name}: {why}" for name, why in problems.items() if why]
     if device == "cuda" and not usable:
@@ -40,11 +42,8 @@ def _count_gpus() -> int:
 
 
 def _ask_torch(count: int) -> list[str | None]:
-    # With conda, only the jobs have torch. Each then checks its own GPU.
-    if not count or not importlib.util.find_spec("torch"):
-        return [None] * count
     probe = subprocess.run(
-        [sys.executable, "-m", "parambudget.devices.probe", str(count)],
+        [sys.executable, "-P", "-m", "parambudget.devices.probe", str(count)],
         env=os.environ | {"PYTHONPATH": str(PACKAGE.parent)},
         capture_output=True,
         text=True,

@@ -56,7 +56,11 @@ def readings_table(inputs: ReportInputs) -> Table:
             "It may divide by n or by n − 1.",
             "By n − 1. The verdict on seed_sd also shows the other.",
         ),
-        ("Activation", "None is named.", "ReLU."),
+        (
+            "Activation",
+            "None is named.",
+            f"{training.activation}. The setting “activation” chooses.",
+        ),
         ("Table 1", "Only its caption survives.", "Rebuilt from this study's runs alone."),
         ("Reported epoch", "None is named.", "The last, never the best on the test set."),
         (

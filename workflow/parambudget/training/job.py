@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
@@ -25,8 +25,14 @@ def train_into_store(
     missing = [run for run in runs if not store.has(run.id)]
     if not missing:
         print(f"{describe(runs)}: already stored")
+    problems = []
     for _, seeds in groupby(missing, lambda run: replace(run.spec, seed=0)):
-        _train_seeds(list(seeds), data, store, device)
+        try:
+            _train_seeds(list(seeds), data, store, device)
+        except InputError as error:  # one network's trouble must not cost the others
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
 
 
 def _train_seeds(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
@@ -38,7 +44,9 @@ def _train_seeds(runs: list[PlannedRun], data: Dataset, store: RunStore, device:
         size = math.ceil(len(runs) / rounds)
         try:
             _train_group(runs[:size], data, store, device)
-        except device.out_of_memory as error:
+        except (MemoryError, RuntimeError) as error:
+            if not device.is_out_of_memory(error):
+                raise
             if size == 1:
                 raise InputError(
                     f"{runs[0].label} does not fit into the memory of {device.environment.device}. "
@@ -61,14 +69,19 @@ def _train_group(runs: list[PlannedRun], data: Dataset, store: RunStore, device:
         for run, checkpoint in zip(missing, found, strict=True):
             start = checkpoint or _beginning(run, data)
             by_epoch[len(start.history)][run] = start
-
         for starts in by_epoch.values():
-            specs = [run.spec for run in starts]
-            engine = device.engine(specs, [start.state for start in starts.values()], data)
-            recorder = Recorder(starts, engine, data, store, device)
-            recorder.begin()
-            histories = [start.history for start in starts.values()]
-            recorder.finish(train(engine, histories, specs[0].epochs, recorder.after_epoch))
+            _train_together(starts, data, store, device)
+
+
+def _train_together(
+    starts: Mapping[PlannedRun, Checkpoint], data: Dataset, store: RunStore, device: Device
+) -> None:
+    specs = [run.spec for run in starts]
+    engine = device.engine(specs, [start.state for start in starts.values()], data)
+    recorder = Recorder(starts, engine, data, store, device)
+    recorder.begin()
+    histories = [start.history for start in starts.values()]
+    recorder.finish(train(engine, histories, specs[0].epochs, recorder.after_epoch))
 
 
 def _beginning(run: PlannedRun, data: Dataset) -> Checkpoint:

@@ -24,6 +24,8 @@ class StackedEngine:
     def __init__(
         self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset, device: torch.device
     ) -> None:
+        # Some containers turn on TensorFloat-32, which keeps 10 of float32's 23 bits.
+        torch.set_float32_matmul_precision("highest")
         spec, runs, examples = specs[0], len(specs), len(data.train.labels)
         self._specs, self._device = specs, device
         self._train, self._test = self._on_device(data.train), self._on_device(data.test)
