@@ -1,4 +1,4 @@
-# Every stage in about a minute. It is not the paper's set-up, so the paper's claims are "not tested".
+# Every stage in half a minute. It is not the paper's set-up, so the paper's claims are "not tested".
 
 name: smoke
 dataset: mnist
