@@ -6,39 +6,43 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
-# Reads the study (config/config.yaml, unless --configfile names another) and finds the runs that
-# the store lacks.
 include: "workflow/rules/common.smk"
-include: "workflow/rules/plan.smk"
-include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
-include: "workflow/rules/aggregate.smk"
-include: "workflow/rules/claims.smk"
-include: "workflow/rules/report.smk"
 
 
-rule tables:
-    """Everything but the report."""
-    input:
-        RECEIPTS,
-        rules.plan.output,
-        rules.aggregate.output,
-        TUTORIAL_FINDINGS,
-        rules.judge_claims.output,
-        rules.require_exact_claims.output,
-    message:
-        "The tables are up to date"
+# Only training is sent to a cluster. A job there must not read the study, which may have changed.
+if workflow.is_main_process:
 
+    # Reads the study (config/config.yaml, unless --configfile names another) and finds the runs
+    # that the store lacks.
+    include: "workflow/rules/study.smk"
+    include: "workflow/rules/cluster.smk"
+    include: "workflow/rules/plan.smk"
+    include: "workflow/rules/data.smk"
+    include: "workflow/rules/aggregate.smk"
+    include: "workflow/rules/claims.smk"
+    include: "workflow/rules/report.smk"
 
-rule all:
-    """The tables and the report."""
-    default_target: True
-    input:
-        rules.tables.input,
-        rules.render_report.output,
-    message:
-        "The tables and the report are up to date"
+    rule tables:
+        """Everything but the report."""
+        input:
+            RECEIPTS,
+            rules.plan.output,
+            rules.aggregate.output,
+            TUTORIAL_FINDINGS,
+            rules.judge_claims.output,
+            rules.require_exact_claims.output,
+        message:
+            "The tables are up to date"
 
+    rule all:
+        """The tables and the report."""
+        default_target: True
+        input:
+            rules.tables.input,
+            rules.render_report.output,
+        message:
+            "The tables and the report are up to date"
 
-onsuccess:
-    print_closing_text()
+    onsuccess:
+        print_closing_text()

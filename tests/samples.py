@@ -10,6 +10,7 @@ import numpy as np
 from parambudget.data import idx
 from parambudget.data.dataset import Description, Scaling
 from parambudget.data.source import named_source
+from parambudget.planning.fingerprint import training_code
 from parambudget.planning.plan import Plan, PlannedRun
 from parambudget.store.records import Environment, RunRecord, run_id
 from parambudget.study.model import Study
@@ -65,7 +66,7 @@ def planned(architecture="run", **changes):
 
 def mnist_plan(**study):
     study = Study.model_validate({"name": "made up"} | study)
-    return Plan(study=study, data=named_source("mnist"), training_code="code-test")
+    return Plan(study=study, data=named_source("mnist"), training_code=training_code())
 
 
 def made_up_record(spec, test, running, full=None, parameters=1000, environments=ONE_CPU):

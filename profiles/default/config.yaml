@@ -3,7 +3,7 @@
 keep-going: true # one failed job does not stop the others
 rerun-incomplete: true # carry on after a kill
 
-# Stamps follow settings and code (workflow/rules/common.smk). Snakemake's other triggers would also
+# Stamps follow settings and code (workflow/rules/study.smk). Snakemake's other triggers would also
 # fire on a moved folder, or on runs that have reached the store.
 rerun-triggers: [mtime]
 

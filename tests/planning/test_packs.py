@@ -1,7 +1,9 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parambudget.planning.packs import make_packs
+from parambudget.errors import InputError
+from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.planning.plan import hidden_parameters
 from tests.samples import mnist_plan
 
@@ -9,7 +11,7 @@ from tests.samples import mnist_plan
 def test_without_a_gpu_each_missing_run_is_a_job():
     plan = mnist_plan(architectures={"a": [4], "b": [5]}, seeds=2)
     missing = list(plan.runs_by_id)[1:]
-    packs = make_packs(plan, missing, [])
+    packs = local_packs(plan, missing, [])
     assert [(p.first, p.last, p.device) for p in packs] == [(run, run, "cpu") for run in missing]
 
 
@@ -23,7 +25,7 @@ def test_gpus_get_one_fair_pack_each_of_just_the_missing_runs(widths, seeds, gpu
     plan = mnist_plan(architectures={str(n): [w] for n, w in enumerate(widths)}, seeds=seeds)
     stored = data.draw(st.sets(st.sampled_from(list(plan.runs_by_id))))
     missing = [run for run in plan.runs_by_id if run not in stored]
-    packs = make_packs(plan, missing, [f"cuda:{n}" for n in range(gpus)])
+    packs = local_packs(plan, missing, [f"cuda:{n}" for n in range(gpus)])
 
     assert [run.id for pack in packs for run in pack.runs] == missing
     assert len({pack.device for pack in packs}) == len(packs)
@@ -33,3 +35,49 @@ def test_gpus_get_one_fair_pack_each_of_just_the_missing_runs(widths, seeds, gpu
         assert [run for run in found_by_the_job if run.id not in stored] == list(pack.runs)
         fair_share = sum(work.values()) / gpus
         assert sum(work[run.id] for run in pack.runs) <= fair_share + max(work.values())
+
+
+@given(
+    widths=st.lists(st.integers(1, 20_000), min_size=1, max_size=4, unique=True),
+    seeds=st.integers(1, 300),
+    in_flight=st.integers(1, 400),
+    device=st.sampled_from(["auto", "cpu", "cuda"]),
+    batch_size=st.sampled_from([64, 1]),
+)
+def test_a_clusters_packs_are_short_and_within_the_cap(
+    widths, seeds, in_flight, device, batch_size
+):
+    architectures, training = {str(w): [w] for w in widths}, {"batch_size": batch_size}
+    plan = mnist_plan(architectures=architectures, seeds=seeds, device=device, training=training)
+    missing = list(plan.runs_by_id)[::2]
+    packs = cluster_packs(plan, missing, in_flight)
+
+    assert [run.id for pack in packs for run in pack.runs] == missing
+    assert {pack.device for pack in packs} == {"cpu" if device == "cpu" else "cuda:0"}
+    for pack in packs:
+        assert len(pack.runs) <= min(in_flight, 250)
+        longest_alone = max(cluster_packs(plan, [run.id], 1)[0].minutes(1) for run in pack.runs)
+        assert pack.minutes(1) <= max(45, 2 * longest_alone)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_more_work_asks_for_more(device):
+    def needs(widths=(1000,), **training):
+        plan = mnist_plan(architectures={"a": widths}, seeds=1, device=device, training=training)
+        (pack,) = cluster_packs(plan, list(plan.runs_by_id), 1)
+        return pack.minutes(1), pack.megabytes(1)
+
+    minutes, megabytes = needs()
+    assert needs(epochs=2000)[0] > 10 * (minutes - 5)
+    assert needs(batch_size=1)[0] > minutes
+    # Weights, gradients and Adam's moments alone take 16 bytes for each of 89 million parameters.
+    assert needs(widths=(9000, 9000))[1] > megabytes + 16 * 88
+
+
+def test_a_job_refuses_a_plan_or_code_that_changed_while_it_waited():
+    plan = mnist_plan(architectures={"a": [4]}, seeds=2)
+    first, last = plan.runs_by_id
+    with pytest.raises(InputError, match="a later command has changed the study"):
+        mnist_plan(architectures={"a": [4]}, seeds=1).runs_between(first, last)
+    with pytest.raises(InputError, match="the training code has changed"):
+        plan.model_copy(update={"training_code": "code-earlier"}).runs_between(first, last)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ import yaml
 import parambudget
 from tests.samples import CHECKOUT, write_mnist_part
 
+_HUNG_SECONDS = 240
+
 STUDY = {
     "name": "trial",
     "dataset": {"path": "my data"},
@@ -22,6 +25,8 @@ STUDY = {
 }
 ALL_RUNS = {("wide", 0), ("wide", 1), ("deep", 0), ("deep", 1)}
 ONE_RUN = {"architectures": {"wide": [16]}, "seeds": 1}
+# Slow enough that a signal arrives long before the last epoch.
+LONG = ONE_RUN | {"training": {"epochs": 12, "batch_size": 1}}
 
 
 @dataclass
@@ -84,8 +89,17 @@ class Project:
         assert old in text
         (self.root / path).write_text(text.replace(old, new))
 
+    def install_gpus(self, count, broken=()):
+        """Stand-ins. Neither edited module is training code, so the runs keep their ids."""
+        shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", self.root / "workflow")
+        self.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", f"= {count}")
+        with (self.root / "workflow/parambudget/devices/gpu.py").open("a") as module:
+            module.write("from stand_in_gpu import stand_in_gpu\n")
+            module.write(f"STAND_IN = stand_in_gpu(broken={broken})\nSTAND_IN.__enter__()\n")
+
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
-        command = [python or sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores)]
+        command = [python or sys.executable, "-m", "snakemake", *arguments]
+        command += ["--cores", str(cores)] if cores else []
         return subprocess.Popen(
             command + (["--configfile", study] if study else []),
             cwd=self.root,
@@ -100,7 +114,11 @@ class Project:
 
     def attempt(self, *arguments, **options):
         with self.start(*arguments, **options) as process:
-            output = process.communicate()[0]
+            try:
+                output = process.communicate(timeout=_HUNG_SECONDS)[0]
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                output = process.communicate()[0] + "\nIt hung, and was killed."
         return Outcome(process.returncode, output)
 
     def run(self, *arguments, **options):
@@ -109,7 +127,8 @@ class Project:
         outcome = self.attempt(*arguments, **options)
         assert (foretold.status, outcome.status) == (0, 0), foretold.output + outcome.output
         assert outcome.jobs == foretold.jobs
-        assert outcome.jobs.get("train", 0) >= len(outcome.trained), outcome.output
+        if "train_on_gpu" not in outcome.jobs:
+            assert outcome.jobs.get("train", 0) >= len(outcome.trained), outcome.output
         return outcome
 
     def command(self, *arguments):
@@ -130,9 +149,9 @@ class Project:
     def table(self, name, study="trial"):
         return parambudget.load(self.root / "results" / study).tables[name]
 
-    def figures(self):
+    def figures(self, study="trial"):
         """Every table, without its times."""
-        tables = parambudget.load(self.folder).tables
+        tables = parambudget.load(self.root / "results" / study).tables
         return {
             name: table.filter(regex="^(?!.*seconds|finished_at)").to_csv()
             for name, table in tables.items()

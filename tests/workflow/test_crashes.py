@@ -5,18 +5,7 @@ import signal
 
 import pytest
 
-from tests.workflow.project import ONE_RUN, Outcome, Project
-
-# Slow enough that a signal arrives long before the last epoch.
-LONG = ONE_RUN | {"training": {"epochs": 12, "batch_size": 8}}
-
-
-@pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("undisturbed"))
-    project.write_study(**LONG)
-    project.run("tables")
-    return project
+from tests.workflow.project import LONG, Outcome
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=str)

@@ -6,17 +6,7 @@ import shutil
 
 import pytest
 
-from tests.samples import CHECKOUT
 from tests.training.engines import ON_A_GPU
-
-
-def install_three_gpus_with_the_second_broken(project):
-    """Neither edited module is training code, so the runs keep their ids."""
-    shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", project.root / "workflow")
-    project.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", "= 3")
-    with (project.root / "workflow/parambudget/devices/gpu.py").open("a") as module:
-        module.write("from stand_in_gpu import stand_in_gpu\n")
-        module.write("STAND_IN = stand_in_gpu(broken=[1])\nSTAND_IN.__enter__()\n")
 
 
 def assert_close_to(project, finished):
@@ -26,7 +16,7 @@ def assert_close_to(project, finished):
 
 
 def test_gpus_are_found_and_share_the_missing_runs(project, finished):
-    install_three_gpus_with_the_second_broken(project)
+    project.install_gpus(3, broken=[1])
     shutil.rmtree(project.run_folder(0))
     project.write_study(seeds=5)
     outcome = project.run("tables", cores=8)

@@ -1,11 +1,13 @@
 import json
 import re
 import shutil
+import subprocess
 import sys
 
 import nbformat
 import pytest
 
+from tests.samples import CHECKOUT
 from tests.workflow.project import ONE_RUN
 
 COLUMNS = {
@@ -97,11 +99,17 @@ def test_a_bad_study_starts_no_job_and_shows_no_traceback(fresh):
 
 
 @pytest.mark.parametrize(("arguments", "runs"), [([], 15), (["--config", "seeds=5"], 25)])
-def test_the_default_is_the_papers_study_and_planning_it_stays_light(fresh, arguments, runs):
-    env = {"PYTHONPROFILEIMPORTTIME": "1"}
-    outcome = fresh.attempt("--dry-run", *arguments, study=None, env=env)
-    imported = set(re.findall(r"^import time:.*\| +(\S+)$", outcome.output, re.M))
-    assert outcome.jobs["train"] == runs
+def test_the_default_is_the_papers_study(fresh, arguments, runs):
+    assert fresh.attempt("--dry-run", *arguments, study=None).jobs["train"] == runs
+    assert not (fresh.root / "results").exists()
+
+
+def test_reading_the_snakefile_stays_light():
+    """Outside Snakemake, whose SLURM plugin imports pandas by itself."""
+    rules = "".join(path.read_text() for path in CHECKOUT.glob("workflow/rules/*.smk"))
+    imports = re.findall(r"^(?:import|from) .+", rules, re.M)
+    script = "\n".join([*imports, "print(*sys.modules)"])
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=CHECKOUT / "workflow")
+    imported = set(output.decode().split())
     assert "parambudget.planning.plan" in imported
     assert imported.isdisjoint({"torch", "pandas", "matplotlib", "scipy", "numba"})
-    assert not (fresh.root / "results").exists()

@@ -48,6 +48,10 @@ class StudyFolder:
         return self.path / "work/plan.json"
 
     @property
+    def lock(self) -> Path:
+        return self.path / "work/submitting.lock"
+
+    @property
     def aggregated_runs(self) -> Path:
         return self.path / "work/runs.sha256"
 

@@ -20,6 +20,7 @@ rule aggregate:
         config=update(FOLDER.config),
     log:
         LOGS / "aggregate.log",
+    localrule: True
     conda:
         CONDA_ENV
     message:

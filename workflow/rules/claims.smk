@@ -14,6 +14,7 @@ rule verify_tutorial:
         findings=FOLDER.tutorial,
     log:
         LOGS / "verify_tutorial.log",
+    localrule: True
     conda:
         CONDA_ENV
     params:
@@ -39,6 +40,7 @@ rule judge_claims:
         claims=FOLDER.table("claims"),
     log:
         LOGS / "judge_claims.log",
+    localrule: True
     conda:
         CONDA_ENV
     message:

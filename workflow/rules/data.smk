@@ -29,6 +29,7 @@ rule prepare_data:
         directory(PLAN.prepared_data),
     log:
         LOGS / "prepare_data.log",
+    localrule: True
     conda:
         CONDA_ENV
     message:

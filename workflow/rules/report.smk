@@ -25,6 +25,7 @@ rule render_report:
         closing_text=FOLDER.closing_text,
     log:
         LOGS / "render_report.log",
+    localrule: True
     conda:
         CONDA_ENV
     message:

@@ -1,21 +1,41 @@
-rule train:
-    """Train a pack of runs into the store: one run on a CPU, or one GPU's share of them all.
+# A cluster job reads this file again, without the study. So all that a job needs to run stands in
+# the name of its receipt, and the rest is worked out in the main process only.
 
-    The output is only a receipt, in the folder of the pack's first run.
-    """
+
+rule train:
+    """Train a pack of runs into the store, from their checkpoints. The output is only a receipt."""
     input:
-        plan=FOLDER.plan,
-        data=PLAN.prepared_data,
+        plan=StudyFolder(RESULTS / "{study}").plan,
+        data=lambda _: PLAN.prepared_data if workflow.is_main_process else [],
     output:
-        touch(STORE / "{run}" / RECEIPT),
+        touch(RECEIPT_PATTERN),
     log:
-        LOGS / "train/{run}.log",
+        RESULTS / "{study}/logs/train/{first}_{last}_{device}.log",
+    wildcard_constraints:
+        first=RUN_ID.pattern,
+        last=RUN_ID.pattern,
+        device="cpu",
     conda:
         CONDA_ENV
     threads: 1
+    resources:
+        cluster_runs=asked(lambda pack, _: len(pack.runs)),
+        mem_mb=asked(Pack.megabytes),
+        runtime=asked(Pack.minutes),
     params:
-        pack=lambda wildcards: PACKS[wildcards.run],
+        label=lambda wildcards: (
+            PACKS[wildcards.first].label if workflow.is_main_process else "a pack"
+        ),
+        device=lambda wildcards: wildcards.device.replace("cuda", "cuda:"),
     message:
-        "Training {params.pack.label}"
+        "Training {params.label}"
     shell:
-        command("train", "{input.plan:q} {wildcards.run} {params.pack.last} {params.pack.device}")
+        command("train", "{input.plan:q} {wildcards.first} {wildcards.last} {params.device}")
+
+
+# The same, under a name of its own, so that a profile can give it a GPU and another partition.
+use rule train as train_on_gpu with:
+    wildcard_constraints:
+        first=RUN_ID.pattern,
+        last=RUN_ID.pattern,
+        device=r"cuda\d+",

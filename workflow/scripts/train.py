@@ -11,5 +11,5 @@ from parambudget.training.job import train_into_store
 
 with as_job():
     plan, (first, last, device) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
-    data = map_prepared(plan.prepared_data)
-    train_into_store(plan.runs_between(first, last), data, RunStore(STORE), open_device(device))
+    runs, data = plan.runs_between(first, last), map_prepared(plan.prepared_data)
+    train_into_store(runs, data, RunStore(STORE), open_device(device))

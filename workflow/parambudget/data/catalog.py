@@ -12,6 +12,7 @@ class NamedDataset:
     torchvision_class: str
     checksums: dict[str, str]  # SHA-256 of the decompressed content
     inputs: int
+    examples: int
     scaling: Scaling
 
 
@@ -25,6 +26,7 @@ MNIST = NamedDataset(
         idx.TEST_LABELS: "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
     },
     inputs=784,
+    examples=70_000,
     scaling=Scaling(mean=0.1307, sd=0.3081),
 )
 

@@ -21,6 +21,7 @@ class DataSource:
     checksums: dict[str, str]
     inputs: int
     scaling: Scaling | None
+    examples: int = 0  # of both parts; the plans of earlier releases do not say
 
     @property
     def identity(self) -> str:
@@ -30,15 +31,17 @@ class DataSource:
 
 def named_source(name: str) -> DataSource:
     dataset = CATALOG[name]
-    return DataSource(str(DATA / name), dataset.checksums, dataset.inputs, dataset.scaling)
+    return DataSource(
+        str(DATA / name), dataset.checksums, dataset.inputs, dataset.scaling, dataset.examples
+    )
 
 
 def folder_source(path: str, content_checksum: Callable[[Path], str]) -> DataSource:
     folder = Path(path).expanduser()
     files = locate_files(folder)
-    inputs = _check_shapes(files)
+    inputs, examples = _check_shapes(files)
     checksums = {name: content_checksum(file) for name, file in files.items()}
-    return DataSource(str(folder), checksums, inputs, scaling=None)
+    return DataSource(str(folder), checksums, inputs, None, examples)
 
 
 def locate_files(folder: Path) -> dict[str, Path]:
@@ -52,8 +55,8 @@ def locate_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _check_shapes(files: dict[str, Path]) -> int:
-    """Read the headers only, so that a wrong or huge dataset is refused at once."""
+def _check_shapes(files: dict[str, Path]) -> tuple[int, int]:
+    """Inputs and examples. Reads only headers, so that wrong or huge data is refused at once."""
     shapes = {name: idx.read_shape(path) for name, path in files.items()}
     for images, labels in [
         (idx.TRAIN_IMAGES, idx.TRAIN_LABELS),
@@ -75,4 +78,4 @@ def _check_shapes(files: dict[str, Path]) -> int:
             f"{files[idx.TRAIN_IMAGES].parent} holds {values:,} pixel values, and the limit is "
             f"{MAX_VALUES:,}. Use fewer or smaller images."
         )
-    return math.prod(train[1:])
+    return math.prod(train[1:]), train[0] + test[0]

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from parambudget.planning.plan import Plan, PlannedRun, describe, hidden_parameters
+from parambudget.data.source import DataSource
+from parambudget.planning import needs
+from parambudget.planning.plan import Plan, PlannedRun, by_network, describe, hidden_parameters
+from parambudget.training.spec import RunSpec
+
+# Short jobs start sooner, and several of them side by side.
+_CLUSTER_PACK_RUNS = 250
+_CLUSTER_PACK_SECONDS = 20 * 60
 
 
 @dataclass(frozen=True)
@@ -13,6 +20,7 @@ class Pack:
 
     runs: tuple[PlannedRun, ...]
     device: str
+    data: DataSource
 
     @property
     def first(self) -> str:
@@ -24,16 +32,29 @@ class Pack:
 
     @property
     def label(self) -> str:
-        if self.device == "cpu":
-            return f"{describe(self.runs)} (run {self.first})"
         return f"{describe(self.runs)} on {self.device}"
 
+    def minutes(self, attempt: int) -> int:
+        seconds = (needs.seconds(seeds, self.data, self._on_gpu) for seeds in self._networks)
+        return needs.minutes(sum(seconds), attempt)
 
-def make_packs(plan: Plan, missing: Sequence[str], gpus: Sequence[str]) -> list[Pack]:
+    def megabytes(self, attempt: int) -> int:
+        return attempt * max(needs.megabytes(s, self.data, self._on_gpu) for s in self._networks)
+
+    @property
+    def _on_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    @property
+    def _networks(self) -> list[list[RunSpec]]:
+        return [[run.spec for run in seeds] for seeds in by_network(self.runs)]
+
+
+def local_packs(plan: Plan, missing: Sequence[str], gpus: Sequence[str]) -> list[Pack]:
     """One pack for each GPU, with about the same work in each. Without any, one for each run."""
     runs = [plan.runs_by_id[run] for run in missing]
     if not gpus:
-        return [Pack((run,), "cpu") for run in runs]
+        return [Pack((run,), "cpu", plan.data) for run in runs]
     # Neighbours stay together, since only the seeds of one network can be stacked.
     work = [hidden_parameters(plan.data.inputs, run.spec.widths) for run in runs]
     total = sum(work)
@@ -41,4 +62,25 @@ def make_packs(plan: Plan, missing: Sequence[str], gpus: Sequence[str]) -> list[
         run.id: gpus[int((done - own / 2) / total * len(gpus))]
         for run, own, done in zip(runs, work, accumulate(work), strict=True)
     }
-    return [Pack(tuple(share), gpu) for gpu, share in groupby(runs, lambda run: gpu_of[run.id])]
+    shares = groupby(runs, lambda run: gpu_of[run.id])
+    return [Pack(tuple(share), gpu, plan.data) for gpu, share in shares]
+
+
+def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> list[Pack]:
+    """A login node has no GPU to find. Each job gets one, its first, unless the study says not."""
+    on_gpu = plan.study.device != "cpu"
+    most_runs = min(_CLUSTER_PACK_RUNS, runs_in_flight)
+    shares: list[list[PlannedRun]] = []
+    seconds = 0.0
+    for seeds in by_network([plan.runs_by_id[run] for run in missing]):
+        spec = seeds[0].spec
+        alone = needs.seconds([spec], plan.data, on_gpu)
+        one_more = needs.seconds([spec, spec], plan.data, on_gpu) - alone
+        for run in seeds:
+            seconds += alone if run is seeds[0] else one_more
+            full = seconds > max(_CLUSTER_PACK_SECONDS, 2 * (alone - one_more))
+            if not shares or full or len(shares[-1]) == most_runs:
+                shares.append([])
+                seconds = alone
+            shares[-1].append(run)
+    return [Pack(tuple(share), "cuda:0" if on_gpu else "cpu", plan.data) for share in shares]

@@ -4,9 +4,9 @@ Jobs read the plan and never the study file, which may be edited while they wait
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -35,6 +35,11 @@ class PlannedRun:
     @property
     def label(self) -> str:
         return f"{self.architecture}, seed {self.spec.seed}"
+
+
+def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
+    """The neighbours that differ in their seeds alone."""
+    return [list(seeds) for _, seeds in groupby(runs, lambda run: replace(run.spec, seed=0))]
 
 
 def describe(runs: Sequence[PlannedRun]) -> str:
@@ -87,7 +92,11 @@ class Plan(BaseModel):
         return {run.id: run for run in self.runs}
 
     def runs_between(self, first: str, last: str) -> list[PlannedRun]:
-        """Both included."""
+        """Both included. Refused if they would not be what the job was submitted for."""
+        if self.training_code != training_code():
+            raise InputError("the training code has changed under this job. Repeat the command.")
+        if not {first, last} <= self.runs_by_id.keys():
+            raise InputError("a later command has changed the study, and replaces this job.")
         ids = list(self.runs_by_id)
         return [self.runs_by_id[run] for run in ids[ids.index(first) : ids.index(last) + 1]]
 

@@ -1,27 +1,26 @@
 """The folder of runs: which are finished, whether they are sound, and who may write them."""
 
-import errno
-import fcntl
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from parambudget.errors import InputError
 from parambudget.files import UNFINISHED_SUFFIX, file_checksum, value_checksum, write_json
+from parambudget.locks import take_lock
 from parambudget.store.records import FORMAT_VERSION, RUN_ID, RunRecord, require_known_format
 
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.npz"
 CHECKPOINT = "checkpoint.safetensors"
-# The mark of a training job that succeeded. It lies in the folder of the job's first run so that
-# it goes with that run, and cannot stand in for one that was deleted.
+# How the mark of a training job that succeeded begins. It lies in the folder of the job's first run
+# so that it goes with that run, and cannot stand in for one that was deleted.
 RECEIPT = ".trained"
 _LOCK = ".lock"
 
@@ -49,7 +48,7 @@ class RunStore:
     def has(self, run: str) -> bool:
         """Whether the run was ever finished; `verify` tells whether it is still whole."""
         folder = self.folder(run)
-        return (folder / RECORD).exists() or (folder / RECEIPT).exists()
+        return (folder / RECORD).exists() or any(folder.glob(f"{RECEIPT}*"))
 
     def verify(self, run: str) -> None:
         for name, expected in self._document(run)["files"].items():
@@ -82,9 +81,9 @@ class RunStore:
         folder = self.folder(run)
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / _LOCK).open("w") as lock:
-            if not _take(lock, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            if not take_lock(lock.fileno(), wait=False):
                 print(f"Waiting for another process that writes {folder}")
-                _take(lock, fcntl.LOCK_EX)
+                take_lock(lock.fileno(), wait=True)
             for leftover in folder.glob(f".*{UNFINISHED_SUFFIX}"):
                 leftover.unlink()
             yield folder
@@ -105,15 +104,3 @@ class RunStore:
 @cache
 def _record_reader() -> TypeAdapter[RunRecord]:
     return TypeAdapter(RunRecord)
-
-
-def _take(lock: IO[str], mode: int) -> bool:
-    try:
-        fcntl.flock(lock, mode)
-    except BlockingIOError:
-        return False
-    except OSError as error:
-        # Some cluster file systems have no locks. Snakemake's own lock must do there.
-        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-            raise
-    return True

@@ -4,13 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from itertools import groupby
 
 from parambudget.data.dataset import Dataset
 from parambudget.devices.device import Device
 from parambudget.errors import InputError
-from parambudget.planning.plan import PlannedRun, describe
+from parambudget.planning.plan import PlannedRun, by_network, describe
 from parambudget.store.checkpoints import Checkpoint, furthest_checkpoints
 from parambudget.store.runs import RunStore
 from parambudget.training.loop import train
@@ -26,9 +24,9 @@ def train_into_store(
     if not missing:
         print(f"{describe(runs)}: already stored")
     problems = []
-    for _, seeds in groupby(missing, lambda run: replace(run.spec, seed=0)):
+    for seeds in by_network(missing):
         try:
-            _train_seeds(list(seeds), data, store, device)
+            _train_seeds(seeds, data, store, device)
         except InputError as error:  # one network's trouble must not cost the others
             problems.append(str(error))
     if problems:

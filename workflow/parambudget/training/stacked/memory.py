@@ -4,18 +4,15 @@ from parambudget.data.dataset import Description
 from parambudget.training.engine import EVALUATION_BATCH
 from parambudget.training.mlp import layer_sizes, parameter_count
 from parambudget.training.spec import RunSpec
+from parambudget.training.stacked.limits import MOST_PARAMETERS, MOST_RUNS
 
-# Each run holds a lock file open, and a process may often have only 1,024 files.
-_MOST_RUNS = 500
-# A stack's checkpoints pass through the host's memory, at 12 bytes for each parameter.
-_MOST_PARAMETERS = 100_000_000
 _USABLE_SHARE = 0.8
 
 
 def stack_size(spec: RunSpec, data: Description, free_bytes: int) -> int:
     fitting = (int(_USABLE_SHARE * free_bytes) - data_bytes(data)) // run_bytes(spec, data)
     parameters = parameter_count(layer_sizes(spec, data))
-    return max(1, min(fitting, _MOST_RUNS, _MOST_PARAMETERS // parameters))
+    return max(1, min(fitting, MOST_RUNS, MOST_PARAMETERS // parameters))
 
 
 def data_bytes(data: Description) -> int:

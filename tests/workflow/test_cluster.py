@@ -1,0 +1,158 @@
+"""The SLURM profile, through the real executor plugin and stand-ins for SLURM's commands."""
+
+import os
+import re
+import shutil
+import signal
+import sys
+import time
+
+import pytest
+
+from tests.workflow.cluster import Cluster
+from tests.workflow.project import LONG, Project
+
+SMOKE = "config/studies/smoke.yaml"
+ON_THE_CPU = ("--config", "device=cpu")
+
+pytestmark = pytest.mark.skipif(" " in sys.executable, reason="Snakemake does not quote its path")
+
+
+def asked_for(request):
+    names = ("account", "partition", "gpus", "gres", "constraint", "cpus_per_task", "ntasks")
+    return {name: request[name] for name in names if request[name] is not None}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_the_smoke_study_asks_for_one_gpu_and_gives_a_local_runs_tables(fresh, tmp_path):
+    local = Project.create(tmp_path / "local")
+    for project in (fresh, local):
+        project.install_gpus(1)
+    cluster = Cluster(fresh, tmp_path / "slurm")
+    outcome = cluster.run(study=SMOKE)
+
+    (request,) = cluster.requests
+    assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
+    assert request["comment"].startswith("rule_train_on_gpu")
+    assert 4400 < request["mem"] < 4600
+    assert request["minutes"] == 6
+    assert "deep, 2 seeds: epoch 2/2" in cluster.job(1).output
+    assert f"Report: {fresh.root / 'results/smoke/report.html'}" in outcome.output
+    assert local.attempt("tables", study=SMOKE).status == 0
+    assert fresh.figures("smoke") == local.figures("smoke")
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ('gres: "gpu:1"', {"gres": "gpu:1"}),
+        ("gpu: 1\n    gpu_model: a100", {"gpus": "a100:1"}),
+        ("constraint: gpu", {"constraint": "gpu", "ntasks": 1}),
+    ],
+)
+def test_other_ways_to_ask_for_a_gpu_with_an_account_and_a_limit(
+    project, tmp_path, setting, expected
+):
+    cluster = Cluster(project, tmp_path / "slurm", accounting=True, fates=["FAILED"])
+    cluster.edit_profile("gpu: 1 ", f"{setting} ")
+    cluster.edit_profile("# slurm_account: my_project", "slurm_account: physics")
+    cluster.edit_profile("  cluster_runs:", "  runtime: 4\n  mem_mb: 3000\n  cluster_runs:")
+    project.write_study(seeds=3)
+    cluster.attempt("tables", "--retries=0")
+
+    (request,) = cluster.requests
+    common = {"account": "physics", "partition": "gpu", "cpus_per_task": 1}
+    assert asked_for(request) == common | expected
+    assert (request["minutes"], request["mem"]) == (4, 3000)
+
+
+def test_a_job_that_cannot_use_its_gpu_says_so_and_trains_nothing(project, tmp_path):
+    project.write_study(seeds=3)
+    outcome = Cluster(project, tmp_path / "slurm").attempt("tables", "--retries=0")
+    assert (outcome.status, len(project.stored())) == (1, 4)
+    assert "Error: torch cannot use cuda:0" in outcome.output
+    assert "Traceback" not in outcome.output
+
+
+def test_more_seeds_submit_only_the_missing_runs_within_the_cap(project, tmp_path):
+    cluster = Cluster(project, tmp_path / "slurm")
+    cluster.edit_profile("cluster_runs: 2000", "cluster_runs: 3")
+    project.write_study(name="étude 1.0", seeds=4)
+    outcome = cluster.run("tables", *ON_THE_CPU)
+
+    on_a_cpu = {"partition": "cpu", "cpus_per_task": 1, "ntasks": 1}
+    assert list(map(asked_for, cluster.requests)) == [on_a_cpu, on_a_cpu]
+    packs = sorted((cluster.job(number).trained for number in (1, 2)), key=len)
+    assert packs == [{("deep", 3)}, {("wide", 2), ("wide", 3), ("deep", 2)}]
+    events = re.findall(r"(submitted) with|(Finished) jobid: \d+ \(Rule: train\)", outcome.output)
+    assert ["".join(event) for event in events] == ["submitted", "Finished"] * 2
+    assert project.table("summary", "étude 1.0")["seeds"].tolist() == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("accounting", "fates"),
+    [(False, ["TIMEOUT", "PREEMPTED"]), (True, ["CANCELLED by 1000"])],
+    ids=["squeue", "sacct"],
+)
+def test_a_job_that_is_cut_off_is_resubmitted_with_more_and_resumes(
+    fresh, undisturbed, tmp_path, accounting, fates
+):
+    cluster = Cluster(fresh, tmp_path / "slurm", accounting, fates, kill_at=": epoch ")
+    fresh.write_study(**LONG)
+    cluster.run("tables", *ON_THE_CPU)
+
+    first, *later = cluster.requests
+    growth = [(r["mem"] / first["mem"], r["minutes"] / first["minutes"]) for r in later]
+    assert growth == [(2, 2), (3, 4)][: len(fates)]
+    epochs = [cluster.job(n).epochs["wide", 0] for n in range(1, len(fates) + 2)]
+    every_epoch = [epoch for trained in epochs for epoch in trained]
+    assert every_epoch == sorted(set(every_epoch))
+    assert every_epoch[-1] == 12
+    assert fresh.figures() == undisturbed.figures()
+
+
+def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, finished, tmp_path):
+    cluster = Cluster(fresh, tmp_path / "slurm", fates=["held"])
+    cluster.edit_profile("cluster_runs: 2000", "cluster_runs: 2")
+    with cluster.start("tables", *ON_THE_CPU) as command:
+        try:
+            assert any("has been submitted" in line for line in command.stdout)
+            second = cluster.attempt("tables", *ON_THE_CPU)
+        finally:
+            os.killpg(command.pid, signal.SIGKILL)
+    assert second.status == 1
+    assert "another command is running the study 'trial'" in second.output
+
+    # The queued job goes by the plan, whatever has become of the study.
+    fresh.write_study(seeds="many", architectures={})
+    shutil.move(fresh.root / "my data", tmp_path)
+    (cluster.home / "release").touch()
+    wait_until(lambda: cluster.job(1).status not in ("PENDING", "RUNNING"))
+    assert (cluster.job(1).status, len(fresh.stored())) == ("COMPLETED", 2)
+
+    fresh.write_study()
+    shutil.move(tmp_path / "my data", fresh.root)
+    cluster.run("tables", *ON_THE_CPU)
+    assert len(cluster.requests) == 2
+    assert cluster.job(1).trained.isdisjoint(cluster.job(2).trained)
+    assert fresh.figures() == finished.figures()
+
+
+def test_five_hundred_runs_are_a_handful_of_jobs(fresh, tmp_path):
+    cluster = Cluster(fresh, tmp_path / "slurm")
+    for device, jobs in [("auto", {"train_on_gpu": 2}), ("cpu", {"train": 9})]:
+        planned = cluster.attempt("-n", "--config", "seeds=100", f"device={device}", study=None)
+        assert {rule: n for rule, n in planned.jobs.items() if "train" in rule} == jobs
+
+
+def test_losing_the_profiles_resources_submits_nothing(fresh, tmp_path):
+    cluster = Cluster(fresh, tmp_path / "slurm")
+    refused = cluster.attempt("tables", "--resources", "mem_mb=9000")
+    assert (refused.status, cluster.requests) == (1, [])
+    assert "Add `cluster_runs=2000`" in refused.output

@@ -1,0 +1,61 @@
+"""The time and memory that a training job should ask a scheduler for.
+
+The rates are those of a modest machine, since asking for too little costs a resubmission.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parambudget.data.source import DataSource
+from parambudget.planning.plan import hidden_parameters
+from parambudget.training.spec import RunSpec
+from parambudget.training.stacked.limits import MOST_PARAMETERS
+
+_START_MINUTES = 5  # imports over a shared file system
+_MARGIN = 2
+
+
+@dataclass(frozen=True)
+class _Rates:
+    """Seconds for each."""
+
+    operation: float
+    parameter_update: float
+    layer_step: float
+
+
+_CPU = _Rates(operation=1 / 50e9, parameter_update=1e-9, layer_step=25e-6)
+_GPU = _Rates(operation=1 / 2e12, parameter_update=1.5e-10, layer_step=100e-6)
+
+
+def seconds(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> float:
+    """For the seeds of one network, from their first epoch."""
+    spec, rates = seeds[0], _GPU if on_gpu else _CPU
+    parameters = hidden_parameters(data.inputs, spec.widths)
+    examples = spec.epochs * data.examples
+    steps = spec.epochs * math.ceil(data.examples / spec.batch_size)
+    # A multiplication and an addition for each weight: forward, and twice backward.
+    work = parameters * (6 * examples * rates.operation + steps * rates.parameter_update)
+    overhead = steps * (len(spec.widths) + 1) * rates.layer_step
+    return len(seeds) * work + (1 if on_gpu else len(seeds)) * overhead
+
+
+def minutes(expected_seconds: float, attempt: int) -> int:
+    first = _START_MINUTES + math.ceil(_MARGIN * expected_seconds / 60)
+    return first << (attempt - 1)
+
+
+def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
+    """Of the host's memory, for the seeds of one network."""
+    spec = seeds[0]
+    parameters = hidden_parameters(data.inputs, spec.widths)
+    if on_gpu:
+        libraries, batches = 4000, 0
+        parameters = max(parameters, min(len(seeds) * parameters, MOST_PARAMETERS))
+    else:
+        rows = max(1000, min(spec.batch_size, data.examples))
+        libraries, batches = 1000, 2 * rows * (data.inputs + sum(spec.widths))
+    # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
+    floats = 2 * data.examples * data.inputs + 16 * parameters + batches
+    return libraries + math.ceil(4 * floats / 1e6)

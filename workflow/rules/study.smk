@@ -1,0 +1,108 @@
+# The study, the packs of its missing runs, and how its other stages know that they are outdated.
+
+import time
+from functools import cache
+
+from parambudget.console import plain_errors
+from parambudget.data.catalog import CATALOG
+from parambudget.files import value_checksum, write_atomically
+from parambudget.layout import CACHE, DATA, PACKAGE
+from parambudget.planning.backlog import find_backlog
+from parambudget.planning.fingerprint import fingerprint
+from parambudget.planning.gpus import choose_gpus
+from parambudget.planning.packs import cluster_packs, local_packs
+from parambudget.planning.plan import make_plan
+from parambudget.planning.stamps import file_holds, stamp_matches
+from parambudget.store.runs import RunStore
+from parambudget.study.files import read_study
+
+
+def study_files():
+    """No `configfile:` directive: it would merge the paper's study into the user's."""
+    default = Path("config/config.yaml")
+    return workflow.configfiles or [default if default.exists() else WORKFLOW.parent / default]
+
+
+def runs_in_flight():
+    """Set by a cluster's profile. The executor itself is unknown while the Snakefile is read."""
+    limit = workflow.global_resources.get("cluster_runs")
+    return None if limit is None or limit.value is None else max(1, int(limit.value))
+
+
+def packs():
+    if RUNS_IN_FLIGHT:
+        return cluster_packs(PLAN, BACKLOG.missing, RUNS_IN_FLIGHT)
+    gpus = choose_gpus(STUDY.device, not IN_CONDA) if BACKLOG.missing else []
+    return local_packs(PLAN, BACKLOG.missing, gpus)
+
+
+def receipt(pack):
+    device = pack.device.replace(":", "")  # some file systems refuse a colon
+    return RECEIPT_PATTERN.format(first=pack.first, last=pack.last, device=device, study=STUDY.name)
+
+
+RUNS_IN_FLIGHT = runs_in_flight()
+
+with plain_errors():
+    STUDY = read_study(study_files(), workflow.config_settings.config)
+    PLAN = make_plan(STUDY)
+    BACKLOG = find_backlog(PLAN, RunStore(STORE))
+    PACKS = {pack.first: pack for pack in packs()}
+
+FOLDER = PLAN.folder
+LOGS = FOLDER.path / "logs"
+RECEIPTS = list(map(receipt, PACKS.values()))
+
+
+@cache
+def just_written():
+    """A file newer than any output: as an input, it makes a job run for any target."""
+    path = CACHE / "now"
+    with plain_errors():
+        write_atomically(path, str(time.time_ns()))
+    return path
+
+
+class Stage:
+    """A step that must rerun when its settings change, the code of its script, or its files.
+
+    Its stamp is an output that is named by a hash of the first two and holds one of the last.
+    Unlike Snakemake's own records in .snakemake/, a stamp travels with results/.
+    """
+
+    def __init__(self, name, settings, files, more_code=()):
+        self.name, self.files = name, files
+        self.key = value_checksum([settings, fingerprint(script(name), *more_code)])[:16]
+        stamps = FOLDER.path / "work/stamps" / name
+        self.stamp_path = stamps / self.key
+        # Snakemake empties the directory before the job, which removes the earlier stamp.
+        self.stamp = [directory(stamps), self.stamp_path]
+
+    def command(self, arguments):
+        stamping = f"{invocation('write_stamp')} {literal(self.stamp_path, *self.files)}"
+        return f"{command(self.name, arguments)} && {stamping}"
+
+    def is_current(self):
+        return stamp_matches(self.stamp_path, self.files)
+
+    def if_outdated(self, wildcards):
+        """A missing stamp alone would not count if the target is a file such as report.html."""
+        return [] if self.is_current() else just_written()
+
+
+def if_runs_changed(wildcards):
+    """Some are missing, were retrained by another study, or were replaced by a copy."""
+    same = file_holds(FOLDER.aggregated_runs, value_checksum(BACKLOG.stored))
+    return [] if same and not BACKLOG.missing else just_written()
+
+
+def print_closing_text():
+    if REPORT.is_current():
+        print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}")
+        print(f"Report: {FOLDER.page.absolute()}\n", flush=True)
+    elif FOLDER.page.exists():
+        print(
+            f"\n{FOLDER.page} and {FOLDER.figures} are out of date. "
+            "Repeat the command without a target to rebuild them.\n",
+            flush=True,
+        )
