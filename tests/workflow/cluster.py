@@ -9,14 +9,14 @@ from pathlib import Path
 from tests.workflow.project import Outcome
 
 _COMMANDS = ("sbatch", "srun", "squeue", "sacct", "sacctmgr", "sshare", "sinfo", "scontrol")
+_SITE = {"accounting": False, "forgetful": False, "answer_within": 45, "fates": [], "kill_at": ""}
 
 
 class Cluster:
-    def __init__(self, project, home, accounting=False, fates=(), kill_at=""):
+    def __init__(self, project, home, **site):
         self.project, self.home = project, home
         home.mkdir()
-        site = {"accounting": accounting, "fates": fates, "kill_at": kill_at}
-        (home / "site.json").write_text(json.dumps(site))
+        (home / "site.json").write_text(json.dumps(_SITE | site))
         stand_in = shlex.join([sys.executable, str(Path(__file__).with_name("slurm_stand_in.py"))])
         # scancel does nothing, but is there so that no real one can be reached.
         scripts = {name: f'exec {stand_in} {name} "$@"' for name in _COMMANDS} | {"scancel": ""}
@@ -25,7 +25,11 @@ class Cluster:
             (home / name).chmod(0o755)
         self.options = {
             "cores": None,
-            "env": {"PATH": f"{home}{os.pathsep}{os.environ['PATH']}", "STAND_IN_SLURM": str(home)},
+            "env": {
+                "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
+                "STAND_IN_SLURM": str(home),
+                "SLURM_CONF": str(home / "site.json"),
+            },
         }
 
     def edit_profile(self, old, new):
@@ -44,6 +48,9 @@ class Cluster:
     def requests(self):
         paths = sorted(self.home.glob("job*/request.json"))
         return [json.loads(path.read_text()) for path in paths]
+
+    def step(self, number):
+        return json.loads((self.home / f"job{number}/step.json").read_text())
 
     def job(self, number):
         """Its state in place of an exit status."""

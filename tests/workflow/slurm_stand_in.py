@@ -2,7 +2,8 @@
 
 All state lies in the folder $STAND_IN_SLURM. Its site.json describes the cluster, and gives the
 first jobs a fate: "held" until the file `release` exists, or a state to be killed with once the
-job's output holds the text `kill_at`.
+job's output holds the text `kill_at`. A job in the state "forgotten" is listed no more, and on a
+forgetful site, no job is once it has ended.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 HOME = Path(os.environ["STAND_IN_SLURM"])
 SITE = json.loads((HOME / "site.json").read_text())
 PATIENCE_SECONDS = 300
+ACTIVE = {"PENDING", "RUNNING"}
 
 
 def sbatch(arguments):
@@ -82,25 +84,24 @@ def node(arguments):
 
 
 def srun(arguments):
-    command = [argument for argument in arguments if argument in ("sh", "-s")]
-    os.execvp(command[0], command)
+    step = {"options": arguments[:-2], "conf": os.environ.get("SLURM_CONF")}
+    record(os.environ["SLURM_JOB_ID"], "step.json", json.dumps(step))
+    os.execvp(arguments[-2], arguments[-2:])
 
 
 def squeue(arguments):
     for number, state in states(arguments):
-        print(f"{number}|{state.split()[0]}")
-
-
-def sacct(arguments):
-    require_accounting()
-    if "--name" in arguments:
-        for number, state in states(arguments):
+        if state != "forgotten" and (state in ACTIVE or not SITE["forgetful"]):
             print(f"{number}|{state}")
+
+
+def sacct(_):
+    require_accounting()
 
 
 def sacctmgr(_):
     require_accounting()
-    print("physics")
+    print("2024-123")
 
 
 def sshare(_):
@@ -112,8 +113,7 @@ def sinfo(_):
 
 
 def scontrol(_):
-    # With accounting, squeue forgets too soon, so that the plugin turns to sacct.
-    print(f"MaxArraySize = 1001\nMinJobAge = {2 if SITE['accounting'] else 300} sec")
+    print(f"MaxArraySize = 1001\nMinJobAge = {2 if SITE['forgetful'] else 300} sec")
 
 
 def states(arguments):
@@ -125,7 +125,7 @@ def states(arguments):
         return [(job.name.removeprefix("job"), (job / "state").read_text()) for job in ours]
 
     # Answers late, since the plugin sleeps 10 s longer whenever no job has ended.
-    wait_until(lambda: not {"PENDING", "RUNNING"} & {state for _, state in now()}, seconds=45)
+    wait_until(lambda: not ACTIVE & {state for _, state in now()}, seconds=SITE["answer_within"])
     return now()
 
 

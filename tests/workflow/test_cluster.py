@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import sys
@@ -15,7 +16,9 @@ from tests.workflow.project import LONG, Project
 SMOKE = "config/studies/smoke.yaml"
 ON_THE_CPU = ("--config", "device=cpu")
 
-pytestmark = pytest.mark.skipif(" " in sys.executable, reason="Snakemake does not quote its path")
+pytestmark = pytest.mark.skipif(
+    shlex.quote(sys.executable) != sys.executable, reason="Snakemake does not quote its path"
+)
 
 
 def asked_for(request):
@@ -42,6 +45,10 @@ def test_the_smoke_study_asks_for_one_gpu_and_gives_a_local_runs_tables(fresh, t
     assert request["comment"].startswith("rule_train_on_gpu")
     assert 4400 < request["mem"] < 4600
     assert request["minutes"] == 6
+    assert cluster.step(1) == {
+        "options": ["-n1", "--cpu-bind=q", "--cpus-per-task=1", "--gpus=1", "--nodes=1"],
+        "conf": str(cluster.home / "site.json"),
+    }
     assert "deep, 2 seeds: epoch 2/2" in cluster.job(1).output
     assert f"Report: {fresh.root / 'results/smoke/report.html'}" in outcome.output
     assert local.attempt("tables", study=SMOKE).status == 0
@@ -51,23 +58,24 @@ def test_the_smoke_study_asks_for_one_gpu_and_gives_a_local_runs_tables(fresh, t
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
-        ('gres: "gpu:1"', {"gres": "gpu:1"}),
-        ("gpu: 1\n    gpu_model: a100", {"gpus": "a100:1"}),
+        ("gres: \"'gpu:1'\"", {"gres": "gpu:1"}),
+        ("gpu: 1\n    gpu_model: \"'3090'\"", {"gpus": "3090:1"}),
         ("constraint: gpu", {"constraint": "gpu", "ntasks": 1}),
     ],
 )
 def test_other_ways_to_ask_for_a_gpu_with_an_account_and_a_limit(
     project, tmp_path, setting, expected
 ):
-    cluster = Cluster(project, tmp_path / "slurm", accounting=True, fates=["FAILED"])
+    cluster = Cluster(project, tmp_path / "slurm", accounting=True, fates=["FAILED"] * 2)
     cluster.edit_profile("gpu: 1 ", f"{setting} ")
-    cluster.edit_profile("# slurm_account: my_project", "slurm_account: physics")
+    cluster.edit_profile("# slurm_account: \"'my_project", "slurm_account: \"'2024-123")
     cluster.edit_profile("  cluster_runs:", "  runtime: 4\n  mem_mb: 3000\n  cluster_runs:")
-    project.write_study(seeds=3)
-    cluster.attempt("tables", "--retries=0")
+    project.write_study(seeds=130)
+    outcome = cluster.attempt("tables", "--retries=0")
 
-    (request,) = cluster.requests
-    common = {"account": "physics", "partition": "gpu", "cpus_per_task": 1}
+    assert "Execute 2 jobs" in outcome.output.partition("(Rule: plan)")[2]
+    request, _ = cluster.requests
+    common = {"account": "2024-123", "partition": "gpu", "cpus_per_task": 1}
     assert asked_for(request) == common | expected
     assert (request["minutes"], request["mem"]) == (4, 3000)
 
@@ -80,8 +88,8 @@ def test_a_job_that_cannot_use_its_gpu_says_so_and_trains_nothing(project, tmp_p
     assert "Traceback" not in outcome.output
 
 
-def test_more_seeds_submit_only_the_missing_runs_within_the_cap(project, tmp_path):
-    cluster = Cluster(project, tmp_path / "slurm")
+def test_more_seeds_submit_the_missing_runs_within_the_cap_on_a_forgetful_site(project, tmp_path):
+    cluster = Cluster(project, tmp_path / "slurm", forgetful=True, answer_within=0)
     cluster.edit_profile("cluster_runs: 2000", "cluster_runs: 3")
     project.write_study(name="étude 1.0", seeds=4)
     outcome = cluster.run("tables", *ON_THE_CPU)
@@ -97,19 +105,21 @@ def test_more_seeds_submit_only_the_missing_runs_within_the_cap(project, tmp_pat
 
 @pytest.mark.parametrize(
     ("accounting", "fates"),
-    [(False, ["TIMEOUT", "PREEMPTED"]), (True, ["CANCELLED by 1000"])],
-    ids=["squeue", "sacct"],
+    [(False, ["TIMEOUT", "PREEMPTED"]), (True, ["CANCELLED", "forgotten"])],
+    ids=["no accounting", "accounting"],
 )
 def test_a_job_that_is_cut_off_is_resubmitted_with_more_and_resumes(
     fresh, undisturbed, tmp_path, accounting, fates
 ):
-    cluster = Cluster(fresh, tmp_path / "slurm", accounting, fates, kill_at=": epoch ")
+    cluster = Cluster(
+        fresh, tmp_path / "slurm", accounting=accounting, fates=fates, kill_at=": epoch "
+    )
     fresh.write_study(**LONG)
-    cluster.run("tables", *ON_THE_CPU)
+    cluster.run("tables", "--latency-wait=1", *ON_THE_CPU)
 
     first, *later = cluster.requests
     growth = [(r["mem"] / first["mem"], r["minutes"] / first["minutes"]) for r in later]
-    assert growth == [(2, 2), (3, 4)][: len(fates)]
+    assert growth == [(2, 2), (3, 4)]
     epochs = [cluster.job(n).epochs["wide", 0] for n in range(1, len(fates) + 2)]
     every_epoch = [epoch for trained in epochs for epoch in trained]
     assert every_epoch == sorted(set(every_epoch))
@@ -151,8 +161,15 @@ def test_five_hundred_runs_are_a_handful_of_jobs(fresh, tmp_path):
         assert {rule: n for rule, n in planned.jobs.items() if "train" in rule} == jobs
 
 
-def test_losing_the_profiles_resources_submits_nothing(fresh, tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--resources", "mem_mb=9000"], "Add `cluster_runs=2000`"),
+        (["--config", "architectures={it's: [8]}"], "Put that setting into the study file"),
+    ],
+)
+def test_what_would_go_wrong_in_every_job_submits_none(fresh, tmp_path, arguments, message):
     cluster = Cluster(fresh, tmp_path / "slurm")
-    refused = cluster.attempt("tables", "--resources", "mem_mb=9000")
+    refused = cluster.attempt("tables", *arguments)
     assert (refused.status, cluster.requests) == (1, [])
-    assert "Add `cluster_runs=2000`" in refused.output
+    assert message in refused.output

@@ -49,7 +49,11 @@ class StudyFolder:
 
     @property
     def lock(self) -> Path:
-        return self.path / "work/submitting.lock"
+        return self.path / "work/running.lock"
+
+    @property
+    def submitted_jobs(self) -> Path:
+        return self.path / "work/submitted.txt"
 
     @property
     def aggregated_runs(self) -> Path:

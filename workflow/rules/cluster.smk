@@ -1,4 +1,4 @@
-# What the submitting command does before its first job.
+# What a command does before its first job, above all on a cluster.
 
 import os
 
@@ -6,7 +6,15 @@ from parambudget.errors import InputError
 from parambudget.locks import hold_lock
 
 
-def prepare_for_submitting():
+def lock_the_study():
+    if not hold_lock(FOLDER.lock):
+        raise InputError(
+            f"another command is running the study {STUDY.name!r} in this folder. "
+            "Wait for it, or stop it."
+        )
+
+
+def require_what_submitting_needs():
     if RUNS_IN_FLIGHT is None:
         raise InputError(
             "jobs for a cluster are shaped by the resource `cluster_runs`, and `--resources` "
@@ -17,16 +25,25 @@ def prepare_for_submitting():
             f"Snakemake cannot start {sys.executable} on a cluster. Install it under a path "
             "without spaces, accents or quotes."
         )
-    if not hold_lock(FOLDER.lock):
+    if any("'" in setting for setting in workflow.config_settings.config_args or ()):
         raise InputError(
-            f"another command is running the study {STUDY.name!r} in this folder. "
-            "Wait for it, or stop it."
+            "--config: Snakemake cannot pass a ' on to a cluster job. "
+            "Put that setting into the study file."
         )
-    # The plugin then asks for the jobs' states through workflow/slurm/squeue and sacct.
-    os.environ.update(PATH=os.pathsep.join([str(WORKFLOW / "slurm"), *os.get_exec_path()]))
+
+
+def call_slurm_through_the_adapter():
+    write_atomically(FOLDER.submitted_jobs, "")
+    os.environ.update(
+        PATH=os.pathsep.join([str(WORKFLOW / "slurm"), *os.get_exec_path()]),
+        PARAMBUDGET_SUBMITTED=str(FOLDER.submitted_jobs.absolute()),
+        PARAMBUDGET_SLURM_CONF=os.getenv("SLURM_CONF", ""),
+    )
 
 
 onstart:
-    if workflow.non_local_exec:
-        with plain_errors():
-            prepare_for_submitting()
+    with plain_errors():
+        lock_the_study()
+        if workflow.non_local_exec:
+            require_what_submitting_needs()
+            call_slurm_through_the_adapter()

@@ -8,7 +8,8 @@ rule train:
         plan=StudyFolder(RESULTS / "{study}").plan,
         data=lambda _: PLAN.prepared_data if workflow.is_main_process else [],
     output:
-        touch(RECEIPT_PATTERN),
+        # Not touch(), which would also write it for a job whose end is unknown.
+        RECEIPT_PATTERN,
     log:
         RESULTS / "{study}/logs/train/{first}_{last}_{device}.log",
     wildcard_constraints:
@@ -30,7 +31,10 @@ rule train:
     message:
         "Training {params.label}"
     shell:
-        command("train", "{input.plan:q} {wildcards.first} {wildcards.last} {params.device}")
+        (
+            command("train", "{input.plan:q} {wildcards.first} {wildcards.last} {params.device}")
+            + " && touch {output:q}"
+        )
 
 
 # The same, under a name of its own, so that a profile can give it a GPU and another partition.
