@@ -14,8 +14,9 @@ BENCHMARKS := bench-engines bench-study bench-reruns
 run: env
 	$(RUN) snakemake --cores $(CORES) --forcerun all
 
+# Three workers for two cores, since the cluster tests mostly wait.
 test: lint
-	$(RUN) pytest --numprocesses 2 --dist worksteal
+	$(RUN) pytest --numprocesses 3 --dist worksteal
 
 lint: env
 	$(RUN) ruff check .

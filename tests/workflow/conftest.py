@@ -2,24 +2,48 @@ import shutil
 
 import pytest
 
+from parambudget.locks import take_lock
 from tests.workflow.project import ALL_RUNS, LONG, Project
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """The small study, run to its report. Tests only read it."""
-    project = Project.create(tmp_path_factory.mktemp("finished") / "a checkout")
-    assert project.run().trained == ALL_RUNS
-    return project
+def once(tmp_path_factory, worker_id):
+    """Makes a project once for all of pytest's workers. Tests only read it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent
+
+    def once(name, run):
+        root, done = shared / name / "a checkout", shared / f"{name}.done"
+        with (shared / f"{name}.lock").open("w") as lock:
+            take_lock(lock.fileno(), wait=True)
+            if not done.exists():
+                shutil.rmtree(root, ignore_errors=True)
+                run(Project.create(root))
+                done.touch()
+        return Project(root)
+
+    return once
 
 
 @pytest.fixture(scope="session")
-def undisturbed(tmp_path_factory):
+def finished(once):
+    """The small study, run to its report."""
+
+    def run(project):
+        assert project.run().trained == ALL_RUNS
+
+    return once("finished", run)
+
+
+@pytest.fixture(scope="session")
+def undisturbed(once):
     """The study that other tests interrupt."""
-    project = Project.create(tmp_path_factory.mktemp("undisturbed"))
-    project.write_study(**LONG)
-    project.run("tables")
-    return project
+
+    def run(project):
+        project.write_study(**LONG)
+        project.run("tables")
+
+    return once("undisturbed", run)
 
 
 @pytest.fixture

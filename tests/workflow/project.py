@@ -61,20 +61,20 @@ class Project:
     @classmethod
     def create(cls, root):
         project = cls(root)
-        project.check_out()
+        project.check_out(shutil.copy2)  # with the files' times, the compiled code stays valid
         (root / "resources").symlink_to(CHECKOUT / "resources")
         # Megabytes, since Snakemake treats small files more kindly than real ones.
         write_mnist_part(root / "my data", 3000, 500)
         project.write_study()
         return project
 
-    def check_out(self):
+    def check_out(self, copy=shutil.copy):
         for folder in ("workflow", "profiles", "config", "envs"):
             shutil.copytree(
                 CHECKOUT / folder,
                 self.root / folder,
-                ignore=shutil.ignore_patterns("__pycache__"),
-                copy_function=shutil.copy,
+                ignore=shutil.ignore_patterns("*.tmp.*", "*.pyc.*"),  # being written just now
+                copy_function=copy,
                 dirs_exist_ok=True,
             )
         shutil.copy(CHECKOUT / "Snakefile", self.root)
