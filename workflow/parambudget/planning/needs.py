@@ -29,16 +29,26 @@ _CPU = _Rates(operation=1 / 50e9, parameter_update=1e-9, layer_step=25e-6)
 _GPU = _Rates(operation=1 / 2e12, parameter_update=1.5e-10, layer_step=100e-6)
 
 
-def seconds(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> float:
-    """For the seeds of one network, from their first epoch."""
-    spec, rates = seeds[0], _GPU if on_gpu else _CPU
+@dataclass(frozen=True)
+class Seconds:
+    """To train seeds of one network from their first epoch."""
+
+    shared: float  # once for all of them
+    each: float
+
+    def for_seeds(self, count: int) -> float:
+        return self.shared + count * self.each
+
+
+def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
+    rates = _GPU if on_gpu else _CPU
     parameters = hidden_parameters(data.inputs, spec.widths)
     examples = spec.epochs * data.examples
     steps = spec.epochs * math.ceil(data.examples / spec.batch_size)
     # A multiplication and an addition for each weight: forward, and twice backward.
     work = parameters * (6 * examples * rates.operation + steps * rates.parameter_update)
     overhead = steps * (len(spec.widths) + 1) * rates.layer_step
-    return len(seeds) * work + (1 if on_gpu else len(seeds)) * overhead
+    return Seconds(overhead, work) if on_gpu else Seconds(0, work + overhead)
 
 
 def minutes(expected_seconds: float, attempt: int) -> int:

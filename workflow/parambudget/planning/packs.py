@@ -35,7 +35,10 @@ class Pack:
         return f"{describe(self.runs)} on {self.device}"
 
     def minutes(self, attempt: int) -> int:
-        seconds = (needs.seconds(seeds, self.data, self._on_gpu) for seeds in self._networks)
+        seconds = (
+            needs.seconds(seeds[0], self.data, self._on_gpu).for_seeds(len(seeds))
+            for seeds in self._networks
+        )
         return needs.minutes(sum(seconds), attempt)
 
     def megabytes(self, attempt: int) -> int:
@@ -73,14 +76,14 @@ def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> li
     shares: list[list[PlannedRun]] = []
     seconds = 0.0
     for seeds in by_network([plan.runs_by_id[run] for run in missing]):
-        spec = seeds[0].spec
-        alone = needs.seconds([spec], plan.data, on_gpu)
-        one_more = needs.seconds([spec, spec], plan.data, on_gpu) - alone
+        cost = needs.seconds(seeds[0].spec, plan.data, on_gpu)
+        # Where what a stack shares is long by itself, splitting it would only pay that again.
+        most_seconds = max(_CLUSTER_PACK_SECONDS, 2 * cost.shared)
+        seconds += cost.shared
         for run in seeds:
-            seconds += alone if run is seeds[0] else one_more
-            full = seconds > max(_CLUSTER_PACK_SECONDS, 2 * (alone - one_more))
-            if not shares or full or len(shares[-1]) == most_runs:
+            seconds += cost.each
+            if not shares or seconds > most_seconds or len(shares[-1]) == most_runs:
                 shares.append([])
-                seconds = alone
+                seconds = cost.for_seeds(1)
             shares[-1].append(run)
     return [Pack(tuple(share), "cuda:0" if on_gpu else "cpu", plan.data) for share in shares]

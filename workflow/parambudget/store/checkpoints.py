@@ -45,12 +45,13 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
 
 def furthest_checkpoints(store: RunStore, specs: Sequence[RunSpec]) -> list[Checkpoint | None]:
     """For each run, the most advanced state of its lineage that has not passed its epochs."""
-    paths = defaultdict(list)
+    relatives = defaultdict(list)
     for run in store.ids():
-        paths[lineage_in(run)].append(store.folder(run) / CHECKPOINT)
+        relatives[lineage_in(run)].append(run)
 
     def furthest(spec: RunSpec) -> Checkpoint | None:
-        found = (_read(path) for path in paths[lineage(spec)] if path.exists())
+        paths = (store.folder(run) / CHECKPOINT for run in relatives[lineage(spec)])
+        found = (_read(path) for path in paths if path.exists())
         usable = (c for c in found if c and len(c.history) <= spec.epochs)
         return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
 
