@@ -13,4 +13,4 @@ from parambudget.training.state import State
 def fast_engine(spec: RunSpec, data: Dataset) -> NextEpoch:
     engine = FastEngine(spec, State(initial_weights(spec, data.description), {}), data)
     numbers = count(1)
-    return lambda: engine.train_epoch(next(numbers))[0].loss
+    return lambda: engine.train_epoch(next(numbers))[0].running.loss

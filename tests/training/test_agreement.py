@@ -69,16 +69,21 @@ def assert_same_score(ours, reference):
     assert ours.accuracy == reference.accuracy
 
 
+def assert_same_updates(ours, reference):
+    assert_same_score(ours.running, reference.running)
+    assert ours.correct.tolist() == reference.correct.tolist()
+
+
 @with_any_engine
 @given(spec=specs, data=datasets())
 def test_loss_and_gradients(kind, spec, data):
     # After one step, Adam's first moment is a tenth of the gradient.
     members = seeds_of(replace(spec, batch_size=1000, optimizer="adam"), kind)
     engine = start(kind, members, data)
-    scores = engine.train_epoch(1)
+    updates = engine.train_epoch(1)
     for n, member in enumerate(members):
         reference = start("reference", [member], data)
-        assert_same_score(scores[n], *reference.train_epoch(1))
+        assert_same_updates(updates[n], *reference.train_epoch(1))
         assert_close(engine.optimizer_state(n), reference.optimizer_state(0), 1e-4, floor=1e-8)
 
 
@@ -95,13 +100,14 @@ def test_weights_after_several_steps(kind, spec, data):
     for state in states:
         state.optimizer.update({k: v + 1e-8 for k, v in state.optimizer.items() if "_sq" in k})
     engine = start(kind, members, data, states)
-    scores = [engine.train_epoch(2), engine.train_epoch(3)]
-    scores += [engine.score_train(), engine.score_test()]
+    epochs = [engine.train_epoch(2), engine.train_epoch(3)]
+    scores = [engine.score_train(), engine.score_test()]
 
     for n, (member, before) in enumerate(zip(members, states, strict=True)):
         reference = start("reference", [member], data, [before])
-        expected = [reference.train_epoch(2), reference.train_epoch(3)]
-        expected += [reference.score_train(), reference.score_test()]
+        for number, updates in enumerate(epochs, start=2):
+            assert_same_updates(updates[n], *reference.train_epoch(number))
+        expected = [reference.score_train(), reference.score_test()]
         for ours, (theirs,) in zip(scores, expected, strict=True):
             assert_same_score(ours[n], theirs)
         ours, theirs = (
@@ -125,5 +131,6 @@ def test_a_whole_run_on_mnist(kind, small_data, optimizer, monkeypatch):
     for a, b in zip(ours.history, theirs.history, strict=True):
         assert_same_score(a.running, b.running)
         assert_same_score(a.test, b.test)
+        assert a.curve == b.curve
     assert_same_score(ours.history[-1].train, theirs.history[-1].train)
     assert np.array_equal(ours.predictions, theirs.predictions)

@@ -46,27 +46,30 @@ def textbook(spec, data):
                 optimizer.step()
             loss_sum += loss.item() * len(labels)
             correct += (outputs.argmax(1) == labels).sum().item()
+            if learning:
+                curve.append(correct)
         return pytest.approx(loss_sum / len(loader.dataset)), correct / len(loader.dataset)
 
-    history = []
+    history, curve = [], []
     for epoch in range(1, 5):
         order = batch_order(spec, epoch, len(train_set)).tolist()
         running = one_pass(DataLoader(train_set, 64, sampler=order), True)
         history.append(
             [running, *(one_pass(DataLoader(s, 100), False) for s in (test_set, train_set))]
         )
-    return history, model(test_set.tensors[0]).argmax(1)
+    return history, curve, model(test_set.tensors[0]).argmax(1)
 
 
 @pytest.mark.parametrize("init", ["pytorch", "he_uniform"])
 def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init):
     spec = make_spec(init=init, learning_rate=3e-3)
     (outcome,) = train(start("reference", [spec], small_data), [()], 4, lambda _: None)
-    history, predictions = textbook(spec, small_data)
+    history, curve, predictions = textbook(spec, small_data)
 
     assert len(steps) == 2 * 4 * 8
     assert torch.equal(torch.stack(steps[:32]), torch.stack(steps[32:]))
     history[2][2] = None  # full passes follow epochs 1, 2 and the last
     scores = [(epoch.running, epoch.test, epoch.train) for epoch in outcome.history]
     assert [[s and (s.loss, s.accuracy) for s in epoch] for epoch in scores] == history
+    assert [correct for epoch in outcome.history for correct in epoch.curve.correct] == curve
     assert outcome.predictions.tolist() == predictions.tolist()

@@ -1,5 +1,6 @@
 """What the training loop asks of an engine."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -11,13 +12,21 @@ from parambudget.training.state import Arrays
 EVALUATION_BATCH = 1000
 
 
+@dataclass(frozen=True)
+class Updates:
+    """An epoch's batches, each scored before its update."""
+
+    running: Score
+    correct: NDArray[np.int64]  # in each batch
+
+
 class Engine(Protocol):
     """Trains one or more runs, its members, which differ in their seeds alone.
 
     Every list has one item for each member.
     """
 
-    def train_epoch(self, number: int) -> list[Score]:
+    def train_epoch(self, number: int) -> list[Updates]:
         """One update for each batch of that epoch's order, the last and short one included."""
 
     def score_train(self) -> list[Score]: ...

@@ -10,11 +10,20 @@ class Score:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """An epoch's right answers, each taken before its batch's update."""
+
+    steps: tuple[int, ...]  # counted from the epoch's start; the last is its end
+    correct: tuple[int, ...]  # in the epoch's batches up to that step
+
+
+@dataclass(frozen=True)
 class Epoch:
     running: Score  # over the epoch's examples, each taken before its batch's update
     test: Score
     train: Score | None  # a full pass over the training set, after some epochs only
     seconds: float  # the updates alone; runs that train together share theirs evenly
+    curve: Curve | None = None  # earlier training code recorded none
 
 
 History = tuple[Epoch, ...]

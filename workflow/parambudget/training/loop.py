@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.training.curve import thinned_curve
 from parambudget.training.engine import Engine
 from parambudget.training.history import Epoch, History
 from parambudget.training.state import Arrays
@@ -47,9 +48,10 @@ def train(
         after_epoch(training)
 
     if training:
-        full_passes, predictions = engine.score_train(), engine.predict_test()
+        full_passes = engine.score_train() if epochs > _EARLY_FULL_PASSES else None
+        predictions = engine.predict_test()
         for member, (*earlier, last) in list(training.items()):
-            last = replace(last, train=last.train or full_passes[member])
+            last = replace(last, train=full_passes[member]) if full_passes else last
             if _has_finite_losses(last):
                 weights = engine.weights(member)
                 outcomes[member] = Outcome((*earlier, last), weights, predictions[member])
@@ -60,11 +62,13 @@ def train(
 
 def _train_epoch(engine: Engine, number: int) -> list[Epoch]:
     began = time.perf_counter()
-    running = engine.train_epoch(number)
-    seconds = (time.perf_counter() - began) / len(running)
-    full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else [None] * len(running)
-    scores = zip(running, engine.score_test(), full_passes, strict=True)
-    return [Epoch(*three, seconds) for three in scores]
+    updates = engine.train_epoch(number)
+    seconds = (time.perf_counter() - began) / len(updates)
+    full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else [None] * len(updates)
+    return [
+        Epoch(own.running, test, full_pass, seconds, thinned_curve(own.correct, number))
+        for own, test, full_pass in zip(updates, engine.score_test(), full_passes, strict=True)
+    ]
 
 
 def _has_finite_losses(epoch: Epoch) -> bool:

@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from parambudget.data.dataset import Dataset, Split
-from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.engine import EVALUATION_BATCH, Updates
 from parambudget.training.history import Score
 from parambudget.training.spec import RunSpec
 from parambudget.training.state import Arrays
@@ -34,11 +34,11 @@ class ReferenceEngine:
             nested[int(position)][name] = torch.tensor(array)
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": nested})
 
-    def train_epoch(self, number: int) -> list[Score]:
+    def train_epoch(self, number: int) -> list[Updates]:
         self._network.train()
         inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
         order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
-        total_loss, correct = 0.0, 0
+        total_loss, correct = 0.0, []
         for batch in order.split(self._spec.batch_size):
             logits, targets = self._network(inputs[batch]), labels[batch]
             loss = cross_entropy(logits, targets)
@@ -46,8 +46,9 @@ class ReferenceEngine:
             loss.backward()
             self._optimizer.step()
             total_loss += loss.item() * len(batch)
-            correct += int((logits.argmax(dim=1) == targets).sum())
-        return [Score(total_loss / len(order), correct / len(order))]
+            correct.append(int((logits.argmax(dim=1) == targets).sum()))
+        running = Score(total_loss / len(order), sum(correct) / len(order))
+        return [Updates(running, np.array(correct))]
 
     def score_train(self) -> list[Score]:
         return [self._score(self._data.train)]

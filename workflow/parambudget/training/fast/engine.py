@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from parambudget.data.dataset import Dataset
-from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.engine import EVALUATION_BATCH, Updates
 from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy
 from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
 from parambudget.training.fast.inputs import Inputs, as_inputs
@@ -45,10 +45,11 @@ class FastEngine:
         self._ones = np.ones(rows, np.float32)
 
     @_silently
-    def train_epoch(self, number: int) -> list[Score]:
+    def train_epoch(self, number: int) -> list[Updates]:
         inputs, labels = self._train
         order = batch_order(self._spec, number, len(labels))
-        return [_mean_score(self._step, inputs, labels, _batches(order, self._spec.batch_size))]
+        batches = _batches(order, self._spec.batch_size)
+        return [Updates(*_scored(self._step, inputs, labels, batches))]
 
     def score_train(self) -> list[Score]:
         return [self._score(*self._train)]
@@ -104,19 +105,20 @@ class FastEngine:
             return cross_entropy(self._forward(batch, len(labels))[-1], labels)
 
         parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
-        return _mean_score(measure, inputs, labels, parts)
+        return _scored(measure, inputs, labels, parts)[0]
 
 
 def _batches(order: Examples, size: int) -> list[Examples]:
     return [order[start : start + size] for start in range(0, len(order), size)]
 
 
-def _mean_score(
+def _scored(
     measure: Callable[[Inputs, Labels], tuple[float, int]],
     inputs: Inputs,
     labels: Labels,
     batches: list[Examples],
-) -> Score:
+) -> tuple[Score, NDArray[np.int64]]:
+    """Over all the batches, and the right answers in each."""
     totals = [measure(inputs.rows(batch), labels[batch]) for batch in batches]
-    loss, correct = map(sum, zip(*totals, strict=True))
-    return Score(loss / len(labels), correct / len(labels))
+    losses, correct = zip(*totals, strict=True)
+    return Score(sum(losses) / len(labels), sum(correct) / len(labels)), np.array(correct)

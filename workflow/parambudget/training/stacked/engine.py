@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from parambudget.data.dataset import Dataset, Split
-from parambudget.training.engine import EVALUATION_BATCH
+from parambudget.training.engine import EVALUATION_BATCH, Updates
 from parambudget.training.history import Score
 from parambudget.training.mlp import layer_sizes
 from parambudget.training.spec import RunSpec
@@ -31,25 +31,27 @@ class StackedEngine:
         self._train, self._test = self._on_device(data.train), self._on_device(data.test)
         self._stack = Stack(spec, layer_sizes(spec, data.description), runs, device)
 
+        size = spec.batch_size
+        self._batch_sizes = [min(size, examples - start) for start in range(0, examples, size)]
+
         self._orders = torch.zeros(runs, examples, dtype=torch.int64, device=device)
         self._done = torch.zeros((), dtype=torch.int64, device=device)
         self._losses = torch.zeros(runs, dtype=torch.float64, device=device)
-        self._correct = torch.zeros(runs, dtype=torch.int64, device=device)
+        self._correct = torch.zeros(runs, len(self._batch_sizes), dtype=torch.int64, device=device)
         self._positions = torch.arange(examples, device=device)
 
-        size = spec.batch_size
-        self._batch_sizes = [min(size, examples - start) for start in range(0, examples, size)]
         self._steps = {n: recorded(partial(self._step, n), device) for n in {*self._batch_sizes}}
         self._stack.load(states)
 
-    def train_epoch(self, number: int) -> list[Score]:
+    def train_epoch(self, number: int) -> list[Updates]:
         keys = torch.tensor([[order_key(spec, number)] for spec in self._specs])
         self._orders.copy_(shuffled(keys.to(self._device), self._positions + 1))
         for counter in (self._done, self._losses, self._correct):
             counter.zero_()
         for size in self._batch_sizes:
             self._steps[size]()
-        return _scores(self._losses, self._correct, len(self._positions))
+        running = _scores(self._losses, self._correct.sum(dim=1), len(self._positions))
+        return list(map(Updates, running, self._correct.to("cpu", copy=True).numpy()))
 
     def score_train(self) -> list[Score]:
         return self._score(*self._train)
@@ -81,7 +83,7 @@ class StackedEngine:
         losses, correct = _measure(logits, labels[batches])
         self._stack.descend(losses / size)
         self._losses += losses.detach()
-        self._correct += correct
+        self._correct.index_copy_(1, places[:1] // self._batch_sizes[0], correct[:, None])
         self._done += size
 
     def _score(self, inputs: Tensor, labels: Tensor) -> list[Score]:

@@ -28,5 +28,6 @@ def run_bytes(spec: RunSpec, data: Description) -> int:
     evaluation = EVALUATION_BATCH * (3 * max(sizes[1:]) + 6 * sizes[-1])
     # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
     floats = kept + 3 * step + evaluation
-    integers = 8 * data.train_examples + 2 * data.test_examples  # sorting an order; predictions
+    # Sorting an order, each step's right answers, and the predictions.
+    integers = 8 * data.train_examples + data.train_examples // batch + 2 * data.test_examples
     return 4 * floats + 8 * integers
