@@ -3,6 +3,7 @@
 Jobs read the plan and never the study file, which may be edited while they wait.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,10 +20,12 @@ from parambudget.layout import CACHE, DATA, RESULTS, StudyFolder
 from parambudget.planning.file_cache import cached
 from parambudget.planning.fingerprint import training_code
 from parambudget.store.records import run_id
+from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study
 from parambudget.training.spec import RunSpec
 
 MAX_RUNS = 50_000
+MAX_INTERACTIONS = 100_000
 MAX_HIDDEN_PARAMETERS = 100_000_000
 
 
@@ -31,10 +34,15 @@ class PlannedRun:
     id: str
     architecture: str
     spec: RunSpec
+    condition: str = ""
+
+    @property
+    def group(self) -> str:
+        return f"{self.architecture} ({self.condition})" if self.condition else self.architecture
 
     @property
     def label(self) -> str:
-        return f"{self.architecture}, seed {self.spec.seed}"
+        return f"{self.group}, seed {self.spec.seed}"
 
 
 def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
@@ -45,10 +53,11 @@ def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
 def describe(runs: Sequence[PlannedRun]) -> str:
     if len(runs) == 1:
         return runs[0].label
+    if len({run.group for run in runs}) == 1:
+        return f"{runs[0].group}, {len(runs):,} seeds"
     names = {run.architecture for run in runs}
-    if len(names) == 1:
-        return f"{runs[0].architecture}, {len(runs):,} seeds"
-    return f"{len(runs):,} runs of {len(names)} architectures"
+    whose = runs[0].architecture if len(names) == 1 else f"{len(names)} architectures"
+    return f"{len(runs):,} runs of {whose}"
 
 
 class Plan(BaseModel):
@@ -79,13 +88,16 @@ class Plan(BaseModel):
     @cached_property
     def runs(self) -> list[PlannedRun]:
         """In the study's order. Architectures with the same widths share their runs."""
-        data, settings = self.data.identity, self.study.training.model_dump()
+        return [run for condition in conditions(self.study) for run in self._runs_under(condition)]
+
+    def _runs_under(self, condition: Condition) -> list[PlannedRun]:
+        data, settings = self.data.identity, condition.study.training.model_dump()
         specs = (
             (name, RunSpec(data, self.training_code, widths, seed, **settings))
             for name, widths in self.study.architectures.items()
             for seed in self.study.seeds
         )
-        return [PlannedRun(run_id(spec), name, spec) for name, spec in specs]
+        return [PlannedRun(run_id(spec), name, spec, condition.name) for name, spec in specs]
 
     @cached_property
     def runs_by_id(self) -> dict[str, PlannedRun]:
@@ -117,10 +129,16 @@ def make_plan(study: Study) -> Plan:
 
 
 def _check_size(study: Study, inputs: int) -> None:
-    if (runs := len(study.architectures) * len(study.seeds)) > MAX_RUNS:
+    architectures, settings = len(study.architectures), len(conditions(study))
+    if (runs := architectures * settings * len(study.seeds)) > MAX_RUNS:
         raise InputError(
             f"the study {study.name!r} has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
-            "Use fewer seeds or architectures."
+            "Use fewer seeds, architectures or conditions."
+        )
+    if (tests := math.comb(architectures, 2) * math.comb(settings, 2)) > MAX_INTERACTIONS:
+        raise InputError(
+            f"the study {study.name!r} has {tests:,} pairs of architectures × pairs of conditions, "
+            f"and the limit is {MAX_INTERACTIONS:,}. Use fewer architectures, or `vary` less."
         )
     for name, widths in study.architectures.items():
         if (hidden := hidden_parameters(inputs, widths)) > MAX_HIDDEN_PARAMETERS:

@@ -27,12 +27,17 @@ class Layer:
         return self.places[key] if key in self.places else self.place(key[:-1])
 
     def overlaid_with(self, top: "Layer") -> "Layer":
-        values = dict(self.values)
-        for key, value in top.values.items():
-            # A layer that names architectures names all of them.
-            merge = key != "architectures" and isinstance(values.get(key), dict)
-            values[key] = values[key] | value if merge and isinstance(value, dict) else value
+        values = _merged(self.values, top.values)
         return Layer(values, self.places | top.places, self.mistakes + top.mistakes)
+
+
+def _merged(below: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    values = below | top
+    # A layer that names architectures or conditions names all of them.
+    for key in (below.keys() & top.keys()) - {"architectures", "vary"}:
+        if isinstance(below[key], dict) and isinstance(top[key], dict):
+            values[key] = _merged(below[key], top[key])
+    return values
 
 
 def file_layer(path: Path) -> Layer:

@@ -5,12 +5,24 @@ from difflib import get_close_matches
 from pydantic_core import ErrorDetails
 
 from parambudget.study.layers import Key
-from parambudget.study.model import DataFolder, Section, Study, Training, Tutorial
+from parambudget.study.model import (
+    Analysis,
+    DataFolder,
+    Margins,
+    Section,
+    Study,
+    Training,
+    Tutorial,
+    Vary,
+)
 
 _SECTIONS: dict[Key, type[Section]] = {
     (): Study,
     ("dataset",): DataFolder,
     ("training",): Training,
+    ("vary",): Vary,
+    ("analysis",): Analysis,
+    ("analysis", "margins"): Margins,
     ("tutorial",): Tutorial,
 }
 _UNION_TAGS = ("[key]", "[name]", "[folder]")
@@ -64,7 +76,7 @@ def _unknown_key(key: Key) -> str:
     name = str(key[-1])
     for section, model in _SECTIONS.items():
         if name in model.model_fields:
-            home = f"under `{section[0]}:`" if section else "at the top level, not indented"
+            home = f"under `{spell(section)}:`" if section else "at the top level, not indented"
             return f"unknown key here; it belongs {home}"
     known = list(_SECTIONS[key[:-1]].model_fields)
     nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]

@@ -1,10 +1,12 @@
 """What a study may say: the one source of its keys, defaults and limits."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from decimal import Decimal
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -14,11 +16,14 @@ from pydantic import (
     Discriminator,
     Field,
     Tag,
+    model_serializer,
+    model_validator,
 )
 
 from parambudget.layout import STORE_NAME
 
 MAX_SEEDS = 10_000
+MAX_CONDITIONS = 50
 MAX_TENT_DEPTH = 16
 
 T = TypeVar("T")
@@ -67,6 +72,25 @@ def _count_or_list(first: int, most: int) -> Callable[[object], object]:
     return expand
 
 
+def _share(below: float, example: float) -> BeforeValidator:
+    """A fraction or a percentage. The limit catches a percentage without its sign."""
+
+    def read(value: object) -> float:
+        text = str(value).strip()
+        try:
+            share = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+        except (ArithmeticError, ValueError):
+            share = math.nan
+        if not 1e-6 <= share < below:
+            raise ValueError(
+                f"write a fraction from 0.000001 to below {below}, such as {example / 100}, "
+                f"or a percentage with its sign, such as {example}%"
+            )
+        return share
+
+    return BeforeValidator(read)
+
+
 def _one_or_list(value: object) -> object:
     return () if value is None else value if isinstance(value, list | tuple) else [value]
 
@@ -86,14 +110,63 @@ class DataFolder(Section):
     path: str = Field(min_length=1)
 
 
+Epochs = Annotated[int, Field(ge=1, le=10_000)]
+BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
+Optimizer = Annotated[Literal["adam", "sgd"], AnyCase]
+# Adam's step size must stay within float32.
+LearningRate = Annotated[float, Field(gt=0, le=1e30)]
+Init = Annotated[Literal["pytorch", "he_uniform"], AnyCase]
+Activation = Annotated[Literal["relu", "tanh"], AnyCase]
+
+
 class Training(Section):
-    epochs: int = Field(default=20, ge=1, le=10_000)
-    batch_size: int = Field(default=64, ge=1, le=1_000_000)
-    optimizer: Annotated[Literal["adam", "sgd"], AnyCase] = "adam"
-    # Adam's step size must stay within float32.
-    learning_rate: float = Field(default=1e-3, gt=0, le=1e30)
-    init: Annotated[Literal["pytorch", "he_uniform"], AnyCase] = "pytorch"
-    activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
+    epochs: Epochs = 20
+    batch_size: BatchSize = 64
+    optimizer: Optimizer = "adam"
+    learning_rate: LearningRate = 1e-3
+    init: Init = "pytorch"
+    activation: Activation = "relu"
+
+
+Values = Annotated[tuple[T, ...], OneOrList, Some, Distinct]
+
+
+class Vary(Section):
+    epochs: Values[Epochs] = ()
+    batch_size: Values[BatchSize] = ()
+    optimizer: Values[Optimizer] = ()
+    learning_rate: Values[LearningRate] = ()
+    init: Values[Init] = ()
+    activation: Values[Activation] = ()
+
+    @model_serializer
+    def varied(self) -> dict[str, tuple[str | int | float, ...]]:
+        return {setting: values for setting, values in self if values}
+
+    @model_validator(mode="after")
+    def _few_enough(self) -> Self:
+        if (count := math.prod(map(len, self.varied().values()))) > MAX_CONDITIONS:
+            raise ValueError(
+                f"makes {count:,} conditions; list values for at most {MAX_CONDITIONS}"
+            )
+        return self
+
+
+class Margins(Section):
+    """The largest differences that do not matter, in the units of the tables."""
+
+    # The standard error of MNIST's 10,000 test images at 97.7%.
+    test_accuracy: Annotated[float, _share(below=0.1, example=0.2)] = 0.0015
+    gap: Annotated[float, _share(below=0.1, example=0.2)] = 0.0015
+    steps_to_threshold: float = Field(default=20.0, ge=1, le=1e12)
+
+
+class Analysis(Section):
+    primary: Annotated[Literal["test_accuracy", "gap", "steps_to_threshold"], AnyCase] = (
+        "test_accuracy"
+    )
+    margins: Annotated[Margins, MayBeEmpty] = Margins()
+    threshold: Annotated[float, _share(below=1, example=90)] = 0.9
 
 
 class Tutorial(Section):
@@ -135,6 +208,8 @@ class Study(Section):
         Distinct,
     ] = (0, 1, 2)
     training: Annotated[Training, MayBeEmpty] = Training()
+    vary: Annotated[Vary, MayBeEmpty] = Vary()
+    analysis: Annotated[Analysis, MayBeEmpty] = Analysis()
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     claims: Annotated[
         tuple[Annotated[Literal["tutorial", "paper"], AnyCase], ...], OneOrList, Distinct
