@@ -1,5 +1,5 @@
-# study → data → one run per architecture × seed → tables → verdicts → report
-#                   exact checks of the tutorial ──────────────┘
+# study → data → one run per architecture × condition × seed → tables → verdicts → report
+#                   exact checks of the tutorial ──────────────────────────┘
 
 from snakemake.utils import min_version
 

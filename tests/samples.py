@@ -1,20 +1,26 @@
 """Small data and made-up runs for the tests."""
 
 import gzip
+import math
 import struct
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from parambudget.analysis.aggregate import aggregate
+from parambudget.claims.table import write_claims
 from parambudget.data import idx
 from parambudget.data.dataset import Description, Scaling
 from parambudget.data.source import named_source
+from parambudget.layout import STORE
 from parambudget.planning.fingerprint import training_code
 from parambudget.planning.plan import Plan, PlannedRun
 from parambudget.store.records import Environment, RunRecord, run_id
+from parambudget.store.runs import RunStore
+from parambudget.store.tensors import write_predictions
 from parambudget.study.model import Study
-from parambudget.training.history import Epoch, Score
+from parambudget.training.history import Curve, Epoch, Score
 from parambudget.training.spec import RunSpec
 
 CHECKOUT = Path(__file__).parents[1]
@@ -70,11 +76,37 @@ def mnist_plan(**study):
 
 
 def made_up_record(spec, test, running, full=None, parameters=1000, environments=ONE_CPU):
-    """`running` and `full` hold a training accuracy for each epoch; too few mean divergence."""
+    """`running` and `full` hold a training accuracy for each epoch; too few mean divergence.
+
+    The curve has each epoch's last step only.
+    """
+    steps = math.ceil(60_000 / spec.batch_size)
     history = tuple(
-        Epoch(Score(0.5, a), Score(0.25, test), Score(0.125, b), seconds=2.0)
+        Epoch(
+            Score(0.5, a),
+            Score(0.25, test),
+            Score(0.125, b),
+            2.0,
+            Curve((steps,), (round(60_000 * a),)),
+        )
         for a, b in zip(running, full or running, strict=True)
     )
     status = "ok" if len(history) == spec.epochs else "diverged"
     finished = "2026-01-01T00:00:00+00:00"
     return RunRecord(spec, MNIST_DESCRIPTION, parameters, status, history, environments, finished)
+
+
+def made_up_study(accuracy, running=lambda run: [0.85, 0.99], environments=ONE_CPU, **study):
+    """Aggregated in the working directory. Both functions take a run; NaN makes it diverge."""
+    plan, store = mnist_plan(**study), RunStore(STORE)
+    for run in plan.runs_by_id.values():
+        test = accuracy(run)
+        history = [] if math.isnan(test) else running(run)
+        if history:
+            predicted = np.arange(10_000) < round(10_000 * test)
+            write_predictions(store.folder(run.id), predicted, np.ones(10_000, int))
+        store.finish(run.id, made_up_record(run.spec, test, history, None, 1000, environments))
+    plan.write(plan.folder.plan)
+    aggregate(plan, store)
+    write_claims(plan)
+    return plan.folder

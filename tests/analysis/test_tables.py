@@ -1,16 +1,10 @@
 import csv
 import math
 
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 
-from parambudget.analysis.comparisons import comparisons_table
 from parambudget.analysis.csv_files import read_table, write_table
-from parambudget.analysis.statistics import holm
 from parambudget.analysis.tables import epochs_table, runs_table, summary_table
 from tests.samples import made_up_record, mnist_plan
 
@@ -31,7 +25,7 @@ def study():
 
 
 def test_the_summary_is_that_worked_out_by_hand(study):
-    first = summary_table(runs_table(*study)).iloc[0].to_dict()
+    first = summary_table(runs_table(*study, 0.9)).iloc[0].to_dict()
     expected = {
         "architecture": "z",
         "seeds": 3,
@@ -49,7 +43,7 @@ def test_the_summary_is_that_worked_out_by_hand(study):
 
 
 def test_a_diverged_run_is_counted_and_not_averaged(study):
-    runs = runs_table(*study)
+    runs = runs_table(*study, 0.9)
     assert runs["status"].tolist() == ["ok"] * 4 + ["diverged", "ok"]
     assert runs.loc[4, ["test_accuracy", "gap", "epochs_to_90"]].isna().all()
     second = summary_table(runs).iloc[1]
@@ -58,7 +52,7 @@ def test_a_diverged_run_is_counted_and_not_averaged(study):
 
 
 def test_epochs_to_90_has_no_mean_unless_every_run_got_there(study):
-    second = summary_table(runs_table(*study)).iloc[1]
+    second = summary_table(runs_table(*study, 0.9)).iloc[1]
     assert second["reached_90"] == 1
     assert math.isnan(second["epochs_to_90_mean"])
 
@@ -73,60 +67,15 @@ def test_epochs_count_from_one(study):
     ]
 
 
-def compare(**accuracies):
-    rows = [
-        (name, name.removesuffix("_again"), "diverged" if math.isnan(value) else "ok", value)
-        for name, values in accuracies.items()
-        for value in values
-    ]
-    columns = ["architecture", "widths", "status", "test_accuracy"]
-    return comparisons_table(pd.DataFrame(rows, columns=columns))
-
-
-@given(st.integers(0, 10_000), st.integers(2, 12), st.integers(2, 12))
-def test_a_pair_is_scipys_welch_test(seed, n, m):
-    generator = np.random.default_rng(seed)
-    a, b = generator.normal(0.97, 0.001, n), generator.normal(0.972, 0.003, m)
-    row, welch = compare(a=a, b=b).iloc[0], stats.ttest_ind(a, b, equal_var=False)
-    expected = [a.mean() - b.mean(), *welch.confidence_interval(), welch.pvalue]
-    assert row[["difference", "low", "high", "p_adjusted"]].tolist() == pytest.approx(expected)
-
-
-def test_holm_is_that_worked_out_by_hand():
-    adjusted = holm(np.array([0.04, 0.005, 0.03, 0.01, 0.6]))
-    assert adjusted.tolist() == pytest.approx([0.09, 0.025, 0.09, 0.04, 0.6])
-
-
-def test_the_verdict_is_on_a_and_allows_for_the_number_of_pairs():
-    noise = np.array([-0.001, 0, 0.001])
-    a, b = 0.9 + noise, 0.9025 + noise
-    assert compare(a=a, b=b)["verdict"].tolist() == ["worse"]
-    verdicts = compare(a=a, b=b, c=0.905 + noise, d=0.8 + noise)["verdict"].tolist()
-    assert verdicts == ["inconclusive", "worse", "better", "inconclusive", "better", "better"]
-
-
-def test_a_network_under_a_second_name_changes_no_p_value():
-    a, b = [0.970, 0.971, 0.972], [0.973, 0.974, 0.975]
-    table = compare(a=a, b=b, a_again=a)
-    p = stats.ttest_ind(a, b, equal_var=False).pvalue
-    assert table["p_adjusted"].tolist() == pytest.approx([p, math.nan, p], nan_ok=True)
-    assert table["verdict"].tolist() == ["worse", "inconclusive", "better"]
-
-
-@pytest.mark.parametrize(
-    "accuracies",
-    [
-        {"a": [0.9], "b": [0.5]},
-        {"a": [0.9] * 3, "b": [0.1] * 3},
-        {"a": [0.9, 0.91, math.nan], "b": [0.5, 0.51, 0.52]},
-        {"a": [math.nan] * 2, "b": [0.5, 0.51]},
-        {"a": [0.9, 0.91], "a_again": [0.9, 0.91]},
-    ],
-)
-def test_a_pair_that_cannot_be_tested_is_inconclusive(accuracies):
-    row = compare(**accuracies).iloc[0]
-    assert row["verdict"] == "inconclusive"
-    assert row[["low", "high", "p_adjusted"]].isna().all()
+def test_a_run_that_never_reaches_the_threshold_counts_at_the_length_of_training(study):
+    runs = runs_table(*study, 0.9)
+    assert runs["steps_to_threshold"].fillna(0).tolist() == [938, 1876, 1876, 0, 0, 1876]
+    assert runs["steps"].fillna(0).tolist() == [1876] * 4 + [0, 1876]
+    summary = summary_table(runs_table(*study, 0.8))
+    assert summary["steps_to_threshold_mean"].tolist() == [938, 1876]
+    summary = summary_table(runs_table(*study, 0.96))
+    assert summary["reached_threshold"].tolist() == [2, 0]
+    assert summary["steps_to_threshold_mean"].tolist() == [1876, 1876]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The rules, on made-up studies whose truth is known."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -38,7 +40,7 @@ def judge(seeds=12, diverged=False, study=None, **changes):
             running = full = []
         test = (mean["test"] + shift) / 100
         records[run.id] = made_up_record(run.spec, test, running, full, mean["parameters"])
-    tables = runs_table(plan.runs, records), epochs_table(plan.runs, records)
+    tables = runs_table(plan.runs, records, 0.9), epochs_table(plan.runs, records)
     return {claim.claim: claim for claim in judge_paper(plan.study, *tables)}
 
 
@@ -74,6 +76,49 @@ def test_a_world_in_which_the_paper_is_right_reproduces_it():
 )
 def test_each_claim_can_come_out_not_reproduced(claim, changes):
     assert judge(**changes)[claim].verdict == "not reproduced"
+
+
+def test_a_figure_is_judged_by_where_three_seed_studies_fall_and_not_by_the_truth():
+    claim = judge(seeds=30, test=[97.7] * 5, sd=[0.24] * 5)["accuracy_spread"]
+    assert (claim.measured, claim.verdict) == ("0.00 points", "reproduced")
+    assert (
+        "(0.35 is inside); equally good networks would show about 0.32" in claim.three_seed_studies
+    )
+
+
+def test_few_seeds_can_refute_a_figure_but_not_confirm_it():
+    assert [judge(seeds=n)["gap_range"].verdict for n in (9, 10)] == ["inconclusive", "reproduced"]
+    claim = judge(seeds=3, gap=[2.5, 1.9, 1.85, 1.665, 1.8])["gap_range"]
+    assert claim.verdict == "not reproduced"
+    assert re.search(r"\(1\.665 is inside\).*\(1\.984 is outside\)", claim.three_seed_studies)
+
+
+@pytest.mark.parametrize(
+    ("claim", "changes", "share"),
+    [
+        ("smallest_gap", {"gap": [1.8] * 5}, 1 / 5),
+        ("lowest_variance", {}, 1 / 10),
+        ("seed_sd", {}, stats.chi2.cdf(2 * 0.25**2 / 0.2**2, 2) ** 5),
+        ("early_convergence", {"first": [92, 92, 92, 90, 90]}, 1 / 4),
+        ("no_gain_from_depth", {"test": [97.7, 90, 90, 90, 97.85]}, 1 / 2),
+        (
+            "dynamics_over_accuracy",
+            {"test": [93, 95, 95, 95, 97], "first": [90, 92, 92, 92, 94]},
+            1 / 2,
+        ),
+    ],
+)
+def test_how_often_three_seeds_find_a_ranking_is_what_symmetry_says(claim, changes, share):
+    found = judge(seeds=100, sd=[0.2] * 5, **changes)[claim].three_seed_studies
+    assert int(re.match(r"about (\d+)% find it", found)[1]) == pytest.approx(100 * share, abs=2)
+
+
+def test_a_ranking_says_whether_all_our_seeds_find_it():
+    assert (
+        judge()["smallest_gap"].three_seed_studies == "over 99% find it; our 12 seeds together do"
+    )
+    claim = judge(gap=[1.984, 1.9, 1.85, 1.8, 1.665])["smallest_gap"]
+    assert claim.three_seed_studies == "under 1% find it; our 12 seeds together do not"
 
 
 def test_a_verdict_says_which_of_the_studys_networks_the_papers_names_mean():

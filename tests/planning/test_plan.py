@@ -32,6 +32,15 @@ def test_too_large_a_study_is_refused(architectures, seeds, message):
         make_plan(Study(name="big", architectures=architectures, seeds=seeds))
 
 
+@pytest.mark.parametrize(
+    ("architectures", "seeds", "message"), [(2, 1000, "100,000 runs"), (14, 1, "111,475 pairs")]
+)
+def test_conditions_count_towards_the_limits(architectures, seeds, message):
+    widths, vary = {str(n): [n + 1] for n in range(architectures)}, {"epochs": [*range(1, 51)]}
+    with pytest.raises(InputError, match=message):
+        make_plan(Study(name="big", architectures=widths, seeds=seeds, vary=vary))
+
+
 @pytest.mark.parametrize("damage", [lambda path: path.write_text(""), Path.unlink])
 def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, damage):
     monkeypatch.chdir(tmp_path)

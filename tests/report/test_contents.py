@@ -1,102 +1,26 @@
 import math
-from dataclasses import replace
+import re
 
 import nbformat
-import pandas as pd
 import pytest
 
-from parambudget.analysis.aggregate import aggregate
-from parambudget.claims.table import write_claims
 from parambudget.claims.tutorial.risk_claims import examine_risk
-from parambudget.report import training_figures
+from parambudget.report import comparison_figures, training_figures
 from parambudget.report.contents import Report
-from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.study_tables import results_table
 from parambudget.report.tutorial_text import risk_sentences
-from parambudget.store.records import Environment
-from parambudget.store.runs import RunStore
 from parambudget.study.model import Tutorial
-from tests.samples import CHECKOUT, ONE_CPU, made_up_record, mnist_plan
+from tests.samples import CHECKOUT
 
 DIVERGED = math.nan
 
 
-@pytest.fixture
-def study(tmp_path, monkeypatch):
-    """The folder of a study with these test accuracies for each architecture."""
-    monkeypatch.chdir(tmp_path)
-
-    def study(accuracies, environments=ONE_CPU, **training):
-        widths = {name: [4 + index] for index, name in enumerate(accuracies)}
-        seeds = len(next(iter(accuracies.values())))
-        plan = mnist_plan(architectures=widths, seeds=seeds, training={"epochs": 2} | training)
-        store = RunStore(tmp_path / "results/runs")
-        for run in plan.runs:
-            test = accuracies[run.architecture][run.spec.seed]
-            running = [] if math.isnan(test) else [0.85, 0.99]
-            store.finish(run.id, made_up_record(run.spec, test, running, None, 1000, environments))
-        plan.write(plan.folder.plan)
-        aggregate(plan, store)
-        write_claims(plan)
-        return plan.folder
-
-    return study
-
-
-@pytest.mark.parametrize(
-    ("accuracies", "sentence"),
-    [
-        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "runs from 91.00% (a) to 92.00% (b)"),
-        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "allow differences of up to 7.08 points"),
-        ({"a": [0.9, 0.901], "b": [0.95, 0.951]}, "b beats a"),
-        ({"a": [0.95, 0.951], "b": [0.9, 0.901]}, "a beats b"),
-        ({"a": [0.9], "b": [0.95]}, "no difference can be told from chance"),
-        ({"a": [0.9, 0.91]}, "compares nothing"),
-        ({"a": [0.9, DIVERGED], "b": [0.5, 0.6]}, "1 of 4 runs diverged (1 of a)"),
-        ({"a": [0.9, DIVERGED]}, "of the runs that did not diverge is 90.00%"),
-        ({"a": [DIVERGED]}, "No run finished"),
-    ],
-)
-def test_the_findings_follow_the_results(study, accuracies, sentence):
-    text = " ".join(headline(ReportInputs.read(study(accuracies))))
-    assert sentence in text
-    assert ("beats" in text) == ("beats" in sentence)
-    assert "mix" not in text
-
-
 def test_the_readings_name_the_activation_that_was_trained(study):
-    folder = study({"a": [0.9]}, activation="tanh")
+    folder = study({"a": [0.9]}, training={"epochs": 2, "activation": "tanh"})
     readings = repr(Report(folder.path).readings())
     assert "tanh" in readings
     assert "relu" not in readings.lower()
-
-
-def test_the_findings_say_when_runs_mix_devices_or_engines(study):
-    folder = study({"a": [0.9]}, (*ONE_CPU, Environment("cuda (H100)", "2.15.0", None, "stacked")))
-    text = " ".join(headline(ReportInputs.read(folder)))
-    assert "mix devices: cpu (test) and cuda (H100); and engines: " in text
-    assert "engines: reference (torch 2.14.1) and stacked." in text
-
-
-def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
-    claims = pd.DataFrame(
-        {
-            "claim": ["firm", "shaky", "plain"],
-            "text": "paper",
-            "verdict": "reproduced",
-            "other_verdict": ["reproduced", "not reproduced", None],
-            "other_reading": ["Read one way: 1", "Read another way: epoch 1: 2", None],
-        }
-    )
-    inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
-    assert headline(inputs)[-1].endswith("ambiguous. Read another way, shaky is not reproduced.")
-
-
-def test_the_findings_say_when_two_names_are_one_network(study):
-    inputs = ReportInputs.read(study({"a": [0.9], "b": [0.8], "c": [0.9]}))
-    inputs.summary.loc[2, "widths"] = inputs.summary.loc[0, "widths"]
-    assert "a and c are one network, and share their runs." in headline(inputs)
 
 
 def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
@@ -118,10 +42,37 @@ def test_table_1_is_in_percent_and_counts_diverged_runs(study):
             "91.00 ± 1.41",
             "99.00 ± 0.00",
             "8.00 ± 1.41",
+            "1,876 ± 0",
             "2.0",
             "4.0",
         ]
     ]
+
+
+def test_the_forest_plot_shows_the_tables_differences_and_both_intervals(study):
+    inputs = ReportInputs.read(study({"a": [0.9, 0.901], "b": [0.95, 0.951]}))
+    row, axes = inputs.comparisons.iloc[0], comparison_figures.forest_plot(inputs).axes[0]
+    ends = [x for bars in axes.collections for x, _ in bars.get_segments()[0]]
+    assert ends == pytest.approx([100 * row[n] for n in ("low", "high", "joint_low", "joint_high")])
+    (point,) = (line for line in axes.lines[1:] if len(line.get_xdata()))
+    assert (point.get_xdata()[0], point.get_markerfacecolor()) == (pytest.approx(-5), "black")
+
+
+def test_the_methods_follow_the_study(study):
+    analysis = {"primary": "gap", "margins": {"gap": "0.4%"}, "threshold": 0.8}
+    folder = study(
+        {"a": [0.9] * 5, "b": [0.8] * 5}, vary={"optimizer": ["adam", "sgd"]}, analysis=analysis
+    )
+    text = repr(Report(folder.path).method())
+    for words in (
+        "optimiser: adam or sgd",
+        "Seeds: 0 to 4",
+        "reaches 80%",
+        "±0.4 points (overfitting gap)",
+        "interaction",
+    ):
+        assert words in text
+    assert "Welch" not in repr(Report(study({"a": [0.9], "b": [0.8]}).path).method())
 
 
 def test_the_figure_shows_each_seed_and_the_mean(study):
@@ -138,12 +89,17 @@ def test_the_figure_shows_each_seed_and_the_mean(study):
     ],
 )
 def test_every_piece_copes_with_odd_names_and_diverged_runs(study, accuracies):
-    report = Report(str(study(accuracies).path))
-    pieces = ["findings", "results_table", "comparisons", "learning_curves", "overfitting_gap"]
+    vary = {"learning_rate": [0.001, 0.002]} if len(next(iter(accuracies.values()))) > 1 else {}
+    folder = study(accuracies, vary=vary)
+    report = Report(str(folder.path))
+    pieces = ["findings", "results_table", "comparisons", "learning_curves", "early_curves"]
+    pieces += ["forest_plot", "method"]
+    pieces += ["across_conditions", "interactions"] if vary else ["overfitting_gap"]
     html = "".join(getattr(report, piece)()._repr_html_() for piece in pieces)
     assert "&lt;script&gt;x&lt;/script&gt;" in html
     assert "<script>" not in html
-    assert ">nan<" not in html
+    assert not re.search(r"\bnan\b", re.sub(r'src=".*?"', "", html))
+    assert len(list(folder.figures.glob("forest_plot*.pdf"))) == 1 + len(vary)
 
 
 def test_the_template_holds_no_outputs():

@@ -45,3 +45,12 @@ def test_its_runs_are_found_and_reported_under_their_training_code(stored):
     for name in ("runs", "epochs", "summary"):
         old, new = stored.tables[name], parambudget.load("results/sample").tables[name]
         pd.testing.assert_frame_equal(new[old.columns], old)
+
+
+def test_runs_without_a_curve_by_step_are_not_counted_as_slow(stored):
+    code = json.loads(Path("results/sample/provenance.json").read_text())["training_code"]
+    plan = make_plan(read_study([Path("results/sample/config.yaml")], {"training_code": code}))
+    aggregate(plan, RunStore(Path("results/runs")))
+    tables = parambudget.load("results/sample").tables
+    assert tables["steps"].empty
+    assert tables["summary"].filter(regex="threshold").isna().all(axis=None)

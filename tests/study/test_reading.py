@@ -4,11 +4,13 @@ import pytest
 
 from parambudget.claims.paper import stated
 from parambudget.errors import InputError
+from parambudget.study.conditions import conditions
 from parambudget.study.files import read_study, write_study
-from parambudget.study.model import Study, Training, Tutorial
+from parambudget.study.model import Analysis, Margins, Study, Training, Tutorial, Vary
 from tests.samples import CHECKOUT
 
 PAPER = CHECKOUT / "config/config.yaml"
+REPLICATION = CHECKOUT / "config/studies/replication.yaml"
 MINIMAL = "name: s\narchitectures:\n  a: [4]\n"
 
 
@@ -83,6 +85,18 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("dataset: cifar", "write 'mnist' or {path:"),
         ("dataset: {folder: x}", "dataset.path: is missing"),
         ("claims: [papers]", "write 'tutorial' or 'paper'"),
+        ("vary: {init: [pytorch, xavier]}", "vary.init, item 2: is 'xavier'; write 'pytorch' or"),
+        ("vary: {learning_rate: [1e-3, 0.001]}", "repeats 0.001"),
+        ("vary: {init: []}", "vary.init: is empty"),
+        ("vary: {learnig_rate: [1]}", "nearest known one is `learning_rate`"),
+        ("vary: {seeds: [1, 2]}", "it belongs at the top level"),
+        ("vary: [init]", "write indented `key: value` lines"),
+        (f"vary: {{epochs: {[*range(1, 52)]}}}", "makes 51 conditions"),
+        ("analysis: {threshold: 90}", "a percentage with its sign, such as 90%"),
+        ("analysis: {margins: {gap: 0.2}}", "such as 0.002, or a percentage"),
+        ("analysis: {margins: {gap: 0}}", "write a fraction from 0.000001"),
+        ("analysis: {gap: 0.002}", "it belongs under `analysis.margins:`"),
+        ("analysis: {primary: loss}", "write 'test_accuracy', 'gap' or"),
         ("tutorial: {depths: [40]}", "write at most 16"),
         ("tutorial: {probability: 1}", "write a number below 1"),
         ("  b: 4", "architectures.b: is '4'; write a list in brackets"),
@@ -144,7 +158,43 @@ def test_overrides_merge_settings_but_replace_architectures():
     assert (study.seeds, study.training) == ((0, 1, 2, 3, 4), Training(epochs=2))
 
 
+@pytest.mark.parametrize("spelling", ["0.0007", "7e-4", "0.07%", "0.07 %", "'.07%'"])
+def test_a_share_is_a_fraction_or_a_percentage(read, spelling):
+    study = read(f"{MINIMAL}analysis:\n  margins:\n    gap: {spelling}\n")
+    assert study.analysis.margins.gap == 0.0007
+
+
+def test_conditions_are_every_combination_whatever_the_order_of_keys(read, tmp_path):
+    vary = "vary:\n  init: [he_uniform, PyTorch]\n  learning_rate: [1e-2, 1e-5]\n"
+    study = read(f"{MINIMAL}training: {{epochs: 2, init: pytorch}}\n{vary}")
+    assert [(c.name, c.study.training) for c in conditions(study)] == [
+        (f"learning_rate={rate}, init={init}", Training(epochs=2, learning_rate=rate, init=init))
+        for rate in (0.01, 1e-5)
+        for init in ("he_uniform", "pytorch")
+    ]
+    write_study(study, tmp_path / "written.yaml")
+    assert read_study([tmp_path / "written.yaml"], {}) == study
+
+
+def test_every_training_setting_can_be_varied():
+    assert list(Vary.model_fields) == list(Training.model_fields)
+
+
+def test_the_replication_is_the_paper_with_thirty_seeds_and_both_initialisations():
+    study = read_study([REPLICATION], {})
+    assert (study.architectures, study.training) == (stated.WIDTHS, stated.TRAINING)
+    assert (len(study.seeds), study.analysis) == (30, Analysis())
+    assert [c.name for c in conditions(study)] == ["init=pytorch", "init=he_uniform"]
+
+
+def test_overrides_merge_margins_but_replace_what_is_varied(read):
+    text = f"{MINIMAL}vary: {{epochs: [1, 2]}}\nanalysis: {{margins: {{gap: 1%}}}}\n"
+    study = read(text, vary={"init": "pytorch"}, analysis={"margins": {"test_accuracy": 0.02}})
+    assert study.vary == Vary(init=["pytorch"])
+    assert study.analysis.margins == Margins(gap=0.01, test_accuracy=0.02)
+
+
 def test_the_manual_lists_every_key():
     manual = (CHECKOUT / "docs/studies.md").read_text()
-    keys = [*Study.model_fields, *Training.model_fields, *Tutorial.model_fields]
+    keys = [key for s in (Study, Training, Analysis, Margins, Tutorial) for key in s.model_fields]
     assert [key for key in keys if f"| `{key}` |" not in manual] == []

@@ -60,10 +60,22 @@ def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, f
     assert project.figures() == finished.figures()
 
 
-def test_a_learning_rate_trains_everything_and_its_return_nothing(project, finished):
+def test_a_learning_rate_trains_everything_and_varying_it_or_its_return_nothing(project, finished):
     project.write_study(training={"learning_rate": 0.01})
     assert project.run("tables").trained == ALL_RUNS
-    assert set(project.table("runs")["test_loss"]).isdisjoint(finished.table("runs")["test_loss"])
+    losses = [study.table("runs")["test_loss"].tolist() for study in (finished, project)]
+    assert set(losses[0]).isdisjoint(losses[1])
+
+    project.write_study(vary={"learning_rate": [0.001, 0.01]}, analysis={"threshold": "70%"})
+    assert "train" not in project.run().jobs
+    runs, steps = project.table("runs"), project.table("steps")
+    assert runs["test_loss"].tolist() == losses[0] + losses[1]
+    reached = steps[steps["recent_train_accuracy"] >= 0.7]
+    first = reached.groupby(["learning_rate", "architecture", "seed"], sort=False)["step"].min()
+    assert first.tolist() == runs["steps_to_threshold"].tolist()
+    assert "Between conditions" in (project.folder / "report.html").read_text()
+    assert "learning_rate=0.01" in (project.folder / "manuscript/table1.md").read_text()
+
     project.write_study()
     assert "train" not in project.run("tables").jobs
     assert project.figures() == finished.figures()

@@ -36,6 +36,10 @@ class StudyFolder:
         return self.path / "figures"
 
     @property
+    def manuscript(self) -> Path:
+        return self.path / "manuscript"
+
+    @property
     def notebook(self) -> Path:
         return self.path / "report.ipynb"
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`tables` maps "runs", "epochs", "summary", "comparisons" and "claims" to data frames."""
+    """`tables` maps the name of each file in tables/, such as "runs", to a data frame."""
 
     _folder: Path
     tables: dict[str, pd.DataFrame] = field(repr=False)

@@ -1,4 +1,7 @@
-TABLES = [FOLDER.table(name) for name in ("runs", "epochs", "summary", "comparisons")]
+TABLES = [
+    FOLDER.table(name)
+    for name in ("runs", "epochs", "steps", "summary", "comparisons", "interactions")
+]
 AGGREGATION = Stage(
     "aggregate", PLANNING.key, files=[*TABLES, FOLDER.provenance, FOLDER.aggregated_runs]
 )

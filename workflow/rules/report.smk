@@ -1,16 +1,19 @@
 NOTEBOOK = WORKFLOW / "notebooks/report.ipynb"
+MANUSCRIPT = [
+    FOLDER.manuscript / name for name in ("table1.tex", "table1.md", "methods.tex", "methods.md")
+]
 REPORT = Stage(
     "render_report",
     CLAIMS.key,
     # Not the executed notebook, which Jupyter saves whenever it is open.
-    files=[*CLAIMS.files, FOLDER.provenance, FOLDER.page, FOLDER.closing_text],
+    files=[*CLAIMS.files, FOLDER.provenance, FOLDER.page, *MANUSCRIPT, FOLDER.closing_text],
     # The notebook imports contents.py.
     more_code=[NOTEBOOK, PACKAGE / "report/contents.py", PACKAGE / "report/page.html"],
 )
 
 
 rule render_report:
-    """Execute the notebook with papermill, and make one page of it."""
+    """Execute the notebook with papermill, make one page of it, and export Table 1 and the methods."""
     input:
         REPORT.if_outdated,
         TABLES,
@@ -22,6 +25,7 @@ rule render_report:
         page=FOLDER.page,
         notebook=FOLDER.notebook,
         figures=directory(FOLDER.figures),
+        manuscript=MANUSCRIPT,
         closing_text=FOLDER.closing_text,
     log:
         LOGS / "render_report.log",

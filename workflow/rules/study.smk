@@ -102,7 +102,7 @@ def print_closing_text():
         print(f"Report: {FOLDER.page.absolute()}\n", flush=True)
     elif FOLDER.page.exists():
         print(
-            f"\n{FOLDER.page} and {FOLDER.figures} are out of date. "
+            f"\n{FOLDER.page}, {FOLDER.figures} and {FOLDER.manuscript} are out of date. "
             "Repeat the command without a target to rebuild them.\n",
             flush=True,
         )

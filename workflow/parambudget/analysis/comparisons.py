@@ -1,44 +1,151 @@
-"""Every pair of architectures, compared on test accuracy."""
+"""Every pair of architectures under one condition, compared on each metric."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import combinations
-from math import isnan, nan
+from math import nan
+from typing import Literal
 
-import numpy as np
 import pandas as pd
 
-from parambudget.analysis.statistics import ALPHA, Sample, holm, sum_of_means
-
-_METRIC = "test_accuracy"
-_COLUMNS = ["metric", "a", "b", "difference", "low", "high", "p"]
-
-
-def comparisons_table(runs: pd.DataFrame) -> pd.DataFrame:
-    groups = {str(name): group for name, group in runs.groupby("architecture", sort=False)}
-    rows = [(_METRIC, a, b, *_compare(groups[a], groups[b])) for a, b in combinations(groups, 2)]
-    table = pd.DataFrame(rows, columns=_COLUMNS)
-    widths = (group["widths"].iloc[0] for group in groups.values())
-    networks = [frozenset(pair) for pair in combinations(widths, 2)]
-    adjusted = _adjusted(table.pop("p").tolist(), networks)
-    direction = np.where(table["difference"].to_numpy(dtype=float) > 0, "better", "worse")
-    verdicts = np.where(adjusted < ALPHA, direction, "inconclusive")
-    return table.assign(p_adjusted=adjusted, verdict=verdicts)
+from parambudget.analysis.example_noise import Answers, joint_interval
+from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, networks, obstacle
+from parambudget.analysis.metrics import METRICS, Metric
+from parambudget.analysis.statistics import (
+    ALPHA,
+    Estimate,
+    seeds_to_detect,
+    share_above,
+    sum_of_means,
+)
+from parambudget.study.model import Analysis
 
 
-def _adjusted(p_values: list[float], networks: list[frozenset[str]]) -> Sample:
-    """Each pair of different networks counts once, under however many names, even if untested."""
-    pairs = list(zip(networks, p_values, strict=True))
-    family = {pair: p for pair, p in pairs if len(pair) == 2}
-    adjusted = dict(zip(family, holm(np.nan_to_num(list(family.values()), nan=1.0)), strict=True))
-    return np.array([nan if isnan(p) else adjusted[pair] for pair, p in pairs])
+@dataclass(frozen=True)
+class Comparison:
+    """A row of comparisons.csv."""
+
+    metric: str
+    a: str
+    b: str
+    difference: float
+    low: float = nan
+    high: float = nan
+    p_adjusted: float = nan
+    verdict: Literal["better", "worse", "equivalent", "inconclusive"] = "inconclusive"
+    role: Literal["primary", "exploratory"] = "exploratory"
+    p: float = nan
+    margin: float = nan
+    p_equivalence: float = nan
+    probability_a_beats_b: float = nan
+    joint_low: float = nan
+    joint_high: float = nan
+    seeds_needed: int | None = None
+    note: str = ""
 
 
-def _compare(a: pd.DataFrame, b: pd.DataFrame) -> tuple[float, float, float, float]:
-    difference = float(a[_METRIC].mean() - b[_METRIC].mean())
-    # Survivors are no fair sample, and a network under two names is no two samples.
-    diverged = (a["status"] != "ok").any() or (b["status"] != "ok").any()
-    testable = not diverged and a["widths"].iloc[0] != b["widths"].iloc[0]
-    estimate = sum_of_means([a[_METRIC].to_numpy(), -b[_METRIC].to_numpy()]) if testable else None
-    if estimate is None:
-        return difference, nan, nan, nan
-    p_above = estimate.p_above(0)
-    return difference, *estimate.interval(), 2 * min(p_above, 1 - p_above)
+def comparisons_table(
+    runs: pd.DataFrame, answers: Mapping[str, Answers | None], analysis: Analysis
+) -> pd.DataFrame:
+    rows = [
+        vars(row)
+        for metric in METRICS.values()
+        for row in PairTests(groups_of(runs, metric), metric, analysis, answers).comparisons()
+    ]
+    table = pd.DataFrame(rows, columns=[field.name for field in fields(Comparison)])
+    return table.astype({"seeds_needed": "Int64"})
+
+
+class PairTests:
+    """One family of tests: the pairs of one condition and metric."""
+
+    def __init__(
+        self,
+        groups: Sequence[Group],
+        metric: Metric,
+        analysis: Analysis,
+        answers: Mapping[str, Answers | None],
+    ) -> None:
+        self._pairs, self._metric, self._answers = list(combinations(groups, 2)), metric, answers
+        self._is_primary = metric.name == analysis.primary
+        self._margin: float = getattr(analysis.margins, metric.name)
+        self._size = len({networks(a, b) for a, b in self._pairs} - {None})
+
+    def comparisons(self) -> list[Comparison]:
+        tests = [
+            (networks(a, b), None if obstacle(a, b) else sum_of_means([a.values, -b.values]))
+            for a, b in self._pairs
+        ]
+        outcomes = zip(self._pairs, tests, adjusted_p_values(tests), strict=True)
+        return [
+            self._tested(a, b, estimate, p_adjusted) if estimate else self._untested(a, b)
+            for (a, b), (_, estimate), p_adjusted in outcomes
+        ]
+
+    def _described(self, a: Group, b: Group) -> Comparison:
+        higher, lower = (a, b) if self._metric.higher_is_better else (b, a)
+        beats = nan if obstacle(a, b) else share_above(higher.values, lower.values)
+        return Comparison(
+            self._metric.name,
+            a.name,
+            b.name,
+            difference=a.mean - b.mean,
+            role="primary" if self._is_primary else "exploratory",
+            margin=self._margin,
+            probability_a_beats_b=beats,
+        )
+
+    def _untested(self, a: Group, b: Group) -> Comparison:
+        reason = obstacle(a, b) or _joined("no variation over seeds", _unreached(a, b))
+        return replace(self._described(a, b), note=reason)
+
+    def _tested(self, a: Group, b: Group, estimate: Estimate, p_adjusted: float) -> Comparison:
+        low, high = estimate.interval()
+        joint_low, joint_high = self._joint_interval(a, b, estimate)
+        # Runs that were cut off at the same step look alike, however different they are.
+        p_equivalence = nan if a.unreached or b.unreached else estimate.p_within(self._margin)
+        row = replace(
+            self._described(a, b),
+            low=low,
+            high=high,
+            p_adjusted=p_adjusted,
+            p=estimate.p_nonzero(),
+            p_equivalence=p_equivalence,
+            joint_low=joint_low,
+            joint_high=joint_high,
+            note=_unreached(a, b),
+        )
+        if p_adjusted < ALPHA:
+            a_is_better = (estimate.value > 0) == self._metric.higher_is_better
+            note = row.note or _against_the_margin(row)
+            return replace(row, verdict="better" if a_is_better else "worse", note=note)
+        if p_equivalence < ALPHA:
+            return replace(row, verdict="equivalent")
+        # At the strictest of Holm's levels, which a lone difference has to meet.
+        seeds = seeds_to_detect(self._margin, a.values, b.values, ALPHA / self._size)
+        return replace(row, seeds_needed=seeds)
+
+    def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
+        if not self._metric.is_share:
+            return estimate.interval()
+        answers_a, answers_b = self._answers.get(a.name), self._answers.get(b.name)
+        if answers_a is None or answers_b is None:
+            return nan, nan
+        return joint_interval(estimate, answers_a, answers_b)
+
+
+def _against_the_margin(row: Comparison) -> str:
+    if row.p_equivalence < ALPHA:
+        return "real, but inside the margin"
+    return "real; its estimate is inside the margin" if abs(row.difference) < row.margin else ""
+
+
+def _unreached(a: Group, b: Group) -> str:
+    counts = [f"{group.unreached} of {len(group.values)}" for group in (a, b)]
+    if not (a.unreached or b.unreached):
+        return ""
+    return "never reached the threshold: {} runs of a, {} of b".format(*counts)
+
+
+def _joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))

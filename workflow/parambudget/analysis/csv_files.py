@@ -1,5 +1,6 @@
 """Tables on disk, in which a user's text stays text."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -8,8 +9,24 @@ from parambudget.errors import InputError
 from parambudget.files import write_atomically
 
 # Named, or pandas would read an architecture called 007 as a number.
-_TEXT_COLUMNS = ("architecture", "a", "b", "widths", "run", "other_verdict", "other_reading")
-_COUNTS_WITH_GAPS = ("epochs_to_90",)
+_TEXT_COLUMNS = (
+    "architecture",
+    "a",
+    "b",
+    "widths",
+    "run",
+    "note",
+    "other_verdict",
+    "other_reading",
+    "three_seed_studies",
+)
+_COUNTS_WITH_GAPS = (
+    "epochs_to_90",
+    "steps",
+    "steps_to_threshold",
+    "reached_threshold",
+    "seeds_needed",
+)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = r"('*\s*[=+\-@])"
 
@@ -29,7 +46,9 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 def _substitute(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
-    texts = (name for name in _TEXT_COLUMNS if name in table)
-    return table.assign(
-        **{n: table[n].astype("str").str.replace(pattern, replacement, regex=True) for n in texts}
-    )
+    def substituted(column: "pd.Series[str]") -> "pd.Series[str]":
+        # Once for each text, which a long table repeats many times.
+        texts = {text: re.sub(pattern, replacement, text) for text in column.dropna().unique()}
+        return column.map(texts).astype("str")
+
+    return table.assign(**{n: substituted(table[n]) for n in _TEXT_COLUMNS if n in table})

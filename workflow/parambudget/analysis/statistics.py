@@ -6,9 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+
+# What scipy.stats calls for t, normal and noncentral t, without its overhead on each of many pairs.
+from scipy.special import nctdtr, ndtri, stdtr, stdtrit
 
 ALPHA = 0.05
+POWER = 0.8
+
+_DIGITS = 12  # beyond these, two metrics differ by rounding only
 
 Sample = NDArray[np.float64]
 
@@ -19,19 +24,31 @@ class Estimate:
     standard_error: float
     degrees_of_freedom: float
 
+    @property
+    def half_width(self) -> float:
+        return float(stdtrit(self.degrees_of_freedom, 1 - ALPHA / 2)) * self.standard_error
+
     def interval(self) -> tuple[float, float]:
-        half = float(stats.t.isf(ALPHA / 2, self.degrees_of_freedom)) * self.standard_error
-        return self.value - half, self.value + half
+        return self.value - self.half_width, self.value + self.half_width
 
     def p_above(self, threshold: float) -> float:
         """One-sided: small if the true value is clearly above the threshold."""
-        t = (self.value - threshold) / self.standard_error
-        return float(stats.t.sf(t, self.degrees_of_freedom))
+        return self._upper_tail(self.value - threshold)
+
+    def p_nonzero(self) -> float:
+        return 2 * self._upper_tail(abs(self.value))
+
+    def p_within(self, margin: float) -> float:
+        """Two one-sided tests: small if the true value is clearly between -margin and margin."""
+        return self._upper_tail(margin - abs(self.value))
+
+    def _upper_tail(self, distance: float) -> float:
+        return float(stdtr(self.degrees_of_freedom, -distance / self.standard_error))
 
 
 def varies(sample: Sample) -> bool:
     """One seed, or seeds that agree by chance, say nothing about the noise."""
-    return len(sample) > 1 and bool(np.ptp(sample) > 1e-12)
+    return len(sample) > 1 and bool(np.ptp(sample) > 10**-_DIGITS)
 
 
 def sum_of_means(samples: Sequence[Sample]) -> Estimate | None:
@@ -50,3 +67,25 @@ def holm(p_values: Sample) -> Sample:
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1.0)
+
+
+def share_above(a: Sample, b: Sample) -> float:
+    """Of all pairs of a value of a and one of b, with a tie as a half: Mann and Whitney's U/nm."""
+    a, b = a.round(_DIGITS), np.sort(b.round(_DIGITS))
+    return float((b.searchsorted(a, "left") + b.searchsorted(a, "right")).mean()) / (2 * len(b))
+
+
+def seeds_to_detect(difference: float, a: Sample, b: Sample, level: float) -> int:
+    """On each side, for Welch's test at this level to have POWER, given the samples' variances."""
+    variance_a, variance_b = float(a.var(ddof=1)), float(b.var(ddof=1))
+    variance = variance_a + variance_b
+
+    def power(seeds: int) -> float:
+        freedom = (seeds - 1) * variance**2 / (variance_a**2 + variance_b**2)
+        shift = difference / math.sqrt(variance / seeds)
+        return 1 - float(nctdtr(freedom, shift, stdtrit(freedom, 1 - level / 2)))
+
+    # Known variances would need this many. Estimating them costs a few more.
+    least = max(2, math.ceil(variance * ((ndtri(1 - level / 2) + ndtri(POWER)) / difference) ** 2))
+    # Bounded, since the power of billions of seeds no longer changes within rounding.
+    return next((n for n in range(least, least + 100) if not power(n) < POWER), least)

@@ -1,10 +1,12 @@
-"""The tables of runs, epochs and architectures. Accuracies are fractions."""
+"""The tables of one condition's runs, epochs, steps and architectures. Accuracies are fractions."""
 
 from collections.abc import Mapping, Sequence
 from math import nan
 
+import numpy as np
 import pandas as pd
 
+from parambudget.analysis.convergence import step_curve
 from parambudget.planning.plan import PlannedRun
 from parambudget.store.records import RunRecord
 from parambudget.training.history import Epoch
@@ -29,9 +31,11 @@ _AVERAGED = (
 )
 
 
-def runs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
-    table = pd.DataFrame([_run_row(run, records[run.id]) for run in runs])
-    return table.astype({"epochs_to_90": "Int64"})
+def runs_table(
+    runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], threshold: float
+) -> pd.DataFrame:
+    table = pd.DataFrame([_run_row(run, records[run.id], threshold) for run in runs])
+    return table.astype(dict.fromkeys(("epochs_to_90", "steps", "steps_to_threshold"), "Int64"))
 
 
 def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
@@ -42,6 +46,19 @@ def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -
     ]
     columns = ["architecture", "seed", "epoch", *_EPOCH_METRICS, "train_seconds", "run"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
+    curves = [step_curve(records[run.id]) for run in runs]
+    lengths = [len(curve.steps) for curve in curves]
+    return pd.DataFrame(
+        {
+            "architecture": pd.Series([run.architecture for run in runs]).repeat(lengths).array,
+            "seed": np.repeat([run.spec.seed for run in runs], lengths),
+            "step": np.concatenate([curve.steps for curve in curves]),
+            "recent_train_accuracy": np.concatenate([curve.accuracies for curve in curves]),
+        }
+    )
 
 
 def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
@@ -62,15 +79,24 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
             values = ok[metric].astype(float)
             row[f"{metric}_mean"] = values.mean(skipna=False)
             row[f"{metric}_sd"] = values.std(skipna=False)
+        steps = entered_steps(ok).astype(float)
+        row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
+        row["steps_to_threshold_mean"], row["steps_to_threshold_sd"] = steps.mean(), steps.std()
         rows.append(row)
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).astype({"reached_threshold": "Int64"})
 
 
-def _run_row(run: PlannedRun, record: RunRecord) -> dict[str, object]:
+def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
+    """Steps to the threshold. A run that never got there enters at the length of its training."""
+    return runs["steps_to_threshold"].fillna(runs["steps"])
+
+
+def _run_row(run: PlannedRun, record: RunRecord, threshold: float) -> dict[str, object]:
     ok = record.status == "ok"
     values = _metrics(record.history[-1]) if ok else [nan] * len(_EPOCH_METRICS)
     final = dict(zip(_EPOCH_METRICS, values, strict=True))
     at_90 = (n for n, epoch in enumerate(record.history, 1) if epoch.running.accuracy >= 0.9)
+    curve = step_curve(record)
     return {
         "architecture": run.architecture,
         "seed": run.spec.seed,
@@ -85,6 +111,8 @@ def _run_row(run: PlannedRun, record: RunRecord) -> dict[str, object]:
         "train_seconds": sum((epoch.seconds for epoch in record.history), 0.0),
         "run": run.id,
         "finished_at": record.finished_at,
+        "steps": curve.steps[-1] if ok and len(curve.steps) else None,
+        "steps_to_threshold": curve.first_at(threshold) if ok else None,
     }
 
 

@@ -1,24 +1,33 @@
 """The verdicts that a study asked for, as one table."""
 
+from collections.abc import Iterable
 from dataclasses import astuple, fields
 
 import pandas as pd
 
+from parambudget.analysis.condition_columns import joined, rows_under
 from parambudget.analysis.csv_files import read_table, write_table
 from parambudget.claims.claim import Claim
 from parambudget.claims.paper.judge import judge_paper
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.planning.plan import Plan
+from parambudget.study.conditions import conditions
 
 
 def write_claims(plan: Plan) -> None:
-    folder = plan.folder
-    claims: list[Claim] = []
-    if "paper" in plan.study.claims:
-        runs, epochs = read_table(folder.table("runs")), read_table(folder.table("epochs"))
-        claims += judge_paper(plan.study, runs, epochs)
-    if "tutorial" in plan.study.claims:
-        claims += TutorialFindings.read(folder.tutorial).claims
-    columns = [field.name for field in fields(Claim)]
-    write_table(pd.DataFrame(map(astuple, claims), columns=columns), folder.table("claims"))
-    print(f"Claims judged: {len(claims)}")
+    """The paper is judged under each condition. The tutorial needs no runs, and belongs to none."""
+    folder, texts = plan.folder, plan.study.claims
+    runs, epochs = read_table(folder.table("runs")), read_table(folder.table("epochs"))
+    paper = []
+    for condition in conditions(plan.study):
+        tables = rows_under(condition, runs), rows_under(condition, epochs)
+        claims = judge_paper(condition.study, *tables) if "paper" in texts else []
+        paper.append((condition, _table(claims)))
+    tutorial = TutorialFindings.read(folder.tutorial).claims if "tutorial" in texts else ()
+    table = pd.concat([joined(paper), _table(tutorial)])
+    write_table(table, folder.table("claims"))
+    print(f"Claims judged: {len(table)}")
+
+
+def _table(claims: Iterable[Claim]) -> pd.DataFrame:
+    return pd.DataFrame(map(astuple, claims), columns=[field.name for field in fields(Claim)])

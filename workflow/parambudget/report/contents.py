@@ -9,12 +9,15 @@ from typing import TypeVar
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from parambudget.analysis.metrics import Metric
 from parambudget.claims.paper import stated as paper
 from parambudget.claims.tutorial import stated as tutorial
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.files import atomic_file
 from parambudget.layout import StudyFolder
 from parambudget.report import (
+    comparison_figures,
+    comparison_tables,
     method,
     study_tables,
     training_figures,
@@ -23,9 +26,18 @@ from parambudget.report import (
 )
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import bullets, element, facts, table, with_powers
+from parambudget.report.markup import (
+    Table,
+    bullets,
+    element,
+    facts,
+    folded,
+    stacked,
+    table,
+    with_powers,
+)
 from parambudget.report.style import figure_style
-from parambudget.report.wording import counted
+from parambudget.report.wording import counted, margin_words
 
 Source = TypeVar("Source")
 
@@ -47,12 +59,14 @@ class Report:
     def __init__(self, folder: str) -> None:
         self._folder = StudyFolder(Path(folder))
         self._inputs = ReportInputs.read(self._folder)
+        self._parts = self._inputs.by_condition()
 
     def subtitle(self) -> Piece:
         study = self._inputs.study
+        varied = f"{len(self._parts)} conditions × " if len(self._parts) > 1 else ""
         parts = [
             f"Study “{study.name}”",
-            f"{counted(len(study.architectures), 'architecture')} × "
+            f"{counted(len(study.architectures), 'architecture')} × {varied}"
             f"{counted(len(study.seeds), 'seed')} on {method.dataset_name(self._inputs)}",
             self._inputs.provenance.aggregated_at[:10],
         ]
@@ -62,25 +76,53 @@ class Report:
         return Piece(element("div", bullets(headline(self._inputs)), kind="findings"))
 
     def paper_verdicts(self) -> Piece:
-        return self._verdicts("paper", paper.TITLE)
+        parts = {
+            p.condition: study_tables.verdicts_table(p.claims_of("paper")) for p in self._parts
+        }
+        return _verdicts(f"The paper: “{paper.TITLE}”", stacked(parts))
 
     def tutorial_verdicts(self) -> Piece:
-        return self._verdicts("tutorial", tutorial.TITLE)
+        verdicts = study_tables.verdicts_table(self._inputs.claims_of("tutorial"))
+        return _verdicts(f"The tutorial: “{tutorial.TITLE}”", verdicts)
 
     def results_table(self) -> Piece:
-        return Piece(table(study_tables.results_table(self._inputs)))
-
-    def comparisons(self) -> Piece:
-        return Piece(table(study_tables.comparisons_table(self._inputs)))
+        caption = study_tables.results_caption(self._inputs)
+        return Piece(
+            element("p", element("b", "Table 1. "), caption),
+            table(study_tables.results_table(self._inputs), kind="results"),
+        )
 
     def learning_curves(self) -> Piece:
-        return Piece(self._figure(training_figures.learning_curves, self._inputs))
+        return self._for_each_condition(training_figures.learning_curves)
+
+    def early_curves(self) -> Piece:
+        return self._for_each_condition(training_figures.early_curves)
 
     def accuracy_by_seed(self) -> Piece:
-        return Piece(self._figure(training_figures.accuracy_by_seed, self._inputs))
+        return self._for_each_condition(training_figures.accuracy_by_seed)
 
     def overfitting_gap(self) -> Piece:
-        return Piece(self._figure(training_figures.overfitting_gap, self._inputs))
+        return self._for_each_condition(training_figures.overfitting_gap)
+
+    def forest_plot(self) -> Piece:
+        return self._for_each_condition(comparison_figures.forest_plot)
+
+    def comparisons(self) -> Piece:
+        def title(metric: Metric) -> str:
+            return f"with a margin of {margin_words(metric, self._inputs.margin(metric))}"
+
+        return self._for_each_metric(comparison_tables.comparisons_table, title)
+
+    def across_conditions(self) -> Piece:
+        return Piece(self._figure(comparison_figures.across_conditions, self._inputs))
+
+    def interactions(self) -> Piece:
+        def title(metric: Metric) -> str:
+            tests = len(self._inputs.changes(metric))
+            shown = min(tests, comparison_tables.MOST_CHANGES)
+            return f"{shown} of {counted(tests, 'case')}, by p"
+
+        return self._for_each_metric(comparison_tables.changes_table, title)
 
     def tent_map(self) -> Piece:
         return Piece(
@@ -119,19 +161,37 @@ class Report:
     def _tutorial(self) -> TutorialFindings:
         return TutorialFindings.read(self._folder.tutorial)
 
-    def _verdicts(self, text: str, title: str) -> Piece:
-        verdicts = study_tables.verdicts_table(self._inputs.claims_of(text))
-        return Piece(element("h3", f"The {text}: “{title}”"), table(verdicts, kind="verdicts"))
+    def _for_each_metric(
+        self, tabulate: Callable[[ReportInputs, Metric], Table], title: Callable[[Metric], str]
+    ) -> Piece:
+        def section(metric: Metric) -> Markup:
+            primary = metric == self._inputs.primary
+            role = "primary" if primary else "exploratory"
+            heading = f"{metric.words.capitalize()} ({role}), {title(metric)}"
+            content = table(tabulate(self._inputs, metric))
+            return element("h4", heading) + content if primary else folded(heading, content)
 
-    def _figure(self, draw: Callable[[Source], Figure], source: Source) -> Markup:
+        return Piece(*map(section, self._inputs.metrics))
+
+    def _for_each_condition(self, draw: Callable[[ReportInputs], Figure]) -> Piece:
+        return Piece(*(self._figure(draw, part, part.condition) for part in self._parts))
+
+    def _figure(
+        self, draw: Callable[[Source], Figure], source: Source, condition: str = ""
+    ) -> Markup:
         """Saved under the drawing function's name as PDF and PNG, and embedded as PNG."""
-        path = self._folder.figures / draw.__name__
+        name = "-".join(filter(None, [draw.__name__, *condition.split(", ")]))
+        paths = {kind: self._folder.figures / f"{name}.{kind}" for kind in ("png", "pdf")}
         with figure_style():
             figure = draw(source)
-            for kind in ("png", "pdf"):
-                with atomic_file(path.with_suffix(f".{kind}")) as file:
+            for kind, path in paths.items():
+                with atomic_file(path) as file:
                     figure.savefig(file, format=kind)
                 figure.set_layout_engine("none")  # laying it out is the slow part
-        png = base64.b64encode(path.with_suffix(".png").read_bytes()).decode()
+        png = base64.b64encode(paths["png"].read_bytes()).decode()
         image = Markup('<img alt="{}" src="data:image/png;base64,{}">')
         return element("figure", image.format(figure.get_suptitle(), png))
+
+
+def _verdicts(title: str, verdicts: Table) -> Piece:
+    return Piece(element("h3", title), table(verdicts, kind="verdicts"))

@@ -4,72 +4,71 @@ from collections import defaultdict
 
 import pandas as pd
 
+from parambudget.report.comparison_findings import (
+    advice_on_seeds,
+    interaction_sentence,
+    pair_sentences,
+    tally_over_conditions,
+)
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import counted, listed, percent
+from parambudget.report.wording import amount, as_percent, counted, listed
 
 _UNEQUAL_COUNTS = 0.01
+_MOST_CONDITIONS = 3  # with sentences of their own
 
 
 def headline(inputs: ReportInputs) -> list[str]:
+    parts = inputs.by_condition()
+    if len(parts) <= _MOST_CONDITIONS:
+        results = [_under(part, _means(part), *pair_sentences(part)) for part in parts]
+        paper = [_under(part, *_claims("paper", part)) for part in parts]
+    else:
+        compared = "" if inputs.comparisons.empty else tally_over_conditions(inputs)
+        results, paper = [compared], [_tally_of_many(inputs)]
     sentences = [
-        _accuracies(inputs),
+        *results,
+        "The study has one architecture, so it compares nothing." * inputs.comparisons.empty,
+        interaction_sentence(inputs),
         _diverged(inputs),
-        _differences(inputs),
-        *_twins(inputs),
+        _unreached(inputs),
+        advice_on_seeds(inputs),
+        *_twins(parts[0]),
         _unequal_counts(inputs),
         _mixed_environments(inputs),
-        _tally("paper", inputs.claims_of("paper")),
-        *_hanging_on_a_reading(inputs.claims),
-        _tally("tutorial", inputs.claims_of("tutorial")),
+        *paper,
+        *_claims("tutorial", inputs),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
-def _accuracies(inputs: ReportInputs) -> str:
-    means = inputs.summary.set_index("architecture")["test_accuracy_mean"].dropna()
+def _under(part: ReportInputs, *sentences: str) -> str:
+    text = " ".join(filter(None, sentences))
+    return (
+        f"With {part.condition}: {text[0].lower()}{text[1:]}" if text and part.condition else text
+    )
+
+
+def _means(inputs: ReportInputs) -> str:
+    metric, seeds, summary = inputs.primary, len(inputs.study.seeds), inputs.summary
+    means = summary.set_index("architecture")[f"{metric.name}_mean"].dropna()
+    if not summary["seeds"].any():
+        return "No run finished, so there is nothing to report."
     if means.empty:
-        return "No run finished, so there is no accuracy to report."
-    seeds = len(inputs.study.seeds)
-    opening = (
-        f"After {counted(inputs.study.training.epochs, 'epoch')} with {counted(seeds, 'seed')}"
-    )
-    measure = "mean test accuracy" if seeds > 1 else "test accuracy"
-    if inputs.summary["diverged"].any():
+        return f"The runs have no record of {metric.words}."
+    threshold = as_percent(inputs.study.analysis.threshold)
+    measure, unit = {
+        "test_accuracy": ("test accuracy", "%"),
+        "gap": ("overfitting gap", " points"),
+        "steps_to_threshold": (f"time to {threshold} training accuracy", " steps"),
+    }[metric.name]
+    measure = f"the mean {measure}" if seeds > 1 else f"the {measure}"
+    if summary["diverged"].any():
         measure += " of the runs that did not diverge"
+    low, high = (f"{amount(metric, mean)}{unit}" for mean in (means.min(), means.max()))
+    opening = f"In {counted(inputs.study.training.epochs, 'epoch')} with {counted(seeds, 'seed')}"
     if means.min() == means.max():
-        return f"{opening}, {measure} is {percent(means.max())}% ({listed(means.index)})."
-    return (
-        f"{opening}, {measure} runs from {percent(means.min())}% ({means.idxmin()}) "
-        f"to {percent(means.max())}% ({means.idxmax()})."
-    )
-
-
-def _differences(inputs: ReportInputs) -> str:
-    pairs = inputs.comparisons
-    if pairs.empty:
-        return "The study has one architecture, so it compares nothing."
-    if len(inputs.study.seeds) == 1:
-        return "One seed gives no measure of noise, so no difference can be told from chance."
-    tested = pairs.dropna(subset="p_adjusted")
-    if tested.empty:
-        return "No pair of architectures could be tested for a difference."
-    scope = f"{counted(len(tested), 'pair')} tested"
-    if len(tested) < len(pairs):
-        scope += f", {len(pairs) - len(tested)} not testable"
-    wins = [
-        f"{a} beats {b}" if verdict == "better" else f"{b} beats {a}"
-        for a, b, verdict in zip(tested["a"], tested["b"], tested["verdict"], strict=True)
-        if verdict != "inconclusive"
-    ]
-    if wins:
-        rest = " The other pairs are inconclusive." if len(wins) < len(pairs) else ""
-        opening = f"Differences in test accuracy beyond the noise of seeds ({scope})"
-        return f"{opening}: {listed(wins)}.{rest}"
-    widest = max(tested["high"].max(), -tested["low"].min())
-    return (
-        f"No difference in test accuracy stands out from the noise of seeds ({scope}). That does "
-        f"not show equality: the intervals allow differences of up to {percent(widest)} points."
-    )
+        return f"{opening}, {measure} is {high} ({listed(means.index)})."
+    return f"{opening}, {measure} runs from {low} ({means.idxmin()}) to {high} ({means.idxmax()})."
 
 
 def _twins(inputs: ReportInputs) -> list[str]:
@@ -92,13 +91,23 @@ def _unequal_counts(inputs: ReportInputs) -> str:
 
 
 def _diverged(inputs: ReportInputs) -> str:
-    counts = inputs.summary.set_index("architecture")["diverged"]
+    counts = inputs.summary.groupby("architecture", sort=False)["diverged"].sum()
     if not counts.any():
         return ""
     where = listed(f"{count} of {name}" for name, count in counts[counts > 0].items())
     return (
         f"{counts.sum():,} of {counted(len(inputs.runs), 'run')} diverged ({where}). "
-        "Diverged runs enter no mean, and their architectures are not tested against others."
+        "Diverged runs enter no mean, and the other seeds beside them are not tested."
+    )
+
+
+def _unreached(inputs: ReportInputs) -> str:
+    count = inputs.runs["steps"].count() - inputs.runs["steps_to_threshold"].count()
+    if inputs.primary.is_share or not count:
+        return ""
+    return (
+        f"{count:,} of {counted(len(inputs.runs), 'run')} never reached the threshold. Such a run "
+        "counts at the length of training, so a mean with it is a lower bound."
     )
 
 
@@ -113,14 +122,22 @@ def _mixed_environments(inputs: ReportInputs) -> str:
     return f"The runs mix {'; and '.join(mixed)}. One machine would not repeat them to the digit."
 
 
-def _tally(text: str, claims: pd.DataFrame) -> str:
+def _claims(text: str, inputs: ReportInputs) -> list[str]:
+    claims = inputs.claims_of(text)
     if claims.empty:
-        return ""
+        return []
     parts = []
     for verdict, group in claims.groupby("verdict", sort=False):
         named = verdict in ("reproduced", "not reproduced", "failed")
         parts.append(f"{len(group)} {verdict}" + (f" ({listed(group['claim'])})" if named else ""))
-    return f"The {text}'s {counted(len(claims), 'claim')}: {listed(parts)}."
+    tally = f"The {text}'s {counted(len(claims), 'claim')}: {listed(parts)}."
+    return [tally, *_hanging_on_a_reading(claims)]
+
+
+def _tally_of_many(inputs: ReportInputs) -> str:
+    counts = inputs.claims_of("paper")["verdict"].value_counts(sort=False)
+    tally = listed(f"{count} {verdict}" for verdict, count in counts.items())
+    return f"The verdicts on the paper's claims, over all conditions: {tally}." if tally else ""
 
 
 def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
@@ -129,4 +146,4 @@ def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
     for row in changed.to_dict("records"):
         reading = row["other_reading"].partition(":")[0]
         changes[reading].append(f"{row['claim']} is {row['other_verdict']}")
-    return [f"The paper is ambiguous. {key}, {listed(value)}." for key, value in changes.items()]
+    return [f"{reading}, {listed(verdicts)}." for reading, verdicts in changes.items()]

@@ -1,25 +1,34 @@
 """What a report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
+from parambudget.analysis.condition_columns import rows_under
+from parambudget.analysis.metrics import METRICS, Metric
 from parambudget.analysis.provenance import Provenance
 from parambudget.layout import StudyFolder
 from parambudget.planning.plan import Plan
 from parambudget.results import open_results
+from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study
+
+_BY_CONDITION = ("runs", "epochs", "steps", "summary", "comparisons", "claims")
 
 
 @dataclass(frozen=True)
 class ReportInputs:
     study: Study
     provenance: Provenance
+    condition: str  # empty for the whole study
     runs: pd.DataFrame
     epochs: pd.DataFrame
+    steps: pd.DataFrame
     summary: pd.DataFrame
     comparisons: pd.DataFrame
     claims: pd.DataFrame
+    interactions: pd.DataFrame
 
     @classmethod
     def read(cls, folder: StudyFolder) -> "ReportInputs":
@@ -27,15 +36,45 @@ class ReportInputs:
         return cls(
             Plan.read(folder.plan).study,
             Provenance.read(folder.provenance),
-            *(tables[name] for name in ("runs", "epochs", "summary", "comparisons", "claims")),
+            condition="",
+            **{name: tables[name] for name in (*_BY_CONDITION, "interactions")},
         )
+
+    def by_condition(self) -> list["ReportInputs"]:
+        """Each like a study that varies nothing."""
+
+        def part(condition: Condition) -> ReportInputs:
+            tables: dict[str, Any] = {
+                name: rows_under(condition, getattr(self, name)) for name in _BY_CONDITION
+            }
+            return replace(self, study=condition.study, condition=condition.name, **tables)
+
+        return [self] if self.condition else list(map(part, conditions(self.study)))
+
+    @property
+    def primary(self) -> Metric:
+        return METRICS[self.study.analysis.primary]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The primary one first."""
+        return sorted(METRICS.values(), key=lambda metric: metric != self.primary)
+
+    def margin(self, metric: Metric) -> float:
+        return float(getattr(self.study.analysis.margins, metric.name))
+
+    def pairs(self, metric: Metric) -> pd.DataFrame:
+        return self.comparisons[self.comparisons["metric"] == metric.name]
+
+    def changes(self, metric: Metric) -> pd.DataFrame:
+        return self.interactions[self.interactions["metric"] == metric.name]
 
     def ok_runs(self, architecture: str) -> pd.DataFrame:
         runs = self.runs
         return runs[(runs["architecture"] == architecture) & (runs["status"] == "ok")]
 
-    def ok_epochs(self, architecture: str) -> pd.DataFrame:
-        rows = self.epochs[self.epochs["architecture"] == architecture]
+    def ok_rows(self, table: pd.DataFrame, architecture: str) -> pd.DataFrame:
+        rows = table[table["architecture"] == architecture]
         return rows[rows["seed"].isin(self.ok_runs(architecture)["seed"])]
 
     def claims_of(self, text: str) -> pd.DataFrame:

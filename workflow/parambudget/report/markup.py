@@ -1,8 +1,8 @@
 """HTML pieces. Whatever is not already `Markup` is escaped."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from markupsafe import Markup, escape
 
@@ -12,6 +12,29 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
     text_columns: int = 1  # the rest hold numbers
+    headings: Mapping[int, str] = field(default_factory=dict)  # each above the row of that index
+
+    @property
+    def alignments(self) -> list[str]:
+        return ["left" if i < self.text_columns else "right" for i in range(len(self.headers))]
+
+    def lines(self) -> Iterator[str | Sequence[object]]:
+        """The headings and the rows, in order."""
+        for index, row in enumerate(self.rows):
+            if index in self.headings:
+                yield self.headings[index]
+            yield row
+
+
+def stacked(parts: Mapping[str, Table]) -> Table:
+    """Tables with the same columns as one, each under its heading if that is not empty."""
+    rows: list[Sequence[object]] = []
+    headings = {}
+    for heading, part in parts.items():
+        if heading:
+            headings[len(rows)] = heading
+        rows += part.rows
+    return Table(part.headers, rows, part.text_columns, headings)
 
 
 def element(tag: str, *content: object, kind: str = "") -> Markup:
@@ -32,13 +55,24 @@ def note(*content: object) -> Markup:
     return element("div", *content, kind="note")
 
 
+def badge(verdict: str) -> Markup:
+    return element("span", verdict, kind=f"verdict {verdict.replace(' ', '-')}")
+
+
+def folded(title: str, *content: object) -> Markup:
+    return element("details", element("summary", title), *content)
+
+
 def table(source: Table, kind: str = "") -> Markup:
-    def row(tag: str, cells: Sequence[object]) -> Markup:
+    def row(tag: str, cells: str | Sequence[object]) -> Markup:
+        if isinstance(cells, str):
+            heading = Markup('<tr class="heading"><td colspan="{}">{}</td></tr>')
+            return heading.format(len(source.headers), cells)
         kinds = ["" if index < source.text_columns else "number" for index in range(len(cells))]
         return element("tr", *(element(tag, c, kind=k) for c, k in zip(cells, kinds, strict=True)))
 
     head = element("thead", row("th", source.headers))
-    body = element("tbody", *(row("td", cells) for cells in source.rows))
+    body = element("tbody", *(row("td", cells) for cells in source.lines()))
     return element("div", element("table", head, body, kind=kind), kind="scrolls")
 
 

@@ -10,6 +10,7 @@ from parambudget.files import write_atomically
 from parambudget.planning.plan import Plan
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
+from parambudget.report.manuscript import write_manuscript
 from parambudget.report.notebook import execute_notebook
 from parambudget.report.page import notebook_page
 from parambudget.report.study_tables import results_table
@@ -17,20 +18,27 @@ from parambudget.report.study_tables import results_table
 
 def render_report(plan: Plan, template: Path) -> None:
     study, folder = plan.study, plan.folder
-    topics = {*study.claims, *(["pairs"] if len(study.architectures) > 1 else [])}
-    if study.claims:
-        topics.add("claims")
+    inputs = ReportInputs.read(folder)
+    optional = {
+        "claims": bool(study.claims),
+        "pairs": not inputs.comparisons.empty,
+        "interactions": not inputs.interactions.empty,
+    }
+    topics = {*study.claims, *(topic for topic, present in optional.items() if present)}
     notebook = execute_notebook(template, folder, topics)
     write_atomically(folder.notebook, nbformat.writes(notebook))
     write_atomically(folder.page, notebook_page(notebook, study.name))
-    write_atomically(folder.closing_text, _closing_text(ReportInputs.read(folder)))
+    write_manuscript(inputs, folder.manuscript)
+    write_atomically(folder.closing_text, _closing_text(inputs))
     print(f"Wrote {folder.page}")
 
 
 def _closing_text(inputs: ReportInputs) -> str:
-    results = results_table(inputs)
-    headers = [textwrap.fill(header, 12) for header in results.headers]
-    alignment = ["left" if i < results.text_columns else "right" for i in range(len(headers))]
-    lines = tabulate(results.rows, headers, disable_numparse=True, colalign=alignment)
+    lines = []
+    for part in inputs.by_condition():
+        results = results_table(part)
+        headers = [textwrap.fill(header, 12) for header in results.headers]
+        text = tabulate(results.rows, headers, disable_numparse=True, colalign=results.alignments)
+        lines += [*filter(None, [part.condition]), text, ""]
     findings = (textwrap.fill(f"- {s}", 100, subsequent_indent="  ") for s in headline(inputs))
-    return "\n".join([lines, "", *findings, ""])
+    return "\n".join([*lines, *findings, ""])

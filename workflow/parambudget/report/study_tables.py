@@ -6,13 +6,16 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from parambudget.analysis.convergence import window
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import Table, element, note, with_powers
-from parambudget.report.wording import MISSING, mean_and_sd, percent
+from parambudget.report.markup import Table, badge, element, note, stacked, with_powers
+from parambudget.report.wording import MISSING, as_percent, mean_and_sd
+
+_ACCURACIES = ("test_accuracy", "running_train_accuracy", "gap")
 
 
 def results_table(inputs: ReportInputs) -> Table:
-    """The paper's Table 1."""
+    """The paper's Table 1. Its cells are plain text."""
     headers = [
         "Architecture",
         "Widths",
@@ -21,58 +24,65 @@ def results_table(inputs: ReportInputs) -> Table:
         "Test accuracy (%)",
         "Training accuracy (%)",
         "Gap (points)",
+        f"Steps to {as_percent(inputs.study.analysis.threshold)}",
         "Epochs to 90%",
         "Training time (s)",
     ]
-    rows = [
-        [
-            row["architecture"],
-            _widths(row["widths"]),
-            f"{row['parameters']:,}",
-            f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
-            *(
-                mean_and_sd(row[f"{metric}_mean"], row[f"{metric}_sd"])
-                for metric in ("test_accuracy", "running_train_accuracy", "gap")
-            ),
-            _epochs_to_90(row),
-            f"{row['train_seconds_mean']:.1f}" if row["seeds"] else MISSING,
-        ]
-        for row in inputs.summary.to_dict("records")
-    ]
-    return Table(headers, rows, text_columns=2)
+    return stacked(
+        {
+            part.condition: Table(headers, list(map(_result, part.summary.to_dict("records"))), 2)
+            for part in inputs.by_condition()
+        }
+    )
 
 
-def comparisons_table(inputs: ReportInputs) -> Table:
-    rows = []
-    for row in inputs.comparisons.to_dict("records"):
-        p, tested = row["p_adjusted"], not math.isnan(row["p_adjusted"])
-        interval = f"{percent(row['low'], '+')} to {percent(row['high'], '+')}"
-        rows.append(
-            [
-                row["a"],
-                row["b"],
-                percent(row["difference"], "+"),
-                interval if tested else MISSING,
-                ("< 0.001" if p < 0.001 else f"{p:.3f}") if tested else MISSING,
-                _badge(row["verdict"]),
-            ]
-        )
-    headers = ["a", "b", "a − b (points)", "95% interval", "Adjusted p", "Verdict on a"]
-    return Table(headers, rows, text_columns=2)
+def results_caption(inputs: ReportInputs) -> str:
+    summary, examples = inputs.summary, window(inputs.provenance.data.train_examples)
+    spread = "Mean ± standard deviation over seeds" if len(inputs.study.seeds) > 1 else "One seed"
+    caption = (
+        f"{spread}, in the last epoch. Training accuracy is the running mean over that epoch's "
+        "batches, and the gap is training minus test accuracy. Steps count the updates until the "
+        f"running accuracy over about {examples:,} examples reaches the threshold; epochs go by "
+        "that of a whole epoch. The time is that of one run's updates, without evaluation."
+    )
+    if (summary["reached_threshold"] < summary["seeds"]).any():
+        caption += " A mean with ≥ counts runs that never got there at the length of training."
+    if summary["diverged"].any():
+        caption += " Diverged runs enter no mean."
+    return caption
 
 
 def verdicts_table(claims: pd.DataFrame) -> Table:
     rows = [
         [
             element("code", row["claim"]) + element("div", with_powers(row["stated"])),
-            element("div", row["measured"]) + note(row["other_reading"]),
-            element("div", _badge(row["verdict"]))
+            element("div", row["measured"])
+            + _three_seed_studies(row["three_seed_studies"])
+            + note(row["other_reading"]),
+            element("div", badge(row["verdict"]))
             + note(row["other_verdict"] and f"other reading: {row['other_verdict']}"),
             note(with_powers(row["rule"])),
         ]
-        for row in claims.fillna("").to_dict("records")
+        for row in claims.astype(object).fillna("").to_dict("records")
     ]
     return Table(["Stated", "Measured", "Verdict", "Rule"], rows, text_columns=4)
+
+
+def _three_seed_studies(text: str) -> Markup:
+    return element("div", element("b", "Three-seed studies: "), text) if text else Markup()
+
+
+def _result(row: dict[Any, Any]) -> list[str]:
+    return [
+        row["architecture"],
+        _widths(row["widths"]),
+        f"{row['parameters']:,}",
+        f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
+        *(mean_and_sd(row[f"{metric}_mean"], row[f"{metric}_sd"]) for metric in _ACCURACIES),
+        _steps_to_threshold(row),
+        _epochs_to_90(row),
+        f"{row['train_seconds_mean']:.1f}" if row["seeds"] else MISSING,
+    ]
 
 
 def _widths(widths: str) -> str:
@@ -83,8 +93,13 @@ def _widths(widths: str) -> str:
     )
 
 
-def _badge(verdict: str) -> Markup:
-    return element("span", verdict, kind=f"verdict {verdict.replace(' ', '-')}")
+def _steps_to_threshold(row: dict[Any, Any]) -> str:
+    mean, sd = row["steps_to_threshold_mean"], row["steps_to_threshold_sd"]
+    if math.isnan(mean):
+        return MISSING
+    if row["reached_threshold"] < row["seeds"]:
+        return f"≥ {mean:,.0f} ({row['reached_threshold']} of {row['seeds']} reached)"
+    return f"{mean:,.0f}" if math.isnan(sd) else f"{mean:,.0f} ± {sd:,.0f}"
 
 
 def _epochs_to_90(row: dict[Any, Any]) -> str:

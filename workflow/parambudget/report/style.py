@@ -1,18 +1,22 @@
 """How figures look, whatever the user's matplotlibrc says."""
 
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import matplotlib.style
+from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+from matplotlib.lines import Line2D
 
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 GREY = "#666666"
 WIDTH_INCHES = 9.5
 
+_LEGEND_CHARACTERS = 105
 _MARKERS = ("o", "s", "^", "D", "v", "P")
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS")
 
@@ -26,6 +30,28 @@ class Look:
 def look(position: int) -> Look:
     """For the architecture at this position in the study."""
     return Look(COLOURS[position % len(COLOURS)], _MARKERS[position % len(_MARKERS)])
+
+
+def new_figure(question: str, condition: str, inches: float) -> Figure:
+    title = "\n".join([question, *textwrap.wrap(condition, 90)])
+    figure = Figure(figsize=(WIDTH_INCHES, inches + 0.22 * title.count("\n")))
+    figure.suptitle(title)
+    return figure
+
+
+def wrapped(name: str) -> str:
+    return textwrap.fill(name, 28)
+
+
+def add_architecture_legend(figure: Figure, labels: list[str]) -> None:
+    """Below the panels. The figure grows by its height."""
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    columns = min(len(labels), _LEGEND_CHARACTERS // (longest + 8))
+    lines = -(-len(labels) // columns) * max(len(label.splitlines()) for label in labels)
+    figure.set_figheight(figure.get_figheight() + 0.22 * lines)
+    looks = map(look, range(len(labels)))
+    handles = [Line2D([], [], color=each.colour, marker=each.marker) for each in looks]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
 @contextmanager

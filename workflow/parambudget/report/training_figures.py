@@ -1,36 +1,29 @@
 """Figures of the trained networks. Diverged runs appear in none."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parambudget.analysis.statistics import sum_of_means
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.style import GREY, WIDTH_INCHES, look
+from parambudget.report.style import GREY, add_architecture_legend, look, new_figure, wrapped
+from parambudget.report.wording import as_percent
 
 _CURVES = (
     ("running_train_accuracy", "Running training accuracy (%)", 100),
     ("test_accuracy", "Test accuracy (%)", 100),
     ("test_loss", "Test loss (nats)", 1),
 )
-_LEGEND_CHARACTERS = 105
 
 
 def learning_curves(inputs: ReportInputs) -> Figure:
-    labels = _labels(inputs)
-    longest = max(len(line) for label in labels for line in label.splitlines())
-    columns = min(len(labels), _LEGEND_CHARACTERS // (longest + 8))
-    lines = -(-len(labels) // columns) * max(len(label.splitlines()) for label in labels)
-    figure = Figure(figsize=(WIDTH_INCHES, 3.6 + 0.22 * lines))
-    figure.suptitle("How fast does each architecture learn?")
+    figure = new_figure("How fast does each architecture learn?", inputs.condition, 3.6)
     panels = figure.subplots(1, len(_CURVES), sharex=True)
     last = inputs.study.training.epochs
-    histories = [inputs.ok_epochs(name) for name in inputs.study.architectures]
+    histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
     for axes, (column, label, scale) in zip(panels, _CURVES, strict=True):
         for position, rows in enumerate(histories):
             if not rows.empty:
@@ -38,9 +31,38 @@ def learning_curves(inputs: ReportInputs) -> Figure:
                 _draw_curves(axes, curves, position)
         axes.set(xlabel="Epoch", ylabel=label, xlim=(0.5, last + 0.5))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5], min_n_ticks=1))
-    looks = map(look, range(len(labels)))
-    handles = [Line2D([], [], color=each.colour, marker=each.marker) for each in looks]
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    add_architecture_legend(figure, _labels(inputs))
+    return figure
+
+
+def early_curves(inputs: ReportInputs) -> Figure:
+    threshold = inputs.study.analysis.threshold
+    question = f"How many steps does each architecture need to reach {as_percent(threshold)}?"
+    figure = new_figure(question, inputs.condition, 4.2 + 0.12 * len(inputs.study.architectures))
+    ratios = (3.2, 0.3 + 0.12 * len(inputs.study.architectures))
+    above, below = figure.subplots(2, 1, sharex=True, height_ratios=ratios)
+    for position, name in enumerate(inputs.study.architectures):
+        rows, runs = inputs.ok_rows(inputs.steps, name), inputs.ok_runs(name)
+        if not rows.empty:
+            curves = rows.pivot(index="step", columns="seed", values="recent_train_accuracy")
+            _draw_curves(above, 100 * curves, position)
+        reached = runs["steps_to_threshold"].dropna().astype(float)
+        cut_off = runs.loc[runs["steps_to_threshold"].isna(), "steps"].dropna().astype(float)
+        for steps, marker in ((reached, look(position).marker), (cut_off, "x")):
+            heights = position + np.linspace(-0.25, 0.25, len(steps))
+            below.plot(steps, heights, marker, color=look(position).colour, mfc="none", ms=4)
+    above.axhline(100 * threshold, color=GREY, ls="--", lw=1)
+    above.set(ylabel="Recent training accuracy (%)")
+    below.set(xlabel="Step (logarithmic)", ylabel="First at the\nthreshold", yticks=[])
+    below.set(ylim=(len(inputs.study.architectures) - 0.3, -0.7))
+    # Set by hand, since a study without a curve has no positive step to scale by.
+    first, last = inputs.steps["step"].agg(["min", "max"]) if len(inputs.steps) else (1, 10)
+    below.set_xlim(first / 1.2, last * 1.2)
+    below.set_xscale("log")
+    below.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    below.xaxis.set_major_formatter("{x:,.0f}")
+    below.xaxis.set_minor_formatter(NullFormatter())
+    add_architecture_legend(figure, _labels(inputs))
     return figure
 
 
@@ -60,7 +82,7 @@ def overfitting_gap(inputs: ReportInputs) -> Figure:
 def _labels(inputs: ReportInputs) -> list[str]:
     diverged = inputs.summary.set_index("architecture")["diverged"]
     labels = (f"{name} ({count} diverged)" if count else name for name, count in diverged.items())
-    return [textwrap.fill(str(label), 28) for label in labels]
+    return [wrapped(str(label)) for label in labels]
 
 
 def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
@@ -75,8 +97,7 @@ def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
 def _seeds_figure(inputs: ReportInputs, question: str, panels: dict[str, str]) -> Figure:
     labels = _labels(inputs)
     row_inches = max(0.45, 0.18 * max(len(label.splitlines()) for label in labels))
-    figure = Figure(figsize=(WIDTH_INCHES, 1.6 + row_inches * len(labels)))
-    figure.suptitle(question)
+    figure = new_figure(question, inputs.condition, 1.6 + row_inches * len(labels))
     grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)
     for axes, (column, label) in zip(grid[0], panels.items(), strict=True):
         for position, name in enumerate(inputs.study.architectures):

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+from parambudget.analysis.metrics import Metric
+
 MISSING = "–"
 
 
@@ -18,12 +20,40 @@ def number(value: float) -> str:
     return f"{value:,.15g}"
 
 
+def as_percent(fraction: float) -> str:
+    """A setting, with as many digits as it has."""
+    return f"{100 * fraction:.10g}%"
+
+
+def scale(metric: Metric) -> int:
+    return 100 if metric.is_share else 1
+
+
+def unit(metric: Metric) -> str:
+    return "points" if metric.is_share else "steps"
+
+
+def amount(metric: Metric, value: float, sign: str = "") -> str:
+    """In the metric's unit."""
+    if metric.is_share or math.isnan(value):
+        return percent(value, sign)
+    return f"{value:{sign},.0f}".replace("-", "−")
+
+
+def margin_words(metric: Metric, margin: float) -> str:
+    return f"{scale(metric) * margin:,.10g} {unit(metric)}"
+
+
+def p_value(p: float) -> str:
+    return MISSING if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: Iterable[object], most: int = 6) -> str:
+def listed(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     words = [str(item) for item in items]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -22,6 +22,12 @@ def write_predictions(
         np.savez_compressed(file, predicted=predicted, label=labels)
 
 
+def read_correctness(store: RunStore, run: str) -> NDArray[np.bool_]:
+    """For each test example, whether the run predicts its label."""
+    with np.load(store.folder(run) / PREDICTIONS) as stored:
+        return np.asarray(stored["predicted"] == stored["label"])
+
+
 def read_weights(store: RunStore, run: str) -> Arrays:
     store.verify(run)
     return safetensors.numpy.load_file(store.folder(run) / WEIGHTS)

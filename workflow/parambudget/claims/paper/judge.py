@@ -6,9 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from parambudget.claims.claim import Claim, Verdict, exact_verdict
-from parambudget.claims.paper import stated
-from parambudget.claims.paper.rules import (
-    RULES,
+from parambudget.claims.paper import figures, rankings, stated
+from parambudget.claims.paper.reading import (
     STANDARD_DEVIATION,
     TRAINING_ACCURACY,
     Reading,
@@ -16,6 +15,18 @@ from parambudget.claims.paper.rules import (
     Samples,
 )
 from parambudget.study.model import Study
+
+RULES = (
+    figures.ACCURACY_RANGE,
+    figures.ACCURACY_SPREAD,
+    rankings.EARLY_CONVERGENCE,
+    rankings.SEED_SD,
+    rankings.LOWEST_VARIANCE,
+    figures.GAP_RANGE,
+    rankings.SMALLEST_GAP,
+    rankings.NO_GAIN_FROM_DEPTH,
+    rankings.DYNAMICS_OVER_ACCURACY,
+)
 
 
 def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[Claim]:
@@ -87,13 +98,14 @@ def _unjudged(rule: Rule, reason: str, verdict: Verdict) -> Claim:
 
 
 def _judged(rule: Rule, ours: Reading, others: dict[str, Reading]) -> Claim:
-    measured, evidence = rule.apply(ours)
-    claim = Claim(rule.claim, "paper", rule.stated, measured, evidence.verdict, rule.wording)
+    claim = Claim(rule.claim, "paper", rule.stated, rule=rule.wording, **vars(rule.apply(ours)))
     if not rule.ambiguity:
         return claim
-    measured, evidence = rule.apply(others[rule.ambiguity])
-    other_reading = f"{rule.ambiguity}: {measured}"
-    return replace(claim, other_verdict=evidence.verdict, other_reading=other_reading)
+    other = rule.apply(others[rule.ambiguity])
+    other_reading = f"{rule.ambiguity}: {other.measured}"
+    if other.three_seed_studies:
+        other_reading += f". Three-seed studies: {other.three_seed_studies}"
+    return replace(claim, other_verdict=other.verdict, other_reading=other_reading)
 
 
 def _parameter_counts(study: Study, theirs: dict[str, pd.DataFrame]) -> Claim:

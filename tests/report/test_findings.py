@@ -1,0 +1,132 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from parambudget.report.findings import headline
+from parambudget.report.inputs import ReportInputs
+from parambudget.store.records import Environment
+from tests.samples import ONE_CPU
+
+DIVERGED = math.nan
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "sentence"),
+    [
+        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "runs from 91.00% (a) to 92.00% (b)"),
+        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "room for differences of up to 7.08 points"),
+        ({"a": [0.9, 0.901], "b": [0.95, 0.951]}, "b beats a"),
+        ({"a": [0.95, 0.951], "b": [0.9, 0.901]}, "a beats b"),
+        ({"a": [0.9], "b": [0.95]}, "No pair could be tested: one seed gives no measure of noise"),
+        ({"a": [0.9, 0.91]}, "compares nothing"),
+        ({"a": [0.9, DIVERGED], "b": [0.5, 0.6]}, "1 of 4 runs diverged (1 of a)"),
+        ({"a": [0.9, DIVERGED]}, "of the runs that did not diverge is 90.00%"),
+        ({"a": [DIVERGED]}, "No run finished"),
+    ],
+)
+def test_the_findings_follow_the_results(study, accuracies, sentence):
+    text = " ".join(headline(ReportInputs.read(study(accuracies))))
+    assert sentence in text
+    assert ("beats" in text) == ("beats" in sentence)
+    assert "mix" not in text
+
+
+def test_the_findings_say_when_runs_mix_devices_or_engines(study):
+    folder = study(
+        {"a": [0.9]}, environments=(*ONE_CPU, Environment("cuda (H100)", "2.15.0", None, "stacked"))
+    )
+    text = " ".join(headline(ReportInputs.read(folder)))
+    assert "mix devices: cpu (test) and cuda (H100); and engines: " in text
+    assert "engines: reference (torch 2.14.1) and stacked." in text
+
+
+def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
+    claims = pd.DataFrame(
+        {
+            "claim": ["firm", "shaky", "plain"],
+            "text": "paper",
+            "verdict": "reproduced",
+            "other_verdict": ["reproduced", "not reproduced", None],
+            "other_reading": ["Read one way: 1", "Read another way: epoch 1: 2", None],
+        }
+    )
+    inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
+    assert headline(inputs)[-1].endswith("plain). Read another way, shaky is not reproduced.")
+
+
+def test_the_findings_say_when_two_names_are_one_network(study):
+    inputs = ReportInputs.read(study({"a": [0.9], "b": [0.8], "c": [0.9]}))
+    inputs.summary.loc[2, "widths"] = inputs.summary.loc[0, "widths"]
+    assert "a and c are one network, and share their runs." in headline(inputs)
+
+
+def findings(folder):
+    return " ".join(headline(ReportInputs.read(folder)))
+
+
+@pytest.mark.parametrize(
+    ("b", "margin", "sentence"),
+    [
+        (0.9, "1%", "1 pair is equivalent within 1 points: a with b."),
+        (0.905, "1%", "b beats a. That difference is real, but inside the margin of 1 points."),
+        (0.905, "0.55%", "That difference is estimated to lie inside the margin of 0.55 points."),
+        (
+            0.901,
+            "0.15%",
+            "would need about 9 seeds to show in an inconclusive pair. Fix the number",
+        ),
+    ],
+)
+def test_the_findings_state_the_margin(study, b, margin, sentence):
+    accuracies = {"a": [0.899, 0.9, 0.901], "b": [b - 0.001, b, b + 0.001]}
+    assert sentence in findings(study(accuracies, analysis={"margins": {"test_accuracy": margin}}))
+
+
+def test_the_findings_say_when_another_test_set_might_undo_a_win(study):
+    text = findings(study({"a": [0.9] * 9 + [0.9001], "b": [0.9002] * 9 + [0.9003]}))
+    assert "b beats a" in text
+    assert "within the noise once that of the test set counts too" in text
+
+
+def test_only_the_primary_metric_makes_the_findings(study):
+    def running(run):
+        return [0.95, 0.95] if run.architecture == "a" else [0.5, 0.95 - 0.1 * run.spec.seed]
+
+    accuracies = {"a": [0.9, 0.901, 0.902], "b": [0.95, 0.951, 0.952]}
+    assert "steps" not in findings(study(accuracies, running))
+    text = findings(study(accuracies, running, analysis={"primary": "steps_to_threshold"}))
+    assert "90% training accuracy runs from 938 steps (a) to 1,876 steps (b)" in text
+    assert "2 of 6 runs never reached the threshold" in text
+    assert not any(words in text for words in ("beats", "test accuracy"))
+
+
+@pytest.mark.parametrize(
+    ("gain", "sentence"),
+    [
+        (0, "The runs do not show that the effect of architecture on test accuracy changes"),
+        (
+            0.05,
+            "Most clearly, a minus b moves by −5.00 points from init=pytorch to init=he_uniform",
+        ),
+    ],
+)
+def test_the_findings_go_by_condition_and_give_the_interaction(study, gain, sentence):
+    def b(spec):
+        return (
+            [0.9, 0.901, 0.902] if spec.init == "pytorch" else gain + np.array([0.901, 0.9, 0.902])
+        )
+
+    text = findings(
+        study({"a": [0.9, 0.901, 0.902], "b": b}, vary={"init": ["pytorch", "he_uniform"]})
+    )
+    first, second = text.split("With init=he_uniform:")
+    assert ("beats" in first, "beats" in second) == (False, gain > 0)
+    assert sentence in text
+
+
+def test_many_conditions_are_counted_and_not_told_one_by_one(study):
+    folder = study({"a": [0.9, 0.901], "b": [0.95, 0.951]}, vary={"batch_size": [1, 2, 3, 4]})
+    assert findings(folder).startswith("Of 4 pairs of architectures in 4 conditions, 4 differ")

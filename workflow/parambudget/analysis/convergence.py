@@ -1,0 +1,41 @@
+"""How fast a run learns, in steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parambudget.store.records import RunRecord
+
+# One batch is too noisy. At 90%, this many examples have a standard error of one point.
+_WINDOW = 1000
+
+
+@dataclass(frozen=True)
+class StepCurve:
+    steps: NDArray[np.int64]  # counted from the start of training
+    accuracies: NDArray[np.float64]
+
+    def first_at(self, threshold: float) -> int | None:
+        reached = self.steps[self.accuracies >= threshold]
+        return int(reached[0]) if len(reached) else None
+
+
+def window(train_examples: int) -> int:
+    return min(_WINDOW, train_examples)
+
+
+def step_curve(record: RunRecord) -> StepCurve:
+    """Running accuracy since the latest recorded step that lies a whole window back.
+
+    Empty if the run's training code recorded no steps.
+    """
+    examples, batch = record.data.train_examples, record.spec.batch_size
+    totals = [np.zeros((3, 1), np.int64)]
+    for curve in (epoch.curve for epoch in record.history if epoch.curve):
+        seen = np.minimum(batch * np.array(curve.steps), examples)
+        totals.append(totals[-1][:, -1:] + [curve.steps, seen, curve.correct])
+    steps, seen, correct = np.concatenate(totals, axis=1)
+    ends = np.flatnonzero(seen >= window(examples))
+    starts = seen.searchsorted(seen[ends] - window(examples), "right") - 1
+    return StepCurve(steps[ends], (correct[ends] - correct[starts]) / (seen[ends] - seen[starts]))

@@ -1,0 +1,90 @@
+"""Whether the difference between two architectures changes from one condition to another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import combinations
+from math import nan
+from typing import Literal
+
+import pandas as pd
+
+from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, networks, obstacle
+from parambudget.analysis.metrics import METRICS, Metric
+from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
+from parambudget.study.model import Analysis
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """A row of interactions.csv."""
+
+    metric: str
+    a: str
+    b: str
+    condition_1: str
+    condition_2: str
+    change: float  # a − b under the second condition, minus a − b under the first
+    low: float
+    high: float
+    p_adjusted: float
+    verdict: Literal["changes", "inconclusive"]
+    role: Literal["primary", "exploratory"]
+    note: str
+
+
+def interactions_table(runs: Mapping[str, pd.DataFrame], analysis: Analysis) -> pd.DataFrame:
+    """From the runs of each condition."""
+    rows = []
+    for metric in METRICS.values():
+        groups = {condition: groups_of(table, metric) for condition, table in runs.items()}
+        rows += [vars(row) for row in interactions(groups, metric, analysis)]
+    return pd.DataFrame(rows, columns=[field.name for field in fields(Interaction)])
+
+
+def interactions(
+    groups: Mapping[str, Sequence[Group]], metric: Metric, analysis: Analysis
+) -> list[Interaction]:
+    """One family of tests: every pair of architectures with every pair of conditions."""
+    cases = [
+        ((first, second), a, b)
+        for first, second in combinations(groups, 2)
+        for a, b in combinations(zip(groups[first], groups[second], strict=True), 2)
+    ]
+    tests = [
+        (networks(a[0], b[0]) and (networks(a[0], b[0]), conditions), _change(*a, *b))
+        for conditions, a, b in cases
+    ]
+    rows = []
+    for (conditions, a, b), (_, test), p in zip(
+        cases, tests, adjusted_p_values(tests), strict=True
+    ):
+        low, high = test.interval() if test else (nan, nan)
+        rows.append(
+            Interaction(
+                metric.name,
+                a[0].name,
+                b[0].name,
+                *conditions,
+                change=(a[1].mean - b[1].mean) - (a[0].mean - b[0].mean),
+                low=low,
+                high=high,
+                p_adjusted=p,
+                verdict="changes" if p < ALPHA else "inconclusive",
+                role="primary" if metric.name == analysis.primary else "exploratory",
+                note="" if test else _obstacle(*a, *b) or "no variation over seeds",
+            )
+        )
+    return rows
+
+
+def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
+    if _obstacle(a_1, a_2, b_1, b_2):
+        return None
+    # One network shares its random streams between conditions, so its runs pair up by seed.
+    return sum_of_means([a_2.values - a_1.values, b_1.values - b_2.values])
+
+
+def _obstacle(*groups: Group) -> str:
+    # The length of training would decide the change, and it may differ between conditions.
+    cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""
+    return obstacle(*groups) or cut_off

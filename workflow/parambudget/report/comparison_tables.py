@@ -1,0 +1,74 @@
+"""The report's tables of differences between architectures, and of their changes."""
+
+import math
+from typing import Any
+
+from markupsafe import Markup
+
+from parambudget.analysis.metrics import Metric
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table, badge, element, note, stacked
+from parambudget.report.wording import MISSING, amount, counted, p_value, unit
+
+MOST_CHANGES = 10
+
+
+def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
+    def cells(row: dict[Any, Any]) -> list[object]:
+        beats, seeds = row["probability_a_beats_b"], row["seeds_needed"]
+        advice = f"the margin needs about {counted(seeds, 'seed')}" if seeds else ""
+        return [
+            row["a"],
+            row["b"],
+            _verdict(row["verdict"], row["note"], advice),
+            amount(metric, row["difference"], "+"),
+            _interval(metric, row["low"], row["high"]),
+            _interval(metric, row["joint_low"], row["joint_high"]),
+            p_value(row["p_adjusted"]),
+            MISSING if math.isnan(beats) else f"{beats:.0%}",
+        ]
+
+    headers = [
+        "a",
+        "b",
+        "Verdict on a",
+        f"a − b ({unit(metric)})",
+        "95% interval over seeds",
+        "Over seeds and test examples",
+        "Adjusted p",
+        "A run of a beats one of b",
+    ]
+    return stacked(
+        {
+            p.condition: Table(headers, list(map(cells, p.pairs(metric).to_dict("records"))), 3)
+            for p in inputs.by_condition()
+        }
+    )
+
+
+def changes_table(inputs: ReportInputs, metric: Metric) -> Table:
+    """Those with the smallest p."""
+    strongest = inputs.changes(metric).sort_values("p_adjusted", kind="stable").head(MOST_CHANGES)
+    rows = [
+        [
+            *(row[column] for column in ("a", "b", "condition_1", "condition_2")),
+            _verdict(row["verdict"], row["note"]),
+            amount(metric, row["change"], "+"),
+            _interval(metric, row["low"], row["high"]),
+            p_value(row["p_adjusted"]),
+        ]
+        for row in strongest.to_dict("records")
+    ]
+    numbers = [f"Change of a − b ({unit(metric)})", "95% interval", "Adjusted p"]
+    return Table(["a", "b", "From", "To", "Verdict", *numbers], rows, text_columns=5)
+
+
+def _verdict(verdict: str, *notes: object) -> Markup:
+    texts = (text for text in notes if text and isinstance(text, str))  # an empty cell is NaN
+    return element("div", badge(verdict)) + note("; ".join(texts))
+
+
+def _interval(metric: Metric, low: float, high: float) -> str:
+    if math.isnan(low):
+        return MISSING
+    return f"{amount(metric, low, '+')} to {amount(metric, high, '+')}"

@@ -1,0 +1,121 @@
+"""Text and tables that every LaTeX engine compiles, with booktabs as the only package."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from string import ascii_letters
+from textwrap import wrap
+
+from parambudget.report.markup import Table
+
+_GREEK = {
+    letter: rf"\ensuremath{{\{name.title() if letter.isupper() else name}}}"
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+}
+_SYMBOLS = {"±": "pm", "×": "times", "√": "surd", "≥": "geq", "≤": "leq", "→": "rightarrow"}
+_LETTERS = {
+    "ß": "ss",
+    "æ": "ae",
+    "Æ": "AE",
+    "œ": "oe",
+    "Œ": "OE",
+    "ø": "o",
+    "Ø": "O",
+    "ł": "l",
+    "Ł": "L",
+}
+_SPELLINGS = {
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    **{character: rf"\ensuremath{{\{name}}}" for character, name in _SYMBOLS.items()},
+    **{character: rf"{{\{name}}}" for character, name in _LETTERS.items()},
+    **_GREEK,
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",  # the one font that has it in every encoding
+    "`": r"\`{}",
+    "−": r"\ensuremath{-}",
+    "–": r"\textendash{}",
+    "—": r"\textemdash{}",
+    "’": "{'}",
+    "\N{NO-BREAK SPACE}": "~",
+}
+_ACCENTS = {
+    "\N{COMBINING GRAVE ACCENT}": "`",
+    "\N{COMBINING ACUTE ACCENT}": "'",
+    "\N{COMBINING CIRCUMFLEX ACCENT}": "^",
+    "\N{COMBINING TILDE}": "~",
+    "\N{COMBINING MACRON}": "=",
+    "\N{COMBINING BREVE}": "u",
+    "\N{COMBINING DOT ABOVE}": ".",
+    "\N{COMBINING DIAERESIS}": '"',
+    "\N{COMBINING RING ABOVE}": "r",
+    "\N{COMBINING DOUBLE ACUTE ACCENT}": "H",
+    "\N{COMBINING CARON}": "v",
+    "\N{COMBINING CEDILLA}": "c",
+}
+_TABLE = r"""% Needs \usepackage{{booktabs}}. With graphicx, a table that is too wide shrinks to fit.
+\begin{{table}}
+\centering
+\caption{{{caption}}}
+\label{{tab:architectures}}
+\footnotesize
+\setlength{{\tabcolsep}}{{3pt}}
+\sbox0{{\begin{{tabular}}{{{columns}}}
+\toprule
+{header} \\
+\midrule
+{body}
+\bottomrule
+\end{{tabular}}}}%
+\ifdefined\resizebox\ifdim\wd0>\linewidth
+  \sbox0{{\resizebox{{\linewidth}}{{!}}{{\usebox0}}}}%
+\fi\fi
+\usebox0
+\end{{table}}
+"""
+
+
+def latex_text(text: str) -> str:
+    """A character that LaTeX's default fonts lack becomes its code, such as [U+6DF1]."""
+    spelled = "".join(map(_spelled, unicodedata.normalize("NFC", text)))
+    # Fonts would join these pairs into dashes and quotation marks.
+    return re.sub(r"([-',])(?=\1)", r"\1{}", spelled)
+
+
+def latex_table(table: Table, caption: str) -> str:
+    alignments = [alignment[0] for alignment in table.alignments]
+
+    def line(cells: str | Sequence[object]) -> str:
+        if isinstance(cells, str):
+            heading = rf"\textit{{{latex_text(cells)}}}"
+            return rf"\addlinespace\multicolumn{{{len(alignments)}}}{{l}}{{{heading}}} \\"
+        row = " & ".join(latex_text(str(cell)) for cell in cells)
+        # Else the command that ends the line before would take a [ or * for its own.
+        return rf"{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
+
+    def header(text: str, alignment: str) -> str:
+        lines = r"\\".join(map(latex_text, wrap(text, 12)))
+        return rf"\shortstack[{alignment}]{{{lines}}}"
+
+    return _TABLE.format(
+        caption=latex_text(caption),
+        columns="".join(alignments),
+        header=" & ".join(map(header, table.headers, alignments)),
+        body="\n".join(map(line, table.lines())),
+    )
+
+
+def _spelled(character: str) -> str:
+    if character in _SPELLINGS:
+        return _SPELLINGS[character]
+    if character.isascii() and character.isprintable():
+        return character
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0] in ascii_letters and parts[1:] in _ACCENTS:
+        return rf"\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    return f"[U+{ord(character):04X}]"
