@@ -36,7 +36,6 @@ def test_prediction_intervals_cover_new_three_seed_studies(world, seeds, monkeyp
         lows, highs = np.transpose([prediction.prediction_interval(figure, r, 0.95) for r in ours])
         theirs = true_figure(random.normal(means, sds, (500, 1, 5, 3)).mean(axis=-1), axis=-1)
         coverages.append(((lows <= theirs) & (theirs <= highs)).mean())
-    print(world, seeds, np.round(coverages, 3))
     # An extreme's distribution depends on the unknown gaps, so no interval is exact for all.
     assert 0.93 < np.mean(coverages) < 0.985
     assert min(coverages) > (0.89 if seeds == 3 else 0.93)

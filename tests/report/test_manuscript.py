@@ -18,7 +18,7 @@ NAMES = [
     "<i>x</i> &amp; `y` $z$ a|b ~~c~~",
     PRINTABLE[:47],
     PRINTABLE[47:],
-    "très žluťoučký Straße α≥β 深い 🙂 ą ệ \u2028 \u0301",
+    "très žluťoučký Straße λ≥β 深い 🙂 ą ệ \u2028 \u0301",
 ]
 
 

@@ -58,7 +58,7 @@ _ACCENTS = {
     "\N{COMBINING CARON}": "v",
     "\N{COMBINING CEDILLA}": "c",
 }
-_TABLE = r"""% Needs \usepackage{{booktabs}}. With graphicx, a table that is too wide shrinks to fit.
+_TABLE = r"""% Needs \usepackage{{booktabs}}. With graphicx, too wide a table shrinks to fit.
 \begin{{table}}
 \centering
 \caption{{{caption}}}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -58,6 +59,7 @@ def spread_from_noise(runs: Sample) -> float:
     return float(value_of(spread, means).mean())
 
 
+@lru_cache(maxsize=3)  # for the rules that share a reading
 def three_seed_studies(ours: Reading) -> Reading:
     """Normal runs with our covariances. Each study draws its own truth, since ours is unsure."""
     random, seeds = np.random.default_rng(0), ours.seeds

@@ -13,7 +13,7 @@ TRAINING_ACCURACY = "With training accuracy from a full pass"
 STANDARD_DEVIATION = "If the paper's SD divides by n"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     """The five architectures' seeds, under one reading of the paper's ambiguous points."""
 
