@@ -65,7 +65,7 @@ def test_the_methods_follow_the_study(study):
     )
     text = repr(Report(folder.path).method())
     for words in (
-        "optimiser: adam or sgd",
+        "optimiser: Adam or SGD",
         "Seeds: 0 to 4",
         "reaches 80%",
         "±0.4 points (overfitting gap)",

@@ -70,8 +70,8 @@ def findings(folder):
 @pytest.mark.parametrize(
     ("b", "margin", "sentence"),
     [
-        (0.9, "1%", "1 pair is equivalent within 1 points: a with b."),
-        (0.905, "1%", "b beats a. That difference is real, but inside the margin of 1 points."),
+        (0.9, "1%", "1 pair is equivalent within 1 point: a with b."),
+        (0.905, "1%", "b beats a. That difference is real, but inside the margin of 1 point."),
         (0.905, "0.55%", "That difference is estimated to lie inside the margin of 0.55 points."),
         (
             0.901,
@@ -122,7 +122,7 @@ def test_the_findings_go_by_condition_and_give_the_interaction(study, gain, sent
     text = findings(
         study({"a": [0.9, 0.901, 0.902], "b": b}, vary={"init": ["pytorch", "he_uniform"]})
     )
-    first, second = text.split("With init=he_uniform:")
+    first, second = text.split("With init=he_uniform,")
     assert ("beats" in first, "beats" in second) == (False, gain > 0)
     assert sentence in text
 

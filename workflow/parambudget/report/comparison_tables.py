@@ -36,7 +36,7 @@ def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
         "95% interval over seeds",
         "Over seeds and test examples",
         "Adjusted p",
-        "A run of a beats one of b",
+        "Pairs of runs that a wins",
     ]
     return stacked(
         {

@@ -44,7 +44,7 @@ def headline(inputs: ReportInputs) -> list[str]:
 def _under(part: ReportInputs, *sentences: str) -> str:
     text = " ".join(filter(None, sentences))
     return (
-        f"With {part.condition}: {text[0].lower()}{text[1:]}" if text and part.condition else text
+        f"With {part.condition}, {text[0].lower()}{text[1:]}" if text and part.condition else text
     )
 
 

@@ -8,6 +8,7 @@ from parambudget.report.markup import Table
 from parambudget.report.wording import as_percent, counted, listed, margin_words
 from parambudget.study.model import MAX_CONDITIONS, Study
 
+_PROPER_NAMES = {"adam": "Adam", "sgd": "SGD", "relu": "ReLU"}
 _INITIALISATIONS = {
     "pytorch": "U(±1/√fan_in), as PyTorch does by default",
     "he_uniform": "U(±√(6/fan_in))",
@@ -59,7 +60,7 @@ def _training(inputs: ReportInputs) -> str:
 def _statistics(inputs: ReportInputs) -> str:
     study, parts = inputs.study, inputs.by_condition()
     sentences = [
-        "Every result is that of the last epoch, and the test set decides nothing. The gap is that "
+        "Accuracies are those of the last epoch, and the test set decides nothing. The gap is that "
         "epoch's running training accuracy minus test accuracy. Steps to threshold are the updates "
         f"until the running accuracy over about {window(inputs.provenance.data.train_examples):,} "
         f"examples first reaches {as_percent(study.analysis.threshold)}; a run that never gets "
@@ -97,7 +98,8 @@ def _values(study: Study, setting: str) -> Sequence[object]:
 
 
 def _setting(study: Study, setting: str) -> str:
-    return listed(_values(study, setting), most=MAX_CONDITIONS, last="or")
+    values = (_PROPER_NAMES.get(str(value), value) for value in _values(study, setting))
+    return listed(values, most=MAX_CONDITIONS, last="or")
 
 
 def _initialisation(study: Study) -> str:

@@ -41,7 +41,8 @@ def amount(metric: Metric, value: float, sign: str = "") -> str:
 
 
 def margin_words(metric: Metric, margin: float) -> str:
-    return f"{scale(metric) * margin:,.10g} {unit(metric)}"
+    size = f"{scale(metric) * margin:,.10g}"
+    return f"{size} {unit(metric).removesuffix('s' * (size == '1'))}"
 
 
 def p_value(p: float) -> str:
