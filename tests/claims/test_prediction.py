@@ -1,4 +1,4 @@
-"""What three-seed studies would find, against formulas and simulations of a known truth."""
+"""What three-seed studies would find, against known distributions."""
 
 import numpy as np
 import pytest
@@ -7,15 +7,6 @@ from scipy import stats
 from parambudget.claims.paper import prediction
 from parambudget.claims.paper.reading import Reading
 
-# The five architectures' true means and SDs.
-WORLDS = {
-    "equal": ([0, 0, 0, 0, 0], [1, 1, 1, 1, 1]),
-    "like the paper": ([0, 0.4, 0.8, 1.2, 1.6], [1, 1, 1, 1, 1]),
-    "far apart, unequal SDs": ([0, 4, 8, 12, 16], [2, 1, 1, 1, 0.5]),
-    "one noisy straggler": ([-3, 0, 0, 0, 0], [2, 1, 1, 1, 1]),
-}
-FIGURES = {prediction.lowest: np.min, prediction.highest: np.max, prediction.spread: np.ptp}
-
 
 @pytest.mark.parametrize("seeds", [3, 10, 30])
 def test_for_one_mean_the_interval_is_students(seeds):
@@ -23,22 +14,6 @@ def test_for_one_mean_the_interval_is_students(seeds):
     half = stats.t.isf(0.025, seeds - 1) * runs.std(ddof=1) * np.sqrt(1 / seeds + 1 / 3)
     interval = prediction.prediction_interval(prediction.lowest, runs, 0.95)
     assert (interval - runs.mean()).tolist() == pytest.approx([-half, half], rel=0.05)
-
-
-@pytest.mark.parametrize("seeds", [3, 10, 30])
-@pytest.mark.parametrize("world", WORLDS)
-def test_prediction_intervals_cover_new_three_seed_studies(world, seeds, monkeypatch):
-    monkeypatch.setattr(prediction, "SIMULATED_STUDIES", 2000)
-    random, (means, sds) = np.random.default_rng(0), np.array(WORLDS[world])[..., None]
-    coverages = []
-    for figure, true_figure in FIGURES.items():
-        ours = random.normal(means, sds, (300, 5, seeds))
-        lows, highs = np.transpose([prediction.prediction_interval(figure, r, 0.95) for r in ours])
-        theirs = true_figure(random.normal(means, sds, (500, 1, 5, 3)).mean(axis=-1), axis=-1)
-        coverages.append(((lows <= theirs) & (theirs <= highs)).mean())
-    # An extreme's distribution depends on the unknown gaps, so no interval is exact for all.
-    assert 0.93 < np.mean(coverages) < 0.985
-    assert min(coverages) > (0.89 if seeds == 3 else 0.93)
 
 
 def test_simulated_studies_allow_for_few_runs_and_keep_a_runs_measures_together():

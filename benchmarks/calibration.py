@@ -1,0 +1,141 @@
+"""Error rates and coverage, in seeded simulations of studies whose truth is known."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from tabulate import tabulate
+
+from parambudget.analysis.comparisons import Comparison, PairTests
+from parambudget.analysis.example_noise import collect_answers, joint_interval
+from parambudget.analysis.groups import Group
+from parambudget.analysis.interactions import interactions
+from parambudget.analysis.metrics import METRICS
+from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
+from parambudget.claims.paper import prediction
+from parambudget.study.model import Analysis
+
+SEEDS = (3, 10, 30)
+LOOKS = (3, 5, 10, 15, 20, 30)
+
+_ACCURACY, _ANALYSIS = METRICS["test_accuracy"], Analysis()
+_UNEQUAL = np.array([[1], [1.5], [2], [2.5], [3]]) / 1000
+
+# Around one true mean, for studies × five architectures × seeds.
+NOISES: dict[str, Callable[[np.random.Generator, tuple[int, ...]], Sample]] = {
+    "equal SDs": lambda random, shape: random.normal(0, 0.002, shape),
+    "unequal SDs": lambda random, shape: random.normal(0, _UNEQUAL, shape),
+    "skewed": lambda random, shape: -random.gamma(4, 0.001, shape).round(4),
+}
+# The five architectures' true means and SDs.
+WORLDS = {
+    "equal": ([0, 0, 0, 0, 0], [1, 1, 1, 1, 1]),
+    "close": ([0, 0.4, 0.8, 1.2, 1.6], [1, 1, 1, 1, 1]),
+    "far apart": ([0, 4, 8, 12, 16], [2, 1, 1, 1, 0.5]),
+    "one noisy straggler": ([-3, 0, 0, 0, 0], [2, 1, 1, 1, 1]),
+}
+
+
+def false_winners(noise: str, seeds: int, studies: int) -> tuple[float, float]:
+    """The share of studies that name one, and the coverage of the intervals."""
+    values = 0.977 + NOISES[noise](np.random.default_rng(0), (studies, 5, seeds))
+    outcomes = list(map(_compare, values))
+    covered = [row.low <= 0 <= row.high for rows in outcomes for row in rows]
+    return float(np.mean(list(map(_has_winner, outcomes)))), float(np.mean(covered))
+
+
+def false_equivalence(seeds: int, studies: int) -> float:
+    means = [[0.977], [0.977 + _ANALYSIS.margins.test_accuracy]]
+    values = np.random.default_rng(0).normal(means, 0.0005, (studies, 2, seeds))
+    return float(np.mean([_compare(study)[0].p_equivalence < ALPHA for study in values]))
+
+
+def false_interactions(seeds: int, studies: int) -> tuple[float, float]:
+    """Three conditions whose effects only add to those of the architectures. Also the coverage."""
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(studies, 3, 5, seeds)) + random.normal(size=(studies, 1, 5, seeds))
+    effects = (np.arange(3)[:, None, None] + np.arange(5)[:, None]) / 100
+    outcomes = [
+        interactions({str(c): _groups(part) for c, part in enumerate(study)}, _ACCURACY, _ANALYSIS)
+        for study in _UNEQUAL * noise + effects
+    ]
+    found = [any(row.verdict == "changes" for row in rows) for rows in outcomes]
+    covered = [row.low <= 0 <= row.high for rows in outcomes for row in rows]
+    return float(np.mean(found)), float(np.mean(covered))
+
+
+def coverage_over_test_sets(own_difficulty: float, seeds: int, studies: int) -> tuple[float, float]:
+    """Of the joint interval, and of that over seeds. Each network may find other examples hard."""
+    random, examples, covered = np.random.default_rng(0), 500, []
+    for _ in range(studies):
+        ease = random.normal(3, 2, examples) + random.normal(0, own_difficulty, (2, 1, examples))
+        skill, luck = random.normal(0, 0.1, (2, seeds, 1)), random.normal(size=(2, seeds, examples))
+        a, b = ease + skill + luck > 0
+        estimate = sum_of_means([a.mean(axis=1), -b.mean(axis=1)])
+        answers_a, answers_b = collect_answers(a), collect_answers(b)
+        if estimate and answers_a and answers_b:
+            intervals = joint_interval(estimate, answers_a, answers_b), estimate.interval()
+            covered.append([low <= 0 <= high for low, high in intervals])
+    joint, over_seeds = np.mean(covered, axis=0)
+    return joint, over_seeds
+
+
+def prediction_coverage(world: str, seeds: int, studies: int) -> list[float]:
+    """For a new three-seed study's lowest mean, its highest, and their spread."""
+    random, (means, sds) = np.random.default_rng(0), np.array(WORLDS[world])[..., None]
+    ours = random.normal(means, sds, (studies, 5, seeds))
+    theirs = random.normal(means, sds, (2000, 1, 5, 3)).mean(axis=-1)
+    least, most = theirs.min(axis=-1), theirs.max(axis=-1)
+    figures = {prediction.lowest: least, prediction.highest: most, prediction.spread: most - least}
+    coverages = []
+    for figure, values in figures.items():
+        lows, highs = np.transpose([prediction.prediction_interval(figure, r, 0.95) for r in ours])
+        coverages.append(float(((lows <= values) & (values <= highs)).mean()))
+    return coverages
+
+
+def false_winners_by_peeking(studies: int) -> float:
+    values = np.random.default_rng(0).normal(size=(studies, 2, max(LOOKS)))
+    return float(np.mean([any(_has_winner(_compare(s[:, :n])) for n in LOOKS) for s in values]))
+
+
+def _groups(study: Sample) -> list[Group]:
+    return [Group(str(i), str(i), values) for i, values in enumerate(study)]
+
+
+def _compare(study: Sample) -> list[Comparison]:
+    return PairTests(_groups(study), _ACCURACY, _ANALYSIS, {}).comparisons()
+
+
+def _has_winner(rows: list[Comparison]) -> bool:
+    return any(row.verdict in ("better", "worse") for row in rows)
+
+
+def _column(seeds: int, studies: int) -> dict[str, str]:
+    winners, covered = np.transpose([false_winners(noise, seeds, studies) for noise in NOISES])
+    changes, covered_changes = false_interactions(seeds, studies)
+    predicted = map(partial(prediction_coverage, seeds=seeds, studies=studies // 5), WORLDS)
+    rates = {
+        "studies with a false winner": winners,
+        "false equivalence": [false_equivalence(seeds, studies)],
+        "studies with a false interaction": [changes],
+        "coverage over seeds": covered,
+        "coverage of a change": [covered_changes],
+        "joint coverage": [coverage_over_test_sets(d, seeds, studies)[0] for d in (0, 1.5)],
+        "coverage of predictions": np.ravel(list(predicted)),
+    }
+    return {
+        name: " to ".join(dict.fromkeys(f"{100 * end(values):.1f}" for end in (np.min, np.max)))
+        for name, values in rates.items()
+    }
+
+
+def main() -> None:
+    columns = {f"{seeds} seeds": _column(seeds, studies=5000) for seeds in SEEDS}
+    table = {"%": list(columns["3 seeds"])} | {k: list(c.values()) for k, c in columns.items()}
+    print(tabulate(table, "keys", "github", disable_numparse=True))
+    print(f"\nA false winner, looking after {LOOKS} seeds: {false_winners_by_peeking(20_000):.1%}")
+
+
+if __name__ == "__main__":
+    main()
