@@ -86,6 +86,12 @@ def test_varied_epochs_take_the_column_of_that_name(tables):
     assert found["interactions"]["note"].iloc[-1] == "a run never reached the threshold"
 
 
+def test_steps_of_different_batch_sizes_are_not_tested_for_an_interaction(tables):
+    rows = tables(0.9 + NOISE, {"batch_size": [50, 100]})["interactions"]
+    different_units = rows["note"].str.contains("different units")
+    assert different_units.tolist() == (rows["metric"] == "steps_to_threshold").tolist()
+
+
 def test_the_joint_interval_adds_the_examples_on_which_two_networks_disagree(tables):
     # Every run of b gets about 1,000 of 10,000 examples right that every run of a gets wrong.
     found = tables(NOISE / 10 + np.array([0.8, 0.9, 0.9])[:, None])["comparisons"]

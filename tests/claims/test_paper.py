@@ -113,6 +113,11 @@ def test_how_often_three_seeds_find_a_ranking_is_what_symmetry_says(claim, chang
     assert int(re.match(r"about (\d+)% find it", found)[1]) == pytest.approx(100 * share, abs=2)
 
 
+def test_two_seeds_predict_no_accuracy_above_100_percent():
+    predicted = judge(seeds=2, sd=[0.1, 0.1, 0.1, 0.1, 1])["accuracy_range"].three_seed_studies
+    assert max(map(float, re.findall(r"\d+\.\d+", predicted))) == 100
+
+
 def test_a_ranking_says_whether_all_our_seeds_find_it():
     assert (
         judge()["smallest_gap"].three_seed_studies == "over 99% find it; our 12 seeds together do"

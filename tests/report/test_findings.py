@@ -98,7 +98,7 @@ def test_only_the_primary_metric_makes_the_findings(study):
     accuracies = {"a": [0.9, 0.901, 0.902], "b": [0.95, 0.951, 0.952]}
     assert "steps" not in findings(study(accuracies, running))
     text = findings(study(accuracies, running, analysis={"primary": "steps_to_threshold"}))
-    assert "90% training accuracy runs from 938 steps (a) to 1,876 steps (b)" in text
+    assert "90% training accuracy runs from 938 steps (a) to at least 1,876 steps (b)" in text
     assert "2 of 6 runs never reached the threshold" in text
     assert not any(words in text for words in ("beats", "test accuracy"))
 
@@ -127,6 +127,41 @@ def test_the_findings_go_by_condition_and_give_the_interaction(study, gain, sent
     assert sentence in text
 
 
-def test_many_conditions_are_counted_and_not_told_one_by_one(study):
-    folder = study({"a": [0.9, 0.901], "b": [0.95, 0.951]}, vary={"batch_size": [1, 2, 3, 4]})
-    assert findings(folder).startswith("Of 4 pairs of architectures in 4 conditions, 4 differ")
+@pytest.mark.parametrize(
+    ("accuracies", "sentence"),
+    [
+        (
+            {"a": [0.9, 0.9001] * 3, "b": [0.9005, 0.9006] * 3},
+            "Beyond the noise of seeds, b wins 4 comparisons. These differences are real, but "
+            "inside the margin",
+        ),
+        ({"a": [0.9], "b": [0.95]}, "No pair could be tested: one seed"),
+    ],
+)
+def test_many_conditions_are_counted_and_keep_their_caveats(study, accuracies, sentence):
+    folder = study(accuracies, vary={"batch_size": [1, 2, 3, 4]})
+    assert findings(folder).startswith(f"Over all 4 conditions, in test accuracy: {sentence}")
+
+
+def test_the_findings_keep_to_the_pairs_that_were_tested(study):
+    text = findings(study({"a": [0.99] * 2, "b": [0.5] * 2, "c": [0.6, 0.9]}))
+    assert "noise of seeds in the 2 pairs with a test." in text
+    assert "1 pair could not be tested: no variation over seeds." in text
+    twins = {"a": [4], "b": [4], "c": [5]}
+    text = findings(study(dict.fromkeys(twins, (0.9,)), architectures=twins))
+    assert "tested: one network under two names; one seed gives no measure of noise." in text
+
+
+def test_the_advice_never_asks_for_fewer_seeds_than_there_are(study):
+    noise = np.resize([-0.0014, 0.0014], 30)
+    others = dict.fromkeys("cde", 0.9005 + noise)
+    folder = study({"a": 0.9 + noise, "b": 0.901 + noise} | others)
+    assert ReportInputs.read(folder).comparisons["seeds_needed"][0] < 30
+    assert "should show with as many seeds as these" in findings(folder)
+
+
+def test_no_time_to_the_threshold_is_given_if_no_run_got_there(study):
+    analysis = {"primary": "steps_to_threshold", "threshold": 0.995}
+    text = findings(study({"a": [0.9, 0.91], "b": [0.9, 0.91]}, analysis=analysis))
+    assert text.startswith("No run reached 99.5% training accuracy.")
+    assert "1,876" not in text

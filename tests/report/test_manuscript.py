@@ -26,7 +26,9 @@ NAMES = [
 def manuscript(study, tmp_path):
     accuracies = dict.fromkeys(NAMES, (0.9, 0.92)) | {"diverged": (float("nan"), 0.9)}
     folder = study(
-        accuracies, vary={"init": ["pytorch", "he_uniform"]}, analysis={"threshold": 0.995}
+        accuracies,
+        vary={"epochs": [2], "batch_size": [*range(1, 9)]},
+        analysis={"threshold": 0.995},
     )
     write_manuscript(ReportInputs.read(folder), tmp_path)
     return tmp_path
@@ -36,7 +38,7 @@ def test_markdown_shows_every_name_as_it_was_typed(manuscript):
     render = mistune.create_markdown(escape=False, plugins=["table", "strikethrough", "math"])
     page = render((manuscript / "table1.md").read_text())
     rows = [re.findall(r"<td.*?>(.*?)</td>", row) for row in page.split("<tr>")[2:]]
-    assert rows[0][0] == "<strong>init=pytorch</strong>"
+    assert rows[0][0] == "<strong>epochs=2, batch_size=1</strong>"
     assert [html.unescape(row[0]) for row in rows[1:8]] == NAMES
     assert rows[1][4] == "91.00 ± 1.41"
     methods = html.unescape(render((manuscript / "methods.md").read_text()))
@@ -55,7 +57,8 @@ def test_the_latex_compiles_whatever_the_names_hold(manuscript, preamble):
     done = subprocess.run(command, cwd=manuscript, stdin=subprocess.DEVNULL, capture_output=True)
     log = (manuscript / "paper.log").read_text(errors="replace")
     assert done.returncode == 0, log
-    assert "Missing character" not in log
+    assert not any(warning in log for warning in ("Missing character", "Float too large"))
+    assert (manuscript / "table1.tex").read_text().count("diverged & ") == 8
 
 
 def test_latex_spells_what_it_can_and_gives_the_code_of_the_rest():

@@ -90,6 +90,8 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("vary: {init: []}", "vary.init: is empty"),
         ("vary: {learnig_rate: [1]}", "nearest known one is `learning_rate`"),
         ("vary: {seeds: [1, 2]}", "it belongs at the top level"),
+        ("vary: {training: {epochs: [1]}}", "list the settings directly under `vary:`"),
+        ("training: {epochs: [1, 2]}", "a whole number, or move the list under `vary:`"),
         ("vary: [init]", "write indented `key: value` lines"),
         (f"vary: {{epochs: {[*range(1, 52)]}}}", "makes 51 conditions"),
         ("analysis: {threshold: 90}", "a percentage with its sign, such as 90%"),

@@ -27,7 +27,7 @@ def aggregate(plan: Plan, store: RunStore) -> None:
     parts = [(c, _tables_under(c, plan, records, store)) for c in conditions(plan.study)]
     for name in parts[0][1]:
         write_table(joined((c, tables[name]) for c, tables in parts), folder.table(name))
-    runs = {condition.name: tables["runs"] for condition, tables in parts}
+    runs = [(condition, tables["runs"]) for condition, tables in parts]
     write_table(interactions_table(runs, plan.study.analysis), folder.table("interactions"))
     collect_provenance(plan, records).write(folder.provenance)
     write_study(plan.study, folder.config)

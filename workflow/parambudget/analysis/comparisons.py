@@ -96,7 +96,8 @@ class PairTests:
         )
 
     def _untested(self, a: Group, b: Group) -> Comparison:
-        reason = obstacle(a, b) or _joined("no variation over seeds", _unreached(a, b))
+        cut_off = ", and runs that never reached the threshold" if _unreached(a, b) else ""
+        reason = obstacle(a, b) or f"no variation over seeds{cut_off}"
         return replace(self._described(a, b), note=reason)
 
     def _tested(self, a: Group, b: Group, estimate: Estimate, p_adjusted: float) -> Comparison:
@@ -141,11 +142,7 @@ def _against_the_margin(row: Comparison) -> str:
 
 
 def _unreached(a: Group, b: Group) -> str:
-    counts = [f"{group.unreached} of {len(group.values)}" for group in (a, b)]
     if not (a.unreached or b.unreached):
         return ""
+    counts = [f"{group.unreached} of {len(group.values)}" for group in (a, b)]
     return "never reached the threshold: {} runs of a, {} of b".format(*counts)
-
-
-def _joined(*notes: str) -> str:
-    return "; ".join(filter(None, notes))

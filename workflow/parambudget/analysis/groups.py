@@ -21,6 +21,7 @@ class Group:
     values: Sample  # of the runs that did not diverge, in the order of the seeds
     diverged: int = 0
     unreached: int = 0  # runs that never got to the threshold, and stand at the length of training
+    step_examples: int | None = None  # the batch size, where it is the values' unit
 
     @property
     def mean(self) -> float:

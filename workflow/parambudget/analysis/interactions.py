@@ -1,7 +1,7 @@
 """Whether the difference between two architectures changes from one condition to another."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from math import nan
 from typing import Literal
@@ -11,6 +11,7 @@ import pandas as pd
 from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, networks, obstacle
 from parambudget.analysis.metrics import METRICS, Metric
 from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
+from parambudget.study.conditions import Condition
 from parambudget.study.model import Analysis
 
 
@@ -32,11 +33,18 @@ class Interaction:
     note: str
 
 
-def interactions_table(runs: Mapping[str, pd.DataFrame], analysis: Analysis) -> pd.DataFrame:
-    """From the runs of each condition."""
+def interactions_table(
+    runs: Sequence[tuple[Condition, pd.DataFrame]], analysis: Analysis
+) -> pd.DataFrame:
+    def groups_under(condition: Condition, table: pd.DataFrame, metric: Metric) -> list[Group]:
+        unit = None if metric.is_share else condition.study.training.batch_size
+        return [replace(group, step_examples=unit) for group in groups_of(table, metric)]
+
     rows = []
     for metric in METRICS.values():
-        groups = {condition: groups_of(table, metric) for condition, table in runs.items()}
+        groups = {
+            condition.name: groups_under(condition, table, metric) for condition, table in runs
+        }
         rows += [vars(row) for row in interactions(groups, metric, analysis)]
     return pd.DataFrame(rows, columns=[field.name for field in fields(Interaction)])
 
@@ -85,6 +93,8 @@ def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
 
 
 def _obstacle(*groups: Group) -> str:
+    if len({group.step_examples for group in groups}) > 1:
+        return "steps of different batch sizes are different units"
     # The length of training would decide the change, and it may differ between conditions.
     cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""
     return obstacle(*groups) or cut_off

@@ -55,14 +55,16 @@ def across_conditions(inputs: ReportInputs) -> Figure:
     row_inches = max(0.5, 0.16 * len(names), 0.2 * len(labels[0].splitlines()))
     question = "Does the effect of architecture change between conditions?"
     figure = new_figure(question, "", 1.3 + min(40, row_inches * len(parts)))
-    axes = figure.subplots()
+    axes, cut_off = figure.subplots(), False
     for row, part in enumerate(parts):
         for position, group in enumerate(groups_of(part.runs, metric)):
             height = row + 0.8 * ((position + 0.5) / len(names) - 0.5)
             colour, values = look(position).colour, scale(metric) * group.values
             axes.plot(values, np.full(len(values), height), "|", color=colour, alpha=0.5, ms=5)
-            axes.plot(scale(metric) * group.mean, height, look(position).marker, color=colour)
-            if mean := sum_of_means([values]):
+            marker = "x" if group.unreached else look(position).marker
+            axes.plot(scale(metric) * group.mean, height, marker, color=colour)
+            cut_off |= bool(group.unreached)
+            if not group.unreached and (mean := sum_of_means([values])):
                 axes.hlines(height, *mean.interval(), color=colour)
     axes.set_yticks(range(len(parts)), labels)
     axes.set_yticks(np.arange(len(parts) - 1) + 0.5, minor=True)
@@ -71,6 +73,8 @@ def across_conditions(inputs: ReportInputs) -> Figure:
     axes.grid(True, axis="y", which="minor")
     measure = "%" if metric.name == "test_accuracy" else unit(metric)
     xlabel = f"{metric.words.capitalize()} ({measure}): seeds, and their mean with its 95% interval"
+    if cut_off:
+        xlabel += "\n× is a lower bound: some runs never got there"
     axes.set(xlabel=xlabel, ylim=(len(parts) - 0.5, -0.5))
     add_architecture_legend(figure, list(map(wrapped, names)))
     return figure

@@ -13,35 +13,25 @@ _MOST_WINNERS = 4
 
 
 def pair_sentences(inputs: ReportInputs) -> list[str]:
-    """For one condition."""
-    pairs = inputs.pairs(inputs.primary)
-    tested = pairs.dropna(subset="p_adjusted")
+    """For one condition, by name. For several, by number."""
+    metric, pairs = inputs.primary, inputs.pairs(inputs.primary)
+    tested, untested = pairs[pairs["p_adjusted"].notna()], pairs[pairs["p_adjusted"].isna()]
+    reasons = "; ".join(untested["note"].unique())
     if tested.empty:
-        return [] if pairs.empty else [f"No pair could be tested: {pairs['note'].iloc[0]}."]
-    untested = len(pairs) - len(tested)
+        return [] if pairs.empty else [f"No pair could be tested: {reasons}."]
+    wins = tested[tested["verdict"].isin(_DIFFERENT)]
+    scope = "" if untested.empty else f" in the {counted(len(tested), 'pair')} with a test"
+    no_winner = f"No difference in {metric.words} stands out from the noise of seeds{scope}."
     return [
-        *_winners(inputs, tested[tested["verdict"].isin(_DIFFERENT)]),
+        no_winner if wins.empty else _winners(inputs, wins),
+        *_caveats(inputs, wins),
         _equivalent(inputs, tested[tested["verdict"] == "equivalent"]),
         _inconclusive(inputs, tested[tested["verdict"] == "inconclusive"]),
-        f"{counted(untested, 'pair')} could not be tested." if untested else "",
+        f"{counted(len(untested), 'pair')} could not be tested: {reasons}." if reasons else "",
+        "The tests allow for the pairs of one condition, not for the number of conditions."
+        if _is_pooled(inputs)
+        else "",
     ]
-
-
-def tally_over_conditions(inputs: ReportInputs) -> str:
-    pairs = inputs.pairs(inputs.primary)
-    verdicts = pairs["verdict"].replace(list(_DIFFERENT), "different").value_counts()
-    margin = margin_words(inputs.primary, inputs.margin(inputs.primary))
-    kinds = {
-        "different": "differ beyond the noise of seeds",
-        "equivalent": f"are equivalent within {margin}",
-        "inconclusive": "are inconclusive",
-    }
-    return (
-        f"Of {counted(len(pairs), 'pair')} of architectures in {pairs['condition'].nunique()} "
-        f"conditions, {listed(f'{verdicts.get(kind, 0):,} {says}' for kind, says in kinds.items())}"
-        f" in {inputs.primary.words}. The tests allow for the number of pairs within a condition, "
-        "not for the number of conditions."
-    )
 
 
 def interaction_sentence(inputs: ReportInputs) -> str:
@@ -71,29 +61,45 @@ def advice_on_seeds(inputs: ReportInputs) -> str:
     needed = inputs.pairs(inputs.primary)["seeds_needed"].dropna()
     if needed.empty:
         return ""
-    seeds = " to ".join(dict.fromkeys(f"{count:,}" for count in (needed.min(), needed.max())))
+    margin = margin_words(inputs.primary, inputs.margin(inputs.primary))
+    more = needed[needed > len(inputs.study.seeds)]
+    if more.empty:
+        outlook = "should show with as many seeds as these; a smaller one takes more"
+    else:
+        seeds = " to ".join(dict.fromkeys(f"{count:,}" for count in (more.min(), more.max())))
+        where = "an inconclusive pair"
+        if len(more) < len(needed):
+            where = f"{len(more):,} of the {len(needed):,} inconclusive pairs"
+        outlook = f"would need about {seeds} seeds to show in {where}"
     return (
-        f"A difference of {margin_words(inputs.primary, inputs.margin(inputs.primary))}, the "
-        f"margin, would need about {seeds} seeds to show in an inconclusive pair. Fix the number "
-        "first, or confirm on fresh seeds: adding seeds until a verdict appears names false "
-        "winners."
+        f"A difference of {margin}, the margin, {outlook}. Fix the number first, or confirm on "
+        "fresh seeds: adding seeds until a verdict appears names false winners."
     )
 
 
-def _winners(inputs: ReportInputs, wins: pd.DataFrame) -> list[str]:
-    metric = inputs.primary
-    if wins.empty:
-        return [f"No difference in {metric.words} stands out from the noise of seeds."]
+def _is_pooled(inputs: ReportInputs) -> bool:
+    return bool(inputs.study.vary.varied())
+
+
+def _winners(inputs: ReportInputs, wins: pd.DataFrame) -> str:
     losers = defaultdict(list)
     for a, b, verdict in zip(wins["a"], wins["b"], wins["verdict"], strict=True):
         winner, loser = (a, b) if verdict == "better" else (b, a)
         losers[winner].append(loser)
     ranked = sorted(losers, key=lambda name: -len(losers[name]))
-    clauses = [f"{name} beats {listed(losers[name])}" for name in ranked[:_MOST_WINNERS]]
+    clauses = [
+        f"{name} wins {counted(len(losers[name]), 'comparison')}"
+        if _is_pooled(inputs)
+        else f"{name} beats {listed(losers[name])}"
+        for name in ranked[:_MOST_WINNERS]
+    ]
     if rest := sum(len(losers[name]) for name in ranked[_MOST_WINNERS:]):
-        clauses.append(f"and {counted(rest, 'more pair')} likewise")
-    sentences = [f"Beyond the noise of seeds, {'; '.join(clauses)}."]
+        clauses.append(f"others win {rest:,} more")
+    return f"Beyond the noise of seeds, {'; '.join(clauses)}."
 
+
+def _caveats(inputs: ReportInputs, wins: pd.DataFrame) -> list[str]:
+    metric = inputs.primary
     margin = f"the margin of {margin_words(metric, inputs.margin(metric))}"
     surely_small = wins["p_equivalence"] < ALPHA
     looks_small = wins["p_equivalence"].ge(ALPHA) & (wins["difference"].abs() < wins["margin"])
@@ -103,7 +109,7 @@ def _winners(inputs: ReportInputs, wins: pd.DataFrame) -> list[str]:
         f"estimated to lie inside {margin}": looks_small,
         "within the noise once that of the test set counts too": fragile,
     }
-    return sentences + [f"{_so_many(of)} {says}." for says, of in caveats.items() if of.any()]
+    return [f"{_so_many(of)} {says}." for says, of in caveats.items() if of.any()]
 
 
 def _so_many(chosen: "pd.Series[bool]") -> str:
@@ -117,7 +123,8 @@ def _equivalent(inputs: ReportInputs, pairs: pd.DataFrame) -> str:
         return ""
     names = listed((f"{a} with {b}" for a, b in zip(pairs["a"], pairs["b"], strict=True)), most=4)
     margin = margin_words(inputs.primary, inputs.margin(inputs.primary))
-    return f"{counted(len(pairs), 'pair')} {_is(len(pairs))} equivalent within {margin}: {names}."
+    opening = f"{counted(len(pairs), 'pair')} {_is(len(pairs))} equivalent within {margin}"
+    return f"{opening}." if _is_pooled(inputs) else f"{opening}: {names}."
 
 
 def _inconclusive(inputs: ReportInputs, pairs: pd.DataFrame) -> str:

@@ -17,6 +17,8 @@ def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
     def cells(row: dict[Any, Any]) -> list[object]:
         beats, seeds = row["probability_a_beats_b"], row["seeds_needed"]
         advice = f"the margin needs about {counted(seeds, 'seed')}" if seeds else ""
+        if seeds and seeds <= len(inputs.study.seeds):
+            advice += ", which the study has"
         return [
             row["a"],
             row["b"],

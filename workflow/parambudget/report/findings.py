@@ -8,7 +8,6 @@ from parambudget.report.comparison_findings import (
     advice_on_seeds,
     interaction_sentence,
     pair_sentences,
-    tally_over_conditions,
 )
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import amount, as_percent, counted, listed
@@ -23,8 +22,10 @@ def headline(inputs: ReportInputs) -> list[str]:
         results = [_under(part, _means(part), *pair_sentences(part)) for part in parts]
         paper = [_under(part, *_claims("paper", part)) for part in parts]
     else:
-        compared = "" if inputs.comparisons.empty else tally_over_conditions(inputs)
-        results, paper = [compared], [_tally_of_many(inputs)]
+        opening = f"Over all {len(parts)} conditions, in {inputs.primary.words}:"
+        compared = list(filter(None, pair_sentences(inputs)))
+        results = [" ".join([opening, *compared])] if compared else []
+        paper = [_tally_of_many(inputs)]
     sentences = [
         *results,
         "The study has one architecture, so it compares nothing." * inputs.comparisons.empty,
@@ -56,6 +57,8 @@ def _means(inputs: ReportInputs) -> str:
     if means.empty:
         return f"The runs have no record of {metric.words}."
     threshold = as_percent(inputs.study.analysis.threshold)
+    if not (metric.is_share or summary["reached_threshold"].any()):
+        return f"No run reached {threshold} training accuracy."
     measure, unit = {
         "test_accuracy": ("test accuracy", "%"),
         "gap": ("overfitting gap", " points"),
@@ -64,7 +67,12 @@ def _means(inputs: ReportInputs) -> str:
     measure = f"the mean {measure}" if seeds > 1 else f"the {measure}"
     if summary["diverged"].any():
         measure += " of the runs that did not diverge"
-    low, high = (f"{amount(metric, mean)}{unit}" for mean in (means.min(), means.max()))
+    cut_off = summary.loc[summary["reached_threshold"] < summary["seeds"], "architecture"]
+    bounds = set() if metric.is_share else set(means.filter(cut_off))
+    low, high = (
+        f"{'at least ' * (mean in bounds)}{amount(metric, mean)}{unit}"
+        for mean in (means.min(), means.max())
+    )
     opening = f"In {counted(inputs.study.training.epochs, 'epoch')} with {counted(seeds, 'seed')}"
     if means.min() == means.max():
         return f"{opening}, {measure} is {high} ({listed(means.index)})."

@@ -58,11 +58,11 @@ _ACCENTS = {
     "\N{COMBINING CARON}": "v",
     "\N{COMBINING CEDILLA}": "c",
 }
-_TABLE = r"""% Needs \usepackage{{booktabs}}. With graphicx, too wide a table shrinks to fit.
-\begin{{table}}
+_ADVICE = "% Needs booktabs. With graphicx too, a table that is too wide shrinks to fit.\n"
+_PAGE_LINES = 32
+_TABLE = r"""\begin{{table}}
 \centering
-\caption{{{caption}}}
-\label{{tab:architectures}}
+{caption}
 \footnotesize
 \setlength{{\tabcolsep}}{{3pt}}
 \sbox0{{\begin{{tabular}}{{{columns}}}
@@ -102,12 +102,29 @@ def latex_table(table: Table, caption: str) -> str:
         lines = r"\\".join(map(latex_text, wrap(text, 12)))
         return rf"\shortstack[{alignment}]{{{lines}}}"
 
-    return _TABLE.format(
-        caption=latex_text(caption),
-        columns="".join(alignments),
-        header=" & ".join(map(header, table.headers, alignments)),
-        body="\n".join(map(line, table.lines())),
+    first = rf"\caption{{{latex_text(caption)}}}\label{{tab:architectures}}"
+    return _ADVICE + "".join(
+        _TABLE.format(
+            caption=r"\addtocounter{table}{-1}\caption{Continued.}" if number else first,
+            columns="".join(alignments),
+            header=" & ".join(map(header, table.headers, alignments)),
+            body="\n".join(map(line, page)),
+        )
+        for number, page in enumerate(_pages(table))
     )
+
+
+def _pages(table: Table) -> list[list[str | Sequence[object]]]:
+    """LaTeX lets a float that is too tall run off the page. Each part repeats its heading."""
+    pages: list[list[str | Sequence[object]]] = [[]]
+    heading: list[str] = []
+    for index, row in enumerate(table.rows):
+        if len(pages[-1]) >= _PAGE_LINES:
+            pages.append([])
+        if index in table.headings:
+            heading = [table.headings[index]]
+        pages[-1] += [*heading, row] if index in table.headings or not pages[-1] else [row]
+    return pages
 
 
 def _spelled(character: str) -> str:

@@ -47,7 +47,8 @@ def _training(inputs: ReportInputs) -> str:
     combinations = f"Each combination of the varied settings ({listed(varied)}) is a condition. "
     return (
         f"The networks are MLPs (activation: {_setting(study, 'activation')}): "
-        f"{listed(networks, most=12)}. Weights and biases start from {_initialisation(study)}. "
+        f"{listed(networks, most=len(rows))}. "
+        f"Weights and biases start from {_initialisation(study)}. "
         f"Each network is trained on cross-entropy for {epochs} epoch{'s' * (epochs != '1')} "
         f"(optimiser: {_setting(study, 'optimizer')}; learning rate: "
         f"{_setting(study, 'learning_rate')}), in batches of {_setting(study, 'batch_size')} that "
@@ -62,9 +63,10 @@ def _statistics(inputs: ReportInputs) -> str:
     sentences = [
         "Accuracies are those of the last epoch, and the test set decides nothing. The gap is that "
         "epoch's running training accuracy minus test accuracy. Steps to threshold are the updates "
-        f"until the running accuracy over about {window(inputs.provenance.data.train_examples):,} "
-        f"examples first reaches {as_percent(study.analysis.threshold)}; a run that never gets "
-        "there counts at the length of training."
+        f"until the running accuracy first reaches {as_percent(study.analysis.threshold)}, taken "
+        f"over the latest {window(inputs.provenance.data.train_examples):,} or more examples (late "
+        "in training, over up to 3% of the steps so far). A run that never gets there counts at "
+        "the length of training."
     ]
     if inputs.summary["diverged"].any():
         sentences.append(
@@ -110,7 +112,7 @@ def _seeds(study: Study) -> str:
     first, count = study.seeds[0], len(study.seeds)
     if count > 3 and study.seeds == tuple(range(first, first + count)):
         return f"{first} to {study.seeds[-1]}"
-    return listed(study.seeds, most=12)
+    return listed(study.seeds, most=100)
 
 
 def readings_table(inputs: ReportInputs) -> Table:

@@ -63,6 +63,8 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
     expected = _EXPECTED[kind].format(**context)
     if key == ("dataset",):
         expected += " or {path: a folder of IDX files}"
+    if key[:1] == ("training",) and len(key) == 2 and isinstance(error["input"], list):
+        expected += ", or move the list under `vary:`"
     return key, f"is {_shown(error['input'])}; write {expected}"
 
 
@@ -74,6 +76,8 @@ def spell(key: Key) -> str:
 
 def _unknown_key(key: Key) -> str:
     name = str(key[-1])
+    if key == ("vary", "training"):
+        return "unknown key here; list the settings directly under `vary:`"
     for section, model in _SECTIONS.items():
         if name in model.model_fields:
             home = f"under `{spell(section)}:`" if section else "at the top level, not indented"

@@ -31,6 +31,8 @@ def _range(samples: Samples, ends: Interval, unit: str, digits: int) -> Finding:
         return Finding(measured, "inconclusive")
     # Bonferroni's, so that the two intervals hold together.
     low, high = (prediction_interval(end, runs, 1 - ALPHA / 2) for end in (lowest, highest))
+    # Few seeds can give ends that no study could have.
+    low, high = (low[0], min(low[1], high[1], 100)), (max(low[0], high[0]), min(high[1], 100))
     predicted = f"lowest mean {_beside(low, ends[0])}; highest {_beside(high, ends[1])}"
     return Finding(measured, _verdict([low, high], ends, runs.shape[1]), predicted)
 
