@@ -120,10 +120,10 @@ def test_two_seeds_predict_no_accuracy_above_100_percent():
 
 def test_a_ranking_says_whether_all_our_seeds_find_it():
     assert (
-        judge()["smallest_gap"].three_seed_studies == "over 99% find it; our 12 seeds together do"
+        judge()["smallest_gap"].three_seed_studies == "over 99% find it; our 12 seeds find it too"
     )
     claim = judge(gap=[1.984, 1.9, 1.85, 1.8, 1.665])["smallest_gap"]
-    assert claim.three_seed_studies == "under 1% find it; our 12 seeds together do not"
+    assert claim.three_seed_studies == "under 1% find it; our 12 seeds do not"
 
 
 def test_a_verdict_says_which_of_the_studys_networks_the_papers_names_mean():

@@ -48,6 +48,7 @@ def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
         {
             "claim": ["firm", "shaky", "plain"],
             "text": "paper",
+            "three_seed_studies": None,
             "verdict": "reproduced",
             "other_verdict": ["reproduced", "not reproduced", None],
             "other_reading": ["Read one way: 1", "Read another way: epoch 1: 2", None],

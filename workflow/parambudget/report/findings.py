@@ -138,7 +138,8 @@ def _claims(text: str, inputs: ReportInputs) -> list[str]:
     for verdict, group in claims.groupby("verdict", sort=False):
         named = verdict in ("reproduced", "not reproduced", "failed")
         parts.append(f"{len(group)} {verdict}" + (f" ({listed(group['claim'])})" if named else ""))
-    tally = f"The {text}'s {counted(len(claims), 'claim')}: {listed(parts)}."
+    how = ", as those of a three-seed study" if claims["three_seed_studies"].count() else ""
+    tally = f"The {text}'s {counted(len(claims), 'claim')}{how}: {listed(parts)}."
     return [tally, *_hanging_on_a_reading(claims)]
 
 

@@ -42,9 +42,9 @@ def results_caption(inputs: ReportInputs) -> str:
     caption = (
         f"{spread}, in the last epoch. Training accuracy is the running mean over that epoch's "
         "batches, and the gap is training minus test accuracy. Steps count the updates until the "
-        f"running accuracy over the latest {examples:,} or more examples reaches the threshold; "
-        "epochs go by that of a whole epoch. The time is that of one run's updates, without "
-        "evaluation."
+        f"running accuracy over the latest {examples:,} or more examples reaches the threshold. "
+        "Epochs count until a whole epoch's running accuracy reaches 90%. The time is that of one "
+        "run's updates, without evaluation."
     )
     if (summary["reached_threshold"] < summary["seeds"]).any():
         caption += " A mean with ≥ counts runs that never got there at the length of training."

@@ -49,7 +49,7 @@ def _judge(
             return Finding(measured, evidence.verdict)
         share = found(three_seed_studies(ours)).mean()
         often = "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"about {share:.0%}"
-        here = f"our {ours.seeds:,} seeds together {'do' if found(ours) else 'do not'}"
+        here = f"our {ours.seeds:,} seeds {'find it too' if found(ours) else 'do not'}"
         return Finding(measured, evidence.verdict, f"{often} find it; {here}")
 
     return apply
