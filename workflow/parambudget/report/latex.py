@@ -63,6 +63,7 @@ _PAGE_LINES = 32
 _TABLE = r"""\begin{{table}}
 \centering
 {caption}
+\smallskip
 \footnotesize
 \setlength{{\tabcolsep}}{{3pt}}
 \sbox0{{\begin{{tabular}}{{{columns}}}
