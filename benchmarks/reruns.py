@@ -1,6 +1,6 @@
 """What a rerun, a dry run and the aggregation cost as a study grows.
 
-One run is really trained. The others are records of the paper's length over hard links to its
+One run is really trained. The others are copies of its record over hard links to its
 files, so that thousands of runs take no time to make and as long as real ones to check.
 """
 
@@ -35,15 +35,13 @@ def fill_store(seeds: int, template: str) -> None:
             with store.writing(run.id) as folder:
                 for name in (WEIGHTS, PREDICTIONS, CHECKPOINT):
                     os.link(store.folder(template) / name, folder / name)
-                count, history = PARAMETERS[run.architecture], record.history * 10
-                store.finish(
-                    run.id, replace(record, spec=run.spec, parameters=count, history=history)
-                )
+                count = PARAMETERS[run.architecture]
+                store.finish(run.id, replace(record, spec=run.spec, parameters=count))
     time.sleep(3)  # until the checksum cache accepts the files
 
 
 def train_template() -> str:
-    one_run = ["name=template", "seeds=1", "architectures={a: [127]}", "training={epochs: 2}"]
+    one_run = ["name=template", "seeds=1", "architectures={a: [127]}"]
     seconds("tables", "--config", *one_run, "claims=[]")
     return RunStore(STORE).ids()[0]
 

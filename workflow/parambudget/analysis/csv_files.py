@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from parambudget.errors import InputError
-from parambudget.files import write_atomically
+from parambudget.files import atomic_file
 
 # Named, or pandas would read an architecture called 007 as a number.
 _TEXT_COLUMNS = (
@@ -33,7 +33,8 @@ _FORMULA = r"('*\s*[=+\-@])"
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     guarded = _substitute(table, f"^{_FORMULA}", r"'\1")
-    write_atomically(path, guarded.to_csv(index=False, lineterminator="\n"))
+    with atomic_file(path) as file:
+        guarded.to_csv(file, index=False, lineterminator="\n")
 
 
 def read_table(path: Path) -> pd.DataFrame:
