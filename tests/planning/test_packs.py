@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from parambudget.errors import InputError
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.plan import hidden_parameters
+from parambudget.planning.plan import by_network, describe, hidden_parameters
 from tests.samples import mnist_plan
 
 
@@ -81,3 +81,14 @@ def test_a_job_refuses_a_plan_or_code_that_changed_while_it_waited():
         mnist_plan(architectures={"a": [4]}, seeds=1).runs_between(first, last)
     with pytest.raises(InputError, match="the training code has changed"):
         plan.model_copy(update={"training_code": "code-earlier"}).runs_between(first, last)
+
+
+def test_a_gpu_stacks_the_seeds_of_each_condition_apart():
+    plan = mnist_plan(architectures={"a": [4]}, seeds=3, vary={"batch_size": [8, 16]})
+    (pack,) = local_packs(plan, list(plan.runs_by_id), ["cuda:0"])
+    assert pack.label == "6 runs of a on cuda:0"
+    stacks = by_network(plan.runs_between(pack.first, pack.last))
+    assert list(map(describe, stacks)) == [
+        "a (batch_size=8), 3 seeds",
+        "a (batch_size=16), 3 seeds",
+    ]

@@ -76,7 +76,9 @@ def test_a_study_whose_only_run_diverges_still_reports(project):
     project.write_study(**ONE_RUN, training={"learning_rate": 1e30})
     project.run()
     assert project.table("runs")["status"].tolist() == ["diverged"]
-    assert "1 of 1 run diverged" in (project.folder / "report.html").read_text()
+    page = (project.folder / "report.html").read_text()
+    assert "1 of 1 run diverged" in page
+    assert "The first steps" not in page
 
 
 def test_a_failed_exact_claim_fails_the_workflow_every_time_and_is_reported(project):

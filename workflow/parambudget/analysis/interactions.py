@@ -53,19 +53,18 @@ def interactions(
     groups: Mapping[str, Sequence[Group]], metric: Metric, analysis: Analysis
 ) -> list[Interaction]:
     """One family of tests: every pair of architectures with every pair of conditions."""
+    # Each of a and b is an architecture's group under the first and under the second condition.
     cases = [
         ((first, second), a, b)
         for first, second in combinations(groups, 2)
         for a, b in combinations(zip(groups[first], groups[second], strict=True), 2)
     ]
     tests = [
-        (networks(a[0], b[0]) and (networks(a[0], b[0]), conditions), _change(*a, *b))
+        ((pair, conditions) if (pair := networks(a[0], b[0])) else None, _change(*a, *b))
         for conditions, a, b in cases
     ]
-    rows = []
-    for (conditions, a, b), (_, test), p in zip(
-        cases, tests, adjusted_p_values(tests), strict=True
-    ):
+    rows, p_values = [], adjusted_p_values(tests)
+    for (conditions, a, b), (_, test), p in zip(cases, tests, p_values, strict=True):
         low, high = test.interval() if test else (nan, nan)
         rows.append(
             Interaction(

@@ -28,7 +28,7 @@ def headline(inputs: ReportInputs) -> list[str]:
         paper = [_tally_of_many(inputs)]
     sentences = [
         *results,
-        "The study has one architecture, so it compares nothing." * inputs.comparisons.empty,
+        _nothing_to_compare(inputs),
         interaction_sentence(inputs),
         _diverged(inputs),
         _unreached(inputs),
@@ -77,6 +77,11 @@ def _means(inputs: ReportInputs) -> str:
     if means.min() == means.max():
         return f"{opening}, {measure} is {high} ({listed(means.index)})."
     return f"{opening}, {measure} runs from {low} ({means.idxmin()}) to {high} ({means.idxmax()})."
+
+
+def _nothing_to_compare(inputs: ReportInputs) -> str:
+    alone = len(inputs.study.architectures) == 1
+    return "The study has one architecture, so it compares nothing." if alone else ""
 
 
 def _twins(inputs: ReportInputs) -> list[str]:

@@ -21,6 +21,7 @@ def render_report(plan: Plan, template: Path) -> None:
     inputs = ReportInputs.read(folder)
     optional = {
         "claims": bool(study.claims),
+        "steps": not inputs.steps.empty,
         "pairs": not inputs.comparisons.empty,
         "interactions": not inputs.interactions.empty,
     }

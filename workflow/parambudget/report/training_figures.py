@@ -38,9 +38,9 @@ def learning_curves(inputs: ReportInputs) -> Figure:
 def early_curves(inputs: ReportInputs) -> Figure:
     threshold = inputs.study.analysis.threshold
     question = f"How many steps does each architecture need to reach {as_percent(threshold)}?"
-    figure = new_figure(question, inputs.condition, 4.2 + 0.12 * len(inputs.study.architectures))
-    ratios = (3.2, 0.3 + 0.12 * len(inputs.study.architectures))
-    above, below = figure.subplots(2, 1, sharex=True, height_ratios=ratios)
+    strip_inches = max(0.9, 0.18 * len(inputs.study.architectures))
+    figure = new_figure(question, inputs.condition, 3.9 + strip_inches)
+    above, below = figure.subplots(2, 1, sharex=True, height_ratios=(3, strip_inches))
     for position, name in enumerate(inputs.study.architectures):
         rows, runs = inputs.ok_rows(inputs.steps, name), inputs.ok_runs(name)
         if not rows.empty:
@@ -55,7 +55,7 @@ def early_curves(inputs: ReportInputs) -> Figure:
     above.set(ylabel="Recent training accuracy (%)")
     below.set(xlabel="Step (logarithmic)", ylabel="First at the\nthreshold", yticks=[])
     below.set(ylim=(len(inputs.study.architectures) - 0.3, -0.7))
-    # Set by hand, since a study without a curve has no positive step to scale by.
+    # Set by hand, since a condition without a curve has no positive step to scale by.
     first, last = inputs.steps["step"].agg(["min", "max"]) if len(inputs.steps) else (1, 10)
     below.set_xlim(first / 1.2, last * 1.2)
     below.set_xscale("log")
