@@ -14,9 +14,9 @@ BENCHMARKS := bench-engines bench-study bench-reruns bench-calibration
 run: env
 	$(RUN) snakemake --cores $(CORES) --forcerun all
 
-# Three workers for two cores, since the cluster tests mostly wait.
+# Three workers for two cores, since the cluster tests mostly wait. More threads would only compete.
 test: lint
-	$(RUN) pytest --numprocesses 3 --dist worksteal
+	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal
 
 lint: env
 	$(RUN) ruff check .

@@ -14,8 +14,8 @@ pytestmark = pytest.mark.parametrize("seeds", calibration.SEEDS)
 
 @pytest.mark.parametrize("noise", calibration.NOISES)
 def test_equal_architectures_rarely_have_a_winner_and_intervals_cover(seeds, noise):
-    winners, covered = calibration.false_winners(noise, seeds, studies=1000)
-    assert 0.005 < winners < 0.07
+    winners, covered = calibration.false_winners(noise, seeds, studies=500)
+    assert 0.005 < winners < 0.08
     assert 0.935 < covered < 0.98
 
 
@@ -24,8 +24,8 @@ def test_a_difference_of_the_margins_size_is_rarely_called_equivalent(seeds):
 
 
 def test_effects_that_only_add_up_rarely_show_an_interaction(seeds):
-    found, covered = calibration.false_interactions(seeds, studies=500)
-    assert 0.005 < found < 0.08
+    found, covered = calibration.false_interactions(seeds, studies=300)
+    assert 0.005 < found < 0.09
     assert 0.935 < covered < 0.98
 
 

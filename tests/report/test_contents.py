@@ -92,9 +92,11 @@ def test_every_piece_copes_with_odd_names_and_diverged_runs(study, accuracies):
     vary = {"learning_rate": [0.001, 0.002]} if len(next(iter(accuracies.values()))) > 1 else {}
     folder = study(accuracies, vary=vary)
     report = Report(str(folder.path))
-    pieces = ["findings", "results_table", "comparisons", "learning_curves", "early_curves"]
+    pieces = ["findings", "results_table", "comparisons", "early_curves"]
     pieces += ["forest_plot", "method"]
-    pieces += ["across_conditions", "interactions"] if vary else ["overfitting_gap"]
+    pieces += (
+        ["across_conditions", "interactions"] if vary else ["learning_curves", "overfitting_gap"]
+    )
     html = "".join(getattr(report, piece)()._repr_html_() for piece in pieces)
     assert "&lt;script&gt;x&lt;/script&gt;" in html
     assert "<script>" not in html

@@ -8,7 +8,7 @@ So `reproduced` and `not reproduced` are each wrong with a probability of at mos
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from scipy import stats
+from scipy.special import chdtr, fdtr
 
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means, varies
 from parambudget.claims.claim import Verdict
@@ -57,14 +57,14 @@ def sd_below(sample: Sample, bound: float) -> Evidence:
     if not varies(sample):
         return SILENT
     freedom = len(sample) - 1
-    return _from_p(float(stats.chi2.cdf(freedom * sample.var(ddof=1) / bound**2, freedom)))
+    return _from_p(float(chdtr(freedom, freedom * sample.var(ddof=1) / bound**2)))
 
 
 def varies_less(a: Sample, b: Sample) -> Evidence:
     """The true variance of a is below that of b: an F-test."""
     if not (varies(a) and varies(b)):
         return SILENT
-    return _from_p(float(stats.f.cdf(a.var(ddof=1) / b.var(ddof=1), len(a) - 1, len(b) - 1)))
+    return _from_p(float(fdtr(len(a) - 1, len(b) - 1, a.var(ddof=1) / b.var(ddof=1))))
 
 
 def _from_p(p_for: float) -> Evidence:

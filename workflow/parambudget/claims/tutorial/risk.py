@@ -5,7 +5,6 @@ from fractions import Fraction
 
 import numpy as np
 import torch
-from scipy import stats
 
 from parambudget.claims.tutorial.exact_network import ONE, ZERO, ExactNetwork
 from parambudget.claims.tutorial.findings import Simulation
@@ -48,6 +47,9 @@ def simulate_zero_risk(network: ExactNetwork, probability: Fraction, n: int) -> 
         with torch.no_grad():
             risks = module(torch.from_numpy(drawn).double()).square().mean(dim=1)
         zeros += int((risks == 0).sum())
-    interval = stats.binomtest(zeros, _TRIALS).proportion_ci(_CONFIDENCE, method="exact")
+    # Imported late: it takes a second, and the jobs that only read the findings need not wait.
+    from scipy.stats import binomtest
+
+    interval = binomtest(zeros, _TRIALS).proportion_ci(_CONFIDENCE, method="exact")
     share = zeros / _TRIALS
     return Simulation(_TRIALS, _CONFIDENCE, share, float(interval.low), float(interval.high))
