@@ -19,6 +19,7 @@ if workflow.is_main_process:
     include: "workflow/rules/cluster.smk"
     include: "workflow/rules/plan.smk"
     include: "workflow/rules/data.smk"
+    include: "workflow/rules/tune.smk"
     include: "workflow/rules/aggregate.smk"
     include: "workflow/rules/claims.smk"
     include: "workflow/rules/report.smk"

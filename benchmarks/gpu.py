@@ -19,7 +19,7 @@ from parambudget.console import plain_errors
 from parambudget.data.dataset import Dataset
 from parambudget.data.prepared import map_prepared
 from parambudget.devices.gpu import Gpu
-from parambudget.planning.plan import PlannedRun
+from parambudget.planning.runs import PlannedRun
 from parambudget.store.runs import RunStore
 from parambudget.training.job import train_into_store
 
@@ -82,7 +82,7 @@ def measure(data: Dataset, seeds: int = 100, epochs: int = 20) -> list[dict[str,
 
 def main() -> None:
     with plain_errors(), scratch_folder():
-        print(Gpu(DEVICE).environment)
+        print(Gpu(DEVICE).name)
         print(tabulate(measure(map_prepared(prepare_mnist())), "keys", "github", ".3f"))
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from parambudget.data.dataset import Dataset, Split
-from parambudget.planning.plan import Plan, make_plan
+from parambudget.planning.making import make_plan
+from parambudget.planning.plan import Plan
 from parambudget.study.files import read_study
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -32,7 +33,8 @@ def paper_plan(**overrides: object) -> Plan:
 def prepare_mnist() -> Path:
     """In the working directory, by the workflow itself."""
     seconds("prepare_data")
-    return paper_plan().prepared_data.absolute()
+    plan = paper_plan()
+    return plan.prepared(plan.data).absolute()
 
 
 def repeated(data: Dataset, times: int) -> Dataset:

@@ -84,6 +84,7 @@ dependencies:
       - ptyprocess==0.7.0
       - PuLP==3.3.2
       - pure_eval==0.2.4
+      - pyarrow==27.0.0
       - pydantic==2.14.4
       - pydantic_core==2.50.5
       - Pygments==2.21.1
@@ -129,6 +130,7 @@ dependencies:
       - tornado==6.6.2
       - tqdm==4.70.2
       - traitlets==5.16.1
+      - types-psutil==7.2.2.20261217
       - types-PyYAML==6.0.12.20261223
       - types-tabulate==0.10.0.20261217
       - typing-inspection==0.4.5

@@ -15,7 +15,8 @@ from parambudget.data.dataset import Description, Scaling
 from parambudget.data.source import named_source
 from parambudget.layout import STORE
 from parambudget.planning.fingerprint import training_code
-from parambudget.planning.plan import Plan, PlannedRun
+from parambudget.planning.plan import Plan
+from parambudget.planning.runs import PlannedRun
 from parambudget.store.records import Environment, RunRecord, run_id
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import write_predictions

@@ -26,7 +26,7 @@ def data_loader(spec: RunSpec, data: Dataset) -> NextEpoch:
     from torchvision import datasets, transforms
 
     fetch(CATALOG["mnist"], (), Path("MNIST/raw"))
-    scaling = data.description.scaling
+    scaling = CATALOG["mnist"].scaling
     steps = [transforms.ToTensor(), transforms.Normalize(scaling.mean, scaling.sd)]
     images = datasets.MNIST(".", transform=transforms.Compose(steps), download=False)
     return _loop(spec, data, CPU, lambda: DataLoader(images, spec.batch_size, shuffle=True))

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parambudget.errors import InputError
+from parambudget.planning.needs import parameters_of
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.plan import by_network, describe, hidden_parameters
+from parambudget.planning.runs import by_network, describe
 from tests.samples import mnist_plan
 
 
@@ -29,7 +30,7 @@ def test_gpus_get_one_fair_pack_each_of_just_the_missing_runs(widths, seeds, gpu
 
     assert [run.id for pack in packs for run in pack.runs] == missing
     assert len({pack.device for pack in packs}) == len(packs)
-    work = {run: hidden_parameters(784, plan.runs_by_id[run].spec.widths) for run in missing}
+    work = {run: parameters_of(plan.runs_by_id[run].spec, plan.data) for run in missing}
     for pack in packs:
         found_by_the_job = plan.runs_between(pack.first, pack.last)
         assert [run for run in found_by_the_job if run.id not in stored] == list(pack.runs)

@@ -7,7 +7,7 @@ from parambudget.errors import InputError
 from parambudget.files import file_checksum
 from parambudget.planning import file_cache
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.plan import make_plan
+from parambudget.planning.making import make_plan
 from parambudget.store.runs import WEIGHTS, RunStore
 from parambudget.study.model import Study
 from tests.samples import made_up_record, mnist_plan

@@ -13,7 +13,7 @@ from parambudget.analysis.aggregate import aggregate
 from parambudget.data.images import decode_images
 from parambudget.data.source import locate_files
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.plan import make_plan
+from parambudget.planning.making import make_plan
 from parambudget.store.checkpoints import furthest_checkpoints
 from parambudget.store.inventory import take_inventory
 from parambudget.store.runs import RunStore

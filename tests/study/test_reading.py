@@ -98,7 +98,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("analysis: {margins: {gap: 0.2}}", "such as 0.002, or a percentage"),
         ("analysis: {margins: {gap: 0}}", "write a fraction from 0.000001"),
         ("analysis: {gap: 0.002}", "it belongs under `analysis.margins:`"),
-        ("analysis: {primary: loss}", "write 'test_accuracy', 'gap' or"),
+        ("analysis: {primary: loss}", "write 'test_accuracy', 'gap', "),
         ("tutorial: {depths: [40]}", "write at most 16"),
         ("tutorial: {probability: 1}", "write a number below 1"),
         ("  b: 4", "architectures.b: is '4'; write a list in brackets"),
@@ -179,7 +179,7 @@ def test_conditions_are_every_combination_whatever_the_order_of_keys(read, tmp_p
 
 
 def test_every_training_setting_can_be_varied():
-    assert list(Vary.model_fields) == list(Training.model_fields)
+    assert list(Vary.model_fields) == [*Training.model_fields, "budget"]
 
 
 def test_the_replication_is_the_paper_with_thirty_seeds_and_both_initialisations():

@@ -30,13 +30,18 @@ def datasets(draw):
     background = draw(st.sampled_from([-0.42, 0.0, 1.5]))
     foreground = draw(st.sampled_from([0.2, 1.0, 0.03]))
 
+    regression = draw(st.booleans())
+
     def split(count):
         values = random.normal(size=(count, inputs)).astype(np.float32)
         values[random.random(values.shape) > foreground] = background
-        return Split(values, random.integers(classes, size=count))
+        numbers = random.normal(size=count).astype(np.float32)
+        return Split(values, numbers if regression else random.integers(classes, size=count))
 
     sizes = draw(st.integers(1, 50)), draw(st.integers(1, 20))
     description = Description(*sizes, inputs, tuple(range(classes)), Scaling(0, 1))
+    if regression:
+        description = replace(description, classes=(), target=Scaling(3, 2))
     return Dataset(description, *map(split, sizes))
 
 
@@ -49,11 +54,21 @@ specs = st.builds(
     activation=choices("activation"),
     init=choices("init"),
     learning_rate=st.sampled_from([1e-3, 1e-2]),
+    momentum=st.sampled_from([0.0, 0.9]),
+    weight_decay=st.sampled_from([0.0, 0.1]),
+    dropout=st.sampled_from([0.0, 0.3]),
+    residual=st.booleans(),
+    layer_norm=st.booleans(),
 )
 
 
 def seeds_of(spec, kind):
-    return [replace(spec, seed=spec.seed + n) for n in range(1 if kind == "fast" else 3)]
+    if kind == "fast":
+        activation = spec.activation.replace("gelu", "relu")
+        return [replace(spec, activation=activation, dropout=0.0, residual=False, layer_norm=False)]
+    if spec.layer_norm:  # over a few units, its gradient is little but rounding
+        spec = replace(spec, widths=tuple(max(8, width) for width in spec.widths))
+    return [replace(spec, seed=spec.seed + n) for n in range(3)]
 
 
 def assert_close(ours, reference, share, floor=1e-7):
@@ -116,7 +131,7 @@ def test_weights_after_several_steps(kind, spec, data):
         )
         assert_close(ours, theirs, 1e-3, floor=1e-6)
         assert_close(engine.optimizer_state(n), reference.optimizer_state(0), 1e-3)
-        assert np.array_equal(engine.predict_test()[n], *reference.predict_test())
+        np.testing.assert_allclose(engine.predict_test()[n], *reference.predict_test(), 1e-3, 1e-3)
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])

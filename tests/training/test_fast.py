@@ -45,7 +45,7 @@ def test_blank_pixels_are_skipped_whether_black_or_white_and_noise_is_not(small_
 
 def test_adam_steps_like_torchs_from_the_start_for_gradients_of_every_size():
     sizes, random = (20, 16, 3), np.random.default_rng(0)
-    weights, ours = Buffer(sizes).flat, Adam(1.0, sizes, {})
+    weights, ours = Buffer(sizes).flat, Adam(make_spec(learning_rate=1.0), sizes, {})
     expected = torch.zeros(len(weights), dtype=torch.float64)
     theirs = torch.optim.Adam([expected], 1.0)
     for _ in range(10):
@@ -76,6 +76,7 @@ def test_the_engine_keeps_to_one_thread(small_data):
 
 def test_a_cpu_job_does_not_pay_for_importing_torch():
     imports = "import sys, parambudget.devices.cpu, parambudget.training.job"
+    imports += ", parambudget.training.fast.engine"
     script = f"{imports}; print('numba' in sys.modules, 'torch' in sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent)
     assert output.split() == [b"True", b"False"]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from parambudget.devices import cpu
-from parambudget.planning.plan import PlannedRun
+from parambudget.planning.runs import PlannedRun
 from parambudget.store.records import run_id
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
 from parambudget.training import job, recorder

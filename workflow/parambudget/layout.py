@@ -9,8 +9,9 @@ SHIPPED_DATA = PACKAGE.parents[1] / "resources"
 RESULTS = Path("results")
 STORE_NAME = "runs"
 STORE = RESULTS / STORE_NAME
-# No study's name may start with an underscore, so this one is free.
+# No study's name may start with an underscore, so these are free.
 DATA = RESULTS / "_data"
+TUNED_RECEIPTS = RESULTS / "_tuned"
 CACHE = Path(".snakemake/parambudget")
 
 
@@ -62,6 +63,14 @@ class StudyFolder:
     @property
     def aggregated_runs(self) -> Path:
         return self.path / "work/runs.sha256"
+
+    @property
+    def tuned(self) -> Path:
+        return self.path / "work/tuned"
+
+    @property
+    def data(self) -> Path:
+        return self.path / "data.json"
 
     @property
     def tutorial(self) -> Path:

@@ -21,7 +21,7 @@ def without_fields(text):
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 CONDA_ENV = without_fields(WORKFLOW.parent / "envs/environment.yaml")
 # A stored run is no rule's output, so neither file times nor --forceall can cost one.
-RECEIPT_PATTERN = f"{STORE}/{{first}}/{RECEIPT}_{{last}}_{{device}}_{{study}}"
+RECEIPT_PATTERN = f"{RESULTS}/{{place}}/{{first}}/{RECEIPT}_{{last}}_{{device}}_{{study}}"
 
 
 def script(name):

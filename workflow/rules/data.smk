@@ -26,13 +26,15 @@ rule prepare_data:
         plan=ancient(FOLDER.plan),
         fetched=ancient(PLAN.data.folder) if isinstance(STUDY.dataset, str) else [],
     output:
-        directory(PLAN.prepared_data),
+        directory(PLAN.prepared(PLAN.data)),
     log:
         LOGS / "prepare_data.log",
     localrule: True
     conda:
         CONDA_ENV
+    params:
+        purpose="final",
     message:
         "Preparing the data"
     shell:
-        command("prepare_data", "{input.plan:q}")
+        command("prepare_data", "{input.plan:q} {params.purpose}")

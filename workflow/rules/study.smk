@@ -6,12 +6,12 @@ from functools import cache
 from parambudget.console import plain_errors
 from parambudget.data.catalog import CATALOG
 from parambudget.files import value_checksum, write_atomically
-from parambudget.layout import CACHE, DATA, PACKAGE
+from parambudget.layout import CACHE, DATA, PACKAGE, TUNED_RECEIPTS
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.fingerprint import fingerprint
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.plan import make_plan
+from parambudget.planning.making import make_plan
 from parambudget.planning.stamps import file_holds, stamp_matches
 from parambudget.store.runs import RunStore
 from parambudget.study.files import read_study
@@ -38,7 +38,15 @@ def packs():
 
 def receipt(pack):
     device = pack.device.replace(":", "")  # some file systems refuse a colon
-    return RECEIPT_PATTERN.format(first=pack.first, last=pack.last, device=device, study=STUDY.name)
+    # A tuned run has no folder in the store until its learning rate is chosen.
+    place = (TUNED_RECEIPTS if pack.waits_for_tuning else STORE).name
+    return RECEIPT_PATTERN.format(
+        place=place, first=pack.first, last=pack.last, device=device, study=STUDY.name
+    )
+
+
+def needed_by(pack):
+    return [PLAN.prepared(pack.data), *(rules.tune.output if pack.waits_for_tuning else [])]
 
 
 RUNS_IN_FLIGHT = runs_in_flight()

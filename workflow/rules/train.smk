@@ -6,12 +6,14 @@ rule train:
     """Train a pack of runs into the store, from their checkpoints. The output is only a receipt."""
     input:
         plan=StudyFolder(RESULTS / "{study}").plan,
-        data=lambda _: PLAN.prepared_data if workflow.is_main_process else [],
+        needs=lambda wildcards: (
+            needed_by(PACKS[wildcards.first]) if workflow.is_main_process else []
+        ),
     output:
         # Not touch(), which would also write it for a job whose end is unknown.
         RECEIPT_PATTERN,
     log:
-        RESULTS / "{study}/logs/train/{first}_{last}_{device}.log",
+        RESULTS / "{study}/logs/train/{first}_{last}_{device}.{place}.log",
     wildcard_constraints:
         first=RUN_ID.pattern,
         last=RUN_ID.pattern,

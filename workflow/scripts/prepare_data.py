@@ -7,4 +7,5 @@ from parambudget.planning.plan import Plan
 
 with as_job():
     plan = Plan.read(Path(sys.argv[1]))
-    prepare(plan.data, plan.prepared_data)
+    data = plan.trial_data if sys.argv[2] == "tuning" else plan.data
+    prepare(data, plan.prepared(data))

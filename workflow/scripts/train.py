@@ -6,10 +6,13 @@ from parambudget.data.prepared import map_prepared
 from parambudget.devices.device import open_device
 from parambudget.layout import STORE
 from parambudget.planning.plan import Plan
+from parambudget.planning.tuning import settled
 from parambudget.store.runs import RunStore
 from parambudget.training.job import train_into_store
 
 with as_job():
     plan, (first, last, device) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
-    runs, data = plan.runs_between(first, last), map_prepared(plan.prepared_data)
-    train_into_store(runs, data, RunStore(STORE), open_device(device))
+    store = RunStore(STORE)
+    runs = settled(plan.runs_between(first, last), store)
+    data = map_prepared(plan.prepared(plan.data_of(runs[0])))
+    train_into_store(runs, data, store, open_device(device))

@@ -1,8 +1,8 @@
 """From a plan's stored runs to its tables, provenance and filled-in study."""
 
 from collections.abc import Mapping
-from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
@@ -14,15 +14,16 @@ from parambudget.analysis.provenance import collect_provenance
 from parambudget.analysis.tables import epochs_table, runs_table, steps_table, summary_table
 from parambudget.files import value_checksum, write_atomically
 from parambudget.planning.plan import Plan
+from parambudget.planning.tuning import settled
 from parambudget.store.records import RunRecord
 from parambudget.store.runs import RunStore
-from parambudget.store.tensors import read_correctness
+from parambudget.store.tensors import read_predictions
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.files import write_study
 
 
 def aggregate(plan: Plan, store: RunStore) -> None:
-    records = {run: store.record(run) for run in plan.runs_by_id}
+    records = {run.id: store.record(run.id) for run in settled(plan.runs_by_id.values(), store)}
     folder = plan.folder
     parts = [(c, _tables_under(c, plan, records, store)) for c in conditions(plan.study)]
     for name in parts[0][1]:
@@ -33,17 +34,17 @@ def aggregate(plan: Plan, store: RunStore) -> None:
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}
     write_atomically(folder.aggregated_runs, value_checksum(checksums))
-    diverged = sum(records[run.id].status != "ok" for run in plan.runs)
+    diverged = sum(records[run.id].status != "ok" for run in settled(plan.runs, store))
     print(f"Runs aggregated: {len(plan.runs):,}, of which diverged: {diverged:,}")
 
 
 def _tables_under(
     condition: Condition, plan: Plan, records: Mapping[str, RunRecord], store: RunStore
 ) -> dict[str, pd.DataFrame]:
-    planned = [run for run in plan.runs if run.condition == condition.name]
+    planned = [run for run in settled(plan.runs, store) if run.condition == condition.name]
     runs = runs_table(planned, records, plan.study.analysis.threshold)
     answers = {
-        str(name): collect_answers(map(partial(read_correctness, store), ids))
+        str(name): collect_answers(np.equal(*read_predictions(store, run)) for run in ids)
         for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
     }
     return {

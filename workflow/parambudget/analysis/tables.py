@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
-from parambudget.planning.plan import PlannedRun
+from parambudget.planning.runs import PlannedRun
 from parambudget.store.records import RunRecord
 from parambudget.training.history import Epoch
 

@@ -12,7 +12,9 @@ class NamedDataset:
     torchvision_class: str
     checksums: dict[str, str]  # SHA-256 of the decompressed content
     inputs: int
+    classes: int
     examples: int
+    test_examples: int
     scaling: Scaling
 
 
@@ -26,7 +28,9 @@ MNIST = NamedDataset(
         idx.TEST_LABELS: "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
     },
     inputs=784,
+    classes=10,
     examples=70_000,
+    test_examples=10_000,
     scaling=Scaling(mean=0.1307, sd=0.3081),
 )
 

@@ -1,6 +1,6 @@
 """Arrays that are decoded once and then mapped by every training job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from parambudget.data import idx
 from parambudget.data.dataset import Dataset, Description, Split
 from parambudget.data.images import decode_images
 from parambudget.data.source import DataSource, locate_files
+from parambudget.data.splitting import SplitRule, for_validation
 from parambudget.errors import InputError
 from parambudget.files import atomic_file, file_checksum, write_atomically
 from parambudget.layout import DATA
@@ -26,13 +27,16 @@ class _Manifest:
 
 
 def prepare(source: DataSource, target: Path) -> None:
-    files = locate_files(Path(source.folder))
-    for name, path in files.items():
-        if idx.content_checksum(path) != source.checksums[name]:
-            fetched = path.is_relative_to(DATA)
-            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
-            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
-    data = decode_images(files, source.scaling)
+    data, rule = _read(source)
+    if source.validation:
+        data = for_validation(
+            data, source.validation.share, replace(rule, seed=source.validation.seed)
+        )
+        if not data.description.test_examples:
+            raise InputError(
+                f"tuning.validation_share leaves no example of {source.folder} to validate on. "
+                "Raise it, or remove `tuning`."
+            )
     arrays: dict[str, NDArray[Any]] = {
         "train_inputs.npy": data.train.inputs,
         "train_labels.npy": data.train.labels,
@@ -48,7 +52,18 @@ def prepare(source: DataSource, target: Path) -> None:
             file.write(array.data)
     manifest = _Manifest(data.description, {name: file_checksum(target / name) for name in arrays})
     write_atomically(target / _MANIFEST, TypeAdapter(_Manifest).dump_json(manifest, indent=1))
-    print(f"Prepared {len(data.train.labels):,} training and {len(data.test.labels):,} test images")
+    held = f"{len(data.test.labels):,} {'validation' if source.validation else 'test'}"
+    print(f"Prepared {len(data.train.labels):,} training and {held} examples")
+
+
+def _read(source: DataSource) -> tuple[Dataset, SplitRule]:
+    files = locate_files(Path(source.folder))
+    for name, path in files.items():
+        if idx.content_checksum(path) != source.checksums[name]:
+            fetched = path.is_relative_to(DATA)
+            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
+            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
+    return decode_images(files, source.scaling), SplitRule()
 
 
 def map_prepared(folder: Path) -> Dataset:

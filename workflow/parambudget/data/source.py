@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from parambudget.data import idx
@@ -11,37 +12,65 @@ from parambudget.data.dataset import Scaling
 from parambudget.errors import InputError
 from parambudget.files import value_checksum
 from parambudget.layout import DATA
+from parambudget.study.own_data import OwnData
 
 MAX_VALUES = 1_000_000_000
 
 
 @dataclass(frozen=True)
+class Validation:
+    share: float
+    seed: int
+
+
+@dataclass(frozen=True)
 class DataSource:
-    folder: str
+    folder: str  # or the file
     checksums: dict[str, str]
     inputs: int
     scaling: Scaling | None
-    examples: int = 0  # of both parts; the plans of earlier releases do not say
+    # The plans of earlier releases lack some of these.
+    examples: int = 0  # of both parts
+    test_examples: int = 0
+    outputs: int = 0
+    target: Scaling | None = None  # for regression
+    # For all but IDX files: how they are read, and a hash of what that gives.
+    settings: OwnData | None = None
+    content: str = ""
+    validation: Validation | None = None  # if set, it stands in for the test set
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Follows the content and its scaling, not the place."""
-        return value_checksum([self.checksums, asdict(self.scaling) if self.scaling else None])
+        files = [self.checksums, asdict(self.scaling) if self.scaling else None]
+        whole = self.content or value_checksum(files)
+        return value_checksum([whole, asdict(self.validation)]) if self.validation else whole
+
+    @property
+    def train_examples(self) -> int:
+        return self.examples - self.test_examples
+
+    def for_tuning(self, validation: Validation) -> "DataSource":
+        """Its sizes are rough until the split is made."""
+        held = round(validation.share * self.train_examples)
+        return replace(
+            self, validation=validation, examples=self.train_examples, test_examples=held
+        )
 
 
 def named_source(name: str) -> DataSource:
-    dataset = CATALOG[name]
-    return DataSource(
-        str(DATA / name), dataset.checksums, dataset.inputs, dataset.scaling, dataset.examples
-    )
+    known = CATALOG[name]
+    sizes = known.examples, known.test_examples, known.classes
+    return DataSource(str(DATA / name), known.checksums, known.inputs, known.scaling, *sizes)
 
 
 def folder_source(path: str, content_checksum: Callable[[Path], str]) -> DataSource:
     folder = Path(path).expanduser()
     files = locate_files(folder)
-    inputs, examples = _check_shapes(files)
+    inputs, train, test = _check_shapes(files)
     checksums = {name: content_checksum(file) for name, file in files.items()}
-    return DataSource(str(folder), checksums, inputs, None, examples)
+    classes = set(idx.read(files[idx.TRAIN_LABELS])[1] + idx.read(files[idx.TEST_LABELS])[1])
+    return DataSource(str(folder), checksums, inputs, None, train + test, test, len(classes))
 
 
 def locate_files(folder: Path) -> dict[str, Path]:
@@ -55,8 +84,8 @@ def locate_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _check_shapes(files: dict[str, Path]) -> tuple[int, int]:
-    """Inputs and examples. Reads only headers, so that wrong or huge data is refused at once."""
+def _check_shapes(files: dict[str, Path]) -> tuple[int, int, int]:
+    """Inputs and each part's examples, from the headers, so that huge data is refused at once."""
     shapes = {name: idx.read_shape(path) for name, path in files.items()}
     for images, labels in [
         (idx.TRAIN_IMAGES, idx.TRAIN_LABELS),
@@ -78,4 +107,4 @@ def _check_shapes(files: dict[str, Path]) -> tuple[int, int]:
             f"{files[idx.TRAIN_IMAGES].parent} holds {values:,} pixel values, and the limit is "
             f"{MAX_VALUES:,}. Use fewer or smaller images."
         )
-    return math.prod(train[1:]), train[0] + test[0]
+    return math.prod(train[1:]), train[0], test[0]

@@ -1,4 +1,4 @@
-"""One thread of the processor, which trains one run at a time with the fast engine."""
+"""One thread of the processor, which trains one run at a time."""
 
 import platform
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from parambudget.data.dataset import Dataset, Description
 from parambudget.store.records import Environment
-from parambudget.training.fast.engine import FastEngine
+from parambudget.training.engine import Engine
 from parambudget.training.spec import RunSpec
 from parambudget.training.state import State
 from parambudget.versions import commit
@@ -21,20 +21,31 @@ class Cpu:
     seconds_between_checkpoints = 0.0
 
     def __init__(self) -> None:
-        engine = f"fast (numpy {version('numpy')}, numba {version('numba')})"
-        self.environment = Environment(f"cpu ({_processor()})", version("torch"), commit(), engine)
+        self.name, self._commit = f"cpu ({_processor()})", commit()
+
+    def environment(self, spec: RunSpec) -> Environment:
+        fast = f"fast (numpy {version('numpy')}, numba {version('numba')})"
+        engine = fast if spec.is_plain else f"reference (torch {version('torch')})"
+        return Environment(self.name, version("torch"), self._commit, engine)
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         return 1
 
-    def engine(
-        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
-    ) -> FastEngine:
+    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Engine:
+        """Imported late, since each engine's libraries take seconds."""
         (spec,), (state,) = specs, states
-        return FastEngine(spec, state, data)
+        if spec.is_plain:
+            from parambudget.training.fast.engine import FastEngine
+
+            return FastEngine(spec, state, data)
+        from parambudget.training.network import build_network
+        from parambudget.training.reference import ReferenceEngine
+
+        network = build_network(spec, data.description, state.weights)
+        return ReferenceEngine(spec, network, state.optimizer, data)
 
     def is_out_of_memory(self, error: Exception) -> bool:
-        return isinstance(error, MemoryError)
+        return isinstance(error, MemoryError) or "can't allocate memory" in str(error)
 
 
 def _processor() -> str:

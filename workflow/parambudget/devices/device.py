@@ -11,8 +11,10 @@ from parambudget.training.state import State
 
 
 class Device(Protocol):
-    environment: Environment
+    name: str
     seconds_between_checkpoints: float
+
+    def environment(self, spec: RunSpec) -> Environment: ...
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         """How many seeds of this run one engine should take just now; at least one."""

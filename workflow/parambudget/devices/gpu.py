@@ -26,9 +26,11 @@ class Gpu:
                 f"torch cannot use {name}: {problem}. Mend that, or set `device: cpu` in the study."
             )
         torch.cuda.set_device(self._device)
-        card, release = torch.cuda.get_device_name(), str(torch.__version__)
-        engine = f"stacked (torch {release})"
-        self.environment = Environment(f"cuda ({card})", release, commit(), engine)
+        self.name, self._commit = f"cuda ({torch.cuda.get_device_name()})", commit()
+
+    def environment(self, spec: RunSpec) -> Environment:
+        release = str(torch.__version__)
+        return Environment(self.name, release, self._commit, f"stacked (torch {release})")
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         # The last stack's memory counts as free only once torch has handed it back.

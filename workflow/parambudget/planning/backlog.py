@@ -10,13 +10,15 @@ from parambudget.layout import CACHE
 from parambudget.planning.file_cache import cached
 from parambudget.planning.fingerprint import training_code
 from parambudget.planning.plan import Plan
+from parambudget.planning.runs import by_network
+from parambudget.planning.tuning import settled
 from parambudget.store.runs import DamagedRunError, RunStore
 
 
 @dataclass(frozen=True)
 class Backlog:
-    stored: dict[str, str]  # with their checksums
-    missing: list[str]
+    stored: dict[str, str]  # by their real ids, with their checksums
+    missing: list[str]  # by their ids in the plan; with those whose rate is still to be chosen
 
 
 def find_backlog(plan: Plan, store: RunStore) -> Backlog:
@@ -28,14 +30,18 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
 
     backlog, damage = Backlog({}, []), []
     with cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed:
-        for run in plan.runs_by_id:
-            if not store.has(run):
-                backlog.missing.append(run)
+        for seeds in by_network(list(plan.runs_by_id.values())):
+            if any(trial.id not in backlog.stored for trial in seeds[0].sweep):
+                backlog.missing.extend(run.id for run in seeds)
                 continue
-            try:
-                backlog.stored[run] = verify_if_changed(store.folder(run))
-            except DamagedRunError as error:
-                damage.append(str(error))
+            for planned, run in zip(seeds, settled(seeds, store), strict=True):
+                if not store.has(run.id):
+                    backlog.missing.append(planned.id)
+                    continue
+                try:
+                    backlog.stored[run.id] = verify_if_changed(store.folder(run.id))
+                except DamagedRunError as error:
+                    damage.append(str(error))
     if damage:
         raise InputError("\n".join(damage))
     if backlog.missing:

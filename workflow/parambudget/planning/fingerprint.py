@@ -9,11 +9,14 @@ from parambudget.files import file_checksum, value_checksum
 from parambudget.layout import PACKAGE
 
 # With their imports, these decide a run's result. Storing it and printing its progress do not.
+# Nor do the other formats' readers, since a run's id holds a hash of the arrays that they make.
 _TRAINING_ROOTS = (
     "training/loop.py",
+    "training/reference.py",
     "training/fast/engine.py",
     "training/stacked/engine.py",
     "data/images.py",
+    "data/splitting.py",
 )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parambudget.data.source import DataSource
-from parambudget.planning.plan import hidden_parameters
+from parambudget.training.shapes import EVALUATION_BATCH, parameter_count
 from parambudget.training.spec import RunSpec
 from parambudget.training.stacked.limits import MOST_PARAMETERS
 
@@ -26,6 +26,7 @@ class _Rates:
 
 
 _CPU = _Rates(operation=1 / 50e9, parameter_update=1e-9, layer_step=25e-6)
+_CPU_AUTOGRAD = _Rates(operation=1 / 30e9, parameter_update=5e-9, layer_step=400e-6)
 _GPU = _Rates(operation=1 / 2e12, parameter_update=1.5e-10, layer_step=100e-6)
 
 
@@ -40,9 +41,19 @@ class Seconds:
         return self.shared + count * self.each
 
 
+def parameters_of(spec: RunSpec, data: DataSource) -> int:
+    return parameter_count((data.inputs, *spec.widths, data.outputs), spec.layer_norm)
+
+
+def batch_floats(spec: RunSpec, data: DataSource) -> int:
+    """Each layer's outputs and their gradients, on the CPU."""
+    rows = max(min(EVALUATION_BATCH, data.examples), min(spec.batch_size, data.examples))
+    return rows * (data.inputs + 2 * sum(spec.widths) + data.outputs)
+
+
 def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
-    rates = _GPU if on_gpu else _CPU
-    parameters = hidden_parameters(data.inputs, spec.widths)
+    rates = _GPU if on_gpu else _CPU if spec.is_plain else _CPU_AUTOGRAD
+    parameters = parameters_of(spec, data)
     examples = spec.epochs * data.examples
     steps = spec.epochs * math.ceil(data.examples / spec.batch_size)
     # A multiplication and an addition for each weight: forward, and twice backward.
@@ -59,13 +70,12 @@ def minutes(expected_seconds: float, attempt: int) -> int:
 def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
     """Of the host's memory, for the seeds of one network."""
     spec = seeds[0]
-    parameters = hidden_parameters(data.inputs, spec.widths)
+    parameters = parameters_of(spec, data)
     if on_gpu:
         libraries, batches = 4000, 0
         parameters = max(parameters, min(len(seeds) * parameters, MOST_PARAMETERS))
     else:
-        rows = max(1000, min(spec.batch_size, data.examples))
-        libraries, batches = 1000, 2 * rows * (data.inputs + sum(spec.widths))
+        libraries, batches = 1000, (2 if spec.is_plain else 6) * batch_floats(spec, data)
     # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
     floats = 2 * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)

@@ -6,7 +6,8 @@ from itertools import accumulate, groupby
 
 from parambudget.data.source import DataSource
 from parambudget.planning import needs
-from parambudget.planning.plan import Plan, PlannedRun, by_network, describe, hidden_parameters
+from parambudget.planning.plan import Plan
+from parambudget.planning.runs import PlannedRun, by_network, describe
 from parambudget.training.spec import RunSpec
 
 # Short jobs start sooner, and several of them side by side.
@@ -29,6 +30,10 @@ class Pack:
     @property
     def last(self) -> str:
         return self.runs[-1].id
+
+    @property
+    def waits_for_tuning(self) -> bool:
+        return bool(self.runs[0].sweep)
 
     @property
     def label(self) -> str:
@@ -55,28 +60,46 @@ class Pack:
 
 def local_packs(plan: Plan, missing: Sequence[str], gpus: Sequence[str]) -> list[Pack]:
     """One pack for each GPU, with about the same work in each. Without any, one for each run."""
-    runs = [plan.runs_by_id[run] for run in missing]
+    return [pack for runs, data in _phases(plan, missing) for pack in _local(runs, data, gpus)]
+
+
+def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> list[Pack]:
+    """A login node has no GPU to find. Each job gets one, its first, unless the study says not."""
+    on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
+    return [
+        Pack(tuple(share), "cuda:0" if on_gpu else "cpu", data)
+        for runs, data in _phases(plan, missing)
+        for share in _short_shares(runs, data, on_gpu, most_runs)
+    ]
+
+
+def _phases(plan: Plan, missing: Sequence[str]) -> list[tuple[list[PlannedRun], DataSource]]:
+    """Trials never share a job with the runs that wait for them."""
+    runs = (plan.runs_by_id[run] for run in missing)
+    return [(list(own), data) for data, own in groupby(runs, plan.data_of)]
+
+
+def _local(runs: list[PlannedRun], data: DataSource, gpus: Sequence[str]) -> list[Pack]:
     if not gpus:
-        return [Pack((run,), "cpu", plan.data) for run in runs]
+        return [Pack((run,), "cpu", data) for run in runs]
     # Neighbours stay together, since only the seeds of one network can be stacked.
-    work = [hidden_parameters(plan.data.inputs, run.spec.widths) for run in runs]
+    work = [needs.parameters_of(run.spec, data) for run in runs]
     total = sum(work)
     gpu_of = {
         run.id: gpus[int((done - own / 2) / total * len(gpus))]
         for run, own, done in zip(runs, work, accumulate(work), strict=True)
     }
     shares = groupby(runs, lambda run: gpu_of[run.id])
-    return [Pack(tuple(share), gpu, plan.data) for gpu, share in shares]
+    return [Pack(tuple(share), gpu, data) for gpu, share in shares]
 
 
-def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> list[Pack]:
-    """A login node has no GPU to find. Each job gets one, its first, unless the study says not."""
-    on_gpu = plan.study.device != "cpu"
-    most_runs = min(_CLUSTER_PACK_RUNS, runs_in_flight)
+def _short_shares(
+    runs: list[PlannedRun], data: DataSource, on_gpu: bool, most_runs: int
+) -> list[list[PlannedRun]]:
     shares: list[list[PlannedRun]] = []
     seconds = 0.0
-    for seeds in by_network([plan.runs_by_id[run] for run in missing]):
-        cost = needs.seconds(seeds[0].spec, plan.data, on_gpu)
+    for seeds in by_network(runs):
+        cost = needs.seconds(seeds[0].spec, data, on_gpu)
         # Where what a stack shares is long by itself, splitting it would only pay that again.
         most_seconds = max(_CLUSTER_PACK_SECONDS, 2 * cost.shared)
         seconds += cost.shared
@@ -86,4 +109,4 @@ def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> li
                 shares.append([])
                 seconds = cost.for_seeds(1)
             shares[-1].append(run)
-    return [Pack(tuple(share), "cuda:0" if on_gpu else "cpu", plan.data) for share in shares]
+    return shares

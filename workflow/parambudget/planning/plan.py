@@ -3,61 +3,27 @@
 Jobs read the plan and never the study file, which may be edited while they wait.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from parambudget.data import idx
-from parambudget.data.source import DataSource, folder_source, named_source
+from parambudget.data.source import DataSource, Validation
 from parambudget.errors import InputError
-from parambudget.files import write_json
-from parambudget.layout import CACHE, DATA, RESULTS, StudyFolder
-from parambudget.planning.file_cache import cached
+from parambudget.files import value_checksum, write_json
+from parambudget.layout import DATA, RESULTS, StudyFolder
+from parambudget.planning.budget import Frame, solve
 from parambudget.planning.fingerprint import training_code
+from parambudget.planning.runs import PlannedRun
+from parambudget.planning.tuning import at_rate
 from parambudget.store.records import run_id
 from parambudget.study.conditions import Condition, conditions
-from parambudget.study.model import Study
+from parambudget.study.model import Shape, Study, Training
 from parambudget.training.spec import RunSpec
 
-MAX_RUNS = 50_000
-MAX_INTERACTIONS = 100_000
-MAX_HIDDEN_PARAMETERS = 100_000_000
-
-
-@dataclass(frozen=True)
-class PlannedRun:
-    id: str
-    architecture: str
-    spec: RunSpec
-    condition: str = ""
-
-    @property
-    def group(self) -> str:
-        return f"{self.architecture} ({self.condition})" if self.condition else self.architecture
-
-    @property
-    def label(self) -> str:
-        return f"{self.group}, seed {self.spec.seed}"
-
-
-def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
-    """The neighbours that differ in their seeds alone."""
-    return [list(seeds) for _, seeds in groupby(runs, lambda run: replace(run.spec, seed=0))]
-
-
-def describe(runs: Sequence[PlannedRun]) -> str:
-    if len(runs) == 1:
-        return runs[0].label
-    if len({run.group for run in runs}) == 1:
-        return f"{runs[0].group}, {len(runs):,} seeds"
-    names = {run.architecture for run in runs}
-    whose = runs[0].architecture if len(names) == 1 else f"{len(names)} architectures"
-    return f"{len(runs):,} runs of {whose}"
+_ADAMW_WEIGHT_DECAY = 0.01  # PyTorch's default
 
 
 class Plan(BaseModel):
@@ -75,33 +41,56 @@ class Plan(BaseModel):
             raise InputError(f"{path} is damaged. Delete it and repeat the command.") from error
 
     def write(self, path: Path) -> None:
-        write_json(path, self.model_dump(mode="json") | {"runs": list(self.runs_by_id)})
+        """With every run that the study may come to use, so that none is pruned meanwhile."""
+        rates = self.study.tuning.learning_rate if self.study.tuning else ()
+        known = [run.id for run in self.runs_by_id.values() if not run.sweep]
+        possible = [at_rate(run, rate).id for run in self.runs for rate in rates]
+        write_json(path, self.model_dump(mode="json") | {"runs": known + possible})
 
     @property
     def folder(self) -> StudyFolder:
         return StudyFolder(RESULTS / self.study.name)
 
-    @property
-    def prepared_data(self) -> Path:
-        return DATA / f"{self.data.identity[:16]}-{self.training_code}"
+    @cached_property
+    def trial_data(self) -> DataSource:
+        """What tuning sees. Without tuning, nothing uses it."""
+        dataset, tuning = self.study.dataset, self.study.tuning
+        seed = 0 if isinstance(dataset, str) else dataset.split_seed
+        return self.data.for_tuning(Validation(tuning.validation_share if tuning else 0, seed))
+
+    def data_of(self, run: PlannedRun) -> DataSource:
+        return self.trial_data if run.is_trial else self.data
+
+    def prepared(self, data: DataSource) -> Path:
+        return DATA / f"{data.identity[:16]}-{self.training_code}"
+
+    def frame(self, condition: Condition) -> Frame:
+        return Frame(self.data.inputs, self.data.outputs, condition.study.training.layer_norm)
+
+    def widths(self, condition: Condition) -> dict[str, tuple[int, ...]]:
+        return {
+            name: solve(each, self.frame(condition)) if isinstance(each, Shape) else each
+            for name, each in condition.study.architectures.items()
+        }
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
-        """In the study's order. Architectures with the same widths share their runs."""
-        return [run for condition in conditions(self.study) for run in self._runs_under(condition)]
-
-    def _runs_under(self, condition: Condition) -> list[PlannedRun]:
-        data, settings = self.data.identity, condition.study.training.model_dump()
-        specs = (
-            (name, RunSpec(data, self.training_code, widths, seed, **settings))
-            for name, widths in self.study.architectures.items()
-            for seed in self.study.seeds
-        )
-        return [PlannedRun(run_id(spec), name, spec, condition.name) for name, spec in specs]
+        """Those to report, in the study's order. Architectures with equal widths share them."""
+        data, code = self.data.identity, self.training_code
+        return [
+            run
+            for condition in conditions(self.study)
+            for name, widths in self.widths(condition).items()
+            for run in self._seeds_of(
+                name, _spec(data, code, widths, condition.study.training), condition.name
+            )
+        ]
 
     @cached_property
     def runs_by_id(self) -> dict[str, PlannedRun]:
-        return {run.id: run for run in self.runs}
+        """With the trials, which come first."""
+        trials = (trial for run in self.runs[:: len(self.study.seeds)] for trial in run.sweep)
+        return {run.id: run for run in (*trials, *self.runs)}
 
     def runs_between(self, first: str, last: str) -> list[PlannedRun]:
         """Both included. Refused if they would not be what the job was submitted for."""
@@ -112,37 +101,38 @@ class Plan(BaseModel):
         ids = list(self.runs_by_id)
         return [self.runs_by_id[run] for run in ids[ids.index(first) : ids.index(last) + 1]]
 
+    def _seeds_of(self, name: str, network: RunSpec, condition: str) -> list[PlannedRun]:
+        def planned(spec: RunSpec) -> PlannedRun:
+            return PlannedRun(run_id(spec), name, spec, condition)
 
-def hidden_parameters(inputs: int, widths: tuple[int, ...]) -> int:
-    """The number of classes is unknown until the data has been read."""
-    return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise((inputs, *widths)))
-
-
-def make_plan(study: Study) -> Plan:
-    if isinstance(study.dataset, str):
-        data = named_source(study.dataset)
-    else:
-        with cached(idx.content_checksum, CACHE / f"{study.name}.data.json") as checksum:
-            data = folder_source(study.dataset.path, checksum)
-    _check_size(study, data.inputs)
-    return Plan(study=study, data=data, training_code=study.training_code or training_code())
-
-
-def _check_size(study: Study, inputs: int) -> None:
-    architectures, settings = len(study.architectures), len(conditions(study))
-    if (runs := architectures * settings * len(study.seeds)) > MAX_RUNS:
-        raise InputError(
-            f"the study {study.name!r} has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
-            "Use fewer seeds, architectures or conditions."
+        runs = [planned(replace(network, seed=seed)) for seed in self.study.seeds]
+        if not (tuning := self.study.tuning):
+            return runs
+        sweep = tuple(
+            planned(replace(network, data=self.trial_data.identity, learning_rate=rate, seed=-n))
+            for rate in tuning.learning_rate
+            for n in range(1, tuning.seeds + 1)
         )
-    if (tests := math.comb(architectures, 2) * math.comb(settings, 2)) > MAX_INTERACTIONS:
-        raise InputError(
-            f"the study {study.name!r} has {tests:,} pairs of architectures × pairs of conditions, "
-            f"and the limit is {MAX_INTERACTIONS:,}. Use fewer architectures, or `vary` less."
-        )
-    for name, widths in study.architectures.items():
-        if (hidden := hidden_parameters(inputs, widths)) > MAX_HIDDEN_PARAMETERS:
-            raise InputError(
-                f"in the study {study.name!r}, architectures.{name} has {hidden:,} parameters in "
-                f"its hidden layers, and the limit is {MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
+        key = value_checksum([trial.id for trial in sweep])
+        return [
+            replace(
+                r, id=f"{value_checksum([key, r.spec.seed])[:16]}-e{network.epochs}", sweep=sweep
             )
+            for r in runs
+        ]
+
+
+def weight_decay(training: Training) -> float:
+    default = _ADAMW_WEIGHT_DECAY if training.optimizer == "adamw" else 0.0
+    return default if training.weight_decay is None else training.weight_decay
+
+
+def _spec(data: str, code: str, widths: tuple[int, ...], training: Training) -> RunSpec:
+    """A setting that does nothing to this network stays at its default, so no run is repeated."""
+    settings: dict[str, Any] = training.model_dump()
+    settings |= {
+        "momentum": training.momentum if training.optimizer == "sgd" else 0.0,
+        "weight_decay": weight_decay(training),
+        "residual": training.residual and len(widths) > 1,
+    }
+    return RunSpec(data, code, widths, seed=0, **settings)

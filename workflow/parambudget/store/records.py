@@ -1,18 +1,20 @@
 """What the store says about a run, and how a run is named."""
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
 
 from parambudget.data.dataset import Description
 from parambudget.errors import InputError
 from parambudget.files import value_checksum
-from parambudget.training.history import Epoch
+from parambudget.training.history import Epoch, Score
 from parambudget.training.spec import RunSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
+_IMPLIED = {field.name: field.default for field in fields(RunSpec)}
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,18 @@ class RunRecord:
     finished_at: str
 
 
+def quality(score: Score, data: Description) -> float:
+    """The accuracy or, for regression, the root mean squared error in the target's units."""
+    if data.target:
+        return data.target.sd * math.sqrt(score.loss)
+    assert score.accuracy is not None
+    return score.accuracy
+
+
 def lineage(spec: RunSpec) -> str:
     """Shared by the runs that differ in their number of epochs alone."""
-    return value_checksum({k: v for k, v in vars(spec).items() if k != "epochs"})[:16]
+    settings = {k: v for k, v in vars(spec).items() if k != "epochs" and v != _IMPLIED[k]}
+    return value_checksum(settings)[:16]
 
 
 def run_id(spec: RunSpec) -> str:

@@ -1,9 +1,9 @@
-"""The combinations of training settings that a study varies."""
+"""The combinations of settings that a study varies."""
 
 from dataclasses import dataclass
 from itertools import product
 
-from parambudget.study.model import Study, Vary
+from parambudget.study.model import Shape, Study, Vary
 
 
 @dataclass(frozen=True)
@@ -14,13 +14,22 @@ class Condition:
     @property
     def name(self) -> str:
         """Empty for the one condition of a study that varies nothing."""
-        return ", ".join(f"{setting}={value}" for setting, value in self.settings.items())
+        return ", ".join(f"{setting}={value}".lower() for setting, value in self.settings.items())
 
 
 def conditions(study: Study) -> list[Condition]:
     def condition(settings: dict[str, str | int | float]) -> Condition:
-        training = study.training.model_copy(update=settings)
-        return Condition(settings, study.model_copy(update={"training": training, "vary": Vary()}))
+        of_training = dict(settings)
+        budget = {"budget": of_training.pop("budget")} if "budget" in settings else {}
+        changes = {
+            "training": study.training.model_copy(update=of_training),
+            "architectures": {
+                name: each.model_copy(update=budget) if isinstance(each, Shape) else each
+                for name, each in study.architectures.items()
+            },
+            "vary": Vary(),
+        }
+        return Condition(settings, study.model_copy(update=changes))
 
     varied = study.vary.varied()
     return [condition(dict(zip(varied, v, strict=True))) for v in product(*varied.values())]

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from parambudget.errors import InputError
 from parambudget.files import write_atomically
+from parambudget.study.conflicts import conflicts
 from parambudget.study.layers import Layer, command_line_layer, file_layer
 from parambudget.study.mistakes import describe, spell
 from parambudget.study.model import Study
@@ -21,6 +22,7 @@ def read_study(files: Sequence[Path], overrides: Mapping[str, object]) -> Study:
     mistakes = list(merged.mistakes)
     try:
         study = Study.model_validate(merged.values)
+        mistakes += conflicts(study)
     except ValidationError as error:
         mistakes += map(describe, error.errors())
     if mistakes:

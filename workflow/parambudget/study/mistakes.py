@@ -7,30 +7,37 @@ from pydantic_core import ErrorDetails
 from parambudget.study.layers import Key
 from parambudget.study.model import (
     Analysis,
-    DataFolder,
     Margins,
-    Section,
+    Shape,
     Study,
     Training,
+    Tuning,
     Tutorial,
     Vary,
 )
+from parambudget.study.own_data import OwnData
+from parambudget.study.values import Section
 
 _SECTIONS: dict[Key, type[Section]] = {
     (): Study,
-    ("dataset",): DataFolder,
+    ("dataset",): OwnData,
     ("training",): Training,
+    ("architectures", "<name>"): Shape,
     ("vary",): Vary,
+    ("tuning",): Tuning,
     ("analysis",): Analysis,
     ("analysis", "margins"): Margins,
     ("tutorial",): Tutorial,
 }
-_UNION_TAGS = ("[key]", "[name]", "[folder]")
+_SHORT_FORMS = {"lr": "learning_rate", "sep": "delimiter", "label": "target"}
+_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]")
 _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
     "float_parsing": "a number, such as 0.001 or 1e-3",
     "float_type": "a number, such as 0.001 or 1e-3",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
     "finite_number": "a finite number",
     "string_type": "a piece of text",
     "tuple_type": "a list in brackets, such as [100, 50]",
@@ -62,7 +69,9 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
         return key, error["msg"]
     expected = _EXPECTED[kind].format(**context)
     if key == ("dataset",):
-        expected += " or {path: a folder of IDX files}"
+        expected += " or {path: your file or folder, target: its column}"
+    if key[:1] == ("architectures",) and len(key) == 2 and kind == "tuple_type":
+        expected += " or {depth: 2, budget: 10000}"
     if key[:1] == ("training",) and len(key) == 2 and isinstance(error["input"], list):
         expected += ", or move the list under `vary:`"
     return key, f"is {_shown(error['input'])}; write {expected}"
@@ -78,12 +87,14 @@ def _unknown_key(key: Key) -> str:
     name = str(key[-1])
     if key == ("vary", "training"):
         return "unknown key here; list the settings directly under `vary:`"
+    if name.isdigit() and key[0] == "architectures":
+        return "unknown key; inside braces a comma ends a number, so write 100000, not 100,000"
     for section, model in _SECTIONS.items():
         if name in model.model_fields:
             home = f"under `{spell(section)}:`" if section else "at the top level, not indented"
             return f"unknown key here; it belongs {home}"
-    known = list(_SECTIONS[key[:-1]].model_fields)
-    nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+    known = list((Shape if key[0] == "architectures" else _SECTIONS[key[:-1]]).model_fields)
+    nearest = get_close_matches(_SHORT_FORMS.get(name, name.lower()), known, n=1, cutoff=0)[0]
     return f"unknown key; the nearest known one is `{nearest}`"
 
 

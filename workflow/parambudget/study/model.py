@@ -3,16 +3,12 @@
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable
-from decimal import Decimal
-from typing import Annotated, Literal, Self, TypeVar
+from contextlib import suppress
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     Tag,
@@ -21,12 +17,25 @@ from pydantic import (
 )
 
 from parambudget.layout import STORE_NAME
+from parambudget.study.own_data import OwnData
+from parambudget.study.values import (
+    AnyCase,
+    Distinct,
+    MayBeEmpty,
+    OneOrList,
+    Section,
+    Some,
+    T,
+    count_or_list,
+    share,
+)
 
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
 MAX_TENT_DEPTH = 16
-
-T = TypeVar("T")
+MAX_DEPTH = 200
+MAX_WIDTH = 100_000
+MAX_HIDDEN_PARAMETERS = 100_000_000
 
 
 def _folder_name(name: str) -> str:
@@ -46,77 +55,26 @@ def _label(name: str) -> str:
     return name
 
 
-def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
-    if repeated := [str(value) for value, count in Counter(values).items() if count > 1]:
-        raise ValueError(f"repeats {', '.join(repeated)}; list each only once")
-    return values
-
-
-def _some(values: tuple[T, ...]) -> tuple[T, ...]:
-    # Not min_length: pydantic also reports that one when an item is merely wrong.
-    if not values:
-        raise ValueError("is empty; list at least one")
-    return values
-
-
-def _count_or_list(first: int, most: int) -> Callable[[object], object]:
-    def expand(value: object) -> object:
-        if isinstance(value, list | tuple):
-            return value
-        count = re.fullmatch(r"\+?([0-9]{1,9})(\.0*)?", str(value).strip())
-        if not count or not 1 <= int(count[1]) <= most:
-            example = f"[{first}, {first + 1}]"
-            raise ValueError(f"write a count from 1 to {most:,}, or a list such as {example}")
-        return range(first, first + int(count[1]))
-
-    return expand
-
-
-def _share(below: float, example: float) -> BeforeValidator:
-    """A fraction or a percentage. The limit catches a percentage without its sign."""
-
-    def read(value: object) -> float:
-        text = str(value).strip()
-        try:
-            share = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
-        except (ArithmeticError, ValueError):
-            share = math.nan
-        if not 1e-6 <= share < below:
-            raise ValueError(
-                f"write a fraction from 0.000001 to below {below}, such as {example / 100}, "
-                f"or a percentage with its sign, such as {example}%"
-            )
-        return share
-
-    return BeforeValidator(read)
-
-
-def _one_or_list(value: object) -> object:
-    return () if value is None else value if isinstance(value, list | tuple) else [value]
-
-
-AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-OneOrList = BeforeValidator(_one_or_list)
-MayBeEmpty = BeforeValidator(lambda value: {} if value is None else value)
-Distinct = AfterValidator(_distinct)
-Some = AfterValidator(_some)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class DataFolder(Section):
-    path: str = Field(min_length=1)
+def _whole(value: object) -> object:
+    """As a large number may be written: 1e5, 100k or 100,000."""
+    text = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", str(value).strip().lower())
+    with suppress(ValueError):
+        number = float(text.replace("k", "e3").replace("m", "e6"))
+        return int(number) if number.is_integer() else value
+    return value
 
 
 Epochs = Annotated[int, Field(ge=1, le=10_000)]
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
-Optimizer = Annotated[Literal["adam", "sgd"], AnyCase]
+Optimizer = Annotated[Literal["adam", "adamw", "sgd"], AnyCase]
 # Adam's step size must stay within float32.
 LearningRate = Annotated[float, Field(gt=0, le=1e30)]
 Init = Annotated[Literal["pytorch", "he_uniform"], AnyCase]
-Activation = Annotated[Literal["relu", "tanh"], AnyCase]
+Activation = Annotated[Literal["relu", "tanh", "gelu"], AnyCase]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+WeightDecay = Annotated[float, Field(ge=0, le=1000)]
+Budget = Annotated[int, Field(ge=1, le=MAX_HIDDEN_PARAMETERS), BeforeValidator(_whole)]
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
 
 class Training(Section):
@@ -126,6 +84,11 @@ class Training(Section):
     learning_rate: LearningRate = 1e-3
     init: Init = "pytorch"
     activation: Activation = "relu"
+    momentum: Fraction = 0.0
+    weight_decay: WeightDecay | None = None  # the optimiser's own default
+    dropout: Fraction = 0.0
+    residual: bool = False
+    layer_norm: bool = False
 
 
 Values = Annotated[tuple[T, ...], OneOrList, Some, Distinct]
@@ -138,6 +101,12 @@ class Vary(Section):
     learning_rate: Values[LearningRate] = ()
     init: Values[Init] = ()
     activation: Values[Activation] = ()
+    momentum: Values[Fraction] = ()
+    weight_decay: Values[WeightDecay] = ()
+    dropout: Values[Fraction] = ()
+    residual: Values[bool] = ()
+    layer_norm: Values[bool] = ()
+    budget: Values[Budget] = ()
 
     @model_serializer
     def varied(self) -> dict[str, tuple[str | int | float, ...]]:
@@ -152,27 +121,38 @@ class Vary(Section):
         return self
 
 
+class Tuning(Section):
+    learning_rate: Annotated[
+        Values[LearningRate], Field(max_length=50), AfterValidator(lambda v: tuple(sorted(v)))
+    ]
+    seeds: int = Field(default=2, ge=1, le=100)
+    validation_share: Annotated[float, share(below=1, example=20)] = 0.2
+
+
 class Margins(Section):
     """The largest differences that do not matter, in the units of the tables."""
 
     # The standard error of MNIST's 10,000 test images at 97.7%.
-    test_accuracy: Annotated[float, _share(below=0.1, example=0.2)] = 0.0015
-    gap: Annotated[float, _share(below=0.1, example=0.2)] = 0.0015
+    test_accuracy: Annotated[float, share(below=0.1, example=0.2)] = 0.0015
+    gap: Annotated[float, share(below=0.1, example=0.2)] = 0.0015
     steps_to_threshold: float = Field(default=20.0, ge=1, le=1e12)
+    # Planning fills these in for a regression, from the spread of its target.
+    test_rmse: float | None = Field(default=None, gt=0)
+    rmse_gap: float | None = Field(default=None, gt=0)
 
 
 class Analysis(Section):
-    primary: Annotated[Literal["test_accuracy", "gap", "steps_to_threshold"], AnyCase] = (
-        "test_accuracy"
-    )
+    primary: Annotated[
+        Literal["test_accuracy", "gap", "steps_to_threshold", "test_rmse", "rmse_gap"], AnyCase
+    ] = "test_accuracy"
     margins: Annotated[Margins, MayBeEmpty] = Margins()
-    threshold: Annotated[float, _share(below=1, example=90)] = 0.9
+    threshold: Annotated[float, share(below=1, example=90)] = 0.9
 
 
 class Tutorial(Section):
     depths: Annotated[
         tuple[Annotated[int, Field(ge=1, le=MAX_TENT_DEPTH)], ...],
-        BeforeValidator(_count_or_list(1, MAX_TENT_DEPTH)),
+        BeforeValidator(count_or_list(1, MAX_TENT_DEPTH)),
         Some,
         Distinct,
     ] = tuple(range(1, 13))
@@ -186,12 +166,25 @@ class Tutorial(Section):
     ] = Field(default=(1.0, 1000.0, 1e6), max_length=20)
 
 
+class Shape(Section):
+    """An architecture whose widths are solved for a budget."""
+
+    depth: int = Field(ge=1, le=MAX_DEPTH)
+    budget: Budget | None = None  # `vary` may give it
+    taper: float = Field(default=1.0, ge=0.1, le=1)  # of each layer's width to the one before
+    first_width: Width | None = None
+
+
 ArchitectureName = Annotated[str, Field(max_length=80), AfterValidator(_label)]
-Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=100_000)], ...], Field(max_length=200), Some]
+Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]
 # Tags are in brackets, as pydantic's own "[key]" is, so that messages can leave them out.
 DatasetChoice = Annotated[
-    Annotated[Literal["mnist"], AnyCase, Tag("[name]")] | Annotated[DataFolder, Tag("[folder]")],
-    Discriminator(lambda value: "[folder]" if isinstance(value, dict | DataFolder) else "[name]"),
+    Annotated[Literal["mnist"], AnyCase, Tag("[name]")] | Annotated[OwnData, Tag("[own]")],
+    Discriminator(lambda value: "[own]" if isinstance(value, dict | OwnData) else "[name]"),
+]
+Architecture = Annotated[
+    Annotated[Widths, Tag("[widths]")] | Annotated[Shape, Tag("[shape]")],
+    Discriminator(lambda value: "[shape]" if isinstance(value, dict | Shape) else "[widths]"),
 ]
 
 
@@ -199,16 +192,17 @@ class Study(Section):
     name: Annotated[str, Field(max_length=60), AfterValidator(_folder_name)]
     dataset: DatasetChoice = "mnist"
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
-    architectures: dict[ArchitectureName, Widths] = Field(min_length=1, max_length=100)
+    architectures: dict[ArchitectureName, Architecture] = Field(min_length=1, max_length=100)
     seeds: Annotated[
         tuple[Annotated[int, Field(ge=0, lt=2**63)], ...],
         Field(max_length=MAX_SEEDS),
-        BeforeValidator(_count_or_list(0, MAX_SEEDS)),
+        BeforeValidator(count_or_list(0, MAX_SEEDS)),
         Some,
         Distinct,
     ] = (0, 1, 2)
     training: Annotated[Training, MayBeEmpty] = Training()
     vary: Annotated[Vary, MayBeEmpty] = Vary()
+    tuning: Tuning | None = None
     analysis: Annotated[Analysis, MayBeEmpty] = Analysis()
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     claims: Annotated[
@@ -216,3 +210,7 @@ class Study(Section):
     ] = ()
     tutorial: Annotated[Tutorial, MayBeEmpty] = Tutorial()
     training_code: str | None = None
+
+    def values(self, setting: str) -> tuple[object, ...]:
+        """Of a training setting, over the conditions."""
+        return getattr(self.vary, setting) or (getattr(self.training, setting),)

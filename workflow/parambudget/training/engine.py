@@ -1,15 +1,14 @@
 """What the training loop asks of an engine."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.data.dataset import Description
 from parambudget.training.history import Score
 from parambudget.training.state import Arrays
-
-EVALUATION_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,11 @@ class Updates:
     """An epoch's batches, each scored before its update."""
 
     running: Score
-    correct: NDArray[np.int64]  # in each batch
+    correct: NDArray[np.int64]  # in each batch; all zero for regression
+
+
+def mean_score(loss: float, correct: int, examples: int, data: Description) -> Score:
+    return Score(loss / examples, None if data.target else correct / examples)
 
 
 class Engine(Protocol):
@@ -33,7 +36,8 @@ class Engine(Protocol):
 
     def score_test(self) -> list[Score]: ...
 
-    def predict_test(self) -> list[NDArray[np.int64]]: ...
+    def predict_test(self) -> list[NDArray[Any]]:
+        """In the form of the labels."""
 
     def weights_are_finite(self) -> list[bool]: ...
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Score:
-    loss: float
-    accuracy: float
+    loss: float  # cross-entropy, or the squared error of the scaled target
+    accuracy: float | None  # None for regression
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Epoch:
     test: Score
     train: Score | None  # a full pass over the training set, after some epochs only
     seconds: float  # the updates alone; runs that train together share theirs evenly
-    curve: Curve | None = None  # earlier training code recorded none
+    curve: Curve | None = None  # regression and earlier training code have none
 
 
 History = tuple[Epoch, ...]

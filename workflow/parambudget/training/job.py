@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from parambudget.data.dataset import Dataset
 from parambudget.devices.device import Device
 from parambudget.errors import InputError
-from parambudget.planning.plan import PlannedRun, by_network, describe
+from parambudget.planning.runs import PlannedRun, by_network, describe
 from parambudget.store.checkpoints import Checkpoint, furthest_checkpoints
 from parambudget.store.runs import RunStore
 from parambudget.training.loop import train
@@ -47,7 +47,7 @@ def _train_seeds(runs: list[PlannedRun], data: Dataset, store: RunStore, device:
                 raise
             if size == 1:
                 raise InputError(
-                    f"{runs[0].label} does not fit into the memory of {device.environment.device}. "
+                    f"{runs[0].label} does not fit into the memory of {device.name}. "
                     "Free some, choose another `device`, or use a smaller network or batch_size."
                 ) from error
             most = size // 2

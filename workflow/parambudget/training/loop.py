@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.training.curve import thinned_curve
@@ -20,7 +20,7 @@ _EARLY_FULL_PASSES = 2
 class Outcome:
     history: History  # without the epoch in which the run diverged
     weights: Arrays
-    predictions: NDArray[np.int64] | None  # None if the run diverged
+    predictions: NDArray[Any] | None  # None if the run diverged
 
 
 def train(
@@ -65,10 +65,11 @@ def _train_epoch(engine: Engine, number: int) -> list[Epoch]:
     updates = engine.train_epoch(number)
     seconds = (time.perf_counter() - began) / len(updates)
     full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else [None] * len(updates)
-    return [
-        Epoch(own.running, test, full_pass, seconds, thinned_curve(own.correct, number))
-        for own, test, full_pass in zip(updates, engine.score_test(), full_passes, strict=True)
-    ]
+    epochs = []
+    for own, test, full_pass in zip(updates, engine.score_test(), full_passes, strict=True):
+        curve = None if test.accuracy is None else thinned_curve(own.correct, number)
+        epochs.append(Epoch(own.running, test, full_pass, seconds, curve))
+    return epochs
 
 
 def _has_finite_losses(epoch: Epoch) -> bool:

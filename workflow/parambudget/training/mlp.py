@@ -1,12 +1,12 @@
-"""The MLP's shape and initial weights."""
+"""The MLP's layers and initial weights."""
 
 import math
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
 from parambudget.data.dataset import Description
+from parambudget.training.shapes import parameter_shapes
 from parambudget.training.spec import RunSpec
 from parambudget.training.state import Arrays
 from parambudget.training.streams import initial_values
@@ -19,26 +19,17 @@ INIT_BOUNDS: dict[str, Callable[[int], float]] = {
 
 
 def layer_sizes(spec: RunSpec, data: Description) -> tuple[int, ...]:
-    return (data.inputs, *spec.widths, len(data.classes))
-
-
-def parameter_shapes(sizes: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
-    """In order, and named as in an `nn.Sequential` with an activation between its layers."""
-    shapes: dict[str, tuple[int, ...]] = {}
-    for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
-        shapes[f"{2 * layer}.weight"] = (fan_out, fan_in)
-        shapes[f"{2 * layer}.bias"] = (fan_out,)
-    return shapes
-
-
-def parameter_count(sizes: tuple[int, ...]) -> int:
-    return sum(map(math.prod, parameter_shapes(sizes).values()))
+    return (data.inputs, *spec.widths, data.outputs)
 
 
 def initial_weights(spec: RunSpec, data: Description) -> Arrays:
-    sizes, weights = layer_sizes(spec, data), {}
+    """The linear layers start alike with and without layer normalisation."""
+    sizes, linear = layer_sizes(spec, data), {}
     for position, (name, shape) in enumerate(parameter_shapes(sizes).items()):
         bound = INIT_BOUNDS[spec.init](sizes[position // 2])
         values = bound * initial_values(spec, position, math.prod(shape))
-        weights[name] = values.reshape(shape).astype(np.float32)
-    return weights
+        linear[name] = values.reshape(shape).astype(np.float32)
+    return {
+        name: linear[name] if name in linear else np.full(shape, "weight" in name, np.float32)
+        for name, shape in parameter_shapes(sizes, spec.layer_norm).items()
+    }

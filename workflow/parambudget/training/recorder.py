@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from parambudget.data.dataset import Dataset
 from parambudget.devices.device import Device
-from parambudget.planning.plan import PlannedRun, describe
+from parambudget.planning.runs import PlannedRun, describe
 from parambudget.store.checkpoints import Checkpoint, write_checkpoint
-from parambudget.store.records import Environment, RunRecord
+from parambudget.store.records import Environment, RunRecord, quality
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import write_predictions, write_weights
 from parambudget.training.engine import Engine
-from parambudget.training.history import History
+from parambudget.training.history import Epoch, History
 from parambudget.training.loop import Outcome
 from parambudget.training.state import State
 
@@ -36,6 +36,7 @@ class Recorder:
     ) -> None:
         self._runs, self._starts = list(starts), list(starts.values())
         self._engine, self._data, self._store, self._device = engine, data, store, device
+        self._environment = device.environment(self._runs[0].spec)
         self._saved_at = time.monotonic()
 
     def begin(self) -> None:
@@ -56,7 +57,7 @@ class Recorder:
             f"{describe([self._runs[member] for member in histories])}: epoch {number}/{last}, "
             f"{'on average ' if len(epochs) > 1 else ''}"
             f"loss {fmean(epoch.running.loss for epoch in epochs):.4g}, "
-            f"test accuracy {fmean(epoch.test.accuracy for epoch in epochs):.2%}, "
+            f"{'validation' if self._runs[0].is_trial else 'test'} {self._quality(epochs)}, "
             f"{epochs[0].seconds * len(self._runs):.1f} s"
         )
 
@@ -66,12 +67,17 @@ class Recorder:
                 print(f"{run.label}: diverged in epoch {len(outcome.history) + 1}")
         _for_each(self._write_run, dict(enumerate(outcomes)))
 
+    def _quality(self, epochs: Sequence[Epoch]) -> str:
+        data = self._data.description
+        mean = fmean(quality(epoch.test, data) for epoch in epochs)
+        return f"RMSE {mean:.4g}" if data.target else f"accuracy {mean:.2%}"
+
     def _checkpoint(self, member: int, history: History) -> Checkpoint:
         state = State(self._engine.weights(member), self._engine.optimizer_state(member))
         return Checkpoint(history, state, self._environments(member))
 
     def _environments(self, member: int) -> tuple[Environment, ...]:
-        return tuple(dict.fromkeys([*self._starts[member].environments, self._device.environment]))
+        return tuple(dict.fromkeys([*self._starts[member].environments, self._environment]))
 
     def _write_checkpoint(self, member: int, checkpoint: Checkpoint) -> None:
         write_checkpoint(self._store.folder(self._runs[member].id), checkpoint)
@@ -81,7 +87,8 @@ class Recorder:
         folder = self._store.folder(run.id)
         write_weights(folder, outcome.weights)
         if outcome.predictions is not None:
-            write_predictions(folder, outcome.predictions, self._data.test.labels)
+            labels, target = self._data.test.labels, self._data.description.target
+            write_predictions(folder, outcome.predictions, labels, target)
         record = RunRecord(
             spec=run.spec,
             data=self._data.description,

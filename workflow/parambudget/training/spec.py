@@ -15,3 +15,14 @@ class RunSpec:
     learning_rate: float
     init: str
     activation: str
+    # A default is what runs did before the setting existed, and stays out of their ids.
+    momentum: float = 0.0
+    weight_decay: float = 0.0
+    dropout: float = 0.0
+    residual: bool = False
+    layer_norm: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the fast engine can train it."""
+        return not (self.dropout or self.residual or self.layer_norm or self.activation == "gelu")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # 64 bits each. Signed, since torch has no arithmetic on unsigned ones; both wrap alike.
 Words = TypeVar("Words", NDArray[np.int64], "Tensor")
+DRAW_BITS = 53
 
 
 def splitmix64(key: Words, positions: Words) -> Words:
@@ -39,6 +40,15 @@ def batch_order(spec: RunSpec, epoch: int, examples: int) -> NDArray[np.intp]:
 
 def order_key(spec: RunSpec, epoch: int) -> int:
     return _key(spec, f"order {epoch}")
+
+
+def dropout_key(spec: RunSpec, epoch: int) -> int:
+    return _key(spec, f"dropout {epoch}")
+
+
+def dropout_draws(key: Words, places: Words, units: Words) -> Words:
+    """Uniform below 2**DRAW_BITS, for each place in the epoch's order and each hidden unit."""
+    return _shifted(splitmix64(key, places[:, None] * len(units) + units + 1), 64 - DRAW_BITS)
 
 
 def shuffled(key: Words, positions: Words) -> Words:

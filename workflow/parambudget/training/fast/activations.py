@@ -1,4 +1,4 @@
-"""Activations and the loss, with their derivatives. All work in place."""
+"""Activations and losses, with their derivatives. All work in place."""
 
 import math
 from collections.abc import Callable
@@ -66,3 +66,10 @@ def cross_entropy(logits: Floats, labels: NDArray[np.int64]) -> tuple[float, int
                 probability = 0.0
             row[j] = (probability - (j == label)) / len(labels)
     return loss, correct
+
+
+def squared_error(outputs: Floats, targets: Floats) -> tuple[float, int]:
+    """As `cross_entropy`, with no answer counted as right."""
+    errors = outputs[:, 0] - targets.astype(np.float64)
+    outputs[:, 0] = errors * (2 / len(targets))
+    return float(errors @ errors), 0

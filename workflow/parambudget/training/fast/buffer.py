@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.training.mlp import parameter_count, parameter_shapes
+from parambudget.training.shapes import parameter_count, parameter_shapes
 
 Floats = NDArray[np.float32]
 

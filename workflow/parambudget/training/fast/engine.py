@@ -1,24 +1,26 @@
 """Backpropagation through an MLP, written out."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from parambudget.data.dataset import Dataset
-from parambudget.training.engine import EVALUATION_BATCH, Updates
-from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy
+from parambudget.training.engine import Updates, mean_score
+from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy, squared_error
 from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
 from parambudget.training.fast.inputs import Inputs, as_inputs
 from parambudget.training.fast.optimizers import OPTIMIZERS
 from parambudget.training.history import Score
-from parambudget.training.mlp import layer_sizes, parameter_shapes
+from parambudget.training.mlp import layer_sizes
+from parambudget.training.shapes import EVALUATION_BATCH, parameter_shapes
 from parambudget.training.spec import RunSpec
 from parambudget.training.state import Arrays, State
 from parambudget.training.streams import batch_order
 
-Labels = NDArray[np.int64]
+Labels = NDArray[Any]
 Examples = NDArray[np.intp]
 
 # A run may overflow. The loop finds that out from its losses and weights.
@@ -32,7 +34,11 @@ class FastEngine:
         sizes = layer_sizes(spec, data.description)
         self._spec, self._names = spec, list(parameter_shapes(sizes))
         self._activation = ACTIVATIONS[spec.activation]
-        self._optimizer = OPTIMIZERS[spec.optimizer](spec.learning_rate, sizes, state.optimizer)
+        self._description = data.description
+        self._loss: Callable[[Floats, Labels], tuple[float, int]] = (
+            squared_error if data.description.target else cross_entropy
+        )
+        self._optimizer = OPTIMIZERS[spec.optimizer](spec, sizes, state.optimizer)
         self._weights, self._gradients = Buffer(sizes), Buffer(sizes)
         self._weights.write([state.weights[name] for name in self._names])
         self._train = as_inputs(data.train.inputs), np.asarray(data.train.labels)
@@ -49,7 +55,7 @@ class FastEngine:
         inputs, labels = self._train
         order = batch_order(self._spec, number, len(labels))
         batches = _batches(order, self._spec.batch_size)
-        return [Updates(*_scored(self._step, inputs, labels, batches))]
+        return [Updates(*self._scored(self._step, inputs, labels, batches))]
 
     def score_train(self) -> list[Score]:
         return [self._score(*self._train)]
@@ -61,8 +67,9 @@ class FastEngine:
     def predict_test(self) -> list[Labels]:
         inputs, labels = self._test
         parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
-        classes = [self._forward(inputs.rows(p), len(p))[-1].argmax(axis=1) for p in parts]
-        return [np.concatenate(classes)]
+        outputs = (self._forward(inputs.rows(part), len(part))[-1] for part in parts)
+        regression = self._description.target
+        return [np.concatenate([o[:, 0].copy() if regression else o.argmax(1) for o in outputs])]
 
     def weights_are_finite(self) -> list[bool]:
         return [bool(np.isfinite(self._weights.flat).all())]
@@ -88,7 +95,7 @@ class FastEngine:
         outputs, ones = self._forward(batch, size), self._ones[:size]
         # The loss's gradient with respect to a layer's sums, from the last layer to the first.
         delta = outputs[-1]
-        totals = cross_entropy(delta, labels)
+        totals = self._loss(delta, labels)
         for i in reversed(range(1, len(layers))):
             np.matmul(outputs[i - 1].T, delta, out=gradients[i].weight)
             np.matmul(ones, delta, out=gradients[i].bias)
@@ -102,23 +109,24 @@ class FastEngine:
     @_silently
     def _score(self, inputs: Inputs, labels: Labels) -> Score:
         def measure(batch: Inputs, labels: Labels) -> tuple[float, int]:
-            return cross_entropy(self._forward(batch, len(labels))[-1], labels)
+            return self._loss(self._forward(batch, len(labels))[-1], labels)
 
         parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
-        return _scored(measure, inputs, labels, parts)[0]
+        return self._scored(measure, inputs, labels, parts)[0]
+
+    def _scored(
+        self,
+        measure: Callable[[Inputs, Labels], tuple[float, int]],
+        inputs: Inputs,
+        labels: Labels,
+        batches: list[Examples],
+    ) -> tuple[Score, NDArray[np.int64]]:
+        """Over all the batches, and the right answers in each."""
+        totals = [measure(inputs.rows(batch), labels[batch]) for batch in batches]
+        losses, correct = zip(*totals, strict=True)
+        score = mean_score(sum(losses), sum(correct), len(labels), self._description)
+        return score, np.array(correct)
 
 
 def _batches(order: Examples, size: int) -> list[Examples]:
     return [order[start : start + size] for start in range(0, len(order), size)]
-
-
-def _scored(
-    measure: Callable[[Inputs, Labels], tuple[float, int]],
-    inputs: Inputs,
-    labels: Labels,
-    batches: list[Examples],
-) -> tuple[Score, NDArray[np.int64]]:
-    """Over all the batches, and the right answers in each."""
-    totals = [measure(inputs.rows(batch), labels[batch]) for batch in batches]
-    losses, correct = zip(*totals, strict=True)
-    return Score(sum(losses) / len(labels), sum(correct) / len(labels)), np.array(correct)

@@ -1,14 +1,15 @@
-"""PyTorch's optimisers at their defaults, each as one pass over a flat buffer."""
+"""PyTorch's optimisers, over a flat buffer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from parambudget.training.fast.buffer import Buffer, Floats
 from parambudget.training.fast.compiling import compiled
-from parambudget.training.mlp import parameter_shapes
+from parambudget.training.shapes import parameter_shapes
+from parambudget.training.spec import RunSpec
 from parambudget.training.state import Arrays
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
@@ -23,45 +24,66 @@ class Optimizer(Protocol):
     def state(self) -> Arrays: ...
 
 
-class Adam:
-    def __init__(self, learning_rate: float, sizes: tuple[int, ...], state: Arrays) -> None:
-        self._learning_rate = learning_rate
-        self._steps = int(state["0.step"]) if state else 0
-        self._moments = {"exp_avg": Buffer(sizes), "exp_avg_sq": Buffer(sizes)}
+class Moments:
+    """Running values for each parameter, by their names in PyTorch's state."""
+
+    def __init__(self, names: Sequence[str], sizes: tuple[int, ...], state: Arrays) -> None:
+        self._buffers = {name: Buffer(sizes) for name in names}
+        self.flat = [buffer.flat for buffer in self._buffers.values()]
+        self.positions = range(len(parameter_shapes(sizes)))
         if state:
-            positions = range(len(parameter_shapes(sizes)))
-            for name, moment in self._moments.items():
-                moment.write([state[f"{position}.{name}"] for position in positions])
+            for name, buffer in self._buffers.items():
+                buffer.write([state[f"{position}.{name}"] for position in self.positions])
+
+    def state(self) -> Arrays:
+        return {
+            f"{position}.{name}": tensor
+            for name, buffer in self._buffers.items()
+            for position, tensor in enumerate(buffer.read())
+        }
+
+
+class Adam:
+    def __init__(self, spec: RunSpec, sizes: tuple[int, ...], state: Arrays) -> None:
+        self._learning_rate, decay = spec.learning_rate, spec.weight_decay
+        # AdamW shrinks the weights themselves, and Adam adds a penalty's gradient.
+        decoupled = spec.optimizer == "adamw"
+        self._decay = (0.0, 1 - spec.learning_rate * decay) if decoupled else (decay, 1.0)
+        self._steps = int(state["0.step"]) if state else 0
+        self._moments = Moments(["exp_avg", "exp_avg_sq"], sizes, state)
 
     def step(self, weights: Floats, gradients: Floats) -> None:
         self._steps += 1
-        means, squares = self._moments.values()
+        means, squares = self._moments.flat
         step_size = self._learning_rate / (1 - _BETA_1**self._steps)
         root_correction = 1 / math.sqrt(1 - _BETA_2**self._steps)
-        _adam_step(weights, gradients, means.flat, squares.flat, step_size, root_correction)
+        _adam_step(weights, gradients, means, squares, step_size, root_correction, *self._decay)
 
     def state(self) -> Arrays:
-        state: Arrays = {}
-        for name, moment in self._moments.items():
-            for position, tensor in enumerate(moment.read()):
-                state[f"{position}.{name}"] = tensor
-                state[f"{position}.step"] = np.array(self._steps, np.float32)
-        return state
+        steps = {f"{n}.step": np.array(self._steps, np.float32) for n in self._moments.positions}
+        return self._moments.state() | steps
 
 
 class Sgd:
-    def __init__(self, learning_rate: float, sizes: tuple[int, ...], state: Arrays) -> None:
-        self._learning_rate = learning_rate
+    def __init__(self, spec: RunSpec, sizes: tuple[int, ...], state: Arrays) -> None:
+        self._spec = spec
+        self._moments = Moments(["momentum_buffer"] if spec.momentum else [], sizes, state)
 
     def step(self, weights: Floats, gradients: Floats) -> None:
-        weights -= self._learning_rate * gradients
+        if self._spec.weight_decay:
+            gradients += self._spec.weight_decay * weights
+        for velocities in self._moments.flat:
+            _gather_speed(velocities, gradients, self._spec.momentum)
+            gradients = velocities
+        weights -= self._spec.learning_rate * gradients
 
     def state(self) -> Arrays:
-        return {}
+        return self._moments.state()
 
 
-OPTIMIZERS: dict[str, Callable[[float, tuple[int, ...], Arrays], Optimizer]] = {
+OPTIMIZERS: dict[str, Callable[[RunSpec, tuple[int, ...], Arrays], Optimizer]] = {
     "adam": Adam,
+    "adamw": Adam,
     "sgd": Sgd,
 }
 
@@ -71,7 +93,13 @@ def _dropped_below(value: np.float32, limit: float) -> np.float32:
     return np.float32(0) if abs(value) < limit else value
 
 
-@compiled("void(f4[::1], f4[::1], f4[::1], f4[::1], f4, f4)")
+@compiled("void(f4[::1], f4[::1], f4)")
+def _gather_speed(velocities: Floats, gradients: Floats, momentum: float) -> None:
+    for i in range(len(velocities)):
+        velocities[i] = _dropped_below(momentum * velocities[i] + gradients[i], _NEGLIGIBLE)
+
+
+@compiled("void(f4[::1], f4[::1], f4[::1], f4[::1], f4, f4, f4, f4)")
 def _adam_step(
     weights: Floats,
     gradients: Floats,
@@ -79,12 +107,16 @@ def _adam_step(
     squares: Floats,
     step_size: float,
     root_correction: float,
+    penalty: float,
+    shrinking: float,
 ) -> None:
     """Algorithm 1 of Kingma and Ba (2015). A bare constant would make the arithmetic float64."""
     for i in range(len(weights)):
-        gradient = _dropped_below(gradients[i], _NEGLIGIBLE)
+        gradient = gradients[i] + penalty * weights[i] if penalty else gradients[i]
+        gradient = _dropped_below(gradient, _NEGLIGIBLE)
         mean = means[i] + np.float32(1 - _BETA_1) * (gradient - means[i])
         square = np.float32(_BETA_2) * squares[i] + np.float32(1 - _BETA_2) * gradient * gradient
         means[i] = _dropped_below(mean, _NEGLIGIBLE)
         squares[i] = _dropped_below(square, _NEGLIGIBLE**2)
-        weights[i] -= step_size * mean / (np.sqrt(square) * root_correction + np.float32(_EPSILON))
+        change = step_size * mean / (np.sqrt(square) * root_correction + np.float32(_EPSILON))
+        weights[i] = _dropped_below(shrinking * weights[i] - change, _NEGLIGIBLE)

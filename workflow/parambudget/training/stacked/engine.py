@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from parambudget.data.dataset import Dataset, Split
-from parambudget.training.engine import EVALUATION_BATCH, Updates
+from parambudget.training.autograd import measure, predictions
+from parambudget.training.engine import Updates, mean_score
 from parambudget.training.history import Score
 from parambudget.training.mlp import layer_sizes
+from parambudget.training.network import dropout_factors
+from parambudget.training.shapes import EVALUATION_BATCH
 from parambudget.training.spec import RunSpec
 from parambudget.training.stacked.graphs import recorded
 from parambudget.training.stacked.stack import Stack
 from parambudget.training.state import Arrays, State
-from parambudget.training.streams import order_key, shuffled
+from parambudget.training.streams import dropout_key, order_key, shuffled
 
 
 class StackedEngine:
@@ -27,7 +29,7 @@ class StackedEngine:
         # Some containers turn on TensorFloat-32, which keeps 10 of float32's 23 bits.
         torch.set_float32_matmul_precision("highest")
         spec, runs, examples = specs[0], len(specs), len(data.train.labels)
-        self._specs, self._device = specs, device
+        self._specs, self._device, self._description = specs, device, data.description
         self._train, self._test = self._on_device(data.train), self._on_device(data.test)
         self._stack = Stack(spec, layer_sizes(spec, data.description), runs, device)
 
@@ -35,6 +37,7 @@ class StackedEngine:
         self._batch_sizes = [min(size, examples - start) for start in range(0, examples, size)]
 
         self._orders = torch.zeros(runs, examples, dtype=torch.int64, device=device)
+        self._dropout_keys = torch.zeros(runs, 1, 1, dtype=torch.int64, device=device)
         self._done = torch.zeros((), dtype=torch.int64, device=device)
         self._losses = torch.zeros(runs, dtype=torch.float64, device=device)
         self._correct = torch.zeros(runs, len(self._batch_sizes), dtype=torch.int64, device=device)
@@ -46,11 +49,12 @@ class StackedEngine:
     def train_epoch(self, number: int) -> list[Updates]:
         keys = torch.tensor([[order_key(spec, number)] for spec in self._specs])
         self._orders.copy_(shuffled(keys.to(self._device), self._positions + 1))
+        self._dropout_keys.copy_(torch.tensor([[[dropout_key(s, number)]] for s in self._specs]))
         for counter in (self._done, self._losses, self._correct):
             counter.zero_()
         for size in self._batch_sizes:
             self._steps[size]()
-        running = _scores(self._losses, self._correct.sum(dim=1), len(self._positions))
+        running = self._scores(self._losses, self._correct.sum(dim=1), len(self._positions))
         return list(map(Updates, running, self._correct.to("cpu", copy=True).numpy()))
 
     def score_train(self) -> list[Score]:
@@ -59,9 +63,10 @@ class StackedEngine:
     def score_test(self) -> list[Score]:
         return self._score(*self._test)
 
-    def predict_test(self) -> list[NDArray[np.int64]]:
-        classes = [logits.argmax(dim=2) for logits in self._logits_in_parts(self._test[0])]
-        return list(torch.cat(classes, dim=1).cpu().numpy())
+    def predict_test(self) -> list[NDArray[Any]]:
+        inputs, labels = self._test
+        parts = [predictions(logits, labels) for logits in self._logits_in_parts(inputs)]
+        return list(torch.cat(parts, dim=1).cpu().numpy())
 
     def weights_are_finite(self) -> list[bool]:
         return self._stack.weights_are_finite()
@@ -77,8 +82,10 @@ class StackedEngine:
         # The remainder keeps the trial steps of `recorded` inside the orders.
         places = (self._done + self._positions[:size]) % len(self._positions)
         batches = self._orders.index_select(1, places)
+        spec = self._specs[0]
         logits = self._stack.logits(
-            inputs.index_select(0, batches.flatten()).unflatten(0, (-1, size))
+            inputs.index_select(0, batches.flatten()).unflatten(0, (-1, size)),
+            dropout_factors(spec, self._dropout_keys, places) if spec.dropout else (),
         )
         losses, correct = _measure(logits, labels[batches])
         self._stack.descend(losses / size)
@@ -90,7 +97,11 @@ class StackedEngine:
         parts = zip(self._logits_in_parts(inputs), labels.split(EVALUATION_BATCH), strict=True)
         totals = [_measure(logits.double(), part.expand(len(logits), -1)) for logits, part in parts]
         losses, correct = (torch.stack(total).sum(dim=0) for total in zip(*totals, strict=True))
-        return _scores(losses, correct, len(labels))
+        return self._scores(losses, correct, len(labels))
+
+    def _scores(self, losses: Tensor, correct: Tensor, examples: int) -> list[Score]:
+        totals = zip(losses.tolist(), correct.tolist(), strict=True)
+        return [mean_score(loss, right, examples, self._description) for loss, right in totals]
 
     @torch.no_grad()
     def _logits_in_parts(self, inputs: Tensor) -> Iterator[Tensor]:
@@ -104,10 +115,5 @@ class StackedEngine:
 
 def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """Each run's summed loss and number of right answers."""
-    losses = cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
-    return losses.view(labels.shape).sum(dim=1), (logits.argmax(dim=2) == labels).sum(dim=1)
-
-
-def _scores(losses: Tensor, correct: Tensor, examples: int) -> list[Score]:
-    totals = zip(losses.tolist(), correct.tolist(), strict=True)
-    return [Score(loss / examples, right / examples) for loss, right in totals]
+    losses, right = measure(logits, labels)
+    return losses.sum(dim=1), right.sum(dim=1)

@@ -1,8 +1,8 @@
 """How many runs fit into one stack."""
 
 from parambudget.data.dataset import Description
-from parambudget.training.engine import EVALUATION_BATCH
-from parambudget.training.mlp import layer_sizes, parameter_count
+from parambudget.training.mlp import layer_sizes
+from parambudget.training.shapes import EVALUATION_BATCH, parameter_count
 from parambudget.training.spec import RunSpec
 from parambudget.training.stacked.limits import MOST_PARAMETERS, MOST_RUNS
 
@@ -11,7 +11,7 @@ _USABLE_SHARE = 0.8
 
 def stack_size(spec: RunSpec, data: Description, free_bytes: int) -> int:
     fitting = (int(_USABLE_SHARE * free_bytes) - data_bytes(data)) // run_bytes(spec, data)
-    parameters = parameter_count(layer_sizes(spec, data))
+    parameters = parameter_count(layer_sizes(spec, data), spec.layer_norm)
     return max(1, min(fitting, MOST_RUNS, MOST_PARAMETERS // parameters))
 
 
@@ -22,10 +22,12 @@ def data_bytes(data: Description) -> int:
 def run_bytes(spec: RunSpec, data: Description) -> int:
     """Generous: it adds up what is never needed at the same time."""
     sizes = layer_sizes(spec, data)
-    parameters, batch = parameter_count(sizes), min(spec.batch_size, data.train_examples)
+    parameters = parameter_count(sizes, spec.layer_norm)
+    batch = min(spec.batch_size, data.train_examples)
+    copies = 1 if spec.is_plain else 4  # of a layer's outputs; dropout's draws are 64 bits wide
     kept = 3 * parameters  # with Adam's two moments
-    step = 2 * parameters + batch * (sizes[0] + 4 * sum(sizes[1:]))
-    evaluation = EVALUATION_BATCH * (3 * max(sizes[1:]) + 6 * sizes[-1])
+    step = 2 * parameters + batch * (sizes[0] + 4 * copies * sum(sizes[1:]))
+    evaluation = EVALUATION_BATCH * (3 * copies * max(sizes[1:]) + 6 * sizes[-1])
     # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
     floats = kept + 3 * step + evaluation
     # Sorting an order, each step's right answers, and the predictions.

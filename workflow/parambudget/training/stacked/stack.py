@@ -1,44 +1,49 @@
 """Many MLPs of one shape as one model, with their optimiser. A tensor's first axis is the run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import layer_norm
 
-from parambudget.training.mlp import parameter_shapes
-from parambudget.training.network import ACTIVATIONS
+from parambudget.training.autograd import make_optimizer
+from parambudget.training.network import ACTIVATIONS, with_shortcut
+from parambudget.training.shapes import parameter_shapes
 from parambudget.training.spec import RunSpec
 from parambudget.training.state import Arrays, State
-
-# Each entry is updated from its own gradient alone, so one optimiser keeps the runs apart.
-_OPTIMIZERS: dict[str, Callable[[list[Tensor], float], torch.optim.Optimizer]] = {
-    "adam": lambda tensors, rate: torch.optim.Adam(tensors, rate, fused=True, capturable=True),
-    "sgd": lambda tensors, rate: torch.optim.SGD(tensors, rate),
-}
 
 
 class Stack:
     def __init__(
         self, spec: RunSpec, sizes: tuple[int, ...], runs: int, device: torch.device
     ) -> None:
-        self._shapes = parameter_shapes(sizes)
+        self._spec, self._shapes = spec, parameter_shapes(sizes, spec.layer_norm)
         self._activation = ACTIVATIONS[spec.activation]()
-        # A weight is runs × inputs × outputs, and a bias runs × 1 × outputs.
+        # A matrix is runs × inputs × outputs, and a vector runs × 1 × outputs.
         self._tensors = [
             torch.zeros(runs, *(*shape, 1)[1::-1], device=device, requires_grad=True)
             for shape in self._shapes.values()
         ]
-        self._optimizer = _OPTIMIZERS[spec.optimizer](self._tensors, spec.learning_rate)
+        # Each entry is updated from its own gradient alone, so one optimiser keeps the runs apart.
+        self._optimizer = make_optimizer(spec, self._tensors, for_a_graph=True)
 
-    def logits(self, inputs: Tensor) -> Tensor:
-        """From runs × examples × inputs to runs × examples × classes."""
-        values = inputs
-        for i in range(0, len(self._tensors), 2):
-            weight, bias = self._tensors[i : i + 2]
-            values = torch.baddbmm(bias, self._activation(values) if i else values, weight)
-        return values
+    def logits(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
+        """From runs × examples × inputs to runs × examples × outputs."""
+        values, pairs = inputs, zip(self._tensors[::2], self._tensors[1::2], strict=True)
+        for layer, width in enumerate(self._spec.widths):
+            weight, bias = next(pairs)
+            outputs = torch.baddbmm(bias, values, weight)
+            if self._spec.layer_norm:
+                gain, shift = next(pairs)
+                outputs = layer_norm(outputs, (width,)) * gain + shift
+            outputs = self._activation(outputs)
+            if dropout:
+                outputs = outputs * dropout[layer]
+            values = with_shortcut(outputs, values) if layer and self._spec.residual else outputs
+        weight, bias = next(pairs)
+        return torch.baddbmm(bias, values, weight)
 
     def descend(self, losses: Tensor) -> None:
         """One step on each run's own loss: no other term of the sum depends on its weights."""

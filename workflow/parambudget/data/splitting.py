@@ -1,0 +1,91 @@
+"""Which examples are held out: for the test set, and from the training part for validation."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parambudget.data.dataset import Dataset, Split
+from parambudget.training.streams import shuffled
+
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
+
+# A number to predict is stratified by ranges of its values.
+_MOST_RANGES = 10
+_EXAMPLES_IN_A_RANGE = 20
+
+
+@dataclass(frozen=True)
+class SplitRule:
+    seed: int = 0
+    groups: Numbers | None = None  # for each example; those of a group stay together
+    times: Numbers | None = None  # for each example, its rank; the latest are held out
+
+    def among(self, kept: Mask) -> "SplitRule":
+        groups, times = (None if ids is None else ids[kept] for ids in (self.groups, self.times))
+        return SplitRule(self.seed, groups, times)
+
+
+def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
+    """Never all examples, but none if there are too few. `labels` are classes, or floats."""
+    if rule.times is not None:
+        return _latest(rule.times, share)
+    strata = _ranges(labels) if labels.dtype.kind == "f" else labels
+    if rule.groups is not None:
+        return _whole_groups(strata, rule.groups, share, rule.seed)
+    order = _permutation(len(strata), rule.seed)
+    order = order[np.argsort(strata[order], kind="stable")]
+    sizes = np.bincount(strata)
+    # Each class keeps an example to train on.
+    wanted = np.minimum(np.floor(share * sizes + 0.5), sizes - 1)
+    ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    mask = np.zeros(len(order), bool)
+    mask[order] = ranks < np.repeat(wanted, sizes)
+    return mask
+
+
+def for_validation(data: Dataset, share: float, rule: SplitRule) -> Dataset:
+    """Made of the training part alone. Its `test` is the validation set."""
+    held = held_out(data.train.labels, share, rule)
+    train, test = (Split(data.train.inputs[m], data.train.labels[m]) for m in (~held, held))
+    sizes = replace(
+        data.description, train_examples=len(train.labels), test_examples=len(test.labels)
+    )
+    return Dataset(sizes, train, test)
+
+
+def _permutation(count: int, seed: int) -> Numbers:
+    return shuffled(np.array(seed), np.arange(1, count + 1))
+
+
+def _ranges(values: NDArray[Any]) -> Numbers:
+    count = min(_MOST_RANGES, max(1, len(values) // _EXAMPLES_IN_A_RANGE))
+    return np.sort(values).searchsorted(values) * count // len(values)
+
+
+def _latest(times: Numbers, share: float) -> Mask:
+    """Cut between two different times, as near to the share as that allows."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        return np.zeros(len(times), bool)
+    later = len(times) - counts.cumsum()[:-1]
+    return np.asarray(times > distinct[np.abs(later - share * len(times)).argmin()])
+
+
+def _whole_groups(strata: Numbers, groups: Numbers, share: float, seed: int) -> Mask:
+    """In random order, each group that brings the strata nearer to their shares."""
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    members = np.split(strata[np.argsort(groups, kind="stable")], sizes.cumsum()[:-1])
+    lacking, chosen = share * np.bincount(strata), np.zeros(len(sizes), bool)
+    for group in _permutation(len(sizes), seed):
+        own, counts = np.unique(members[group], return_counts=True)
+        if (counts * (2 * lacking[own] - counts)).sum() > 0:
+            lacking[own] -= counts
+            chosen[group] = True
+    if not chosen.any():
+        chosen[sizes.argmin()] = True
+    if chosen.all():
+        chosen[sizes.argmax()] = False
+    return np.asarray(chosen[groups])

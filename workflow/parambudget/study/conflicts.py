@@ -1,0 +1,43 @@
+"""Settings that are each valid, but make no sense together."""
+
+from collections.abc import Iterator
+
+from parambudget.study.layers import Key
+from parambudget.study.model import Shape, Study
+from parambudget.study.own_data import OwnData
+
+Mistakes = Iterator[tuple[Key, str]]
+
+
+def conflicts(study: Study) -> Mistakes:
+    yield from _of_budgets(study)
+    if any(study.values("momentum")) and "sgd" not in study.values("optimizer"):
+        section = "vary" if study.vary.momentum else "training"
+        yield (section, "momentum"), "applies to SGD only; remove it, or set `optimizer: sgd`"
+    if study.tuning and study.vary.learning_rate:
+        yield ("vary", "learning_rate"), "is also under `tuning`; keep one of them"
+    if study.tuning and len(study.tuning.learning_rate) < 2:
+        yield ("tuning", "learning_rate"), "leaves no choice; list at least two rates"
+    if isinstance(study.dataset, OwnData):
+        yield from _of_data(study.dataset)
+
+
+def _of_budgets(study: Study) -> Mistakes:
+    shapes = {name: a for name, a in study.architectures.items() if isinstance(a, Shape)}
+    if study.vary.budget and not shapes:
+        yield ("vary", "budget"), "changes no architecture; write them as {depth: 3}"
+    for name, shape in shapes.items():
+        if not (shape.budget or study.vary.budget):
+            yield ("architectures", name, "budget"), "is missing; add it here, or under `vary:`"
+        if shape.first_width and shape.depth == 1:
+            text = "leaves no layer to fit to the budget; remove it, or raise the depth"
+            yield ("architectures", name, "first_width"), text
+
+
+def _of_data(data: OwnData) -> Mistakes:
+    if data.group and data.time:
+        yield ("dataset", "time"), "cannot go with `group`; keep one, or give a `test` file"
+    if data.time_format and not data.time:
+        yield ("dataset", "time_format"), "needs `time`; name that column, or remove this"
+    if data.test and "test_share" in data.changed():
+        yield ("dataset", "test_share"), "cannot go with `test`; keep one of them"

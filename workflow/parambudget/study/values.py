@@ -1,0 +1,72 @@
+"""The kinds of values that the sections of a study share."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from decimal import Decimal
+from typing import TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+T = TypeVar("T")
+
+
+def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+    if repeated := [str(value) for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"repeats {', '.join(repeated)}; list each only once")
+    return values
+
+
+def _some(values: tuple[T, ...]) -> tuple[T, ...]:
+    # Not min_length: pydantic also reports that one when an item is merely wrong.
+    if not values:
+        raise ValueError("is empty; list at least one")
+    return values
+
+
+def count_or_list(first: int, most: int) -> Callable[[object], object]:
+    def expand(value: object) -> object:
+        if isinstance(value, list | tuple):
+            return value
+        count = re.fullmatch(r"\+?([0-9]{1,9})(\.0*)?", str(value).strip())
+        if not count or not 1 <= int(count[1]) <= most:
+            example = f"[{first}, {first + 1}]"
+            raise ValueError(f"write a count from 1 to {most:,}, or a list such as {example}")
+        return range(first, first + int(count[1]))
+
+    return expand
+
+
+def share(below: float, example: float) -> BeforeValidator:
+    """A fraction or a percentage. The limit catches a percentage without its sign."""
+
+    def read(value: object) -> float:
+        text = str(value).strip()
+        try:
+            share = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+        except (ArithmeticError, ValueError):
+            share = math.nan
+        if not 1e-6 <= share < below:
+            raise ValueError(
+                f"write a fraction from 0.000001 to below {below}, such as {example / 100}, "
+                f"or a percentage with its sign, such as {example}%"
+            )
+        return share
+
+    return BeforeValidator(read)
+
+
+def _one_or_list(value: object) -> object:
+    return () if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+OneOrList = BeforeValidator(_one_or_list)
+MayBeEmpty = BeforeValidator(lambda value: {} if value is None else value)
+Distinct = AfterValidator(_distinct)
+Some = AfterValidator(_some)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

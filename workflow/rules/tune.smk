@@ -1,0 +1,33 @@
+# Which runs are reported is known only after the trials. So that a dry run can list them all the
+# same, they are planned under stand-in ids, and each job looks up its rate when it starts.
+
+
+# A folder without the test set, which no trial can therefore see.
+use rule prepare_data as prepare_validation_data with:
+    output:
+        directory(PLAN.prepared(PLAN.trial_data)),
+    log:
+        LOGS / "prepare_validation_data.log",
+    params:
+        purpose="tuning",
+    message:
+        "Splitting off the validation set"
+
+
+rule tune:
+    """Wait for the trials. It runs whenever a tuned run is missing, and outdates their receipts."""
+    input:
+        lambda _: just_written(),
+        [receipt(pack) for pack in PACKS.values() if not pack.waits_for_tuning],
+        plan=FOLDER.plan,
+    output:
+        FOLDER.tuned,
+    log:
+        LOGS / "tune.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    message:
+        "Choosing the learning rates"
+    shell:
+        command("tune", "{input.plan:q}") + " && touch {output:q}"
