@@ -43,6 +43,26 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def content_checksum(path: Path) -> str:
+    """Of a file, or of the names and contents of a folder's files."""
+    if not path.is_dir():
+        return file_checksum(path)
+    files = (Path(entry.path) for entry in visible_files(path))
+    return value_checksum({str(file.relative_to(path)): file_checksum(file) for file in files})
+
+
+def visible_files(folder: Path | str) -> Iterator["os.DirEntry[str]"]:
+    """At any depth."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not is_hidden(entry.name):
+                yield from visible_files(entry.path) if entry.is_dir() else [entry]
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
 def value_checksum(value: object) -> str:
     """SHA-256 of a JSON value, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,1 +1,1 @@
-"""From IDX files to the arrays that training maps."""
+"""From a dataset's files to the arrays that training maps."""

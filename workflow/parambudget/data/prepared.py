@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from parambudget.data import idx
 from parambudget.data.dataset import Dataset, Description, Split
-from parambudget.data.images import decode_images
-from parambudget.data.source import DataSource, locate_files
-from parambudget.data.splitting import SplitRule, for_validation
+from parambudget.data.reading import read_planned
+from parambudget.data.source import DataSource
+from parambudget.data.splitting import for_validation
 from parambudget.errors import InputError
 from parambudget.files import atomic_file, file_checksum, write_atomically
-from parambudget.layout import DATA
 
 _MANIFEST = "manifest.json"
 
@@ -27,7 +25,8 @@ class _Manifest:
 
 
 def prepare(source: DataSource, target: Path) -> None:
-    data, rule = _read(source)
+    reading = read_planned(source)
+    data, rule = reading.data, reading.rule
     if source.validation:
         data = for_validation(
             data, source.validation.share, replace(rule, seed=source.validation.seed)
@@ -54,16 +53,6 @@ def prepare(source: DataSource, target: Path) -> None:
     write_atomically(target / _MANIFEST, TypeAdapter(_Manifest).dump_json(manifest, indent=1))
     held = f"{len(data.test.labels):,} {'validation' if source.validation else 'test'}"
     print(f"Prepared {len(data.train.labels):,} training and {held} examples")
-
-
-def _read(source: DataSource) -> tuple[Dataset, SplitRule]:
-    files = locate_files(Path(source.folder))
-    for name, path in files.items():
-        if idx.content_checksum(path) != source.checksums[name]:
-            fetched = path.is_relative_to(DATA)
-            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
-            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
-    return decode_images(files, source.scaling), SplitRule()
 
 
 def map_prepared(folder: Path) -> Dataset:

@@ -9,12 +9,11 @@ from pathlib import Path
 from parambudget.data import idx
 from parambudget.data.catalog import CATALOG
 from parambudget.data.dataset import Scaling
+from parambudget.data.limits import require_room
 from parambudget.errors import InputError
 from parambudget.files import value_checksum
 from parambudget.layout import DATA
 from parambudget.study.own_data import OwnData
-
-MAX_VALUES = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -102,9 +101,5 @@ def _check_shapes(files: dict[str, Path]) -> tuple[int, int, int]:
             f"{files[idx.TEST_IMAGES]} holds images of size {test[1:]}, but the training images "
             f"have size {train[1:]}. Give both the same size."
         )
-    if (values := math.prod(train) + math.prod(test)) > MAX_VALUES:
-        raise InputError(
-            f"{files[idx.TRAIN_IMAGES].parent} holds {values:,} pixel values, and the limit is "
-            f"{MAX_VALUES:,}. Use fewer or smaller images."
-        )
+    require_room(files[idx.TRAIN_IMAGES].parent, math.prod(train) + math.prod(test))
     return math.prod(train[1:]), train[0], test[0]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from parambudget.files import write_atomically
+from parambudget.files import is_hidden, value_checksum, write_atomically
 
 # A file this young could change again within one tick of a coarse file system clock.
 _SETTLED_SECONDS = 2.0
@@ -26,7 +26,8 @@ def cached(examine: Examine, cache_file: Path) -> Iterator[Examine]:
     def answer(path: Path) -> str:
         stats = _stats(path)
         # The ctime moves even when a tool puts the mtime back.
-        key = f"{path} {sorted((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)}"
+        marks = sorted((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)
+        key = f"{path} {value_checksum(marks)}"
         settled = time.time() - max(stat.st_ctime for stat in stats) > _SETTLED_SECONDS
         value = known.get(key) or examine(path)
         if settled:
@@ -39,6 +40,7 @@ def cached(examine: Examine, cache_file: Path) -> Iterator[Examine]:
             write_atomically(cache_file, json.dumps(used))
 
 
-def _stats(path: Path) -> list[os.stat_result]:
-    inside = os.scandir(path) if path.is_dir() else ()
-    return [path.stat(), *(entry.stat() for entry in inside if not entry.name.startswith("."))]
+def _stats(path: "Path | os.DirEntry[str]") -> list[os.stat_result]:
+    """With those of the folders inside, since renaming one changes no file."""
+    inside = [e for e in os.scandir(path) if not is_hidden(e.name)] if path.is_dir() else []
+    return [path.stat(), *(stat for entry in inside for stat in _stats(entry))]

@@ -3,11 +3,10 @@
 import ctypes
 import json
 import os
-import subprocess
 import sys
 
 from parambudget.errors import InputError
-from parambudget.layout import PACKAGE
+from parambudget.planning.programs import run_module
 
 
 def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
@@ -42,12 +41,7 @@ def _count_gpus() -> int:
 
 
 def _ask_torch(count: int) -> list[str | None]:
-    probe = subprocess.run(
-        [sys.executable, "-P", "-m", "parambudget.devices.probe", str(count)],
-        env=os.environ | {"PYTHONPATH": str(PACKAGE.parent)},
-        capture_output=True,
-        text=True,
-    )
+    probe = run_module("parambudget.devices.probe", str(count))
     if probe.returncode:
         return [probe.stderr.strip().rpartition("\n")[2] or "it crashed"] * count
     problems: list[str | None] = json.loads(probe.stdout.splitlines()[-1])

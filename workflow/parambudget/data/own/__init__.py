@@ -1,0 +1,1 @@
+"""Reading a user's tables, arrays and images. docs/data.md states the rules."""

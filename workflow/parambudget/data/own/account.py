@@ -1,0 +1,38 @@
+"""How the data was read, for the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class ColumnAccount:
+    """A number's input is (value − mean) / sd, with `fill` for a missing value."""
+
+    name: str
+    kind: Literal["number", "categories", "target", "left out"]
+    note: str = ""
+    missing: int = 0
+    mean: float | None = None
+    sd: float | None = None
+    fill: float | None = None
+    categories: tuple[str | None, ...] = ()  # an input for each; None stands for a missing value
+
+
+@dataclass
+class Account:
+    files: list[str] = field(default_factory=list)  # each with its format
+    task: str = ""  # why it is what it is
+    split: str = ""
+    inputs: str = ""  # how they are made
+    columns: list[ColumnAccount] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # other than columns
+    cautions: list[str] = field(default_factory=list)
+
+
+def some(items: Sequence[object]) -> str:
+    """The first few."""
+    rest = len(items) - _MOST_NAMED
+    return ", ".join(map(str, items[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,76 @@
+"""From an array of examples to a dataset: a matrix is a table, and more axes are an image."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parambudget.data.own.account import Account
+from parambudget.data.own.features import as_inputs, number_feature, require_inputs
+from parambudget.data.own.parts import Reading, assemble, rows_to_test
+from parambudget.data.own.target import Target
+from parambudget.data.splitting import Mask, SplitRule
+from parambudget.errors import InputError
+from parambudget.study.own_data import OwnData
+
+_VALUES_AT_ONCE = 4_000_000
+_COLUMNS_AT_ONCE = 32
+
+Inputs = tuple[NDArray[np.float32], NDArray[np.float32]]
+
+
+def read_arrays(
+    values: NDArray[Any], target: Target, given: Mask | None, settings: OwnData, account: Account
+) -> Reading:
+    rule, path = SplitRule(settings.split_seed), Path(settings.path)
+    test = rows_to_test(target, given, rule, settings, account)
+    inputs = (_as_images if values.ndim > 2 else _as_columns)(values, test, path, account)
+    return Reading(assemble(inputs, target, test, f"{path}: the target"), rule, account)
+
+
+def _as_columns(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
+    columns = (
+        column
+        for start in range(0, values.shape[1], _COLUMNS_AT_ONCE)
+        for column in np.ascontiguousarray(
+            values[:, start : start + _COLUMNS_AT_ONCE].T, np.float64
+        )
+    )
+    features = [number_feature(f"column_{n}", own, ~test) for n, own in enumerate(columns, 1)]
+    require_inputs(features, path, len(test))
+    account.columns += (feature.account for feature in features)
+    account.inputs = (
+        "Each column is standardised, with the median for a missing value, as fitted on the "
+        "training part."
+    )
+    return as_inputs(features, ~test), as_inputs(features, test)
+
+
+def _as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
+    flat = values.reshape(len(values), -1)
+
+    def batches(rows: Mask) -> list[NDArray[np.intp]]:
+        count = math.ceil(rows.sum() * flat.shape[1] / _VALUES_AT_ONCE)
+        return np.array_split(np.flatnonzero(rows), count)
+
+    def mean_of(power: int, centre: float) -> float:
+        sums = (((flat[batch] - np.float64(centre)) ** power).sum() for batch in batches(~test))
+        return math.fsum(sums) / ((~test).sum() * flat.shape[1])
+
+    def scaled(rows: Mask) -> NDArray[np.float32]:
+        inputs, start = np.empty((rows.sum(), flat.shape[1]), np.float32), 0
+        for batch in batches(rows):
+            inputs[start : start + len(batch)] = (flat[batch] - np.float64(mean)) / sd
+            start += len(batch)
+        return inputs
+
+    mean = float(mean_of(1, 0))
+    if not (sd := math.sqrt(mean_of(2, mean))):
+        raise InputError(f"every training value in {path} is the same. Check the data.")
+    account.inputs = (
+        f"An example of shape {' × '.join(map(str, values.shape[1:]))} is flattened, and "
+        f"standardised with the training part's mean {mean:.6g} and standard deviation {sd:.6g}."
+    )
+    return scaled(~test), scaled(test)

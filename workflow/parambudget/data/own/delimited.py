@@ -1,0 +1,81 @@
+"""CSV, TSV and the like, as columns of text."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from parambudget.data.limits import require_room
+from parambudget.data.own.layout import DELIMITERS, Layout, find_layout
+from parambudget.data.own.sheet import Sheet, distinct_names, rows_left_out
+from parambudget.data.own.text_file import Record, find_encoding, lines_of, records
+from parambudget.errors import InputError
+from parambudget.study.own_data import OwnData
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def read_delimited(path: Path, settings: OwnData) -> Sheet:
+    encoding = settings.encoding or find_encoding(path)
+    layout = find_layout(path, encoding, settings)
+    width, skipped = len(layout.names), defaultdict[str, list[int]](list)
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    places: list[int] = []
+    with lines_of(path, encoding) as lines:
+        rows = _rows(records(lines, layout.delimiter, path), layout, path, skipped)
+        while part := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
+            places += (line for line, _ in part)
+            require_room(path, len(places) * width)
+            flat = pa.array([cells for _, cells in part], pa.list_(pa.string())).values
+            for position, own in enumerate(chunks):
+                own.append(flat.take(np.arange(position, len(flat), width)).dictionary_encode())
+    if not places:
+        raise InputError(f"{path} has no rows below its header. Check the file.")
+    names = distinct_names(layout.names)
+    separator = DELIMITERS.get(layout.delimiter, repr(layout.delimiter))
+    header = f"its header on line {layout.header[0]}" if layout.header else "no header"
+    return Sheet(
+        path,
+        f"{encoding} text, separated by {separator}, with {header}",
+        names,
+        lambda position: pa.chunked_array(chunks[position]),
+        np.array(places),
+        unit="line",
+        indexes=frozenset(names[:1] if layout.header and not layout.names[0].strip() else []),
+        usual_decimal=None if layout.delimiter == ";" else ".",
+        left_out=[s for why, own in skipped.items() for s in rows_left_out(path, "line", own, why)],
+    )
+
+
+def _rows(
+    found: Iterator[Record], layout: Layout, path: Path, skipped: dict[str, list[int]]
+) -> Iterator[Record]:
+    width = len(layout.names)
+    named = max((n for n, name in enumerate(layout.names, 1) if name.strip()), default=width)
+    for line, cells in found:
+        if line < layout.first_line:
+            if (line, cells) != layout.header:
+                skipped["above the table"].append(line)
+        elif layout.header and cells == layout.header[1]:
+            skipped["the header again"].append(line)
+        elif _is_remark(cells, width):
+            skipped["a remark, or one cell alone"].append(line)
+        elif len(cells) == width:
+            yield line, cells
+        elif len(cells) >= named and not any(map(str.strip, cells[width:])):
+            yield line, (cells + [""] * width)[:width]
+        else:
+            raise InputError(
+                f"{path}, line {line}: it has {len(cells):,} cells, and the table has {width:,} "
+                f"columns. Mend the line: a cell that holds {layout.delimiter!r} needs quotes. "
+                "If the table was misread, set `delimiter` or `header` under `dataset`."
+            )
+
+
+def _is_remark(cells: list[str], width: int) -> bool:
+    if len(cells) != width and cells[0].startswith("#"):
+        return True
+    return (width > 2 or len(cells) == 1) and not any(map(str.strip, islice(cells, 1, None)))

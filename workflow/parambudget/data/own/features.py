@@ -1,0 +1,174 @@
+"""From a column to a network's inputs, or to the reason why it gives none.
+
+Whatever is fitted here sees the training rows alone.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parambudget.data.limits import MAX_CATEGORIES, require_room
+from parambudget.data.own.account import ColumnAccount, some
+from parambudget.data.own.cells import Column, Texts
+from parambudget.data.own.numbers import Numbers
+from parambudget.data.own.table import Table
+from parambudget.data.splitting import Mask
+from parambudget.errors import InputError
+
+Kind = Literal["numeric", "categorical"]
+
+_INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.\d+")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z]I[Dd]")
+# These also name quantities, so they count only where no value repeats.
+_KEY_NAME = re.compile(r"(?i:(.*[\W_])?(index|idx|key|no\.?|nr\.?|number|#))")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+_FEW = 20
+
+
+@dataclass(frozen=True)
+class Feature:
+    account: ColumnAccount
+    # For each row: the standardised number, or its category's position, with -1 for an unknown one.
+    values: NDArray[np.float32] | NDArray[np.int16] | None = None
+
+    @property
+    def width(self) -> int:
+        return 0 if self.values is None else len(self.account.categories) or 1
+
+    def write(self, rows: Mask, out: NDArray[np.float32]) -> None:
+        """Into `width` rows, with a column for each example."""
+        if self.values is not None:
+            own, count = self.values[rows], len(self.account.categories)
+            out[:] = own == np.arange(count)[:, None] if count else own
+
+
+def left_out(name: str, why: str) -> Feature:
+    return Feature(ColumnAccount(name, "left out", why))
+
+
+def feature_of(table: Table, name: str, train: Mask, kind: Kind | None) -> Feature:
+    if not kind and (name in table.indexes or _INDEX_NAME.fullmatch(name)):
+        return left_out(name, "a saved index")
+    column = table.column(name)
+    if column.unreadable:
+        return left_out(name, f"neither numbers nor text, but {column.unreadable}")
+    if column.missing[train].all():
+        return left_out(name, "empty in the training part")
+    if not kind and (why := _why_an_id(column, train)):
+        return left_out(name, f"{why}; `numeric` or `categorical` keeps it")
+    if kind == "numeric" or (not kind and _holds_numbers(column)):
+        numbers = table.numbers(column, "list the column under `categorical` or `ignore`")
+        return number_feature(name, numbers, train, f"in {column.unit}" if column.unit else "")
+    return _category_feature(table, column, train, asked=bool(kind))
+
+
+def number_feature(name: str, numbers: Numbers, train: Mask, note: str = "") -> Feature:
+    missing = np.isnan(numbers)
+    known = numbers[train & ~missing]
+    if not len(known) or known.min() == known.max():
+        return left_out(name, f"{'constant' if len(known) else 'empty'} in the training part")
+    fill = float(np.median(known))
+    filled = np.where(missing, fill, numbers)
+    mean, sd = float(filled[train].mean()), float(filled[train].std())
+    account = ColumnAccount(name, "number", note, int(missing.sum()), mean, sd, fill)
+    return Feature(account, ((filled - mean) / sd).astype(np.float32))
+
+
+def labels_of(column: Column) -> Texts:
+    """A number has one spelling, so that 1 and 1.0 are one category."""
+    texts = column.texts()
+    if column.is_text.any() or column.ambiguous is not None:
+        return texts
+    _, first, inverse = np.unique(column.numbers, return_index=True, return_inverse=True)
+    # Beyond 15 digits, different codes are the same float.
+    return np.where(np.abs(column.numbers) < 1e15, texts[first][inverse], texts)
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Even with some text among them, which is then refused. Not so a column of varied codes."""
+    is_text, numbers = column.is_text, column.numbers[~np.isnan(column.numbers)]
+    if not (is_text.any() and len(numbers)):
+        return bool(len(numbers))
+    mostly = len(numbers) >= is_text.sum() or len(np.unique(numbers)) > _FEW // 2
+    words = len(set(column.texts()[is_text]))
+    return mostly and not (words > _FEW and _is_free_text(column.texts()[~column.missing]))
+
+
+def _why_an_id(column: Column, train: Mask) -> str:
+    known = train & ~column.missing
+    numbers = column.numbers[known]
+    if (np.abs(numbers[np.isfinite(numbers)]) % 1 > 0).any() or column.unit:
+        return ""
+    if _ID_NAME.fullmatch(column.name):
+        return "named as an id (`group` would keep its rows together)"
+    if np.isnan(numbers).any() or len(numbers) < _FEW // 2 or np.ptp(numbers) < len(numbers) - 1:
+        return ""
+    counts_rows = np.ptp(numbers) < 2 * len(numbers)
+    if (counts_rows or _KEY_NAME.fullmatch(column.name)) and len(np.unique(numbers)) == len(
+        numbers
+    ):
+        return "it numbers the rows"
+    return ""
+
+
+def _is_free_text(texts: Texts) -> bool:
+    count = len(set(texts))
+    return count > MAX_CATEGORIES or count == len(texts) > 3 or count > max(_FEW, len(texts) / 2)
+
+
+def _category_feature(table: Table, column: Column, train: Mask, asked: bool) -> Feature:
+    name, labels = column.name, labels_of(column)
+    known = labels[train & ~column.missing]
+    levels: list[str | None] = [*sorted(set(known))]
+    if not asked and all(_DATE.fullmatch(text) for text in set(known)):
+        return left_out(name, "dates; `time` would split by them")
+    if not asked and _is_free_text(known):
+        why = f"an id or free text, with {len(levels):,} different values; `categorical` keeps it"
+        return left_out(name, why)
+    if len(levels) > MAX_CATEGORIES:
+        raise InputError(
+            f"{table.path}: the column `{name}` has {len(levels):,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. Merge rare ones, or take it out of `dataset.categorical`."
+        )
+    if column.missing[train].any():
+        levels.append(None)
+    if len(levels) == 1:
+        return left_out(name, "constant in the training part")
+    positions = {level: position for position, level in enumerate(levels)}
+    cells = zip(labels, column.missing, strict=True)
+    codes = np.array([positions.get(None if gap else text, -1) for text, gap in cells], np.int16)
+    account = ColumnAccount(
+        name, "categories", "", int(column.missing.sum()), categories=(*levels,)
+    )
+    if unknown := int((codes < 0).sum()):
+        account = replace(account, note=f"unknown in training, and so all zeros: {unknown:,} rows")
+    return Feature(account, codes)
+
+
+def require_inputs(features: list[Feature], path: Path, examples: int) -> None:
+    if not (width := sum(feature.width for feature in features)):
+        reasons = [f"`{f.account.name}` ({f.account.note})" for f in features]
+        raise InputError(
+            f"{path} has no column to learn from. Left out: {some(reasons) or 'none'}."
+        )
+    require_room(path, width * examples, "Use fewer rows, or `ignore` columns with many categories")
+
+
+def as_inputs(features: list[Feature], rows: Mask) -> NDArray[np.float32]:
+    """Some columns at a time, since one alone is scattered over the whole array."""
+    count = int(rows.sum())
+    inputs = np.empty((count, sum(feature.width for feature in features)), np.float32)
+    start = 0
+    for first in range(0, len(features), 32):
+        batch = features[first : first + 32]
+        block = np.empty((sum(feature.width for feature in batch), count), np.float32)
+        ends = np.cumsum([feature.width for feature in batch])
+        for feature, out in zip(batch, np.split(block, ends[:-1]), strict=True):
+            feature.write(rows, out)
+        inputs[:, start : start + len(block)] = block.T
+        start += len(block)
+    return inputs

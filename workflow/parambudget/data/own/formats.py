@@ -1,0 +1,74 @@
+"""Which format a dataset has, and which settings apply to it. Planning reads this."""
+
+from pathlib import Path
+from typing import Literal
+
+from parambudget.data import idx
+from parambudget.data.limits import MAX_TEXT_BYTES
+from parambudget.errors import InputError
+from parambudget.study.own_data import OwnData
+
+Format = Literal["text table", "Parquet", "NPZ", "image folder", "IDX folder"]
+
+_SPLIT = {"test", "test_share", "split_seed"}
+_TABLE = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
+_CELLS = {"missing", "not_missing", "decimal"}
+_SETTINGS: dict[Format, set[str]] = {
+    "text table": _SPLIT | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
+    "Parquet": _SPLIT | _TABLE | _CELLS,
+    "NPZ": _SPLIT | {"target", "task"},
+    "image folder": _SPLIT | {"image_size"},
+    "IDX folder": {"split_seed"},
+}
+_TABLES = {"text table", "Parquet"}
+_OTHER_SUFFIXES = {".xlsx", ".xls", ".ods", ".zip", ".json", ".jsonl", ".npy", ".pkl", ".pt", ".h5"}
+
+
+def paths(settings: OwnData) -> list[Path]:
+    """The data and, if there is one, its test file."""
+    return [Path(path).expanduser() for path in (settings.path, settings.test) if path]
+
+
+def checked_format(settings: OwnData) -> Format:
+    for key, path in zip(("path", "test"), paths(settings), strict=False):
+        if not (path.is_file() or path.is_dir()):
+            raise InputError(
+                f"dataset.{key}: there is no file or folder {path.absolute()}. "
+                "A relative path starts at the working directory."
+            )
+    kind, *others = map(format_of, paths(settings))
+    allowed = {"path"}.union(*(_SETTINGS[each] for each in (kind, *others)))
+    if settings.task == "classification":
+        allowed.add("task")
+    if useless := [key for key in settings.changed() if key not in allowed]:
+        raise InputError(
+            f"dataset.{useless[0]} does not apply to {settings.path} ({kind}). Remove it."
+        )
+    if others and others != [kind] and not {kind, *others} <= _TABLES:
+        raise InputError(
+            f"dataset.test: {settings.test} ({others[0]}) does not go with {settings.path} "
+            f"({kind}). Save both in one format."
+        )
+    return kind
+
+
+def format_of(path: Path) -> Format:
+    """By the content, whatever the name."""
+    if path.is_dir():
+        if any(idx.locate(path, name) for name in idx.FILES):
+            return "IDX folder"
+        return "Parquet" if any(path.glob("*.parquet")) else "image folder"
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"PAR1":
+        return "Parquet"
+    if path.suffix.lower() in _OTHER_SUFFIXES:
+        raise InputError(f"{path} is in no format that is read. Save it as CSV, Parquet or NPZ.")
+    if start.startswith(b"PK\x03") or path.suffix.lower() == ".npz":
+        return "NPZ"
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(
+            f"{path} has {path.stat().st_size:,} bytes, and the limit for text is "
+            f"{MAX_TEXT_BYTES:,}. Save it as Parquet or NPZ."
+        )
+    return "text table"

@@ -1,0 +1,123 @@
+"""A folder of images with a sub-folder for each class, as torchvision's ImageFolder finds them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+from torchvision.datasets.folder import IMG_EXTENSIONS, has_file_allowed_extension, make_dataset
+from torchvision.transforms.functional import resize
+
+from parambudget.data.limits import require_room
+from parambudget.data.own.account import Account, some
+from parambudget.data.own.arrays import read_arrays
+from parambudget.data.own.formats import paths
+from parambudget.data.own.parts import Reading
+from parambudget.data.own.sheet import tidy
+from parambudget.data.own.target import make_target
+from parambudget.errors import InputError
+from parambudget.files import is_hidden, visible_files
+from parambudget.study.own_data import OwnData
+
+_EXTENSIONS = (*IMG_EXTENSIONS, ".gif")
+_TRAINING_NAMES = ("train", "training")
+_TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # the first that is there
+
+
+def read_image_folder(settings: OwnData) -> Reading:
+    account = Account()
+    parts = [_samples(folder, account) for folder in _folders(settings, account)]
+    files, labels = zip(*(sample for part in parts for sample in part), strict=True)
+    target = make_target(np.array(labels, object), "classification", settings.path, account)
+    account.task = "with a class for each folder"
+    given = np.repeat([False, True], list(map(len, parts))) if len(parts) > 1 else None
+    return read_arrays(_pixels(files, settings), target, given, settings, account)
+
+
+def _folders(settings: OwnData, account: Account) -> list[Path]:
+    root, *given = paths(settings)
+    inside = {folder.name.lower(): folder for folder in _subfolders(root)}
+    training = [inside[name] for name in _TRAINING_NAMES if name in inside]
+    # A class may be called "train" too, but it has no folders inside.
+    if not (training and _subfolders(training[0])):
+        return [root, *given]
+    used = [training[0], *(given or [inside[name] for name in _TEST_NAMES if name in inside][:1])]
+    if unused := [folder.name for folder in inside.values() if folder not in used]:
+        account.left_out.append(f"The other folders of {root}: {some(unused)}.")
+    return used
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not is_hidden(path.name))
+
+
+def _samples(folder: Path, account: Account) -> list[tuple[str, str]]:
+    visible, names = {f.path for f in visible_files(folder)}, [f.name for f in _subfolders(folder)]
+
+    def is_image(path: str) -> bool:
+        return path in visible and has_file_allowed_extension(path, _EXTENSIONS)
+
+    classes = {name: position for position, name in enumerate(names)}
+    found = make_dataset(folder, classes, None, is_image, allow_empty=True) if names else []
+    if not found:
+        raise InputError(
+            f"{folder} holds neither a sub-folder of images for each class, nor IDX files such as "
+            "train-images-idx3-ubyte. Name such a folder, or a file."
+        )
+    account.files.append(f"{folder}: {len(found):,} images")
+    if others := sorted(Path(path).name for path in visible - {path for path, _ in found}):
+        account.left_out.append(f"Files of {folder} that are no image of a class: {some(others)}.")
+    if empty := sorted(set(names) - {names[position] for _, position in found}):
+        account.left_out.append(f"Folders of {folder} without an image: {some(empty)}.")
+    return [(path, tidy(names[position])) for path, position in found]
+
+
+def _pixels(files: tuple[str, ...], settings: OwnData) -> NDArray[Any]:
+    """Examples × channels × height × width, from 0 to 255. One channel, unless any has colour."""
+    remedy = "Set `image_size` under `dataset`, such as 32 or [32, 48]"
+    pixels = np.zeros((len(files), 0, *_loaded(files[0], settings).shape[1:]), np.uint8)
+    for position, file in enumerate(files):
+        image = _loaded(file, settings)
+        if image.shape[1:] != pixels.shape[2:]:
+            raise InputError(
+                f"{file} is {image.shape[1]} high and {image.shape[2]} wide, but {files[0]} is "
+                f"{pixels.shape[2]} by {pixels.shape[3]}. {remedy}."
+            )
+        if len(image) > pixels.shape[1]:
+            require_room(Path(settings.path), len(files) * image.size, remedy)
+            grown = np.zeros((len(files), *image.shape), pixels.dtype)
+            grown[:position] = pixels[:position] if position else 0
+            pixels = grown
+        pixels = pixels.astype(np.promote_types(pixels.dtype, image.dtype), copy=False)
+        pixels[position] = image
+    return pixels
+
+
+def _loaded(file: str, settings: OwnData) -> NDArray[Any]:
+    with _opened(file) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if deep := image.mode.startswith(("I", "F")):  # converting would clip these
+            levels = np.asarray(image, np.float32)
+            image = Image.fromarray(levels if image.mode == "F" else levels / 257)
+        else:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    if settings.image_size:
+        image = resize(image, list(settings.image_size))
+    values = np.asarray(image)
+    if deep:
+        return values[None]
+    channels = values.transpose(2, 0, 1)
+    return channels[:1] if (channels == channels[0]).all() else channels
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[Image.Image]:
+    try:
+        with Image.open(file) as image:
+            yield image
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{file} cannot be read as an image. Replace or remove it.") from error

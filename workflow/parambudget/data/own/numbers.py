@@ -1,0 +1,61 @@
+"""Numbers as people and spreadsheets write them."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.float64]
+
+_GROUPING = {".": "[,'’ \u00a0\u202f]", ",": "[.'’ \u00a0\u202f]"}
+_WITH_A_UNIT = (
+    r"^(?P<sign>[-+]?)(?P<currency>\p{Sc}?)[ \x{a0}]?(?P<number>[-+]?[.,]?\d(?:.*\d)?)"
+    r"[ \x{a0}\x{202f}]?(?P<unit>(?:[\pL\p{Sc}%°][\pL/²³]{0,7})?)$"
+)
+# Fewer may be names, such as 1st, 2nd and 3rd.
+_VALUES_WITH_ONE_UNIT = 5
+
+
+def without_units(texts: pa.Array) -> tuple[pa.Array, str]:
+    """From distinct texts, the unit that they share is taken off: 5%, $5, 5 kg. With that unit."""
+    texts = pc.replace_substring(texts, "−", "-")
+    if not pc.any(pc.match_substring_regex(texts, r"[^-+\d.,eE]")).as_py():
+        return texts, ""
+    texts = pc.replace_substring_regex(texts, r"^\((.*\d.*)\)$", r"-\1")  # a loss, in accounts
+    parts = pc.extract_regex(texts, _WITH_A_UNIT)
+    sign, currency, number, unit = (pc.struct_field(parts, n) for n in range(4))
+    units = pc.binary_join_element_wise(currency, unit, "")
+    counts = Counter(filter(None, units.to_pylist()))
+    usual, count = counts.most_common(1)[0] if counts else ("", 0)
+    if not usual or (count < _VALUES_WITH_ONE_UNIT and usual.isalpha()):
+        return texts, ""
+    bare = pc.binary_join_element_wise(sign, number, "")
+    return pc.if_else(pc.equal(units, usual).fill_null(False), bare, texts), usual
+
+
+def read_numbers(texts: pa.Array, decimal: str) -> Numbers:
+    """NaN for what is no number with this decimal mark."""
+    group = _GROUPING[decimal]
+    # India groups in twos above the thousands.
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})"
+    if decimal == ",":
+        whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    pattern = rf"(?i)^[-+]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
+    numbers = pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+    plain = pc.replace_substring_regex(numbers, rf"{group}|^\+", "")
+    floats = pc.replace_substring(plain, ",", ".").cast(pa.float64())
+    return np.array(floats.to_numpy(zero_copy_only=False), np.float64)
+
+
+def readings(texts: pa.Array) -> dict[str, Numbers]:
+    """By decimal mark, those that read the most. Under "" if the mark makes no difference."""
+    point = read_numbers(texts, ".")
+    if not pc.any(pc.match_substring_regex(texts, "[.,]")).as_py():
+        return {"": point}
+    both = {".": point, ",": read_numbers(texts, ",")}
+    if np.array_equal(*both.values(), equal_nan=True):  # type: ignore[call-arg]
+        return {"": point}
+    fewest = min(np.isnan(numbers).sum() for numbers in both.values())
+    return {mark: numbers for mark, numbers in both.items() if np.isnan(numbers).sum() == fewest}

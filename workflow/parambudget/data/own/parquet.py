@@ -1,0 +1,42 @@
+"""A Parquet file, or a folder of its parts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import dataset
+
+from parambudget.data.limits import require_room
+from parambudget.data.own.sheet import Sheet, distinct_names
+from parambudget.errors import InputError
+
+
+def read_parquet(path: Path) -> Sheet:
+    with _damage_named(path):
+        stored = dataset.dataset(path, format="parquet")
+        rows, names = stored.count_rows(), stored.schema.names
+    require_room(path, rows * len(names))
+    with _damage_named(path):
+        table = stored.to_table()
+    if not rows:
+        raise InputError(f"{path} has no rows. Check the file.")
+    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    return Sheet(
+        path,
+        "Parquet",
+        distinct_names(names),
+        table.column,
+        np.arange(1, rows + 1),
+        indexes=frozenset(name for name in indexes if isinstance(name, str)),
+    )
+
+
+@contextmanager
+def _damage_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{path} cannot be read as Parquet ({cause}). Save it again.") from error

@@ -1,0 +1,46 @@
+"""One file's table, before its cells mean anything."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from parambudget.data.own.account import some
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    form: str
+    names: list[str]
+    cells: Callable[[int], pa.ChunkedArray]  # of the column at a position
+    places: NDArray[np.int64]  # of its rows, as the user counts them
+    unit: str = "row"
+    indexes: frozenset[str] = frozenset()  # the columns that are known to be a saved index
+    usual_decimal: str | None = "."  # what 1.234 is read with, unless the file shows otherwise
+    left_out: list[str] = field(default_factory=list)
+
+
+def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> list[str]:
+    plural = "s" * (len(places) > 1)
+    sentence = f"{len(places):,} row{plural} of {path.name} ({unit}{plural} {some(places)}): {why}."
+    return [sentence] if places else []
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    result = []
+    for position, given in enumerate(names, start=1):
+        name = tidy(given) or f"column_{position}"
+        seen[name] += 1
+        result.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+    return result

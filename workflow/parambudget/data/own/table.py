@@ -1,0 +1,104 @@
+"""A table and its test file as one run of rows, from which some may be left out."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from parambudget.data.own.account import Account, some
+from parambudget.data.own.cells import Cells, Column
+from parambudget.data.own.numbers import Numbers
+from parambudget.data.own.sheet import Sheet, rows_left_out, tidy
+from parambudget.data.splitting import Mask
+from parambudget.errors import InputError
+from parambudget.study.own_data import OwnData
+
+LARGEST_NUMBER = 1e30  # its square, summed, must stay finite
+
+
+class Table:
+    def __init__(self, sheets: Sequence[Sheet], settings: OwnData, account: Account) -> None:
+        self.path, self.names, self.indexes = sheets[0].path, sheets[0].names, sheets[0].indexes
+        self._parts, self._account = [Cells(sheet, settings) for sheet in sheets], account
+        for sheet in sheets:
+            size = f"{len(sheet.places):,} rows and {len(sheet.names):,} columns"
+            account.files.append(f"{sheet.path}: {sheet.form}; {size}")
+            account.left_out += sheet.left_out
+
+    @property
+    def in_test_file(self) -> Mask | None:
+        sizes = [len(part.rows) for part in self._parts]
+        return np.repeat([False, True], sizes) if len(sizes) > 1 else None
+
+    def find(self, wanted: str | None, key: str) -> str:
+        """The column that a setting names. Capitals matter only where they tell two apart."""
+        wanted = tidy(wanted or "")
+        alike = [name for name in self.names if name.casefold() == wanted.casefold()]
+        if not (found := [name for name in alike if name == wanted] or alike):
+            problem = f"has no column `{wanted}`" if wanted else "needs a column to predict"
+            names = get_close_matches(wanted, self.names, n=1) or self.names
+            raise InputError(
+                f"dataset.{key}: {self.path} {problem}. It has {some(names)}; name one."
+            )
+        if len(found) > 1 or f"{found[0]} (2)" in self.names:
+            raise InputError(f"dataset.{key}: {self.path} has two columns `{wanted}`. Rename one.")
+        return found[0]
+
+    def is_in_every_file(self, name: str) -> bool:
+        return all(name in part for part in self._parts)
+
+    def column(self, name: str) -> Column:
+        if not self.is_in_every_file(name):
+            raise InputError(
+                f"{self._parts[-1].sheet.path} lacks the column `{name}` of {self.path}. Add it "
+                "there or, unless it is the target, list it under `dataset.ignore`."
+            )
+        first, *others = (part.column(name) for part in self._parts)
+        if not others:
+            return first
+        (second,) = others
+        later = None if second.ambiguous is None else len(first.numbers) + second.ambiguous
+        return Column(
+            name,
+            np.concatenate([first.numbers, second.numbers]),
+            np.concatenate([first.missing, second.missing]),
+            lambda: np.concatenate([first.texts(), second.texts()]),
+            first.unit,
+            later if first.ambiguous is None else first.ambiguous,
+            first.unreadable or second.unreadable,
+        )
+
+    def numbers(self, column: Column, remedy: str) -> Numbers:
+        """NaN where missing. `remedy` says how to take the column as something else."""
+        if column.is_text.any():
+            raise InputError(
+                f"{self.cell(column, int(column.is_text.argmax()))} is no number. Mend it, or list "
+                f"it under `dataset.missing`, or {remedy}."
+            )
+        if column.ambiguous is not None:
+            raise InputError(
+                f"{self.cell(column, column.ambiguous)} may have decimals or thousands. Set "
+                "`decimal: '.'` or `decimal: ','` under `dataset`."
+            )
+        if (huge := np.abs(column.numbers) > LARGEST_NUMBER).any():
+            raise InputError(
+                f"{self.cell(column, int(huge.argmax()))} is beyond ±{LARGEST_NUMBER:g}. Mend it, "
+                "or list it under `dataset.missing`."
+            )
+        return column.numbers
+
+    def cell(self, column: Column, row: int) -> str:
+        """Where it stands and what it says, to begin a message."""
+        first = len(self._parts[0].rows)
+        part, own = (self._parts[0], row) if row < first else (self._parts[1], row - first)
+        place = f"{part.sheet.path}, {part.sheet.unit} {part.sheet.places[part.rows[own]]}"
+        return f"{place}, column `{column.name}`: “{column.texts()[row]!s:.60}”"
+
+    def leave_out(self, rows: Mask, why: str) -> None:
+        for part, own in zip(self._parts, np.split(rows, [len(self._parts[0].rows)]), strict=False):
+            sheet = part.sheet
+            if own.all():
+                raise InputError(f"{sheet.path} has no row to use ({why}). Check the file.")
+            places = sheet.places[part.rows[own]].tolist()
+            self._account.left_out += rows_left_out(sheet.path, sheet.unit, places, why)
+            part.rows = part.rows[~own]
