@@ -1,8 +1,10 @@
-"""The `parambudget` command: looking after the run store."""
+"""The `parambudget` command: what a study would cost, and looking after the run store."""
 
 import argparse
+import os
 import shutil
 import signal
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,25 +22,48 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `parambudget runs | head`
     options = _parser().parse_args(arguments)
     with plain_errors():
-        entries = take_inventory(options.results)
-        if options.command == "runs":
-            _show(entries)
+        if options.command == "plan":
+            _plan(options.study, options.cores)
+        elif options.command == "runs":
+            _show(take_inventory(options.results))
         else:
-            _prune([entry for entry in entries if not entry.studies], options.yes)
+            _prune([e for e in take_inventory(options.results) if not e.studies], options.yes)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="parambudget", description="Look after the run store. Snakemake runs the studies."
+        prog="parambudget",
+        description="Plan a study, and look after the run store. Snakemake runs the studies.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
+    plan = commands.add_parser("plan", help="show a study's widths, runs and expected time")
+    plan.add_argument("study", type=Path, nargs="+", help="its YAML file, and any overrides")
+    plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
     runs = commands.add_parser("runs", help="list the stored runs and check their files")
     prune = commands.add_parser("prune", help="show the runs that no study uses")
     prune.add_argument("--yes", action="store_true", help="remove them too")
     for command in (runs, prune):
         command.add_argument("--results", type=Path, default=RESULTS, help="default: %(default)s")
     return parser
+
+
+def _cores(text: str) -> int:
+    if text == "all":
+        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("write a number from 1, or `all`")
+    return int(text)
+
+
+def _plan(files: Sequence[Path], cores: int) -> None:
+    # As for a job, and before NumPy reads them.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    from parambudget.forecast.command import forecast
+
+    for number, paragraph in enumerate(forecast(files, cores)):
+        print(f"\n{paragraph}" if number else paragraph, flush=True)
 
 
 def _prune(unused: list[Entry], confirmed: bool) -> None:

@@ -1,4 +1,4 @@
-# Both outputs are named by their content, so `ancient` is safe: a newer input changes nothing.
+# Each output or its stamp is named by the data's content, so `ancient` is safe.
 
 
 rule fetch_data:
@@ -38,3 +38,28 @@ rule prepare_data:
         "Preparing the data"
     shell:
         command("prepare_data", "{input.plan:q} {params.purpose}")
+
+
+DESCRIPTION = Stage("describe_data", PLAN.model_dump(include={"data"}), files=[FOLDER.data])
+
+
+rule describe_data:
+    """How a user's own data was read, its repeated rows, and its baselines."""
+    input:
+        DESCRIPTION.if_outdated,
+        plan=ancient(FOLDER.plan),
+    output:
+        DESCRIPTION.stamp,
+        FOLDER.data,
+    log:
+        LOGS / "describe_data.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    message:
+        "Describing the data"
+    shell:
+        DESCRIPTION.command("{input.plan:q}")
+
+
+DATA_PROFILE = [] if isinstance(STUDY.dataset, str) else [FOLDER.data]

@@ -4,9 +4,16 @@ MANUSCRIPT = [
 ]
 REPORT = Stage(
     "render_report",
-    CLAIMS.key,
+    [CLAIMS.key, DESCRIPTION.key],
     # Not the executed notebook, which Jupyter saves whenever it is open.
-    files=[*CLAIMS.files, FOLDER.provenance, FOLDER.page, *MANUSCRIPT, FOLDER.closing_text],
+    files=[
+        *CLAIMS.files,
+        *DATA_PROFILE,
+        FOLDER.provenance,
+        FOLDER.page,
+        *MANUSCRIPT,
+        FOLDER.closing_text,
+    ],
     # The notebook imports contents.py.
     more_code=[NOTEBOOK, PACKAGE / "report/contents.py", PACKAGE / "report/page.html"],
 )
@@ -17,6 +24,7 @@ rule render_report:
     input:
         REPORT.if_outdated,
         TABLES,
+        DATA_PROFILE,
         FOLDER.table("claims"),
         FOLDER.provenance,
         plan=FOLDER.plan,

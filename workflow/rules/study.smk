@@ -12,6 +12,7 @@ from parambudget.planning.fingerprint import fingerprint
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.planning.making import make_plan
+from parambudget.planning.room import require_memory
 from parambudget.planning.stamps import file_holds, stamp_matches
 from parambudget.store.runs import RunStore
 from parambudget.study.files import read_study
@@ -33,7 +34,11 @@ def packs():
     if RUNS_IN_FLIGHT:
         return cluster_packs(PLAN, BACKLOG.missing, RUNS_IN_FLIGHT)
     gpus = choose_gpus(STUDY.device, not IN_CONDA) if BACKLOG.missing else []
-    return local_packs(PLAN, BACKLOG.missing, gpus)
+    local = local_packs(PLAN, BACKLOG.missing, gpus)
+    # Given a limit on memory, Snakemake itself starts fewer jobs.
+    limited = "mem_mb" in workflow.resource_settings.resources
+    require_memory(local, 1 if limited else workflow.resource_settings.cores or 1)
+    return local
 
 
 def receipt(pack):

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
 from parambudget.analysis.condition_columns import joined
 from parambudget.analysis.csv_files import write_table
-from parambudget.analysis.example_noise import collect_answers
+from parambudget.analysis.example_noise import collect_answers, example_scores
+from parambudget.analysis.fairness import parameters_table, tuning_table
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.provenance import collect_provenance
 from parambudget.analysis.tables import epochs_table, runs_table, steps_table, summary_table
@@ -34,23 +34,29 @@ def aggregate(plan: Plan, store: RunStore) -> None:
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}
     write_atomically(folder.aggregated_runs, value_checksum(checksums))
-    diverged = sum(records[run.id].status != "ok" for run in settled(plan.runs, store))
+    diverged = sum((table["status"] != "ok").sum() for _, table in runs)
     print(f"Runs aggregated: {len(plan.runs):,}, of which diverged: {diverged:,}")
 
 
 def _tables_under(
     condition: Condition, plan: Plan, records: Mapping[str, RunRecord], store: RunStore
 ) -> dict[str, pd.DataFrame]:
-    planned = [run for run in settled(plan.runs, store) if run.condition == condition.name]
-    runs = runs_table(planned, records, plan.study.analysis.threshold)
+    planned = [run for run in plan.runs if run.condition == condition.name]
+    trained = settled(planned, store)
+    data = records[trained[0].id].data
+    runs = runs_table(trained, records, plan.study.analysis.threshold)
     answers = {
-        str(name): collect_answers(np.equal(*read_predictions(store, run)) for run in ids)
+        str(name): collect_answers(example_scores(*read_predictions(store, r), data) for r in ids)
         for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
     }
     return {
         "runs": runs,
-        "epochs": epochs_table(planned, records),
-        "steps": steps_table(planned, records),
+        "epochs": epochs_table(trained, records),
+        "steps": steps_table(trained, records),
         "summary": summary_table(runs),
         "comparisons": comparisons_table(runs, answers, plan.study.analysis),
+        "parameters": parameters_table(
+            condition.study, plan.widths(condition), plan.frame(condition)
+        ),
+        "tuning": tuning_table(planned, records, data),
     }

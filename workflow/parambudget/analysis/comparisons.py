@@ -10,7 +10,7 @@ import pandas as pd
 
 from parambudget.analysis.example_noise import Answers, joint_interval
 from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, networks, obstacle
-from parambudget.analysis.metrics import METRICS, Metric
+from parambudget.analysis.metrics import Metric, metrics_beside
 from parambudget.analysis.statistics import (
     ALPHA,
     Estimate,
@@ -49,7 +49,7 @@ def comparisons_table(
 ) -> pd.DataFrame:
     rows = [
         vars(row)
-        for metric in METRICS.values()
+        for metric in metrics_beside(analysis.primary)
         for row in PairTests(groups_of(runs, metric), metric, analysis, answers).comparisons()
     ]
     table = pd.DataFrame(rows, columns=[field.name for field in fields(Comparison)])
@@ -127,7 +127,7 @@ class PairTests:
         return replace(row, seeds_needed=seeds)
 
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
-        if not self._metric.is_share:
+        if self._metric.is_steps:
             return estimate.interval()
         answers_a, answers_b = self._answers.get(a.name), self._answers.get(b.name)
         if answers_a is None or answers_b is None:

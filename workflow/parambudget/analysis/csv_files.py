@@ -26,6 +26,8 @@ _COUNTS_WITH_GAPS = (
     "steps_to_threshold",
     "reached_threshold",
     "seeds_needed",
+    "budget",
+    "off_budget",
 )
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = r"('*\s*[=+\-@])"

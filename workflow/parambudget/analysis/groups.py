@@ -32,7 +32,7 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
     def group(name: str, rows: pd.DataFrame) -> Group:
         ok = rows[rows["status"] == "ok"]
         values = ok[metric.name]
-        entered = values if metric.is_share else entered_steps(ok)
+        entered = entered_steps(ok) if metric.is_steps else values
         return Group(
             name,
             rows["widths"].iloc[0],

@@ -1,6 +1,6 @@
 """Whether the difference between two architectures changes from one condition to another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from math import nan
@@ -8,8 +8,8 @@ from typing import Literal
 
 import pandas as pd
 
-from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, networks, obstacle
-from parambudget.analysis.metrics import METRICS, Metric
+from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, obstacle
+from parambudget.analysis.metrics import Metric, metrics_beside
 from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
 from parambudget.study.conditions import Condition
 from parambudget.study.model import Analysis
@@ -37,11 +37,11 @@ def interactions_table(
     runs: Sequence[tuple[Condition, pd.DataFrame]], analysis: Analysis
 ) -> pd.DataFrame:
     def groups_under(condition: Condition, table: pd.DataFrame, metric: Metric) -> list[Group]:
-        unit = None if metric.is_share else condition.study.training.batch_size
+        unit = condition.study.training.batch_size if metric.is_steps else None
         return [replace(group, step_examples=unit) for group in groups_of(table, metric)]
 
     rows = []
-    for metric in METRICS.values():
+    for metric in metrics_beside(analysis.primary):
         groups = {
             condition.name: groups_under(condition, table, metric) for condition, table in runs
         }
@@ -59,10 +59,7 @@ def interactions(
         for first, second in combinations(groups, 2)
         for a, b in combinations(zip(groups[first], groups[second], strict=True), 2)
     ]
-    tests = [
-        ((pair, conditions) if (pair := networks(a[0], b[0])) else None, _change(*a, *b))
-        for conditions, a, b in cases
-    ]
+    tests = [(_key(conditions, a, b), _change(*a, *b)) for conditions, a, b in cases]
     rows, p_values = [], adjusted_p_values(tests)
     for (conditions, a, b), (_, test), p in zip(cases, tests, p_values, strict=True):
         low, high = test.interval() if test else (nan, nan)
@@ -84,16 +81,25 @@ def interactions(
     return rows
 
 
+def _key(conditions: tuple[str, str], *sides: Sequence[Group]) -> Hashable:
+    """The same for two networks under any names, and None if they are one."""
+    networks = frozenset(tuple(group.widths for group in side) for side in sides)
+    return (networks, conditions) if len(networks) > 1 else None
+
+
 def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
     if _obstacle(a_1, a_2, b_1, b_2):
         return None
     # One network shares its random streams between conditions, so its runs pair up by seed.
+    # Where a budget changes its widths they are independent, and pairing them is still valid.
     return sum_of_means([a_2.values - a_1.values, b_1.values - b_2.values])
 
 
 def _obstacle(*groups: Group) -> str:
     if len({group.step_examples for group in groups}) > 1:
         return "steps of different batch sizes are different units"
+    if {g.widths for g in groups[:2]} & {g.widths for g in groups[2:]}:
+        return "one network under two names"
     # The length of training would decide the change, and it may differ between conditions.
     cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""
     return obstacle(*groups) or cut_off

@@ -1,6 +1,9 @@
 """What architectures are compared on. A name is a column of runs.csv and a key of the margins."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from parambudget.data.dataset import Description
 
 
 @dataclass(frozen=True)
@@ -8,14 +11,53 @@ class Metric:
     name: str
     words: str
     higher_is_better: bool
-    is_share: bool  # of test examples; otherwise a number of steps, in which they play no part
+    unit: Literal["points", "steps", "target units"]
+
+    @property
+    def is_share(self) -> bool:
+        return self.unit == "points"
+
+    @property
+    def is_steps(self) -> bool:
+        return self.unit == "steps"
 
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("test_accuracy", "test accuracy", higher_is_better=True, is_share=True),
-        Metric("gap", "overfitting gap", higher_is_better=False, is_share=True),
-        Metric("steps_to_threshold", "steps to threshold", higher_is_better=False, is_share=False),
-    )
-}
+@dataclass(frozen=True)
+class Task:
+    name: str
+    score: str  # as in the names of columns
+    words: str
+    test: Metric
+    gap: Metric  # how much better training looks than the test
+    others: tuple[Metric, ...] = ()
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return self.test, self.gap, *self.others
+
+
+CLASSIFICATION = Task(
+    "classification",
+    "accuracy",
+    "accuracy",
+    test=Metric("test_accuracy", "test accuracy", True, "points"),
+    gap=Metric("gap", "overfitting gap", False, "points"),
+    others=(Metric("steps_to_threshold", "steps to threshold", False, "steps"),),
+)
+REGRESSION = Task(
+    "regression",
+    "rmse",
+    "RMSE",
+    test=Metric("test_rmse", "test RMSE", False, "target units"),
+    gap=Metric("rmse_gap", "overfitting gap", False, "target units"),
+)
+METRICS = {metric.name: metric for task in (CLASSIFICATION, REGRESSION) for metric in task.metrics}
+
+
+def task_of(data: Description) -> Task:
+    return REGRESSION if data.target else CLASSIFICATION
+
+
+def metrics_beside(primary: str) -> tuple[Metric, ...]:
+    """Those of its task, itself included."""
+    return (REGRESSION if METRICS[primary] in REGRESSION.metrics else CLASSIFICATION).metrics

@@ -50,7 +50,7 @@ def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenan
         training_commits=sorted({env.commit for env in environments if env.commit}),
         devices=sorted({env.device for env in environments}),
         torch_versions=sorted({env.torch for env in environments}),
-        data=next(iter(records.values())).data,
+        data=list(records.values())[-1].data,  # not a trial's, which come first
         data_checksums=plan.data.checksums,
         runs=list(records),
         engines=sorted({env.engine or f"reference (torch {env.torch})" for env in environments}),

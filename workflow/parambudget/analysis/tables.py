@@ -7,44 +7,35 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
+from parambudget.analysis.metrics import task_of
+from parambudget.data.dataset import Description
 from parambudget.planning.runs import PlannedRun
-from parambudget.store.records import RunRecord
-from parambudget.training.history import Epoch
+from parambudget.store.records import RunRecord, quality
+from parambudget.training.history import Epoch, Score
 
-_EPOCH_METRICS = (
-    "running_train_accuracy",
-    "running_train_loss",
-    "train_accuracy",
-    "train_loss",
-    "test_accuracy",
-    "test_loss",
-)
+_PARTS = ("running_train", "train", "test")
 _AVERAGED = (
-    "test_accuracy",
-    "running_train_accuracy",
-    "train_accuracy",
-    "gap",
-    "full_pass_gap",
-    "test_loss",
-    "epochs_to_90",
-    "train_seconds",
+    *("test_accuracy", "running_train_accuracy", "train_accuracy", "gap", "full_pass_gap"),
+    *("test_rmse", "running_train_rmse", "train_rmse", "rmse_gap", "full_pass_rmse_gap"),
+    *("test_loss", "epochs_to_90", "train_seconds"),
 )
+_COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 
 
 def runs_table(
     runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], threshold: float
 ) -> pd.DataFrame:
-    table = pd.DataFrame([_run_row(run, records[run.id], threshold) for run in runs])
-    return table.astype(dict.fromkeys(("epochs_to_90", "steps", "steps_to_threshold"), "Int64"))
+    return _table([_run_row(run, records[run.id], threshold) for run in runs])
 
 
 def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
+    data = records[runs[0].id].data
     rows = [
-        (run.architecture, run.spec.seed, number, *_metrics(epoch), epoch.seconds, run.id)
+        (run.architecture, run.spec.seed, n, *_scores(epoch, data).values(), epoch.seconds, run.id)
         for run in runs
-        for number, epoch in enumerate(records[run.id].history, start=1)
+        for n, epoch in enumerate(records[run.id].history, start=1)
     ]
-    columns = ["architecture", "seed", "epoch", *_EPOCH_METRICS, "train_seconds", "run"]
+    columns = ["architecture", "seed", "epoch", *_scores(None, data), "train_seconds", "run"]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -72,18 +63,20 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
             "parameters": group["parameters"].iloc[0],
             "seeds": len(ok),
             "diverged": len(group) - len(ok),
-            "reached_90": ok["epochs_to_90"].count(),
         }
-        for metric in _AVERAGED:
+        if "epochs_to_90" in runs:
+            row["reached_90"] = ok["epochs_to_90"].count()
+        for metric in filter(runs.__contains__, _AVERAGED):
             # A mean over only the runs that reached 90% would flatter a slow architecture.
             values = ok[metric].astype(float)
             row[f"{metric}_mean"] = values.mean(skipna=False)
             row[f"{metric}_sd"] = values.std(skipna=False)
-        steps = entered_steps(ok).astype(float)
-        row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
-        row["steps_to_threshold_mean"], row["steps_to_threshold_sd"] = steps.mean(), steps.std()
-        rows.append(row)
-    return pd.DataFrame(rows).astype({"reached_threshold": "Int64"})
+        if "steps" in runs:
+            steps = entered_steps(ok).astype(float)
+            row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
+            row |= {"steps_to_threshold_mean": steps.mean(), "steps_to_threshold_sd": steps.std()}
+        rows.append(row | {"learning_rate": group["learning_rate"].iloc[0]})
+    return _table(rows)
 
 
 def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
@@ -91,13 +84,26 @@ def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
     return runs["steps_to_threshold"].fillna(runs["steps"])
 
 
-def _run_row(run: PlannedRun, record: RunRecord, threshold: float) -> dict[str, object]:
-    ok = record.status == "ok"
-    values = _metrics(record.history[-1]) if ok else [nan] * len(_EPOCH_METRICS)
-    final = dict(zip(_EPOCH_METRICS, values, strict=True))
-    at_90 = (n for n, epoch in enumerate(record.history, 1) if epoch.running.accuracy >= 0.9)
-    curve = step_curve(record)
+def score_columns(part: str, score: Score | None, data: Description) -> dict[str, float]:
+    """For regression, in the target's own units and their square."""
+    squared_unit = data.target.sd**2 if data.target else 1
     return {
+        f"{part}_{task_of(data).score}": quality(score, data) if score else nan,
+        f"{part}_loss": squared_unit * score.loss if score else nan,
+    }
+
+
+def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+    return pd.DataFrame(rows).astype({name: "Int64" for name in _COUNTS if name in rows[0]})
+
+
+def _run_row(run: PlannedRun, record: RunRecord, threshold: float) -> dict[str, object]:
+    ok, task, curve = record.status == "ok", task_of(record.data), step_curve(record)
+    final = _scores(record.history[-1] if ok else None, record.data)
+    running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)
+    at_90 = (n for n, e in enumerate(record.history, 1) if (e.running.accuracy or 0) >= 0.9)
+    higher = task.test.higher_is_better
+    row = {
         "architecture": run.architecture,
         "seed": run.spec.seed,
         "widths": " ".join(map(str, run.spec.widths)),
@@ -105,17 +111,23 @@ def _run_row(run: PlannedRun, record: RunRecord, threshold: float) -> dict[str, 
         "status": record.status,
         "epochs": len(record.history),
         **final,
-        "gap": final["running_train_accuracy"] - final["test_accuracy"],
-        "full_pass_gap": final["train_accuracy"] - final["test_accuracy"],
+        task.gap.name: running - test if higher else test - running,
+        f"full_pass_{task.gap.name}": full_pass - test if higher else test - full_pass,
         "epochs_to_90": next(at_90, None) if ok else None,
         "train_seconds": sum((epoch.seconds for epoch in record.history), 0.0),
         "run": run.id,
         "finished_at": record.finished_at,
         "steps": curve.steps[-1] if ok and len(curve.steps) else None,
         "steps_to_threshold": curve.first_at(threshold) if ok else None,
+        "learning_rate": run.spec.learning_rate,
     }
+    # Convergence is measured in accuracy, which a regression lacks.
+    return {name: v for name, v in row.items() if not (record.data.target and name in _COUNTS)}
 
 
-def _metrics(epoch: Epoch) -> list[float]:
-    scores = (epoch.running, epoch.train, epoch.test)
-    return [value for s in scores for value in ((s.accuracy, s.loss) if s else (nan, nan))]
+def _scores(epoch: Epoch | None, data: Description) -> dict[str, float]:
+    scores = (epoch.running, epoch.train, epoch.test) if epoch else (None, None, None)
+    columns: dict[str, float] = {}
+    for part, score in zip(_PARTS, scores, strict=True):
+        columns |= score_columns(part, score, data)
+    return columns

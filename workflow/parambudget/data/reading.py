@@ -8,7 +8,7 @@ import numpy as np
 
 from parambudget.data import idx
 from parambudget.data.images import decode_images
-from parambudget.data.own.account import Account
+from parambudget.data.own.account import Account, pixel_inputs
 from parambudget.data.own.formats import checked_format
 from parambudget.data.own.parts import Reading
 from parambudget.data.source import DataSource, locate_files
@@ -78,4 +78,6 @@ def _read_idx(source: DataSource) -> Reading:
         task="with a class for each label",
         split="The test part is the one that came with the data.",
     )
-    return Reading(decode_images(files, source.scaling), SplitRule(), account)
+    data = decode_images(files, source.scaling)
+    account.inputs = pixel_inputs(data.description, "training images'")
+    return Reading(data, SplitRule(), account)

@@ -29,6 +29,16 @@ class Frame:
         hidden = sum(self.hidden_layer(*sizes) for sizes in pairwise((self.inputs, *widths)))
         return hidden + self.output_layer(widths[-1])
 
+    def parts(self, widths: Sequence[int]) -> dict[str, int]:
+        """Where the count sits."""
+        first, *later = ((n + 1) * width for n, width in pairwise((self.inputs, *widths)))
+        return {
+            "first_layer": first,
+            "later_layers": sum(later),
+            "output_layer": int(self.output_layer(widths[-1])),
+            "normalisation": 2 * sum(widths) * self.layer_norm,
+        }
+
 
 def smallest_budget(shape: Shape, frame: Frame) -> int:
     return int(frame.count(_scaled(shape, 0)))

@@ -1,6 +1,7 @@
-"""The time and memory that a training job should ask a scheduler for.
+"""The time and memory that a training job needs.
 
-The rates are those of a modest machine, since asking for too little costs a resubmission.
+The rates are those of a modest machine, since asking a scheduler for too little costs a
+resubmission.
 """
 
 import math
@@ -14,6 +15,7 @@ from parambudget.training.stacked.limits import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
 _MARGIN = 2
+_LEAST_PROCESS_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -79,3 +81,10 @@ def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
     # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
     floats = 2 * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)
+
+
+def least_bytes(spec: RunSpec, data: DataSource, on_gpu: bool) -> int:
+    """Of the host's memory, without the data. A lower bound, since it is used to refuse."""
+    copies = 2 if on_gpu else 3 if spec.optimizer == "sgd" else 5  # with those of a checkpoint
+    floats = copies * parameters_of(spec, data) + (0 if on_gpu else batch_floats(spec, data) // 2)
+    return _LEAST_PROCESS_BYTES + 4 * floats

@@ -23,8 +23,6 @@ from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Shape, Study, Training
 from parambudget.training.spec import RunSpec
 
-_ADAMW_WEIGHT_DECAY = 0.01  # PyTorch's default
-
 
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -122,17 +120,8 @@ class Plan(BaseModel):
         ]
 
 
-def weight_decay(training: Training) -> float:
-    default = _ADAMW_WEIGHT_DECAY if training.optimizer == "adamw" else 0.0
-    return default if training.weight_decay is None else training.weight_decay
-
-
 def _spec(data: str, code: str, widths: tuple[int, ...], training: Training) -> RunSpec:
     """A setting that does nothing to this network stays at its default, so no run is repeated."""
-    settings: dict[str, Any] = training.model_dump()
-    settings |= {
-        "momentum": training.momentum if training.optimizer == "sgd" else 0.0,
-        "weight_decay": weight_decay(training),
-        "residual": training.residual and len(widths) > 1,
-    }
+    settings: dict[str, Any] = training.in_effect().model_dump()
+    settings["residual"] = training.residual and len(widths) > 1
     return RunSpec(data, code, widths, seed=0, **settings)

@@ -16,7 +16,7 @@ from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import sum_of_means
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.style import GREY, add_architecture_legend, look, new_figure, wrapped
-from parambudget.report.wording import scale, unit
+from parambudget.report.wording import axis_label, capitalised, scale
 
 _MOST_PAIRS = 45
 _MARGIN_COLOUR = "#e3edf4"
@@ -71,8 +71,7 @@ def across_conditions(inputs: ReportInputs) -> Figure:
     axes.tick_params(axis="y", which="minor", length=0)
     axes.grid(False, axis="y")
     axes.grid(True, axis="y", which="minor")
-    measure = "%" if metric.name == "test_accuracy" else unit(metric)
-    xlabel = f"{metric.words.capitalize()} ({measure}): seeds, and their mean with its 95% interval"
+    xlabel = f"{axis_label(metric)}: seeds, and their mean with its 95% interval"
     if cut_off:
         xlabel += "\n× is a lower bound: some runs never got there"
     axes.set(xlabel=xlabel, ylim=(len(parts) - 0.5, -0.5))
@@ -92,8 +91,8 @@ def _draw_differences(axes: Axes, pairs: pd.DataFrame, metric: Metric, margin: f
         own = kinds == kind
         axes.plot(differences[own], rows[own], marker, color="black", mfc=fill, ms=5.5)
     better = "higher" if metric.higher_is_better else "lower"
-    axes.set_title(f"{metric.words.capitalize()}\n({pairs['role'].iloc[0]})")
-    axes.set_xlabel(f"Difference ({unit(metric)})\n{better} is better")
+    axes.set_title(f"{capitalised(metric.words)}\n({pairs['role'].iloc[0]})")
+    axes.set_xlabel(f"Difference ({metric.unit})\n{better} is better")
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.grid(False, axis="y")
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from parambudget.analysis.statistics import ALPHA
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import amount, counted, listed, margin_words, p_value, unit
+from parambudget.report.wording import amount, counted, listed, margin_words, p_value
 
 _DIFFERENT = ("better", "worse")
 _MOST_WINNERS = 4
@@ -46,7 +46,7 @@ def interaction_sentence(inputs: ReportInputs) -> str:
     if row["verdict"] == "changes":
         return (
             f"The {subject} changes between conditions. Most clearly, {row['a']} minus {row['b']} "
-            f"moves by {amount(metric, row['change'], '+')} {unit(metric)} from "
+            f"moves by {amount(metric, row['change'], '+')} {metric.unit} from "
             f"{row['condition_1']} to {row['condition_2']} "
             f"(adjusted p: {p_value(row['p_adjusted'])})."
         )
@@ -138,7 +138,7 @@ def _inconclusive(inputs: ReportInputs, pairs: pd.DataFrame) -> str:
 
 def _reach(inputs: ReportInputs, rows: pd.DataFrame) -> str:
     widest = max(rows["high"].max(), -rows["low"].min())
-    return f"{amount(inputs.primary, widest)} {unit(inputs.primary)}"
+    return f"{amount(inputs.primary, widest)} {inputs.primary.unit}"
 
 
 def _is(count: int) -> str:

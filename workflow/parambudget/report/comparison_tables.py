@@ -8,7 +8,7 @@ from markupsafe import Markup
 from parambudget.analysis.metrics import Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, badge, element, note, stacked
-from parambudget.report.wording import MISSING, amount, counted, p_value, unit
+from parambudget.report.wording import MISSING, amount, counted, p_value
 
 MOST_CHANGES = 10
 
@@ -34,7 +34,7 @@ def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
         "a",
         "b",
         "Verdict on a",
-        f"a − b ({unit(metric)})",
+        f"a − b ({metric.unit})",
         "95% interval over seeds",
         "Over seeds and test examples",
         "Adjusted p",
@@ -61,7 +61,7 @@ def changes_table(inputs: ReportInputs, metric: Metric) -> Table:
         ]
         for row in strongest.to_dict("records")
     ]
-    numbers = [f"Change of a − b ({unit(metric)})", "95% interval", "Adjusted p"]
+    numbers = [f"Change of a − b ({metric.unit})", "95% interval", "Adjusted p"]
     return Table(["a", "b", "From", "To", "Verdict", *numbers], rows, text_columns=5)
 
 

@@ -16,14 +16,18 @@ from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.files import atomic_file
 from parambudget.layout import StudyFolder
 from parambudget.report import (
+    budget_figure,
     comparison_figures,
     comparison_tables,
     method,
+    set_up,
     study_tables,
     training_figures,
+    tuning,
     tutorial_figures,
     tutorial_text,
 )
+from parambudget.report.data import data_section
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import (
@@ -36,8 +40,9 @@ from parambudget.report.markup import (
     table,
     with_powers,
 )
+from parambudget.report.parameters import parameters_overview
 from parambudget.report.style import figure_style
-from parambudget.report.wording import counted, margin_words
+from parambudget.report.wording import capitalised, counted, margin_words
 
 Source = TypeVar("Source")
 
@@ -67,7 +72,7 @@ class Report:
         parts = [
             f"Study “{study.name}”",
             f"{counted(len(study.architectures), 'architecture')} × {varied}"
-            f"{counted(len(study.seeds), 'seed')} on {method.dataset_name(self._inputs)}",
+            f"{counted(len(study.seeds), 'seed')} on {set_up.dataset_name(self._inputs)}",
             self._inputs.provenance.aggregated_at[:10],
         ]
         return Piece(element("p", " · ".join(parts), kind="subtitle"))
@@ -91,6 +96,26 @@ class Report:
             element("p", element("b", "Table 1. "), caption),
             table(study_tables.results_table(self._inputs), kind="results"),
         )
+
+    def data(self) -> Piece:
+        return Piece(*data_section(self._inputs))
+
+    def parameters(self) -> Piece:
+        """Once, if all conditions have the same networks."""
+        tables = {part.condition: parameters_overview(part.parameters) for part in self._parts}
+        first, *others = tables.values()
+        return Piece(table(stacked(tables) if any(t != first for t in others) else first))
+
+    def accuracy_against_budget(self) -> Piece:
+        series = budget_figure.by_other_settings(self._inputs).items()
+        draw = budget_figure.accuracy_against_budget
+        return Piece(*(self._figure(draw, parts, settings) for settings, parts in series))
+
+    def learning_rate_sweep(self) -> Piece:
+        return self._for_each_condition(tuning.learning_rate_sweep)
+
+    def learning_rates(self) -> Piece:
+        return Piece(table(tuning.choices_table(self._inputs)))
 
     def learning_curves(self) -> Piece:
         return self._for_each_condition(training_figures.learning_curves)
@@ -167,7 +192,7 @@ class Report:
         def section(metric: Metric) -> Markup:
             primary = metric == self._inputs.primary
             role = "primary" if primary else "exploratory"
-            heading = f"{metric.words.capitalize()} ({role}), {title(metric)}"
+            heading = f"{capitalised(metric.words)} ({role}), {title(metric)}"
             content = table(tabulate(self._inputs, metric))
             return element("h4", heading) + content if primary else folded(heading, content)
 

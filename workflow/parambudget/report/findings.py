@@ -9,10 +9,12 @@ from parambudget.report.comparison_findings import (
     interaction_sentence,
     pair_sentences,
 )
+from parambudget.report.data import data_findings
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import amount, as_percent, counted, listed
+from parambudget.report.parameters import unequal_counts
+from parambudget.report.tuning import tuning_cautions
+from parambudget.report.wording import as_percent, counted, listed, with_unit
 
-_UNEQUAL_COUNTS = 0.01
 _MOST_CONDITIONS = 3  # with sentences of their own
 
 
@@ -33,8 +35,9 @@ def headline(inputs: ReportInputs) -> list[str]:
         _diverged(inputs),
         _unreached(inputs),
         advice_on_seeds(inputs),
-        *_twins(parts[0]),
-        _unequal_counts(inputs),
+        *_about_the_networks(parts),
+        *tuning_cautions(inputs),
+        *data_findings(inputs),
         _mixed_environments(inputs),
         *paper,
         *_claims("tutorial", inputs),
@@ -57,20 +60,18 @@ def _means(inputs: ReportInputs) -> str:
     if means.empty:
         return f"The runs have no record of {metric.words}."
     threshold = as_percent(inputs.study.analysis.threshold)
-    if not (metric.is_share or summary["reached_threshold"].any()):
+    if metric.is_steps and not summary["reached_threshold"].any():
         return f"No run reached {threshold} training accuracy."
-    measure, unit = {
-        "test_accuracy": ("test accuracy", "%"),
-        "gap": ("overfitting gap", " points"),
-        "steps_to_threshold": (f"time to {threshold} training accuracy", " steps"),
-    }[metric.name]
+    measure = f"time to {threshold} training accuracy" if metric.is_steps else metric.words
     measure = f"the mean {measure}" if seeds > 1 else f"the {measure}"
     if summary["diverged"].any():
         measure += " of the runs that did not diverge"
-    cut_off = summary.loc[summary["reached_threshold"] < summary["seeds"], "architecture"]
-    bounds = set() if metric.is_share else set(means.filter(cut_off))
+    bounds = set()
+    if metric.is_steps:
+        cut_off = summary.loc[summary["reached_threshold"] < summary["seeds"], "architecture"]
+        bounds = set(means.filter(cut_off))
     low, high = (
-        f"{'at least ' * (mean in bounds)}{amount(metric, mean)}{unit}"
+        f"{'at least ' * (mean in bounds)}{with_unit(metric, mean)}"
         for mean in (means.min(), means.max())
     )
     opening = f"In {counted(inputs.study.training.epochs, 'epoch')} with {counted(seeds, 'seed')}"
@@ -84,23 +85,24 @@ def _nothing_to_compare(inputs: ReportInputs) -> str:
     return "The study has one architecture, so it compares nothing." if alone else ""
 
 
+def _about_the_networks(parts: list[ReportInputs]) -> list[str]:
+    """A sentence names its conditions unless it holds under all of them."""
+    conditions = defaultdict(list)
+    for part in parts:
+        for sentence in (*_twins(part), *unequal_counts(part.parameters)):
+            conditions[sentence].append(part.condition)
+    return [
+        sentence if len(own) == len(parts) else f"{sentence[:-1]} (with {listed(own, most=3)})."
+        for sentence, own in conditions.items()
+    ]
+
+
 def _twins(inputs: ReportInputs) -> list[str]:
     return [
         f"{listed(names)} are one network, and share their runs."
         for _, names in inputs.summary.groupby("widths", sort=False)["architecture"]
         if len(names) > 1
     ]
-
-
-def _unequal_counts(inputs: ReportInputs) -> str:
-    counts = inputs.summary["parameters"]
-    shortfall = 1 - counts.min() / counts.max()
-    if shortfall <= _UNEQUAL_COUNTS:
-        return ""
-    return (
-        f"The smallest network has {shortfall:.1%} fewer parameters than the largest, so size "
-        "varies here along with shape."
-    )
 
 
 def _diverged(inputs: ReportInputs) -> str:
@@ -115,8 +117,9 @@ def _diverged(inputs: ReportInputs) -> str:
 
 
 def _unreached(inputs: ReportInputs) -> str:
-    count = inputs.runs["steps"].count() - inputs.runs["steps_to_threshold"].count()
-    if inputs.primary.is_share or not count:
+    if not inputs.primary.is_steps:
+        return ""
+    if not (count := inputs.runs["steps"].count() - inputs.runs["steps_to_threshold"].count()):
         return ""
     return (
         f"{count:,} of {counted(len(inputs.runs), 'run')} never reached the threshold. Such a run "

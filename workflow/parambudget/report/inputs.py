@@ -6,21 +6,32 @@ from typing import Any
 import pandas as pd
 
 from parambudget.analysis.condition_columns import rows_under
-from parambudget.analysis.metrics import METRICS, Metric
+from parambudget.analysis.metrics import METRICS, Metric, Task, task_of
 from parambudget.analysis.provenance import Provenance
+from parambudget.data.profile import Profile
 from parambudget.layout import StudyFolder
 from parambudget.planning.plan import Plan
 from parambudget.results import open_results
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study
 
-_BY_CONDITION = ("runs", "epochs", "steps", "summary", "comparisons", "claims")
+_BY_CONDITION = (
+    "runs",
+    "epochs",
+    "steps",
+    "summary",
+    "comparisons",
+    "claims",
+    "parameters",
+    "tuning",
+)
 
 
 @dataclass(frozen=True)
 class ReportInputs:
     study: Study
     provenance: Provenance
+    profile: Profile | None  # of a user's own data
     condition: str  # empty for the whole study
     runs: pd.DataFrame
     epochs: pd.DataFrame
@@ -29,13 +40,16 @@ class ReportInputs:
     comparisons: pd.DataFrame
     claims: pd.DataFrame
     interactions: pd.DataFrame
+    parameters: pd.DataFrame
+    tuning: pd.DataFrame
 
     @classmethod
     def read(cls, folder: StudyFolder) -> "ReportInputs":
-        tables = open_results(folder.path).tables
+        tables, study = open_results(folder.path).tables, Plan.read(folder.plan).study
         return cls(
-            Plan.read(folder.plan).study,
+            study,
             Provenance.read(folder.provenance),
+            None if isinstance(study.dataset, str) else Profile.read(folder.data),
             condition="",
             **{name: tables[name] for name in (*_BY_CONDITION, "interactions")},
         )
@@ -52,13 +66,17 @@ class ReportInputs:
         return [self] if self.condition else list(map(part, conditions(self.study)))
 
     @property
+    def task(self) -> Task:
+        return task_of(self.provenance.data)
+
+    @property
     def primary(self) -> Metric:
         return METRICS[self.study.analysis.primary]
 
     @property
     def metrics(self) -> list[Metric]:
         """The primary one first."""
-        return sorted(METRICS.values(), key=lambda metric: metric != self.primary)
+        return sorted(self.task.metrics, key=lambda metric: metric != self.primary)
 
     def margin(self, metric: Metric) -> float:
         return float(getattr(self.study.analysis.margins, metric.name))

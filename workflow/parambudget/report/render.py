@@ -21,6 +21,10 @@ def render_report(plan: Plan, template: Path) -> None:
     inputs = ReportInputs.read(folder)
     optional = {
         "claims": bool(study.claims),
+        "data": bool(inputs.profile),
+        "budgets": len(study.vary.budget) > 1,
+        "tuning": bool(study.tuning),
+        inputs.task.name: True,
         "steps": not inputs.steps.empty,
         "pairs": not inputs.comparisons.empty,
         "interactions": not inputs.interactions.empty,
@@ -30,6 +34,8 @@ def render_report(plan: Plan, template: Path) -> None:
     write_atomically(folder.notebook, nbformat.writes(notebook))
     write_atomically(folder.page, notebook_page(notebook, study.name))
     write_manuscript(inputs, folder.manuscript)
+    if not inputs.profile:
+        folder.data.unlink(missing_ok=True)  # from when the study had other data
     write_atomically(folder.closing_text, _closing_text(inputs))
     print(f"Wrote {folder.page}")
 

@@ -7,46 +7,45 @@ import pandas as pd
 from markupsafe import Markup
 
 from parambudget.analysis.convergence import window
+from parambudget.analysis.metrics import REGRESSION, Metric
+from parambudget.report.data import target_name
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, badge, element, note, stacked, with_powers
-from parambudget.report.wording import MISSING, as_percent, mean_and_sd
-
-_ACCURACIES = ("test_accuracy", "running_train_accuracy", "gap")
+from parambudget.report.wording import MISSING, as_percent, mean_and_sd, number, spelled_widths
 
 
 def results_table(inputs: ReportInputs) -> Table:
     """The paper's Table 1. Its cells are plain text."""
-    headers = [
-        "Architecture",
-        "Widths",
-        "Parameters",
-        "Seeds",
-        "Test accuracy (%)",
-        "Training accuracy (%)",
-        "Gap (points)",
-        f"Steps to {as_percent(inputs.study.analysis.threshold)}",
-        "Epochs to 90%",
-        "Training time (s)",
-    ]
-    return stacked(
-        {
-            part.condition: Table(headers, list(map(_result, part.summary.to_dict("records"))), 2)
-            for part in inputs.by_condition()
-        }
-    )
+
+    def of(part: ReportInputs) -> Table:
+        rows = [_result(row, part) for row in part.summary.to_dict("records")]
+        return Table(list(rows[0]), [list(row.values()) for row in rows], text_columns=2)
+
+    return stacked({part.condition: of(part) for part in inputs.by_condition()})
 
 
 def results_caption(inputs: ReportInputs) -> str:
     summary, examples = inputs.summary, window(inputs.provenance.data.train_examples)
     spread = "Mean ± standard deviation over seeds" if len(inputs.study.seeds) > 1 else "One seed"
+    if inputs.task is REGRESSION:
+        measures = (
+            f"RMSE is the root mean squared error, in the units of {target_name(inputs)}. That of "
+            "training is taken over the epoch's batches, and the gap is test minus training RMSE."
+        )
+    else:
+        measures = (
+            "Training accuracy is the running mean over that epoch's batches, and the gap is "
+            "training minus test accuracy. Steps count the updates until the running accuracy over "
+            f"the latest {examples:,} or more examples reaches the threshold. Epochs count until a "
+            "whole epoch's running accuracy reaches 90%."
+        )
     caption = (
-        f"{spread}, in the last epoch. Training accuracy is the running mean over that epoch's "
-        "batches, and the gap is training minus test accuracy. Steps count the updates until the "
-        f"running accuracy over the latest {examples:,} or more examples reaches the threshold. "
-        "Epochs count until a whole epoch's running accuracy reaches 90%. The time is that of one "
-        "run's updates, without evaluation."
+        f"{spread}, in the last epoch. {measures} The time is that of one run's updates, without "
+        "evaluation."
     )
-    if (summary["reached_threshold"] < summary["seeds"]).any():
+    if inputs.study.tuning:
+        caption += " Each learning rate was chosen on a validation set."
+    if inputs.task is not REGRESSION and (summary["reached_threshold"] < summary["seeds"]).any():
         caption += " A mean with ≥ counts runs that never got there at the length of training."
     if summary["diverged"].any():
         caption += " Diverged runs enter no mean."
@@ -73,25 +72,27 @@ def _three_seed_studies(text: str) -> Markup:
     return element("div", element("b", "Three-seed studies: "), text) if text else Markup()
 
 
-def _result(row: dict[Any, Any]) -> list[str]:
-    return [
-        row["architecture"],
-        _widths(row["widths"]),
-        f"{row['parameters']:,}",
-        f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
-        *(mean_and_sd(row[f"{metric}_mean"], row[f"{metric}_sd"]) for metric in _ACCURACIES),
-        _steps_to_threshold(row),
-        _epochs_to_90(row),
-        f"{row['train_seconds_mean']:.1f}" if row["seeds"] else MISSING,
-    ]
+def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
+    def measured(metric: Metric, column: str) -> str:
+        return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"])
 
-
-def _widths(widths: str) -> str:
-    """A line may break after every sixth width only."""
-    values = widths.split()
-    return ", ".join(
-        ",\N{NO-BREAK SPACE}".join(values[i : i + 6]) for i in range(0, len(values), 6)
-    )
+    task = inputs.task
+    level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
+    cells = {
+        "Architecture": row["architecture"],
+        "Widths": spelled_widths(row["widths"]),
+        "Parameters": f"{row['parameters']:,}",
+        **({"Learning rate": number(row["learning_rate"])} if inputs.study.tuning else {}),
+        "Seeds": f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
+        f"Test {task.words}{level}": measured(task.test, task.test.name),
+        f"Training {task.words}{level}": measured(task.test, f"running_train_{task.score}"),
+        f"Gap{difference}": measured(task.gap, task.gap.name),
+    }
+    if task is not REGRESSION:
+        cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
+        cells["Epochs to 90%"] = _epochs_to_90(row)
+    seconds = f"{row['train_seconds_mean']:.1f}" if row["seeds"] else MISSING
+    return cells | {"Training time (s)": seconds}
 
 
 def _steps_to_threshold(row: dict[Any, Any]) -> str:

@@ -7,27 +7,29 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from parambudget.analysis.metrics import REGRESSION
 from parambudget.analysis.statistics import sum_of_means
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.style import GREY, add_architecture_legend, look, new_figure, wrapped
-from parambudget.report.wording import as_percent
-
-_CURVES = (
-    ("running_train_accuracy", "Running training accuracy (%)", 100),
-    ("test_accuracy", "Test accuracy (%)", 100),
-    ("test_loss", "Test loss (nats)", 1),
-)
+from parambudget.report.wording import as_percent, capitalised, level_unit, scale
 
 
 def learning_curves(inputs: ReportInputs) -> Figure:
+    task, factor = inputs.task, scale(inputs.task.test)
+    measure = f"{task.words} ({level_unit(task.test)})"
+    shown = [
+        (f"running_train_{task.score}", f"Running training {measure}", factor),
+        (task.test.name, f"Test {measure}", factor),
+        *([] if task is REGRESSION else [("test_loss", "Test loss (nats)", 1)]),
+    ]
     figure = new_figure("How fast does each architecture learn?", inputs.condition, 3.6)
-    panels = figure.subplots(1, len(_CURVES), sharex=True)
+    panels = figure.subplots(1, len(shown), sharex=True)
     last = inputs.study.training.epochs
     histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
-    for axes, (column, label, scale) in zip(panels, _CURVES, strict=True):
+    for axes, (column, label, factor) in zip(panels, shown, strict=True):
         for position, rows in enumerate(histories):
             if not rows.empty:
-                curves = scale * rows.pivot(index="epoch", columns="seed", values=column)
+                curves = factor * rows.pivot(index="epoch", columns="seed", values=column)
                 _draw_curves(axes, curves, position)
         axes.set(xlabel="Epoch", ylabel=label, xlim=(0.5, last + 0.5))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5], min_n_ticks=1))
@@ -67,14 +69,21 @@ def early_curves(inputs: ReportInputs) -> Figure:
 
 
 def accuracy_by_seed(inputs: ReportInputs) -> Figure:
-    panels = {"test_accuracy": "Test accuracy after the last epoch (%)"}
+    task = inputs.task
+    panels = {task.test.name: f"Test {task.words} after the last epoch ({level_unit(task.test)})"}
     return _seeds_figure(inputs, "Do the architectures differ by more than seeds do?", panels)
 
 
 def overfitting_gap(inputs: ReportInputs) -> Figure:
+    gap = inputs.task.gap
+    form = (
+        "test minus {} training RMSE"
+        if inputs.task is REGRESSION
+        else "{} training minus test accuracy"
+    )
     panels = {
-        "gap": "Running training minus test accuracy (points)",
-        "full_pass_gap": "Full-pass training minus test accuracy (points)",
+        column: f"{capitalised(form.format(kind))} ({gap.unit})"
+        for column, kind in ((gap.name, "running"), (f"full_pass_{gap.name}", "full-pass"))
     }
     return _seeds_figure(inputs, "How much does each architecture overfit?", panels)
 
@@ -101,7 +110,7 @@ def _seeds_figure(inputs: ReportInputs, question: str, panels: dict[str, str]) -
     grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)
     for axes, (column, label) in zip(grid[0], panels.items(), strict=True):
         for position, name in enumerate(inputs.study.architectures):
-            _draw_seeds(axes, 100 * inputs.ok_runs(name)[column], position)
+            _draw_seeds(axes, scale(inputs.task.test) * inputs.ok_runs(name)[column], position)
         axes.set_yticks(range(len(labels)), labels)
         axes.set(xlabel=label, ylim=(len(labels) - 0.5, -0.5))
         axes.grid(False, axis="y")

@@ -12,8 +12,21 @@ def percent(fraction: float, sign: str = "") -> str:
     return MISSING if math.isnan(fraction) else f"{100 * fraction:{sign}.2f}".replace("-", "−")
 
 
-def mean_and_sd(mean: float, sd: float) -> str:
-    return percent(mean) if math.isnan(sd) else f"{percent(mean)} ± {percent(sd)}"
+def significant(value: float, sign: str = "", like: float | None = None) -> str:
+    """To four digits, or to as many places as four digits of `like` take."""
+    if math.isnan(value):
+        return MISSING
+    size = abs(value if like is None else like) or abs(value) or 1
+    places = max(0, 3 - math.floor(math.log10(size)))
+    form = f",.{places}f" if 1e-5 <= size < 1e12 else ".3e"
+    return f"{value:{sign}{form}}".replace("-", "−")
+
+
+def mean_and_sd(metric: Metric, mean: float, sd: float) -> str:
+    if math.isnan(sd):
+        return amount(metric, mean)
+    spread = percent(sd) if metric.is_share else significant(sd, like=min(abs(mean), 100 * sd))
+    return f"{amount(metric, mean)} ± {spread}"
 
 
 def number(value: float) -> str:
@@ -29,20 +42,35 @@ def scale(metric: Metric) -> int:
     return 100 if metric.is_share else 1
 
 
-def unit(metric: Metric) -> str:
-    return "points" if metric.is_share else "steps"
+def level_unit(metric: Metric) -> str:
+    """Of a value, as against a difference."""
+    return "%" if metric.name == "test_accuracy" else metric.unit
+
+
+def with_unit(metric: Metric, value: float) -> str:
+    return f"{amount(metric, value)}{' ' * (level_unit(metric) != '%')}{level_unit(metric)}"
+
+
+def axis_label(metric: Metric) -> str:
+    return f"{capitalised(metric.words)} ({level_unit(metric)})"
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def amount(metric: Metric, value: float, sign: str = "") -> str:
     """In the metric's unit."""
     if metric.is_share or math.isnan(value):
         return percent(value, sign)
-    return f"{value:{sign},.0f}".replace("-", "−")
+    if metric.is_steps:
+        return f"{value:{sign},.0f}".replace("-", "−")
+    return significant(value, sign)
 
 
 def margin_words(metric: Metric, margin: float) -> str:
     size = f"{scale(metric) * margin:,.10g}"
-    return f"{size} {unit(metric).removesuffix('s' * (size == '1'))}"
+    return f"{size} {metric.unit.removesuffix('s' * (size == '1'))}"
 
 
 def p_value(p: float) -> str:
@@ -58,3 +86,11 @@ def listed(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def spelled_widths(widths: str) -> str:
+    """A line may break after every sixth width only."""
+    values = widths.split()
+    return ", ".join(
+        ",\N{NO-BREAK SPACE}".join(values[i : i + 6]) for i in range(0, len(values), 6)
+    )

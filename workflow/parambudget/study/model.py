@@ -37,6 +37,8 @@ MAX_DEPTH = 200
 MAX_WIDTH = 100_000
 MAX_HIDDEN_PARAMETERS = 100_000_000
 
+_ADAMW_WEIGHT_DECAY = 0.01  # PyTorch's default
+
 
 def _folder_name(name: str) -> str:
     if not re.fullmatch(r"[^\W_]([\w .+-]*[\w+-])?", unicodedata.normalize("NFC", name)):
@@ -89,6 +91,15 @@ class Training(Section):
     dropout: Fraction = 0.0
     residual: bool = False
     layer_norm: bool = False
+
+    def in_effect(self) -> Self:
+        """As the optimiser takes them."""
+        decay = _ADAMW_WEIGHT_DECAY if self.optimizer == "adamw" else 0.0
+        changes = {
+            "momentum": self.momentum if self.optimizer == "sgd" else 0.0,
+            "weight_decay": decay if self.weight_decay is None else self.weight_decay,
+        }
+        return self.model_copy(update=changes)
 
 
 Values = Annotated[tuple[T, ...], OneOrList, Some, Distinct]

@@ -77,15 +77,19 @@ def _with_key(claim: Claim, names_here: dict[str, str]) -> Claim:
 def _other_networks(study: Study) -> list[str]:
     present = study.architectures.values()
     absent = [name for name, widths in stated.WIDTHS.items() if widths not in present]
-    dataset = ["its dataset is not MNIST"] if study.dataset != stated.DATASET else []
-    return dataset + (
-        [f"it has {len(stated.WIDTHS) - len(absent)} of the five networks"] if absent else []
-    )
+    differences = {
+        "its dataset is not MNIST": study.dataset != stated.DATASET,
+        f"it has {len(stated.WIDTHS) - len(absent)} of the five networks": absent,
+        "its layers are normalised": study.training.layer_norm,
+    }
+    return [words for words, holds in differences.items() if holds]
 
 
 def _other_training(study: Study) -> list[str]:
-    theirs = stated.TRAINING.model_dump(exclude={"init"})
-    ours = study.training.model_dump(exclude={"init"})
+    theirs = stated.TRAINING.in_effect().model_dump()
+    ours = study.training.in_effect().model_dump(exclude={"init", "layer_norm"})
+    if study.tuning:
+        ours["learning_rate"] = "tuned"
     return [f"{key} is {value}" for key, value in ours.items() if value != theirs[key]]
 
 

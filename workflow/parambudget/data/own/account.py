@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from parambudget.data.dataset import Description
+
 _MOST_NAMED = 5
 
 
@@ -31,8 +33,26 @@ class Account:
     left_out: list[str] = field(default_factory=list)  # other than columns
     cautions: list[str] = field(default_factory=list)
 
+    def all_left_out(self) -> list[str]:
+        reasons: dict[str, list[str]] = {}
+        for column in self.columns:
+            if column.kind == "left out":
+                reasons.setdefault(column.note, []).append(f"`{column.name}`")
+        return self.left_out + [
+            f"The column{'s' * (len(names) > 1)} {some(names)}: {why}."
+            for why, names in reasons.items()
+        ]
+
 
 def some(items: Sequence[object]) -> str:
     """The first few."""
     rest = len(items) - _MOST_NAMED
     return ", ".join(map(str, items[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def pixel_inputs(data: Description, origin: str) -> str:
+    assert data.scaling
+    return (
+        f"An image is flattened to {data.inputs:,} inputs, scaled to [0, 1], and standardised with "
+        f"the {origin} mean {data.scaling.mean:.4f} and standard deviation {data.scaling.sd:.4f}."
+    )

@@ -57,7 +57,7 @@ def _as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -
 
     def mean_of(power: int, centre: float) -> float:
         sums = (((flat[batch] - np.float64(centre)) ** power).sum() for batch in batches(~test))
-        return math.fsum(sums) / ((~test).sum() * flat.shape[1])
+        return math.fsum(sums) / (int((~test).sum()) * int(flat.shape[1]))
 
     def scaled(rows: Mask) -> NDArray[np.float32]:
         inputs, start = np.empty((rows.sum(), flat.shape[1]), np.float32), 0
@@ -66,7 +66,7 @@ def _as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -
             start += len(batch)
         return inputs
 
-    mean = float(mean_of(1, 0))
+    mean = mean_of(1, 0)
     if not (sd := math.sqrt(mean_of(2, mean))):
         raise InputError(f"every training value in {path} is the same. Check the data.")
     account.inputs = (

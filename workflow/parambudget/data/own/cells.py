@@ -78,14 +78,14 @@ class Cells:
         missing &= ~_among(texts, self._settings.not_missing)
         bare, unit = without_units(texts)
         decimal = self._settings.decimal
-        found = {decimal: read_numbers(bare, decimal)} if decimal else readings(bare)
+        found = {str(decimal): read_numbers(bare, decimal)} if decimal else readings(bare)
         if len(found) > 1 and (mark := self._decimal(bare)):
             found = {mark: found[mark]}
         numbers, *other = found.values()
-        differs = np.flatnonzero(np.abs(numbers - other[0])[codes] > 0) if other else []
+        differs = np.flatnonzero(np.abs(numbers - other[0])[codes] > 0).tolist() if other else []
         missing |= np.isin(numbers, self._missing_numbers)
         numbers[missing] = np.nan
-        ambiguous = int(differs[0]) if len(differs) else None
+        ambiguous = differs[0] if differs else None
         return Column(
             name, numbers[codes], missing[codes], lambda: _tidied(texts)[codes], unit, ambiguous
         )

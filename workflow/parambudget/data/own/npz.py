@@ -42,7 +42,11 @@ def read_npz(settings: OwnData) -> Reading:
     del parts, rest
     if task == "regression" and y.dtype.kind != "f":
         raise InputError(f"dataset.task: the target in {settings.path} is text. Remove `task`.")
-    target = make_target(y, task, f"{settings.path}: the target", account)
+    one_hot = "" if task else account.task
+    target = make_target(
+        y, "classification" if one_hot else task, f"{settings.path}: the target", account
+    )
+    account.task = one_hot or account.task
     return read_arrays(x, target, given, settings, account)
 
 
@@ -96,7 +100,8 @@ def _checked(
             "numbers or strings. A table with text is read from CSV or Parquet."
         )
     if y.ndim == 2 and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
-        y = y.argmax(1)  # one-hot
+        y = y.argmax(1)
+        account.task = "since the target is one-hot"
     if not (x.ndim and x.size and y.ndim and len(x) == len(y) == y.size):
         raise InputError(
             f"{path}: {names[0]} has shape {x.shape} and {names[1]} has shape {y.shape}. "

@@ -55,7 +55,7 @@ def readings(texts: pa.Array) -> dict[str, Numbers]:
     if not pc.any(pc.match_substring_regex(texts, "[.,]")).as_py():
         return {"": point}
     both = {".": point, ",": read_numbers(texts, ",")}
-    if np.array_equal(*both.values(), equal_nan=True):  # type: ignore[call-arg]
+    if np.array_equal(point, both[","], equal_nan=True):
         return {"": point}
     fewest = min(np.isnan(numbers).sum() for numbers in both.values())
     return {mark: numbers for mark, numbers in both.items() if np.isnan(numbers).sum() == fewest}

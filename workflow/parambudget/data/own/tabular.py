@@ -102,7 +102,7 @@ def _totals(table: Table, first: Column) -> Mask:
     """A file's last row, if it begins with such a word and no earlier row does."""
     ends = np.zeros(len(first.missing), bool)
     files = table.in_test_file
-    ends[[-1, *([] if files is None else [files.argmax() - 1])]] = True
+    ends[[-1, *([] if files is None else [int(files.argmax()) - 1])]] = True
     if not first.is_text[ends].any():
         return ends & False
     texts = first.texts()

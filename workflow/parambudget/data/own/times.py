@@ -18,7 +18,7 @@ _SHORT_YEARS = [f"%{a}{mark}%{b}{mark}%y" for a, b in ("dm", "md") for mark in "
 def time_ranks(table: Table, column: Column, given_format: str | None) -> Numbers:
     if not (given_format or column.is_text.any()):
         return np.unique(table.numbers(column, "set `time_format`"), return_inverse=True)[1]
-    texts = column.texts()
+    texts: list[str] = column.texts().tolist()
     try:
         formats = [given_format] if given_format else _likely_formats(texts[0])
         parsed = [pd.to_datetime(texts, format=f, errors="coerce", utc=True) for f in formats]
@@ -26,7 +26,7 @@ def time_ranks(table: Table, column: Column, given_format: str | None) -> Number
         raise InputError(f"dataset.time_format: {error}. {_REMEDY}") from error
     orders = [np.unique(p.values, return_inverse=True)[1] for p in parsed if not p.hasnans]
     if not orders:
-        nearest = min(parsed, key=lambda times: times.isna().sum())
+        nearest = min(parsed, key=lambda times: np.count_nonzero(times.isna()))
         raise InputError(
             f"{table.cell(column, int(nearest.isna().argmax()))} is no time. {_REMEDY}"
         )

@@ -1,0 +1,1 @@
+"""`parambudget plan`: what a study would cost, before it is run."""

@@ -1,0 +1,101 @@
+"""What `parambudget plan` prints. It changes nothing under results/."""
+
+import io
+import tempfile
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from parambudget.analysis.fairness import parameters_table
+from parambudget.analysis.metrics import task_of
+from parambudget.data.catalog import CATALOG
+from parambudget.data.fetch import fetch
+from parambudget.data.own.parts import Reading
+from parambudget.data.reading import read_planned
+from parambudget.forecast.timing import expected_seconds
+from parambudget.layout import STORE
+from parambudget.planning.backlog import Backlog, find_backlog
+from parambudget.planning.gpus import choose_gpus
+from parambudget.planning.making import make_plan
+from parambudget.planning.packs import local_packs
+from parambudget.planning.plan import Plan
+from parambudget.planning.room import require_memory
+from parambudget.report.parameters import parameters_overview, unequal_counts
+from parambudget.report.wording import counted
+from parambudget.store.runs import RunStore
+from parambudget.study.conditions import conditions
+from parambudget.study.files import read_study
+
+
+def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
+    """Paragraph by paragraph, since the last takes longest."""
+    plan = make_plan(read_study(files, {}))
+    backlog, reading = find_backlog(plan, RunStore(STORE)), _read(plan)
+    yield _data(plan, reading)
+    yield from _networks(plan)
+    yield _runs(plan, backlog)
+    if not backlog.missing:
+        yield "Nothing is left to train."
+        return
+    gpus = choose_gpus(plan.study.device)
+    packs = local_packs(plan, backlog.missing, gpus)
+    require_memory(packs, cores)
+    duration = _duration(expected_seconds(packs, reading.data, cores))
+    where = counted(len(gpus), "GPU") if gpus else counted(cores, "core")
+    yield f"Expected time of the training: about {duration} on {where} of this machine."
+
+
+def _read(plan: Plan) -> Reading:
+    name = plan.study.dataset
+    if not isinstance(name, str) or Path(plan.data.folder).is_dir():
+        return read_planned(plan.data)
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
+        fetch(CATALOG[name], plan.study.data_sources, Path(scratch))
+        return read_planned(replace(plan.data, folder=scratch))
+
+
+def _data(plan: Plan, reading: Reading) -> str:
+    data, account = reading.data.description, reading.account
+    lines = [
+        f"Study “{plan.study.name}”: {task_of(data).name}, {account.task}. It has "
+        f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
+        f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
+        *(f"Left out: {sentence}" for sentence in account.all_left_out()),
+        *account.cautions,
+    ]
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
+
+
+def _networks(plan: Plan) -> Iterator[str]:
+    """Once for all conditions that have the same networks."""
+    names: dict[str, list[str]] = {}
+    for condition in conditions(plan.study):
+        counts = parameters_table(condition.study, plan.widths(condition), plan.frame(condition))
+        table = parameters_overview(counts)
+        headers = [textwrap.fill(header, 12) for header in table.headers]
+        text = tabulate(table.rows, headers, disable_numparse=True, colalign=table.alignments)
+        names.setdefault("\n".join([text, *unequal_counts(counts)]), []).append(condition.name)
+    for text, own in names.items():
+        yield "\n".join([*own, text]) if len(names) > 1 else text
+
+
+def _runs(plan: Plan, backlog: Backlog) -> str:
+    missing = set(backlog.missing)
+    counts = Counter((run.is_trial, run.id in missing) for run in plan.runs_by_id.values())
+    # Until its rate is chosen, a run cannot be looked up.
+    bound = "at most " if counts[True, True] else ""
+    lines = [f"Runs: {bound}{counts[False, True]:,} to train, {counts[False, False]:,} stored."]
+    if plan.study.tuning:
+        lines.insert(0, f"Trials: {counts[True, True]:,} to train, {counts[True, False]:,} stored.")
+    return "\n".join(lines)
+
+
+def _duration(seconds: float) -> str:
+    units = {"day": 86_400, "hour": 3600, "minute": 60}
+    unit, size = next(((u, s) for u, s in units.items() if seconds >= 2 * s), ("second", 1))
+    return counted(round(seconds / size), unit)

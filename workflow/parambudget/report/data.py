@@ -1,0 +1,123 @@
+"""What the report says about a user's own data."""
+
+from markupsafe import Markup
+
+from parambudget.data.own.account import ColumnAccount
+from parambudget.data.profile import Baseline, Profile
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table, bullets, element, facts, folded, table
+from parambudget.report.wording import (
+    MISSING,
+    amount,
+    axis_label,
+    capitalised,
+    counted,
+    listed,
+    significant,
+    with_unit,
+)
+
+_MOST_UNFOLDED = 30
+_MOST_ROWS = 1000
+
+
+def data_section(inputs: ReportInputs) -> list[Markup]:
+    profile, data = inputs.profile, inputs.provenance.data
+    assert profile
+    account = profile.account
+    overview = [
+        *(("Read from", file) for file in account.files),
+        ("Task", f"{capitalised(inputs.task.name)}, {account.task}"),
+        (
+            "Examples",
+            f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
+        ),
+        ("Split", account.split),
+        ("In both parts", _repeats(profile) or "No test example has a training example's inputs."),
+        ("Inputs", f"{data.inputs:,}. {account.inputs}"),
+        ("Left out", bullets(account.all_left_out()) if account.all_left_out() else "Nothing"),
+    ]
+    classes = [[c.label, f"{c.train:,}", f"{c.test:,}"] for c in profile.classes]
+    columns = Table(
+        ["Column", "Read as", "Details", "Missing"], [*map(_column, account.columns)], 3
+    )
+    baselines = [
+        [
+            capitalised(b.model),
+            b.note,
+            MISSING if b.score is None else amount(inputs.task.test, b.score),
+        ]
+        for b in (profile.trivial, profile.linear)
+    ]
+    return [
+        facts(overview),
+        _titled("Baselines", Table(["Model", "", axis_label(inputs.task.test)], baselines, 2)),
+        _titled("Classes", Table(["Class", "Training examples", "Test examples"], classes)),
+        _titled("Columns", columns),
+    ]
+
+
+def data_findings(inputs: ReportInputs) -> list[str]:
+    if not (profile := inputs.profile):
+        return []
+
+    def scored(baseline: Baseline) -> str:
+        if baseline.score is None:
+            return ""
+        rough = " (a rough fit)" if baseline.note else ""
+        return f"{with_unit(inputs.task.test, baseline.score)} for {baseline.model}{rough}"
+
+    scores = listed(filter(None, map(scored, (profile.trivial, profile.linear))))
+    lacks = {
+        "Never seen in training, and so never got right": [
+            c for c in profile.classes if not c.train
+        ],
+        "With one training example only": [c for c in profile.classes if c.train == 1],
+        "Without a test example": [c for c in profile.classes if not c.test],
+    }
+    return [
+        f"For scale, the {inputs.task.test.words} is {scores}.",
+        _repeats(profile),
+        " ".join(
+            f"{lack}: the class{'es' * (len(own) > 1)} {listed(f'“{c.label}”' for c in own)}."
+            for lack, own in lacks.items()
+            if own
+        ),
+        *profile.account.cautions,
+    ]
+
+
+def target_name(inputs: ReportInputs) -> str:
+    columns = inputs.profile.account.columns if inputs.profile else []
+    return next((f"“{c.name}”" for c in columns if c.kind == "target"), "the target")
+
+
+def _repeats(profile: Profile) -> str:
+    if not profile.repeated_inputs:
+        return ""
+    return (
+        f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
+        f"training part, {profile.repeated_rows:,} of them with the same target. Copies make the "
+        "test look better than new data would."
+    )
+
+
+def _column(column: ColumnAccount) -> list[str]:
+    details = [column.note]
+    if column.mean is not None and column.sd is not None and column.fill is not None:
+        details.append(f"mean {significant(column.mean)}, SD {significant(column.sd)}")
+        details.append(f"missing as {significant(column.fill)}" if column.missing else "")
+    if column.categories:
+        names = ("(missing)" if name is None else name for name in column.categories)
+        details.append(f"{len(column.categories):,}: {listed(names)}")
+    missing = f"{column.missing:,}" if column.kind in ("number", "categories") else MISSING
+    return [column.name, column.kind, "; ".join(filter(None, details)), missing]
+
+
+def _titled(title: str, source: Table) -> Markup:
+    count = len(source.rows)
+    if count <= _MOST_UNFOLDED:
+        return element("h4", title) + table(source) if count else Markup()
+    shown = Table(source.headers, source.rows[:_MOST_ROWS], source.text_columns)
+    extent = f"the first {_MOST_ROWS:,} of {count:,}" if count > _MOST_ROWS else f"{count:,}"
+    return folded(f"{title} ({extent})", table(shown))

@@ -1,0 +1,102 @@
+"""The choice of learning rates: its figure, its table and its cautions."""
+
+import math
+from collections import defaultdict
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table, stacked
+from parambudget.report.style import look, new_figure, wrapped
+from parambudget.report.wording import amount, level_unit, listed, number, scale
+
+_LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
+_NONE_SOUND = "the lowest, since a trial diverged at every rate"
+_COLUMNS = 3
+_MOST_LABELLED_RATES = 6
+
+
+def learning_rate_sweep(inputs: ReportInputs) -> Figure:
+    """A panel for each architecture, since their curves would cover each other."""
+    names, metric, column = list(inputs.study.architectures), inputs.task.test, _column(inputs)
+    columns = min(len(names), _COLUMNS)
+    rows = math.ceil(len(names) / columns)
+    question = "Which learning rate suits each architecture?"
+    figure = new_figure(question, inputs.condition, 1.2 + 1.9 * rows)
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for position, (axes, name) in enumerate(zip(panels, names, strict=False)):
+        trials, colour = inputs.tuning[inputs.tuning["architecture"] == name], look(position).colour
+        means, chosen = scale(metric) * _means(inputs, trials), _chosen(trials)
+        seeds = trials["learning_rate"], scale(metric) * trials[column]
+        axes.plot(*seeds, look(position).marker, color=colour, mfc="none", ms=4)
+        axes.plot(means, color=colour)
+        axes.axvline(chosen, color="black", ls="--", lw=0.9)
+        failed = means.index[means.isna()]
+        axes.plot(failed, [0.05] * len(failed), "kx", transform=axes.get_xaxis_transform())
+        axes.set(title=wrapped(name), xscale="log")
+        axes.set_xlim(means.index[0] / 1.3, means.index[-1] * 1.3)
+        ticks = means.index[:: math.ceil(len(means) / _MOST_LABELLED_RATES)]
+        axes.set_xticks(ticks, [f"{rate:.3g}" for rate in ticks], fontsize="small")
+        axes.xaxis.set_minor_locator(NullLocator())
+    for axes in panels[len(names) :]:
+        axes.remove()
+    figure.supxlabel("Learning rate (logarithmic)", fontsize="medium")
+    figure.supylabel(_measure(inputs), fontsize="medium")
+    return figure
+
+
+def choices_table(inputs: ReportInputs) -> Table:
+    def of(part: ReportInputs) -> Table:
+        rows = [
+            [
+                name,
+                _doubt(trials),
+                number(_chosen(trials)),
+                amount(part.task.test, _means(part, trials)[_chosen(trials)]),
+                f"{(trials['status'] != 'ok').sum()} of {len(trials)}",
+            ]
+            for name, trials in part.tuning.groupby("architecture", sort=False)
+        ]
+        headers = ["Architecture", "Caution", "Learning rate", _measure(part), "Trials diverged"]
+        return Table(headers, rows, text_columns=2)
+
+    return stacked({part.condition: of(part) for part in inputs.by_condition()})
+
+
+def tuning_cautions(inputs: ReportInputs) -> list[str]:
+    whose = defaultdict(list)
+    for part in inputs.by_condition():
+        for name, trials in part.tuning.groupby("architecture", sort=False):
+            whose[_doubt(trials)].append(f"{name} ({part.condition})" if part.condition else name)
+    return [
+        f"The learning rate of {listed(names)} is {doubt}. A better one may lie beyond the "
+        "edge of the grid, so a wider grid would be fairer."
+        for doubt, names in whose.items()
+        if doubt
+    ]
+
+
+def _column(inputs: ReportInputs) -> str:
+    return f"validation_{inputs.task.score}"
+
+
+def _measure(inputs: ReportInputs) -> str:
+    return f"Validation {inputs.task.words} ({level_unit(inputs.task.test)})"
+
+
+def _means(inputs: ReportInputs, trials: pd.DataFrame) -> "pd.Series[float]":
+    """For each rate. None where a trial diverged, since that rules the rate out."""
+    return trials.groupby("learning_rate")[_column(inputs)].mean(skipna=False)
+
+
+def _chosen(trials: pd.DataFrame) -> float:
+    return float(trials["learning_rate"][trials["chosen"]].iloc[0])
+
+
+def _doubt(trials: pd.DataFrame) -> str:
+    if (trials["status"][trials["chosen"]] != "ok").any():
+        return _NONE_SOUND
+    rates = trials["learning_rate"]
+    return {rates.min(): _LOWEST, rates.max(): _HIGHEST}.get(_chosen(trials), "")
