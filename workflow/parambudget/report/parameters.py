@@ -21,17 +21,21 @@ def parameters_overview(counts: pd.DataFrame) -> Table:
 
     def cells(row: dict[Any, Any]) -> list[str]:
         count, budget, off = row["parameters"], row["budget"], row["off_budget"]
-        residual = f"{off:+,} ({off / budget:+.2%})".replace("-", "−") if off else "0"
         return [
             row["architecture"],
             spelled_widths(row["widths"]),
             f"{count:,}",
-            residual if budget else MISSING,
+            _residual(off, budget) if budget else MISSING,
             *(f"{row[part] / count:.1%}" if row[part] else MISSING for part in _PARTS),
         ]
 
     headers = ["Architecture", "Widths", "Parameters", "Off budget", *_PARTS.values()]
     return Table(headers, list(map(cells, counts.to_dict("records"))), text_columns=2)
+
+
+def _residual(off: int, budget: int) -> str:
+    share = f" ({abs(off) / budget:.2%})" if round(off / budget, 4) else ""
+    return f"{off:+,}{share}".replace("-", "−") if off else "0"
 
 
 def unequal_counts(counts: pd.DataFrame) -> list[str]:

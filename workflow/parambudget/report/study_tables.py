@@ -74,7 +74,8 @@ def _three_seed_studies(text: str) -> Markup:
 
 def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
     def measured(metric: Metric, column: str) -> str:
-        return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"])
+        like = row[f"{task.test.name}_mean"]
+        return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"], like)
 
     task = inputs.task
     level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
@@ -91,8 +92,9 @@ def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
     if task is not REGRESSION:
         cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
         cells["Epochs to 90%"] = _epochs_to_90(row)
-    seconds = f"{row['train_seconds_mean']:.1f}" if row["seeds"] else MISSING
-    return cells | {"Training time (s)": seconds}
+    seconds = row["train_seconds_mean"]
+    time = f"{seconds:.{1 if seconds >= 1 else 2}f}" if row["seeds"] else MISSING
+    return cells | {"Training time (s)": time}
 
 
 def _steps_to_threshold(row: dict[Any, Any]) -> str:

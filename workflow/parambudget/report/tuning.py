@@ -3,9 +3,9 @@
 import math
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, stacked
@@ -15,7 +15,7 @@ from parambudget.report.wording import amount, level_unit, listed, number, scale
 _LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
 _NONE_SOUND = "the lowest, since a trial diverged at every rate"
 _COLUMNS = 3
-_MOST_LABELLED_RATES = 6
+_MOST_LABELLED_RATES = 5
 
 
 def learning_rate_sweep(inputs: ReportInputs) -> Figure:
@@ -24,25 +24,24 @@ def learning_rate_sweep(inputs: ReportInputs) -> Figure:
     columns = min(len(names), _COLUMNS)
     rows = math.ceil(len(names) / columns)
     question = "Which learning rate suits each architecture?"
-    figure = new_figure(question, inputs.condition, 1.2 + 1.9 * rows)
+    figure = new_figure(question, inputs.condition, 1.5 + 1.8 * rows)
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for position, (axes, name) in enumerate(zip(panels, names, strict=False)):
         trials, colour = inputs.tuning[inputs.tuning["architecture"] == name], look(position).colour
         means, chosen = scale(metric) * _means(inputs, trials), _chosen(trials)
-        seeds = trials["learning_rate"], scale(metric) * trials[column]
+        rates = means.index
+        seeds = rates.get_indexer(pd.Index(trials["learning_rate"])), scale(metric) * trials[column]
         axes.plot(*seeds, look(position).marker, color=colour, mfc="none", ms=4)
-        axes.plot(means, color=colour)
-        axes.axvline(chosen, color="black", ls="--", lw=0.9)
-        failed = means.index[means.isna()]
+        axes.plot(means.to_numpy(), color=colour)
+        axes.axvline(rates.tolist().index(chosen), color="black", ls="--", lw=0.9)
+        failed = np.flatnonzero(means.isna())
         axes.plot(failed, [0.05] * len(failed), "kx", transform=axes.get_xaxis_transform())
-        axes.set(title=wrapped(name), xscale="log")
-        axes.set_xlim(means.index[0] / 1.3, means.index[-1] * 1.3)
-        ticks = means.index[:: math.ceil(len(means) / _MOST_LABELLED_RATES)]
-        axes.set_xticks(ticks, [f"{rate:.3g}" for rate in ticks], fontsize="small")
-        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set(title=wrapped(name), xlim=(-0.4, len(rates) - 0.6))
+        ticks = range(0, len(rates), math.ceil(len(rates) / _MOST_LABELLED_RATES))
+        axes.set_xticks(ticks, [f"{rates[tick]:.3g}" for tick in ticks], fontsize="small")
     for axes in panels[len(names) :]:
         axes.remove()
-    figure.supxlabel("Learning rate (logarithmic)", fontsize="medium")
+    figure.supxlabel("Learning rate (evenly spaced)", fontsize="medium")
     figure.supylabel(_measure(inputs), fontsize="medium")
     return figure
 

@@ -22,11 +22,10 @@ def significant(value: float, sign: str = "", like: float | None = None) -> str:
     return f"{value:{sign}{form}}".replace("-", "−")
 
 
-def mean_and_sd(metric: Metric, mean: float, sd: float) -> str:
-    if math.isnan(sd):
-        return amount(metric, mean)
-    spread = percent(sd) if metric.is_share else significant(sd, like=min(abs(mean), 100 * sd))
-    return f"{amount(metric, mean)} ± {spread}"
+def mean_and_sd(metric: Metric, mean: float, sd: float, like: float) -> str:
+    """`like` sets the places of an amount in the target's units."""
+    words = [percent(v) if metric.is_share else significant(v, like=like) for v in (mean, sd)]
+    return words[0] if math.isnan(sd) else " ± ".join(words)
 
 
 def number(value: float) -> str:

@@ -1,6 +1,7 @@
 """How the data was read, for the report."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,6 +49,16 @@ def some(items: Sequence[object]) -> str:
     """The first few."""
     rest = len(items) - _MOST_NAMED
     return ", ".join(map(str, items[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def spelled_alike(labels: Iterable[str]) -> str:
+    """Says which differ only in capitals, a final dot or the form of a letter. Empty if none."""
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(set(labels)):
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        spellings.setdefault(plain, []).append(f"“{label}”")
+    alike = [" and ".join(own) for own in spellings.values() if len(own) > 1]
+    return f"{some(alike)} are spelled nearly alike, and are kept apart" if alike else ""
 
 
 def pixel_inputs(data: Description, origin: str) -> str:

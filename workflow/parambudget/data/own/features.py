@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.limits import MAX_CATEGORIES, require_room
-from parambudget.data.own.account import ColumnAccount, some
+from parambudget.data.own.account import ColumnAccount, some, spelled_alike
 from parambudget.data.own.cells import Column, Texts
 from parambudget.data.own.numbers import Numbers
 from parambudget.data.own.table import Table
@@ -94,25 +94,31 @@ def _holds_numbers(column: Column) -> bool:
     if not (is_text.any() and len(numbers)):
         return bool(len(numbers))
     mostly = len(numbers) >= is_text.sum() or len(np.unique(numbers)) > _FEW // 2
-    words = len(set(column.texts()[is_text]))
-    return mostly and not (words > _FEW and _is_free_text(column.texts()[~column.missing]))
+    return mostly and not _holds_codes(column, numbers)
+
+
+def _holds_codes(column: Column, numbers: Numbers) -> bool:
+    """Such as 113803 beside PC 17599. Not 5.2- or <40 beside other measurements."""
+    texts = column.texts()
+    words = sum(any(map(str.isalpha, text)) for text in set(texts[column.is_text]))
+    return words > _FEW and not _has_fractions(numbers) and _is_free_text(texts[~column.missing])
+
+
+def _has_fractions(numbers: Numbers) -> bool:
+    return bool((numbers[np.isfinite(numbers)] % 1).any())
 
 
 def _why_an_id(column: Column, train: Mask) -> str:
     known = train & ~column.missing
     numbers = column.numbers[known]
-    if (np.abs(numbers[np.isfinite(numbers)]) % 1 > 0).any() or column.unit:
+    if _has_fractions(numbers) or column.unit:
         return ""
     if _ID_NAME.fullmatch(column.name):
         return "named as an id (`group` would keep its rows together)"
     if np.isnan(numbers).any() or len(numbers) < _FEW // 2 or np.ptp(numbers) < len(numbers) - 1:
         return ""
-    counts_rows = np.ptp(numbers) < 2 * len(numbers)
-    if (counts_rows or _KEY_NAME.fullmatch(column.name)) and len(np.unique(numbers)) == len(
-        numbers
-    ):
-        return "it numbers the rows"
-    return ""
+    like_a_key = np.ptp(numbers) < 2 * len(numbers) or _KEY_NAME.fullmatch(column.name)
+    return "it numbers the rows" if like_a_key and len(np.unique(numbers)) == len(numbers) else ""
 
 
 def _is_free_text(texts: Texts) -> bool:
@@ -142,7 +148,11 @@ def _category_feature(table: Table, column: Column, train: Mask, asked: bool) ->
     cells = zip(labels, column.missing, strict=True)
     codes = np.array([positions.get(None if gap else text, -1) for text, gap in cells], np.int16)
     account = ColumnAccount(
-        name, "categories", "", int(column.missing.sum()), categories=(*levels,)
+        name,
+        "categories",
+        spelled_alike(labels[~column.missing]),
+        int(column.missing.sum()),
+        categories=(*levels,),
     )
     if unknown := int((codes < 0).sum()):
         account = replace(account, note=f"unknown in training, and so all zeros: {unknown:,} rows")

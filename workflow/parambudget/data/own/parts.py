@@ -54,6 +54,12 @@ def assemble(
     values, scaling = target.values, None
     if np.ptp(values[~test]) == 0:
         raise InputError(f"{name} has one value only in the training part. Give at least two.")
+    if target.classes and not np.isin(values[test], values[~test]).any():
+        tested, trained = (target.classes[values[rows][0]] for rows in (test, ~test))
+        raise InputError(
+            f"{name} has classes such as “{tested}” in the test part and “{trained}” in the "
+            "training part, and none in both. Spell them alike, or split the data in another way."
+        )
     if not target.classes:
         scaling = Scaling(float(values[~test].mean()), float(values[~test].std()))
         values = ((values - scaling.mean) / scaling.sd).astype(np.float32)

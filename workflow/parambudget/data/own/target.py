@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.limits import MAX_CLASSES
-from parambudget.data.own.account import Account
+from parambudget.data.own.account import Account, spelled_alike
 from parambudget.errors import InputError
 
 _MOST_NUMBERED_CLASSES = 20
@@ -36,8 +36,8 @@ def make_target(values: NDArray[Any], task: str | None, name: str, account: Acco
             "Merge rare ones, or check `target` and `task` under `dataset`."
         )
     classes = tuple(int(c) if isinstance(c, float) and c % 1 == 0 else c for c in distinct.tolist())
-    if len({str(label).casefold() for label in classes}) < len(classes):
-        account.cautions.append("Some classes differ only in their capitals, and are kept apart.")
+    if alike := spelled_alike(map(str, classes)):
+        account.cautions.append(f"The classes {alike}.")
     return Target(positions.astype(np.int64), classes)
 
 

@@ -24,7 +24,7 @@ def time_ranks(table: Table, column: Column, given_format: str | None) -> Number
         parsed = [pd.to_datetime(texts, format=f, errors="coerce", utc=True) for f in formats]
     except ValueError as error:
         raise InputError(f"dataset.time_format: {error}. {_REMEDY}") from error
-    orders = [np.unique(p.values, return_inverse=True)[1] for p in parsed if not p.hasnans]
+    orders = [pd.factorize(times, sort=True)[0] for times in parsed if not times.hasnans]
     if not orders:
         nearest = min(parsed, key=lambda times: np.count_nonzero(times.isna()))
         raise InputError(

@@ -1,0 +1,35 @@
+"""A small table, and how to look at what was read."""
+
+import numpy as np
+import pandas as pd
+
+from parambudget.data.reading import source_of
+from parambudget.study.own_data import OwnData
+
+ROWS = 60
+
+
+def fruit():
+    """Sorted by class."""
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "weight": random.normal(1500, 400, ROWS).round(2),
+            "größe": np.where(np.arange(ROWS) % 7, random.normal(0, 3, ROWS).round(1), np.nan),
+            "colour": random.choice(["grün", "red, dark", "yellow"], ROWS),
+            "kind": np.repeat(["apple", "pear", "quince"], [30, 20, 10]),
+        }
+    )
+
+
+def arrays(reading):
+    data = reading.data
+    return [a.tolist() for part in (data.train, data.test) for a in (part.inputs, part.labels)]
+
+
+def identity(reading):
+    return source_of(reading, OwnData(path="anywhere")).identity
+
+
+def columns(reading):
+    return {column.name: column for column in reading.account.columns}

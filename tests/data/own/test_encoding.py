@@ -1,0 +1,142 @@
+"""Targets, splits and what is fitted, against pandas and scikit-learn."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from parambudget import memory
+from parambudget.data.profiling import profile_of
+from parambudget.errors import InputError
+from tests.data.own.tables import ROWS, arrays, columns, fruit
+
+
+def rows_of(reading, part):
+    """The table's rows in a part, known by their weights."""
+    weight, weights = columns(reading)["weight"], fruit()["weight"].to_numpy()
+    found = weight.mean + weight.sd * getattr(reading.data, part).inputs[:, 0]
+    return np.abs(found[:, None] - weights).argmin(1).tolist()
+
+
+def test_inputs_are_those_of_a_pipeline_fitted_on_the_training_part(read):
+    train, test = fruit()[::2], fruit()[1::2].assign(weight=9000.0, colour=["blue", "grün"] * 15)
+    test[test.columns[::-1]].to_csv("test.csv", sep=";", index=False)
+    data = read(train, test="test.csv").data
+    pipeline = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), ["weight", "größe"]),
+        (OneHotEncoder(handle_unknown="ignore"), ["colour"]),
+    ).fit(train)
+    assert data.train.inputs == pytest.approx(pipeline.transform(train), abs=1e-5)
+    assert data.test.inputs == pytest.approx(pipeline.transform(test), abs=1e-5)
+
+
+def test_the_split_is_stratified_and_seeded(read):
+    first = read(fruit())
+    assert np.bincount(first.data.test.labels).tolist() == [6, 4, 2]
+    assert sorted(rows_of(first, "train") + rows_of(first, "test")) == list(range(ROWS))
+    assert arrays(read(fruit())) == arrays(first) != arrays(read(fruit(), split_seed=1))
+    assert len(read(fruit(), test_share="50%").data.test.labels) == 30
+
+
+def test_a_groups_rows_stay_together(read):
+    reading = read(fruit().assign(tree=np.arange(ROWS) % 10), group="tree")
+    train, test = ({row % 10 for row in rows_of(reading, part)} for part in ("train", "test"))
+    assert (len(test), train & test) == (2, set())
+    assert columns(reading)["tree"].kind == "left out"
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y %H:%M", "%b %d, %Y", "%Y%m%d"])
+def test_a_split_by_time_tests_on_the_latest(read, form):
+    days = pd.date_range("2025-12-10", periods=ROWS)[::-1]
+    assert rows_of(read(fruit().assign(day=days.strftime(form)), time="day"), "test") == [
+        *range(12)
+    ]
+
+
+def test_days_and_months_that_could_be_swapped_need_a_format(read):
+    table = fruit().assign(day=[f"{1 + n % 5}/{1 + n // 12}/2026" for n in range(ROWS)])
+    with pytest.raises(InputError, match=r"day or the month first\. Set `time_format`"):
+        read(table, time="day")
+    assert rows_of(read(table, time="day", time_format="%d/%m/%Y"), "test") == [*range(48, 60)]
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        ([1, 2, 3], (1, 2, 3)),
+        ([-1.0, 1.0], (-1, 1)),
+        (["TRUE", "False", "true"], ("false", "true")),
+        (["b", "a ", "a"], ("a", "b")),
+        ([0.5, 1, 2], ()),
+        (range(100, 160), ()),
+    ],
+)
+def test_the_task_and_the_outputs_follow_the_target(read, values, classes):
+    description = read(fruit().assign(kind=np.resize(values, ROWS))).data.description
+    assert (description.classes, description.outputs) == (classes, len(classes) or 1)
+
+
+def test_a_regressions_target_is_scaled_by_the_training_part(read):
+    reading = read(fruit().assign(kind=np.arange(ROWS) * 1000.5))
+    train, test = (1000.5 * np.array(rows_of(reading, part)) for part in ("train", "test"))
+    scaling, profile = reading.data.description.target, profile_of(reading)
+    assert (scaling.mean, scaling.sd) == pytest.approx((train.mean(), train.std()))
+    assert scaling.mean + scaling.sd * reading.data.test.labels == pytest.approx(test, abs=0.01)
+    assert profile.trivial.score == pytest.approx(np.sqrt(np.mean((test - train.mean()) ** 2)))
+    x = reading.data.train.inputs.astype(float)
+    centred = x - x.mean(0)
+    weights = np.linalg.solve(centred.T @ centred + np.eye(x.shape[1]), centred.T @ train)
+    errors = (reading.data.test.inputs - x.mean(0)) @ weights + train.mean() - test
+    assert profile.linear.score == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-5)
+
+
+def test_rare_classes_are_kept_and_counted(read):
+    fruit()[:3].assign(kind=["fig", "fig", "pear"]).to_csv("test.csv")
+    table = fruit()
+    table.loc[0, "kind"] = "plum"
+    counts = {c.label: (c.train, c.test) for c in profile_of(read(table)).classes}
+    assert counts["plum"] == (1, 0)
+    reading = read(table, test="test.csv")
+    assert reading.data.description.outputs == 5
+    assert [(c.train, c.test) for c in profile_of(reading).classes if c.label == "fig"] == [(0, 2)]
+
+
+def test_labels_that_are_spelled_nearly_alike_are_named(read):
+    table = fruit()
+    table.loc[0, ["kind", "colour"]] = "Apple", "yellow."
+    reading = read(table)
+    assert reading.account.cautions[0].startswith("The classes “Apple” and “apple” are spelled")
+    assert columns(reading)["colour"].note.startswith("“yellow” and “yellow.” are spelled")
+
+
+def test_a_test_file_that_shares_no_class_is_refused(read):
+    fruit().assign(kind=fruit()["kind"] + ".").to_csv("test.csv")
+    with pytest.raises(InputError, match=r"“apple\.” in the test part and “apple” in the training"):
+        read(fruit(), test="test.csv")
+
+
+@pytest.mark.parametrize("form", ["{}.5-", "{}-", "<{}", "{}-99", "{}.5 or so"])
+def test_measurements_among_much_text_are_never_taken_for_free_text(read, form):
+    fraction = ".5" * (".5" in form)
+    cells = [form.format(n) if n % 2 else f"{n}{fraction}" for n in range(ROWS)]
+    with pytest.raises(InputError, match=r"line 3, column `dose`: .* is no number"):
+        read(fruit().assign(dose=cells))
+
+
+def test_rows_in_both_parts_are_counted_and_baselines_are_scored_on_the_test_part(read):
+    pd.concat([fruit()[:3], fruit()[3:5].assign(kind="pear"), fruit()[50:]]).to_csv("test.csv")
+    reading = read(fruit()[:50], test="test.csv")
+    profile, data = profile_of(reading), reading.data
+    assert (profile.repeated_inputs, profile.repeated_rows, profile.trivial.score) == (5, 3, 0.2)
+    fitted = LogisticRegression(max_iter=1000).fit(data.train.inputs, data.train.labels)
+    assert profile.linear.score == fitted.score(data.test.inputs, data.test.labels)
+
+
+def test_data_that_memory_cannot_hold_is_refused(read, monkeypatch):
+    monkeypatch.setattr(memory, "machine_bytes", lambda: 1000)
+    with pytest.raises(InputError, match=r"my data\.csv makes 240 input values, which need"):
+        read(fruit())
