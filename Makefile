@@ -5,7 +5,7 @@ CORES ?= all
 RUN := .venv/bin/python -m
 GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
-BENCHMARKS := bench-engines bench-study bench-reruns bench-calibration
+BENCHMARKS := bench-engines bench-study bench-reruns bench-sizes bench-calibration
 
 .PHONY: run test lint env bench $(BENCHMARKS) gpu-check pins
 .NOTPARALLEL:

@@ -7,18 +7,20 @@ import numpy as np
 from tabulate import tabulate
 
 from parambudget.analysis.comparisons import Comparison, PairTests
-from parambudget.analysis.example_noise import collect_answers, joint_interval
+from parambudget.analysis.example_noise import collect_answers, example_scores, joint_interval
 from parambudget.analysis.groups import Group
 from parambudget.analysis.interactions import interactions
 from parambudget.analysis.metrics import METRICS
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
 from parambudget.claims.paper import prediction
+from parambudget.data.dataset import Description, Scaling
 from parambudget.study.model import Analysis
 
 SEEDS = (3, 10, 30)
 LOOKS = (3, 5, 10, 15, 20, 30)
 
 _ACCURACY, _ANALYSIS = METRICS["test_accuracy"], Analysis()
+_EXAMPLES = 500
 _UNEQUAL = np.array([[1], [1.5], [2], [2.5], [3]]) / 1000
 
 # Around one true mean, for studies × five architectures × seeds.
@@ -67,11 +69,34 @@ def false_interactions(seeds: int, studies: int) -> tuple[float, float]:
 
 def coverage_over_test_sets(own_difficulty: float, seeds: int, studies: int) -> tuple[float, float]:
     """Of the joint interval, and of that over seeds. Each network may find other examples hard."""
-    random, examples, covered = np.random.default_rng(0), 500, []
+    random = np.random.default_rng(0)
+
+    def answers() -> Sample:
+        ease = random.normal(3, 2, _EXAMPLES) + random.normal(0, own_difficulty, (2, 1, _EXAMPLES))
+        skill = random.normal(0, 0.1, (2, seeds, 1))
+        return np.asarray(ease + skill + random.normal(size=(2, seeds, _EXAMPLES)) > 0, float)
+
+    return _coverage_of_no_difference(answers, studies)
+
+
+def coverage_of_rmse(own_errors: float, seeds: int, studies: int) -> tuple[float, float]:
+    """Likewise for a regression, whose errors have heavy tails."""
+    random, labels = np.random.default_rng(0), np.zeros(_EXAMPLES)
+    data = Description(1, _EXAMPLES, 1, (), None, Scaling(0, 1))
+
+    def scores() -> Sample:
+        usual = random.standard_t(5, _EXAMPLES) + random.laplace(0, own_errors, (2, 1, _EXAMPLES))
+        luck = random.gamma(100, 0.003, (2, seeds, 1)) * random.normal(size=(2, seeds, _EXAMPLES))
+        return np.apply_along_axis(example_scores, -1, usual + luck, labels, data)
+
+    return _coverage_of_no_difference(scores, studies)
+
+
+def _coverage_of_no_difference(draw: Callable[[], Sample], studies: int) -> tuple[float, float]:
+    """`draw` gives the scores of two networks × seeds × examples."""
+    covered = []
     for _ in range(studies):
-        ease = random.normal(3, 2, examples) + random.normal(0, own_difficulty, (2, 1, examples))
-        skill, luck = random.normal(0, 0.1, (2, seeds, 1)), random.normal(size=(2, seeds, examples))
-        a, b = ease + skill + luck > 0
+        a, b = draw()
         estimate = sum_of_means([a.mean(axis=1), -b.mean(axis=1)])
         answers_a, answers_b = collect_answers(a), collect_answers(b)
         if estimate and answers_a and answers_b:
@@ -123,6 +148,7 @@ def _column(seeds: int, studies: int) -> dict[str, str]:
         "coverage over seeds": covered,
         "coverage of a change": [covered_changes],
         "joint coverage": [coverage_over_test_sets(d, seeds, studies)[0] for d in (0, 1.5)],
+        "joint coverage, RMSE": [coverage_of_rmse(e, seeds, studies)[0] for e in (0, 0.3)],
         "coverage of predictions": np.ravel(list(predicted)),
     }
     return {

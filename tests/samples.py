@@ -17,6 +17,7 @@ from parambudget.layout import STORE
 from parambudget.planning.fingerprint import training_code
 from parambudget.planning.plan import Plan
 from parambudget.planning.runs import PlannedRun
+from parambudget.planning.tuning import settled
 from parambudget.store.records import Environment, RunRecord, run_id
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import write_predictions
@@ -100,7 +101,8 @@ def made_up_record(spec, test, running, full=None, parameters=1000, environments
 def made_up_study(accuracy, running=lambda run: [0.85, 0.99], environments=ONE_CPU, **study):
     """Aggregated in the working directory. Both functions take a run; NaN makes it diverge."""
     plan, store = mnist_plan(**study), RunStore(STORE)
-    for run in plan.runs_by_id.values():
+    for planned_run in plan.runs_by_id.values():
+        (run,) = settled([planned_run], store)
         test = accuracy(run)
         history = [] if math.isnan(test) else running(run)
         if history:

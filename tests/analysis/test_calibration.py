@@ -36,6 +36,11 @@ def test_the_joint_interval_covers_over_seeds_and_test_sets(seeds, own_difficult
     assert (over_seeds < 0.9) == (own_difficulty > 0)
 
 
+def test_the_joint_interval_covers_a_difference_in_rmse(seeds):
+    joint, over_seeds = calibration.coverage_of_rmse(0.3, seeds, studies=500)
+    assert over_seeds < 0.9 < 0.92 < joint < 0.99
+
+
 @pytest.mark.parametrize("world", calibration.WORLDS)
 def test_prediction_intervals_cover_new_three_seed_studies(seeds, world, monkeypatch):
     monkeypatch.setattr(prediction, "SIMULATED_STUDIES", 1000)

@@ -160,6 +160,8 @@ def test_without_a_fair_measure_of_noise_all_is_inconclusive(case):
     [
         ({"training": {"epochs": 5}}, "verified", "epochs is 5"),
         ({"training": {"learning_rate": 0.01}}, "verified", "learning_rate is 0.01"),
+        ({"tuning": {"learning_rate": [0.001, 0.01]}}, "verified", "tuned"),
+        ({"training": {"dropout": 0.1}}, "verified", "dropout is 0.1"),
         ({"architectures": {"ultra_wide": [127]}}, "not tested", "1 of the five"),
         ({"dataset": {"path": "mine"}}, "not tested", "dataset"),
     ],

@@ -14,7 +14,7 @@ def study(tmp_path, monkeypatch):
             return (values(run.spec) if callable(values) else values)[run.spec.seed]
 
         widths = {name: [4 + index] for index, name in enumerate(accuracies)}
-        seeds = len(next(iter(accuracies.values())))
+        seeds = settings.get("seeds") or len(next(iter(accuracies.values())))
         defaults = {"architectures": widths, "seeds": seeds, "training": {"epochs": 2}}
         return made_up_study(accuracy, running, environments, **defaults | settings)
 

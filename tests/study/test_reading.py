@@ -6,7 +6,17 @@ from parambudget.claims.paper import stated
 from parambudget.errors import InputError
 from parambudget.study.conditions import conditions
 from parambudget.study.files import read_study, write_study
-from parambudget.study.model import Analysis, Margins, Study, Training, Tutorial, Vary
+from parambudget.study.model import (
+    Analysis,
+    Margins,
+    Shape,
+    Study,
+    Training,
+    Tuning,
+    Tutorial,
+    Vary,
+)
+from parambudget.study.own_data import OwnData
 from tests.samples import CHECKOUT
 
 PAPER = CHECKOUT / "config/config.yaml"
@@ -101,6 +111,17 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("analysis: {primary: loss}", "write 'test_accuracy', 'gap', "),
         ("tutorial: {depths: [40]}", "write at most 16"),
         ("tutorial: {probability: 1}", "write a number below 1"),
+        ("  b: {depth: 2}", "architectures.b.budget: is missing; add it here, or under `vary:`"),
+        ("  b: {dept: 2, budget: 9}", "nearest known one is `depth`"),
+        ("  b: {depth: 1, budget: 9, first_width: 3}", "leaves no layer to fit"),
+        ("  b: {depth: 2, budget: 9, taper: 2}", "architectures.b.taper: is '2'; write at most 1"),
+        ("vary: {budget: [1k, 2k]}", "changes no architecture"),
+        ("training: {momentum: 0.9}", "applies to SGD only"),
+        ("training: {dropout: 1}", "write a number below 1"),
+        ("tuning: {learning_rate: 0.1}", "list at least two rates"),
+        ("tuning: {learning_rate: [1, 2]}\nvary: {learning_rate: [1, 2]}", "keep one of them"),
+        ("dataset: {path: a.csv, group: g, time: t}", "dataset.time: cannot go with `group`"),
+        ("dataset: {path: a.csv, encoding: klingon}", "such as utf-8 or cp1252"),
         ("  b: 4", "architectures.b: is '4'; write a list in brackets"),
         ("  b: []", "architectures.b: is empty"),
         ('  "": [4]', "a name of visible characters"),
@@ -196,7 +217,14 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
     assert study.analysis.margins == Margins(gap=0.01, test_accuracy=0.02)
 
 
-def test_the_manual_lists_every_key():
-    manual = (CHECKOUT / "docs/studies.md").read_text()
-    keys = [key for s in (Study, Training, Analysis, Margins, Tutorial) for key in s.model_fields]
+@pytest.mark.parametrize(
+    ("page", "sections"),
+    [
+        ("studies.md", [Study, Shape, Training, Tuning, Analysis, Margins, Tutorial]),
+        ("data.md", [OwnData]),
+    ],
+)
+def test_the_manual_lists_every_key(page, sections):
+    manual = (CHECKOUT / "docs" / page).read_text()
+    keys = [key for section in sections for key in section.model_fields]
     assert [key for key in keys if f"| `{key}` |" not in manual] == []

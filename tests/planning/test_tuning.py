@@ -1,0 +1,79 @@
+import json
+import math
+
+import pytest
+
+from parambudget.planning.backlog import find_backlog
+from parambudget.planning.packs import cluster_packs, local_packs
+from parambudget.planning.tuning import best_rate, settled
+from parambudget.store.runs import RunStore
+from tests.samples import made_up_record, make_spec, mnist_plan
+
+STUDY = {
+    "architectures": {"a": [4], "b": [5]},
+    "seeds": 3,
+    "training": {"epochs": 1},
+    "tuning": {"learning_rate": [0.1, 0.01, 0.001], "seeds": 2},
+}
+
+
+def trial(spec, accuracy):
+    return made_up_record(spec, accuracy, [] if math.isnan(accuracy) else [0.5])
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "best"),
+    [
+        ({1: [0.9, 0.9], 2: [0.99, 0.8], 3: [0.8, 0.8]}, 1),
+        ({1: [0.8, 0.8], 2: [0.99, math.nan], 3: [0.9, 0.9]}, 3),
+        ({1: [math.nan, 0.5], 2: [0.99, math.nan]}, 1),
+    ],
+)
+def test_the_best_mean_wins_unless_a_seed_diverged(accuracies, best):
+    trials = [
+        trial(make_spec(learning_rate=rate, epochs=1), accuracy)
+        for rate, own in accuracies.items()
+        for accuracy in own
+    ]
+    assert best_rate(trials) == best
+
+
+def test_trials_have_their_own_seeds_and_data():
+    plan = mnist_plan(**STUDY)
+    trials = [run for run in plan.runs_by_id.values() if run.is_trial]
+    assert len(trials) == 2 * 3 * 2
+    assert {run.spec.seed for run in trials}.isdisjoint(plan.study.seeds)
+    assert plan.data.identity not in {run.spec.data for run in trials}
+    assert plan.trial_data.examples == 60_000
+
+
+def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plan, store, best = mnist_plan(**STUDY), RunStore(tmp_path / "runs"), {"a": 0.1, "b": 0.01}
+    assert len(find_backlog(plan, store).missing) == 12 + 6
+    for run in plan.runs_by_id.values():
+        if run.is_trial:
+            accuracy = 0.9 if run.spec.learning_rate == best[run.architecture] else 0.8
+            store.finish(run.id, trial(run.spec, accuracy))
+
+    untuned = [
+        run.id
+        for name, rate in best.items()
+        for run in mnist_plan(
+            architectures={name: STUDY["architectures"][name]},
+            training={"epochs": 1, "learning_rate": rate},
+        ).runs
+    ]
+    assert [run.id for run in settled(plan.runs, store)] == untuned
+    assert len(find_backlog(plan, store).missing) == 6
+    assert len(find_backlog(mnist_plan(**STUDY | {"seeds": 4}), store).missing) == 8
+    plan.write(tmp_path / "plan.json")
+    assert set(untuned) <= set(json.loads((tmp_path / "plan.json").read_text())["runs"])
+
+
+def test_no_job_holds_both_a_trial_and_a_run_that_waits_for_it():
+    plan = mnist_plan(**STUDY)
+    missing = list(plan.runs_by_id)
+    for packs in (local_packs(plan, missing, ["cuda:0"]), cluster_packs(plan, missing, 100)):
+        assert [(len(p.runs), p.waits_for_tuning) for p in packs] == [(12, False), (6, True)]
+        assert [pack.data for pack in packs] == [plan.trial_data, plan.data]

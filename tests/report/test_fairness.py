@@ -1,0 +1,61 @@
+"""What the report says about counts, budgets and learning rates."""
+
+import math
+
+import pytest
+
+from parambudget.report.budget_figure import accuracy_against_budget, by_other_settings
+from parambudget.report.findings import headline
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.parameters import parameters_overview
+from parambudget.report.tuning import choices_table, learning_rate_sweep
+
+
+def test_counts_are_shown_by_part_with_their_residual(study):
+    architectures = {"a": {"depth": 1, "budget": 8000}, "b": [10, 20]}
+    folder = study({"a": [0.9], "b": [0.9]}, architectures=architectures)
+    assert parameters_overview(ReportInputs.read(folder).parameters).rows == [
+        ["a", "10", "7,960", "−40 (0.50%)", f"{7850 / 7960:.1%}", "–", f"{110 / 7960:.1%}", "–"],
+        ["b", "10,\u00a020", "8,280", "–", *(f"{n / 8280:.1%}" for n in (7850, 220, 210)), "–"],
+    ]
+
+
+@pytest.mark.parametrize(("width", "warned"), [(101, False), (102, True)])
+def test_counts_more_than_one_percent_apart_are_warned_of(study, width, warned):
+    folder = study({"a": [0.9], "b": [0.9]}, architectures={"a": [100], "b": [width]})
+    assert ("size varies here" in " ".join(headline(ReportInputs.read(folder)))) == warned
+
+
+def test_accuracy_is_drawn_at_each_networks_real_count(study):
+    folder = study(
+        {"a": lambda spec: [spec.widths[0] / 100] * 2},
+        architectures={"a": {"depth": 1}},
+        seeds=2,
+        vary={"budget": ["16k", "8k"]},
+    )
+    (parts,) = by_other_settings(ReportInputs.read(folder)).values()
+    line = accuracy_against_budget(parts).axes[0].lines[0]
+    assert line.get_xydata().tolist() == [[7960, 10], [15_910, 20]]
+
+
+def test_the_sweep_shows_each_choice_and_warns_of_an_edge(study):
+    def by_rate(*accuracies):
+        return lambda spec: [accuracies[(0.001, 0.01, 0.1).index(spec.learning_rate)]] * 2
+
+    accuracies = {
+        "inside": by_rate(0.8, 0.9, math.nan),
+        "low": by_rate(0.9, 0.8, 0.7),
+        "high": by_rate(0.7, 0.8, 0.95),
+    }
+    folder = study(accuracies, seeds=2, tuning={"learning_rate": [0.1, 0.001, 0.01]})
+    inputs = ReportInputs.read(folder)
+    assert inputs.summary["learning_rate"].tolist() == [0.01, 0.001, 0.1]
+    assert choices_table(inputs).rows == [
+        ["inside", "", "0.01", "90.00", "2 of 6"],
+        ["low", "the lowest that was tried", "0.001", "90.00", "0 of 6"],
+        ["high", "the highest that was tried", "0.1", "95.00", "0 of 6"],
+    ]
+    cautions = [text.split()[4] for text in headline(inputs) if "edge of the grid" in text]
+    assert cautions == ["low", "high"]
+    _, means, chosen, _ = learning_rate_sweep(inputs).axes[2].lines
+    assert (means.get_ydata().tolist(), chosen.get_xdata()[0]) == ([70, 80, 95], 2)

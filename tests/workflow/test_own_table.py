@@ -1,0 +1,116 @@
+"""A tuned regression on a CSV, from ten lines of YAML."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import parambudget
+from tests.workflow.project import Project
+
+STUDY = """
+name: trial
+dataset: {path: houses.csv, test: later.csv, target: <b>price</b>}
+architectures:
+  wide: {depth: 1, budget: 121}
+  deep: {depth: 2, budget: 121}
+seeds: 2
+training: {epochs: 5, batch_size: 16}
+tuning: {learning_rate: [1e-5, 1e-2], seeds: 1}
+"""
+
+
+def houses(rows, seed):
+    random = np.random.default_rng(seed)
+    area, by_the_sea = random.uniform(40, 200, rows).round(1), random.random(rows) < 0.5
+    price = area * np.where(by_the_sea, 5000, 2000) + random.normal(0, 1000, rows)
+    site = np.where(by_the_sea, "sea", "<i>land")
+    return pd.DataFrame({"area": area, "site": site, "<b>price</b>": price.round(2)})
+
+
+@pytest.fixture(scope="session")
+def tuned(once):
+    def run(project):
+        (project.root / "study.yaml").write_text(STUDY)
+        houses(400, 0).to_csv(project.root / "houses.csv", sep=";", decimal=",")
+        houses(100, 1).to_csv(project.root / "later.csv", index=False)
+        forecast = project.command("plan", "study.yaml", "--cores", "2")
+        (project.root / "forecast.txt").write_text(forecast.output)
+        assert (forecast.status, (project.root / "results").exists()) == (0, False)
+        assert project.run().jobs["train"] == 4 + 4
+
+    return once("tuned", run)
+
+
+@pytest.fixture
+def copy(tuned, tmp_path):
+    return Project(shutil.copytree(tuned.root, tmp_path / "a checkout", symlinks=True))
+
+
+def test_the_plan_foretold_the_networks_and_the_runs(tuned):
+    lines = (tuned.root / "forecast.txt").read_text().splitlines()
+    for row in tuned.table("summary").itertuples():
+        (line,) = (line for line in lines if line.startswith(row.architecture))
+        assert f"{row.widths} {row.parameters} " in " ".join(line.replace(",", "").split())
+    assert {"Trials: 4 to train, 0 stored.", "Runs: at most 4 to train, 0 stored."} <= set(lines)
+    assert lines[-1].startswith("Expected time of the training: about ")
+    assert "Runs: 0 to train, 4 stored." in tuned.command("plan", "study.yaml").output
+
+
+def test_a_network_fed_as_the_manual_says_gives_its_error_in_the_targets_units(tuned):
+    results, test = parambudget.load(tuned.folder), houses(100, 1)
+    columns = json.loads((tuned.folder / "data.json").read_text())["account"]["columns"]
+    target = json.loads((tuned.folder / "provenance.json").read_text())["data"]["target"]
+    area, site = (column for column in columns if column["kind"] in ("number", "categories"))
+    inputs = [(test["area"] - area["mean"]) / area["sd"]]
+    inputs += [test["site"] == category for category in site["categories"]]
+    for row in results.tables["runs"].itertuples():
+        network = results.model(row.run)
+        outputs = network(torch.tensor(np.column_stack(inputs), dtype=torch.float32))
+        errors = target["mean"] + target["sd"] * outputs.detach().numpy()[:, 0] - test.iloc[:, 2]
+        assert row.test_rmse == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-4)
+        assert row.test_loss == pytest.approx(row.test_rmse**2)
+        assert row.rmse_gap == pytest.approx(row.test_rmse - row.running_train_rmse)
+        assert row.parameters == sum(tensor.numel() for tensor in network.parameters())
+        assert row.learning_rate == 0.01
+    assert set(results.tables["comparisons"]["metric"]) == {"test_rmse", "rmse_gap"}
+
+
+def test_the_report_describes_the_data_and_keeps_its_text_as_text(tuned):
+    page = (tuned.folder / "report.html").read_text()
+    for words in (
+        "separated by semicolons",
+        "Regression, since the target has fractions",
+        "a saved index",
+        "for ridge regression",
+        "The learning rate of wide and deep is the highest that was tried",
+        "&lt;b&gt;price&lt;/b&gt;",
+        "&lt;i&gt;land",
+    ):
+        assert words in page
+    assert not any(text in page for text in ("<b>price", "<i>land", "Test accuracy"))
+
+
+def test_the_test_set_plays_no_part_in_the_choice(tuned, copy):
+    """On this one, a network that has learned something is worse than one that has not."""
+    upside_down = houses(300, 2)
+    upside_down["<b>price</b>"] = 840_000 - upside_down["<b>price</b>"]
+    upside_down.to_csv(copy.root / "later.csv", index=False)
+    assert copy.attempt("tables").jobs["train"] == 4 + 4
+
+    before, after = (project.table("tuning").drop(columns="run") for project in (tuned, copy))
+    pd.testing.assert_frame_equal(after, before, check_exact=True)
+    assert copy.table("runs")["train_rmse"].equals(tuned.table("runs")["train_rmse"])
+    assert copy.table("runs")["test_rmse"].min() > 1.5 * upside_down["<b>price</b>"].std()
+
+
+def test_another_rate_trains_its_trials_alone_if_the_choice_stays(tuned, copy):
+    copy.edit("study.yaml", "1e-5,", "1e-6, 1e-5,")
+    outcome = copy.run("tables")
+    assert (outcome.jobs["train"], outcome.trained) == (2 + 4, set())
+    assert len(copy.stored() - tuned.stored()) == 2
+    assert copy.table("runs").equals(tuned.table("runs"))
+    assert copy.attempt("tables", "--dry-run").jobs == {}
