@@ -1,4 +1,4 @@
-"""A study as format 1 stored it. The sample is never regenerated."""
+"""Studies as each format stored them. The samples are never regenerated."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ import torch
 import parambudget
 from parambudget.analysis.aggregate import aggregate
 from parambudget.data.images import decode_images
+from parambudget.data.reading import read_planned
 from parambudget.data.source import locate_files
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.making import make_plan
@@ -21,9 +22,23 @@ from parambudget.study.files import read_study
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "copy"))
-    return parambudget.load("results/sample")
+def open_sample(tmp_path, monkeypatch):
+    def copied(version, name):
+        sample = Path(__file__).with_name(f"format_{version}")
+        monkeypatch.chdir(shutil.copytree(sample, tmp_path / "copy"))
+        return parambudget.load(f"results/{name}")
+
+    return copied
+
+
+@pytest.fixture
+def stored(open_sample):
+    return open_sample(1, "sample")
+
+
+def plan_under_its_code(name):
+    code = json.loads(Path("results", name, "provenance.json").read_text())["training_code"]
+    return make_plan(read_study([Path("results", name, "config.yaml")], {"training_code": code}))
 
 
 def test_its_network_still_gives_the_stored_loss(stored):
@@ -36,9 +51,7 @@ def test_its_network_still_gives_the_stored_loss(stored):
 
 
 def test_its_runs_are_found_and_reported_under_their_training_code(stored):
-    code = json.loads(Path("results/sample/provenance.json").read_text())["training_code"]
-    plan = make_plan(read_study([Path("results/sample/config.yaml")], {"training_code": code}))
-    store = RunStore(Path("results/runs"))
+    plan, store = plan_under_its_code("sample"), RunStore(Path("results/runs"))
     assert list(find_backlog(plan, store).stored) == stored.tables["runs"]["run"].tolist()
     assert len(furthest_checkpoints(store, [plan.runs[0].spec])[0].history) == 3
     aggregate(plan, store)
@@ -48,9 +61,30 @@ def test_its_runs_are_found_and_reported_under_their_training_code(stored):
 
 
 def test_runs_without_a_curve_by_step_are_not_counted_as_slow(stored):
-    code = json.loads(Path("results/sample/provenance.json").read_text())["training_code"]
-    plan = make_plan(read_study([Path("results/sample/config.yaml")], {"training_code": code}))
-    aggregate(plan, RunStore(Path("results/runs")))
+    aggregate(plan_under_its_code("sample"), RunStore(Path("results/runs")))
     tables = parambudget.load("results/sample").tables
     assert tables["steps"].empty
     assert tables["summary"].filter(regex="threshold").isna().all(axis=None)
+
+
+@pytest.mark.parametrize("name", ["prices", "sites"])
+def test_the_runs_of_a_table_are_found_and_give_the_same_tables(open_sample, name):
+    before = open_sample(2, name).tables
+    plan, store = plan_under_its_code(name), RunStore(Path("results/runs"))
+    assert set(find_backlog(plan, store).stored) == {*before["runs"].run, *before["tuning"].run}
+    aggregate(plan, store)
+    after = parambudget.load(f"results/{name}").tables
+    for table, old in before.items():
+        pd.testing.assert_frame_equal(after[table][old.columns], old)
+
+
+def test_a_network_with_every_control_still_gives_the_stored_error(open_sample):
+    results = open_sample(2, "prices")
+    data, row = (
+        read_planned(plan_under_its_code("prices").data).data,
+        results.tables["runs"].iloc[0],
+    )
+    outputs = results.model(row["run"])(torch.from_numpy(data.test.inputs)).detach().numpy()
+    target = data.description.target
+    errors = target.mean + target.sd * outputs.ravel() - pd.read_csv("test.csv")["price"]
+    assert (errors**2).mean() ** 0.5 == pytest.approx(row["test_rmse"], rel=1e-4)

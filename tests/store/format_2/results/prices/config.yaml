@@ -1,0 +1,47 @@
+name: prices
+dataset:
+  path: train.csv
+  target: price
+  task: null
+  test: test.csv
+  test_share: 0.2
+  split_seed: 0
+  group: null
+  time: null
+  time_format: null
+  ignore: []
+  categorical: []
+  numeric: []
+  missing: []
+  not_missing: []
+  delimiter: null
+  decimal: null
+  encoding: null
+  header: null
+  image_size: null
+data_sources: []
+architectures:
+  deep: {depth: 2, budget: 40, taper: 1.0, first_width: null}
+seeds: [0]
+training: {epochs: 3, batch_size: 8, optimizer: adamw, learning_rate: 0.001, init: pytorch,
+  activation: gelu, momentum: 0.0, weight_decay: null, dropout: 0.1, residual: true,
+  layer_norm: true}
+vary: {}
+tuning:
+  learning_rate: [0.001, 0.05]
+  seeds: 1
+  validation_share: 0.2
+analysis:
+  primary: test_rmse
+  margins: {test_accuracy: 0.0015, gap: 0.0015, steps_to_threshold: 20.0, test_rmse: 3.0,
+    rmse_gap: 3.0}
+  threshold: 0.9
+device: auto
+claims: []
+tutorial:
+  depths: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
+  probability: 0.05
+  sample_size: 10
+  amplitudes: [20.0, 100.0]
+  bounds: [1.0, 1000.0, 1000000.0]
+training_code: null
