@@ -15,6 +15,8 @@ Numbers = NDArray[np.intp]
 # A number to predict is stratified by ranges of its values.
 _MOST_RANGES = 10
 _EXAMPLES_IN_A_RANGE = 20
+# How much of a group its strata must still lack, in each pass over the groups.
+_FITS = (1, 0.75, 0.5, 0.25, 0, -np.inf)
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,7 @@ def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
     order = _permutation(len(strata), rule.seed)
     order = order[np.argsort(strata[order], kind="stable")]
     sizes = np.bincount(strata)
-    # Each class keeps an example to train on.
-    wanted = np.minimum(np.floor(share * sizes + 0.5), sizes - 1)
+    wanted = _apportioned(sizes, share, rule.seed)
     ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
     mask = np.zeros(len(order), bool)
     mask[order] = ranks < np.repeat(wanted, sizes)
@@ -60,6 +61,18 @@ def _permutation(count: int, seed: int) -> Numbers:
     return shuffled(np.array(seed), np.arange(1, count + 1))
 
 
+def _apportioned(sizes: Numbers, share: float, seed: int) -> Numbers:
+    """By largest remainders, so that many small strata still add up to the share."""
+    quotas = share * sizes
+    counts = quotas.astype(np.intp)
+    order = _permutation(len(sizes), seed)
+    order = order[np.argsort((counts - quotas)[order], kind="stable")]
+    # Each class keeps an example to train on.
+    order = order[counts[order] < sizes[order] - 1]
+    counts[order[: max(0, int(share * sizes.sum() + 0.5) - counts.sum())]] += 1
+    return counts
+
+
 def _ranges(values: NDArray[Any]) -> Numbers:
     count = min(_MOST_RANGES, max(1, len(values) // _EXAMPLES_IN_A_RANGE))
     return np.sort(values).searchsorted(values) * count // len(values)
@@ -75,17 +88,23 @@ def _latest(times: Numbers, share: float) -> Mask:
 
 
 def _whole_groups(strata: Numbers, groups: Numbers, share: float, seed: int) -> Mask:
-    """In random order, each group that brings the strata nearer to their shares."""
+    """In random order, the groups that bring the total nearer to its share. Best fits go first."""
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     members = np.split(strata[np.argsort(groups, kind="stable")], sizes.cumsum()[:-1])
     lacking, chosen = share * np.bincount(strata), np.zeros(len(sizes), bool)
-    for group in _permutation(len(sizes), seed):
-        own, counts = np.unique(members[group], return_counts=True)
-        if (counts * (2 * lacking[own] - counts)).sum() > 0:
-            lacking[own] -= counts
-            chosen[group] = True
-    if not chosen.any():
-        chosen[sizes.argmin()] = True
-    if chosen.all():
-        chosen[sizes.argmax()] = False
+    order, held = _permutation(len(sizes), seed), 0
+    for fit in _FITS:
+        for group in order[~chosen[order]]:
+            more = held + int(sizes[group])
+            if not _is_nearer(held / len(strata), more / len(strata), share):
+                continue
+            own, counts = np.unique(members[group], return_counts=True)
+            if (counts * lacking[own]).sum() >= fit * (counts * counts).sum():
+                lacking[own] -= counts
+                chosen[group], held = True, more
     return np.asarray(chosen[groups])
+
+
+def _is_nearer(low: float, high: float, share: float) -> bool:
+    """Whether `high` is, by the ratio of odds: almost none is far off, and so is almost all."""
+    return low * high * (1 - share) ** 2 < (1 - low) * (1 - high) * share**2
