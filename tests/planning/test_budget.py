@@ -101,3 +101,19 @@ def test_a_varied_budget_and_normalisation_are_solved_for_each_condition():
     counts = [count(Frame(784, 10, r.spec.layer_norm), r.spec.widths) for r in plan.runs[::2]]
     assert counts == [50_000, 100_000, 50_000, 100_000]
     assert len(plan.runs_by_id) == 4 + 2
+
+
+@pytest.mark.parametrize(("depth", "budget"), [(6, 100_975), (5, 50_000), (7, 200_000)])
+def test_an_exact_count_is_not_bought_with_a_bottleneck(depth, budget):
+    widths = solve(Shape(depth=depth, budget=budget, taper=0.5), MNIST)
+    assert [b / a for a, b in pairwise(widths)] == pytest.approx([0.5] * (depth - 1), abs=0.25)
+    assert widths[-1] >= 3
+    assert abs(count(MNIST, widths) - budget) <= budget / 1000
+
+
+def test_no_layer_of_one_unit_is_normalised():
+    shape, frame = Shape(depth=3, taper=0.1), Frame(30, 2, layer_norm=True)
+    smallest = shape.model_copy(update={"budget": smallest_budget(shape, frame)})
+    assert solve(smallest, frame) == (2, 2, 2)
+    with pytest.raises(InputError, match=r"architectures\.a has a layer of one unit"):
+        make_plan(Study(name="s", architectures={"a": [9, 1]}, training={"layer_norm": True}))

@@ -9,6 +9,7 @@ from itertools import pairwise
 from parambudget.study.model import Shape
 
 _MOST_SPREAD = 6
+_MOST_LOST = 4  # a layer gives up one unit in this many, or it would become a bottleneck
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Frame:
     inputs: int
     outputs: int
     layer_norm: bool = False
+
+    @property
+    def narrowest(self) -> int:
+        """Normalising a single unit leaves a constant."""
+        return 1 + self.layer_norm
 
     def hidden_layer(self, fan_in: float, width: float) -> float:
         return (fan_in + 1 + 2 * self.layer_norm) * width
@@ -41,7 +47,7 @@ class Frame:
 
 
 def smallest_budget(shape: Shape, frame: Frame) -> int:
-    return int(frame.count(_scaled(shape, 0)))
+    return int(frame.count(_scaled(shape, frame, 0)))
 
 
 @cache
@@ -57,26 +63,26 @@ def solve(shape: Shape, frame: Frame) -> tuple[int, ...]:
         return abs(frame.count(widths) - budget)
 
     for spread in range(_slack(max(free)) + 1):
-        for choices in _windows(shape, ideal, spread):
+        for choices in _windows(shape, frame, ideal, spread):
             if not miss(best):
                 return best
             best = min(best, _nearest(shape, frame, choices, ideal, budget) or best, key=miss)
     return best
 
 
-def _scaled(shape: Shape, width: float) -> list[float]:
+def _scaled(shape: Shape, frame: Frame, width: float) -> list[float]:
     fixed = [shape.first_width] if shape.first_width else []
-    return [*fixed, *(max(1, width * shape.taper**n) for n in range(shape.depth - len(fixed)))]
+    tapered = (width * shape.taper**n for n in range(shape.depth - len(fixed)))
+    return [*fixed, *(max(frame.narrowest, each) for each in tapered)]
 
 
 def _ideal_widths(shape: Shape, frame: Frame, budget: int) -> list[float]:
     low, high = 0.0, float(budget)
     for _ in range(80):
         middle = (low + high) / 2
-        low, high = (
-            (middle, high) if frame.count(_scaled(shape, middle)) <= budget else (low, middle)
-        )
-    return _scaled(shape, low)
+        fits = frame.count(_scaled(shape, frame, middle)) <= budget
+        low, high = (middle, high) if fits else (low, middle)
+    return _scaled(shape, frame, low)
 
 
 def _slack(width: float) -> int:
@@ -84,12 +90,14 @@ def _slack(width: float) -> int:
     return min(_MOST_SPREAD, max(2, int(width) // 3))
 
 
-def _windows(shape: Shape, ideal: Sequence[float], spread: int) -> Iterator[list[range]]:
+def _windows(
+    shape: Shape, frame: Frame, ideal: Sequence[float], spread: int
+) -> Iterator[list[range]]:
     """Each layer's choices. Their distances from the ideal widths differ by `spread` at most."""
     for offset in range(-spread, 2):
         choices = [
             range(
-                max(1, int(width) + max(offset, -_slack(width))),
+                max(frame.narrowest, int(width) + max(offset, -(int(width) // _MOST_LOST))),
                 int(width) + min(offset + spread, _slack(width)) + 1,
             )
             for width in ideal

@@ -88,6 +88,10 @@ def _check_networks(plan: Plan, condition: Condition) -> None:
                 f"{whose} has {hidden:,} parameters in its hidden layers, and the limit is "
                 f"{MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
             )
+        if min(widths) < frame.narrowest:
+            raise InputError(
+                f"{whose} has a layer of one unit, which layer_norm makes constant. Widen it."
+            )
         if max(widths) > MAX_WIDTH:
             raise InputError(
                 f"{whose} needs a layer of {max(widths):,} units, and the limit is {MAX_WIDTH:,}. "
