@@ -49,11 +49,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _cores(text: str) -> int:
+    """More than the machine has would make nothing faster."""
+    present = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     if text == "all":
-        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        return present
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError("write a number from 1, or `all`")
-    return int(text)
+    return min(int(text), present)
 
 
 def _plan(files: Sequence[Path], cores: int) -> None:

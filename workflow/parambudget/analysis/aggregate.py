@@ -10,6 +10,7 @@ from parambudget.analysis.csv_files import write_table
 from parambudget.analysis.example_noise import collect_answers, example_scores
 from parambudget.analysis.fairness import parameters_table, tuning_table
 from parambudget.analysis.interactions import interactions_table
+from parambudget.analysis.metrics import is_gap_by_full_pass
 from parambudget.analysis.provenance import collect_provenance
 from parambudget.analysis.tables import epochs_table, runs_table, steps_table, summary_table
 from parambudget.files import value_checksum, write_atomically
@@ -44,7 +45,7 @@ def _tables_under(
     planned = [run for run in plan.runs if run.condition == condition.name]
     trained = settled(planned, store)
     data = records[trained[0].id].data
-    runs = runs_table(trained, records, plan.study.analysis.threshold)
+    runs = runs_table(trained, records, plan.study.analysis.threshold, is_gap_by_full_pass(plan.study))
     answers = {
         str(name): collect_answers(example_scores(*read_predictions(store, r), data) for r in ids)
         for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from parambudget.data.dataset import Description
+from parambudget.study.model import Study
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ METRICS = {metric.name: metric for task in (CLASSIFICATION, REGRESSION) for metr
 
 def task_of(data: Description) -> Task:
     return REGRESSION if data.target else CLASSIFICATION
+
+
+def is_gap_by_full_pass(study: Study) -> bool:
+    """Dropout lowers the running score, the more so the deeper the network. That is no overfitting."""
+    return any(study.values("dropout"))
 
 
 def metrics_beside(primary: str) -> tuple[Metric, ...]:

@@ -29,6 +29,7 @@ class Provenance:
     data_checksums: dict[str, str]
     runs: list[str]
     engines: list[str] = field(default_factory=list)  # earlier releases wrote none
+    validation_examples: int | None = None  # with tuning
 
     @classmethod
     def read(cls, path: Path) -> "Provenance":
@@ -40,6 +41,7 @@ class Provenance:
 
 def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenance:
     environments = {env for record in records.values() for env in record.environments}
+    first = next(iter(records.values()))  # a trial's, if there are any
     return Provenance(
         format_version=FORMAT_VERSION,
         study=plan.study.name,
@@ -54,4 +56,5 @@ def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenan
         data_checksums=plan.data.checksums,
         runs=list(records),
         engines=sorted({env.engine or f"reference (torch {env.torch})" for env in environments}),
+        validation_examples=first.data.test_examples if plan.study.tuning else None,
     )

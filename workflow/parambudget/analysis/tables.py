@@ -23,9 +23,12 @@ _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 
 
 def runs_table(
-    runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], threshold: float
+    runs: Sequence[PlannedRun],
+    records: Mapping[str, RunRecord],
+    threshold: float,
+    by_full_pass: bool = False,
 ) -> pd.DataFrame:
-    return _table([_run_row(run, records[run.id], threshold) for run in runs])
+    return _table([_run_row(run, records[run.id], threshold, by_full_pass) for run in runs])
 
 
 def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
@@ -97,10 +100,11 @@ def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({name: "Int64" for name in _COUNTS if name in rows[0]})
 
 
-def _run_row(run: PlannedRun, record: RunRecord, threshold: float) -> dict[str, object]:
+def _run_row(run: PlannedRun, record: RunRecord, threshold: float, by_full_pass: bool) -> dict[str, object]:
     ok, task, curve = record.status == "ok", task_of(record.data), step_curve(record)
     final = _scores(record.history[-1] if ok else None, record.data)
     running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)
+    training = full_pass if by_full_pass else running
     at_90 = (n for n, e in enumerate(record.history, 1) if (e.running.accuracy or 0) >= 0.9)
     higher = task.test.higher_is_better
     row = {
@@ -111,7 +115,7 @@ def _run_row(run: PlannedRun, record: RunRecord, threshold: float) -> dict[str, 
         "status": record.status,
         "epochs": len(record.history),
         **final,
-        task.gap.name: running - test if higher else test - running,
+        task.gap.name: training - test if higher else test - training,
         f"full_pass_{task.gap.name}": full_pass - test if higher else test - full_pass,
         "epochs_to_90": next(at_90, None) if ok else None,
         "train_seconds": sum((epoch.seconds for epoch in record.history), 0.0),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from parambudget.data.dataset import Dataset, Description, Split
+from parambudget.data.own.parts import Reading
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
 from parambudget.data.splitting import for_validation
@@ -24,18 +25,22 @@ class _Manifest:
     checksums: dict[str, str]
 
 
-def prepare(source: DataSource, target: Path) -> None:
-    reading = read_planned(source)
-    data, rule = reading.data, reading.rule
-    if source.validation:
-        data = for_validation(
-            data, source.validation.share, replace(rule, seed=source.validation.seed)
+def data_for(source: DataSource, reading: Reading) -> Dataset:
+    """All that was read or, for tuning, the training part split once more."""
+    if not source.validation:
+        return reading.data
+    rule = replace(reading.rule, seed=source.validation.seed)
+    data = for_validation(reading.data, source.validation.share, rule)
+    if not data.description.test_examples:
+        raise InputError(
+            f"tuning.validation_share leaves no example of {source.folder} to validate on. "
+            "Raise it, or remove `tuning`."
         )
-        if not data.description.test_examples:
-            raise InputError(
-                f"tuning.validation_share leaves no example of {source.folder} to validate on. "
-                "Raise it, or remove `tuning`."
-            )
+    return data
+
+
+def prepare(source: DataSource, target: Path) -> None:
+    data = data_for(source, read_planned(source))
     arrays: dict[str, NDArray[Any]] = {
         "train_inputs.npy": data.train.inputs,
         "train_labels.npy": data.train.labels,

@@ -16,6 +16,7 @@ from parambudget.analysis.metrics import task_of
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
 from parambudget.data.own.parts import Reading
+from parambudget.data.prepared import data_for
 from parambudget.data.reading import read_planned
 from parambudget.forecast.timing import expected_seconds
 from parambudget.layout import STORE
@@ -25,7 +26,7 @@ from parambudget.planning.making import make_plan
 from parambudget.planning.packs import local_packs
 from parambudget.planning.plan import Plan
 from parambudget.planning.room import require_memory
-from parambudget.report.parameters import parameters_overview, unequal_counts
+from parambudget.report.parameters import cautions_on_sizes, parameters_overview
 from parambudget.report.wording import counted
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import conditions
@@ -61,10 +62,12 @@ def _read(plan: Plan) -> Reading:
 
 def _data(plan: Plan, reading: Reading) -> str:
     data, account = reading.data.description, reading.account
+    tuned_on = data_for(plan.trial_data, reading).description if plan.study.tuning else None
     lines = [
         f"Study “{plan.study.name}”: {task_of(data).name}, {account.task}. It has "
         f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
         f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
+        *([f"Tuning validates on {counted(tuned_on.test_examples, 'example')}."] if tuned_on else []),
         *(f"Left out: {sentence}" for sentence in account.all_left_out()),
         *account.cautions,
     ]
@@ -79,7 +82,7 @@ def _networks(plan: Plan) -> Iterator[str]:
         table = parameters_overview(counts)
         headers = [textwrap.fill(header, 12) for header in table.headers]
         text = tabulate(table.rows, headers, disable_numparse=True, colalign=table.alignments)
-        names.setdefault("\n".join([text, *unequal_counts(counts)]), []).append(condition.name)
+        names.setdefault("\n".join([text, *cautions_on_sizes(counts)]), []).append(condition.name)
     for text, own in names.items():
         yield "\n".join([*own, text]) if len(names) > 1 else text
 

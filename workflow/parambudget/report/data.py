@@ -95,10 +95,11 @@ def target_name(inputs: ReportInputs) -> str:
 def _repeats(profile: Profile) -> str:
     if not profile.repeated_inputs:
         return ""
+    doubt = " If those are copies, the test looks better than new data would."
     return (
         f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
-        f"training part, {profile.repeated_rows:,} of them with the same target. Copies make the "
-        "test look better than new data would."
+        f"training part, {profile.repeated_rows:,} of them with the same target."
+        + doubt * bool(profile.repeated_rows)
     )
 
 

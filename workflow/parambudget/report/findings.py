@@ -11,7 +11,7 @@ from parambudget.report.comparison_findings import (
 )
 from parambudget.report.data import data_findings
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.parameters import unequal_counts
+from parambudget.report.parameters import cautions_on_sizes
 from parambudget.report.tuning import tuning_cautions
 from parambudget.report.wording import as_percent, counted, listed, with_unit
 
@@ -89,7 +89,7 @@ def _about_the_networks(parts: list[ReportInputs]) -> list[str]:
     """A sentence names its conditions unless it holds under all of them."""
     conditions = defaultdict(list)
     for part in parts:
-        for sentence in (*_twins(part), *unequal_counts(part.parameters)):
+        for sentence in (*_twins(part), *cautions_on_sizes(part.parameters)):
             conditions[sentence].append(part.condition)
     return [
         sentence if len(own) == len(parts) else f"{sentence[:-1]} (with {listed(own, most=3)})."

@@ -5,9 +5,11 @@ from typing import Any
 import pandas as pd
 
 from parambudget.report.markup import Table
-from parambudget.report.wording import MISSING, spelled_widths
+from parambudget.report.wording import MISSING, counted, listed, spelled_widths
 
 _UNEQUAL_PERCENT = 1
+# Between these, a layer is narrow if it has fewer units than the network has outputs.
+_FEWEST_UNITS, _ENOUGH_UNITS = 4, 10
 _PARTS = {
     "first_layer": "First layer",
     "later_layers": "Later hidden layers",
@@ -38,7 +40,23 @@ def _residual(off: int, budget: int) -> str:
     return f"{off:+,}{share}".replace("-", "−") if off else "0"
 
 
-def unequal_counts(counts: pd.DataFrame) -> list[str]:
+def cautions_on_sizes(counts: pd.DataFrame) -> list[str]:
+    return [*_unequal_counts(counts), *_bottlenecks(counts)]
+
+
+def _bottlenecks(counts: pd.DataFrame) -> list[str]:
+    """Among solved widths, which nobody chose."""
+    names = []
+    for row in counts[counts["budget"].notna()].to_dict("records"):
+        widths = [int(width) for width in row["widths"].split()]
+        outputs = row["output_layer"] // (widths[-1] + 1)
+        if min(widths) < max(_FEWEST_UNITS, min(outputs, _ENOUGH_UNITS)):
+            names.append(f"{row['architecture']} ({counted(min(widths), 'unit')})")
+    caution = f"So narrow a layer may matter more than the depth does: {listed(names)}."
+    return [caution] if names else []
+
+
+def _unequal_counts(counts: pd.DataFrame) -> list[str]:
     least, most = counts["parameters"].min(), counts["parameters"].max()
     caution = (
         f"The smallest network has {1 - least / most:.1%} fewer parameters than the largest, so "

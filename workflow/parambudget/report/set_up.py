@@ -114,11 +114,12 @@ def _networks(inputs: ReportInputs) -> str:
 def _tuning(inputs: ReportInputs) -> str:
     if not (tuning := inputs.study.tuning):
         return ""
+    examples = inputs.provenance.validation_examples or 0
     rates = listed(map(number, tuning.learning_rate), most=len(tuning.learning_rate))
     return (
         f"For each network{' and condition' * bool(inputs.study.vary.varied())}, the learning rate "
         f"is chosen from {rates}, by the mean {inputs.task.words} of "
-        f"{counted(tuning.seeds, 'further seed')} on about {as_percent(tuning.validation_share)} "
-        "of the training part, held out for validation. The reported seeds then train on the whole "
+        f"{counted(tuning.seeds, 'further seed')} on {counted(examples, 'training example')}, "
+        "held out for validation. The reported seeds then train on the whole "
         "training part, and their intervals hold for the chosen rates."
     )

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, stacked
 from parambudget.report.style import look, new_figure, wrapped
-from parambudget.report.wording import amount, level_unit, listed, number, scale
+from parambudget.report.wording import amount, counted, level_unit, listed, number, scale
 
 _LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
 _NONE_SOUND = "the lowest, since a trial diverged at every rate"
+_FEW_EXAMPLES = 100
 _COLUMNS = 3
 _MOST_LABELLED_RATES = 5
 
@@ -69,12 +70,18 @@ def tuning_cautions(inputs: ReportInputs) -> list[str]:
     for part in inputs.by_condition():
         for name, trials in part.tuning.groupby("architecture", sort=False):
             whose[_doubt(trials)].append(f"{name} ({part.condition})" if part.condition else name)
-    return [
+    cautions = [
         f"The learning rate of {listed(names)} is {doubt}. A better one may lie beyond the "
         "edge of the grid, so a wider grid would be fairer."
         for doubt, names in whose.items()
         if doubt
     ]
+    if 0 < (examples := inputs.provenance.validation_examples or 0) < _FEW_EXAMPLES:
+        cautions.append(
+            f"The learning rates were chosen on only {counted(examples, 'validation example')}, "
+            "so the choice is partly luck."
+        )
+    return cautions
 
 
 def _column(inputs: ReportInputs) -> str:

@@ -76,7 +76,7 @@ class Cells:
         codes = codes[self.rows]
         missing = _among(pc.utf8_lower(texts), _MISSING) | _among(texts, self._settings.missing)
         missing &= ~_among(texts, self._settings.not_missing)
-        bare, unit = without_units(texts)
+        bare, unit = without_units(pc.if_else(pa.array(missing), "", texts))
         decimal = self._settings.decimal
         found = {str(decimal): read_numbers(bare, decimal)} if decimal else readings(bare)
         if len(found) > 1 and (mark := self._decimal(bare)):

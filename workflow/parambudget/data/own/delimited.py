@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from parambudget.data.limits import require_room
 from parambudget.data.own.layout import DELIMITERS, Layout, find_layout
+from parambudget.data.own.numbers import readings
 from parambudget.data.own.sheet import Sheet, distinct_names, rows_left_out
 from parambudget.data.own.text_file import Record, find_encoding, lines_of, records
+from parambudget.data.splitting import Mask
 from parambudget.errors import InputError
 from parambudget.study.own_data import OwnData
 
 _CELLS_AT_ONCE = 2_000_000
+_REMARK = "a remark, or one cell alone"
 
 
 def read_delimited(path: Path, settings: OwnData) -> Sheet:
@@ -24,14 +28,21 @@ def read_delimited(path: Path, settings: OwnData) -> Sheet:
     width, skipped = len(layout.names), defaultdict[str, list[int]](list)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     places: list[int] = []
+    alone: list[bool] = []
     with lines_of(path, encoding) as lines:
         rows = _rows(records(lines, layout.delimiter, path), layout, path, skipped)
         while part := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
             places += (line for line, _ in part)
+            alone += (width > 2 and _stands_alone(cells) for _, cells in part)
             require_room(path, len(places) * width)
             flat = pa.array([cells for _, cells in part], pa.list_(pa.string())).values
             for position, own in enumerate(chunks):
                 own.append(flat.take(np.arange(position, len(flat), width)).dictionary_encode())
+    remarks = _remarks(pa.chunked_array(chunks[0]), np.array(alone)) if any(alone) else None
+    if remarks is not None:
+        skipped[_REMARK] = sorted([*skipped[_REMARK], *compress(places, remarks)])
+        places = list(compress(places, ~remarks))
+        chunks = [pa.chunked_array(own).filter(~remarks).chunks for own in chunks]
     if not places:
         raise InputError(f"{path} has no rows below its header. Check the file.")
     names = distinct_names(layout.names)
@@ -61,8 +72,8 @@ def _rows(
                 skipped["above the table"].append(line)
         elif layout.header and cells == layout.header[1]:
             skipped["the header again"].append(line)
-        elif _is_remark(cells, width):
-            skipped["a remark, or one cell alone"].append(line)
+        elif len(cells) != width and (cells[0].startswith("#") or _stands_alone(cells)):
+            skipped[_REMARK].append(line)
         elif len(cells) == width:
             yield line, cells
         elif len(cells) >= named and not any(map(str.strip, cells[width:])):
@@ -75,7 +86,13 @@ def _rows(
             )
 
 
-def _is_remark(cells: list[str], width: int) -> bool:
-    if len(cells) != width and cells[0].startswith("#"):
-        return True
-    return (width > 2 or len(cells) == 1) and not any(map(str.strip, islice(cells, 1, None)))
+def _stands_alone(cells: list[str]) -> bool:
+    return not any(map(str.strip, islice(cells, 1, None)))
+
+
+def _remarks(first_cells: pa.ChunkedArray, alone: Mask) -> Mask:
+    """A cell alone is a row with missing values if it is a number, or a value of its column."""
+    texts = pc.utf8_trim_whitespace(first_cells.cast(pa.string()).combine_chunks())
+    is_value = np.array(pc.is_in(texts, texts.filter(~alone)), bool)
+    is_number = np.isfinite([*readings(texts).values()]).any(axis=0)
+    return np.asarray(alone & ~is_value & ~is_number)

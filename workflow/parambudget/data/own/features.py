@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from parambudget.data.limits import MAX_CATEGORIES, require_room
 from parambudget.data.own.account import ColumnAccount, some, spelled_alike
 from parambudget.data.own.cells import Column, Texts
-from parambudget.data.own.numbers import Numbers
+from parambudget.data.own.numbers import Numbers, are_quantities
 from parambudget.data.own.table import Table
 from parambudget.data.splitting import Mask
 from parambudget.errors import InputError
@@ -25,7 +25,10 @@ _INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z]I[Dd]")
 # These also name quantities, so they count only where no value repeats.
 _KEY_NAME = re.compile(r"(?i:(.*[\W_])?(index|idx|key|no\.?|nr\.?|number|#))")
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?i)(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?\.?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{1,4}}([ T,].*)?"
+)
 _FEW = 20
 
 
@@ -79,20 +82,29 @@ def number_feature(name: str, numbers: Numbers, train: Mask, note: str = "") -> 
 
 
 def labels_of(column: Column) -> Texts:
-    """A number has one spelling, so that 1 and 1.0 are one category."""
+    """A number has one spelling, so that 1 and 1.0 are one category. 3.1 and 3.10 are two."""
     texts = column.texts()
-    if column.is_text.any() or column.ambiguous is not None:
+    if column.ambiguous is not None:
         return texts
-    _, first, inverse = np.unique(column.numbers, return_index=True, return_inverse=True)
-    # Beyond 15 digits, different codes are the same float.
-    return np.where(np.abs(column.numbers) < 1e15, texts[first][inverse], texts)
+    spellings: dict[tuple[float, int], str] = {}
+
+    def label(number: float, text: str) -> str:
+        # Beyond 15 digits, different codes are the same float.
+        if not abs(number) < 1e15:
+            return text
+        zeros = len(text) - len(text.rstrip("0")) if number % 1 else 0
+        return spellings.setdefault((number, zeros), text)
+
+    return np.array(list(map(label, column.numbers.tolist(), texts)), object)
 
 
 def _holds_numbers(column: Column) -> bool:
     """Even with some text among them, which is then refused. Not so a column of varied codes."""
     is_text, numbers = column.is_text, column.numbers[~np.isnan(column.numbers)]
-    if not (is_text.any() and len(numbers)):
+    if not is_text.any():
         return bool(len(numbers))
+    if are_quantities(column.texts()[~column.missing].tolist()):
+        return True
     mostly = len(numbers) >= is_text.sum() or len(np.unique(numbers)) > _FEW // 2
     return mostly and not _holds_codes(column, numbers)
 

@@ -1,5 +1,6 @@
 """Which format a dataset has, and which settings apply to it. Planning reads this."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -57,7 +58,8 @@ def format_of(path: Path) -> Format:
     if path.is_dir():
         if any(idx.locate(path, name) for name in idx.FILES):
             return "IDX folder"
-        return "Parquet" if any(path.glob("*.parquet")) else "image folder"
+        parts = chain(path.glob("*.parquet"), path.glob("*=*/**/*.parquet"))
+        return "Parquet" if any(parts) else "image folder"
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"PAR1":

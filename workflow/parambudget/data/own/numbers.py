@@ -1,6 +1,9 @@
 """Numbers as people and spreadsheets write them."""
 
+import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +19,10 @@ _WITH_A_UNIT = (
 )
 # Fewer may be names, such as 1st, 2nd and 3rd.
 _VALUES_WITH_ONE_UNIT = 5
+_DIGITS = re.compile(r"[-+]?\d[\d.,]*")
+# With 0 for the number: <0, 0k, 0 sq ft, USD 0, R$ 0.
+_QUANTITY = re.compile(r"([<>≤≥~]=? ?|[A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)?0([kKM%]| \D\S*( \D\S*)?)?")
+_MOST_FORMS = 3
 
 
 def without_units(texts: pa.Array) -> tuple[pa.Array, str]:
@@ -31,8 +38,29 @@ def without_units(texts: pa.Array) -> tuple[pa.Array, str]:
     usual, count = counts.most_common(1)[0] if counts else ("", 0)
     if not usual or (count < _VALUES_WITH_ONE_UNIT and usual.isalpha()):
         return texts, ""
+    if not is_currency(usual) and _has_bare_numbers(pc.filter(number, pc.equal(units, ""))):
+        return texts, ""
     bare = pc.binary_join_element_wise(sign, number, "")
     return pc.if_else(pc.equal(units, usual).fill_null(False), bare, texts), usual
+
+
+def is_currency(unit: str) -> bool:
+    """Its sign may be missing from some cells. With %, k or kg, those could be on another scale."""
+    return all(unicodedata.category(mark) == "Sc" for mark in unit)
+
+
+def _has_bare_numbers(numbers: pa.Array) -> bool:
+    """Zero is the same in any unit."""
+    return bool(pc.any(pc.match_substring_regex(numbers, "[1-9]")).as_py())
+
+
+def are_quantities(texts: Sequence[str]) -> bool:
+    """Whether most are a number with a unit or a limit, in a few forms, and so no categories."""
+    counts = Counter(texts)
+    forms = {text: _DIGITS.sub("0", text, count=1) for text in counts}
+    found = [text for text, form in forms.items() if _QUANTITY.fullmatch(form)]
+    few_forms = len({forms[text] for text in found}) <= _MOST_FORMS
+    return len(found) > 2 and few_forms and sum(map(counts.__getitem__, found)) > len(texts) / 2
 
 
 def read_numbers(texts: pa.Array, decimal: str) -> Numbers:

@@ -14,8 +14,9 @@ from parambudget.errors import InputError
 
 
 def read_parquet(path: Path) -> Sheet:
+    partitioning = "hive" if path.is_dir() else None
     with _damage_named(path):
-        stored = dataset.dataset(path, format="parquet")
+        stored = dataset.dataset(path, format="parquet", partitioning=partitioning)
         rows, names = stored.count_rows(), stored.schema.names
     require_room(path, rows * len(names))
     with _damage_named(path):

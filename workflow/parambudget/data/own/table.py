@@ -7,7 +7,7 @@ import numpy as np
 
 from parambudget.data.own.account import Account, some
 from parambudget.data.own.cells import Cells, Column
-from parambudget.data.own.numbers import Numbers
+from parambudget.data.own.numbers import Numbers, is_currency
 from parambudget.data.own.sheet import Sheet, rows_left_out, tidy
 from parambudget.data.splitting import Mask
 from parambudget.errors import InputError
@@ -57,6 +57,7 @@ class Table:
         if not others:
             return first
         (second,) = others
+        self._require_one_unit(first, second)
         later = None if second.ambiguous is None else len(first.numbers) + second.ambiguous
         return Column(
             name,
@@ -67,6 +68,15 @@ class Table:
             later if first.ambiguous is None else first.ambiguous,
             first.unreadable or second.unreadable,
         )
+
+    def _require_one_unit(self, *columns: Column) -> None:
+        units = [column.unit for column in columns if np.nan_to_num(column.numbers).any()]
+        if len(set(units)) > 1 and (all(units) or not is_currency("".join(units))):
+            first, second = (f"in {unit}" if unit else "without a unit" for unit in units)
+            raise InputError(
+                f"The column `{columns[0].name}` is {first} in {self.path}, and {second} in "
+                f"{self._parts[-1].sheet.path}. Write both alike."
+            )
 
     def numbers(self, column: Column, remedy: str) -> Numbers:
         """NaN where missing. `remedy` says how to take the column as something else."""

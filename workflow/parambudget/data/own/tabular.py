@@ -1,5 +1,7 @@
 """From a table to a dataset: its rows, its target, its split and its inputs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from parambudget.data.own.account import Account, ColumnAccount, some
@@ -53,11 +55,7 @@ def _encoded(settings: OwnData, account: Account) -> tuple[list[Feature], Target
     target = _target(table, table.column(name), settings.task, kinds.get(name), account)
     rule = _split_rule(table, settings)
     test = rows_to_test(target, table.in_test_file, rule, settings, account)
-    if (
-        rule.groups is not None
-        and (both := np.intersect1d(rule.groups[test], rule.groups[~test])).size
-    ):
-        account.cautions.append(f"{len(both):,} values of {settings.group} stand in both parts.")
+    account.cautions += _overlaps(rule, test, settings)
     for key, column in (("group", settings.group), ("time", settings.time)):
         if column and table.find(column, key) not in kinds:
             unused[table.find(column, key)] = f"the split's {key}"
@@ -116,10 +114,11 @@ def _target(
     task = task or {"numeric": "regression", "categorical": "classification"}.get(kind or "")
     words = column.is_text.sum()
     as_text = words and (task == "classification" or (not task and words > len(column.missing) / 2))
-    values = column.texts() if as_text else table.numbers(column, "set `task: classification`")
-    account.columns.append(
-        ColumnAccount(column.name, "target", column.unit and f"in {column.unit}")
-    )
+    if task == "classification" and not as_text:
+        as_text = len(set(labels_of(column))) > len(np.unique(column.numbers))
+    values = labels_of(column) if as_text else table.numbers(column, "set `task: classification`")
+    unit = f"in {column.unit}" if column.unit and not as_text else ""
+    account.columns.append(ColumnAccount(column.name, "target", unit))
     return make_target(values, task, f"{table.path}: the target `{column.name}`", account)
 
 
@@ -134,6 +133,15 @@ def _split_rule(table: Table, settings: OwnData) -> SplitRule:
         column = table.column(table.find(settings.time, "time"))
         times = time_ranks(table, column, settings.time_format)
     return SplitRule(settings.split_seed, groups, times)
+
+
+def _overlaps(rule: SplitRule, test: Mask, settings: OwnData) -> Iterator[str]:
+    """Only a test file can have them."""
+    groups, times = rule.groups, rule.times
+    if groups is not None and (both := np.intersect1d(groups[test], groups[~test]).size):
+        yield f"{both:,} values of {settings.group} stand in both parts."
+    if times is not None and (early := (times[test] < times[~test].max()).sum()):
+        yield f"By {settings.time}, {early:,} test rows are earlier than the last training row."
 
 
 def _group_numbers(column: Column) -> Numbers:
