@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from parambudget.analysis.condition_columns import rows_under
-from parambudget.analysis.metrics import METRICS, Metric, Task, task_of
+from parambudget.analysis.metrics import METRICS, Metric, Task, is_gap_by_full_pass, task_of
 from parambudget.analysis.provenance import Provenance
 from parambudget.data.profile import Profile
 from parambudget.layout import StudyFolder
@@ -32,6 +32,7 @@ class ReportInputs:
     study: Study
     provenance: Provenance
     profile: Profile | None  # of a user's own data
+    gap_by_full_pass: bool  # under every condition, so that their gaps can be compared
     condition: str  # empty for the whole study
     runs: pd.DataFrame
     epochs: pd.DataFrame
@@ -50,6 +51,7 @@ class ReportInputs:
             study,
             Provenance.read(folder.provenance),
             None if isinstance(study.dataset, str) else Profile.read(folder.data),
+            is_gap_by_full_pass(study),
             condition="",
             **{name: tables[name] for name in (*_BY_CONDITION, "interactions")},
         )

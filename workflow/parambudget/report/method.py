@@ -15,15 +15,16 @@ def method_paragraphs(inputs: ReportInputs) -> list[str]:
 
 
 def _metrics(inputs: ReportInputs) -> str:
+    kind = "full-pass" if inputs.gap_by_full_pass else "running"
     if inputs.task is REGRESSION:
         return (
             "Root mean squared errors (RMSE) are those of the last epoch, and the test set decides "
-            "nothing. The gap is test RMSE minus that epoch's running training RMSE."
+            f"nothing. The gap is test RMSE minus that epoch's {kind} training RMSE."
         )
     threshold = as_percent(inputs.study.analysis.threshold)
     return (
         "Accuracies are those of the last epoch, and the test set decides nothing. The gap is that "
-        "epoch's running training accuracy minus test accuracy. Steps to threshold are the updates "
+        f"epoch's {kind} training accuracy minus test accuracy. Steps to threshold are the updates "
         f"until the running accuracy first reaches {threshold}, taken "
         f"over the latest {window(inputs.provenance.data.train_examples):,} or more examples (late "
         "in training, over up to 3% of the steps so far). A run that never gets there counts at "

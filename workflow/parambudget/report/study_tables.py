@@ -27,14 +27,16 @@ def results_table(inputs: ReportInputs) -> Table:
 def results_caption(inputs: ReportInputs) -> str:
     summary, examples = inputs.summary, window(inputs.provenance.data.train_examples)
     spread = "Mean ± standard deviation over seeds" if len(inputs.study.seeds) > 1 else "One seed"
+    taken = "in a full pass without dropout" if inputs.gap_by_full_pass else "over that epoch's batches"
     if inputs.task is REGRESSION:
         measures = (
             f"RMSE is the root mean squared error, in the units of {target_name(inputs)}. That of "
-            "training is taken over the epoch's batches, and the gap is test minus training RMSE."
+            f"training is taken {taken}, and the gap is test minus training RMSE."
         )
     else:
+        mean = "taken" if inputs.gap_by_full_pass else "the running mean"
         measures = (
-            "Training accuracy is the running mean over that epoch's batches, and the gap is "
+            f"Training accuracy is {mean} {taken}, and the gap is "
             "training minus test accuracy. Steps count the updates until the running accuracy over "
             f"the latest {examples:,} or more examples reaches the threshold. Epochs count until a "
             "whole epoch's running accuracy reaches 90%."
@@ -78,6 +80,7 @@ def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
         return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"], like)
 
     task = inputs.task
+    training = f"train_{task.score}" if inputs.gap_by_full_pass else f"running_train_{task.score}"
     level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
     cells = {
         "Architecture": row["architecture"],
@@ -86,7 +89,7 @@ def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
         **({"Learning rate": number(row["learning_rate"])} if inputs.study.tuning else {}),
         "Seeds": f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
         f"Test {task.words}{level}": measured(task.test, task.test.name),
-        f"Training {task.words}{level}": measured(task.test, f"running_train_{task.score}"),
+        f"Training {task.words}{level}": measured(task.test, training),
         f"Gap{difference}": measured(task.gap, task.gap.name),
     }
     if task is not REGRESSION:

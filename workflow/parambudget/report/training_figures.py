@@ -81,9 +81,10 @@ def overfitting_gap(inputs: ReportInputs) -> Figure:
         if inputs.task is REGRESSION
         else "{} training minus test accuracy"
     )
+    kinds = {} if inputs.gap_by_full_pass else {gap.name: "running"}
     panels = {
         column: f"{capitalised(form.format(kind))} ({gap.unit})"
-        for column, kind in ((gap.name, "running"), (f"full_pass_{gap.name}", "full-pass"))
+        for column, kind in (kinds | {f"full_pass_{gap.name}": "full-pass"}).items()
     }
     return _seeds_figure(inputs, "How much does each architecture overfit?", panels)
 
