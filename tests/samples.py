@@ -98,7 +98,9 @@ def made_up_record(spec, test, running, full=None, parameters=1000, environments
     return RunRecord(spec, MNIST_DESCRIPTION, parameters, status, history, environments, finished)
 
 
-def made_up_study(accuracy, running=lambda run: [0.85, 0.99], environments=ONE_CPU, **study):
+def made_up_study(
+    accuracy, running=lambda run: [0.85, 0.99], environments=ONE_CPU, full=None, **study
+):
     """Aggregated in the working directory. Both functions take a run; NaN makes it diverge."""
     plan, store = mnist_plan(**study), RunStore(STORE)
     for planned_run in plan.runs_by_id.values():
@@ -108,7 +110,7 @@ def made_up_study(accuracy, running=lambda run: [0.85, 0.99], environments=ONE_C
         if history:
             predicted = np.arange(10_000) < round(10_000 * test)
             write_predictions(store.folder(run.id), predicted, np.ones(10_000, int))
-        store.finish(run.id, made_up_record(run.spec, test, history, None, 1000, environments))
+        store.finish(run.id, made_up_record(run.spec, test, history, full, 1000, environments))
     plan.write(plan.folder.plan)
     aggregate(plan, store)
     write_claims(plan)

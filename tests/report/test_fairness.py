@@ -8,6 +8,7 @@ from parambudget.report.budget_figure import accuracy_against_budget, by_other_s
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.parameters import parameters_overview
+from parambudget.report.study_tables import results_caption, results_table
 from parambudget.report.tuning import choices_table, learning_rate_sweep
 
 
@@ -59,3 +60,22 @@ def test_the_sweep_shows_each_choice_and_warns_of_an_edge(study):
     assert cautions == ["low", "high"]
     _, means, chosen, _ = learning_rate_sweep(inputs).axes[2].lines
     assert (means.get_ydata().tolist(), chosen.get_xdata()[0]) == ([70, 80, 95], 2)
+
+
+@pytest.mark.parametrize(("budget", "warned"), [(7000, True), (8100, False)])
+def test_a_solved_layer_narrower_than_the_output_is_warned_of(study, budget, warned):
+    architectures = {"solved": {"depth": 2, "budget": budget}, "chosen": [10, 2]}
+    folder = study({"solved": [0.9], "chosen": [0.9]}, architectures=architectures)
+    cautions = [text for text in headline(ReportInputs.read(folder)) if "So narrow" in text]
+    assert [("solved" in text, "chosen" in text) for text in cautions] == [(True, False)] * warned
+
+
+@pytest.mark.parametrize(("vary", "training", "gap"), [({}, 92, 2), ({"dropout": [0, 0.5]}, 99, 9)])
+def test_what_dropout_costs_the_running_accuracy_is_no_part_of_the_gap(study, vary, training, gap):
+    folder = study({"a": [0.9, 0.9]}, lambda run: [0.8, 0.92], full=[0.9, 0.99], vary=vary)
+    for part in ReportInputs.read(folder).by_condition():
+        table = results_table(part)
+        cells = dict(zip(table.headers, table.rows[0], strict=True))
+        assert part.runs["gap"].tolist() == pytest.approx([gap / 100] * 2)
+        assert cells["Training accuracy (%)"].startswith(f"{training}.00")
+        assert ("without dropout" in results_caption(part)) == bool(vary)

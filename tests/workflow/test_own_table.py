@@ -56,6 +56,7 @@ def test_the_plan_foretold_the_networks_and_the_runs(tuned):
         (line,) = (line for line in lines if line.startswith(row.architecture))
         assert f"{row.widths} {row.parameters} " in " ".join(line.replace(",", "").split())
     assert {"Trials: 4 to train, 0 stored.", "Runs: at most 4 to train, 0 stored."} <= set(lines)
+    assert "Tuning validates on 80 examples." in lines
     assert lines[-1].startswith("Expected time of the training: about ")
     assert "Runs: 0 to train, 4 stored." in tuned.command("plan", "study.yaml").output
 
@@ -87,6 +88,7 @@ def test_the_report_describes_the_data_and_keeps_its_text_as_text(tuned):
         "a saved index",
         "for ridge regression",
         "The learning rate of wide and deep is the highest that was tried",
+        "chosen on only 80 validation examples",
         "&lt;b&gt;price&lt;/b&gt;",
         "&lt;i&gt;land",
     ):

@@ -140,3 +140,19 @@ def test_data_that_memory_cannot_hold_is_refused(read, monkeypatch):
     monkeypatch.setattr(memory, "machine_bytes", lambda: 1000)
     with pytest.raises(InputError, match=r"my data\.csv makes 240 input values, which need"):
         read(fruit())
+
+
+def test_a_test_file_that_is_not_later_is_named(read):
+    table = fruit().assign(day=np.arange(ROWS) * 2)
+    table[[n in (0, 40, 59) for n in range(ROWS)]].to_csv("test.csv", index=False)
+    cautions = read(table.drop([0, 40, 59]), test="test.csv", time="day").account.cautions
+    assert "By day, 2 test rows are earlier than the last training row." in cautions
+
+
+def test_version_numbers_as_classes_keep_their_zeros(read):
+    table = fruit().assign(kind=np.resize(["3.1", "3.10", "3.9"], ROWS))
+    assert set(read(table, task="classification").data.description.classes) == {
+        "3.1",
+        "3.10",
+        "3.9",
+    }

@@ -74,6 +74,24 @@ def test_parquet_gives_what_csv_gives(read):
     assert arrays(read(path="fruit.parquet")) == arrays(read(CLEAN))
 
 
+def test_the_folders_of_partitioned_parquet_are_a_column(read):
+    fruit().to_parquet("fruit.parquet", partition_cols=["kind"])
+    assert arrays(read(path="fruit.parquet")) == arrays(read(CLEAN))
+
+
+@pytest.mark.parametrize("form", ["%d %b %Y", "%B %d, %Y", "%d-%b-%y"])
+def test_dates_with_the_names_of_months_are_no_categories(read, form):
+    days = pd.date_range("2026-01-01", periods=6).repeat(10).strftime(form)
+    assert arrays(read(fruit().assign(day=days))) == arrays(read(CLEAN))
+
+
+@pytest.mark.parametrize(("cell", "rows"), [("pear", 61), ("Source: the orchard", 60)])
+def test_a_cell_alone_is_a_row_if_its_column_has_that_value(read, cell, rows):
+    text = fruit()[["kind", "weight", "colour"]].to_csv(index=False)
+    data = read(f"{text}{cell},,\n").data.description
+    assert data.train_examples + data.test_examples == rows
+
+
 def test_whatever_is_left_out_is_named_with_its_reason(read):
     table = fruit().assign(site="north")
     table.loc[[2, 5], "kind"] = None

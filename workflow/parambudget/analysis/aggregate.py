@@ -45,7 +45,9 @@ def _tables_under(
     planned = [run for run in plan.runs if run.condition == condition.name]
     trained = settled(planned, store)
     data = records[trained[0].id].data
-    runs = runs_table(trained, records, plan.study.analysis.threshold, is_gap_by_full_pass(plan.study))
+    runs = runs_table(
+        trained, records, plan.study.analysis.threshold, is_gap_by_full_pass(plan.study)
+    )
     answers = {
         str(name): collect_answers(example_scores(*read_predictions(store, r), data) for r in ids)
         for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]

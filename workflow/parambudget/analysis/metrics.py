@@ -60,7 +60,7 @@ def task_of(data: Description) -> Task:
 
 
 def is_gap_by_full_pass(study: Study) -> bool:
-    """Dropout lowers the running score, the more so the deeper the network. That is no overfitting."""
+    """Dropout lowers the running score, more so in a deeper network, which hides overfitting."""
     return any(study.values("dropout"))
 
 

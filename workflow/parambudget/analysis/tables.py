@@ -100,7 +100,9 @@ def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({name: "Int64" for name in _COUNTS if name in rows[0]})
 
 
-def _run_row(run: PlannedRun, record: RunRecord, threshold: float, by_full_pass: bool) -> dict[str, object]:
+def _run_row(
+    run: PlannedRun, record: RunRecord, threshold: float, by_full_pass: bool
+) -> dict[str, object]:
     ok, task, curve = record.status == "ok", task_of(record.data), step_curve(record)
     final = _scores(record.history[-1] if ok else None, record.data)
     running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)

@@ -67,7 +67,11 @@ def _data(plan: Plan, reading: Reading) -> str:
         f"Study “{plan.study.name}”: {task_of(data).name}, {account.task}. It has "
         f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
         f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
-        *([f"Tuning validates on {counted(tuned_on.test_examples, 'example')}."] if tuned_on else []),
+        *(
+            [f"Tuning validates on {counted(tuned_on.test_examples, 'example')}."]
+            if tuned_on
+            else []
+        ),
         *(f"Left out: {sentence}" for sentence in account.all_left_out()),
         *account.cautions,
     ]

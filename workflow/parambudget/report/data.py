@@ -99,7 +99,8 @@ def _repeats(profile: Profile) -> str:
     return (
         f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
         f"training part, {profile.repeated_rows:,} of them with the same target."
-        + doubt * bool(profile.repeated_rows)
+        + doubt
+        * bool(profile.repeated_rows)
     )
 
 

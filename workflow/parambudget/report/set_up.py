@@ -4,7 +4,7 @@ from parambudget.analysis.metrics import REGRESSION
 from parambudget.data.own.account import pixel_inputs
 from parambudget.report.data import target_name
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import as_percent, counted, listed, number
+from parambudget.report.wording import counted, listed, number
 from parambudget.study.conditions import conditions
 from parambudget.study.model import MAX_CONDITIONS, Shape, Study
 

@@ -27,7 +27,9 @@ def results_table(inputs: ReportInputs) -> Table:
 def results_caption(inputs: ReportInputs) -> str:
     summary, examples = inputs.summary, window(inputs.provenance.data.train_examples)
     spread = "Mean ± standard deviation over seeds" if len(inputs.study.seeds) > 1 else "One seed"
-    taken = "in a full pass without dropout" if inputs.gap_by_full_pass else "over that epoch's batches"
+    taken = (
+        "in a full pass without dropout" if inputs.gap_by_full_pass else "over that epoch's batches"
+    )
     if inputs.task is REGRESSION:
         measures = (
             f"RMSE is the root mean squared error, in the units of {target_name(inputs)}. That of "
