@@ -1,7 +1,11 @@
 """The tables of docs/findings.md follow from the runs that are kept beside it."""
 
+from itertools import combinations
+
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from parambudget.claims.paper.judge import RULES
 from parambudget.claims.paper.reading import Reading
@@ -15,15 +19,23 @@ def runs():
     return pd.read_csv(CHECKOUT / "docs/replication_runs.csv")
 
 
+@pytest.fixture(scope="module")
+def equal_runs():
+    runs = pd.read_csv(CHECKOUT / "docs/equal_budget_runs.csv")
+    return dict(iter(runs.groupby("architecture", sort=False)))
+
+
+def means(runs):
+    test, steps = 100 * runs["test_accuracy"], runs["steps_to_threshold"]
+    gap = 100 * runs["running_train_accuracy"] - test
+    places = (test, 2), (gap, 2), (steps, 0)
+    return " | ".join(f"{x.mean():.{n}f} ± {x.std():.{n}f}" for x, n in places)
+
+
 def test_the_means_are_those_of_the_runs(runs):
     assert runs.groupby(["init", "architecture"])["seed"].nunique().tolist() == [30] * 10
     for (init, name), own in runs.groupby(["init", "architecture"]):
-        test, steps = 100 * own["test_accuracy"], own["steps_to_threshold"]
-        gap = 100 * own["running_train_accuracy"] - test
-        cells = [
-            f"{x.mean():.{n}f} ± {x.std():.{n}f}" for x, n in ((test, 2), (gap, 2), (steps, 0))
-        ]
-        assert f"| `{init}` | `{name}` | {' | '.join(cells)} |" in PAGE
+        assert f"| `{init}` | `{name}` | {means(own)} |" in PAGE
 
 
 def test_the_verdicts_are_those_of_the_runs(runs):
@@ -42,3 +54,31 @@ def test_the_verdicts_are_those_of_the_runs(runs):
         row = next(line for line in PAGE.splitlines() if line.startswith(f"| `{rule.claim}` |"))
         verdicts = [cell.partition("(")[0].strip() for cell in row.split("|")[2:4]]
         assert verdicts == [rule.apply(reading).verdict for reading in readings]
+
+
+def test_the_means_with_equal_counts_are_those_of_the_runs(equal_runs):
+    assert [len(own) for own in equal_runs.values()] == [10] * 9
+    for name, own in equal_runs.items():
+        widths, count, rate = own.iloc[0][["widths", "parameters", "learning_rate"]]
+        assert (
+            f"| `{name}` | {widths.replace(' ', ', ')} | {count:,} | {rate:g} | {means(own)} |"
+            in PAGE
+        )
+
+
+def test_the_winners_with_equal_counts_are_those_of_the_runs(equal_runs):
+    scores = {name: 100 * own["test_accuracy"] for name, own in equal_runs.items()}
+    tests = {
+        (a, b): stats.ttest_ind(scores[a], scores[b], equal_var=False)
+        for a, b in combinations(scores, 2)
+    }
+    raw = np.array([test.pvalue for test in tests.values()])
+    holm = [max(q * sum(raw >= q) for q in raw[raw <= p]) for p in raw]
+    rows = []
+    for ((a, b), test), p in zip(tests.items(), holm, strict=True):
+        low, high = test.confidence_interval()
+        if p < 0.05:
+            rows.append(
+                f"| `{a}` | `{b}` | {(low + high) / 2:.2f} | {low:.2f} to {high:.2f} | {p:.3f} |\n"
+            )
+    assert f"|--:|\n{''.join(rows)}\n" in PAGE
