@@ -39,6 +39,19 @@ def test_accuracy_is_drawn_at_each_networks_real_count(study):
     assert line.get_xydata().tolist() == [[7960, 10], [15_910, 20]]
 
 
+def test_equal_counts_do_not_hide_each_others_intervals(study):
+    architectures = {"a": {"depth": 3}, "b": {"depth": 3}}
+    folder = study(
+        {"a": [0.8, 0.9], "b": [0.8, 0.9]},
+        architectures=architectures,
+        vary={"budget": ["8k", "16k"]},
+    )
+    (parts,) = by_other_settings(ReportInputs.read(folder)).values()
+    bars = accuracy_against_budget(parts).axes[0].collections
+    places = {round(bar.get_transform().transform(bar.get_segments()[0])[0, 0]) for bar in bars}
+    assert len(places) == len(bars) == 4
+
+
 def test_the_sweep_shows_each_choice_and_warns_of_an_edge(study):
     def by_rate(*accuracies):
         return lambda spec: [accuracies[(0.001, 0.01, 0.1).index(spec.learning_rate)]] * 2

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from parambudget.analysis.groups import groups_of
 from parambudget.analysis.statistics import sum_of_means
@@ -12,6 +14,7 @@ from parambudget.report.style import add_architecture_legend, look, new_figure, 
 from parambudget.report.wording import axis_label, scale
 
 _MOST_LABELLED_BUDGETS = 8
+_SIDE_BY_SIDE_INCHES = 0.22  # equal counts would hide each other's intervals
 
 
 def by_other_settings(inputs: ReportInputs) -> dict[str, list[ReportInputs]]:
@@ -35,10 +38,19 @@ def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
         }
         sizes, style = sorted(own), look(position)
         means = [scale(metric) * own[size].mean for size in sizes]
-        axes.plot(sizes, means, color=style.colour, marker=style.marker)
+        (line,) = axes.plot(sizes, means, color=style.colour, marker=style.marker)
+        drawn: list[Artist] = [line]
         for size in sizes:
             if mean := sum_of_means([scale(metric) * own[size].values]):
-                axes.errorbar(size, mean.value, mean.half_width, color=style.colour, capsize=3)
+                bar = axes.errorbar(
+                    size, mean.value, mean.half_width, color=style.colour, capsize=3
+                )
+                drawn += bar.get_children()
+        shift = _SIDE_BY_SIDE_INCHES * ((position + 0.5) / len(names) - 0.5)
+        for artist in drawn:
+            artist.set_transform(
+                axes.transData + ScaledTranslation(shift, 0, figure.dpi_scale_trans)
+            )
     budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
     ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
     axes.set(xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(metric))
