@@ -14,7 +14,7 @@ from PIL import Image
 from pyarrow import csv, parquet
 from tabulate import tabulate
 
-from benchmarks.workspace import CHECKOUT, NORMAL, scratch_folder, seconds
+from benchmarks.workspace import CHECKOUT, NORMAL, idx_bytes, scratch_folder, seconds
 from parambudget.data import idx
 from parambudget.data.source import locate_files
 from parambudget.files import write_json
@@ -45,8 +45,7 @@ def as_idx(images: Array, labels: Array) -> dict[str, str]:
     Path("data").mkdir()
     parts = images[:cut], labels[:cut], images[cut:], labels[cut:]
     for name, part in zip(idx.FILES, parts, strict=True):
-        header = bytes([0, 0, 8, part.ndim]) + np.array(part.shape, ">u4").tobytes()
-        Path("data", name).write_bytes(header + part.tobytes())
+        Path("data", name).write_bytes(idx_bytes(part))
     return {"path": "data"}
 
 

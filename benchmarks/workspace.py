@@ -1,5 +1,6 @@
 """What the benchmarks share: a scratch folder, the paper's runs and data, and timed commands."""
 
+import struct
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parambudget.data.dataset import Dataset, Split
 from parambudget.planning.making import make_plan
@@ -35,6 +37,11 @@ def prepare_mnist() -> Path:
     seconds("prepare_data")
     plan = paper_plan()
     return plan.prepared(plan.data).absolute()
+
+
+def idx_bytes(array: NDArray[np.integer]) -> bytes:
+    header = struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape)
+    return header + array.astype(np.uint8).tobytes()
 
 
 def repeated(data: Dataset, times: int) -> Dataset:

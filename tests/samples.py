@@ -2,12 +2,12 @@
 
 import gzip
 import math
-import struct
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.workspace import idx_bytes
 from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
 from parambudget.data import idx
@@ -29,11 +29,6 @@ CHECKOUT = Path(__file__).parents[1]
 MNIST_FOLDER = CHECKOUT / "resources/mnist"
 MNIST_DESCRIPTION = Description(60_000, 10_000, 784, tuple(range(10)), Scaling(0.1307, 0.3081))
 ONE_CPU = (Environment("cpu (test)", "2.14.1", None),)
-
-
-def idx_bytes(array):
-    header = struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape)
-    return header + array.astype(np.uint8).tobytes()
 
 
 @cache

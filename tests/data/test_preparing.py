@@ -6,13 +6,14 @@ import pytest
 import torch
 from torchvision import transforms
 
+from benchmarks.workspace import idx_bytes
 from parambudget.data import idx
 from parambudget.data.catalog import MNIST
 from parambudget.data.images import decode_images
 from parambudget.data.prepared import map_prepared, prepare
 from parambudget.data.source import folder_source
 from parambudget.errors import InputError
-from tests.samples import idx_bytes, mnist_array, write_mnist_part
+from tests.samples import mnist_array, write_mnist_part
 
 
 @pytest.fixture

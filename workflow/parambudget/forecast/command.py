@@ -62,19 +62,16 @@ def _read(plan: Plan) -> Reading:
 
 def _data(plan: Plan, reading: Reading) -> str:
     data, account = reading.data.description, reading.account
-    tuned_on = data_for(plan.trial_data, reading).description if plan.study.tuning else None
     lines = [
         f"Study “{plan.study.name}”: {task_of(data).name}, {account.task}. It has "
         f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
         f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
-        *(
-            [f"Tuning validates on {counted(tuned_on.test_examples, 'example')}."]
-            if tuned_on
-            else []
-        ),
-        *(f"Left out: {sentence}" for sentence in account.all_left_out()),
-        *account.cautions,
     ]
+    if plan.study.tuning:
+        examples = data_for(plan.trial_data, reading).description.test_examples
+        lines.append(f"Tuning validates on {counted(examples, 'example')}.")
+    lines += (f"Left out: {sentence}" for sentence in account.all_left_out())
+    lines += account.cautions
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
 
 

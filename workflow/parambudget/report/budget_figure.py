@@ -47,10 +47,9 @@ def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
                 )
                 drawn += bar.get_children()
         shift = _SIDE_BY_SIDE_INCHES * ((position + 0.5) / len(names) - 0.5)
-        for artist in drawn:
-            artist.set_transform(
-                axes.transData + ScaledTranslation(shift, 0, figure.dpi_scale_trans)
-            )
+        shifted = axes.transData + ScaledTranslation(shift, 0, figure.dpi_scale_trans)
+        for artist in drawn:  # only now, or the axes' limits would not follow the data
+            artist.set_transform(shifted)
     budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
     ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
     axes.set(xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(metric))

@@ -95,13 +95,13 @@ def target_name(inputs: ReportInputs) -> str:
 def _repeats(profile: Profile) -> str:
     if not profile.repeated_inputs:
         return ""
-    doubt = " If those are copies, the test looks better than new data would."
-    return (
+    count = (
         f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
         f"training part, {profile.repeated_rows:,} of them with the same target."
-        + doubt
-        * bool(profile.repeated_rows)
     )
+    if not profile.repeated_rows:
+        return count
+    return f"{count} If those are copies, the test looks better than new data would."
 
 
 def _column(column: ColumnAccount) -> list[str]:

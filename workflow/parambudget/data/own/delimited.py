@@ -38,8 +38,8 @@ def read_delimited(path: Path, settings: OwnData) -> Sheet:
             flat = pa.array([cells for _, cells in part], pa.list_(pa.string())).values
             for position, own in enumerate(chunks):
                 own.append(flat.take(np.arange(position, len(flat), width)).dictionary_encode())
-    remarks = _remarks(pa.chunked_array(chunks[0]), np.array(alone)) if any(alone) else None
-    if remarks is not None:
+    if any(alone):
+        remarks = _remarks(pa.chunked_array(chunks[0]), np.array(alone))
         skipped[_REMARK] = sorted([*skipped[_REMARK], *compress(places, remarks)])
         places = list(compress(places, ~remarks))
         chunks = [pa.chunked_array(own).filter(~remarks).chunks for own in chunks]

@@ -86,16 +86,13 @@ def labels_of(column: Column) -> Texts:
     texts = column.texts()
     if column.ambiguous is not None:
         return texts
-    spellings: dict[tuple[float, int], str] = {}
-
-    def label(number: float, text: str) -> str:
-        # Beyond 15 digits, different codes are the same float.
-        if not abs(number) < 1e15:
-            return text
+    labels, spellings = texts.copy(), dict[tuple[float, int], str]()
+    # Beyond 15 digits, different codes are the same float.
+    rows = np.flatnonzero(np.abs(column.numbers) < 1e15)
+    for row, number, text in zip(rows, column.numbers[rows].tolist(), texts[rows], strict=True):
         zeros = len(text) - len(text.rstrip("0")) if number % 1 else 0
-        return spellings.setdefault((number, zeros), text)
-
-    return np.array(list(map(label, column.numbers.tolist(), texts)), object)
+        labels[row] = spellings.setdefault((number, zeros), text)
+    return labels
 
 
 def _holds_numbers(column: Column) -> bool:
