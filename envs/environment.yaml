@@ -57,6 +57,7 @@ dependencies:
       - matplotlib==3.11.2
       - matplotlib-inline==0.2.2
       - mistune==3.4.0
+      - mnist1d==0.0.2.post1
       - mpmath==1.3.0
       - mypy==2.5.0
       - mypy_extensions==1.2.0

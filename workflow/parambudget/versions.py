@@ -12,12 +12,14 @@ _LIBRARIES = ("snakemake", "torch", "numpy", "numba", "pandas", "scipy", "matplo
 
 def software_versions() -> dict[str, str]:
     versions = {"parambudget": parambudget.__version__, "python": platform.python_version()}
-    for library in _LIBRARIES:
-        try:
-            versions[library] = version(library)
-        except PackageNotFoundError:
-            versions[library] = "not installed"
-    return versions
+    return versions | {library: installed_version(library) for library in _LIBRARIES}
+
+
+def installed_version(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return "not installed"
 
 
 def commit() -> str | None:

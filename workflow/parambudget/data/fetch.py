@@ -26,7 +26,8 @@ class _UnusableSourceError(Exception):
 def fetch(dataset: NamedDataset, user_sources: Sequence[str], target: Path) -> None:
     shipped = SHIPPED_DATA / dataset.name
     wanted = list(dataset.checksums)
-    for source in _sources(dataset, [*user_sources, str(shipped)]):
+    on_this_machine = [str(shipped), *filter(None, [dataset.debian_folder])]
+    for source in _sources(dataset, [*user_sources, *on_this_machine]):
         for name in list(wanted):
             try:
                 content = _verified_content(dataset, source, name)
@@ -40,10 +41,12 @@ def fetch(dataset: NamedDataset, user_sources: Sequence[str], target: Path) -> N
                 print(f"Took {name} from {source}")
         if not wanted:
             return
+    package = dataset.debian_package
     raise InputError(
         f"no source has a sound copy of {dataset.name}. Put "
         f"{', '.join(f'{name}.gz' for name in wanted)} into {shipped}, "
-        "or name a folder or mirror that has them under `data_sources:` in the study."
+        + (f"install Debian's {package}, " if package else "")
+        + "or name a folder or mirror that has them under `data_sources:` in the study."
     )
 
 

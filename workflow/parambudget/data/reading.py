@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from parambudget.data import idx
+from parambudget.data.generated.reasoning import hierarchy, sparse_parity
 from parambudget.data.images import decode_images
 from parambudget.data.own.account import Account, pixel_inputs
 from parambudget.data.own.formats import checked_format
@@ -16,16 +17,27 @@ from parambudget.data.splitting import SplitRule
 from parambudget.errors import InputError
 from parambudget.files import value_checksum
 from parambudget.layout import DATA
+from parambudget.study.generated import Generated, Mnist1d, SparseParity
 from parambudget.study.own_data import OwnData
 
 
 def read_planned(source: DataSource) -> Reading:
     if not source.settings:
         return _read_idx(source)
-    reading = read_own(source.settings)
+    reading = read_or_generate(source.settings)
     if source_of(reading, source.settings).content != source.content:
         raise InputError(f"{source.folder} has changed since it was checked. Repeat the command.")
     return reading
+
+
+def read_or_generate(settings: OwnData | Generated) -> Reading:
+    if isinstance(settings, OwnData):
+        return read_own(settings)
+    if isinstance(settings, Mnist1d):
+        from parambudget.data.generated.mnist1d import generate_mnist1d
+
+        return generate_mnist1d()
+    return sparse_parity(settings) if isinstance(settings, SparseParity) else hierarchy(settings)
 
 
 def read_own(settings: OwnData) -> Reading:
@@ -44,7 +56,7 @@ def read_own(settings: OwnData) -> Reading:
     return read_tabular(settings)
 
 
-def source_of(reading: Reading, settings: OwnData) -> DataSource:
+def source_of(reading: Reading, settings: OwnData | Generated) -> DataSource:
     """Its identity follows what a network is given, not how a file spells it."""
     data, rule, description = reading.data, reading.rule, reading.data.description
     arrays = [data.train.inputs, data.train.labels, data.test.inputs, data.test.labels]
@@ -53,7 +65,7 @@ def source_of(reading: Reading, settings: OwnData) -> DataSource:
         for array in (*arrays, rule.groups, rule.times)
     ]
     return DataSource(
-        folder=settings.path,
+        folder=settings.label,
         checksums={},
         inputs=description.inputs,
         scaling=None,
@@ -61,6 +73,7 @@ def source_of(reading: Reading, settings: OwnData) -> DataSource:
         test_examples=description.test_examples,
         outputs=description.outputs,
         target=description.target,
+        grid=reading.grid,
         settings=settings,
         content=value_checksum([asdict(description), checksums]),
     )
@@ -80,4 +93,4 @@ def _read_idx(source: DataSource) -> Reading:
     )
     data = decode_images(files, source.scaling)
     account.inputs = pixel_inputs(data.description, "training images'")
-    return Reading(data, SplitRule(), account)
+    return Reading(data, SplitRule(), account, source.grid)

@@ -7,12 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from parambudget.data import idx
+from parambudget.data.axes import image_grid
 from parambudget.data.catalog import CATALOG
 from parambudget.data.dataset import Scaling
+from parambudget.data.grid import Grid
 from parambudget.data.limits import require_room
 from parambudget.errors import InputError
 from parambudget.files import value_checksum
 from parambudget.layout import DATA
+from parambudget.study.generated import Generated
 from parambudget.study.own_data import OwnData
 
 
@@ -24,7 +27,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class DataSource:
-    folder: str  # or the file
+    folder: str  # or the file, or the name of generated data
     checksums: dict[str, str]
     inputs: int
     scaling: Scaling | None
@@ -33,8 +36,9 @@ class DataSource:
     test_examples: int = 0
     outputs: int = 0
     target: Scaling | None = None  # for regression
-    # For all but IDX files: how they are read, and a hash of what that gives.
-    settings: OwnData | None = None
+    grid: Grid | None = None
+    # For all but IDX files: how they are read or made, and a hash of what that gives.
+    settings: OwnData | Generated | None = None
     content: str = ""
     validation: Validation | None = None  # if set, it stands in for the test set
 
@@ -60,16 +64,22 @@ class DataSource:
 def named_source(name: str) -> DataSource:
     known = CATALOG[name]
     sizes = known.examples, known.test_examples, known.classes
-    return DataSource(str(DATA / name), known.checksums, known.inputs, known.scaling, *sizes)
+    inputs = math.prod(known.grid.shape)
+    return DataSource(
+        str(DATA / name), known.checksums, inputs, known.scaling, *sizes, grid=known.grid
+    )
 
 
 def folder_source(path: str, content_checksum: Callable[[Path], str]) -> DataSource:
     folder = Path(path).expanduser()
     files = locate_files(folder)
-    inputs, train, test = _check_shapes(files)
+    shape, train, test = _check_shapes(files)
     checksums = {name: content_checksum(file) for name, file in files.items()}
     classes = set(idx.read(files[idx.TRAIN_LABELS])[1] + idx.read(files[idx.TEST_LABELS])[1])
-    return DataSource(str(folder), checksums, inputs, None, train + test, test, len(classes))
+    sizes = train + test, test, len(classes)
+    return DataSource(
+        str(folder), checksums, math.prod(shape), None, *sizes, grid=image_grid(shape)
+    )
 
 
 def locate_files(folder: Path) -> dict[str, Path]:
@@ -83,8 +93,8 @@ def locate_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _check_shapes(files: dict[str, Path]) -> tuple[int, int, int]:
-    """Inputs and each part's examples, from the headers, so that huge data is refused at once."""
+def _check_shapes(files: dict[str, Path]) -> tuple[tuple[int, ...], int, int]:
+    """An example's shape and each part's size. From the headers, to refuse huge data at once."""
     shapes = {name: idx.read_shape(path) for name, path in files.items()}
     for images, labels in [
         (idx.TRAIN_IMAGES, idx.TRAIN_LABELS),
@@ -102,4 +112,4 @@ def _check_shapes(files: dict[str, Path]) -> tuple[int, int, int]:
             f"have size {train[1:]}. Give both the same size."
         )
     require_room(files[idx.TRAIN_IMAGES].parent, math.prod(train) + math.prod(test))
-    return math.prod(train[1:]), train[0], test[0]
+    return train[1:], train[0], test[0]

@@ -10,40 +10,45 @@ from pydantic import TypeAdapter
 from parambudget.data import examine, idx
 from parambudget.data.own.formats import checked_format, paths
 from parambudget.data.source import DataSource, folder_source, named_source
-from parambudget.errors import InputError
 from parambudget.files import content_checksum, value_checksum, write_json
 from parambudget.layout import CACHE
 from parambudget.planning.file_cache import cached
 from parambudget.planning.fingerprint import fingerprint
-from parambudget.planning.programs import run_module
+from parambudget.planning.programs import ask
+from parambudget.study.generated import Generated, Mnist1d
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
+from parambudget.versions import installed_version
 
 
 def find_source(study: Study) -> DataSource:
     if isinstance(study.dataset, str):
         return named_source(study.dataset)
+    if not isinstance(study.dataset, OwnData):
+        source = _examined(study.name, study.dataset, _generator_release(study.dataset))
+        return replace(source, checksums={"generated arrays": source.content})
     if checked_format(study.dataset) == "IDX folder":
         with cached(idx.content_checksum, CACHE / f"{study.name}.data.json") as checksum:
             return folder_source(study.dataset.path, checksum)
     with cached(content_checksum, CACHE / f"{study.name}.files.json") as checksum:
         checksums = {str(path): checksum(path) for path in paths(study.dataset)}
-    answer = _remembered(study.dataset, checksums, CACHE / f"{study.name}.source.json")
-    return replace(TypeAdapter(DataSource).validate_json(answer), checksums=checksums)
+    return replace(_examined(study.name, study.dataset, checksums), checksums=checksums)
 
 
-def _remembered(settings: OwnData, checksums: dict[str, str], cache_file: Path) -> str:
-    code = fingerprint(Path(examine.__file__))
-    key = value_checksum([settings.model_dump(), checksums, code])
+def _generator_release(settings: Generated) -> list[str]:
+    libraries = ("mnist1d", "numpy", "scipy") if isinstance(settings, Mnist1d) else ()
+    return list(map(installed_version, libraries))
+
+
+def _examined(study: str, settings: OwnData | Generated, origin: object) -> DataSource:
+    """Again only if the settings, their `origin` or the code has changed."""
+    key = value_checksum([settings.model_dump(), origin, fingerprint(Path(examine.__file__))])
+    cache_file, reader = CACHE / f"{study}.source.json", TypeAdapter(DataSource)
     with suppress(OSError, ValueError, TypeError, KeyError):
-        return str(json.loads(cache_file.read_bytes())[key])
-    done = run_module(examine.__name__, given=settings.model_dump_json())
-    if done.returncode == examine.REFUSED:
-        raise InputError(done.stdout)
-    if done.returncode < 0:
-        raise InputError(f"reading {settings.path} was killed, perhaps for memory. Use less data.")
-    if done.returncode:
-        raise RuntimeError(f"reading {settings.path} failed:\n{done.stderr}")
+        return reader.validate_json(json.loads(cache_file.read_bytes())[key])
+    source = ask(
+        examine.__name__, examine.SETTINGS.dump_json(settings), f"reading {settings.label}"
+    )
     with suppress(OSError):
-        write_json(cache_file, {key: done.stdout})
-    return done.stdout
+        write_json(cache_file, {key: source})
+    return reader.validate_json(source)

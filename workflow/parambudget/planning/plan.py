@@ -21,6 +21,7 @@ from parambudget.planning.tuning import at_rate
 from parambudget.store.records import run_id
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Shape, Study, Training
+from parambudget.study.own_data import OwnData
 from parambudget.training.spec import RunSpec
 
 
@@ -53,7 +54,7 @@ class Plan(BaseModel):
     def trial_data(self) -> DataSource:
         """What tuning sees. Without tuning, nothing uses it."""
         dataset, tuning = self.study.dataset, self.study.tuning
-        seed = 0 if isinstance(dataset, str) else dataset.split_seed
+        seed = dataset.split_seed if isinstance(dataset, OwnData) else 0
         return self.data.for_tuning(Validation(tuning.validation_share if tuning else 0, seed))
 
     def data_of(self, run: PlannedRun) -> DataSource:

@@ -3,8 +3,14 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 
+from parambudget.errors import InputError
 from parambudget.layout import PACKAGE
+
+_REFUSED = 3
+# Whatever a library prints stands before this.
+_ANSWER = "\0"
 
 
 def run_module(name: str, *arguments: str, given: str = "") -> "subprocess.CompletedProcess[str]":
@@ -16,3 +22,26 @@ def run_module(name: str, *arguments: str, given: str = "") -> "subprocess.Compl
         encoding="utf-8",
         errors="replace",
     )
+
+
+def ask(module: str, question: bytes, doing: str) -> str:
+    """Of a module that calls `answer`."""
+    done = run_module(module, given=question.decode())
+    reply = done.stdout.rpartition(_ANSWER)[2]
+    if done.returncode == _REFUSED:
+        raise InputError(reply)
+    if done.returncode < 0:
+        raise InputError(f"{doing} was killed, perhaps for memory. Make it smaller.")
+    if done.returncode:
+        raise RuntimeError(f"{doing} failed:\n{done.stderr}")
+    return reply
+
+
+def answer(work: Callable[[bytes], bytes]) -> None:
+    try:
+        reply, status = work(sys.stdin.buffer.read()), 0
+    except (InputError, OSError) as error:
+        reply, status = str(error).encode(errors="replace"), _REFUSED
+    sys.stdout.flush()
+    sys.stdout.buffer.write(_ANSWER.encode() + reply)
+    sys.exit(status)

@@ -1,6 +1,7 @@
 """A study's data, networks and training, in sentences."""
 
 from parambudget.analysis.metrics import REGRESSION
+from parambudget.data.catalog import CATALOG
 from parambudget.data.own.account import pixel_inputs
 from parambudget.report.data import target_name
 from parambudget.report.inputs import ReportInputs
@@ -23,7 +24,7 @@ _SWITCHES = {
 
 def dataset_name(inputs: ReportInputs) -> str:
     dataset = inputs.study.dataset
-    return dataset.upper() if isinstance(dataset, str) else dataset.path
+    return CATALOG[dataset].title if isinstance(dataset, str) else dataset.label
 
 
 def data_sentences(inputs: ReportInputs) -> str:

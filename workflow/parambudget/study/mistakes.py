@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from pydantic_core import ErrorDetails
 
+from parambudget.study.generated import GENERATED
 from parambudget.study.layers import Key
 from parambudget.study.model import (
     Analysis,
@@ -30,7 +31,8 @@ _SECTIONS: dict[Key, type[Section]] = {
     ("tutorial",): Tutorial,
 }
 _SHORT_FORMS = {"lr": "learning_rate", "sep": "delimiter", "label": "target"}
-_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]")
+_GENERATED_TAGS = {f"[{name}]": model for name, model in GENERATED.items()}
+_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *_GENERATED_TAGS)
 _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
@@ -60,7 +62,8 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
     key = tuple(part for part in error["loc"] if part not in _UNION_TAGS)
     kind, context = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
-        return key, _unknown_key(key)
+        generated = _GENERATED_TAGS.get(str(error["loc"][-2:][0]))
+        return key, _nearest_key(key, generated) if generated else _unknown_key(key)
     if kind == "missing":
         return key, "is missing; add it"
     if kind == "value_error":
@@ -68,8 +71,6 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
     if kind not in _EXPECTED:
         return key, error["msg"]
     expected = _EXPECTED[kind].format(**context)
-    if key == ("dataset",):
-        expected += " or {path: your file or folder, target: its column}"
     if key[:1] == ("architectures",) and len(key) == 2 and kind == "tuple_type":
         expected += " or {depth: 2, budget: 10000}"
     if key[:1] == ("training",) and len(key) == 2 and isinstance(error["input"], list):
@@ -93,7 +94,11 @@ def _unknown_key(key: Key) -> str:
         if name in model.model_fields:
             home = f"under `{spell(section)}:`" if section else "at the top level, not indented"
             return f"unknown key here; it belongs {home}"
-    known = list((Shape if key[0] == "architectures" else _SECTIONS[key[:-1]]).model_fields)
+    return _nearest_key(key, Shape if key[0] == "architectures" else _SECTIONS[key[:-1]])
+
+
+def _nearest_key(key: Key, section: type[Section]) -> str:
+    name, known = str(key[-1]), list(section.model_fields)
     nearest = get_close_matches(_SHORT_FORMS.get(name, name.lower()), known, n=1, cutoff=0)[0]
     return f"unknown key; the nearest known one is `{nearest}`"
 

@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from contextlib import suppress
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -17,9 +16,10 @@ from pydantic import (
 )
 
 from parambudget.layout import STORE_NAME
-from parambudget.study.own_data import OwnData
+from parambudget.study.datasets import DatasetChoice
 from parambudget.study.values import (
     AnyCase,
+    Count,
     Distinct,
     MayBeEmpty,
     OneOrList,
@@ -57,15 +57,6 @@ def _label(name: str) -> str:
     return name
 
 
-def _whole(value: object) -> object:
-    """As a large number may be written: 1e5, 100k or 100,000."""
-    text = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", str(value).strip().lower())
-    with suppress(ValueError):
-        number = float(text.replace("k", "e3").replace("m", "e6"))
-        return int(number) if number.is_integer() else value
-    return value
-
-
 Epochs = Annotated[int, Field(ge=1, le=10_000)]
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
 Optimizer = Annotated[Literal["adam", "adamw", "sgd"], AnyCase]
@@ -75,7 +66,7 @@ Init = Annotated[Literal["pytorch", "he_uniform"], AnyCase]
 Activation = Annotated[Literal["relu", "tanh", "gelu"], AnyCase]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 WeightDecay = Annotated[float, Field(ge=0, le=1000)]
-Budget = Annotated[int, Field(ge=1, le=MAX_HIDDEN_PARAMETERS), BeforeValidator(_whole)]
+Budget = Annotated[Count, Field(ge=1, le=MAX_HIDDEN_PARAMETERS)]
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
 
@@ -188,11 +179,6 @@ class Shape(Section):
 
 ArchitectureName = Annotated[str, Field(max_length=80), AfterValidator(_label)]
 Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]
-# Tags are in brackets, as pydantic's own "[key]" is, so that messages can leave them out.
-DatasetChoice = Annotated[
-    Annotated[Literal["mnist"], AnyCase, Tag("[name]")] | Annotated[OwnData, Tag("[own]")],
-    Discriminator(lambda value: "[own]" if isinstance(value, dict | OwnData) else "[name]"),
-]
 Architecture = Annotated[
     Annotated[Widths, Tag("[widths]")] | Annotated[Shape, Tag("[shape]")],
     Discriminator(lambda value: "[shape]" if isinstance(value, dict | Shape) else "[widths]"),

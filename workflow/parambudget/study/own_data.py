@@ -36,6 +36,15 @@ def _line(value: object) -> object:
     return words.get(str(value).lower(), value) if value is not None else None
 
 
+def _axes(axes: tuple[str, ...]) -> tuple[str, ...]:
+    sides = tuple(axis for axis in axes if axis != "channels")
+    if axes and (sides not in (("length",), ("height", "width")) or "channels" in axes[1:-1]):
+        raise ValueError(
+            "write [length] or [height, width], with `channels` first or last if there are any"
+        )
+    return axes
+
+
 def _sides(value: object) -> object:
     return value if value is None or isinstance(value, list | tuple) else (value, value)
 
@@ -72,6 +81,11 @@ class OwnData(Section):
     header: Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_line)] = None  # 0: none
 
     image_size: Annotated[tuple[Side, Side] | None, BeforeValidator(_sides)] = None
+    axes: Annotated[Columns, AfterValidator(_axes)] = ()
+
+    @property
+    def label(self) -> str:
+        return self.path
 
     def changed(self) -> list[str]:
         """The settings that are not at their defaults."""

@@ -4,8 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
@@ -57,6 +58,15 @@ def share(below: float, example: float) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def _whole(value: object) -> object:
+    """As a large number may be written: 1e5, 100k or 100,000."""
+    text = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", str(value).strip().lower())
+    with suppress(ValueError):
+        number = float(text.replace("k", "e3").replace("m", "e6"))
+        return int(number) if number.is_integer() else value
+    return value
+
+
 def _one_or_list(value: object) -> object:
     return () if value is None else value if isinstance(value, list | tuple) else [value]
 
@@ -66,6 +76,7 @@ OneOrList = BeforeValidator(_one_or_list)
 MayBeEmpty = BeforeValidator(lambda value: {} if value is None else value)
 Distinct = AfterValidator(_distinct)
 Some = AfterValidator(_some)
+Count = Annotated[int, BeforeValidator(_whole)]
 
 
 class Section(BaseModel):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.data.grid import Grid
 from parambudget.data.own.account import Account
 from parambudget.data.own.features import as_inputs, number_feature, require_inputs
 from parambudget.data.own.parts import Reading, assemble, rows_to_test
@@ -22,12 +23,17 @@ Inputs = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
 def read_arrays(
-    values: NDArray[Any], target: Target, given: Mask | None, settings: OwnData, account: Account
+    values: NDArray[Any],
+    grid: Grid | None,
+    target: Target,
+    given: Mask | None,
+    settings: OwnData,
+    account: Account,
 ) -> Reading:
     rule, path = SplitRule(settings.split_seed), Path(settings.path)
     test = rows_to_test(target, given, rule, settings, account)
-    inputs = (_as_images if values.ndim > 2 else _as_columns)(values, test, path, account)
-    return Reading(assemble(inputs, target, test, f"{path}: the target"), rule, account)
+    inputs = (_as_images if grid or values.ndim > 2 else _as_columns)(values, test, path, account)
+    return Reading(assemble(inputs, target, test, f"{path}: the target"), rule, account, grid)
 
 
 def _as_columns(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:

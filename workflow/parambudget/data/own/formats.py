@@ -17,7 +17,7 @@ _CELLS = {"missing", "not_missing", "decimal"}
 _SETTINGS: dict[Format, set[str]] = {
     "text table": _SPLIT | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
     "Parquet": _SPLIT | _TABLE | _CELLS,
-    "NPZ": _SPLIT | {"target", "task"},
+    "NPZ": _SPLIT | {"target", "task", "axes"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
 }

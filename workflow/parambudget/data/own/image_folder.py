@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from torchvision.datasets.folder import IMG_EXTENSIONS, has_file_allowed_extension, make_dataset
 from torchvision.transforms.functional import resize
 
+from parambudget.data.grid import Grid
 from parambudget.data.limits import require_room
 from parambudget.data.own.account import Account, some
 from parambudget.data.own.arrays import read_arrays
@@ -34,7 +35,10 @@ def read_image_folder(settings: OwnData) -> Reading:
     target = make_target(np.array(labels, object), "classification", settings.path, account)
     account.task = "with a class for each folder"
     given = np.repeat([False, True], list(map(len, parts))) if len(parts) > 1 else None
-    return read_arrays(_pixels(files, settings), target, given, settings, account)
+    pixels = _pixels(files, settings)
+    return read_arrays(
+        pixels, Grid(pixels.shape[1], pixels.shape[2:]), target, given, settings, account
+    )
 
 
 def _folders(settings: OwnData, account: Account) -> list[Path]:

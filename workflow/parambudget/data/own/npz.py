@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.data.axes import image_grid, named_grid
+from parambudget.data.grid import Grid
 from parambudget.data.limits import require_room
 from parambudget.data.own.account import Account, some
 from parambudget.data.own.arrays import read_arrays
@@ -47,7 +49,19 @@ def read_npz(settings: OwnData) -> Reading:
         y, "classification" if one_hot else task, f"{settings.path}: the target", account
     )
     account.task = one_hot or account.task
-    return read_arrays(x, target, given, settings, account)
+    return read_arrays(x, _grid(x, settings), target, given, settings, account)
+
+
+def _grid(x: Array, settings: OwnData) -> Grid | None:
+    if not settings.axes:
+        return image_grid(x.shape[1:])
+    if len(settings.axes) != x.ndim - 1:
+        raise InputError(
+            f"dataset.axes: an example of {settings.path} has shape {x.shape[1:]}. "
+            "Name each of its axes, and no other."
+        )
+    _require_finite(x, Path(settings.path), "x", gaps=False)
+    return named_grid(x.shape[1:], settings.axes)
 
 
 def _parts(path: Path, target: str | None, account: Account) -> Iterator[tuple[Array, Array]]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.dataset import Dataset, Description, Scaling, Split
+from parambudget.data.grid import Grid
 from parambudget.data.own.account import Account
 from parambudget.data.own.target import Target
 from parambudget.data.splitting import Mask, SplitRule, held_out
@@ -18,6 +19,7 @@ class Reading:
     data: Dataset
     rule: SplitRule  # for the training part
     account: Account
+    grid: Grid | None = None
 
 
 def rows_to_test(

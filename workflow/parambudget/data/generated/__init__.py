@@ -1,0 +1,1 @@
+"""Data that is made from a seed."""

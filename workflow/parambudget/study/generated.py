@@ -1,0 +1,78 @@
+"""What a study may say about data that is generated, not read."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from parambudget.study.values import Count, Section
+
+MAX_EXAMPLES = 1_000_000
+
+
+class Mnist1d(Section):
+    name: Literal["mnist1d"] = "mnist1d"
+
+    @property
+    def label(self) -> str:
+        return "MNIST-1D"
+
+
+class ReasoningTask(Section):
+    name: str
+    difficulty: int
+    train_examples: Count = Field(default=10_000, ge=10, le=MAX_EXAMPLES)
+    test_examples: Count = Field(default=5000, ge=10, le=MAX_EXAMPLES)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} at difficulty {self.difficulty}"
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        """An input is a string: the number of its symbols, and its length."""
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def _has_enough_inputs(self) -> Self:
+        symbols, length = self.strings
+        if (wanted := self.train_examples + self.test_examples) > symbols**length:
+            raise ValueError(
+                f"has only {symbols**length:,} different inputs, and train_examples and "
+                f"test_examples ask for {wanted:,}; lower those, or make the task larger"
+            )
+        return self
+
+
+class SparseParity(ReasoningTask):
+    name: Literal["sparse_parity"] = "sparse_parity"
+    difficulty: int = Field(default=3, ge=1, le=1000)  # the bits that decide
+    bits: int = Field(default=30, ge=5, le=1000)
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        return 2, self.bits
+
+    @model_validator(mode="after")
+    def _has_enough_bits(self) -> Self:
+        if self.difficulty > self.bits:
+            raise ValueError(f"has a difficulty above its {self.bits} bits; raise `bits`")
+        return self
+
+
+class Hierarchy(ReasoningTask):
+    name: Literal["hierarchy"] = "hierarchy"
+    difficulty: int = Field(default=3, ge=1, le=8)  # the levels of the tree
+    symbols: int = Field(default=4, ge=2, le=100)
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        return self.symbols, 2**self.difficulty
+
+
+Generated = Mnist1d | SparseParity | Hierarchy
+GENERATED: dict[str, type[Section]] = {
+    "mnist1d": Mnist1d,
+    "sparse_parity": SparseParity,
+    "hierarchy": Hierarchy,
+}
