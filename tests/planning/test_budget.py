@@ -8,7 +8,8 @@ from torch import nn
 from parambudget.errors import InputError
 from parambudget.planning.budget import Frame, smallest_budget, solve
 from parambudget.planning.making import make_plan
-from parambudget.study.model import Shape, Study
+from parambudget.study.architectures import Shape
+from parambudget.study.model import Study
 
 MNIST = Frame(784, 10)
 frames = st.builds(Frame, st.integers(1, 1000), st.integers(1, 30), st.booleans())

@@ -4,18 +4,10 @@ import pytest
 
 from parambudget.claims.paper import stated
 from parambudget.errors import InputError
+from parambudget.study.architectures import Shape
 from parambudget.study.conditions import conditions
 from parambudget.study.files import read_study, write_study
-from parambudget.study.model import (
-    Analysis,
-    Margins,
-    Shape,
-    Study,
-    Training,
-    Tuning,
-    Tutorial,
-    Vary,
-)
+from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial, Vary
 from parambudget.study.own_data import OwnData
 from tests.samples import CHECKOUT
 

@@ -12,6 +12,7 @@ from tabulate import tabulate
 
 from parambudget import __version__
 from parambudget.console import plain_errors
+from parambudget.families.spec import FamilySpec
 from parambudget.layout import RESULTS
 from parambudget.store.inventory import Entry, take_inventory
 
@@ -90,6 +91,7 @@ def _row(entry: Entry) -> list[object]:
     settings: list[object] = [""] * 4
     if entry.record:
         spec = entry.record.spec
-        settings = [list(spec.widths), spec.seed, spec.learning_rate, spec.code]
+        family = f"{spec.model.family} " if isinstance(spec, FamilySpec) else ""
+        settings = [f"{family}{list(spec.widths)}", spec.seed, spec.learning_rate, spec.code]
     size, studies = f"{entry.size / 1e6:.1f}", ", ".join(entry.studies)
     return [entry.folder.name, entry.status, *settings, size, studies]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from parambudget.analysis.csv_files import read_table
 from parambudget.errors import InputError
+from parambudget.families.build import network_with
 from parambudget.layout import STORE_NAME, StudyFolder
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
@@ -27,9 +28,6 @@ class Results:
 
     def model(self, run: str) -> nn.Module:
         """The trained network of a value of `tables["runs"]["run"]`: on the CPU, in eval mode."""
-        # Imported late: reading tables should not cost the seconds that torch takes.
-        from parambudget.training.network import build_network
-
         if not isinstance(run, str) or run not in set(self.tables["runs"]["run"]):
             raise InputError(
                 f'{self._folder} has no run {run!r}. Take one from tables["runs"]["run"].'
@@ -39,8 +37,9 @@ class Results:
             raise InputError(
                 f"{store.folder(run)} is missing. Copy it there, or run the study again."
             )
-        record = store.record(run)
-        return build_network(record.spec, record.data, read_weights(store, run)).eval()
+        record, working_directory = store.record(run), self._folder.parents[1]
+        weights = read_weights(store, run)
+        return network_with(weights, record.spec, record.data, working_directory).eval()
 
 
 def open_results(folder: Path) -> Results:

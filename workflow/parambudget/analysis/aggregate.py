@@ -58,8 +58,6 @@ def _tables_under(
         "steps": steps_table(trained, records),
         "summary": summary_table(runs),
         "comparisons": comparisons_table(runs, answers, plan.study.analysis),
-        "parameters": parameters_table(
-            condition.study, plan.widths(condition), plan.frame(condition)
-        ),
+        "parameters": parameters_table(condition.study, plan.networks(condition)),
         "tuning": tuning_table(planned, records, data),
     }

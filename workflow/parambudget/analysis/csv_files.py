@@ -14,6 +14,9 @@ _TEXT_COLUMNS = (
     "a",
     "b",
     "widths",
+    "family",
+    "options",
+    "module",
     "run",
     "note",
     "other_verdict",
@@ -28,6 +31,8 @@ _COUNTS_WITH_GAPS = (
     "seeds_needed",
     "budget",
     "off_budget",
+    "relu_units",
+    "dead_units",
 )
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = r"('*\s*[=+\-@])"

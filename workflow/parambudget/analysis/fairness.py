@@ -4,31 +4,36 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from parambudget.analysis.network_columns import family_columns
 from parambudget.analysis.tables import score_columns
 from parambudget.data.dataset import Description
-from parambudget.planning.budget import Frame
+from parambudget.planning.networks import Network
 from parambudget.planning.runs import PlannedRun
 from parambudget.planning.tuning import best_rate
 from parambudget.store.records import RunRecord
-from parambudget.study.model import Shape, Study
+from parambudget.study.architectures import Budgeted
+from parambudget.study.model import Study
 
 
-def parameters_table(
-    study: Study, widths: Mapping[str, Sequence[int]], frame: Frame
-) -> pd.DataFrame:
+def parameters_table(study: Study, networks: Mapping[str, Network]) -> pd.DataFrame:
     def row(name: str) -> dict[str, object]:
-        parts, shape = frame.parts(widths[name]), study.architectures[name]
-        count, budget = sum(parts.values()), shape.budget if isinstance(shape, Shape) else None
+        network, shape = networks[name], study.architectures[name]
+        size, budget = network.size, shape.budget if isinstance(shape, Budgeted) else None
         return {
             "architecture": name,
-            "widths": " ".join(map(str, widths[name])),
-            "parameters": count,
+            "widths": " ".join(map(str, network.widths)),
+            "parameters": size.parameters,
             "budget": budget,
-            "off_budget": budget and count - budget,
-            **parts,
+            "off_budget": budget and size.parameters - budget,
+            "first_layer": size.first_layer,
+            "later_layers": size.later_layers,
+            "output_layer": size.output_layer,
+            "normalisation": size.normalisation,
+            "flops": size.flops,
+            **family_columns(network.model),
         }
 
-    return pd.DataFrame(map(row, widths)).astype({"budget": "Int64", "off_budget": "Int64"})
+    return pd.DataFrame(map(row, networks)).astype({"budget": "Int64", "off_budget": "Int64"})
 
 
 def tuning_table(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.metrics import Metric
+from parambudget.analysis.network_columns import network_keys
 from parambudget.analysis.statistics import Estimate, Sample, holm
 from parambudget.analysis.tables import entered_steps
 
@@ -17,7 +18,7 @@ class Group:
     """One architecture under one condition, on one metric."""
 
     name: str
-    widths: str
+    network: str
     values: Sample  # of the runs that did not diverge, in the order of the seeds
     diverged: int = 0
     unreached: int = 0  # runs that never got to the threshold, and stand at the length of training
@@ -35,7 +36,7 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
         entered = entered_steps(ok) if metric.is_steps else values
         return Group(
             name,
-            rows["widths"].iloc[0],
+            network_keys(rows).iloc[0],
             np.asarray(entered.astype(float), dtype=np.float64),
             diverged=len(rows) - len(ok),
             unreached=entered.count() - values.count(),
@@ -48,7 +49,7 @@ def obstacle(*groups: Group) -> str:
     """Why these groups cannot be tested, whatever their values. Empty if they can."""
     if any(group.diverged for group in groups):
         return "a run diverged, and the rest are no fair sample"
-    if len({group.widths for group in groups}) == 1:
+    if len({group.network for group in groups}) == 1:
         return "one network under two names"
     if any(np.isnan(group.values).any() for group in groups):
         return "the runs' training code recorded no steps"
@@ -66,4 +67,4 @@ def adjusted_p_values(tests: Sequence[tuple[Hashable, Estimate | None]]) -> list
 
 def networks(a: Group, b: Group) -> frozenset[str] | None:
     """The same for a pair under any names, and None if it is one network."""
-    return None if a.widths == b.widths else frozenset((a.widths, b.widths))
+    return None if a.network == b.network else frozenset((a.network, b.network))

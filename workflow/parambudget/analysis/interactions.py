@@ -83,7 +83,7 @@ def interactions(
 
 def _key(conditions: tuple[str, str], *sides: Sequence[Group]) -> Hashable:
     """The same for two networks under any names, and None if they are one."""
-    networks = frozenset(tuple(group.widths for group in side) for side in sides)
+    networks = frozenset(tuple(group.network for group in side) for side in sides)
     return (networks, conditions) if len(networks) > 1 else None
 
 
@@ -98,7 +98,7 @@ def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
 def _obstacle(*groups: Group) -> str:
     if len({group.step_examples for group in groups}) > 1:
         return "steps of different batch sizes are different units"
-    if {g.widths for g in groups[:2]} & {g.widths for g in groups[2:]}:
+    if {g.network for g in groups[:2]} & {g.network for g in groups[2:]}:
         return "one network under two names"
     # The length of training would decide the change, and it may differ between conditions.
     cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""

@@ -8,7 +8,10 @@ import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
 from parambudget.analysis.metrics import task_of
+from parambudget.analysis.network_columns import family_columns
 from parambudget.data.dataset import Description
+from parambudget.families.spec import FamilySpec
+from parambudget.planning.networks import size_of
 from parambudget.planning.runs import PlannedRun
 from parambudget.store.records import RunRecord, quality
 from parambudget.training.history import Epoch, Score
@@ -78,7 +81,8 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
             steps = entered_steps(ok).astype(float)
             row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
             row |= {"steps_to_threshold_mean": steps.mean(), "steps_to_threshold_sd": steps.std()}
-        rows.append(row | {"learning_rate": group["learning_rate"].iloc[0]})
+        shared = ("learning_rate", "flops", "family", "options")
+        rows.append(row | {column: group[column].iloc[0] for column in shared})
     return _table(rows)
 
 
@@ -126,6 +130,8 @@ def _run_row(
         "steps": curve.steps[-1] if ok and len(curve.steps) else None,
         "steps_to_threshold": curve.first_at(threshold) if ok else None,
         "learning_rate": run.spec.learning_rate,
+        "flops": size_of(run.spec, record.data.inputs, record.data.outputs).flops,
+        **family_columns(run.spec.model if isinstance(run.spec, FamilySpec) else None),
     }
     # Convergence is measured in accuracy, which a regression lacks.
     return {name: v for name, v in row.items() if not (record.data.target and name in _COUNTS)}

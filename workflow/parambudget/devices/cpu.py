@@ -38,11 +38,9 @@ class Cpu:
             from parambudget.training.fast.engine import FastEngine
 
             return FastEngine(spec, state, data)
-        from parambudget.training.network import build_network
-        from parambudget.training.reference import ReferenceEngine
+        from parambudget.devices.autograd import autograd_engine
 
-        network = build_network(spec, data.description, state.weights)
-        return ReferenceEngine(spec, network, state.optimizer, data)
+        return autograd_engine(spec, state, data)[0]
 
     def is_out_of_memory(self, error: Exception) -> bool:
         return isinstance(error, MemoryError) or "can't allocate memory" in str(error)

@@ -1,4 +1,4 @@
-"""One GPU, which trains as many runs at once as suit it, with the stacked engine."""
+"""One GPU, which trains as many runs at once as suit it: MLPs in stacks, and others alone."""
 
 import gc
 from collections.abc import Sequence
@@ -6,8 +6,11 @@ from collections.abc import Sequence
 import torch
 
 from parambudget.data.dataset import Dataset, Description
+from parambudget.devices.autograd import autograd_engine
 from parambudget.errors import InputError
+from parambudget.families.spec import FamilySpec
 from parambudget.store.records import Environment
+from parambudget.training.engine import Engine
 from parambudget.training.spec import RunSpec
 from parambudget.training.stacked.engine import StackedEngine
 from parambudget.training.stacked.memory import stack_size
@@ -30,20 +33,23 @@ class Gpu:
 
     def environment(self, spec: RunSpec) -> Environment:
         release = str(torch.__version__)
-        return Environment(self.name, release, self._commit, f"stacked (torch {release})")
+        engine = "reference" if isinstance(spec, FamilySpec) else "stacked"
+        return Environment(self.name, release, self._commit, f"{engine} (torch {release})")
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         # The last stack's memory counts as free only once torch has handed it back.
         gc.collect()
         torch.cuda.empty_cache()
+        if isinstance(spec, FamilySpec):
+            return 1
         free, _ = torch.cuda.mem_get_info()
         return stack_size(spec, data, free)
 
-    def engine(
-        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
-    ) -> StackedEngine:
+    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Engine:
         # An earlier engine's graph must not be collected while this one's is being recorded.
         gc.collect()
+        if isinstance(specs[0], FamilySpec):
+            return autograd_engine(specs[0], states[0], data, self._device)[0]
         return StackedEngine(specs, states, data, self._device)
 
     def is_out_of_memory(self, error: Exception) -> bool:

@@ -79,7 +79,7 @@ def _networks(plan: Plan) -> Iterator[str]:
     """Once for all conditions that have the same networks."""
     names: dict[str, list[str]] = {}
     for condition in conditions(plan.study):
-        counts = parameters_table(condition.study, plan.widths(condition), plan.frame(condition))
+        counts = parameters_table(condition.study, plan.networks(condition))
         table = parameters_overview(counts)
         headers = [textwrap.fill(header, 12) for header in table.headers]
         text = tabulate(table.rows, headers, disable_numparse=True, colalign=table.alignments)

@@ -10,13 +10,13 @@ import numpy as np
 from parambudget.data.dataset import Dataset, Split
 from parambudget.data.source import DataSource
 from parambudget.devices.device import Device, open_device
+from parambudget.families.build import first_state
+from parambudget.families.user_code import running_user_code
 from parambudget.planning import needs
 from parambudget.planning.packs import Pack
 from parambudget.planning.programs import run_module
 from parambudget.planning.runs import by_network
-from parambudget.training.mlp import initial_weights
 from parambudget.training.spec import RunSpec
-from parambudget.training.state import State
 
 _MOST_TIMED = 12
 _FULL_PASSES = 3  # after epochs 1, 2 and the last
@@ -56,7 +56,8 @@ class Timer:
         kind = replace(spec, learning_rate=1e-3), size
         alike = [other for other in self._timed if other[0].is_plain == spec.is_plain]
         if kind not in self._timed and len(alike) < _MOST_TIMED:
-            self._timed[kind] = self._measure(*kind, _SAMPLE_SECONDS / modelled(kind))
+            with running_user_code(spec):
+                self._timed[kind] = self._measure(*kind, _SAMPLE_SECONDS / modelled(kind))
         if kind in self._timed:
             return self._timed[kind]
         nearest = min(alike, key=lambda other: abs(math.log(modelled(other) / modelled(kind))))
@@ -69,7 +70,7 @@ class Timer:
         rows = np.unique(np.linspace(0, len(whole.labels) - 1, count).astype(int))
         part = Split(whole.inputs[rows], whole.labels[rows])
         sizes = replace(self._data.description, train_examples=len(rows), test_examples=len(rows))
-        state = State(initial_weights(spec, sizes), optimizer={})
+        state = first_state(spec, sizes)
         engine = self._device.engine([spec] * size, [state] * size, Dataset(sizes, part, part))
         self._modules[spec.is_plain] = type(engine).__module__
         # The faster of two, since the first also loads or compiles the code.

@@ -8,7 +8,7 @@ from pathlib import Path
 from parambudget.errors import InputError
 from parambudget.layout import CACHE
 from parambudget.planning.file_cache import cached
-from parambudget.planning.fingerprint import training_code
+from parambudget.planning.fingerprint import code_parts, code_with
 from parambudget.planning.plan import Plan
 from parambudget.planning.runs import by_network
 from parambudget.planning.tuning import settled
@@ -51,19 +51,21 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
 
 
 def _require_current_code(plan: Plan, missing: list[str]) -> None:
-    if plan.training_code != training_code():
+    if not plan.has_current_code:
         raise InputError(
             f"training_code: the store lacks {len(missing):,} of the study's runs under "
             f"{plan.training_code} (first: {plan.runs_by_id[missing[0]].label}), and only the "
-            f"current code, {training_code()}, can train. Remove `training_code`, or ask only for "
-            "runs that `parambudget runs` lists."
+            f"current code, {code_with(plan.study.other_families)}, can train. "
+            "Remove `training_code`, or ask only for runs that `parambudget runs` lists."
         )
 
 
 def _mention_earlier_code(plan: Plan) -> None:
     with suppress(OSError, InputError):
         earlier = Plan.read(plan.folder.plan).training_code
-        if earlier != plan.training_code:
+        now = code_parts(plan.training_code)
+        # Another family in the study is no change of the code.
+        if any(now.get(name, part) != part for name, part in code_parts(earlier).items()):
             print(
                 "The training code has changed since this study last ran, so it trains anew. To "
                 f"report from the stored runs, add `training_code: {earlier}` to the study.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from parambudget.study.model import Shape
+from parambudget.study.architectures import Shape
 
 _MOST_SPREAD = 6
 _MOST_LOST = 4  # a layer gives up one unit in this many, or it would become a bottleneck
@@ -19,6 +19,10 @@ class Frame:
     inputs: int
     outputs: int
     layer_norm: bool = False
+    # In a CNN, whose inputs and widths are channels: a kernel's weights for each pair of them,
+    # and the places of each that the output layer sees.
+    taps: int = 1
+    places: int = 1
 
     @property
     def narrowest(self) -> int:
@@ -26,10 +30,10 @@ class Frame:
         return 1 + self.layer_norm
 
     def hidden_layer(self, fan_in: float, width: float) -> float:
-        return (fan_in + 1 + 2 * self.layer_norm) * width
+        return (self.taps * fan_in + 1 + 2 * self.layer_norm) * width
 
     def output_layer(self, fan_in: float) -> float:
-        return (fan_in + 1) * self.outputs
+        return (self.places * fan_in + 1) * self.outputs
 
     def count(self, widths: Sequence[float]) -> float:
         hidden = sum(self.hidden_layer(*sizes) for sizes in pairwise((self.inputs, *widths)))
@@ -37,7 +41,7 @@ class Frame:
 
     def parts(self, widths: Sequence[int]) -> dict[str, int]:
         """Where the count sits."""
-        first, *later = ((n + 1) * width for n, width in pairwise((self.inputs, *widths)))
+        first, *later = ((self.taps * n + 1) * w for n, w in pairwise((self.inputs, *widths)))
         return {
             "first_layer": first,
             "later_layers": sum(later),
@@ -126,7 +130,7 @@ def _nearest(
                 yield width, int(frame.hidden_layer(fan_in, width) - base)
 
     # rest[layer][width]: what the layers from this one on can add, after a layer of that width.
-    rest = [{w: 1 << (w - least[-1]) * frame.outputs for w in choices[-1]}]
+    rest = [{w: 1 << (w - least[-1]) * frame.places * frame.outputs for w in choices[-1]}]
     for layer in reversed(range(len(choices))):
         sums = dict.fromkeys(choices[layer - 1] if layer else [frame.inputs], 0)
         for fan_in in sums:

@@ -1,7 +1,7 @@
 """A hash of what code does, blind to comments, docstrings and formatting."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +23,27 @@ _TRAINING_ROOTS = (
 def training_code(package: Path = PACKAGE) -> str:
     # The prefix keeps YAML and --config from taking the hash for a number.
     return "code-" + fingerprint(*(package / root for root in _TRAINING_ROOTS), package=package)
+
+
+def code_with(kinds: Iterable[str]) -> str:
+    """The training code and that of each family besides MLPs, as in code-1a+cnn-2b."""
+    families = PACKAGE / "families"
+    parts = (
+        f"{k}-{fingerprint(families / 'engine.py', families / f'{k}.py')}" for k in sorted({*kinds})
+    )
+    return "+".join([training_code(), *parts])
+
+
+def code_parts(code: str) -> dict[str, str]:
+    """Each under its name: "code", or a family's."""
+    return {part.partition("-")[0]: part for part in code.split("+")}
+
+
+def code_checksum(path: Path) -> str:
+    """Of one file, without its imports."""
+    if path.suffix != ".py":
+        return file_checksum(path)
+    return value_checksum(_structure(ast.parse(path.read_bytes(), filename=path)))
 
 
 def fingerprint(*roots: Path, package: Path = PACKAGE) -> str:

@@ -4,12 +4,14 @@ import math
 
 from parambudget.data.source import DataSource
 from parambudget.errors import InputError
-from parambudget.planning.budget import smallest_budget
 from parambudget.planning.data import find_source
-from parambudget.planning.fingerprint import training_code
+from parambudget.planning.fingerprint import code_with
+from parambudget.planning.networks import Network, design
+from parambudget.planning.own_models import fit_own_model
 from parambudget.planning.plan import Plan
-from parambudget.study.conditions import Condition, conditions
-from parambudget.study.model import MAX_HIDDEN_PARAMETERS, MAX_WIDTH, Shape, Study
+from parambudget.study.architectures import MAX_HIDDEN_PARAMETERS, MAX_WIDTH, OwnModel
+from parambudget.study.conditions import conditions
+from parambudget.study.model import Study
 
 MAX_RUNS = 50_000
 MAX_INTERACTIONS = 100_000
@@ -21,12 +23,11 @@ _MARGIN_IN_TARGET_SDS = 0.01
 def make_plan(study: Study) -> Plan:
     _check_size(study)
     data = find_source(study)
-    code = study.training_code or training_code()
-    plan = Plan(study=_for_its_task(study, data), data=data, training_code=code)
+    code = study.training_code or code_with(study.other_families)
+    fitted: dict[str, Network] = {}
     for condition in conditions(study):
-        _check_budgets(plan, condition)
-        _check_networks(plan, condition)
-    return plan
+        _check_networks(condition.study, data, fitted)
+    return Plan(study=_for_its_task(study, data), data=data, training_code=code, fitted=fitted)
 
 
 def _for_its_task(study: Study, data: DataSource) -> Study:
@@ -64,36 +65,36 @@ def _check_size(study: Study) -> None:
         )
 
 
-def _check_budgets(plan: Plan, condition: Condition) -> None:
-    frame = plan.frame(condition)
-    problems = [
-        f"architectures.{name} has a budget of {shape.budget:,}, too small for depth {shape.depth} "
-        f"with {frame.inputs:,} inputs and {frame.outputs:,} outputs. "
-        f"The smallest that works is {smallest:,}."
-        for name, shape in condition.study.architectures.items()
-        if isinstance(shape, Shape)
-        and (shape.budget or 0) < (smallest := smallest_budget(shape, frame))
-    ]
+def _check_networks(study: Study, data: DataSource, fitted: dict[str, Network]) -> None:
+    """Adds the user's own models to `fitted`."""
+    problems = []
+    for name, each in study.architectures.items():
+        try:
+            if not isinstance(each, OwnModel):
+                _check_limits(design(each, data, study.training.layer_norm))
+            elif each.model_dump_json() not in fitted:
+                fitted[each.model_dump_json()] = fit_own_model(each, data)
+        except InputError as error:
+            problems.append(f"architectures.{name} {error}")
     if problems:
-        raise InputError(f"in the study {plan.study.name!r}, " + "\n".join(problems))
+        raise InputError(f"in the study {study.name!r}, " + "\n".join(problems))
 
 
-def _check_networks(plan: Plan, condition: Condition) -> None:
-    frame = plan.frame(condition)
-    for name, widths in plan.widths(condition).items():
-        whose = f"in the study {plan.study.name!r}, architectures.{name}"
-        hidden = int(frame.count(widths) - frame.output_layer(widths[-1]))
-        if hidden > MAX_HIDDEN_PARAMETERS:
-            raise InputError(
-                f"{whose} has {hidden:,} parameters in its hidden layers, and the limit is "
-                f"{MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
-            )
-        if min(widths) < frame.narrowest:
-            raise InputError(
-                f"{whose} has a layer of one unit, which layer_norm makes constant. Widen it."
-            )
-        if max(widths) > MAX_WIDTH:
-            raise InputError(
-                f"{whose} needs a layer of {max(widths):,} units, and the limit is {MAX_WIDTH:,}. "
-                "Lower its budget, or raise its depth."
-            )
+def _check_limits(network: Network) -> None:
+    size, widths = network.size, network.widths
+    # A budget at the limit may be missed by a little.
+    if (
+        not network.model
+        and (hidden := size.parameters - size.output_layer) > MAX_HIDDEN_PARAMETERS
+    ):
+        raise InputError(
+            f"has {hidden:,} parameters in its hidden layers, and the limit is "
+            f"{MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
+        )
+    if not network.model and size.normalisation and min(widths) == 1:
+        raise InputError("has a layer of one unit, which layer_norm makes constant. Widen it.")
+    if max(widths) > MAX_WIDTH:
+        raise InputError(
+            f"needs a layer of {max(widths):,} units, and the limit is {MAX_WIDTH:,}. "
+            "Lower its budget, or raise its depth."
+        )

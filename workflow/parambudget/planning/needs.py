@@ -9,12 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parambudget.data.source import DataSource
-from parambudget.training.shapes import EVALUATION_BATCH, parameter_count
+from parambudget.families.spec import FamilySpec
+from parambudget.planning.networks import size_of
+from parambudget.training.shapes import EVALUATION_BATCH
 from parambudget.training.spec import RunSpec
 from parambudget.training.stacked.limits import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
 _MARGIN = 2
+_FAMILY_LAYER_STEP = 1.5e-3
+_FAMILY_FACTOR = 3  # small kernels and heads use a processor less well than large matrices
 _LEAST_PROCESS_BYTES = 100_000_000
 
 
@@ -44,23 +48,29 @@ class Seconds:
 
 
 def parameters_of(spec: RunSpec, data: DataSource) -> int:
-    return parameter_count((data.inputs, *spec.widths, data.outputs), spec.layer_norm)
+    return size_of(spec, data.inputs, data.outputs).parameters
 
 
 def batch_floats(spec: RunSpec, data: DataSource) -> int:
     """Each layer's outputs and their gradients, on the CPU."""
     rows = max(min(EVALUATION_BATCH, data.examples), min(spec.batch_size, data.examples))
-    return rows * (data.inputs + 2 * sum(spec.widths) + data.outputs)
+    activations = size_of(spec, data.inputs, data.outputs).activations
+    return rows * (data.inputs + 2 * activations + data.outputs)
 
 
 def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
     rates = _GPU if on_gpu else _CPU if spec.is_plain else _CPU_AUTOGRAD
-    parameters = parameters_of(spec, data)
+    size = size_of(spec, data.inputs, data.outputs)
     examples = spec.epochs * data.examples
     steps = spec.epochs * math.ceil(data.examples / spec.batch_size)
-    # A multiplication and an addition for each weight: forward, and twice backward.
-    work = parameters * (6 * examples * rates.operation + steps * rates.parameter_update)
+    # Forward, and twice backward.
+    work = 3 * size.flops * examples * rates.operation
+    work += size.parameters * steps * rates.parameter_update
     overhead = steps * (len(spec.widths) + 1) * rates.layer_step
+    if isinstance(spec, FamilySpec):
+        # Never stacked, and a layer is many operations.
+        launches = steps * (len(spec.widths) + 1) * _FAMILY_LAYER_STEP
+        return Seconds(0, _FAMILY_FACTOR * work + launches)
     return Seconds(overhead, work) if on_gpu else Seconds(0, work + overhead)
 
 
@@ -86,5 +96,8 @@ def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
 def least_bytes(spec: RunSpec, data: DataSource, on_gpu: bool) -> int:
     """Of the host's memory, without the data. A lower bound, since it is used to refuse."""
     copies = 2 if on_gpu else 3 if spec.optimizer == "sgd" else 5  # with those of a checkpoint
-    floats = copies * parameters_of(spec, data) + (0 if on_gpu else batch_floats(spec, data) // 2)
+    batches = 0 if on_gpu else batch_floats(spec, data) // 2
+    if isinstance(spec, FamilySpec):  # only a training batch surely keeps every layer's values
+        batches = batches * min(spec.batch_size, EVALUATION_BATCH) // EVALUATION_BATCH
+    floats = copies * parameters_of(spec, data) + batches
     return _LEAST_PROCESS_BYTES + 4 * floats

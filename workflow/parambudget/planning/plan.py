@@ -12,15 +12,17 @@ from pydantic import BaseModel, ConfigDict
 
 from parambudget.data.source import DataSource, Validation
 from parambudget.errors import InputError
+from parambudget.families.spec import FamilySpec
 from parambudget.files import value_checksum, write_json
 from parambudget.layout import DATA, RESULTS, StudyFolder
-from parambudget.planning.budget import Frame, solve
-from parambudget.planning.fingerprint import training_code
+from parambudget.planning.fingerprint import code_parts, code_with
+from parambudget.planning.networks import Network, design
 from parambudget.planning.runs import PlannedRun
 from parambudget.planning.tuning import at_rate
 from parambudget.store.records import run_id
+from parambudget.study.architectures import UNUSED_SETTINGS, OwnModel
 from parambudget.study.conditions import Condition, conditions
-from parambudget.study.model import Shape, Study, Training
+from parambudget.study.model import Study, Training
 from parambudget.study.own_data import OwnData
 from parambudget.training.spec import RunSpec
 
@@ -31,6 +33,7 @@ class Plan(BaseModel):
     study: Study
     data: DataSource
     training_code: str
+    fitted: dict[str, Network] = {}  # each model of the user's, under its settings as JSON
 
     @classmethod
     def read(cls, path: Path) -> "Plan":
@@ -61,27 +64,30 @@ class Plan(BaseModel):
         return self.trial_data if run.is_trial else self.data
 
     def prepared(self, data: DataSource) -> Path:
-        return DATA / f"{data.identity[:16]}-{self.training_code}"
+        return DATA / f"{data.identity[:16]}-{self.training_code.partition('+')[0]}"
 
-    def frame(self, condition: Condition) -> Frame:
-        return Frame(self.data.inputs, self.data.outputs, condition.study.training.layer_norm)
+    @property
+    def has_current_code(self) -> bool:
+        return self.training_code == code_with(self.study.other_families)
 
-    def widths(self, condition: Condition) -> dict[str, tuple[int, ...]]:
-        return {
-            name: solve(each, self.frame(condition)) if isinstance(each, Shape) else each
-            for name, each in condition.study.architectures.items()
-        }
+    def network(self, name: str, condition: Condition) -> Network:
+        architecture = condition.study.architectures[name]
+        if isinstance(architecture, OwnModel):
+            return self.fitted[architecture.model_dump_json()]
+        return design(architecture, self.data, condition.study.training.layer_norm)
+
+    def networks(self, condition: Condition) -> dict[str, Network]:
+        return {name: self.network(name, condition) for name in condition.study.architectures}
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
-        """Those to report, in the study's order. Architectures with equal widths share them."""
-        data, code = self.data.identity, self.training_code
+        """Those to report, in the study's order. Architectures that are one network share them."""
         return [
             run
             for condition in conditions(self.study)
-            for name, widths in self.widths(condition).items()
+            for name, network in self.networks(condition).items()
             for run in self._seeds_of(
-                name, _spec(data, code, widths, condition.study.training), condition.name
+                name, self._spec(network, condition.study.training), condition.name
             )
         ]
 
@@ -93,7 +99,7 @@ class Plan(BaseModel):
 
     def runs_between(self, first: str, last: str) -> list[PlannedRun]:
         """Both included. Refused if they would not be what the job was submitted for."""
-        if self.training_code != training_code():
+        if not self.has_current_code:
             raise InputError("the training code has changed under this job. Repeat the command.")
         if not {first, last} <= self.runs_by_id.keys():
             raise InputError("a later command has changed the study, and replaces this job.")
@@ -120,9 +126,17 @@ class Plan(BaseModel):
             for r in runs
         ]
 
-
-def _spec(data: str, code: str, widths: tuple[int, ...], training: Training) -> RunSpec:
-    """A setting that does nothing to this network stays at its default, so no run is repeated."""
-    settings: dict[str, Any] = training.in_effect().model_dump()
-    settings["residual"] = training.residual and len(widths) > 1
-    return RunSpec(data, code, widths, seed=0, **settings)
+    def _spec(self, network: Network, training: Training) -> RunSpec:
+        """A setting that does nothing to it stays at its default, so that no run is repeated."""
+        model, widths = network.model, network.widths
+        settings: dict[str, Any] = training.in_effect().model_dump()
+        settings["residual"] = training.residual and len(widths) > 1
+        unused = set(UNUSED_SETTINGS.get(model.kind, ()) if model else ())
+        settings |= Training().model_dump(include=unused)
+        code = self.training_code.partition("+")[0]
+        if not model:
+            return RunSpec(self.data.identity, code, widths, seed=0, **settings)
+        code += f"+{code_parts(self.training_code).get(model.kind)}"
+        return FamilySpec(
+            self.data.identity, code, widths, 0, **settings, model=model, size=network.size
+        )

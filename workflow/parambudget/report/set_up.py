@@ -6,8 +6,9 @@ from parambudget.data.own.account import pixel_inputs
 from parambudget.report.data import target_name
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import counted, listed, number
+from parambudget.study.architectures import Budgeted
 from parambudget.study.conditions import conditions
-from parambudget.study.model import MAX_CONDITIONS, Shape, Study
+from parambudget.study.model import MAX_CONDITIONS, Study
 
 _PROPER_NAMES = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD", "relu": "ReLU", "gelu": "GELU"}
 _INITIALISATIONS = {
@@ -62,7 +63,7 @@ def training_sentences(inputs: ReportInputs) -> str:
     sentences = [
         f"The networks are MLPs (activation: {setting(study, 'activation')}): {_networks(inputs)}.",
         "Widths were solved to meet a budget of parameters, biases included."
-        if any(isinstance(each, Shape) for each in study.architectures.values())
+        if any(isinstance(each, Budgeted) for each in study.architectures.values())
         else "",
         *(
             f"{'With' if name not in varied else 'In the conditions with'} {name}, {words}."

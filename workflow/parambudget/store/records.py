@@ -2,17 +2,20 @@
 
 import math
 import re
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from parambudget.data.dataset import Description
 from parambudget.errors import InputError
+from parambudget.families.spec import FamilySpec
 from parambudget.files import value_checksum
 from parambudget.training.history import Epoch, Score
 from parambudget.training.spec import RunSpec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
 _IMPLIED = {field.name: field.default for field in fields(RunSpec)}
 
@@ -27,7 +30,7 @@ class Environment:
 
 @dataclass(frozen=True)
 class RunRecord:
-    spec: RunSpec
+    spec: Annotated[FamilySpec | RunSpec, Field(union_mode="left_to_right")]
     data: Description
     parameters: int
     status: Literal["ok", "diverged"]
@@ -46,7 +49,9 @@ def quality(score: Score, data: Description) -> float:
 
 def lineage(spec: RunSpec) -> str:
     """Shared by the runs that differ in their number of epochs alone."""
-    settings = {k: v for k, v in vars(spec).items() if k != "epochs" and v != _IMPLIED[k]}
+    settings = {k: v for k in _IMPLIED if k != "epochs" and (v := vars(spec)[k]) != _IMPLIED[k]}
+    if isinstance(spec, FamilySpec):
+        settings["model"] = asdict(spec.model)
     return value_checksum(settings)[:16]
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from itertools import product
 
-from parambudget.study.model import Shape, Study, Vary
+from parambudget.study.architectures import Budgeted
+from parambudget.study.model import Study, Vary
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def conditions(study: Study) -> list[Condition]:
         changes = {
             "training": study.training.model_copy(update=of_training),
             "architectures": {
-                name: each.model_copy(update=budget) if isinstance(each, Shape) else each
+                name: each.model_copy(update=budget) if isinstance(each, Budgeted) else each
                 for name, each in study.architectures.items()
             },
             "vary": Vary(),

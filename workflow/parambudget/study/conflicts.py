@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from parambudget.study.architectures import Budgeted, Shape
 from parambudget.study.layers import Key
-from parambudget.study.model import Shape, Study
+from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 
 Mistakes = Iterator[tuple[Key, str]]
@@ -23,13 +24,13 @@ def conflicts(study: Study) -> Mistakes:
 
 
 def _of_budgets(study: Study) -> Mistakes:
-    shapes = {name: a for name, a in study.architectures.items() if isinstance(a, Shape)}
+    shapes = {name: a for name, a in study.architectures.items() if isinstance(a, Budgeted)}
     if study.vary.budget and not shapes:
         yield ("vary", "budget"), "changes no architecture; write them as {depth: 3}"
     for name, shape in shapes.items():
         if not (shape.budget or study.vary.budget):
             yield ("architectures", name, "budget"), "is missing; add it here, or under `vary:`"
-        if shape.first_width and shape.depth == 1:
+        if isinstance(shape, Shape) and shape.first_width and shape.depth == 1:
             text = "leaves no layer to fit to the budget; remove it, or raise the depth"
             yield ("architectures", name, "first_width"), text
 

@@ -4,18 +4,10 @@ from difflib import get_close_matches
 
 from pydantic_core import ErrorDetails
 
+from parambudget.study.architectures import OwnModel, Shape, Transformer
 from parambudget.study.generated import GENERATED
 from parambudget.study.layers import Key
-from parambudget.study.model import (
-    Analysis,
-    Margins,
-    Shape,
-    Study,
-    Training,
-    Tuning,
-    Tutorial,
-    Vary,
-)
+from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial, Vary
 from parambudget.study.own_data import OwnData
 from parambudget.study.values import Section
 
@@ -31,8 +23,12 @@ _SECTIONS: dict[Key, type[Section]] = {
     ("tutorial",): Tutorial,
 }
 _SHORT_FORMS = {"lr": "learning_rate", "sep": "delimiter", "label": "target"}
-_GENERATED_TAGS = {f"[{name}]": model for name, model in GENERATED.items()}
-_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *_GENERATED_TAGS)
+_TAGGED: dict[str, type[Section]] = {
+    "[transformer]": Transformer,
+    "[model]": OwnModel,
+    **{f"[{name}]": model for name, model in GENERATED.items()},
+}
+_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *_TAGGED)
 _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
@@ -62,8 +58,7 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
     key = tuple(part for part in error["loc"] if part not in _UNION_TAGS)
     kind, context = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
-        generated = _GENERATED_TAGS.get(str(error["loc"][-2:][0]))
-        return key, _nearest_key(key, generated) if generated else _unknown_key(key)
+        return key, _unknown_key(key, _TAGGED.get(str(error["loc"][-2:][0])))
     if kind == "missing":
         return key, "is missing; add it"
     if kind == "value_error":
@@ -84,12 +79,17 @@ def spell(key: Key) -> str:
     return "".join(parts).removeprefix(".")
 
 
-def _unknown_key(key: Key) -> str:
+def _unknown_key(key: Key, tagged: type[Section] | None) -> str:
     name = str(key[-1])
     if key == ("vary", "training"):
         return "unknown key here; list the settings directly under `vary:`"
     if name.isdigit() and key[0] == "architectures":
         return "unknown key; inside braces a comma ends a number, so write 100000, not 100,000"
+    if key[0] == "architectures" and name in Shape.model_fields | Transformer.model_fields:
+        takers = "a transformer" if name in Transformer.model_fields else "an MLP or a CNN"
+        return f"applies to {takers} only; remove it"
+    if tagged and (key[0] == "dataset" or name not in Training.model_fields):
+        return _nearest_key(key, tagged)
     for section, model in _SECTIONS.items():
         if name in model.model_fields:
             home = f"under `{spell(section)}:`" if section else "at the top level, not indented"

@@ -8,18 +8,16 @@ from typing import Annotated, Literal, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Discriminator,
     Field,
-    Tag,
     model_serializer,
     model_validator,
 )
 
 from parambudget.layout import STORE_NAME
+from parambudget.study.architectures import Architecture, Budget, Budgeted, OwnModel
 from parambudget.study.datasets import DatasetChoice
 from parambudget.study.values import (
     AnyCase,
-    Count,
     Distinct,
     MayBeEmpty,
     OneOrList,
@@ -33,9 +31,6 @@ from parambudget.study.values import (
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
 MAX_TENT_DEPTH = 16
-MAX_DEPTH = 200
-MAX_WIDTH = 100_000
-MAX_HIDDEN_PARAMETERS = 100_000_000
 
 _ADAMW_WEIGHT_DECAY = 0.01  # PyTorch's default
 
@@ -66,8 +61,6 @@ Init = Annotated[Literal["pytorch", "he_uniform"], AnyCase]
 Activation = Annotated[Literal["relu", "tanh", "gelu"], AnyCase]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 WeightDecay = Annotated[float, Field(ge=0, le=1000)]
-Budget = Annotated[Count, Field(ge=1, le=MAX_HIDDEN_PARAMETERS)]
-Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
 
 class Training(Section):
@@ -168,21 +161,8 @@ class Tutorial(Section):
     ] = Field(default=(1.0, 1000.0, 1e6), max_length=20)
 
 
-class Shape(Section):
-    """An architecture whose widths are solved for a budget."""
-
-    depth: int = Field(ge=1, le=MAX_DEPTH)
-    budget: Budget | None = None  # `vary` may give it
-    taper: float = Field(default=1.0, ge=0.1, le=1)  # of each layer's width to the one before
-    first_width: Width | None = None
-
-
+Measure = Literal["gradients", "units", "similarity"]
 ArchitectureName = Annotated[str, Field(max_length=80), AfterValidator(_label)]
-Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]
-Architecture = Annotated[
-    Annotated[Widths, Tag("[widths]")] | Annotated[Shape, Tag("[shape]")],
-    Discriminator(lambda value: "[shape]" if isinstance(value, dict | Shape) else "[widths]"),
-]
 
 
 class Study(Section):
@@ -200,6 +180,7 @@ class Study(Section):
     training: Annotated[Training, MayBeEmpty] = Training()
     vary: Annotated[Vary, MayBeEmpty] = Vary()
     tuning: Tuning | None = None
+    inside: Annotated[tuple[Annotated[Measure, AnyCase], ...], OneOrList, Distinct] = ()
     analysis: Annotated[Analysis, MayBeEmpty] = Analysis()
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     claims: Annotated[
@@ -207,6 +188,12 @@ class Study(Section):
     ] = ()
     tutorial: Annotated[Tutorial, MayBeEmpty] = Tutorial()
     training_code: str | None = None
+
+    @property
+    def other_families(self) -> set[str]:
+        """Besides MLPs: cnn, transformer or own."""
+        budgeted = (a for a in self.architectures.values() if isinstance(a, Budgeted))
+        return {"own" if isinstance(a, OwnModel) else a.family for a in budgeted} - {"mlp"}
 
     def values(self, setting: str) -> tuple[object, ...]:
         """Of a training setting, over the conditions."""

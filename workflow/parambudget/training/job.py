@@ -1,20 +1,19 @@
 """A training job: its runs, in groups that suit the device, from checkpoints into the store."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from parambudget.data.dataset import Dataset
 from parambudget.devices.device import Device
-from parambudget.errors import InputError
-from parambudget.planning.runs import PlannedRun, by_network, describe
+from parambudget.families.build import first_state
+from parambudget.planning.runs import PlannedRun, describe
 from parambudget.store.checkpoints import Checkpoint, furthest_checkpoints
 from parambudget.store.runs import RunStore
 from parambudget.training.loop import train
-from parambudget.training.mlp import initial_weights
 from parambudget.training.recorder import Recorder
-from parambudget.training.state import State
+from parambudget.training.sharing import in_groups
 
 
 def train_into_store(
@@ -23,37 +22,8 @@ def train_into_store(
     missing = [run for run in runs if not store.has(run.id)]
     if not missing:
         print(f"{describe(runs)}: already stored")
-    problems = []
-    for seeds in by_network(missing):
-        try:
-            _train_seeds(seeds, data, store, device)
-        except InputError as error:  # one network's trouble must not cost the others
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
-
-
-def _train_seeds(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
-    most = len(runs)
-    while runs:
-        rounds = math.ceil(
-            len(runs) / min(most, device.runs_at_once(runs[0].spec, data.description))
-        )
-        size = math.ceil(len(runs) / rounds)
-        try:
-            _train_group(runs[:size], data, store, device)
-        except (MemoryError, RuntimeError) as error:
-            if not device.is_out_of_memory(error):
-                raise
-            if size == 1:
-                raise InputError(
-                    f"{runs[0].label} does not fit into the memory of {device.name}. "
-                    "Free some, choose another `device`, or use a smaller network or batch_size."
-                ) from error
-            most = size // 2
-            print(f"{describe(runs[:size])}: out of memory; going on with at most {most} at once")
-        else:
-            runs = runs[size:]
+    train_group = partial(_train_group, data=data, store=store, device=device)
+    in_groups(train_group, missing, data.description, device)
 
 
 def _train_group(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
@@ -83,5 +53,4 @@ def _train_together(
 
 
 def _beginning(run: PlannedRun, data: Dataset) -> Checkpoint:
-    state = State(initial_weights(run.spec, data.description), optimizer={})
-    return Checkpoint(history=(), state=state, environments=())
+    return Checkpoint(history=(), state=first_state(run.spec, data.description), environments=())

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from parambudget.data.dataset import Dataset
 from parambudget.devices.device import Device
+from parambudget.planning.networks import size_of
 from parambudget.planning.runs import PlannedRun, describe
 from parambudget.store.checkpoints import Checkpoint, write_checkpoint
 from parambudget.store.records import Environment, RunRecord, quality
@@ -83,16 +84,15 @@ class Recorder:
         write_checkpoint(self._store.folder(self._runs[member].id), checkpoint)
 
     def _write_run(self, member: int, outcome: Outcome) -> None:
-        run = self._runs[member]
+        run, data = self._runs[member], self._data.description
         folder = self._store.folder(run.id)
         write_weights(folder, outcome.weights)
         if outcome.predictions is not None:
-            labels, target = self._data.test.labels, self._data.description.target
-            write_predictions(folder, outcome.predictions, labels, target)
+            write_predictions(folder, outcome.predictions, self._data.test.labels, data.target)
         record = RunRecord(
             spec=run.spec,
-            data=self._data.description,
-            parameters=sum(tensor.size for tensor in outcome.weights.values()),
+            data=data,
+            parameters=size_of(run.spec, data.inputs, data.outputs).parameters,
             status="diverged" if outcome.predictions is None else "ok",
             history=outcome.history,
             environments=self._environments(member),

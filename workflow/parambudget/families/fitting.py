@@ -1,0 +1,121 @@
+"""Finding the width at which a user's own model comes nearest to its budget."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from parambudget.data.dataset import Description
+from parambudget.errors import InputError
+from parambudget.families.build import fresh_network
+from parambudget.families.engine import on_the_host
+from parambudget.families.measuring import measured_size
+from parambudget.families.request import Fit, Request
+from parambudget.families.spec import FamilySpec, Size
+from parambudget.families.user_code import failure_of, imported_files, importing_from
+from parambudget.planning.fingerprint import code_checksum
+from parambudget.planning.programs import answer
+from parambudget.study.architectures import MAX_WIDTH
+from parambudget.training.network import count_parameters
+
+# A model may take only some widths, such as the multiples of its heads.
+_MOST_SKIPPED = 64
+_BATCH = 3
+
+
+def fit(request: Request) -> Fit:
+    with importing_from(Path()):
+        width = _nearest_width(request)
+        size = measured_size(_working_network(request, width), _batch(request))
+        _require_random_start(request, width)
+        files = imported_files(request.model.family)
+    sources = tuple((name, code_checksum(file)) for name, file in files.items())
+    return Fit(
+        width=width,
+        model=replace(request.model, sources=sources),
+        size=size,
+        files=tuple(map(str, files.values())),
+    )
+
+
+def _nearest_width(request: Request) -> int:
+    """By bisection, so the count must not fall as the width grows."""
+    family, budget = request.model.family, request.budget
+
+    @cache
+    def first_from(width: int) -> tuple[int, int]:
+        """The first width that works, and its count."""
+        for tried in range(width, width + _MOST_SKIPPED):
+            try:
+                return tried, count_parameters(_working_network(request, tried))
+            except (ImportError, SyntaxError, SystemExit) as error:
+                raise InputError(
+                    f"{failure_of(family, error)}. Mend that. Modules are looked for in "
+                    f"{Path.cwd()}, then among the installed ones."
+                ) from error
+            except InputError:
+                raise
+            except Exception as error:
+                failure = failure_of(family, error)
+        shape = request.model.grid.shape if request.model.grid else (request.inputs,)
+        raise InputError(
+            f"{failure}. That was at width {tried:,}, and none from {width:,} on works. "
+            f"It must take a width, and its model a batch of shape {(_BATCH, *shape)}."
+        )
+
+    low = high = 1
+    if (smallest := first_from(1)[1]) > budget:
+        raise InputError(
+            f"the budget of {budget:,} is too small. The smallest that works is {smallest:,}."
+        )
+    while first_from(high)[1] < budget:
+        if high == MAX_WIDTH:
+            raise InputError(
+                f"{family} has only {first_from(high)[1]:,} parameters at width {MAX_WIDTH:,}. "
+                "Let it grow with the width, or lower the budget."
+            )
+        low, high = high, min(2 * high, MAX_WIDTH)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if first_from(middle)[1] < budget else (low, middle)
+    return min(first_from(low), first_from(high), key=lambda found: abs(found[1] - budget))[0]
+
+
+def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
+    """After one step's passes, so that it fails here and not in a job."""
+    unsized = Size(0, 0, 0, 0, 0, 0)
+    spec = FamilySpec(
+        "", "", (width,), seed, 1, _BATCH, "", 0.0, "", "", model=request.model, size=unsized
+    )
+    data = Description(_BATCH, _BATCH, request.inputs, tuple(range(request.outputs)), None)
+    network = fresh_network(spec, data)
+    outputs, wanted = network(_batch(request)), (_BATCH, request.outputs)
+    if not torch.is_tensor(outputs) or outputs.shape != wanted:
+        given = f"shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "no tensor"
+        raise InputError(
+            f"{request.model.family} gives {given} for {_BATCH} examples. Let it give shape "
+            f"{wanted}; an argument `outputs` gets that number."
+        )
+    outputs.sum().backward()
+    on_the_host(network.state_dict())
+    return network
+
+
+def _require_random_start(request: Request, width: int) -> None:
+    first, second = (_working_network(request, width, seed).parameters() for seed in (0, 1))
+    if all(map(torch.equal, first, second)):
+        raise InputError(
+            f"{request.model.family} gives the same weights under every seed, which would hide "
+            "their noise. Let it build a new model each time, and set no seed itself."
+        )
+
+
+def _batch(request: Request) -> torch.Tensor:
+    return torch.linspace(-1, 1, _BATCH * request.inputs).view(_BATCH, -1)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    answer(lambda question: fit(Request.model_validate_json(question)).model_dump_json().encode())

@@ -1,0 +1,19 @@
+"""What planning asks about a user's own model, and what it is told."""
+
+from pydantic import BaseModel
+
+from parambudget.families.spec import Model, Size
+
+
+class Request(BaseModel):
+    model: Model
+    budget: int
+    inputs: int
+    outputs: int
+
+
+class Fit(BaseModel):
+    width: int
+    model: Model  # with its sources
+    size: Size
+    files: tuple[str, ...]  # of those sources

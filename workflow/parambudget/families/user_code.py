@@ -1,0 +1,82 @@
+"""Importing a user's model: where from, which files are theirs, and what to say if it fails."""
+
+import importlib
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from parambudget.errors import InputError
+from parambudget.families.spec import FamilySpec, Model
+from parambudget.layout import PACKAGE
+from parambudget.planning.fingerprint import code_checksum
+from parambudget.training.spec import RunSpec
+
+
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Without bytecode, which Python would take for current after a quick edit of equal length."""
+    place, before = str(folder.absolute()), sys.dont_write_bytecode
+    sys.path.insert(0, place)
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.path.remove(place)
+        sys.dont_write_bytecode = before
+
+
+@contextmanager
+def running_user_code(spec: RunSpec) -> Iterator[None]:
+    """A model may import, or fail, only once it runs."""
+    if not (isinstance(spec, FamilySpec) and spec.model.kind == "own"):
+        yield
+        return
+    try:
+        with importing_from(Path()):
+            yield
+    except (InputError, OSError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{failure_of(spec.model.family, error)}. Mend that, and repeat the command."
+        ) from error
+
+
+def imported_files(function: str) -> dict[str, Path]:
+    """By module: the function's own package, and all else that is no installed library."""
+    package, files = function.partition(":")[0].partition(".")[0], {}
+    for name, module in sorted(sys.modules.items()):
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        if (
+            file.is_absolute()
+            and file.is_file()
+            and (name.partition(".")[0] == package or _is_users(file))
+        ):
+            files[name] = file
+    return files
+
+
+def require_same_code(model: Model) -> None:
+    for name, checksum in model.sources:
+        file = Path(importlib.import_module(name).__file__ or "")
+        if code_checksum(file) != checksum:
+            raise InputError(
+                f"{file} is no longer the code of this run. Restore it, or run the study again."
+            )
+
+
+def failure_of(function: str, error: BaseException) -> str:
+    """With the last line of the user's that was reached."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_users(Path(f.filename))]
+    place = f" in {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
+    text = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{function} fails{place} with {type(error).__name__}: {text}"
+
+
+def _is_users(file: Path) -> bool:
+    ours = (PACKAGE, PACKAGE.with_name("scripts"), Path(sysconfig.get_path("stdlib")))
+    installed = {"site-packages", "dist-packages"} & set(file.parts)
+    return file.is_file() and not installed and not any(map(file.is_relative_to, ours))

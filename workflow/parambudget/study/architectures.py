@@ -1,0 +1,77 @@
+"""What a study may say about a network."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Discriminator, Field, Tag
+
+from parambudget.study.values import AnyCase, Count, Section, Some
+
+MAX_DEPTH = 200
+MAX_WIDTH = 100_000
+MAX_HIDDEN_PARAMETERS = 100_000_000
+# Of `training`. A transformer always has these two, and a user's function decides all five.
+UNUSED_SETTINGS = {
+    "transformer": ("residual", "layer_norm"),
+    "own": ("init", "activation", "dropout", "residual", "layer_norm"),
+}
+
+Budget = Annotated[Count, Field(ge=1, le=MAX_HIDDEN_PARAMETERS)]
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
+Depth = Annotated[int, Field(ge=1, le=MAX_DEPTH)]
+
+
+def _import_path(text: str) -> str:
+    """As package.module:function, also if it has a dot for the colon, or a file's path."""
+    *modules, function = re.split(r"[./:]", text.strip().removeprefix("./").replace(".py:", ":"))
+    if not modules or function == "py" or not all(map(str.isidentifier, [*modules, function])):
+        raise ValueError(
+            f"{text!r} is no family; write mlp, cnn, transformer, or the import path of your "
+            "function, such as my_models:build for one in my_models.py in the working directory"
+        )
+    return f"{'.'.join(modules)}:{function}"
+
+
+class Budgeted(Section):
+    """An architecture whose widths are solved for a budget."""
+
+    family: str
+    budget: Budget | None = None  # `vary` may give it
+
+
+class Shape(Budgeted):
+    family: Annotated[Literal["mlp", "cnn"], AnyCase] = "mlp"
+    depth: Depth
+    taper: float = Field(default=1.0, ge=0.1, le=1)  # of each layer's width to the one before
+    first_width: Width | None = None
+
+
+class Transformer(Budgeted):
+    family: Annotated[Literal["transformer"], AnyCase] = "transformer"
+    depth: Depth
+    heads: int = Field(default=2, ge=1, le=256)
+    patch: int | None = Field(default=None, ge=1)
+
+
+class OwnModel(Budgeted):
+    family: Annotated[str, AfterValidator(_import_path)]
+    depth: Depth | None = None
+
+
+def _kind(value: object) -> str:
+    if not isinstance(value, dict | Budgeted):
+        return "[widths]"
+    family = str(dict(value).get("family", "mlp")).lower()
+    return {"mlp": "[shape]", "cnn": "[shape]", "transformer": "[transformer]"}.get(
+        family, "[model]"
+    )
+
+
+Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]
+Architecture = Annotated[
+    Annotated[Widths, Tag("[widths]")]
+    | Annotated[Shape, Tag("[shape]")]
+    | Annotated[Transformer, Tag("[transformer]")]
+    | Annotated[OwnModel, Tag("[model]")],
+    Discriminator(_kind),
+]
