@@ -10,7 +10,8 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/train.smk"
 
 
-# Only training is sent to a cluster. A job there must not read the study, which may have changed.
+# Only training and its replays go to a cluster. A job there must not read the study, which may
+# have changed.
 if workflow.is_main_process:
 
     # Reads the study (config/config.yaml, unless --configfile names another) and finds the runs
@@ -21,6 +22,7 @@ if workflow.is_main_process:
     include: "workflow/rules/data.smk"
     include: "workflow/rules/tune.smk"
     include: "workflow/rules/aggregate.smk"
+    include: "workflow/rules/inside.smk"
     include: "workflow/rules/claims.smk"
     include: "workflow/rules/report.smk"
 
@@ -30,6 +32,7 @@ if workflow.is_main_process:
             RECEIPTS,
             rules.plan.output,
             rules.aggregate.output,
+            LOOK_INSIDE,
             TUTORIAL_FINDINGS,
             rules.judge_claims.output,
             rules.require_exact_claims.output,

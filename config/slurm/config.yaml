@@ -7,11 +7,12 @@ default-resources:
   # slurm_partition: "'cpu'" # for studies with `device: cpu`
   tmpdir: system_tmpdir
 set-resources:
-  train_on_gpu:
+  train_on_gpu: &on_a_gpu
     slurm_partition: "'gpu'"
     gpu: 1 # --gpus=1; or replace this line with `gres: "'gpu:1'"`
     # gpu_model: "'a100'" # --gpus=a100:1
     # constraint: "'a100'" # --constraint=a100
+  replay_on_gpu: *on_a_gpu
 
 # How much is queued or running at once.
 jobs: 20

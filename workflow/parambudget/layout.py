@@ -12,6 +12,7 @@ STORE = RESULTS / STORE_NAME
 # No study's name may start with an underscore, so these are free.
 DATA = RESULTS / "_data"
 TUNED_RECEIPTS = RESULTS / "_tuned"
+REPLAY_RECEIPTS = RESULTS / "_replayed"
 CACHE = Path(".snakemake/parambudget")
 
 
@@ -67,6 +68,10 @@ class StudyFolder:
     @property
     def tuned(self) -> Path:
         return self.path / "work/tuned"
+
+    @property
+    def trained(self) -> Path:
+        return self.path / "work/trained"
 
     @property
     def data(self) -> Path:

@@ -8,7 +8,7 @@ WORKFLOW = Path(str(workflow.current_basedir)).parent
 # The package beside these rules, whichever other copy is installed.
 sys.path.insert(0, str(WORKFLOW))
 
-from parambudget.layout import RESULTS, STORE, StudyFolder
+from parambudget.layout import REPLAY_RECEIPTS, RESULTS, STORE, TUNED_RECEIPTS, StudyFolder
 from parambudget.planning.packs import Pack
 from parambudget.store.records import RUN_ID
 from parambudget.store.runs import RECEIPT
@@ -44,10 +44,14 @@ def command(name, arguments):
     return f"{invocation(name)} {arguments} 2>&1 | tee {{log:q}}"
 
 
+def is_replay(wildcards):
+    return wildcards.place == REPLAY_RECEIPTS.name
+
+
 def asked(question):
     """A resource, from a pack and the attempt. A job that has been started no longer needs it."""
 
     def answer(wildcards, attempt):
-        return question(PACKS[wildcards.first], attempt) if workflow.is_main_process else 1
+        return question(pack_of(wildcards), attempt) if workflow.is_main_process else 1
 
     return answer

@@ -2,7 +2,7 @@
 
 
 rule fetch_data:
-    """From the user's sources, the shipped copy or torchvision's mirrors, in that order."""
+    """From the user's sources, a copy on this machine or torchvision's mirrors, in that order."""
     input:
         plan=ancient(FOLDER.plan),
     output:
@@ -44,7 +44,7 @@ DESCRIPTION = Stage("describe_data", PLAN.model_dump(include={"data"}), files=[F
 
 
 rule describe_data:
-    """How a user's own data was read, its repeated rows, and its baselines."""
+    """How data was read or generated, its repeated rows, and its baselines."""
     input:
         DESCRIPTION.if_outdated,
         plan=ancient(FOLDER.plan),

@@ -9,6 +9,7 @@ REPORT = Stage(
     files=[
         *CLAIMS.files,
         *DATA_PROFILE,
+        *INSIDE_TABLES,
         FOLDER.provenance,
         FOLDER.page,
         *MANUSCRIPT,
@@ -25,6 +26,7 @@ rule render_report:
         REPORT.if_outdated,
         TABLES,
         DATA_PROFILE,
+        LOOK_INSIDE,
         FOLDER.table("claims"),
         FOLDER.provenance,
         plan=FOLDER.plan,

@@ -6,7 +6,7 @@ from functools import cache
 from parambudget.console import plain_errors
 from parambudget.data.catalog import CATALOG
 from parambudget.files import value_checksum, write_atomically
-from parambudget.layout import CACHE, DATA, PACKAGE, TUNED_RECEIPTS
+from parambudget.layout import CACHE, DATA, PACKAGE
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.fingerprint import fingerprint
 from parambudget.planning.gpus import choose_gpus
@@ -30,27 +30,40 @@ def runs_in_flight():
     return None if limit is None or limit.value is None else max(1, int(limit.value))
 
 
-def packs():
+@cache
+def gpus():
+    return choose_gpus(STUDY.device, not IN_CONDA)
+
+
+def packs_of(runs):
+    """By their first runs."""
     if RUNS_IN_FLIGHT:
-        return cluster_packs(PLAN, BACKLOG.missing, RUNS_IN_FLIGHT)
-    gpus = choose_gpus(STUDY.device, not IN_CONDA) if BACKLOG.missing else []
-    local = local_packs(PLAN, BACKLOG.missing, gpus)
-    # Given a limit on memory, Snakemake itself starts fewer jobs.
-    limited = "mem_mb" in workflow.resource_settings.resources
-    require_memory(local, 1 if limited else workflow.resource_settings.cores or 1)
-    return local
+        packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT)
+    else:
+        packs = local_packs(PLAN, runs, gpus() if runs else [])
+        # Given a limit on memory, Snakemake itself starts fewer jobs.
+        limited = "mem_mb" in workflow.resource_settings.resources
+        require_memory(packs, 1 if limited else workflow.resource_settings.cores or 1)
+    return {pack.first: pack for pack in packs}
 
 
-def receipt(pack):
+def receipt(pack, place=None):
     device = pack.device.replace(":", "")  # some file systems refuse a colon
     # A tuned run has no folder in the store until its learning rate is chosen.
-    place = (TUNED_RECEIPTS if pack.waits_for_tuning else STORE).name
+    place = place or (TUNED_RECEIPTS if pack.waits_for_tuning else STORE)
     return RECEIPT_PATTERN.format(
-        place=place, first=pack.first, last=pack.last, device=device, study=STUDY.name
+        place=place.name, first=pack.first, last=pack.last, device=device, study=STUDY.name
     )
 
 
-def needed_by(pack):
+def pack_of(wildcards):
+    return (REPLAYS if is_replay(wildcards) else PACKS)[wildcards.first]
+
+
+def needed_by(wildcards):
+    pack = pack_of(wildcards)
+    if is_replay(wildcards):
+        return [PLAN.prepared(pack.data), FOLDER.trained]
     return [PLAN.prepared(pack.data), *(rules.tune.output if pack.waits_for_tuning else [])]
 
 
@@ -60,7 +73,7 @@ with plain_errors():
     STUDY = read_study(study_files(), workflow.config_settings.config)
     PLAN = make_plan(STUDY)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
-    PACKS = {pack.first: pack for pack in packs()}
+    PACKS, REPLAYS = packs_of(BACKLOG.missing), packs_of(BACKLOG.untraced)
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"

@@ -1,6 +1,7 @@
 """From a plan's stored runs to its tables, provenance and filled-in study."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 import pandas as pd
 
@@ -21,6 +22,7 @@ from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_predictions
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.files import write_study
+from parambudget.study.model import Measure
 
 
 def aggregate(plan: Plan, store: RunStore) -> None:
@@ -31,6 +33,8 @@ def aggregate(plan: Plan, store: RunStore) -> None:
         write_table(joined((c, tables[name]) for c, tables in parts), folder.table(name))
     runs = [(condition, tables["runs"]) for condition, tables in parts]
     write_table(interactions_table(runs, plan.study.analysis), folder.table("interactions"))
+    for name in {*get_args(Measure)} - {*plan.study.inside}:
+        folder.table(name).unlink(missing_ok=True)  # from when the study asked for it
     collect_provenance(plan, records).write(folder.provenance)
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}

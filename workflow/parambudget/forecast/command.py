@@ -13,6 +13,7 @@ from tabulate import tabulate
 
 from parambudget.analysis.fairness import parameters_table
 from parambudget.analysis.metrics import task_of
+from parambudget.data.axes import grid_words
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
 from parambudget.data.own.parts import Reading
@@ -40,13 +41,14 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
     yield _data(plan, reading)
     yield from _networks(plan)
     yield _runs(plan, backlog)
-    if not backlog.missing:
+    if not (backlog.missing or backlog.untraced):
         yield "Nothing is left to train."
         return
     gpus = choose_gpus(plan.study.device)
-    packs = local_packs(plan, backlog.missing, gpus)
-    require_memory(packs, cores)
-    duration = _duration(expected_seconds(packs, reading.data, cores))
+    packs, replays = (local_packs(plan, runs, gpus) for runs in (backlog.missing, backlog.untraced))
+    for jobs in (packs, replays):
+        require_memory(jobs, cores)
+    duration = _duration(expected_seconds(packs, replays, reading.data, cores))
     where = counted(len(gpus), "GPU") if gpus else counted(cores, "core")
     yield f"Expected time of the training: about {duration} on {where} of this machine."
 
@@ -67,6 +69,8 @@ def _data(plan: Plan, reading: Reading) -> str:
         f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
         f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
     ]
+    if plan.study.other_families and plan.data.grid:
+        lines.append(f"An example is {grid_words(plan.data.grid)}.")
     if plan.study.tuning:
         examples = data_for(plan.trial_data, reading).description.test_examples
         lines.append(f"Tuning validates on {counted(examples, 'example')}.")
@@ -96,6 +100,8 @@ def _runs(plan: Plan, backlog: Backlog) -> str:
     lines = [f"Runs: {bound}{counts[False, True]:,} to train, {counts[False, False]:,} stored."]
     if plan.study.tuning:
         lines.insert(0, f"Trials: {counts[True, True]:,} to train, {counts[True, False]:,} stored.")
+    if backlog.untraced:
+        lines.append(f"Replays for the gradients: {bound}{len(backlog.untraced):,}.")
     return "\n".join(lines)
 
 

@@ -84,11 +84,14 @@ class Timer:
         return self._imports[is_plain]
 
 
-def expected_seconds(packs: Sequence[Pack], data: Dataset, cores: int) -> float:
-    """Tuned runs wait for all trials. Several GPUs are taken to be like the first."""
-    on_gpu = packs[0].device != "cpu"
-    timer = Timer(open_device(packs[0].device), data, on_gpu)
+def expected_seconds(
+    packs: Sequence[Pack], replays: Sequence[Pack], data: Dataset, cores: int
+) -> float:
+    """Tuned runs wait for all trials, and replays for all runs. All GPUs count like the first."""
+    device = [*packs, *replays][0].device
+    timer = Timer(open_device(device), data, device != "cpu")
     phases = [[timer.job(p) for p in packs if p.waits_for_tuning == late] for late in (False, True)]
+    phases.append(list(map(timer.job, replays)))
     return sum(max(sum(jobs) / min(cores, len(jobs)), *jobs) for jobs in phases if jobs)
 
 

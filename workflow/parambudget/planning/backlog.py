@@ -1,4 +1,4 @@
-"""Which of a plan's runs are still to be trained."""
+"""Which of a plan's runs are still to be trained, or replayed."""
 
 import sys
 from contextlib import suppress
@@ -8,17 +8,19 @@ from pathlib import Path
 from parambudget.errors import InputError
 from parambudget.layout import CACHE
 from parambudget.planning.file_cache import cached
-from parambudget.planning.fingerprint import code_parts, code_with
+from parambudget.planning.fingerprint import code_parts, code_with, probing_code
 from parambudget.planning.plan import Plan
 from parambudget.planning.runs import by_network
 from parambudget.planning.tuning import settled
 from parambudget.store.runs import DamagedRunError, RunStore
+from parambudget.store.traces import read_trace
 
 
 @dataclass(frozen=True)
 class Backlog:
     stored: dict[str, str]  # by their real ids, with their checksums
     missing: list[str]  # by their ids in the plan; with those whose rate is still to be chosen
+    untraced: list[str]  # likewise, if the study asks for gradients
 
 
 def find_backlog(plan: Plan, store: RunStore) -> Backlog:
@@ -28,7 +30,7 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
         store.verify(folder.name)
         return store.checksum(folder.name)
 
-    backlog, damage = Backlog({}, []), []
+    backlog, damage = Backlog({}, [], []), []
     with cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed:
         for seeds in by_network(list(plan.runs_by_id.values())):
             if any(trial.id not in backlog.stored for trial in seeds[0].sweep):
@@ -44,10 +46,33 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
                     damage.append(str(error))
     if damage:
         raise InputError("\n".join(damage))
+    if "gradients" in plan.study.inside:
+        backlog.untraced.extend(_untraced(plan, {*backlog.missing}, store))
     if backlog.missing:
         _require_current_code(plan, backlog.missing)
         _mention_earlier_code(plan)
     return backlog
+
+
+def has_current_trace(store: RunStore, run: str) -> bool:
+    trace = read_trace(store, run)
+    return trace is not None and trace.code == probing_code()
+
+
+def _untraced(plan: Plan, missing: set[str], store: RunStore) -> list[str]:
+    runs = [run for run in plan.runs_by_id.values() if not run.is_trial]
+    stored = [run for run in runs if run.id not in missing]
+    real_ids = {run.id: real.id for run, real in zip(stored, settled(stored, store), strict=True)}
+    if plan.has_current_code:
+        return [
+            r.id for r in runs if r.id in missing or not has_current_trace(store, real_ids[r.id])
+        ]
+    if not all(read_trace(store, run) for run in real_ids.values()):
+        raise InputError(
+            f"inside: gradients need a replay, and the code {plan.training_code} is gone. "
+            "Remove `gradients`, or `training_code`."
+        )
+    return []
 
 
 def _require_current_code(plan: Plan, missing: list[str]) -> None:

@@ -34,6 +34,11 @@ def code_with(kinds: Iterable[str]) -> str:
     return "+".join([training_code(), *parts])
 
 
+@cache
+def probing_code() -> str:
+    return fingerprint(PACKAGE / "inside/gradients.py")
+
+
 def code_parts(code: str) -> dict[str, str]:
     """Each under its name: "code", or a family's."""
     return {part.partition("-")[0]: part for part in code.split("+")}

@@ -4,6 +4,7 @@ import math
 
 from parambudget.data.source import DataSource
 from parambudget.errors import InputError
+from parambudget.inside.sampling import MAX_SIMILARITY_LAYERS
 from parambudget.planning.data import find_source
 from parambudget.planning.fingerprint import code_with
 from parambudget.planning.networks import Network, design
@@ -27,7 +28,10 @@ def make_plan(study: Study) -> Plan:
     fitted: dict[str, Network] = {}
     for condition in conditions(study):
         _check_networks(condition.study, data, fitted)
-    return Plan(study=_for_its_task(study, data), data=data, training_code=code, fitted=fitted)
+    plan = Plan(study=_for_its_task(study, data), data=data, training_code=code, fitted=fitted)
+    if "similarity" in study.inside:
+        _check_similarity(plan)
+    return plan
 
 
 def _for_its_task(study: Study, data: DataSource) -> Study:
@@ -62,6 +66,15 @@ def _check_size(study: Study) -> None:
         raise InputError(
             f"the study {study.name!r} has {tests:,} pairs of architectures × pairs of conditions, "
             f"and the limit is {MAX_INTERACTIONS:,}. Use fewer architectures, or `vary` less."
+        )
+
+
+def _check_similarity(plan: Plan) -> None:
+    networks = plan.networks(conditions(plan.study)[0]).values()
+    if (layers := sum(len(network.widths) for network in networks)) > MAX_SIMILARITY_LAYERS:
+        raise InputError(
+            f"the study {plan.study.name!r} has {layers:,} hidden layers in all, and the limit for "
+            f"`inside: similarity` is {MAX_SIMILARITY_LAYERS}. Remove that, or some architectures."
         )
 
 

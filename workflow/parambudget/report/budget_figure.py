@@ -1,10 +1,11 @@
-"""The test score against the budget, for a study that varies it."""
+"""The test score against the budget, and against compute."""
 
 from collections.abc import Sequence
 
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from parambudget.analysis.groups import groups_of
@@ -27,10 +28,41 @@ def by_other_settings(inputs: ReportInputs) -> dict[str, list[ReportInputs]]:
 
 def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
     """At each network's real count, so that one of fixed widths stays where it is."""
-    metric, names = parts[0].task.test, parts[0].study.architectures
     figure = new_figure("What does a larger budget buy?", _without_budget(parts[0]), 4.2)
     axes = figure.subplots()
-    counts = [part.parameters["parameters"].tolist() for part in parts]
+    _draw_means(axes, parts, "parameters")
+    budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
+    ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
+    axes.set(xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(parts[0].task.test))
+    axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    add_architecture_legend(figure, list(map(wrapped, parts[0].study.architectures)))
+    return figure
+
+
+def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
+    figure = new_figure("Is it the parameters, or the compute?", _without_budget(parts[0]), 4.0)
+    panels = figure.subplots(1, 2, sharey=True)
+    labels = {"parameters": "Parameters", "flops": "FLOPs for each example"}
+    for axes, (column, label) in zip(panels, labels.items(), strict=True):
+        _draw_means(axes, parts, column)
+        sizes = [max(1, size) for part in parts for size in part.parameters[column]]
+        axes.set(
+            xlim=(min(sizes) / 2.5, max(sizes) * 2.5), xscale="log", xlabel=f"{label} (logarithmic)"
+        )
+        axes.xaxis.set_major_locator(
+            LogLocator(subs=(1, 3) if max(sizes) < 200 * min(sizes) else (1,))
+        )
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_minor_locator(NullLocator())
+    panels[0].set_ylabel(axis_label(parts[0].task.test))
+    add_architecture_legend(figure, list(map(wrapped, parts[0].study.architectures)))
+    return figure
+
+
+def _draw_means(axes: Axes, parts: Sequence[ReportInputs], column: str) -> None:
+    metric, names = parts[0].task.test, parts[0].study.architectures
+    counts = [part.parameters[column].tolist() for part in parts]
     groups = [groups_of(part.runs, metric) for part in parts]
     for position in range(len(names)):
         own = {
@@ -47,16 +79,9 @@ def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
                 )
                 drawn += bar.get_children()
         shift = _SIDE_BY_SIDE_INCHES * ((position + 0.5) / len(names) - 0.5)
-        shifted = axes.transData + ScaledTranslation(shift, 0, figure.dpi_scale_trans)
+        shifted = axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans)
         for artist in drawn:  # only now, or the axes' limits would not follow the data
             artist.set_transform(shifted)
-    budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
-    ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
-    axes.set(xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(metric))
-    axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    add_architecture_legend(figure, list(map(wrapped, names)))
-    return figure
 
 
 def _without_budget(part: ReportInputs) -> str:

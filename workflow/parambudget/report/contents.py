@@ -19,8 +19,10 @@ from parambudget.report import (
     budget_figure,
     comparison_figures,
     comparison_tables,
+    layer_figures,
     method,
     set_up,
+    similarity,
     study_tables,
     training_figures,
     tuning,
@@ -30,6 +32,7 @@ from parambudget.report import (
 from parambudget.report.data import data_section
 from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
+from parambudget.report.inside import replay_sentence
 from parambudget.report.markup import (
     Table,
     bullets,
@@ -38,6 +41,7 @@ from parambudget.report.markup import (
     folded,
     stacked,
     table,
+    titled,
     with_powers,
 )
 from parambudget.report.parameters import parameters_overview
@@ -107,9 +111,10 @@ class Report:
         return Piece(table(stacked(tables) if any(t != first for t in others) else first))
 
     def accuracy_against_budget(self) -> Piece:
-        series = budget_figure.by_other_settings(self._inputs).items()
-        draw = budget_figure.accuracy_against_budget
-        return Piece(*(self._figure(draw, parts, settings) for settings, parts in series))
+        return self._over_budgets(budget_figure.accuracy_against_budget)
+
+    def accuracy_against_compute(self) -> Piece:
+        return self._over_budgets(budget_figure.accuracy_against_compute)
 
     def learning_rate_sweep(self) -> Piece:
         return self._for_each_condition(tuning.learning_rate_sweep)
@@ -148,6 +153,33 @@ class Report:
             return f"{shown} of {counted(tests, 'case')}, by p"
 
         return self._for_each_metric(comparison_tables.changes_table, title)
+
+    def gradient_norms(self) -> Piece:
+        return self._for_each_condition(layer_figures.gradient_norms)
+
+    def update_sizes(self) -> Piece:
+        return self._for_each_condition(layer_figures.update_sizes)
+
+    def replays(self) -> Piece:
+        return Piece(element("p", replay_sentence(self._inputs)))
+
+    def dead_units(self) -> Piece:
+        return self._for_each_condition(layer_figures.dead_units)
+
+    def effective_rank(self) -> Piece:
+        return self._for_each_condition(layer_figures.effective_rank)
+
+    def similarity_of_layers(self) -> Piece:
+        return self._for_each_condition(similarity.similarity_of_layers)
+
+    def similarity_of_networks(self) -> Piece:
+        return self._for_each_condition(similarity.similarity_of_networks)
+
+    def last_layers(self) -> Piece:
+        pairs = stacked({p.condition: similarity.last_layers_table(p) for p in self._parts})
+        return Piece(
+            titled("Last hidden layers: mean CKA, with the range over pairs of runs", pairs)
+        )
 
     def tent_map(self) -> Piece:
         return Piece(
@@ -197,6 +229,10 @@ class Report:
             return element("h4", heading) + content if primary else folded(heading, content)
 
         return Piece(*map(section, self._inputs.metrics))
+
+    def _over_budgets(self, draw: Callable[[list[ReportInputs]], Figure]) -> Piece:
+        series = budget_figure.by_other_settings(self._inputs).items()
+        return Piece(*(self._figure(draw, parts, settings) for settings, parts in series))
 
     def _for_each_condition(self, draw: Callable[[ReportInputs], Figure]) -> Piece:
         return Piece(*(self._figure(draw, part, part.condition) for part in self._parts))

@@ -1,11 +1,11 @@
-"""What the report says about a user's own data."""
+"""What the report says about data that was read or generated."""
 
 from markupsafe import Markup
 
 from parambudget.data.own.account import ColumnAccount
 from parambudget.data.profile import Baseline, Profile
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import Table, bullets, element, facts, folded, table
+from parambudget.report.markup import Table, bullets, facts, titled
 from parambudget.report.wording import (
     MISSING,
     amount,
@@ -16,9 +16,6 @@ from parambudget.report.wording import (
     significant,
     with_unit,
 )
-
-_MOST_UNFOLDED = 30
-_MOST_ROWS = 1000
 
 
 def data_section(inputs: ReportInputs) -> list[Markup]:
@@ -51,9 +48,9 @@ def data_section(inputs: ReportInputs) -> list[Markup]:
     ]
     return [
         facts(overview),
-        _titled("Baselines", Table(["Model", "", axis_label(inputs.task.test)], baselines, 2)),
-        _titled("Classes", Table(["Class", "Training examples", "Test examples"], classes)),
-        _titled("Columns", columns),
+        titled("Baselines", Table(["Model", "", axis_label(inputs.task.test)], baselines, 2)),
+        titled("Classes", Table(["Class", "Training examples", "Test examples"], classes)),
+        titled("Columns", columns),
     ]
 
 
@@ -114,12 +111,3 @@ def _column(column: ColumnAccount) -> list[str]:
         details.append(f"{len(column.categories):,}: {listed(names)}")
     missing = f"{column.missing:,}" if column.kind in ("number", "categories") else MISSING
     return [column.name, column.kind, "; ".join(filter(None, details)), missing]
-
-
-def _titled(title: str, source: Table) -> Markup:
-    count = len(source.rows)
-    if count <= _MOST_UNFOLDED:
-        return element("h4", title) + table(source) if count else Markup()
-    shown = Table(source.headers, source.rows[:_MOST_ROWS], source.text_columns)
-    extent = f"the first {_MOST_ROWS:,} of {count:,}" if count > _MOST_ROWS else f"{count:,}"
-    return folded(f"{title} ({extent})", table(shown))

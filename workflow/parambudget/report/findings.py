@@ -1,9 +1,10 @@
 """The sentences that open the report. None says more than a table does."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pandas as pd
 
+from parambudget.analysis.network_columns import network_keys
 from parambudget.report.comparison_findings import (
     advice_on_seeds,
     interaction_sentence,
@@ -100,7 +101,9 @@ def _about_the_networks(parts: list[ReportInputs]) -> list[str]:
 def _twins(inputs: ReportInputs) -> list[str]:
     return [
         f"{listed(names)} are one network, and share their runs."
-        for _, names in inputs.summary.groupby("widths", sort=False)["architecture"]
+        for _, names in inputs.summary.groupby(network_keys(inputs.summary), sort=False)[
+            "architecture"
+        ]
         if len(names) > 1
     ]
 
@@ -128,9 +131,12 @@ def _unreached(inputs: ReportInputs) -> str:
 
 
 def _mixed_environments(inputs: ReportInputs) -> str:
+    # Which engine trains a network is no accident, but the release of its libraries is.
+    engines = inputs.provenance.engines
+    releases = Counter(engine.partition(" ")[0] for engine in engines)
     kinds = {
         "devices": inputs.provenance.devices,
-        "engines": inputs.provenance.engines,
+        "engines": [engine for engine in engines if releases[engine.partition(" ")[0]] > 1],
     }
     mixed = [f"{kind}: {listed(values)}" for kind, values in kinds.items() if len(values) > 1]
     if not mixed:

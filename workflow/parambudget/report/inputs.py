@@ -8,6 +8,7 @@ import pandas as pd
 from parambudget.analysis.condition_columns import rows_under
 from parambudget.analysis.metrics import METRICS, Metric, Task, is_gap_by_full_pass, task_of
 from parambudget.analysis.provenance import Provenance
+from parambudget.data.grid import Grid
 from parambudget.data.profile import Profile
 from parambudget.layout import StudyFolder
 from parambudget.planning.plan import Plan
@@ -31,7 +32,7 @@ _BY_CONDITION = (
 class ReportInputs:
     study: Study
     provenance: Provenance
-    profile: Profile | None  # of a user's own data
+    profile: Profile | None  # of all but fetched data
     gap_by_full_pass: bool  # under every condition, so that their gaps can be compared
     condition: str  # empty for the whole study
     runs: pd.DataFrame
@@ -43,16 +44,21 @@ class ReportInputs:
     interactions: pd.DataFrame
     parameters: pd.DataFrame
     tuning: pd.DataFrame
+    inside: dict[str, pd.DataFrame]  # those that the study asks for
+    grid: Grid | None
 
     @classmethod
     def read(cls, folder: StudyFolder) -> "ReportInputs":
-        tables, study = open_results(folder.path).tables, Plan.read(folder.plan).study
+        tables, plan = open_results(folder.path).tables, Plan.read(folder.plan)
+        study = plan.study
         return cls(
             study,
             Provenance.read(folder.provenance),
             None if isinstance(study.dataset, str) else Profile.read(folder.data),
             is_gap_by_full_pass(study),
             condition="",
+            inside={name: tables[name] for name in study.inside},
+            grid=plan.data.grid,
             **{name: tables[name] for name in (*_BY_CONDITION, "interactions")},
         )
 
@@ -63,6 +69,7 @@ class ReportInputs:
             tables: dict[str, Any] = {
                 name: rows_under(condition, getattr(self, name)) for name in _BY_CONDITION
             }
+            tables["inside"] = {n: rows_under(condition, t) for n, t in self.inside.items()}
             return replace(self, study=condition.study, condition=condition.name, **tables)
 
         return [self] if self.condition else list(map(part, conditions(self.study)))

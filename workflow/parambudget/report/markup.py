@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from markupsafe import Markup, escape
+
+_MOST_UNFOLDED = 30
+_MOST_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -78,3 +81,12 @@ def table(source: Table, kind: str = "") -> Markup:
 
 def facts(pairs: Iterable[tuple[str, object]]) -> Markup:
     return element("dl", *(element("dt", name) + element("dd", value) for name, value in pairs))
+
+
+def titled(title: str, source: Table) -> Markup:
+    count = len(source.rows)
+    if count <= _MOST_UNFOLDED:
+        return element("h4", title) + table(source) if count else Markup()
+    shown = replace(source, rows=source.rows[:_MOST_ROWS])
+    extent = f"the first {_MOST_ROWS:,} of {count:,}" if count > _MOST_ROWS else f"{count:,}"
+    return folded(f"{title} ({extent})", table(shown))

@@ -4,6 +4,7 @@ from parambudget.analysis.convergence import window
 from parambudget.analysis.metrics import REGRESSION
 from parambudget.report import set_up
 from parambudget.report.inputs import ReportInputs
+from parambudget.report.inside import inside_paragraph
 from parambudget.report.markup import Table
 from parambudget.report.wording import as_percent, counted, listed, margin_words
 
@@ -11,7 +12,7 @@ from parambudget.report.wording import as_percent, counted, listed, margin_words
 def method_paragraphs(inputs: ReportInputs) -> list[str]:
     """Plain text, fit for a paper's methods."""
     trained = f"{set_up.data_sentences(inputs)} {set_up.training_sentences(inputs)}"
-    return [trained, _statistics(inputs)]
+    return list(filter(None, [trained, _statistics(inputs), inside_paragraph(inputs)]))
 
 
 def _metrics(inputs: ReportInputs) -> str:

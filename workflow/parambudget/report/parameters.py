@@ -5,9 +5,10 @@ from typing import Any
 import pandas as pd
 
 from parambudget.report.markup import Table
-from parambudget.report.wording import MISSING, counted, listed, spelled_widths
+from parambudget.report.wording import MISSING, counted, listed, spelled_network
 
 _UNEQUAL_PERCENT = 1
+_UNEQUAL_COMPUTE = 1.25
 # Between these, a layer is narrow if it has fewer units than the network has outputs.
 _FEWEST_UNITS, _ENOUGH_UNITS = 4, 10
 _PARTS = {
@@ -25,13 +26,14 @@ def parameters_overview(counts: pd.DataFrame) -> Table:
         count, budget, off = row["parameters"], row["budget"], row["off_budget"]
         return [
             row["architecture"],
-            spelled_widths(row["widths"]),
+            spelled_network(row),
             f"{count:,}",
             _residual(off, budget) if budget else MISSING,
             *(f"{row[part] / count:.1%}" if row[part] else MISSING for part in _PARTS),
+            f"{row['flops']:,}",
         ]
 
-    headers = ["Architecture", "Widths", "Parameters", "Off budget", *_PARTS.values()]
+    headers = ["Architecture", "Widths", "Parameters", "Off budget", *_PARTS.values(), "FLOPs"]
     return Table(headers, list(map(cells, counts.to_dict("records"))), text_columns=2)
 
 
@@ -41,15 +43,22 @@ def _residual(off: int, budget: int) -> str:
 
 
 def cautions_on_sizes(counts: pd.DataFrame) -> list[str]:
-    return [*_unequal_counts(counts), *_bottlenecks(counts)]
+    return [
+        *_unequal_counts(counts),
+        *_missed_budgets(counts),
+        *_unequal_compute(counts),
+        *_bottlenecks(counts),
+    ]
 
 
 def _bottlenecks(counts: pd.DataFrame) -> list[str]:
     """Among solved widths, which nobody chose."""
     names = []
-    for row in counts[counts["budget"].notna()].to_dict("records"):
+    for row in counts[counts["budget"].notna() & counts["family"].isin(["mlp", "cnn"])].to_dict(
+        "records"
+    ):
         widths = [int(width) for width in row["widths"].split()]
-        outputs = row["output_layer"] // (widths[-1] + 1)
+        outputs = row["output_layer"] // (widths[-1] + 1) if row["family"] == "mlp" else 0
         if min(widths) < max(_FEWEST_UNITS, min(outputs, _ENOUGH_UNITS)):
             names.append(f"{row['architecture']} ({counted(min(widths), 'unit')})")
     caution = f"So narrow a layer may matter more than the depth does: {listed(names)}."
@@ -63,3 +72,21 @@ def _unequal_counts(counts: pd.DataFrame) -> list[str]:
         "size varies here along with shape."
     )
     return [caution] if 100 * (most - least) > _UNEQUAL_PERCENT * least else []
+
+
+def _missed_budgets(counts: pd.DataFrame) -> list[str]:
+    misses = 100 * counts["off_budget"].abs() / counts["budget"]
+    missed = counts["architecture"][(misses > _UNEQUAL_PERCENT).fillna(False)]
+    caution = f"No whole widths come within {_UNEQUAL_PERCENT}% of the budget of {listed(missed)}."
+    return [caution] if len(missed) else []
+
+
+def _unequal_compute(counts: pd.DataFrame) -> list[str]:
+    """Among MLPs, compute follows the count."""
+    flops = counts.set_index("architecture")["flops"]
+    if (counts["family"] == "mlp").all() or not 0 < _UNEQUAL_COMPUTE * flops.min() < flops.max():
+        return []
+    return [
+        f"Compute differs too: {flops.idxmax()} takes {flops.max() / flops.min():,.1f} times the "
+        f"FLOPs of {flops.idxmin()}."
+    ]

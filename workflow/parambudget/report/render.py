@@ -23,13 +23,19 @@ def render_report(plan: Plan, template: Path) -> None:
         "claims": bool(study.claims),
         "data": bool(inputs.profile),
         "budgets": len(study.vary.budget) > 1,
+        "families": bool(study.other_families),
+        "inside": bool(study.inside),
         "tuning": bool(study.tuning),
         inputs.task.name: True,
         "steps": not inputs.steps.empty,
         "pairs": not inputs.comparisons.empty,
         "interactions": not inputs.interactions.empty,
     }
-    topics = {*study.claims, *(topic for topic, present in optional.items() if present)}
+    topics = {
+        *study.claims,
+        *study.inside,
+        *(topic for topic, present in optional.items() if present),
+    }
     notebook = execute_notebook(template, folder, topics)
     write_atomically(folder.notebook, nbformat.writes(notebook))
     write_atomically(folder.page, notebook_page(notebook, study.name))

@@ -5,6 +5,7 @@ from parambudget.data.catalog import CATALOG
 from parambudget.data.own.account import pixel_inputs
 from parambudget.report.data import target_name
 from parambudget.report.inputs import ReportInputs
+from parambudget.report.networks import family_sentences, listed_networks
 from parambudget.report.wording import counted, listed, number
 from parambudget.study.architectures import Budgeted
 from parambudget.study.conditions import conditions
@@ -51,6 +52,7 @@ def training_sentences(inputs: ReportInputs) -> str:
     study = inputs.study
     varied, epochs = study.vary.varied(), setting(study, "epochs")
     names = listed(varied, most=len(varied))
+    activation = setting(study, "activation")
     loss = "squared error" if inputs.task is REGRESSION else "cross-entropy"
     details = {
         "optimiser": setting(study, "optimizer"),
@@ -61,7 +63,9 @@ def training_sentences(inputs: ReportInputs) -> str:
     }
     how = "; ".join(f"{name}: {value}" for name, value in details.items() if value != "0")
     sentences = [
-        f"The networks are MLPs (activation: {setting(study, 'activation')}): {_networks(inputs)}.",
+        f"The networks are {listed_networks(inputs)}. The activation is {activation}."
+        if study.other_families
+        else f"The networks are MLPs (activation: {activation}): {listed_networks(inputs)}.",
         "Widths were solved to meet a budget of parameters, biases included."
         if any(isinstance(each, Budgeted) for each in study.architectures.values())
         else "",
@@ -71,11 +75,12 @@ def training_sentences(inputs: ReportInputs) -> str:
             if any(study.values(name))
         ),
         f"Weights and biases start from {initialisation(study)}.",
+        *family_sentences(inputs),
         f"Each network is trained on {loss} for {epochs} epoch{'s' * (epochs != '1')} ({how}), in "
         f"batches of {setting(study, 'batch_size')} that are reshuffled each epoch.",
         f"Each combination of the varied settings ({names}) is a condition." if varied else "",
         _tuning(inputs),
-        f"Seeds: {seeds(study)}. Networks of different widths draw their weights and batch orders "
+        f"Seeds: {seeds(study)}. Different networks draw their weights and batch orders "
         "from separate random streams, so their runs are independent.",
         f"Hardware: {listed(inputs.provenance.devices)}.",
     ]
@@ -98,19 +103,6 @@ def seeds(study: Study) -> str:
     if count > 3 and study.seeds == tuple(range(first, first + count)):
         return f"{first} to {study.seeds[-1]}"
     return listed(study.seeds, most=100)
-
-
-def _networks(inputs: ReportInputs) -> str:
-    def described(name: str) -> str:
-        own = inputs.summary[inputs.summary["architecture"] == name]
-        sizes = dict.fromkeys(
-            f"hidden widths {', '.join(widths.split())}; {count:,} parameters"
-            for widths, count in zip(own["widths"], own["parameters"], strict=True)
-        )
-        return f"{name} ({'; or '.join(sizes)})"
-
-    names = inputs.study.architectures
-    return listed(map(described, names), most=len(names))
 
 
 def _tuning(inputs: ReportInputs) -> str:

@@ -11,7 +11,7 @@ from parambudget.analysis.metrics import REGRESSION, Metric
 from parambudget.report.data import target_name
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, badge, element, note, stacked, with_powers
-from parambudget.report.wording import MISSING, as_percent, mean_and_sd, number, spelled_widths
+from parambudget.report.wording import MISSING, as_percent, mean_and_sd, number, spelled_network
 
 
 def results_table(inputs: ReportInputs) -> Table:
@@ -47,6 +47,11 @@ def results_caption(inputs: ReportInputs) -> str:
         f"{spread}, in the last epoch. {measures} The time is that of one run's updates, without "
         "evaluation."
     )
+    if inputs.study.other_families:
+        caption += (
+            " FLOPs are those of one example's forward pass. MLPs may train on a faster engine, so "
+            "times do not compare between families."
+        )
     if inputs.study.tuning:
         caption += " Each learning rate was chosen on a validation set."
     if inputs.task is not REGRESSION and (summary["reached_threshold"] < summary["seeds"]).any():
@@ -86,8 +91,9 @@ def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
     level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
     cells = {
         "Architecture": row["architecture"],
-        "Widths": spelled_widths(row["widths"]),
+        "Widths": spelled_network(row),
         "Parameters": f"{row['parameters']:,}",
+        **({"FLOPs": f"{row['flops']:,}"} if inputs.study.other_families else {}),
         **({"Learning rate": number(row["learning_rate"])} if inputs.study.tuning else {}),
         "Seeds": f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
         f"Test {task.words}{level}": measured(task.test, task.test.name),

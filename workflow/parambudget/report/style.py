@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
@@ -37,6 +38,25 @@ def new_figure(question: str, condition: str, inches: float) -> Figure:
     figure = Figure(figsize=(WIDTH_INCHES, inches + 0.22 * title.count("\n")))
     figure.suptitle(title)
     return figure
+
+
+def new_panels(
+    question: str, condition: str, names: list[str], shared: bool
+) -> tuple[Figure, dict[str, Axes]]:
+    """One for each name, and titled with it."""
+    columns = 2 if len(names) == 4 else min(3, len(names))
+    rows = -(-len(names) // columns)
+    figure = new_figure(question, condition, 1 + 2.4 * rows)
+    grid = figure.subplots(rows, columns, sharey=shared, squeeze=False).ravel()
+    for axes, name in zip(grid, names, strict=False):
+        axes.set_title(wrapped(name))
+    for axes in grid[len(names) :]:
+        axes.remove()
+    return figure, dict(zip(names, grid, strict=False))
+
+
+def say_empty(axes: Axes, why: str) -> None:
+    axes.text(0.5, 0.5, why, color=GREY, ha="center", va="center", transform=axes.transAxes)
 
 
 def wrapped(name: str) -> str:

@@ -1,11 +1,13 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from parambudget.analysis.metrics import Metric
 
 MISSING = "–"
+FAMILY_NAMES = {"mlp": "MLP", "cnn": "CNN", "transformer": "transformer"}
 
 
 def percent(fraction: float, sign: str = "") -> str:
@@ -85,6 +87,14 @@ def listed(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def spelled_network(row: Mapping[str, Any]) -> str:
+    """From a row with `family` and `widths`."""
+    widths = spelled_widths(row["widths"])
+    if row["family"] == "mlp":
+        return widths
+    return f"{widths} ({FAMILY_NAMES.get(row['family'], 'own model')})"
 
 
 def spelled_widths(widths: str) -> str:

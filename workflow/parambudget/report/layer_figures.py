@@ -1,0 +1,107 @@
+"""Figures of each layer's gradients and units. Diverged runs appear in none."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.style import (
+    add_architecture_legend,
+    look,
+    new_figure,
+    new_panels,
+    say_empty,
+    wrapped,
+)
+
+# Without its pale end.
+_BY_DEPTH = ListedColormap(colormaps["viridis"](np.linspace(0, 0.85, 256)))
+_SIDE_BY_SIDE = 0.3  # of the distance between two layers
+
+
+def gradient_norms(inputs: ReportInputs) -> Figure:
+    return _over_training(
+        inputs, "Does the gradient reach every layer?", "gradient_norm", "Gradient norm"
+    )
+
+
+def update_sizes(inputs: ReportInputs) -> Figure:
+    return _over_training(
+        inputs, "How far does a step move each layer?", "update_ratio", "Update ÷ weights"
+    )
+
+
+def dead_units(inputs: ReportInputs) -> Figure:
+    units = inputs.inside["units"]
+    shares = (100 * units["dead_units"] / units["relu_units"]).astype(float)
+    return _over_layers(
+        inputs, "How many units never fire?", shares, "Dead ReLU units (% of the layer)"
+    )
+
+
+def effective_rank(inputs: ReportInputs) -> Figure:
+    ranks = inputs.inside["units"]["effective_rank"]
+    return _over_layers(inputs, "How many directions does each layer use?", ranks, "Effective rank")
+
+
+def _over_training(inputs: ReportInputs, question: str, column: str, label: str) -> Figure:
+    figure, panels = new_panels(
+        question, inputs.condition, list(inputs.study.architectures), shared=True
+    )
+    for name, axes in panels.items():
+        rows = inputs.ok_rows(inputs.inside["gradients"], name)
+        medians = rows.groupby(["epoch", "layer"])[column].median()
+        if not (medians > 0).any():
+            say_empty(axes, "Nothing above zero" if len(rows) else "No run finished")
+            continue
+        curves = medians.where(medians > 0).unstack()
+        for depth, layer in zip(np.linspace(0, 1, curves.shape[1]), curves, strict=True):
+            axes.plot(curves[layer], ".-", color=_BY_DEPTH(depth), lw=1.1, ms=3)
+        axes.set_yscale("log")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5]))
+    figure.supxlabel("Epochs done", fontsize="medium")
+    figure.supylabel(f"{label} (logarithmic)", fontsize="medium")
+    key = figure.colorbar(
+        ScalarMappable(cmap=_BY_DEPTH), ax=list(panels.values()), aspect=30, pad=0.02
+    )
+    key.set_ticks([0, 1], labels=["first\nlayer", "output\nlayer"])
+    return figure
+
+
+def _over_layers(
+    inputs: ReportInputs, question: str, values: "pd.Series[float]", label: str
+) -> Figure:
+    figure, names = new_figure(question, inputs.condition, 3.8), inputs.study.architectures
+    axes, rows = (
+        figure.subplots(),
+        inputs.inside["units"].assign(value=values).dropna(subset="value"),
+    )
+    for position, name in enumerate(names):
+        own, style = rows[rows["architecture"] == name], look(position)
+        places = own["layer"] + _SIDE_BY_SIDE * ((position + 0.5) / len(names) - 0.5)
+        axes.plot(
+            places,
+            own["value"],
+            style.marker,
+            color=style.colour,
+            mfc="none",
+            ms=4,
+            alpha=0.6,
+            clip_on=False,
+        )
+        means = own["value"].groupby(places).mean()
+        axes.plot(means, color=style.colour, marker=style.marker, clip_on=False)
+    if rows.empty:
+        say_empty(axes, "No finished run has a layer with this measure")
+    else:
+        axes.set(
+            xlim=(0.5, rows["layer"].max() + 0.5), ylim=(0, 1.08 * max(1, rows["value"].max()))
+        )
+    axes.set(xlabel="Hidden layer", ylabel=label)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    add_architecture_legend(figure, list(map(wrapped, names)))
+    return figure
