@@ -19,7 +19,9 @@ def compare(metric="test_accuracy", analysis=None, **samples):
     rows = [
         {
             "architecture": name,
-            "widths": name.removesuffix("_again"),
+            "family": "cnn" if name.endswith("_cnn") else "mlp",
+            "widths": name.removesuffix("_again").removesuffix("_cnn"),
+            "options": "",
             "status": "diverged" if value is not None and math.isnan(value) else "ok",
             "steps": 1000,
             **dict.fromkeys(("test_accuracy", "gap", "steps_to_threshold"), value),
@@ -116,6 +118,10 @@ def test_the_seeds_needed_find_the_margin_four_times_in_five(sds, architectures)
 
     assert power(seeds - 1) < 0.81
     assert power(seeds) > 0.79
+
+
+def test_equal_widths_in_two_families_are_two_networks():
+    assert compare(a=[0.5, 0.51, 0.52], a_cnn=[0.9, 0.91, 0.92])["verdict"].tolist() == ["worse"]
 
 
 def test_a_network_under_a_second_name_changes_no_p_value():

@@ -2,15 +2,17 @@ import gzip
 import hashlib
 import socket
 import threading
-from dataclasses import replace
+from dataclasses import astuple, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torchvision
 
 from parambudget.data import fetch as fetching
 from parambudget.data import idx
-from parambudget.data.catalog import MNIST
+from parambudget.data.catalog import FASHION_MNIST, MNIST
 from parambudget.errors import InputError
 from tests.samples import MNIST_FOLDER
 
@@ -50,6 +52,7 @@ class Mirror(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def no_outside_source(monkeypatch, tmp_path):
     monkeypatch.setattr(torchvision.datasets.MNIST, "mirrors", [])
+    monkeypatch.setattr(torchvision.datasets.FashionMNIST, "mirrors", [])
     monkeypatch.setattr(fetching, "SHIPPED_DATA", tmp_path / "shipped")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
@@ -137,3 +140,23 @@ def test_if_all_fail_the_message_says_which_files_to_put_where(server, tmp_path)
 def test_the_shipped_copy_is_mnist():
     found = {name: idx.content_checksum(MNIST_FOLDER / f"{name}.gz") for name in idx.FILES}
     assert found == MNIST.checksums
+
+
+def test_fashion_mnist_comes_from_debians_folder_or_its_own_mirrors(tmp_path, server, monkeypatch):
+    toy = replace(FASHION_MNIST, checksums=TOY.checksums, debian_folder=str(tmp_path / "debian"))
+    with pytest.raises(InputError, match="install Debian's dataset-fashion-mnist"):
+        fetching.fetch(toy, [], tmp_path / "none")
+    monkeypatch.setattr(torchvision.datasets.FashionMNIST, "mirrors", [f"{server.url}/sound/"])
+    fetching.fetch(toy, [], tmp_path / "downloaded")
+    fill(tmp_path / "debian")
+    server.manners.clear()
+    fetching.fetch(toy, [], tmp_path / "copied")
+    assert fetched(tmp_path / "downloaded") == fetched(tmp_path / "copied") == CONTENT
+    assert server.manners == []
+
+
+@pytest.mark.skipif(not Path(FASHION_MNIST.debian_folder).is_dir(), reason="not installed")
+def test_the_checksums_and_the_scaling_of_fashion_mnist_fit_debians_copy(tmp_path):
+    fetching.fetch(FASHION_MNIST, [], tmp_path)
+    pixels = np.frombuffer(idx.read(tmp_path / idx.TRAIN_IMAGES)[1], np.uint8) / 255
+    assert (pixels.mean(), pixels.std()) == pytest.approx(astuple(FASHION_MNIST.scaling), abs=5e-5)

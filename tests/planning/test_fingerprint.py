@@ -70,6 +70,7 @@ def test_indirect_imports_count_and_other_modules_do_not(of, statement):
         ("training/network.py", True),
         ("data/idx.py", True),
         ("data/fetch.py", False),
+        ("families/engine.py", False),
         ("study/model.py", False),
         ("store/runs.py", False),
         ("analysis/statistics.py", False),

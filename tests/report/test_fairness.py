@@ -16,9 +16,37 @@ def test_counts_are_shown_by_part_with_their_residual(study):
     architectures = {"a": {"depth": 1, "budget": 8000}, "b": [10, 20]}
     folder = study({"a": [0.9], "b": [0.9]}, architectures=architectures)
     assert parameters_overview(ReportInputs.read(folder).parameters).rows == [
-        ["a", "10", "7,960", "−40 (0.50%)", f"{7850 / 7960:.1%}", "–", f"{110 / 7960:.1%}", "–"],
-        ["b", "10,\u00a020", "8,280", "–", *(f"{n / 8280:.1%}" for n in (7850, 220, 210)), "–"],
+        [
+            "a",
+            "10",
+            "7,960",
+            "−40 (0.50%)",
+            f"{7850 / 7960:.1%}",
+            "–",
+            f"{110 / 7960:.1%}",
+            "–",
+            "15,880",
+        ],
+        [
+            "b",
+            "10,\u00a020",
+            "8,280",
+            "–",
+            *(f"{n / 8280:.1%}" for n in (7850, 220, 210)),
+            "–",
+            "16,480",
+        ],
     ]
+
+
+def test_unequal_compute_and_a_missed_budget_are_named(study):
+    architectures = {"a": [1], "b": {"family": "cnn", "depth": 1, "budget": 900}}
+    text = " ".join(
+        headline(ReportInputs.read(study({"a": [0.9], "b": [0.9]}, architectures=architectures)))
+    )
+    # Five channels: 14 × 14 places of 9 taps, and 4 × 4 places into 10 outputs.
+    assert f"b takes {5 * (196 * 9 + 160) / 794:.1f} times the FLOPs of a." in text
+    assert "leave b more than 1% off budget" in text
 
 
 @pytest.mark.parametrize(("width", "warned"), [(101, False), (102, True)])

@@ -34,13 +34,20 @@ def test_the_findings_follow_the_results(study, accuracies, sentence):
     assert "mix" not in text
 
 
-def test_the_findings_say_when_runs_mix_devices_or_engines(study):
-    folder = study(
-        {"a": [0.9]}, environments=(*ONE_CPU, Environment("cuda (H100)", "2.15.0", None, "stacked"))
+def test_the_findings_say_when_runs_mix_devices_or_libraries(study):
+    later = Environment("cuda (H100)", "2.15.0", None, "reference (torch 2.15.0)")
+    text = " ".join(
+        headline(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, later))))
     )
-    text = " ".join(headline(ReportInputs.read(folder)))
     assert "mix devices: cpu (test) and cuda (H100); and engines: " in text
-    assert "engines: reference (torch 2.14.1) and stacked." in text
+    assert "engines: reference (torch 2.14.1) and reference (torch 2.15.0)." in text
+
+
+def test_two_engines_on_one_machine_are_no_reason_for_doubt(study):
+    fast = replace(ONE_CPU[0], engine="fast (numpy 2)")
+    assert "mix" not in " ".join(
+        headline(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, fast))))
+    )
 
 
 def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):

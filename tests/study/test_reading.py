@@ -4,9 +4,10 @@ import pytest
 
 from parambudget.claims.paper import stated
 from parambudget.errors import InputError
-from parambudget.study.architectures import Shape
+from parambudget.study.architectures import OwnModel, Shape, Transformer
 from parambudget.study.conditions import conditions
 from parambudget.study.files import read_study, write_study
+from parambudget.study.generated import Hierarchy, Mnist1d, SparseParity
 from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial, Vary
 from parambudget.study.own_data import OwnData
 from tests.samples import CHECKOUT
@@ -84,7 +85,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("training: {learning_rate: 0}", "write a number above 0"),
         ("training: {init: xavier}", "write 'pytorch' or 'he_uniform'"),
         ("training: adam", "write indented `key: value` lines"),
-        ("dataset: cifar", "write 'mnist' or {path:"),
+        ("dataset: cifar", "'cifar' is no known name; write mnist, fashion_mnist, mnist1d"),
         ("dataset: {folder: x}", "dataset.path: is missing"),
         ("claims: [papers]", "write 'tutorial' or 'paper'"),
         ("vary: {init: [pytorch, xavier]}", "vary.init, item 2: is 'xavier'; write 'pytorch' or"),
@@ -114,6 +115,20 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("tuning: {learning_rate: [1, 2]}\nvary: {learning_rate: [1, 2]}", "keep one of them"),
         ("dataset: {path: a.csv, group: g, time: t}", "dataset.time: cannot go with `group`"),
         ("dataset: {path: a.csv, encoding: klingon}", "such as utf-8 or cp1252"),
+        ("dataset: {name: mnist, seed: 1}", "mnist has no settings"),
+        ("dataset: {name: hierarchy, dificulty: 2}", "nearest known one is `difficulty`"),
+        ("dataset: {name: hierarchy, difficulty: 2}", "has only 256 different inputs"),
+        ("dataset: {name: sparse_parity, difficulty: 31}", "above its 30 bits"),
+        ("dataset: {path: a.npz, axes: [height, channels, width]}", "first or last"),
+        ("inside: [cka]", "write 'gradients', 'units' or 'similarity'"),
+        ("  b: {family: rnn, budget: 9}", "b.family: 'rnn' is no family; write mlp, cnn"),
+        ("  b: {family: models.py, budget: 9}", "such as my_models:build"),
+        ("  b: {family: cnn, depth: 2, budget: 9, heads: 2}", "b.heads: applies to a transformer"),
+        ("  b: {family: transformer, depth: 2, budget: 9, taper: 1}", "to an MLP or a CNN only"),
+        (
+            "  b: {family: transformer, depth: 2, budget: 9, dropout: 0}",
+            "belongs under `training:`",
+        ),
         ("  b: 4", "architectures.b: is '4'; write a list in brackets"),
         ("  b: []", "architectures.b: is empty"),
         ('  "": [4]', "a name of visible characters"),
@@ -202,6 +217,33 @@ def test_the_replication_is_the_paper_with_thirty_seeds_and_both_initialisations
     assert [c.name for c in conditions(study)] == ["init=pytorch", "init=he_uniform"]
 
 
+@pytest.mark.parametrize(
+    ("text", "dataset"),
+    [
+        ("Fashion-MNIST", "fashion_mnist"),
+        ("{name: MNIST}", "mnist"),
+        ("MNIST-1D", Mnist1d()),
+        ("{name: sparse_parity, train_examples: 20k}", SparseParity(train_examples=20_000)),
+    ],
+)
+def test_a_dataset_may_be_spelled_as_its_authors_do(read, text, dataset):
+    assert read(f"{MINIMAL}dataset: {text}\n").dataset == dataset
+
+
+@pytest.mark.parametrize("text", ["my.models:build", "my.models.build", "./my/models.py:build"])
+def test_an_import_path_has_one_meaning_in_each_spelling(read, text):
+    study = read(f"{MINIMAL}  b: {{family: {text}, budget: 9}}\n")
+    assert study.architectures["b"].family == "my.models:build"
+
+
+@pytest.mark.parametrize(
+    "path", sorted(CHECKOUT.glob("config/studies/*.yaml")), ids=lambda p: p.stem
+)
+def test_a_shipped_study_is_the_same_after_it_was_written_out(path, tmp_path):
+    write_study(read_study([path], {}), tmp_path / "config.yaml")
+    assert read_study([tmp_path / "config.yaml"], {}) == read_study([path], {})
+
+
 def test_overrides_merge_margins_but_replace_what_is_varied(read):
     text = f"{MINIMAL}vary: {{epochs: [1, 2]}}\nanalysis: {{margins: {{gap: 1%}}}}\n"
     study = read(text, vary={"init": "pytorch"}, analysis={"margins": {"test_accuracy": 0.02}})
@@ -213,7 +255,8 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
     ("page", "sections"),
     [
         ("studies.md", [Study, Shape, Training, Tuning, Analysis, Margins, Tutorial]),
-        ("data.md", [OwnData]),
+        ("families.md", [Transformer, OwnModel]),
+        ("data.md", [OwnData, SparseParity, Hierarchy]),
     ],
 )
 def test_the_manual_lists_every_key(page, sections):

@@ -68,7 +68,9 @@ def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh,
     page = (work / "results/étude 1/report.html").read_text()
     assert "=très &lt;i&gt;&#34;large&#34;&lt;/i&gt; {x} $(exit 1) it&#39;s" in page
     assert "compares nothing" in page
-    assert not any(text in page for text in ("Verdicts", "tent map", "ultra_wide"))
+    assert not any(
+        text in page for text in ("Verdicts", "tent map", "ultra_wide", "Inside", "compute")
+    )
     assert not (fresh.root / "results").exists()
 
 

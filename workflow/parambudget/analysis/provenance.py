@@ -30,6 +30,7 @@ class Provenance:
     runs: list[str]
     engines: list[str] = field(default_factory=list)  # earlier releases wrote none
     validation_examples: int | None = None  # with tuning
+    model_code: dict[str, str] = field(default_factory=dict)  # of each module of a user's models
 
     @classmethod
     def read(cls, path: Path) -> "Provenance":
@@ -53,6 +54,11 @@ def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenan
         devices=sorted({env.device for env in environments}),
         torch_versions=sorted({env.torch for env in environments}),
         data=list(records.values())[-1].data,  # not a trial's, which come first
+        model_code={
+            module: checksum
+            for network in plan.fitted.values()
+            for module, checksum in (network.model.sources if network.model else ())
+        },
         data_checksums=plan.data.checksums,
         runs=list(records),
         engines=sorted({env.engine or f"reference (torch {env.torch})" for env in environments}),

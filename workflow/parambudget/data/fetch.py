@@ -1,6 +1,7 @@
 """Getting a named dataset from the nearest source that has it."""
 
 import hashlib
+import os
 import signal
 import socket
 import tempfile
@@ -26,7 +27,7 @@ class _UnusableSourceError(Exception):
 def fetch(dataset: NamedDataset, user_sources: Sequence[str], target: Path) -> None:
     shipped = SHIPPED_DATA / dataset.name
     wanted = list(dataset.checksums)
-    on_this_machine = [str(shipped), *filter(None, [dataset.debian_folder])]
+    on_this_machine = filter(os.path.isdir, [str(shipped), dataset.debian_folder])
     for source in _sources(dataset, [*user_sources, *on_this_machine]):
         for name in list(wanted):
             try:

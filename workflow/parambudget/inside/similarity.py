@@ -1,8 +1,11 @@
 """Linear CKA between the layers of one run, between seeds, and between architectures."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from math import nan
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -21,15 +24,12 @@ class Representation:
 
 def similarity_table(representations: Sequence[Representation]) -> pd.DataFrame:
     """A constant layer has no CKA, and enters no pair."""
-    usable = [each for each in representations if np.isfinite(each.vector).all()]
-    if not usable:
+    if not representations:
         return pd.DataFrame(columns=_COLUMNS)
-    vectors, runs = np.stack([each.vector for each in usable]), np.array([e.run for e in usable])
+    vectors = np.stack([each.vector for each in representations])
     cka = np.clip(vectors @ vectors.T, -1, 1).astype(np.float64)
-    members: dict[tuple[str, int], list[int]] = {
-        (r.architecture, r.layer): [] for r in representations
-    }
-    for position, each in enumerate(usable):
+    runs, members = np.array([each.run for each in representations]), defaultdict(list)
+    for position, each in enumerate(representations):
         members[each.architecture, each.layer].append(position)
 
     rows = []
@@ -44,8 +44,8 @@ def similarity_table(representations: Sequence[Representation]) -> pd.DataFrame:
                 {"seeds": np.triu(~one_run)} if a == b else {"layers": one_run, "seeds": ~one_run}
             )
         for between, chosen in kinds.items():
-            if len(values := block[chosen]):
-                rows.append(
-                    (between, *a, *b, len(values), values.mean(), values.min(), values.max())
-                )
+            if chosen.any():
+                values = block[chosen & np.isfinite(block)].tolist()
+                spread = (fmean(values), min(values), max(values)) if values else (nan, nan, nan)
+                rows.append((between, *a, *b, len(values), *spread))
     return pd.DataFrame(rows, columns=_COLUMNS)

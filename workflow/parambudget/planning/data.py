@@ -26,7 +26,7 @@ def find_source(study: Study) -> DataSource:
         return named_source(study.dataset)
     if not isinstance(study.dataset, OwnData):
         source = _examined(study.name, study.dataset, _generator_release(study.dataset))
-        return replace(source, checksums={"generated arrays": source.content})
+        return replace(source, checksums={"Generated data": source.content})
     if checked_format(study.dataset) == "IDX folder":
         with cached(idx.content_checksum, CACHE / f"{study.name}.data.json") as checksum:
             return folder_source(study.dataset.path, checksum)

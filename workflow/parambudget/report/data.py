@@ -23,7 +23,7 @@ def data_section(inputs: ReportInputs) -> list[Markup]:
     assert profile
     account = profile.account
     overview = [
-        *(("Read from", file) for file in account.files),
+        *(("Source", file) for file in account.files),
         ("Task", f"{capitalised(inputs.task.name)}, {account.task}"),
         (
             "Examples",

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.style import (
@@ -61,8 +62,8 @@ def _over_training(inputs: ReportInputs, question: str, column: str, label: str)
         curves = medians.where(medians > 0).unstack()
         for depth, layer in zip(np.linspace(0, 1, curves.shape[1]), curves, strict=True):
             axes.plot(curves[layer], ".-", color=_BY_DEPTH(depth), lw=1.1, ms=3)
-        axes.set_yscale("log")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5]))
+    _share_logarithmic_scale(list(panels.values()))
     figure.supxlabel("Epochs done", fontsize="medium")
     figure.supylabel(f"{label} (logarithmic)", fontsize="medium")
     key = figure.colorbar(
@@ -70,6 +71,20 @@ def _over_training(inputs: ReportInputs, question: str, column: str, label: str)
     )
     key.set_ticks([0, 1], labels=["first\nlayer", "output\nlayer"])
     return figure
+
+
+def _share_logarithmic_scale(panels: list[Axes]) -> None:
+    drawn = [axes for axes in panels if axes.lines]
+    if not drawn:
+        return
+    axes = drawn[0]
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high < 4 * low:  # so that it has two ticks
+        axes.set_ylim(low / 2, high * 2)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _over_layers(

@@ -115,6 +115,7 @@ def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
         ("Trained on", listed(origin.devices)),
         ("Engine", listed(origin.engines) or f"torch {listed(origin.torch_versions)}"),
         ("Training code", origin.training_code),
+        *((f"Code of {module}", checksum[:12]) for module, checksum in origin.model_code.items()),
         ("Trained at commit", listed(origin.training_commits) or "not a git checkout"),
         ("Aggregated at commit", origin.commit or "not a git checkout"),
         ("Software", ", ".join(f"{name} {version}" for name, version in origin.versions.items())),

@@ -77,7 +77,7 @@ def _unequal_counts(counts: pd.DataFrame) -> list[str]:
 def _missed_budgets(counts: pd.DataFrame) -> list[str]:
     misses = 100 * counts["off_budget"].abs() / counts["budget"]
     missed = counts["architecture"][(misses > _UNEQUAL_PERCENT).fillna(False)]
-    caution = f"No whole widths come within {_UNEQUAL_PERCENT}% of the budget of {listed(missed)}."
+    caution = f"Whole widths leave {listed(missed)} more than {_UNEQUAL_PERCENT}% off budget."
     return [caution] if len(missed) else []
 
 

@@ -18,7 +18,7 @@ from parambudget.report.wording import MISSING
 
 Place = tuple[str, int]  # an architecture and one of its layers
 
-_LABEL = "Linear CKA, mean over pairs"
+_LABEL = "Mean linear CKA"
 _MOST_NUMBERED_IN_A_PANEL, _MOST_NUMBERED = 6, 20
 
 
@@ -35,7 +35,7 @@ def similarity_of_layers(inputs: ReportInputs) -> Figure:
     for name, axes in panels.items():
         own = [place for place in places if place[0] == name]
         matrix = _matrix(rows, own)
-        np.fill_diagonal(matrix, 1)
+        np.fill_diagonal(matrix, np.where(np.isfinite(matrix).any(axis=0), 1, np.nan))
         image = _draw(axes, matrix, own, _MOST_NUMBERED_IN_A_PANEL)
         axes.set(xlabel="Hidden layer", ylabel="Hidden layer")
     figure.colorbar(image, ax=list(panels.values()), label=_LABEL, aspect=30)
@@ -87,11 +87,9 @@ def last_layers_table(inputs: ReportInputs) -> Table:
 
     def cell(a: str, b: str) -> str:
         row = by_pair.get((a, last[a], b, last[b]))
-        words = (
-            f"{row['cka_mean']:.2f} ({row['cka_min']:.2f} to {row['cka_max']:.2f})"
-            if row
-            else MISSING
-        )
+        if not (row and row["pairs"]):
+            return MISSING
+        words = f"{row['cka_mean']:.2f} ({row['cka_min']:.2f} to {row['cka_max']:.2f})"
         return words.replace("-", "−")
 
     cells = [[a, b, cell(a, b), cell(a, a), cell(b, b)] for a, b in combinations(last, 2)]

@@ -1,0 +1,75 @@
+"""The figures of runs that leave little to draw. tests/workflow/test_families.py has the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from parambudget.inside.similarity import Representation, similarity_table
+from parambudget.report import layer_figures, similarity
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.inside import replay_sentence
+from parambudget.report.style import figure_style
+
+
+@pytest.fixture
+def inputs(study):
+    inputs = ReportInputs.read(study({"a": [0.9, 0.8], "b": [float("nan")] * 2}))
+    rows = inputs.runs[["architecture", "seed", "run"]].assign(layer=1)
+    tables = {
+        "gradients": rows.assign(
+            epoch=0,
+            gradient_norm=[0.02, 0.04, 9, 9],
+            update_ratio=0.0,
+            exact_replay=[True, False, True, True],
+        ),
+        "units": rows[:2]
+        .assign(effective_rank=[2.0, 4.0], relu_units=pd.NA, dead_units=pd.NA)
+        .astype({"relu_units": "Int64", "dead_units": "Int64"}),
+        "similarity": similarity_table([]),
+    }
+    return replace(inputs, inside=tables)
+
+
+def drawn(draw, inputs):
+    with figure_style():
+        figure = draw(inputs)
+        figure.draw_without_rendering()
+    return figure.axes[0]
+
+
+@pytest.mark.parametrize(
+    ("draw", "words"),
+    [
+        (layer_figures.update_sizes, "Nothing above zero"),
+        (layer_figures.dead_units, "No finished run has a layer with this measure"),
+        (similarity.similarity_of_layers, "No finished run has two hidden layers to compare"),
+        (similarity.similarity_of_networks, "There are no two finished runs to compare"),
+    ],
+)
+def test_an_empty_figure_says_why(inputs, draw, words):
+    assert [text.get_text() for text in drawn(draw, inputs).texts] == [words]
+
+
+def test_a_gradient_is_the_median_over_seeds_on_an_axis_of_plain_numbers(inputs):
+    axes = drawn(layer_figures.gradient_norms, inputs)
+    assert [line.get_ydata().tolist() for line in axes.lines] == [[pytest.approx(0.03)]]
+    assert {"0.02", "0.05"} <= {label.get_text() for label in axes.get_yticklabels()}
+
+
+def test_a_replay_that_ended_elsewhere_is_not_passed_off_as_the_run(inputs):
+    assert replay_sentence(inputs).startswith("1 of 4 replays ended at other weights")
+
+
+def test_an_earlier_layer_never_stands_in_for_a_last_one_that_is_constant(inputs):
+    vectors = {("a", 1): [1, 0], ("a", 2): [np.nan] * 2, ("b", 1): [0.6, 0.8]}
+    table = similarity_table(
+        [
+            Representation(*place, place[0] + run, np.array(v))
+            for place, v in vectors.items()
+            for run in "01"
+        ]
+    )
+    rows = similarity.last_layers_table(replace(inputs, inside={"similarity": table})).rows
+    assert rows == [["a", "b", "–", "–", "1.00 (1.00 to 1.00)"]]

@@ -1,0 +1,68 @@
+"""An MLP beside a user's own model on generated data, and looking inside them afterwards."""
+
+import re
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+
+import parambudget
+from parambudget.data.generated.reasoning import hierarchy
+from parambudget.study.generated import Hierarchy
+
+DATA = {"name": "hierarchy", "train_examples": 200, "test_examples": 50}
+STUDY = {
+    "dataset": DATA,
+    "architectures": {
+        "mlp": {"depth": 2, "budget": 300},
+        "mine": {"family": "my_models:build", "budget": 300},
+    },
+    "seeds": 1,
+    "training": {"epochs": 2},
+}
+MODEL = """
+from torch import nn
+
+print("A remark of the user's")
+
+def build(width, shape, outputs):
+    layers = [nn.Conv1d(shape[0], width, 2, 2), nn.ReLU(), nn.Flatten()]
+    layers[0].bias.data[:3] = -100
+    return nn.Sequential(*layers, nn.Linear(4 * width, outputs))
+"""
+
+
+def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alone(fresh):
+    (fresh.root / "my_models.py").write_text(MODEL)
+    fresh.write_study(**STUDY)
+    assert fresh.attempt("tables").trained == {("mlp", 0), ("mine", 0)}
+    before = fresh.table("runs")
+    assert before["flops"][1] == 2 * (4 * 2 * 4 * 12 + 4 * 12 * 4)
+
+    fresh.write_study(**STUDY, inside=["gradients", "units", "similarity"])
+    outcome = fresh.attempt()
+    assert (outcome.status, outcome.jobs["replay"], "train" in outcome.jobs) == (0, 2, False), (
+        outcome.output
+    )
+    assert fresh.table("runs").equals(before)
+    assert fresh.table("gradients")["exact_replay"].all()
+    assert fresh.table("similarity")["between"].tolist() == ["layers", *["architectures"] * 2]
+
+    units = fresh.table("units").iloc[-1]
+    assert (units["relu_units"], units["dead_units"]) == (12, 3)
+
+    network = parambudget.load(fresh.folder).model(before["run"][1])
+    test = hierarchy(Hierarchy(**DATA)).data.test
+    logits, labels = network(torch.from_numpy(test.inputs)), torch.from_numpy(test.labels)
+    assert cross_entropy(logits, labels).item() == pytest.approx(before["test_loss"][1])
+
+    page = (fresh.folder / "report.html").read_text()
+    assert len(re.findall("<img", page.partition("Inside the networks")[2])) == 6
+    for words in ("Against parameters and compute", "bit for bit", "Code of my_models"):
+        assert words in page
+    assert fresh.attempt("--dry-run").jobs == {}
+
+    fresh.edit("my_models.py", "ReLU", "Tanh")
+    fresh.write_study(**STUDY)
+    assert fresh.attempt("tables").trained == {("mine", 0)}
+    assert not (fresh.folder / "tables/units.csv").exists()
