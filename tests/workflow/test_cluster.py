@@ -11,7 +11,7 @@ import time
 import pytest
 
 from tests.workflow.cluster import Cluster
-from tests.workflow.project import LONG, Project
+from tests.workflow.project import LONG, ONE_RUN, Project
 
 SMOKE = "config/studies/smoke.yaml"
 ON_THE_CPU = ("--config", "device=cpu")
@@ -152,6 +152,18 @@ def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, 
     assert len(cluster.requests) == 2
     assert cluster.job(1).trained.isdisjoint(cluster.job(2).trained)
     assert fresh.figures() == finished.figures()
+
+
+def test_replays_go_to_a_gpu_like_training(project, tmp_path):
+    project.install_gpus(1)
+    project.write_study(**ONE_RUN, inside="gradients")
+    cluster = Cluster(project, tmp_path / "slurm")
+    assert cluster.attempt("tables").status == 0
+    (request,) = cluster.requests
+    assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
+    assert request["comment"].startswith("rule_replay_on_gpu")
+    # The run itself was trained on the CPU.
+    assert not project.table("gradients")["exact_replay"].any()
 
 
 def test_five_hundred_runs_are_a_handful_of_jobs(fresh, tmp_path):
