@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
@@ -54,14 +54,23 @@ def test_the_flops_of_an_mlp_are_those_that_torch_finds():
 
 @settings(max_examples=150)
 @given(
-    st.sampled_from(GRIDS),
-    st.sampled_from(["cnn", "transformer"]),
-    st.integers(1, 12),
+    st.sampled_from([*GRIDS, Grid(3, (224, 224))]),
+    st.sampled_from(
+        [{"family": "cnn"}, *({"family": "transformer", "heads": n} for n in (1, 2, 8))]
+    ),
+    st.integers(1, 24),
     st.integers(10_000, 3_000_000),
 )
+@example(Grid(1, (28, 28)), {"family": "transformer", "heads": 8}, 12, 15_000)
+@example(Grid(3, (224, 224)), {"family": "transformer", "heads": 8}, 2, 30_000)
 def test_a_budget_is_met_within_one_percent(grid, family, depth, budget):
-    plan = plan_on(grid, {"a": {"family": family, "depth": depth, "budget": budget}}, classes=10)
-    assert plan.runs[0].spec.size.parameters == pytest.approx(budget, rel=0.01)
+    try:
+        spec = plan_on(grid, {"a": family | {"depth": depth, "budget": budget}}, 10).runs[0].spec
+    except InputError as refusal:
+        assume("too small" not in str(refusal))
+        raise
+    assert spec.size.parameters == pytest.approx(budget, rel=0.01)
+    assert family["family"] == "cnn" or min(spec.widths) == spec.widths[0]
 
 
 def test_a_transformer_computes_what_torchs_encoder_does():
@@ -94,6 +103,7 @@ def test_a_residual_cnn_on_channels_last_computes_what_plain_functions_do():
     assert spec.widths[1] > 4
     last[:, :4] += hidden[:, :, ::2]
     torch.testing.assert_close(network(inputs), functional.linear(last.flatten(1), *output))
+    torch.testing.assert_close(network(inputs.view(-1, 15, 3).mT), network(inputs))
 
 
 @pytest.mark.parametrize(("init", "gain"), [("pytorch", 1), ("he_uniform", 6)])

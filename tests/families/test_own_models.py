@@ -108,12 +108,33 @@ def test_an_odd_model_is_counted_trained_and_loaded_again(run_of, tmp_path):
     assert torch.equal(torch.get_rng_state(), before)
 
 
+def test_a_last_batch_that_it_cannot_take_is_refused_beforehand(run_of):
+    run_of(PLAIN, batch_size=49)
+    with pytest.raises(InputError, match=r"batches of 49 leave one\. Choose another batch_size"):
+        run_of(ODD, batch_size=49)
+
+
 def test_a_failure_during_training_names_the_users_line(run_of, tmp_path):
-    run = run_of(ODD, batch_size=49)
-    with pytest.raises(
-        InputError, match=r"mine\.py, line 16 with ValueError: Expected more than 1"
-    ):
+    run = run_of(
+        ODD.replace("        x = self.gru", "        assert len(x) < 9\n        x = self.gru")
+    )
+    with pytest.raises(InputError, match=r"mine\.py, line 15 with AssertionError"):
         train_into_store([run], DATA, RunStore(tmp_path / "runs"), open_device("cpu"))
+
+
+def test_a_process_that_outlives_an_edit_builds_the_code_of_the_run(run_of):
+    before = run_of(PLAIN).spec
+    weights = first_state(before, DATA.description).weights
+    stale = {name: sys.modules[name] for name in ("mine", "mine_too")}
+    Path("mine_too.py").write_text("from torch.nn import Tanh as activation\n")
+    after = run_of().spec
+    sys.modules.update(stale)
+    assert isinstance(network_with(weights, after, DATA.description)[2], torch.nn.Tanh)
+
+
+def test_the_width_may_have_another_name(run_of):
+    source = PLAIN.replace("(width, inputs,", "(inputs, width,").replace("width", "units")
+    assert run_of(source).spec.widths == (20,)
 
 
 @pytest.mark.parametrize(
@@ -122,6 +143,7 @@ def test_a_failure_during_training_names_the_users_line(run_of, tmp_path):
         (PLAIN, {"family": "nowhere:build"}, "No module named 'nowhere'. Mend that"),
         (PLAIN, {"family": "mine:make"}, "has no attribute 'make'"),
         (PLAIN, {"depth": 2}, "unexpected keyword argument 'depth'"),
+        ("def build(width, depth): pass", {}, "`depth` just if the study gives one"),
         (PLAIN, {"budget": 51}, "The smallest that works is 52."),
         ("def build(:", {}, "SyntaxError"),
         ("raise SystemExit(2)", {}, "line 3 with SystemExit"),

@@ -83,3 +83,39 @@ def test_a_representation_is_taken_after_the_norm_the_activation_and_the_shortcu
     for gram, values in zip(found.values(), (first, second), strict=True):
         centred = (values - values.mean(dim=0)).numpy()
         np.testing.assert_allclose(gram, centred @ centred.T, atol=1e-4)
+
+
+class Mixed(nn.Module):
+    """Its units change axes, its examples come second, and a layer is called by keyword."""
+
+    def __init__(self):
+        super().__init__()
+        self.spread, self.gru = nn.ConvTranspose1d(1, 5, 3), nn.GRU(5, 7)
+        self.output = nn.Linear(7, 2)
+
+    def values(self, x):
+        first = self.spread(x[:, None]).permute(2, 0, 1).relu()
+        return first, self.gru(first)[0].relu()
+
+    def forward(self, x):
+        return self.output(input=self.values(x)[1]).mean(dim=0)
+
+
+def test_units_and_examples_are_found_along_any_axis():
+    torch.manual_seed(0)
+    network, inputs = Mixed().requires_grad_(False), INPUTS[:12, :10]  # 12 steps too
+    network.spread.bias[2] = -1000
+    values = network.values(inputs)
+    assert dead(network, inputs) == {
+        layer: (own.amax(dim=(0, 1)) == 0).nonzero().flatten().tolist()
+        for layer, own in enumerate(values, start=1)
+    }
+    found = grams(network, layers_of(network, inputs), inputs)
+    for gram, own in zip(found.values(), values, strict=True):
+        centred = (own - own.mean(dim=1, keepdim=True)).transpose(0, 1).flatten(1).numpy()
+        np.testing.assert_allclose(gram, centred @ centred.T, atol=1e-4)
+
+
+def test_units_that_were_reshaped_away_are_not_guessed_at():
+    layers = nn.Linear(252, 12), nn.Unflatten(1, (3, 4)), nn.ReLU(), nn.Flatten(), nn.Linear(12, 2)
+    assert dead(nn.Sequential(*layers)) == {}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from parambudget.data.dataset import Description
 from parambudget.errors import InputError
 from parambudget.families.spec import FamilySpec
-from parambudget.families.user_code import failure_of, importing_from, require_same_code
+from parambudget.families.user_code import failure_of, import_same_code, importing_from
 from parambudget.training.mlp import initial_weights
 from parambudget.training.spec import RunSpec
 from parambudget.training.state import Arrays, State
@@ -54,7 +54,7 @@ def _checked(spec: FamilySpec, data: Description, code_folder: Path) -> nn.Modul
     with importing_from(code_folder):
         try:
             # Before the seeding, since a module may seed or draw when it is first imported.
-            require_same_code(spec.model)
+            import_same_code(spec.model)
         except (ImportError, SyntaxError) as error:
             raise InputError(
                 f"{failure_of(spec.model.family, error)}. Put the run's code into "

@@ -30,12 +30,14 @@ def fit(request: Request) -> Fit:
         width = _nearest_width(request)
         size = measured_size(_working_network(request, width), _batch(request))
         _require_random_start(request, width)
+        takes_one = _trains_on_one_example(request, width)
         files = imported_files(request.model.family)
     sources = tuple((name, code_checksum(file)) for name, file in files.items())
     return Fit(
         width=width,
         model=replace(request.model, sources=sources),
         size=size,
+        takes_one=takes_one,
         files=tuple(map(str, files.values())),
     )
 
@@ -61,8 +63,8 @@ def _nearest_width(request: Request) -> int:
                 failure = failure_of(family, error)
         shape = request.model.grid.shape if request.model.grid else (request.inputs,)
         raise InputError(
-            f"{failure}. That was at width {tried:,}, and none from {width:,} on works. "
-            f"It must take a width, and its model a batch of shape {(_BATCH, *shape)}."
+            f"{failure}. No width from {width:,} to {tried:,} works. Let its model take a batch of "
+            f"shape {(_BATCH, *shape)}."
         )
 
     low = high = 1
@@ -110,6 +112,14 @@ def _require_random_start(request: Request, width: int) -> None:
             f"{request.model.family} gives the same weights under every seed, which would hide "
             "their noise. Let it build a new model each time, and set no seed itself."
         )
+
+
+def _trains_on_one_example(request: Request, width: int) -> bool:
+    network = _working_network(request, width)
+    try:
+        return bool(network(_batch(request)[:1]).shape == (1, request.outputs))
+    except Exception:
+        return False
 
 
 def _batch(request: Request) -> torch.Tensor:

@@ -11,22 +11,14 @@ from torch import nn
 from parambudget.data.dataset import Description
 from parambudget.errors import InputError
 from parambudget.families.inputs import Unflatten
-from parambudget.families.spec import FamilySpec
+from parambudget.families.spec import FamilySpec, Model
 
 
 def build(spec: FamilySpec, data: Description) -> nn.Module:
     model, (width,) = spec.model, spec.widths
     module, _, name = model.family.partition(":")
     function: Callable[..., Any] = getattr(importlib.import_module(module), name)
-    named = inspect.signature(function).parameters
-    offered = {
-        "inputs": data.inputs,
-        "shape": model.grid.shape if model.grid else (data.inputs,),
-        "outputs": data.outputs,
-        "width": width,
-    }
-    arguments = {key: value for key, value in offered.items() if key in named} | dict(model.options)
-    network = function(**arguments) if "width" in named else function(width, **arguments)
+    network = function(**_arguments(function, width, model, data))
     if not isinstance(network, nn.Module):
         raise InputError(f"{model.family} returns {type(network).__name__}. Return an nn.Module.")
     if model.grid:
@@ -34,3 +26,26 @@ def build(spec: FamilySpec, data: Description) -> nn.Module:
     if any(map(nn.parameter.is_lazy, network.state_dict(keep_vars=True).values())):
         network.eval()(torch.zeros(2, data.inputs))
     return network.train()
+
+
+def _arguments(
+    function: Callable[..., Any], width: int, model: Model, data: Description
+) -> dict[str, Any]:
+    signature = inspect.signature(function)
+    named, options = signature.parameters, dict(model.options)
+    offered = {
+        "inputs": data.inputs,
+        "shape": model.grid.shape if model.grid else (data.inputs,),
+        "outputs": data.outputs,
+    }
+    others = (name for name in named if name not in (*offered, "depth"))
+    arguments = {key: value for key, value in offered.items() if key in named} | options
+    arguments["width" if "width" in named else next(others, "width")] = width
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise InputError(
+            f"{model.family} cannot be called ({error}). It gets `width`, any of `inputs`, `shape` "
+            "and `outputs` that it names, and `depth` just if the study gives one."
+        ) from error
+    return arguments

@@ -16,4 +16,5 @@ class Fit(BaseModel):
     width: int
     model: Model  # with its sources
     size: Size
+    takes_one: bool  # example as a training batch, which batch normalisation does not
     files: tuple[str, ...]  # of those sources

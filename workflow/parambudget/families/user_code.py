@@ -7,12 +7,15 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 from parambudget.errors import InputError
 from parambudget.families.spec import FamilySpec, Model
 from parambudget.layout import PACKAGE
 from parambudget.planning.fingerprint import code_checksum
 from parambudget.training.spec import RunSpec
+
+_CHECKED: dict[ModuleType, str] = {}
 
 
 @contextmanager
@@ -59,13 +62,24 @@ def imported_files(function: str) -> dict[str, Path]:
     return files
 
 
-def require_same_code(model: Model) -> None:
+def import_same_code(model: Model) -> None:
+    """Anew, if this process may hold another version: a notebook outlives an edit."""
+    held = {name: sys.modules[name] for name, _ in model.sources if name in sys.modules}
+    if any(
+        _CHECKED.get(held[name]) != checksum for name, checksum in model.sources if name in held
+    ):
+        for name, module in held.items():
+            if _is_users(Path(module.__file__ or "")):
+                del sys.modules[name]
+    importlib.invalidate_caches()
     for name, checksum in model.sources:
-        file = Path(importlib.import_module(name).__file__ or "")
-        if code_checksum(file) != checksum:
+        module = importlib.import_module(name)
+        if code_checksum(Path(module.__file__ or "")) != checksum:
             raise InputError(
-                f"{file} is no longer the code of this run. Restore it, or run the study again."
+                f"{module.__file__} is no longer the code of this run. Restore it, or run the "
+                "study again."
             )
+        _CHECKED[module] = checksum
 
 
 def failure_of(function: str, error: BaseException) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,18 +15,32 @@ from parambudget.inside.spectra import Matrix, centred_gram
 from parambudget.training.shapes import EVALUATION_BATCH
 
 _RELUS = {functional.relu, torch.relu, torch.relu_, Tensor.relu, Tensor.relu_}
-_CONVOLUTIONS = {functional.conv1d, functional.conv2d}
+# What makes units, and along which axis of its result.
+_AXIS_OF_UNITS = {
+    **dict.fromkeys((torch.conv1d, torch.conv2d, torch.conv3d), 1),
+    **dict.fromkeys((torch.conv_transpose1d, torch.conv_transpose2d, torch.conv_transpose3d), 1),
+    **dict.fromkeys((functional.linear, functional.multi_head_attention_forward), -1),
+    **dict.fromkeys((torch.gru, torch.lstm, torch.rnn_tanh, torch.rnn_relu), -1),
+}
 
 
 def grams(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -> dict[int, Matrix]:
     """By hidden layer, from 1. Its representation is what the next layer is given."""
-    found = {}
+    count, found = len(examples), {}
+    other_shapes: dict[int, torch.Size] = {}
 
-    def record(number: int, inputs: tuple[Any, ...]) -> None:
-        # A user's model may pass on something other than a row for each example.
-        if number > 1 and inputs and torch.is_tensor(inputs[0]) and len(inputs[0]) == len(examples):
-            found[number - 1] = centred_gram(inputs[0].reshape(len(examples), -1).numpy())
+    def note_shape(number: int, given: Tensor) -> None:
+        other_shapes[number] = given.shape
 
+    def record(number: int, given: Tensor) -> None:
+        # Recurrent layers and attention put the examples second by default.
+        sizes = enumerate(zip(given.shape, other_shapes.get(number, ()), strict=False))
+        axes = [axis for axis, (size, other) in sizes if size == count != other]
+        if number > 1 and axes:
+            found[number - 1] = centred_gram(given.movedim(axes[0], 0).reshape(count, -1).numpy())
+
+    with _at_each_start(layers, note_shape):
+        network(examples[[0] * (3 if count == 2 else 2)])
     with _at_each_start(layers, record):
         network(examples)
     return found
@@ -37,7 +52,11 @@ def ever_active(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -
     with _at_each_start(layers, watch.start_layer), watch:
         for batch in examples.split(EVALUATION_BATCH):
             network(batch)
-    return {number: torch.cat(list(relus.values())) for number, relus in watch.active.items()}
+    return {
+        number: torch.cat(list(relus.values()))
+        for number, relus in watch.active.items()
+        if number not in watch.unclear
+    }
 
 
 class _ReluWatch(TorchFunctionMode):
@@ -46,36 +65,53 @@ class _ReluWatch(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.active: dict[int, dict[tuple[int, int], Tensor]] = {}
-        self._layer, self._relus_in_layer, self._axis_of_units = 0, 0, -1
+        self.unclear: set[int] = set()  # the layers with a ReLU whose units cannot be told
+        self._layer, self._relus_in_layer = 0, 0
+        self._axis, self._units = -1, 0  # of what last made units
 
-    def start_layer(self, number: int, _: object) -> None:
+    def start_layer(self, number: int, _: Tensor) -> None:
         self._layer, self._relus_in_layer = number, 0
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         result = func(*args, **kwargs or {})
-        if func is functional.linear or func in _CONVOLUTIONS:
-            self._axis_of_units = -1 if func is functional.linear else 1
+        if func in _AXIS_OF_UNITS:
+            made, self._axis = (
+                result[0] if isinstance(result, tuple) else result,
+                _AXIS_OF_UNITS[func],
+            )
+            self._units = made.shape[self._axis]
         elif func in _RELUS and result.dim() > 1:
-            units = (result > 0).movedim(self._axis_of_units, 0).flatten(1).any(dim=1)
-            relus, key = self.active.setdefault(self._layer, {}), (self._relus_in_layer, len(units))
-            relus[key] = relus.get(key, units) | units
-            self._relus_in_layer += 1
+            self._note(result)
         return result
+
+    def _note(self, outputs: Tensor) -> None:
+        # They may have been moved to another axis since.
+        axes = [axis for axis in range(1, outputs.dim()) if outputs.shape[axis] == self._units]
+        if outputs.dim() == 2 or outputs.shape[self._axis] == self._units:
+            axes = [self._axis]
+        if len(axes) != 1:
+            self.unclear.add(self._layer)
+            return
+        units = (outputs > 0).movedim(axes[0], 0).flatten(1).any(dim=1)
+        relus, key = self.active.setdefault(self._layer, {}), (self._relus_in_layer, len(units))
+        relus[key] = relus.get(key, units) | units
+        self._relus_in_layer += 1
 
 
 @contextmanager
-def _at_each_start(
-    layers: Sequence[Layer], call: Callable[[int, tuple[Any, ...]], None]
-) -> Iterator[None]:
-    hooks = [
-        layer.module.register_forward_pre_hook(lambda _, inputs, n=number: call(n, inputs))
+def _at_each_start(layers: Sequence[Layer], call: Callable[[int, Tensor], None]) -> Iterator[None]:
+    def hook(number: int, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        call(number, next(filter(torch.is_tensor, (*args, *kwargs.values())), torch.zeros(())))
+
+    handles = [
+        layer.module.register_forward_pre_hook(partial(hook, number), with_kwargs=True)
         for number, layer in enumerate(layers, start=1)
     ]
     try:
         with torch.no_grad():
             yield
     finally:
-        for hook in hooks:
-            hook.remove()
+        for handle in handles:
+            handle.remove()

@@ -25,10 +25,9 @@ def make_plan(study: Study) -> Plan:
     _check_size(study)
     data = find_source(study)
     code = study.training_code or code_with(study.other_families)
-    fitted: dict[str, Network] = {}
+    plan = Plan(study=_for_its_task(study, data), data=data, training_code=code)
     for condition in conditions(study):
-        _check_networks(condition.study, data, fitted)
-    plan = Plan(study=_for_its_task(study, data), data=data, training_code=code, fitted=fitted)
+        _settle_networks(plan, condition.study)
     if "similarity" in study.inside:
         _check_similarity(plan)
     return plan
@@ -78,15 +77,17 @@ def _check_similarity(plan: Plan) -> None:
         )
 
 
-def _check_networks(study: Study, data: DataSource, fitted: dict[str, Network]) -> None:
-    """Adds the user's own models to `fitted`."""
-    problems = []
+def _settle_networks(plan: Plan, study: Study) -> None:
+    """Checks those of one condition, and adds the user's own models to the plan."""
+    problems, data, size = [], plan.data, study.training.batch_size
+    parts = (data.train_examples, plan.trial_data.train_examples)
+    batch_of_one = size if any((examples - 1) % size == 0 for examples in parts) else None
     for name, each in study.architectures.items():
         try:
-            if not isinstance(each, OwnModel):
+            if isinstance(each, OwnModel):
+                plan.fitted[each.model_dump_json()] = fit_own_model(each, data, batch_of_one)
+            else:
                 _check_limits(design(each, data, study.training.layer_norm))
-            elif each.model_dump_json() not in fitted:
-                fitted[each.model_dump_json()] = fit_own_model(each, data)
         except InputError as error:
             problems.append(f"architectures.{name} {error}")
     if problems:

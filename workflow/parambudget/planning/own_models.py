@@ -15,8 +15,8 @@ from parambudget.planning.programs import ask
 from parambudget.study.architectures import OwnModel
 
 
-def fit_own_model(own: OwnModel, data: DataSource) -> Network:
-    """A refusal goes on from the architecture's name."""
+def fit_own_model(own: OwnModel, data: DataSource, batch_of_one: int | None) -> Network:
+    """A refusal goes on from the architecture's name. `batch_of_one` is a size that leaves one."""
     model = Model(own.family, data.grid, (("depth", own.depth),) if own.depth else ())
     request = Request(model=model, budget=own.budget or 0, inputs=data.inputs, outputs=data.outputs)
     question = request.model_dump_json()
@@ -31,6 +31,11 @@ def fit_own_model(own: OwnModel, data: DataSource) -> Network:
         with suppress(OSError):
             write_atomically(cache_file, reply)
         fit = Fit.model_validate_json(reply)
+    if batch_of_one and not fit.takes_one:
+        raise InputError(
+            f"cannot train on a single example, and batches of {batch_of_one:,} leave one. "
+            "Choose another batch_size."
+        )
     return Network((fit.width,), fit.size, fit.model)
 
 

@@ -50,10 +50,16 @@ class Encoder:
         """The tokens' width comes as near as the heads allow, and the units make up the rest."""
         widths = count(self._narrowest, self.heads)
         above = next(width for width in widths if self._ideal_count(width) >= budget)
-        near = (width for width in (above - self.heads, above) if width >= self._narrowest)
+        # A step of `heads` up may leave too little for the feed-forward parts.
+        near = (
+            width
+            for width in (above - self.heads, above)
+            if width >= self._narrowest
+            and self.size([width] * (self.depth + 1)).parameters <= budget
+        )
         width = min(near, key=lambda w: abs(math.log(self._ideal_count(w) / budget)))
         left = budget - self.size((width, *[0] * self.depth)).parameters
-        each, more = divmod(max(self.depth, round(left / (2 * width + 1))), self.depth)
+        each, more = divmod(round(left / (2 * width + 1)), self.depth)
         return width, *(each + (block < more) for block in range(self.depth))
 
     @property
