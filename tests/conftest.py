@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,11 @@ from tests.samples import write_mnist_part
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Or each collection, which the GPU's code asks for often, would go through all of torch.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from parambudget.analysis.aggregate import aggregate
 from parambudget.data.images import decode_images
 from parambudget.data.reading import read_planned
 from parambudget.data.source import locate_files
+from parambudget.inside.tables import look_inside
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.making import make_plan
 from parambudget.store.checkpoints import furthest_checkpoints
@@ -88,3 +89,20 @@ def test_a_network_with_every_control_still_gives_the_stored_error(open_sample):
     target = data.description.target
     errors = target.mean + target.sd * outputs.ravel() - pd.read_csv("test.csv")["price"]
     assert (errors**2).mean() ** 0.5 == pytest.approx(row["test_rmse"], rel=1e-4)
+
+
+def test_every_family_still_gives_its_stored_loss_tables_and_gradients(open_sample):
+    results = open_sample(3, "families")
+    plan, store = plan_under_its_code("families"), RunStore(Path("results/runs"))
+    test, runs = read_planned(plan.data).data.test, results.tables["runs"]
+    assert runs["family"].tolist() == ["cnn", "transformer", "sample_model:build"]
+    for row in runs.itertuples():
+        logits = results.model(row.run)(torch.from_numpy(test.inputs))
+        loss = torch.nn.functional.cross_entropy(logits, torch.from_numpy(test.labels))
+        assert loss.item() == pytest.approx(row.test_loss, rel=1e-5)
+    assert list(find_backlog(plan, store).stored) == runs["run"].tolist()
+    aggregate(plan, store)
+    look_inside(plan, store)
+    after = parambudget.load("results/families").tables
+    for table, old in results.tables.items():
+        pd.testing.assert_frame_equal(after[table][old.columns], old)

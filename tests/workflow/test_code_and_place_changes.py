@@ -13,7 +13,7 @@ def test_comments_and_formatting_in_code_do_nothing(project):
     engine = "workflow/parambudget/training/fast/engine.py"
     project.edit(engine, 'limits(1, "blas")', "limits(\n1,\n'blas',\n)  # one")
     project.edit("workflow/parambudget/analysis/tables.py", '"ok"', "'ok'")
-    assert project.run().jobs == {}
+    assert "Nothing to be done" in project.attempt().output
 
 
 def test_training_code_retrains_and_the_old_runs_still_report(project, finished):
@@ -54,7 +54,7 @@ def test_plots_and_the_notebook_rebuild_only_the_report(project):
 
 def test_a_moved_folder_does_nothing(project):
     moved = Project(project.root.rename(project.root.with_name("moved {here} 'now'")))
-    assert moved.run().jobs == {}
+    assert "Nothing to be done" in moved.attempt().output
 
 
 def test_copied_results_train_nothing(fresh, finished):

@@ -60,7 +60,7 @@ def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alo
     assert len(re.findall("<img", page.partition("Inside the networks")[2])) == 6
     for words in ("Against parameters and compute", "bit for bit", "Code of my_models"):
         assert words in page
-    assert fresh.attempt("--dry-run").jobs == {}
+    assert "Nothing to be done" in fresh.attempt("--dry-run").output
 
     fresh.edit("my_models.py", "ReLU", "Tanh")
     fresh.write_study(**STUDY)

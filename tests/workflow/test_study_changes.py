@@ -11,13 +11,13 @@ def test_a_change_that_means_nothing_does_nothing(project):
     for path in [project.root / "study.yaml", *project.root.glob("my data/*")]:
         path.touch()
     project.check_out()
-    assert "Nothing to be done" in project.run().output
+    assert "Nothing to be done" in project.attempt().output
     (project.root / "study.yaml").write_text(
         "# Reworded.\ntraining: {learning_rate: 1e-3, batch_size: 64, epochs: 3}\nseeds: [0, 1]\n"
         "architectures: {wide: [16], deep: [12, 12]}\ndataset: {path: my data}\nname: trial\n"
     )
-    assert "Nothing to be done" in project.run().output
-    assert "Nothing to be done" in project.run(study="results/trial/config.yaml").output
+    assert "Nothing to be done" in project.attempt().output
+    assert "Nothing to be done" in project.attempt(study="results/trial/config.yaml").output
 
 
 def test_more_seeds_train_only_the_new_runs_even_without_prepared_data(project):
@@ -95,7 +95,7 @@ def test_a_second_study_trains_only_what_it_does_not_share(project):
     assert project.run("tables").trained == {("same", 7)}
     assert project.table("runs", "second")["run"][0] == project.table("runs")["run"][1]
     project.write_study()
-    assert project.run().jobs == {}
+    assert "Nothing to be done" in project.attempt().output
 
 
 def test_one_other_pixel_under_the_same_path_trains_everything(project):

@@ -85,8 +85,16 @@ def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """No import stands inside an expression, and most of a tree does."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
 def _imported_files(tree: ast.Module, path: Path, package: Path) -> Iterator[Path]:
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             base, names = package.parent, [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
