@@ -22,18 +22,25 @@ STUDY = {
 }
 MODEL = """
 from torch import nn
+from my_parts import Activation
 
 print("A remark of the user's")
 
 def build(width, shape, outputs):
-    layers = [nn.Conv1d(shape[0], width, 2, 2), nn.ReLU(), nn.Flatten()]
+    layers = [nn.Conv1d(shape[0], width, 2, 2), Activation(), nn.Flatten()]
     layers[0].bias.data[:3] = -100
     return nn.Sequential(*layers, nn.Linear(4 * width, outputs))
 """
 
 
-def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alone(fresh):
+def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alone(
+    fresh, monkeypatch
+):
     (fresh.root / "my_models.py").write_text(MODEL)
+    (fresh.root / "src").mkdir()
+    (fresh.root / "src/my_parts.py").write_text("from torch.nn import ReLU as Activation")
+    monkeypatch.setenv("PYTHONPATH", "src")
+    monkeypatch.syspath_prepend(fresh.root / "src")
     fresh.write_study(**STUDY)
     assert fresh.attempt("tables").trained == {("mlp", 0), ("mine", 0)}
     before = fresh.table("runs")
@@ -62,7 +69,7 @@ def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alo
         assert words in page
     assert "Nothing to be done" in fresh.attempt("--dry-run").output
 
-    fresh.edit("my_models.py", "ReLU", "Tanh")
+    fresh.edit("src/my_parts.py", "ReLU", "Tanh")
     fresh.write_study(**STUDY)
     assert fresh.attempt("tables").trained == {("mine", 0)}
     assert not (fresh.folder / "tables/units.csv").exists()

@@ -10,6 +10,7 @@ sys.path.insert(0, str(WORKFLOW))
 
 from parambudget.layout import REPLAY_RECEIPTS, RESULTS, STORE, TUNED_RECEIPTS, StudyFolder
 from parambudget.planning.packs import Pack
+from parambudget.planning.programs import python_path
 from parambudget.store.records import RUN_ID
 from parambudget.store.runs import RECEIPT
 
@@ -35,8 +36,8 @@ def literal(*words):
 
 def invocation(name):
     """Snakemake's `script:` directive fails when the path of Python holds a space."""
-    python = "python" if IN_CONDA else sys.executable
-    return literal("env", f"PYTHONPATH={WORKFLOW}", python, script(name))
+    python, path = ("python", WORKFLOW) if IN_CONDA else (sys.executable, python_path())
+    return literal("env", f"PYTHONPATH={path}", python, script(name))
 
 
 def command(name, arguments):

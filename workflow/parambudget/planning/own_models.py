@@ -11,7 +11,7 @@ from parambudget.files import value_checksum, write_atomically
 from parambudget.layout import CACHE, PACKAGE
 from parambudget.planning.fingerprint import code_checksum, fingerprint
 from parambudget.planning.networks import Network
-from parambudget.planning.programs import ask
+from parambudget.planning.programs import ask, python_path
 from parambudget.study.architectures import OwnModel
 
 
@@ -20,8 +20,9 @@ def fit_own_model(own: OwnModel, data: DataSource, batch_of_one: int | None) -> 
     model = Model(own.family, data.grid, (("depth", own.depth),) if own.depth else ())
     request = Request(model=model, budget=own.budget or 0, inputs=data.inputs, outputs=data.outputs)
     question = request.model_dump_json()
-    # With the folder, since a copy of it has files of its own.
-    key = value_checksum([question, str(Path.cwd()), fingerprint(PACKAGE / "families/fitting.py")])
+    # With the folders, since a copy of them has files of its own.
+    folders = [str(Path.cwd()), python_path()]
+    key = value_checksum([question, folders, fingerprint(PACKAGE / "families/fitting.py")])
     cache_file = CACHE / "models" / f"{key[:16]}.json"
     if not (fit := _still_valid(cache_file)):
         try:

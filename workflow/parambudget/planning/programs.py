@@ -13,10 +13,15 @@ _REFUSED = 3
 _ANSWER = "\0"
 
 
+def python_path() -> str:
+    """This package first, and then the user's own, where a model of theirs may lie."""
+    return os.pathsep.join(filter(None, [str(PACKAGE.parent), os.getenv("PYTHONPATH")]))
+
+
 def run_module(name: str, *arguments: str, given: str = "") -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
         [sys.executable, "-P", "-m", name, *arguments],
-        env=os.environ | {"PYTHONPATH": str(PACKAGE.parent)},
+        env=os.environ | {"PYTHONPATH": python_path()},
         input=given,
         capture_output=True,
         encoding="utf-8",
