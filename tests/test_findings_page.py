@@ -25,11 +25,15 @@ def equal_runs():
     return dict(iter(runs.groupby("architecture", sort=False)))
 
 
+def spread(values, places):
+    return f"{values.mean():.{places}f} ± {values.std():.{places}f}"
+
+
 def means(runs):
     test, steps = 100 * runs["test_accuracy"], runs["steps_to_threshold"]
     gap = 100 * runs["running_train_accuracy"] - test
     places = (test, 2), (gap, 2), (steps, 0)
-    return " | ".join(f"{x.mean():.{n}f} ± {x.std():.{n}f}" for x, n in places)
+    return " | ".join(spread(x, n) for x, n in places)
 
 
 def test_the_means_are_those_of_the_runs(runs):
@@ -66,19 +70,51 @@ def test_the_means_with_equal_counts_are_those_of_the_runs(equal_runs):
         )
 
 
-def test_the_winners_with_equal_counts_are_those_of_the_runs(equal_runs):
-    scores = {name: 100 * own["test_accuracy"] for name, own in equal_runs.items()}
-    tests = {
-        (a, b): stats.ttest_ind(scores[a], scores[b], equal_var=False)
-        for a, b in combinations(scores, 2)
-    }
-    raw = np.array([test.pvalue for test in tests.values()])
+def winners(runs):
+    """By SciPy's Welch test and Holm's correction: the better, the worse, the test and its p."""
+    scores = {name: 100 * own["test_accuracy"] for name, own in runs.items()}
+    pairs = [
+        sorted(pair, key=lambda name: -scores[name].mean()) for pair in combinations(scores, 2)
+    ]
+    tests = [stats.ttest_ind(scores[a], scores[b], equal_var=False) for a, b in pairs]
+    raw = np.nan_to_num([test.pvalue for test in tests], nan=1)
     holm = [max(q * sum(raw >= q) for q in raw[raw <= p]) for p in raw]
+    return [(*pair, test, p) for pair, test, p in zip(pairs, tests, holm, strict=True) if p < 0.05]
+
+
+def test_the_winners_with_equal_counts_are_those_of_the_runs(equal_runs):
     rows = []
-    for ((a, b), test), p in zip(tests.items(), holm, strict=True):
+    for a, b, test, p in winners(equal_runs):
         low, high = test.confidence_interval()
-        if p < 0.05:
-            rows.append(
-                f"| `{a}` | `{b}` | {(low + high) / 2:.2f} | {low:.2f} to {high:.2f} | {p:.3f} |\n"
-            )
+        rows.append(
+            f"| `{a}` | `{b}` | {(low + high) / 2:.2f} | {low:.2f} to {high:.2f} | {p:.3f} |\n"
+        )
     assert f"|--:|\n{''.join(rows)}\n" in PAGE
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")  # every seed solves some tasks
+def test_the_further_studies_are_those_of_their_runs():
+    studies = pd.read_csv(CHECKOUT / "docs/further_runs.csv").groupby("study")
+    assert len(studies) == 6
+    for study, table in studies:
+        runs = dict(iter(table.groupby("architecture", sort=False)))
+        for name, own in runs.items():
+            count, flops, rate = own.iloc[0][["parameters", "flops", "learning_rate"]]
+            beaten = ", ".join(f"`{b}`" for a, b, *_ in winners(runs) if a == name)
+            test = spread(100 * own["test_accuracy"], 2)
+            assert (
+                f"| `{study}` | `{name}` | {count:,} | {flops:,} | {rate:g} | {test} | {beaten} |"
+                in PAGE
+            )
+
+
+def test_the_measures_inside_are_those_of_the_runs():
+    networks = pd.read_csv(CHECKOUT / "docs/inside_runs.csv").groupby("architecture")
+    assert networks.size().tolist() == [5] * 5
+    for name, own in networks:
+        cells = [spread(own[f"first_gradient_norm_{epoch}"], 2) for epoch in (0, 1)]
+        cells += (
+            spread(100 * own["dead_units"] / own["relu_units"], 1),
+            spread(own["last_effective_rank"], 1),
+        )
+        assert f"| `{name}` | {' | '.join(cells)} |" in PAGE
