@@ -15,7 +15,9 @@ run: env
 	$(RUN) snakemake --cores $(CORES) --forcerun all
 
 # Three workers for two cores, since the cluster tests mostly wait. More threads would only compete.
+# Compiled first, or each of their jobs would do so again where Python is told to keep no bytecode.
 test: lint
+	$(RUN) compileall -q workflow/parambudget
 	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal
 
 lint: env

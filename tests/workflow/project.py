@@ -15,6 +15,7 @@ import parambudget
 from tests.samples import CHECKOUT, write_mnist_part
 
 _HUNG_SECONDS = 240
+_STARTUP = str(Path(__file__).with_name("startup"))
 
 STUDY = {
     "name": "trial",
@@ -100,10 +101,11 @@ class Project:
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
         command = [python or sys.executable, "-m", "snakemake", *arguments]
         command += ["--cores", str(cores)] if cores else []
+        path = os.pathsep.join(filter(None, [_STARTUP, os.getenv("PYTHONPATH")]))
         return subprocess.Popen(
             command + (["--configfile", study] if study else []),
             cwd=self.root,
-            env=os.environ | {"CUDA_VISIBLE_DEVICES": ""} | (env or {}),
+            env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": path} | (env or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

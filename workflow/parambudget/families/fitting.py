@@ -1,5 +1,6 @@
 """Finding the width at which a user's own model comes nearest to its budget."""
 
+import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -26,12 +27,14 @@ _BATCH = 3
 
 
 def fit(request: Request) -> Fit:
+    earlier = set(sys.modules)
     with importing_from(Path()):
         width = _nearest_width(request)
-        size = measured_size(_working_network(request, width), _batch(request))
+        network = _working_network(request, width)
+        size = measured_size(network, _batch(request))
         _require_random_start(request, width)
-        takes_one = _trains_on_one_example(request, width)
-        files = imported_files(request.model.family)
+        takes_one = _trains_on_one_example(request, network)
+        files = imported_files(request.model.family, earlier)
     sources = tuple((name, code_checksum(file)) for name, file in files.items())
     return Fit(
         width=width,
@@ -55,7 +58,7 @@ def _nearest_width(request: Request) -> int:
             except (ImportError, SyntaxError, SystemExit) as error:
                 raise InputError(
                     f"{failure_of(family, error)}. Mend that. Modules are looked for in "
-                    f"{Path.cwd()}, then among the installed ones."
+                    f"{Path.cwd()}, on PYTHONPATH, and among the installed ones."
                 ) from error
             except InputError:
                 raise
@@ -114,8 +117,7 @@ def _require_random_start(request: Request, width: int) -> None:
         )
 
 
-def _trains_on_one_example(request: Request, width: int) -> bool:
-    network = _working_network(request, width)
+def _trains_on_one_example(request: Request, network: nn.Module) -> bool:
     try:
         return bool(network(_batch(request)[:1]).shape == (1, request.outputs))
     except Exception:

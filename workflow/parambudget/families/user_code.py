@@ -4,7 +4,7 @@ import importlib
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -48,28 +48,23 @@ def running_user_code(spec: RunSpec) -> Iterator[None]:
         ) from error
 
 
-def imported_files(function: str) -> dict[str, Path]:
-    """By module: the function's own package, and all else that is no installed library."""
+def imported_files(function: str, earlier: Set[str]) -> dict[str, Path]:
+    """Of the modules imported since: its own package, and all else that is no installed library."""
     package, files = function.partition(":")[0].partition(".")[0], {}
-    for name, module in sorted(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        if (
-            file.is_absolute()
-            and file.is_file()
-            and (name.partition(".")[0] == package or _is_users(file))
-        ):
+    for name in sorted(sys.modules.keys() - earlier):
+        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+        in_package = name.partition(".")[0] == package and file.is_file()
+        if file.is_absolute() and (in_package or _is_users(file)):
             files[name] = file
     return files
 
 
 def import_same_code(model: Model) -> None:
     """Anew, if this process may hold another version: a notebook outlives an edit."""
-    held = {name: sys.modules[name] for name, _ in model.sources if name in sys.modules}
-    if any(
-        _CHECKED.get(held[name]) != checksum for name, checksum in model.sources if name in held
-    ):
-        for name, module in held.items():
-            if _is_users(Path(module.__file__ or "")):
+    held = {name: checksum for name, checksum in model.sources if name in sys.modules}
+    if any(_CHECKED.get(sys.modules[name]) != checksum for name, checksum in held.items()):
+        for name in held:
+            if _is_users(Path(sys.modules[name].__file__ or "")):
                 del sys.modules[name]
     importlib.invalidate_caches()
     for name, checksum in model.sources:

@@ -96,16 +96,13 @@ def _settle_networks(plan: Plan, study: Study) -> None:
 
 def _check_limits(network: Network) -> None:
     size, widths = network.size, network.widths
-    # A budget at the limit may be missed by a little.
-    if (
-        not network.model
-        and (hidden := size.parameters - size.output_layer) > MAX_HIDDEN_PARAMETERS
-    ):
+    is_mlp, hidden = not network.model, size.parameters - size.output_layer
+    if is_mlp and hidden > MAX_HIDDEN_PARAMETERS:
         raise InputError(
             f"has {hidden:,} parameters in its hidden layers, and the limit is "
             f"{MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
         )
-    if not network.model and size.normalisation and min(widths) == 1:
+    if is_mlp and size.normalisation and min(widths) == 1:
         raise InputError("has a layer of one unit, which layer_norm makes constant. Widen it.")
     if max(widths) > MAX_WIDTH:
         raise InputError(
