@@ -50,9 +50,9 @@ def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
         axes.set(
             xlim=(min(sizes) / 2.5, max(sizes) * 2.5), xscale="log", xlabel=f"{label} (logarithmic)"
         )
-        axes.xaxis.set_major_locator(
-            LogLocator(subs=(1, 3) if max(sizes) < 200 * min(sizes) else (1,))
-        )
+        span = max(sizes) / min(sizes)
+        steps = (1, 2, 5) if span < 10 else (1, 3) if span < 200 else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_locator(NullLocator())
     panels[0].set_ylabel(axis_label(parts[0].task.test))
