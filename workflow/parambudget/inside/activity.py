@@ -77,10 +77,8 @@ class _ReluWatch(TorchFunctionMode):
     ) -> Any:
         result = func(*args, **kwargs or {})
         if func in _AXIS_OF_UNITS:
-            made, self._axis = (
-                result[0] if isinstance(result, tuple) else result,
-                _AXIS_OF_UNITS[func],
-            )
+            made = result[0] if isinstance(result, tuple) else result
+            self._axis = _AXIS_OF_UNITS[func]
             self._units = made.shape[self._axis]
         elif func in _RELUS and result.dim() > 1:
             self._note(result)

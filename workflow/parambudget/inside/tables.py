@@ -37,24 +37,24 @@ _UNITS = ("layer", "module", "effective_rank", "relu_units", "dead_units")
 def look_inside(plan: Plan, store: RunStore) -> None:
     # The order of a sum depends on the number of threads, and with it the last bits.
     torch.set_num_threads(1)
-    parts = []
+    parts, needs_data = [], {"units", "similarity"} & {*plan.study.inside}
+    data = map_prepared(plan.prepared(plan.data)) if needs_data else None
     for condition in conditions(plan.study):
         runs = settled((run for run in plan.runs if run.condition == condition.name), store)
-        parts.append((condition, dict(_tables(plan, runs, store))))
+        parts.append((condition, dict(_tables(plan, runs, store, data))))
     for name in plan.study.inside:
         write_table(joined((c, tables[name]) for c, tables in parts), plan.folder.table(name))
         print(f"Wrote {plan.folder.table(name)}")
 
 
 def _tables(
-    plan: Plan, runs: Sequence[PlannedRun], store: RunStore
+    plan: Plan, runs: Sequence[PlannedRun], store: RunStore, data: Dataset | None
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     wanted = plan.study.inside
     if "gradients" in wanted:
         yield "gradients", gradients_table(runs, store)
-    if not {"units", "similarity"} & {*wanted}:
+    if not data:
         return
-    data = map_prepared(plan.prepared(plan.data))
     sound = [run for run in runs if store.record(run.id).status == "ok"]
     if "units" in wanted:
         yield "units", units_table(sound, store, data)
