@@ -6,11 +6,10 @@ import shlex
 import shutil
 import signal
 import sys
-import time
 
 import pytest
 
-from tests.workflow.cluster import Cluster
+from tests.workflow.cluster import Cluster, wait_until
 from tests.workflow.project import LONG, ONE_RUN, Project
 
 SMOKE = "config/studies/smoke.yaml"
@@ -24,13 +23,6 @@ pytestmark = pytest.mark.skipif(
 def asked_for(request):
     names = ("account", "partition", "gpus", "gres", "constraint", "cpus_per_task", "ntasks")
     return {name: request[name] for name in names if request[name] is not None}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_the_smoke_study_asks_for_one_gpu_and_gives_a_local_runs_tables(fresh, tmp_path):
