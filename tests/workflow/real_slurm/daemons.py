@@ -49,6 +49,8 @@ def _configure(home, remembered_seconds):
     (home / "slurm.conf").write_text(
         settings.substitute(home=home, remembered_seconds=remembered_seconds)
     )
+    # slurmd 22.05 does not start without such a back end. No plugin uses it, and it sees no cgroup.
+    (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     for number in GPUS:
         (home / f"gpu{number}").touch()
     (home / "gres.conf").write_text(f"Name=gpu Type=a100 File={home}/gpu[{','.join(GPUS)}]\n")
