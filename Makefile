@@ -7,7 +7,7 @@ GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
 BENCHMARKS := bench-engines bench-study bench-reruns bench-sizes bench-calibration
 
-.PHONY: run test lint env bench $(BENCHMARKS) gpu-check docs pins
+.PHONY: run test test-slurm lint env bench $(BENCHMARKS) gpu-check docs pins
 .NOTPARALLEL:
 
 # Forcing the target `all` trains nothing. It prints the results even if nothing was left to do.
@@ -19,6 +19,11 @@ run: env
 test: lint
 	$(RUN) compileall -q workflow/parambudget
 	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal
+
+# Outside CI. SLURM's daemons run only inside these namespaces, for 30 minutes at most.
+test-slurm: env
+	$(RUN) compileall -q workflow/parambudget
+	tests/workflow/real_slurm/confine 1800 $(RUN) pytest --verbose tests/workflow/real_slurm
 
 lint: env
 	$(RUN) ruff check .

@@ -11,7 +11,8 @@ from tests.workflow.cluster import wait_until
 from tests.workflow.real_slurm.slurm import Slurm
 
 # Numbered so that a job is not shown a real card, should the machine have one.
-GPUS = ("62", "63")
+_GPUS = {"62": "/dev/null", "63": "/dev/zero"}
+_NOTE_THE_GPUS = '#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES" > "${0%/*}/shown.$SLURM_JOB_ID.$SLURM_STEP_ID"\n'
 
 
 def why_not_here():
@@ -51,9 +52,11 @@ def _configure(home, remembered_seconds):
     )
     # slurmd 22.05 does not start without such a back end. No plugin uses it, and it sees no cgroup.
     (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-    for number in GPUS:
-        (home / f"gpu{number}").touch()
-    (home / "gres.conf").write_text(f"Name=gpu Type=a100 File={home}/gpu[{','.join(GPUS)}]\n")
+    for number, device in _GPUS.items():
+        (home / f"gpu{number}").symlink_to(device)
+    (home / "gres.conf").write_text(f"Name=gpu Type=a100 File={home}/gpu[{','.join(_GPUS)}]\n")
+    (home / "prolog").write_text(_NOTE_THE_GPUS)
+    (home / "prolog").chmod(0o755)
 
 
 @contextmanager

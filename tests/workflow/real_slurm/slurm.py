@@ -3,8 +3,10 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 from tests.workflow.cluster import wait_until
+from tests.workflow.project import Outcome
 
 
 class Slurm:
@@ -26,6 +28,16 @@ class Slurm:
     @property
     def jobs(self):
         """The controller's own records, oldest first."""
-        lines = self.call("scontrol", "--oneliner", "--details", "show", "jobs").splitlines()
-        records = (dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines)
+        texts = self.call("scontrol", "--details", "show", "jobs").split("\n\n")
+        records = (dict(re.findall(r"(\S+?)=(.*?)(?= +\S+=| *$)", t, re.M)) for t in texts)
         return sorted(filter(None, records), key=lambda job: int(job["JobId"]))
+
+    def job(self, number):
+        """Its state in place of an exit status."""
+        (job,) = (job for job in self.jobs if job["JobId"] == str(number))
+        log = Path(job["StdOut"])
+        return Outcome(job["JobState"], log.read_text() if log.exists() else "")
+
+    def gpus_shown_to(self, number):
+        """CUDA_VISIBLE_DEVICES in the step that trains."""
+        return self.conf.with_name(f"shown.{number}.0").read_text().strip()

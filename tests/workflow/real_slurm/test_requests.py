@@ -1,0 +1,68 @@
+"""What a real SLURM makes of the profile's requests."""
+
+import pytest
+
+from tests.workflow.cluster import LoginNode
+from tests.workflow.project import ONE_RUN, Project
+
+SMOKE = "config/studies/smoke.yaml"
+ON_THE_CPU = ("--config", "device=cpu")
+
+
+def held_by(job):
+    rule = job["Comment"].removeprefix("rule_").partition("_wildcards")[0]
+    return rule, job["JobState"], job["Partition"], job["NumCPUs"], job.get("JOB_GRES")
+
+
+def test_the_smoke_study_holds_a_gpu_only_to_train_and_gives_a_local_runs_tables(
+    slurm, fresh, tmp_path
+):
+    login = LoginNode(fresh, slurm.env)
+    login.edit_profile("  replay_on_gpu:", "  train: *on_a_gpu\n  replay_on_gpu:")
+    outcome = login.run(*ON_THE_CPU, study=SMOKE)
+
+    (job,) = slurm.jobs
+    assert held_by(job) == ("train", "COMPLETED", "gpu", "1", "gpu:a100:1")
+    assert slurm.gpus_shown_to(1) in ("62", "63")
+    assert "sbatch failed" not in outcome.output
+    assert f"Report: {fresh.root / 'results/smoke/report.html'}" in outcome.output
+    local = Project.create(tmp_path / "local")
+    local.run(*ON_THE_CPU, study=SMOKE)
+    assert {"runs", "epochs", "summary", "claims"} <= set(fresh.figures("smoke"))
+    assert fresh.figures("smoke") == local.figures("smoke")
+
+
+def test_the_profile_as_shipped_trains_and_replays_on_a_stand_in_gpu(slurm, fresh):
+    fresh.install_gpus(1)
+    fresh.write_study(**ONE_RUN, inside="gradients")
+    assert LoginNode(fresh, slurm.env).attempt("tables").status == 0
+    assert list(map(held_by, slurm.jobs)) == [
+        (rule, "COMPLETED", "gpu", "1", "gpu:a100:1") for rule in ("train_on_gpu", "replay_on_gpu")
+    ]
+    assert fresh.table("gradients")["exact_replay"].all()
+
+
+@pytest.mark.parametrize(
+    ("setting", "gpus"),
+    [
+        ("gres: \"'gpu:1'\"", 1),
+        ("gres: \"'gpu:a100:1'\"", 1),
+        ("gpu: 1\n    gpu_model: \"'a100'\"", 1),
+        ("gpu: 1\n    constraint: \"'a100'\"", 1),
+        ("constraint: \"'a100'\"", 0),
+    ],
+    ids=["gres", "typed gres", "model", "gpu and constraint", "constraint alone"],
+)
+def test_other_ways_to_ask_for_a_gpu_reach_the_training_step(slurm, project, setting, gpus):
+    login = LoginNode(project, slurm.env)
+    login.edit_profile("gpu: 1 ", f"{setting} ")
+    project.write_study(seeds=3)
+    outcome = login.attempt("tables", "--retries=0")
+
+    (job,) = slurm.jobs
+    assert job.get("JOB_GRES") == ("gpu:a100:1" if gpus else "(null)")
+    assert slurm.gpus_shown_to(1) in (("62", "63") if gpus else ("",))
+    # The GPU is made up, and a job never turns to the CPU.
+    assert (outcome.status, job["JobState"], len(project.stored())) == (1, "FAILED", 4)
+    assert "Error: torch cannot use cuda:0" in outcome.output
+    assert "Traceback" not in outcome.output
