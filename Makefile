@@ -23,7 +23,8 @@ test: lint
 # Outside CI. SLURM's daemons run only inside these namespaces, for 30 minutes at most.
 test-slurm: env
 	$(RUN) compileall -q workflow/parambudget
-	tests/workflow/real_slurm/confine 1800 $(RUN) pytest --verbose tests/workflow/real_slurm
+	tests/workflow/real_slurm/confine 1800 env OMP_NUM_THREADS=1 \
+		$(RUN) pytest --verbose --numprocesses 4 tests/workflow/real_slurm
 
 lint: env
 	$(RUN) ruff check .

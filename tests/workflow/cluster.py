@@ -9,6 +9,9 @@ from pathlib import Path
 
 from tests.workflow.project import Outcome
 
+SMOKE = "config/studies/smoke.yaml"
+ON_THE_CPU = ("--config", "device=cpu")
+
 _COMMANDS = ("sbatch", "srun", "squeue", "sacct", "sacctmgr", "sshare", "sinfo", "scontrol")
 _SITE = {"accounting": False, "forgetful": False, "answer_within": 45, "fates": [], "kill_at": ""}
 

@@ -9,11 +9,8 @@ import sys
 
 import pytest
 
-from tests.workflow.cluster import Cluster, wait_until
+from tests.workflow.cluster import ON_THE_CPU, SMOKE, Cluster, wait_until
 from tests.workflow.project import LONG, ONE_RUN, Project
-
-SMOKE = "config/studies/smoke.yaml"
-ON_THE_CPU = ("--config", "device=cpu")
 
 pytestmark = pytest.mark.skipif(
     shlex.quote(sys.executable) != sys.executable, reason="Snakemake does not quote its path"

@@ -1,16 +1,31 @@
 import pytest
 
-from tests.workflow.real_slurm.daemons import running_slurm, why_not_here
+from tests.workflow.cluster import wait_until
+from tests.workflow.real_slurm.daemons import Daemons, why_not_here
+from tests.workflow.real_slurm.slurm import Slurm
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _confined():
     if reason := why_not_here():
-        pytest.exit(reason, returncode=1)
+        pytest.fail(reason, pytrace=False)
 
 
 @pytest.fixture
-def slurm(tmp_path_factory):
-    """A new one for each test, so that its jobs count from 1."""
-    with running_slurm(tmp_path_factory.mktemp("slurm")) as slurm:
-        yield slurm
+def daemons(tmp_path_factory, worker_id):
+    """New ones for each test, so that its jobs count from 1."""
+    worker = 0 if worker_id == "master" else int(worker_id.removeprefix("gw"))
+    daemons = Daemons(tmp_path_factory.mktemp("slurm"), port=6817 + 2 * worker)
+    try:
+        daemons.start_all()
+        yield daemons
+    finally:
+        daemons.stop_all()
+
+
+@pytest.fixture
+def slurm(daemons):
+    slurm = Slurm(daemons.home / "slurm.conf")
+    wait_until(slurm.is_idle)
+    yield slurm
+    slurm.cancel_all()

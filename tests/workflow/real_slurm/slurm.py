@@ -21,20 +21,29 @@ class Slurm:
     def is_idle(self):
         return self.call("sinfo", "--noheader", "--format=%T", check=False).strip() == "idle"
 
+    def answers(self):
+        return "is UP" in self.call("scontrol", "ping", check=False)
+
+    def reconfigure(self, old, new):
+        assert old in self.conf.read_text()
+        self.conf.write_text(self.conf.read_text().replace(old, new))
+        self.call("scontrol", "reconfigure")
+
     def cancel_all(self):
         self.call("scancel", "--user=nobody")
         wait_until(lambda: not self.call("squeue", "--noheader"))
 
     @property
     def jobs(self):
-        """The controller's own records, oldest first."""
+        """The controller's own records, oldest first, without the jobs that preempt."""
         texts = self.call("scontrol", "--details", "show", "jobs").split("\n\n")
         records = (dict(re.findall(r"(\S+?)=(.*?)(?= +\S+=| *$)", t, re.M)) for t in texts)
-        return sorted(filter(None, records), key=lambda job: int(job["JobId"]))
+        ours = (job for job in records if job and job["Partition"] != "urgent")
+        return sorted(ours, key=lambda job: int(job["JobId"]))
 
     def job(self, number):
-        """Its state in place of an exit status."""
-        (job,) = (job for job in self.jobs if job["JobId"] == str(number))
+        """Counted from 1. Its state in place of an exit status."""
+        job = self.jobs[number - 1]
         log = Path(job["StdOut"])
         return Outcome(job["JobState"], log.read_text() if log.exists() else "")
 

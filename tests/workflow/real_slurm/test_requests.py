@@ -2,11 +2,8 @@
 
 import pytest
 
-from tests.workflow.cluster import LoginNode
+from tests.workflow.cluster import ON_THE_CPU, SMOKE, LoginNode
 from tests.workflow.project import ONE_RUN, Project
-
-SMOKE = "config/studies/smoke.yaml"
-ON_THE_CPU = ("--config", "device=cpu")
 
 
 def held_by(job):
@@ -23,7 +20,7 @@ def test_the_smoke_study_holds_a_gpu_only_to_train_and_gives_a_local_runs_tables
 
     (job,) = slurm.jobs
     assert held_by(job) == ("train", "COMPLETED", "gpu", "1", "gpu:a100:1")
-    assert slurm.gpus_shown_to(1) in ("62", "63")
+    assert slurm.gpus_shown_to(1) == "0"
     assert "sbatch failed" not in outcome.output
     assert f"Report: {fresh.root / 'results/smoke/report.html'}" in outcome.output
     local = Project.create(tmp_path / "local")
@@ -61,8 +58,41 @@ def test_other_ways_to_ask_for_a_gpu_reach_the_training_step(slurm, project, set
 
     (job,) = slurm.jobs
     assert job.get("JOB_GRES") == ("gpu:a100:1" if gpus else "(null)")
-    assert slurm.gpus_shown_to(1) in (("62", "63") if gpus else ("",))
+    assert slurm.gpus_shown_to(1) == ("0" if gpus else "")
     # The GPU is made up, and a job never turns to the CPU.
     assert (outcome.status, job["JobState"], len(project.stored())) == (1, "FAILED", 4)
     assert "Error: torch cannot use cuda:0" in outcome.output
+    assert "Traceback" not in outcome.output
+
+
+def test_several_jobs_on_cpus_hold_no_gpu_whatever_the_folder_and_study_are_called(
+    slurm, project, tmp_path
+):
+    project = Project(project.root.rename(tmp_path / "100%u, 50%"))
+    login = LoginNode(project, slurm.env)
+    login.edit_profile("cluster_runs: 2000", "cluster_runs: 3")
+    project.write_study(name="étude 1.0", seeds=4)
+    login.run("tables", *ON_THE_CPU)
+    assert list(map(held_by, slurm.jobs)) == [("train", "COMPLETED", "cpu", "1", "(null)")] * 2
+    assert project.table("summary", "étude 1.0")["seeds"].tolist() == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\"'gpu'\"", "\"'nowhere'\"", "Invalid partition name"),
+        ("gpu: 1 ", "gpu: 1\n    gpu_model: \"'h100'\" ", "Requested node configuration is not"),
+        ("\"'gpu'\"", "\"'brief'\"", "PartitionTimeLimit"),
+    ],
+    ids=["unknown partition", "unknown card", "too long"],
+)
+def test_a_request_that_cannot_be_met_ends_the_command_with_the_reason(
+    slurm, project, old, new, message
+):
+    login = LoginNode(project, slurm.env)
+    login.edit_profile(old, new)
+    project.write_study(seeds=3)
+    outcome = login.attempt("tables")
+    assert (outcome.status, slurm.call("squeue", "--noheader")) == (1, ""), outcome.output
+    assert message in outcome.output
     assert "Traceback" not in outcome.output
