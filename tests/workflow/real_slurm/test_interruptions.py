@@ -21,6 +21,8 @@ def halfway(slurm, project):
         try:
             wait_until(lambda: slurm.jobs and "epoch 2/" in slurm.job(1).output)
             slurm.call("scancel", "--signal=STOP", "1")
+            # Cancelled before this, the job would be listed as STOPPED after its end.
+            wait_until(lambda: slurm.job(1).status == "STOPPED")
             yield command
         finally:
             with suppress(ProcessLookupError):
@@ -105,7 +107,7 @@ def test_a_job_that_slurm_has_forgotten_is_resubmitted_if_its_runs_are_missing(
 def test_the_command_outlasts_a_controller_that_is_down(slurm, daemons, fresh, undisturbed):
     with halfway(slurm, fresh) as command:
         with daemons.without_the_controller():
-            time.sleep(100)  # the plugin's next check, and all of its five attempts
+            time.sleep(100)  # through the plugin's next check, even with five attempts
         wait_until(slurm.answers)
         thaw(slurm)
         finish(command)

@@ -1,5 +1,7 @@
 """What a real SLURM makes of the profile's requests."""
 
+import re
+
 import pytest
 
 from tests.workflow.cluster import ON_THE_CPU, SMOKE, LoginNode
@@ -21,7 +23,7 @@ def test_the_smoke_study_holds_a_gpu_only_to_train_and_gives_a_local_runs_tables
     (job,) = slurm.jobs
     assert held_by(job) == ("train", "COMPLETED", "gpu", "1", "gpu:a100:1")
     assert slurm.gpus_shown_to(1) == "0"
-    assert "sbatch failed" not in outcome.output
+    assert not re.search("sbatch failed|invalid option", outcome.output)
     assert f"Report: {fresh.root / 'results/smoke/report.html'}" in outcome.output
     local = Project.create(tmp_path / "local")
     local.run(*ON_THE_CPU, study=SMOKE)
@@ -82,9 +84,8 @@ def test_several_jobs_on_cpus_hold_no_gpu_whatever_the_folder_and_study_are_call
     [
         ("\"'gpu'\"", "\"'nowhere'\"", "Invalid partition name"),
         ("gpu: 1 ", "gpu: 1\n    gpu_model: \"'h100'\" ", "Requested node configuration is not"),
-        ("\"'gpu'\"", "\"'brief'\"", "PartitionTimeLimit"),
     ],
-    ids=["unknown partition", "unknown card", "too long"],
+    ids=["unknown partition", "unknown card"],
 )
 def test_a_request_that_cannot_be_met_ends_the_command_with_the_reason(
     slurm, project, old, new, message
@@ -96,3 +97,12 @@ def test_a_request_that_cannot_be_met_ends_the_command_with_the_reason(
     assert (outcome.status, slurm.call("squeue", "--noheader")) == (1, ""), outcome.output
     assert message in outcome.output
     assert "Traceback" not in outcome.output
+
+
+def test_a_job_that_is_too_long_for_its_partition_is_shortened(slurm, project):
+    login = LoginNode(project, slurm.env)
+    login.edit_profile("# slurm_partition: \"'cpu", "slurm_partition: \"'brief")
+    project.write_study(seeds=3)
+    login.run("tables", *ON_THE_CPU)
+    (job,) = slurm.jobs
+    assert (job["JobState"], job["TimeLimit"]) == ("COMPLETED", "00:02:00")
