@@ -106,3 +106,13 @@ def test_a_job_that_is_too_long_for_its_partition_is_shortened(slurm, project):
     login.run("tables", *ON_THE_CPU)
     (job,) = slurm.jobs
     assert (job["JobState"], job["TimeLimit"]) == ("COMPLETED", "00:02:00")
+
+
+def test_a_job_that_outgrows_its_memory_is_ended_and_the_estimate_is_enough(slurm, project):
+    login = LoginNode(project, slurm.env)
+    project.write_study(seeds=3, training={"optimizer": "sgd", "weight_decay": 0.01, "dropout": 0.1})
+    starved = login.attempt("tables", "--retries=0", "--set-resources=train:mem_mb=50", *ON_THE_CPU)
+    assert starved.status == 1
+    assert "memory limit" in starved.output
+    login.run("tables", *ON_THE_CPU)
+    assert [job["JobState"] == "COMPLETED" for job in slurm.jobs] == [False, True]
