@@ -23,8 +23,10 @@ test: lint
 # Outside CI. SLURM's daemons run only inside these namespaces, for 30 minutes at most.
 test-slurm: env
 	$(RUN) compileall -q workflow/parambudget
-	tests/workflow/real_slurm/confine 1800 env OMP_NUM_THREADS=1 \
-		$(RUN) pytest --verbose --numprocesses 4 tests/workflow/real_slurm
+	folder=$$(mktemp -d) && echo "Settings and logs: $$folder, kept if a test fails" && \
+		tests/workflow/real_slurm/confine 1800 env OMP_NUM_THREADS=1 $(RUN) pytest --verbose \
+			--numprocesses 4 --dist worksteal --basetemp "$$folder" tests/workflow/real_slurm && \
+		rm -rf "$$folder"
 
 lint: env
 	$(RUN) ruff check .

@@ -75,6 +75,13 @@ def test_more_work_asks_for_more(device):
     assert needs(widths=(9000, 9000))[1] > megabytes + 16 * 88
 
 
+def test_the_smallest_job_on_a_cpu_has_room_beside_torch():
+    plan = mnist_plan(architectures={"a": [4]}, seeds=1, device="cpu")
+    (pack,) = cluster_packs(plan, list(plan.runs_by_id), 1)
+    resident_under_slurm, data = 1028, 70_000 * 784 * 4 / 1e6
+    assert pack.megabytes(1) > 1.4 * resident_under_slurm + 2 * data
+
+
 def test_a_job_refuses_a_plan_or_code_that_changed_while_it_waited():
     plan = mnist_plan(architectures={"a": [4]}, seeds=2)
     first, last = plan.runs_by_id

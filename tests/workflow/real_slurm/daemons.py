@@ -16,7 +16,7 @@ def why_not_here():
     if b"confined" not in Path("/proc/1/cmdline").read_bytes().split(b"\0"):
         return "SLURM is started only inside its namespaces. Run `make test-slurm`."
     if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
-        return "SLURM or MUNGE is not installed. See docs/cluster.md."
+        return "SLURM or MUNGE is not installed. See docs/development.md."
     return None
 
 

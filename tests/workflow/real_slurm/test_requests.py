@@ -115,6 +115,7 @@ def test_a_job_that_outgrows_its_memory_is_ended_and_the_estimate_is_enough(slur
     )  # which needs torch, the largest library
     starved = login.attempt("tables", "--retries=0", "--set-resources=train:mem_mb=50", *ON_THE_CPU)
     assert starved.status == 1
-    assert "memory limit" in starved.output
+    assert "exceeded memory limit" in slurm.job(1).output
+    assert slurm.jobs[0]["StdOut"] in starved.output
     login.run("tables", *ON_THE_CPU)
     assert [job["JobState"] == "COMPLETED" for job in slurm.jobs] == [False, True]

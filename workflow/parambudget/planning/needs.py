@@ -88,7 +88,8 @@ def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
         libraries, batches = 4000, 0
         parameters = max(parameters, min(len(seeds) * parameters, MOST_PARAMETERS))
     else:
-        libraries, batches = 1000, (2 if spec.is_plain else 6) * batch_floats(spec, data)
+        # With torch, srun and the job's two Snakemakes, 1 GB is resident before any data.
+        libraries, batches = 1500, (2 if spec.is_plain else 6) * batch_floats(spec, data)
     # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
     floats = 2 * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)
