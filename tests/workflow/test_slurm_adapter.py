@@ -58,6 +58,13 @@ def test_a_percent_sign_stays_one_in_the_folders_of_the_log(call):
     assert answer.stdout.splitlines() == ["--output", "/100%%u/a b/%j.log", "-D", "/100%u"]
 
 
+def test_a_backslash_in_the_folders_of_the_log_is_refused(call):
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        call("sbatch", "--output", "/a\\b/%j.log", sbatch="echo 9")
+    assert refusal.value.stdout == ""
+    assert "/a\\b, which has a backslash. Rename" in refusal.value.stderr
+
+
 def test_the_plugins_guess_at_an_account_finds_none_without_an_error(call):
     guess = ["-nu", "me", "-o", "Account%256", "|", "tail", "-1"]
     answer = call("sacct", *guess, sacct="echo \"invalid option -- '1'\" >&2; exit 1")
