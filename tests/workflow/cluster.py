@@ -23,6 +23,12 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
+def write_commands(folder, scripts):
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+
+
 class LoginNode:
     """Where the project is run with its SLURM profile."""
 
@@ -56,9 +62,7 @@ class Cluster(LoginNode):
         stand_in = shlex.join([sys.executable, str(Path(__file__).with_name("slurm_stand_in.py"))])
         # scancel does nothing, but is there so that no real one can be reached.
         scripts = {name: f'exec {stand_in} {name} "$@"' for name in _COMMANDS} | {"scancel": ""}
-        for name, script in scripts.items():
-            (home / name).write_text(f"#!/bin/sh\n{script}\n")
-            (home / name).chmod(0o755)
+        write_commands(home, scripts)
         env = {
             "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
             "STAND_IN_SLURM": str(home),

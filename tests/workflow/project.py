@@ -55,6 +55,15 @@ class Outcome:
         return set(self.epochs)
 
 
+def outcome_of(process):
+    try:
+        output = process.communicate(timeout=HUNG_SECONDS)[0]
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        output = process.communicate()[0] + "\nIt hung, and was killed."
+    return Outcome(process.returncode, output)
+
+
 @dataclass
 class Project:
     root: Path
@@ -116,12 +125,7 @@ class Project:
 
     def attempt(self, *arguments, **options):
         with self.start(*arguments, **options) as process:
-            try:
-                output = process.communicate(timeout=HUNG_SECONDS)[0]
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                output = process.communicate()[0] + "\nIt hung, and was killed."
-        return Outcome(process.returncode, output)
+            return outcome_of(process)
 
     def run_as_foretold(self, *arguments, **options):
         """Must also do just the jobs that a dry run named."""

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.samples import CHECKOUT
+from tests.workflow.cluster import write_commands
 
 ADAPTER = CHECKOUT / "workflow/slurm"
 
@@ -16,9 +17,7 @@ def call(tmp_path):
     (tmp_path / "submitted").write_text("7\n8\n")
 
     def call(name, *arguments, **scripts):
-        for command, script in scripts.items():
-            (tmp_path / command).write_text(f"#!/bin/sh\n{script}\n")
-            (tmp_path / command).chmod(0o755)
+        write_commands(tmp_path, scripts)
         env = {
             "PATH": os.pathsep.join(map(str, (ADAPTER, tmp_path, os.environ["PATH"]))),
             "PARAMBUDGET_SUBMITTED": str(tmp_path / "submitted"),

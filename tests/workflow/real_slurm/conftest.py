@@ -25,7 +25,7 @@ def daemons(tmp_path_factory, worker_id):
 
 @pytest.fixture
 def slurm(daemons):
-    slurm = Slurm(daemons.home / "slurm.conf")
+    slurm = Slurm(daemons)
     wait_until(slurm.is_idle)
     yield slurm
     slurm.cancel_all()

@@ -24,14 +24,14 @@ class Daemons:
     """Their settings, key, state and logs lie in `home`. They take two ports, from `port` on."""
 
     def __init__(self, home, port):
-        self.home, self.running = home, {}
-        self.env = {"SLURM_CONF": str(home / "slurm.conf")}
+        self.home, self.conf, self.running = home, home / "slurm.conf", {}
+        self.env = {"SLURM_CONF": str(self.conf)}
         for folder in ("state", "spool"):
             (home / folder).mkdir()
         (home / "munge.key").touch(0o600)
         (home / "munge.key").write_bytes(os.urandom(128))
         settings = Template((_HERE / "slurm.conf").read_text())
-        (home / "slurm.conf").write_text(
+        self.conf.write_text(
             settings.substitute(home=home, controller_port=port, node_port=port + 1)
         )
         (home / "gres.conf").write_text("Name=gpu Type=a100 File=/dev/null\n")

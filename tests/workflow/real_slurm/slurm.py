@@ -10,8 +10,8 @@ from tests.workflow.project import Outcome
 
 
 class Slurm:
-    def __init__(self, conf):
-        self.conf, self.env = conf, {"SLURM_CONF": str(conf)}
+    def __init__(self, daemons):
+        self.conf, self.env = daemons.conf, daemons.env
 
     def call(self, *command, check=True):
         done = subprocess.run(command, env=os.environ | self.env, capture_output=True, text=True)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from tests.workflow.cluster import ON_THE_CPU, LoginNode, wait_until
-from tests.workflow.project import HUNG_SECONDS, LONG
+from tests.workflow.project import LONG, outcome_of
 
 TO_THE_TABLES = ("tables", "--slurm-keep-successful-logs", "--latency-wait=1", *ON_THE_CPU)
 
@@ -34,9 +34,9 @@ def thaw(slurm):
 
 
 def finish(command, status=0):
-    output = command.communicate(timeout=HUNG_SECONDS)[0]
-    assert command.returncode == status, output
-    return output
+    outcome = outcome_of(command)
+    assert outcome.status == status, outcome.output
+    return outcome.output
 
 
 def assert_resumed(slurm):

@@ -110,9 +110,8 @@ def test_a_job_that_is_too_long_for_its_partition_is_shortened(slurm, project):
 
 def test_a_job_that_outgrows_its_memory_is_ended_and_the_estimate_is_enough(slurm, project):
     login = LoginNode(project, slurm.env)
-    project.write_study(
-        seeds=3, training={"dropout": 0.1}
-    )  # which needs torch, the largest library
+    # Dropout needs torch, the largest library.
+    project.write_study(seeds=3, training={"dropout": 0.1})
     starved = login.attempt("tables", "--retries=0", "--set-resources=train:mem_mb=50", *ON_THE_CPU)
     assert starved.status == 1
     assert "exceeded memory limit" in slurm.job(1).output
