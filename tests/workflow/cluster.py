@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.workflow.project import Outcome
+from tests.workflow.project import Outcome, write_commands
 
 SMOKE = "config/studies/smoke.yaml"
 ON_THE_CPU = ("--config", "device=cpu")
@@ -21,12 +21,6 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
-
-
-def write_commands(folder, scripts):
-    for name, script in scripts.items():
-        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-        (folder / name).chmod(0o755)
 
 
 class LoginNode:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.samples import CHECKOUT
-from tests.workflow.project import HUNG_SECONDS, STARTUP, Outcome
+from tests.workflow.project import HUNG_SECONDS, STARTUP, Outcome, write_commands
 
 _NOT_SOURCES = shutil.ignore_patterns(".*", "results", "tests", "__pycache__")
 OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir")
@@ -40,9 +40,8 @@ class Installed:
         python = environment / "bin/python"
         install = [python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", source]
         subprocess.run(install, check=True, cwd=environment, env=_without_python_path())
-        snakemake = environment / "bin/snakemake"
-        snakemake.write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} -m snakemake "$@"\n')
-        snakemake.chmod(0o755)
+        snakemake = f'exec {shlex.quote(str(python))} -m snakemake "$@"'
+        write_commands(environment / "bin", {"snakemake": snakemake})
         return cls(environment)
 
     def attempt(self, commands, folder):

@@ -55,6 +55,12 @@ class Outcome:
         return set(self.epochs)
 
 
+def write_commands(folder, scripts):
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+
+
 def outcome_of(process):
     try:
         output = process.communicate(timeout=HUNG_SECONDS)[0]

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.samples import CHECKOUT
-from tests.workflow.cluster import write_commands
+from tests.workflow.project import write_commands
 
 ADAPTER = CHECKOUT / "workflow/slurm"
 
