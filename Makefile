@@ -7,7 +7,7 @@ GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
 BENCHMARKS := bench-engines bench-study bench-reruns bench-sizes bench-calibration
 
-.PHONY: run test test-slurm lint env bench $(BENCHMARKS) gpu-check docs pins
+.PHONY: run test test-slurm lint lock env bench $(BENCHMARKS) gpu-check docs pins
 .NOTPARALLEL:
 
 # Forcing the target `all` trains nothing. It prints the results even if nothing was left to do.
@@ -32,8 +32,13 @@ lint: env
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	PYTHONPATH=workflow .venv/bin/python .venv/bin/lint-imports --no-cache
 	PATH=".venv/bin:$$PATH" $(RUN) snakefmt --check Snakefile workflow
 	$(RUN) snakemake --lint
+
+# After an edit of the training code. docs/development.md explains AFFECTS and REASON.
+lock: env
+	PYTHONPATH=workflow $(RUN) tests.golden.renew --affects "$$AFFECTS" --reason "$$REASON"
 
 bench: $(BENCHMARKS)
 

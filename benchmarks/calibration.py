@@ -13,7 +13,7 @@ from parambudget.analysis.interactions import interactions
 from parambudget.analysis.metrics import METRICS
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
 from parambudget.claims.paper import prediction
-from parambudget.data.dataset import Description, Scaling
+from parambudget.records.datasets import Description, Scaling
 from parambudget.study.model import Analysis
 
 SEEDS = (3, 10, 30)

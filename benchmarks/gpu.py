@@ -15,12 +15,12 @@ from tabulate import tabulate
 from benchmarks.ways import NextEpoch
 from benchmarks.ways.pytorch import in_memory, vmap_ensemble
 from benchmarks.workspace import NORMAL, paper_plan, prepare_mnist, repeated, scratch_folder
-from parambudget.console import plain_errors
-from parambudget.data.dataset import Dataset
 from parambudget.data.prepared import map_prepared
-from parambudget.devices.gpu import Gpu
-from parambudget.planning.runs import PlannedRun
+from parambudget.records.datasets import Dataset
+from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RunStore
+from parambudget.system.errors import plain_errors
+from parambudget.training.gpu import Gpu
 from parambudget.training.job import train_into_store
 
 DEVICE = "cuda:0"

@@ -16,8 +16,8 @@ from tabulate import tabulate
 
 from benchmarks.workspace import paper_plan, scratch_folder, seconds
 from parambudget.claims.paper.stated import PARAMETERS
-from parambudget.layout import CACHE, STORE
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
+from parambudget.system.layout import CACHE, STORE
 
 SEEDS = (100, 500, 1000)
 

@@ -17,7 +17,7 @@ from tabulate import tabulate
 from benchmarks.workspace import CHECKOUT, NORMAL, idx_bytes, scratch_folder, seconds
 from parambudget.data import idx
 from parambudget.data.source import locate_files
-from parambudget.files import write_json
+from parambudget.system.files import write_json
 
 Array = NDArray[np.uint8]
 Writer = Callable[[Array, Array], dict[str, str]]  # saves images and labels, and gives `dataset`

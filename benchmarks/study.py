@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.workspace import NORMAL, paper_plan, prepare_mnist, scratch_folder, seconds
 from parambudget.data.prepared import map_prepared
-from parambudget.training.spec import RunSpec
+from parambudget.records.specs import RunSpec
 
 
 def study_seconds(*config: str) -> float:

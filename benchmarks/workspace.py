@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.dataset import Dataset, Split
-from parambudget.planning.making import make_plan
 from parambudget.planning.plan import Plan
-from parambudget.study.files import read_study
+from parambudget.planning.planner import make_plan
+from parambudget.records.datasets import Dataset, Split
+from parambudget.study.reading import read_study
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 NORMAL = {"normal": [105, 80, 50]}

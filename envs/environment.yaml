@@ -34,11 +34,13 @@ dependencies:
       - gitdb==4.0.12
       - GitPython==3.2.1
       - greenlet==3.5.6
+      - grimp==3.21
       - hatchling==1.33.0
       - humanfriendly==10.1
       - hypothesis==6.177.3
       - idna==3.22
       - immutables==0.21
+      - import-linter==2.18
       - iniconfig==2.3.1
       - ipykernel==7.4.0
       - ipython==9.19.1
@@ -54,9 +56,11 @@ dependencies:
       - latex2mathml==3.81.1
       - librt==0.17.0
       - llvmlite==0.50.0
+      - markdown-it-py==4.4.0
       - MarkupSafe==3.0.4
       - matplotlib==3.11.2
       - matplotlib-inline==0.2.2
+      - mdurl==0.1.2
       - mistune==3.4.0
       - mnist1d==0.0.2.post1
       - mpmath==1.3.0
@@ -99,6 +103,7 @@ dependencies:
       - pyzmq==27.3.0
       - referencing==0.37.0
       - requests==2.34.2
+      - rich==15.0.0
       - rpds-py==2026.9.1
       - ruff==0.17.8
       - safetensors==0.8.0

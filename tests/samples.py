@@ -11,19 +11,17 @@ from benchmarks.workspace import idx_bytes
 from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
 from parambudget.data import idx
-from parambudget.data.dataset import Description, Scaling
 from parambudget.data.source import named_source
-from parambudget.layout import STORE
-from parambudget.planning.fingerprint import training_code
 from parambudget.planning.plan import Plan
-from parambudget.planning.runs import PlannedRun
-from parambudget.planning.tuning import settled
-from parambudget.store.records import Environment, RunRecord, run_id
+from parambudget.planning.tuning import with_chosen_rates
+from parambudget.records.datasets import Description, Scaling
+from parambudget.records.histories import Curve, Epoch, Score
+from parambudget.records.specs import PlannedRun, RunSpec
+from parambudget.store.format import Environment, RunRecord, run_id
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import write_predictions
 from parambudget.study.model import Study
-from parambudget.training.history import Curve, Epoch, Score
-from parambudget.training.spec import RunSpec
+from parambudget.system.layout import STORE
 
 CHECKOUT = Path(__file__).parents[1]
 MNIST_FOLDER = CHECKOUT / "resources/mnist"
@@ -69,7 +67,8 @@ def planned(architecture="run", **changes):
 
 def mnist_plan(**study):
     study = Study.model_validate({"name": "made up"} | study)
-    return Plan(study=study, data=named_source("mnist"), training_code=training_code())
+    plan = Plan(study=study, data=named_source("mnist"), training_code="")
+    return plan.model_copy(update={"training_code": plan.current_code})
 
 
 def made_up_record(spec, test, running, full=None, parameters=1000, environments=ONE_CPU):
@@ -99,7 +98,7 @@ def made_up_study(
     """Aggregated in the working directory. Both functions take a run; NaN makes it diverge."""
     plan, store = mnist_plan(**study), RunStore(STORE)
     for planned_run in plan.runs_by_id.values():
-        (run,) = settled([planned_run], store)
+        (run,) = with_chosen_rates([planned_run], store)
         test = accuracy(run)
         history = [] if math.isnan(test) else running(run)
         if history:

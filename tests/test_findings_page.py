@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from parambudget.claims.paper.judge import RULES
-from parambudget.claims.paper.reading import Reading
-from parambudget.exact.tent_error import least_squared_error
+from parambudget.claims.paper.rules import Accuracies
+from parambudget.exact.constructions import least_squared_error
 from tests.samples import CHECKOUT
 
 PAGE = (CHECKOUT / "docs/findings.md").read_text()
@@ -47,7 +47,7 @@ def test_the_verdicts_are_those_of_the_runs(runs):
     running = "running_train_accuracy"
     columns = ("test_accuracy", f"{running}_1", f"{running}_2", running)
     readings = [
-        Reading(
+        Accuracies(
             *(
                 {name: 100 * g[c].to_numpy() for name, g in own.groupby("architecture", sort=False)}
                 for c in columns

@@ -8,9 +8,10 @@ import pytest
 import yaml
 
 import parambudget
-from parambudget.inside.sampling import tables_of
+from parambudget.report.contents import PIECES
 from parambudget.study.architectures import Budgeted
 from parambudget.study.generated import Mnist1d, ReasoningTask
+from parambudget.study.measures import tables_of
 from parambudget.study.model import Measure, Training, Vary
 from parambudget.study.values import Section
 from tests.samples import CHECKOUT
@@ -88,8 +89,6 @@ def test_every_measure_has_captions_for_its_tables():
 
 
 def test_every_figure_has_a_caption():
-    contents = (CHECKOUT / "workflow/parambudget/report/contents.py").read_text()
-    placing = "figure|for_each_condition|figures_by_condition|over"
-    drawn = re.findall(rf'\._(?:{placing})\((?:"\w+", )?\w+\.(\w+)', contents)
+    drawn = [name for name, piece in PIECES.items() if piece.is_figure]
     captions = (CHECKOUT / "workflow/report/figures.rst").read_text()
     assert sorted(drawn) == re.findall(r'^ +"(\w+)": ', captions, re.M)

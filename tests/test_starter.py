@@ -4,10 +4,9 @@ from pathlib import Path
 import pytest
 
 import parambudget
-from parambudget.cli import main
-from parambudget.errors import InputError
-from parambudget.starter import write_starter
-from parambudget.study.files import read_study
+from parambudget.cli import main, write_starter
+from parambudget.study.reading import read_study
+from parambudget.system.errors import InputError
 
 
 @pytest.fixture(autouse=True)

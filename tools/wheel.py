@@ -6,10 +6,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _SHIPPED = (
     *("LICENSE", "README.md", "Snakefile", "config", "docs", "profiles", "resources/mnist"),
-    *(
-        f"workflow/{name}"
-        for name in ("notebooks", "report", "rules", "scripts", "slurm", "starter")
-    ),
+    *(f"workflow/{name}" for name in ("report", "rules", "scripts", "slurm", "starter")),
 )
 
 

@@ -11,11 +11,11 @@ from torch.utils.data import DataLoader
 
 from benchmarks.ways import ENSEMBLE, NextEpoch
 from parambudget.data.catalog import CATALOG
-from parambudget.data.dataset import Dataset
 from parambudget.data.fetch import fetch
-from parambudget.training.mlp import initial_weights
-from parambudget.training.network import build_network
-from parambudget.training.spec import RunSpec
+from parambudget.networks.builders.mlp import build_network
+from parambudget.networks.mlp import random_weights
+from parambudget.records.datasets import Dataset
+from parambudget.records.specs import RunSpec
 
 CPU = torch.device("cpu")
 
@@ -90,7 +90,7 @@ def _update(
 
 
 def _network(spec: RunSpec, data: Dataset, device: torch.device) -> nn.Module:
-    network = build_network(spec, data.description, initial_weights(spec, data.description))
+    network = build_network(spec, data.description, random_weights(spec, data.description))
     return network.to(device)
 
 

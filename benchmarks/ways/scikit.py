@@ -5,8 +5,8 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ways import NextEpoch
-from parambudget.data.dataset import Dataset
-from parambudget.training.spec import RunSpec
+from parambudget.records.datasets import Dataset
+from parambudget.records.specs import RunSpec
 
 
 def mlp_classifier(spec: RunSpec, data: Dataset) -> NextEpoch:

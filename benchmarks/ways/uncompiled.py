@@ -11,10 +11,10 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ways import NextEpoch
-from parambudget.data.dataset import Dataset
+from parambudget.networks.mlp import layer_sizes, random_weights
+from parambudget.records.datasets import Dataset
+from parambudget.records.specs import RunSpec
 from parambudget.training.fast.buffer import Buffer
-from parambudget.training.mlp import initial_weights, layer_sizes
-from parambudget.training.spec import RunSpec
 
 
 def written_out(spec: RunSpec, data: Dataset) -> NextEpoch:
@@ -24,7 +24,7 @@ def written_out(spec: RunSpec, data: Dataset) -> NextEpoch:
     inputs, labels = np.asarray(data.train.inputs), np.asarray(data.train.labels)
     buffers = [Buffer(layer_sizes(spec, data.description)) for _ in range(4)]
     weights, gradients, _means, _squares = buffers
-    weights.write(list(initial_weights(spec, data.description).values()))
+    weights.write(list(random_weights(spec, data.description).values()))
     steps = np.zeros((), np.float32)
     # The kernel itself, without the Python that torch.optim wraps around it.
     adam_step = partial(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parambudget.analysis.convergence import step_curve
-from parambudget.training.curve import thinned_curve
+from parambudget.training.loop import thinned_curve
 from tests.samples import MNIST_DESCRIPTION, made_up_record, make_spec
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from parambudget.claims.paper import prediction
-from parambudget.claims.paper.reading import Reading
+from parambudget.claims.paper.rules import Accuracies
 
 
 @pytest.mark.parametrize("seeds", [3, 10, 30])
@@ -18,7 +18,7 @@ def test_for_one_mean_the_interval_is_students(seeds):
 
 def test_simulated_studies_allow_for_few_runs_and_keep_a_runs_measures_together():
     test = {"a": np.array([97.0, 97.5, 98.3])}
-    ours = Reading(test, test, test, {"a": test["a"] + 2})
+    ours = Accuracies(test, test, test, {"a": test["a"] + 2})
     studies = prediction.three_seed_studies(ours)
     expected = stats.t(2, test["a"].mean(), test["a"].std(ddof=1) * np.sqrt(2 / 3))
     assert stats.kstest(studies.test["a"].mean(axis=1), expected.cdf).statistic < 0.015

@@ -5,10 +5,11 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
-from parambudget.claims.tutorial import constructions, risk, stated, torch_twin
+from parambudget.claims.tutorial import risk, stated, torch_twin
 from parambudget.claims.tutorial.remedy import examine_remedy
 from parambudget.claims.tutorial.verify import verify_tutorial
-from parambudget.exact.network import Layer
+from parambudget.exact import constructions
+from parambudget.exact.network import ExactLayer
 from parambudget.study.model import Tutorial
 
 QUICK = Tutorial(depths=3)
@@ -57,7 +58,7 @@ def test_the_study_sets_its_own_figures():
     ],
 )
 def test_a_wrong_stated_figure_fails_its_claims(monkeypatch, figure, wrong, claims):
-    monkeypatch.setattr(stated, figure, wrong)
+    monkeypatch.setattr(constructions if figure.startswith("TENT") else stated, figure, wrong)
     assert failed() == claims
 
 
@@ -77,7 +78,7 @@ def test_a_wrong_weight_fails_the_risk_and_the_rescaling(monkeypatch):
     build = constructions.single_unit
 
     def wrong(outgoing, incoming=Fraction(1)):
-        return replace(build(outgoing, incoming), output=Layer(((outgoing + 1,),), None))
+        return replace(build(outgoing, incoming), output=ExactLayer(((outgoing + 1,),), None))
 
     monkeypatch.setattr(constructions, "single_unit", wrong)
     assert failed() == {"risk_population", "risk_unbounded", "rescaling"}

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from parambudget.data.alteration import Alteration
 from parambudget.data.altering import altered
-from parambudget.data.dataset import Dataset, Description, Split
+from parambudget.records.datasets import Alteration, Dataset, Description, Split
 
 COUNT = 20_000
 # An input is its own position, and the file is sorted by class.

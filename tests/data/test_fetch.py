@@ -13,7 +13,7 @@ import torchvision
 from parambudget.data import fetch as fetching
 from parambudget.data import idx
 from parambudget.data.catalog import FASHION_MNIST, MNIST
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 from tests.samples import MNIST_FOLDER
 
 CONTENT = {name: name.encode() * 500 for name in idx.FILES}

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from mnist1d.data import get_dataset, get_dataset_args
 
-from parambudget.data.generated.strings import distinct_strings
+from parambudget.data.generators import distinct_strings
 from parambudget.data.reading import read_or_generate, source_of
-from parambudget.errors import InputError
 from parambudget.study.generated import Hierarchy, Mnist1d, SparseParity
+from parambudget.system.errors import InputError
 
 SMALL = {"train_examples": 700, "test_examples": 300}
 

@@ -12,7 +12,7 @@ from parambudget.data.catalog import MNIST
 from parambudget.data.images import decode_images
 from parambudget.data.prepared import map_prepared, prepare
 from parambudget.data.source import folder_source
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 from tests.samples import mnist_array, write_mnist_part
 
 

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parambudget.claims.tutorial import constructions, risk
+from parambudget.claims.tutorial import risk
 from parambudget.claims.tutorial.depths import examine_depth
-from parambudget.exact.network import ExactNetwork, Layer
+from parambudget.exact import constructions
+from parambudget.exact.network import ExactLayer, ExactNetwork
 
 WEIGHT = st.fractions(-4, 4, max_denominator=4)
 
@@ -18,7 +19,7 @@ def networks(draw):
         return tuple(draw(WEIGHT) for _ in range(length))
 
     sizes = [1, *draw(st.lists(st.integers(1, 4), min_size=1, max_size=3)), 1]
-    layers = [Layer(tuple(vector(a) for _ in range(b)), vector(b)) for a, b in pairwise(sizes)]
+    layers = [ExactLayer(tuple(vector(a) for _ in range(b)), vector(b)) for a, b in pairwise(sizes)]
     return ExactNetwork(tuple(layers[:-1]), layers[-1])
 
 

@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import quad
 
-from parambudget.claims.tutorial.constructions import iterated_tent
+from parambudget.exact.constructions import iterated_tent, least_squared_error
+from parambudget.exact.network import exact_layers
 from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import Affine, bends_along, most_pieces
-from parambudget.exact.stored import exact_layers
-from parambudget.exact.tent_error import least_squared_error
-from parambudget.training.mlp import initial_weights
-from parambudget.training.network import build_network
+from parambudget.networks.builders.mlp import build_network
+from parambudget.networks.mlp import random_weights
 from tests.samples import make_spec
 
 
@@ -23,7 +22,7 @@ from tests.samples import make_spec
 )
 def test_the_bends_between_two_digits_are_those_that_autograd_finds(small_data, widths, residual):
     spec = make_spec(widths=widths, residual=residual, init="he_uniform")
-    weights = initial_weights(spec, small_data.description)
+    weights = random_weights(spec, small_data.description)
     start, end = torch.from_numpy(small_data.test.inputs[:2]).double()
     bends = bends_along(exact_layers(weights), start.tolist(), end.tolist(), residual)
     network = build_network(spec, small_data.description, weights).double()

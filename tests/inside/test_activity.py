@@ -3,10 +3,10 @@ import pytest
 import torch
 from torch import nn
 
-from parambudget.families.build import first_state, network_with
-from parambudget.families.layers import layers_of
 from parambudget.inside.activity import ever_active, grams
-from tests.families.networks import IMAGES, random_data, run_on
+from parambudget.networks.builders.layers import layers_of
+from parambudget.networks.families import first_state, network_with
+from tests.networks.plans import IMAGES, random_data, run_on
 
 DATA = random_data(IMAGES, train=1500)  # more than one batch
 INPUTS = torch.from_numpy(DATA.train.inputs)

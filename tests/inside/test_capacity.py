@@ -11,20 +11,20 @@ import torch
 from scipy import stats
 
 import parambudget
-from parambudget.analysis.error_bounds import count_slack, held_out_bound
-from parambudget.data.dataset import Description
 from parambudget.data.prepared import map_altered
 from parambudget.inside import regions
+from parambudget.inside.bounds import count_slack, held_out_bound
 from parambudget.inside.norms import norms_of
-from parambudget.inside.subjects import Subjects
-from parambudget.layout import STORE
-from parambudget.planning import file_cache
+from parambudget.inside.trained import TrainedRuns
+from parambudget.networks.builders.mlp import build_network
+from parambudget.networks.mlp import random_weights
+from parambudget.records.datasets import Description
 from parambudget.report.contents import Report
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import conditions
-from parambudget.training.mlp import initial_weights
-from parambudget.training.network import build_network
-from tests.inside.studies import trained_study
+from parambudget.system import file_cache
+from parambudget.system.layout import STORE
+from tests.in_process import trained_study
 from tests.samples import make_spec, write_mnist_part
 
 
@@ -80,14 +80,14 @@ def test_regions_are_the_patterns_of_active_units_between_the_named_examples(pla
 
 def test_regions_are_counted_once_and_never_at_a_start_that_is_unknown(plan, capsys, monkeypatch):
     def table(plan):
-        return regions.regions_table(Subjects(plan, conditions(plan.study)[0], RunStore(STORE)))
+        return regions.regions_table(TrainedRuns(plan, conditions(plan.study)[0], RunStore(STORE)))
 
-    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", 0)
+    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", 0)
     first = table(plan)
     capsys.readouterr()
     assert table(plan).equals(first)
     assert "counting" not in capsys.readouterr().out
-    monkeypatch.setattr("parambudget.planning.plan.code_with", lambda _: "code-later")
+    monkeypatch.setattr("parambudget.planning.plan.Plan.has_current_code", False)
     assert table(plan)["initial_regions"].isna().all()
     assert table(plan)["regions"].equals(first["regions"])
 
@@ -95,7 +95,7 @@ def test_regions_are_counted_once_and_never_at_a_start_that_is_unknown(plan, cap
 @pytest.mark.parametrize("residual", [False, True])
 def test_the_path_norm_is_the_sum_over_every_single_path(residual):
     spec, data = make_spec(widths=(3, 2, 4), residual=residual), Description(1, 1, 2, (0, 1), None)
-    weights = initial_weights(spec, data)
+    weights = random_weights(spec, data)
     matrices = [weights[f"{2 * n}.weight"].astype(float) for n in range(4)]
     sizes, total = (2, *spec.widths, 2), 0
     for first in range(5):
@@ -114,7 +114,7 @@ def test_the_path_norm_is_the_sum_over_every_single_path(residual):
         math.hypot(*(x for w in weights.values() for x in w.flat))
     )
     normalised = replace(spec, layer_norm=True)
-    network = build_network(normalised, data, initial_weights(normalised, data))
+    network = build_network(normalised, data, random_weights(normalised, data))
     assert math.isnan(norms_of(network, normalised).path_norm)
 
 

@@ -5,16 +5,15 @@ import pytest
 import torch
 
 import parambudget
-from parambudget.data.generated.tent import tent
-from parambudget.exact.stored import on_unit_interval
-from parambudget.families.build import first_state
-from parambudget.families.construction import as_trained
-from parambudget.layout import StudyFolder
-from parambudget.report import fits
+from parambudget.data.generators import tent
+from parambudget.exact.network import on_unit_interval
+from parambudget.networks.families import first_state
+from parambudget.records.streams import batch_order
 from parambudget.report.inputs import ReportInputs
+from parambudget.report.sections import fits
 from parambudget.study.generated import Tent
-from parambudget.training.streams import batch_order
-from tests.inside.studies import trained_study
+from parambudget.system.layout import StudyFolder
+from tests.in_process import trained_study
 
 
 def sawtooth(x, depth):
@@ -87,7 +86,7 @@ def test_the_construction_starts_as_the_target_and_its_noise_is_as_large_as_aske
 def test_the_same_widths_from_another_start_are_another_network_with_other_batches(study):
     plan, folder = study
     runs = [run for run in plan.runs[::2] if run.spec.widths == (3, 3)]
-    assert len({tuple(batch_order(as_trained(run.spec), 1, 50)) for run in runs}) == len(runs) == 3
+    assert len({tuple(batch_order(run.spec, 1, 50)) for run in runs}) == len(runs) == 3
     notes = parambudget.load(folder).tables["comparisons"]["note"]
     assert not notes.str.contains("one network").any()
 

@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 import torch
 
-from parambudget.devices.device import open_device
-from parambudget.errors import InputError
-from parambudget.families.build import first_state, network_with
-from parambudget.inside.replay import replay
+from parambudget.inside.gradients import replay
+from parambudget.networks.families import first_state, network_with
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.fingerprint import probing_code
+from parambudget.planning.code_ids import probing_code
+from parambudget.planning.plan import Plan
+from parambudget.records.streams import batch_order
 from parambudget.store.runs import RunStore
 from parambudget.store.traces import Trace, read_trace, write_trace
+from parambudget.system.errors import InputError
+from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
-from parambudget.training.streams import batch_order
-from tests.families.networks import IMAGES, plan_on, random_data, run_on
+from tests.networks.plans import IMAGES, plan_on, random_data, run_on
 from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU
 
@@ -114,7 +115,7 @@ def test_only_a_missing_or_damaged_trace_is_replayed_and_only_by_the_current_cod
     trace.write_text(trace.read_text().replace("true", "false"))
     assert find_backlog(plan, store).untraced == [plan.runs[1].id]
     with (
-        patch("parambudget.planning.plan.code_with", return_value="code-later"),
+        patch.object(Plan, "has_current_code", False),
         pytest.raises(InputError, match="gradients need a replay"),
     ):
         find_backlog(plan, store)

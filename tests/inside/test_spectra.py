@@ -4,8 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, stats
 
-from parambudget.inside.similarity import Representation, similarity_table
-from parambudget.inside.spectra import centred_gram, cka_vector, effective_rank
+from parambudget.inside.representations import (
+    Representation,
+    centred_gram,
+    cka_vector,
+    effective_rank,
+    similarity_table,
+)
 
 
 def normal(*shape, seed=0):

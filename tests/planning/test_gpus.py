@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from parambudget.errors import InputError
 from parambudget.planning import gpus
 from parambudget.planning.gpus import choose_gpus
+from parambudget.system.errors import InputError
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parambudget.errors import InputError
 from parambudget.planning.needs import parameters_of
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.runs import by_network, describe
+from parambudget.records.specs import by_network, describe
+from parambudget.system.errors import InputError
 from tests.samples import mnist_plan
 
 

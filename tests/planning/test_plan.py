@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from parambudget.errors import InputError
-from parambudget.files import file_checksum
-from parambudget.planning import file_cache
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.making import make_plan
+from parambudget.planning.planner import make_plan
 from parambudget.store.runs import WEIGHTS, RunStore
 from parambudget.study.model import Study
+from parambudget.system import file_cache
+from parambudget.system.errors import InputError
+from parambudget.system.files import file_checksum
 from tests.samples import made_up_record, mnist_plan
 
 
@@ -44,7 +44,7 @@ def test_conditions_count_towards_the_limits(architectures, seeds, message):
 @pytest.mark.parametrize("damage", [lambda path: path.write_text(""), Path.unlink])
 def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, damage):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", -1)
+    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", -1)
     plan, store = mnist_plan(architectures={"a": [4]}, seeds=1), RunStore(tmp_path / "runs")
     (run,) = plan.runs
     with store.writing(run.id) as folder:
@@ -68,9 +68,9 @@ def test_a_file_is_hashed_again_only_when_it_may_have_changed(tmp_path, monkeypa
             return cached(path)
 
     path.write_text("one")
-    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", 3600)
+    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", 3600)
     checksum()
-    monkeypatch.setattr(file_cache, "_SETTLED_SECONDS", -1)
+    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", -1)
     assert checksum() == checksum()
     assert hashed == ["one", "one"]  # too young to be remembered at first
 

@@ -5,7 +5,7 @@ import pytest
 
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.tuning import best_rate, settled
+from parambudget.planning.tuning import best_rate, with_chosen_rates
 from parambudget.store.runs import RunStore
 from tests.samples import made_up_record, make_spec, mnist_plan
 
@@ -64,7 +64,7 @@ def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, mon
             training={"epochs": 1, "learning_rate": rate},
         ).runs
     ]
-    assert [run.id for run in settled(plan.runs, store)] == untuned
+    assert [run.id for run in with_chosen_rates(plan.runs, store)] == untuned
     assert len(find_backlog(plan, store).missing) == 6
     assert len(find_backlog(mnist_plan(**STUDY | {"seeds": 4}), store).missing) == 8
     plan.write(tmp_path / "plan.json")

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from parambudget.errors import InputError
-from parambudget.planning.making import make_plan
 from parambudget.planning.packs import local_packs
-from parambudget.study.files import read_study, write_study
+from parambudget.planning.planner import make_plan
+from parambudget.study.reading import read_study, write_study
+from parambudget.system.errors import InputError
 from tests.samples import CHECKOUT, write_mnist_part
 
 TENT = "dataset: {name: tent, train_examples: 100, test_examples: 20}\n"

@@ -1,22 +1,20 @@
 import math
 import re
 
-import nbformat
 import pandas as pd
 import pytest
 
 from parambudget.claims.paper.stated import WIDTHS
 from parambudget.claims.tutorial.risk_claims import examine_risk
-from parambudget.report import comparison_figures, training_figures
-from parambudget.report.comparison_tables import changes_table
 from parambudget.report.contents import Report
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, table
-from parambudget.report.study_tables import results_table
-from parambudget.report.tutorial_text import remedy_sentences, risk_sentences
+from parambudget.report.sections import comparisons, learning
+from parambudget.report.sections.interactions import changes_table
+from parambudget.report.sections.table_one import results_table
+from parambudget.report.sections.tutorial import remedy_sentences, risk_sentences
 from parambudget.report.wording import percent, rough_spread, significant
 from parambudget.study.model import Tutorial
-from tests.samples import CHECKOUT
 
 DIVERGED = math.nan
 
@@ -76,7 +74,7 @@ def test_of_many_conditions_only_the_first_figure_is_unfolded(study, conditions,
 
 def test_the_forest_plot_shows_the_tables_differences_and_both_intervals(study):
     inputs = ReportInputs.read(study({"a": [0.9, 0.901], "b": [0.95, 0.951]}))
-    row, axes = inputs.comparisons.iloc[0], comparison_figures.forest_plot(inputs).axes[0]
+    row, axes = inputs.comparisons.iloc[0], comparisons.forest_plot(inputs).axes[0]
     ends = [x for bars in axes.collections for x, _ in bars.get_segments()[0]]
     assert ends == pytest.approx([100 * row[n] for n in ("low", "high", "joint_low", "joint_high")])
     (point,) = (line for line in axes.lines[1:] if len(line.get_xdata()))
@@ -113,7 +111,7 @@ def test_the_methods_follow_the_study(study):
 
 
 def test_the_figure_shows_each_seed_and_the_mean(study):
-    figure = training_figures.accuracy_by_seed(ReportInputs.read(study({"a": [0.9, 0.92]})))
+    figure = learning.accuracy_by_seed(ReportInputs.read(study({"a": [0.9, 0.92]})))
     seeds, mean = figure.axes[0].lines
     assert (list(seeds.get_xdata()), list(mean.get_xdata())) == ([90, 92], [91])
 
@@ -139,11 +137,6 @@ def test_every_piece_copes_with_odd_names_and_diverged_runs(study, accuracies):
     assert "<script>" not in html
     assert not re.search(r"\bnan\b", re.sub(r'src=".*?"', "", html))
     assert len(list(folder.figures.glob("forest_plot*.pdf"))) == 1 + len(vary)
-
-
-def test_the_template_holds_no_outputs():
-    cells = nbformat.read(CHECKOUT / "workflow/notebooks/report.ipynb", as_version=4).cells
-    assert [cell for cell in cells if cell.get("outputs") or cell.get("execution_count")] == []
 
 
 @pytest.mark.parametrize(

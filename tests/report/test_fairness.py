@@ -4,13 +4,12 @@ import math
 
 import pytest
 
-from parambudget.report.budget_figure import accuracy_against_budget
 from parambudget.report.contents import Report
-from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.parameters import parameters_overview
-from parambudget.report.study_tables import results_caption, results_table
-from parambudget.report.tuning import choices_table, learning_rate_sweep
+from parambudget.report.sections.findings import headline
+from parambudget.report.sections.parameters import accuracy_against_budget, parameters_overview
+from parambudget.report.sections.table_one import results_caption, results_table
+from parambudget.report.sections.tuning import choices_table, learning_rate_sweep
 
 
 def test_counts_are_shown_by_part_with_their_residual(study):

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 import scipy.stats
 
-from parambudget.analysis.normality import is_far_from_normal
-from parambudget.report.findings import headline
+from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.report.inputs import ReportInputs
-from parambudget.store.records import Environment
+from parambudget.report.sections.findings import headline
+from parambudget.store.format import Environment
 from tests.samples import ONE_CPU
 
 DIVERGED = math.nan
@@ -57,16 +57,18 @@ def test_two_engines_on_one_machine_are_no_reason_for_doubt(study):
 def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
     claims = pd.DataFrame(
         {
-            "claim": ["firm", "shaky", "plain"],
+            "claim": ["gap_range", "seed_sd", "lowest_variance"],
             "text": "paper",
             "three_seed_studies": None,
             "verdict": "reproduced",
             "other_verdict": ["reproduced", "not reproduced", None],
-            "other_reading": ["Read one way: 1", "Read another way: epoch 1: 2", None],
+            "other_reading": ["Any prose", "Any other prose", None],
         }
     )
     inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
-    assert headline(inputs)[-1].endswith("plain). Read another way, shaky is not reproduced.")
+    assert headline(inputs)[-1].endswith(
+        "lowest_variance). If the paper's SD divides by n, seed_sd is not reproduced."
+    )
 
 
 def test_the_findings_say_when_two_names_are_one_network(study):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from parambudget.inside.similarity import Representation, similarity_table
-from parambudget.report import layer_figures, similarity
+from parambudget.inside.representations import Representation, similarity_table
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.inside import replay_sentence
+from parambudget.report.sections import layers, similarity
+from parambudget.report.sections.layers import replay_sentence
 from parambudget.report.style import draw_runs, figure_style, make_logarithmic, new_panels
 
 
@@ -42,8 +42,8 @@ def drawn(draw, inputs):
 @pytest.mark.parametrize(
     ("draw", "words"),
     [
-        (layer_figures.update_sizes, "Nothing above zero"),
-        (layer_figures.dead_units, "No finished run has a layer with this measure"),
+        (layers.update_sizes, "Nothing above zero"),
+        (layers.dead_units, "No finished run has a layer with this measure"),
         (similarity.similarity_of_layers, "No finished run has two hidden layers to compare"),
         (similarity.similarity_of_networks, "There are no two finished runs to compare"),
     ],
@@ -53,7 +53,7 @@ def test_an_empty_figure_says_why(inputs, draw, words):
 
 
 def test_a_gradient_is_the_median_over_seeds_on_an_axis_of_plain_numbers(inputs):
-    axes = drawn(layer_figures.gradient_norms, inputs)
+    axes = drawn(layers.gradient_norms, inputs)
     assert [line.get_ydata().tolist() for line in axes.lines] == [[pytest.approx(0.03)]]
     assert {"0.02", "0.05"} <= {label.get_text() for label in axes.get_yticklabels()}
 

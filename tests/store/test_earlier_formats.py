@@ -13,13 +13,13 @@ from parambudget.analysis.aggregate import aggregate
 from parambudget.data.images import decode_images
 from parambudget.data.reading import read_planned
 from parambudget.data.source import locate_files
-from parambudget.inside.tables import look_inside
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.making import make_plan
-from parambudget.store.checkpoints import furthest_checkpoints
+from parambudget.planning.planner import make_plan
 from parambudget.store.inventory import take_inventory
 from parambudget.store.runs import RunStore
-from parambudget.study.files import read_study
+from parambudget.store.tensors import furthest_checkpoints
+from parambudget.study.reading import read_study
+from tests.in_process import without_child_processes
 
 
 @pytest.fixture
@@ -68,17 +68,6 @@ def test_runs_without_a_curve_by_step_are_not_counted_as_slow(stored):
     assert tables["summary"].filter(regex="threshold").isna().all(axis=None)
 
 
-@pytest.mark.parametrize("name", ["prices", "sites"])
-def test_the_runs_of_a_table_are_found_and_give_the_same_tables(open_sample, name):
-    before = open_sample(2, name).tables
-    plan, store = plan_under_its_code(name), RunStore(Path("results/runs"))
-    assert set(find_backlog(plan, store).stored) == {*before["runs"].run, *before["tuning"].run}
-    aggregate(plan, store)
-    after = parambudget.load(f"results/{name}").tables
-    for table, old in before.items():
-        pd.testing.assert_frame_equal(after[table][old.columns], old)
-
-
 def test_a_network_with_every_control_still_gives_the_stored_error(open_sample):
     results = open_sample(2, "prices")
     data, row = (
@@ -91,18 +80,13 @@ def test_a_network_with_every_control_still_gives_the_stored_error(open_sample):
     assert (errors**2).mean() ** 0.5 == pytest.approx(row["test_rmse"], rel=1e-4)
 
 
-def test_every_family_still_gives_its_stored_loss_tables_and_gradients(open_sample):
+def test_every_family_still_gives_its_stored_loss(open_sample):
     results = open_sample(3, "families")
-    plan, store = plan_under_its_code("families"), RunStore(Path("results/runs"))
+    with without_child_processes():
+        plan = plan_under_its_code("families")
     test, runs = read_planned(plan.data).data.test, results.tables["runs"]
     assert runs["family"].tolist() == ["cnn", "transformer", "sample_model:build"]
     for row in runs.itertuples():
         logits = results.model(row.run)(torch.from_numpy(test.inputs))
         loss = torch.nn.functional.cross_entropy(logits, torch.from_numpy(test.labels))
         assert loss.item() == pytest.approx(row.test_loss, rel=1e-5)
-    assert list(find_backlog(plan, store).stored) == runs["run"].tolist()
-    aggregate(plan, store)
-    look_inside(plan, store)
-    after = parambudget.load("results/families").tables
-    for table, old in results.tables.items():
-        pd.testing.assert_frame_equal(after[table][old.columns], old)

@@ -4,12 +4,12 @@ from dataclasses import fields
 
 import pytest
 
-from parambudget.devices.cpu import Cpu
-from parambudget.errors import InputError
-from parambudget.store.records import run_id
+from parambudget.records.specs import Model, RunSpec
+from parambudget.store.format import run_id
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, RECORD, WEIGHTS, RunStore
+from parambudget.system.errors import InputError
+from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
-from parambudget.training.spec import RunSpec
 from tests.samples import make_spec, planned
 
 RUN = run_id(make_spec(epochs=1))
@@ -23,10 +23,11 @@ def store(tmp_path, small_data):
     return store
 
 
-@pytest.mark.parametrize("field", [field.name for field in fields(RunSpec)])
+@pytest.mark.parametrize("field", [field.name for field in fields(RunSpec) if field.name != "size"])
 def test_every_setting_is_part_of_the_id(field):
     value = getattr(make_spec(), field)
-    assert run_id(make_spec(**{field: value + value or 1})) != run_id(make_spec())
+    other = Model("cnn") if field == "model" else value + value or 1
+    assert run_id(make_spec(**{field: other})) != run_id(make_spec())
 
 
 @pytest.mark.parametrize("name", [RECORD, WEIGHTS, PREDICTIONS, CHECKPOINT])

@@ -3,11 +3,11 @@ import re
 import pytest
 
 from parambudget.claims.paper import stated
-from parambudget.errors import InputError
 from parambudget.study.conditions import conditions
-from parambudget.study.files import read_study, write_study
 from parambudget.study.generated import Mnist1d, SparseParity
 from parambudget.study.model import Analysis, Margins, Training, Vary
+from parambudget.study.reading import read_study, write_study
+from parambudget.system.errors import InputError
 from tests.samples import CHECKOUT
 
 PAPER = CHECKOUT / "config/config.yaml"

@@ -3,12 +3,11 @@
 import pytest
 import torch
 
+from parambudget.networks.mlp import random_weights
+from parambudget.records.histories import State
 from parambudget.training.fast.engine import FastEngine
-from parambudget.training.mlp import initial_weights
-from parambudget.training.network import build_network
 from parambudget.training.reference import ReferenceEngine
 from parambudget.training.stacked.engine import StackedEngine
-from parambudget.training.state import State
 
 ON_A_GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 STACKED = ["stacked", "stand-in", pytest.param("cuda", marks=ON_A_GPU)]
@@ -17,11 +16,9 @@ FAST_PATHS = ["fast", *STACKED]
 
 def start(kind, specs, data, states=None):
     """Only the stacked kinds take several specs."""
-    states = states or [State(initial_weights(spec, data.description), {}) for spec in specs]
+    states = states or [State(random_weights(spec, data.description), {}) for spec in specs]
     if kind == "reference":
-        ((spec, state),) = zip(specs, states, strict=True)
-        network = build_network(spec, data.description, state.weights)
-        return ReferenceEngine(spec, network, state.optimizer, data)
+        return ReferenceEngine(*specs, *states, data)
     if kind == "fast":
         return FastEngine(*specs, *states, data)
     return StackedEngine(specs, states, data, torch.device("cpu" if kind == "stacked" else "cuda"))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from parambudget.data.dataset import Dataset, Description, Scaling, Split
+from parambudget.records.datasets import Dataset, Description, Scaling, Split
 from parambudget.study.model import Training
 from parambudget.training.loop import train
 from tests.samples import make_spec

@@ -8,19 +8,20 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from parambudget.data.dataset import Dataset, Scaling, Split
-from parambudget.store.records import quality
+from parambudget.networks.builders.generic import count_parameters
+from parambudget.networks.builders.mlp import build_network, dropout_factors
+from parambudget.networks.mlp import random_weights
+from parambudget.records.datasets import Dataset, Scaling, Split
+from parambudget.records.streams import batch_order, dropout_key
+from parambudget.store.format import quality
 from parambudget.training.loop import train
-from parambudget.training.mlp import initial_weights
-from parambudget.training.network import build_network, count_parameters, dropout_factors
-from parambudget.training.streams import batch_order, dropout_key
 from tests.samples import make_spec
 from tests.training.engines import start, state_of
 
 
 def network(data, **settings):
     spec = make_spec(**settings)
-    return build_network(spec, data.description, initial_weights(spec, data.description))
+    return build_network(spec, data.description, random_weights(spec, data.description))
 
 
 def test_a_residual_normalised_network_is_the_one_in_the_manual(small_data):

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
+from parambudget.networks.mlp import random_weights
+from parambudget.records.histories import State
 from parambudget.training.loop import train
-from parambudget.training.mlp import initial_weights
-from parambudget.training.state import State
 from tests.samples import make_spec
 from tests.training.engines import FAST_PATHS, start
 
@@ -20,7 +20,7 @@ def test_a_run_that_goes_to_nan_stops_without_predictions(kind, small_data, opti
 
 @pytest.mark.parametrize("kind", ["reference", *FAST_PATHS], indirect=True)
 def test_an_infinite_weight_is_divergence_even_where_the_loss_hides_it(kind, small_data):
-    weights = initial_weights(make_spec(), small_data.description)
+    weights = random_weights(make_spec(), small_data.description)
     weights["2.bias"][0] = -math.inf
     engine = start(kind, [make_spec()], small_data, [State(weights, {})])
     (outcome,) = train(engine, [()], 1, lambda _: None)

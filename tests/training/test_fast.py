@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from parambudget.layout import PACKAGE
+from parambudget.system.layout import PACKAGE
 from parambudget.training.fast import sparse
 from parambudget.training.fast.buffer import Buffer
 from parambudget.training.fast.inputs import Dense, Sparse, as_inputs
@@ -75,7 +75,7 @@ def test_the_engine_keeps_to_one_thread(small_data):
 
 
 def test_a_cpu_job_does_not_pay_for_importing_torch():
-    imports = "import sys, parambudget.devices.cpu, parambudget.training.job"
+    imports = "import sys, parambudget.training.devices, parambudget.training.job"
     imports += ", parambudget.training.fast.engine"
     script = f"{imports}; print('numba' in sys.modules, 'torch' in sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent)
@@ -86,9 +86,9 @@ def test_a_cpu_job_does_not_pay_for_importing_torch():
 def double_21(tmp_path):
     """Gives the result, and whether the compiled code came from the cache."""
     (tmp_path / "loops.py").write_text(
-        "import sys\nfrom parambudget.training.fast import compiling\n"
-        "compiling._OPTIONS['error_model'] = sys.argv[1]\n"
-        "@compiling.compiled('i8(i8)')\ndef double(n):\n    return 2 * n\n"
+        "import sys\nfrom parambudget.training import fast\n"
+        "fast._OPTIONS['error_model'] = sys.argv[1]\n"
+        "@fast.compiled('i8(i8)')\ndef double(n):\n    return 2 * n\n"
         "print(double(21), 'cached' if double.stats.cache_hits else 'compiled', end='')\n"
     )
     env = {"PYTHONPATH": str(PACKAGE.parent), "HOME": "/dev/null"}

@@ -5,15 +5,16 @@ import pytest
 import torch
 from scipy import stats
 
-from parambudget.training.mlp import initial_weights
-from parambudget.training.network import build_network, count_parameters
-from parambudget.training.streams import batch_order, initial_values, splitmix64
+from parambudget.networks.builders.generic import count_parameters
+from parambudget.networks.builders.mlp import build_network
+from parambudget.networks.mlp import random_weights
+from parambudget.records.streams import batch_order, initial_values, splitmix64
 from tests.samples import MNIST_DESCRIPTION, make_spec
 
 
 def network_of(**changes):
     spec = make_spec(**changes)
-    return build_network(spec, MNIST_DESCRIPTION, initial_weights(spec, MNIST_DESCRIPTION))
+    return build_network(spec, MNIST_DESCRIPTION, random_weights(spec, MNIST_DESCRIPTION))
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import re
 import pytest
 import torch
 
-from parambudget.devices.device import open_device
-from parambudget.errors import InputError
 from parambudget.store.runs import CHECKPOINT, RunStore
+from parambudget.system.errors import InputError
+from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
+from parambudget.training.stacked.capacity import data_bytes, run_bytes
 from parambudget.training.stacked.engine import StackedEngine
-from parambudget.training.stacked.memory import data_bytes, run_bytes
 from tests.samples import planned
 from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU

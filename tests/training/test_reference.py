@@ -4,9 +4,9 @@ from torch import nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader, TensorDataset
 
+from parambudget.networks.mlp import random_weights
+from parambudget.records.streams import batch_order
 from parambudget.training.loop import train
-from parambudget.training.mlp import initial_weights
-from parambudget.training.streams import batch_order
 from tests.samples import make_spec
 from tests.training.engines import start
 
@@ -27,7 +27,7 @@ def textbook(spec, data):
     model = nn.Sequential(
         nn.Linear(784, 12), nn.ReLU(), nn.Linear(12, 9), nn.ReLU(), nn.Linear(9, 10)
     )
-    weights = initial_weights(spec, data.description)
+    weights = random_weights(spec, data.description)
     model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     optimizer, criterion = torch.optim.Adam(model.parameters(), lr=3e-3), nn.CrossEntropyLoss()
     train_set, test_set = (

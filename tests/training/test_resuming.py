@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from parambudget.devices import cpu
-from parambudget.planning.runs import PlannedRun
-from parambudget.store.records import run_id
+from parambudget.records.specs import PlannedRun
+from parambudget.store.format import run_id
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
-from parambudget.training import job, recorder
+from parambudget.training import devices, job, recorder
 from tests.samples import make_spec
 
 
@@ -20,7 +19,9 @@ def train(small_data, store, capsys):
     """Returns the numbers of the epochs that it trained."""
 
     def train(spec, into=store):
-        job.train_into_store([PlannedRun(run_id(spec), "run", spec)], small_data, into, cpu.Cpu())
+        job.train_into_store(
+            [PlannedRun(run_id(spec), "run", spec)], small_data, into, devices.Cpu()
+        )
         train.output = capsys.readouterr().out
         return [int(part.split("/")[0]) for part in train.output.split(": epoch ")[1:]]
 
@@ -102,12 +103,12 @@ def test_a_finished_run_is_left_alone(train):
 
 
 def test_a_run_remembers_every_processor_that_trained_it(train, store, monkeypatch, tmp_path):
-    monkeypatch.setattr(cpu, "_CPUINFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(devices, "_CPUINFO", tmp_path / "cpuinfo")
     for epochs, flags in enumerate(["avx2", "avx2 avx512f", "avx2"], start=1):
-        cpu._CPUINFO.write_text(f"model name\t: Same Name\nflags\t\t: sse {flags}\n")
+        devices._CPUINFO.write_text(f"model name\t: Same Name\nflags\t\t: sse {flags}\n")
         train(make_spec(epochs=epochs))
-    devices = [each.device for each in store.record(run_id(make_spec(epochs=3))).environments]
-    assert devices == ["cpu (Same Name, AVX2)", "cpu (Same Name, AVX512)"]
+    names = [each.device for each in store.record(run_id(make_spec(epochs=3))).environments]
+    assert names == ["cpu (Same Name, AVX2)", "cpu (Same Name, AVX512)"]
 
 
 def test_a_diverged_run_is_stored_as_such(train, store):

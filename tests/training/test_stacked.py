@@ -8,13 +8,13 @@ import pytest
 import torch
 
 from benchmarks.workspace import repeated
-from parambudget.data.dataset import Dataset, Split
+from parambudget.networks.mlp import random_weights
+from parambudget.records.datasets import Dataset, Split
+from parambudget.records.histories import State
+from parambudget.records.streams import batch_order, order_key, shuffled
 from parambudget.training.loop import train
-from parambudget.training.mlp import initial_weights
-from parambudget.training.stacked.graphs import recorded
-from parambudget.training.stacked.memory import data_bytes, run_bytes, stack_size
-from parambudget.training.state import State
-from parambudget.training.streams import batch_order, order_key, shuffled
+from parambudget.training.stacked.capacity import data_bytes, run_bytes, stack_size
+from parambudget.training.stacked.engine import recorded
 from tests.samples import MNIST_DESCRIPTION, make_spec
 from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU, STACKED, start
@@ -32,7 +32,7 @@ def test_torch_draws_the_same_batch_orders(device):
 @pytest.mark.parametrize("kind", STACKED, indirect=True)
 @pytest.mark.parametrize("poison", [math.nan, math.inf, 3e38])
 def test_a_diverged_run_changes_no_bit_of_its_neighbours(kind, small_data, poison):
-    states = [State(initial_weights(spec, small_data.description), {}) for spec in SEEDS]
+    states = [State(random_weights(spec, small_data.description), {}) for spec in SEEDS]
     healthy = train(start(kind, SEEDS, small_data, states), [()] * 3, 2, lambda _: None)
     states[1].weights["0.bias"][:] = states[1].weights["2.weight"][:] = poison
     seen = []

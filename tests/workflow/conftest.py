@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from parambudget.locks import take_lock
+from parambudget.system.files import take_lock
 from tests.workflow.project import ALL_RUNS, LONG, Project
 
 

@@ -106,12 +106,17 @@ class Project:
         (self.root / path).write_text(text.replace(old, new))
 
     def install_gpus(self, count, broken=()):
-        """Stand-ins. Neither edited module is training code, so the runs keep their ids."""
+        """Stand-ins. No edited file is training code, so the runs keep their ids."""
         shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", self.root / "workflow")
+        answers = ["CUDA error" if number in broken else None for number in range(count)]
         self.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", f"= {count}")
-        with (self.root / "workflow/parambudget/devices/gpu.py").open("a") as module:
-            module.write("from stand_in_gpu import stand_in_gpu\n")
-            module.write(f"STAND_IN = stand_in_gpu(broken={broken})\nSTAND_IN.__enter__()\n")
+        self.edit("workflow/parambudget/planning/gpus.py", "= _ask_torch(count)", f"= {answers}")
+        stand_in = (
+            "if device != 'cpu': (gpu := __import__('stand_in_gpu').stand_in_gpu()).__enter__()"
+        )
+        self.edit(
+            "workflow/scripts/train.py", "    store, work =", f"    {stand_in}\n    store, work ="
+        )
 
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
         command = [python or sys.executable, "-m", "snakemake", *arguments]

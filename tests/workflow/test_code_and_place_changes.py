@@ -18,7 +18,7 @@ def test_comments_and_formatting_in_code_do_nothing(project):
 
 def test_training_code_retrains_and_the_old_runs_still_report(project, finished):
     old_code = json.loads((project.folder / "provenance.json").read_text())["training_code"]
-    project.edit("workflow/parambudget/training/streams.py", "order {epoch}", "shuffle {epoch}")
+    project.edit("workflow/parambudget/records/streams.py", "order {epoch}", "shuffle {epoch}")
     foretold = project.attempt("--dry-run")
     assert foretold.jobs["train"] == 4
     assert f"add `training_code: {old_code}`" in foretold.output
@@ -45,11 +45,11 @@ def test_statistics_rebuild_the_tables_and_the_report(project):
 
 
 def test_plots_and_the_notebook_rebuild_only_the_report(project):
-    plots = "workflow/parambudget/report/training_figures.py"
+    plots = "workflow/parambudget/report/sections/learning.py"
     project.edit(plots, "How fast", "How soon")
     assert project.attempt("--dry-run").jobs == {"render_report": 1}
     project.edit(plots, "How soon", "How fast")
-    project.edit("workflow/notebooks/report.ipynb", "## Findings", "## In short")
+    project.edit("workflow/parambudget/report/sections/findings.py", "## Findings", "## In short")
     assert project.run().jobs == {"render_report": 1}
     assert ">In short</h2>" in (project.folder / "report.html").read_text()
 

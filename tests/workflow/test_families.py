@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 import parambudget
-from parambudget.data.generated.reasoning import hierarchy
+from parambudget.data.generators import hierarchy
 from parambudget.study.generated import Hierarchy
 
 DATA = {"name": "hierarchy", "train_examples": 200, "test_examples": 50}

@@ -4,7 +4,7 @@ import torch
 
 import parambudget
 from parambudget.data import idx
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 from tests.samples import mnist_array
 
 

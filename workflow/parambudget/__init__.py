@@ -9,12 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from parambudget import layout
+from parambudget.system import layout
+from parambudget.system.machine import VERSION
 
 if TYPE_CHECKING:
     from parambudget.results import Results
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["SNAKEFILE", "load"]
 
 SNAKEFILE = str(layout.PROJECT / "Snakefile")

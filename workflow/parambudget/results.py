@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from parambudget.analysis.csv_files import read_table
-from parambudget.errors import InputError
-from parambudget.families.build import network_with
-from parambudget.layout import STORE_NAME, StudyFolder
+from parambudget.networks.families import network_with
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
+from parambudget.system.errors import InputError
+from parambudget.system.layout import STORE_NAME, StudyFolder
 
 if TYPE_CHECKING:
     from torch import nn

@@ -2,7 +2,7 @@
 
 import os
 
-from parambudget.locks import hold_lock
+from parambudget.system.files import hold_lock
 
 
 def lock_the_study():

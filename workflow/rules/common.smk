@@ -7,11 +7,11 @@ from pathlib import Path
 # In a checkout, the package beside these rules, whichever other copy is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
-from parambudget.layout import IS_INSTALLED, PROJECT, WORKFLOW
-from parambudget.layout import REPLAY_RECEIPTS, RESULTS, STORE, TUNED_RECEIPTS, StudyFolder
+from parambudget.system.layout import IS_INSTALLED, PROJECT, WORKFLOW
+from parambudget.system.layout import REPLAY_RECEIPTS, RESULTS, STORE, TUNED_RECEIPTS, StudyFolder
 from parambudget.planning.packs import Pack
-from parambudget.planning.programs import python_path
-from parambudget.store.records import RUN_ID
+from parambudget.system.processes import python_path
+from parambudget.store.format import RUN_ID
 from parambudget.store.runs import RECEIPT
 
 
@@ -33,12 +33,12 @@ def script(name):
 
 
 def literal(*words):
-    """Safe from the shell and from Snakemake's formatting."""
+    """Quote words, so that neither the shell nor Snakemake's formatting changes them."""
     return without_fields(shlex.join(map(str, words)))
 
 
 def invocation(name):
-    """Snakemake's `script:` directive fails when the path of Python holds a space."""
+    """The command that starts a script. `script:` fails when Python's path holds a space."""
     python, path = ("python", WORKFLOW) if IN_CONDA else (sys.executable, python_path())
     return literal("env", f"PYTHONPATH={path}", python, script(name))
 
@@ -62,7 +62,7 @@ def asked(question):
 
 
 def reported(path, category, caption, patterns=()):
-    """For `snakemake --report`."""
+    """Mark an output for `snakemake --report`."""
     return report(path, str(WORKFLOW / f"report/{caption}.rst"), category, patterns=list(patterns))
 
 

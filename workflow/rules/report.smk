@@ -1,4 +1,3 @@
-NOTEBOOK = WORKFLOW / "notebooks/report.ipynb"
 MANUSCRIPT = [
     FOLDER.manuscript / name for name in ("table1.tex", "table1.md", "methods.tex", "methods.md")
 ]
@@ -15,8 +14,7 @@ REPORT = Stage(
         *MANUSCRIPT,
         FOLDER.closing_text,
     ],
-    # The notebook imports contents.py.
-    more_code=[NOTEBOOK, PACKAGE / "report/contents.py", PACKAGE / "report/page.html"],
+    more_code=[PACKAGE / "report/page.html"],
 )
 
 
@@ -45,4 +43,4 @@ rule render_report:
     message:
         "Rendering the report"
     shell:
-        REPORT.command(f"{{input.plan:q}} {literal(NOTEBOOK)}")
+        REPORT.command("{input.plan:q}")

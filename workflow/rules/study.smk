@@ -3,24 +3,24 @@
 import time
 from functools import cache
 
-from parambudget.console import plain_errors
+from parambudget.system.errors import plain_errors
 from parambudget.data.catalog import CATALOG
-from parambudget.errors import InputError
-from parambudget.files import value_checksum, write_atomically
-from parambudget.layout import CACHE, DATA, PACKAGE
+from parambudget.system.errors import InputError
+from parambudget.system.files import value_checksum, write_atomically
+from parambudget.system.layout import CACHE, DATA, PACKAGE
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.fingerprint import fingerprint
+from parambudget.system.fingerprints import fingerprint
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.making import make_plan
-from parambudget.planning.room import require_memory
-from parambudget.planning.stamps import file_holds, stamp_matches
+from parambudget.planning.planner import make_plan
+from parambudget.planning.packs import require_memory
+from parambudget.system.fingerprints import file_holds, stamp_matches
 from parambudget.store.runs import RunStore
-from parambudget.study.files import read_study, study_of_module
+from parambudget.study.reading import read_study, study_of_module
 
 
 def the_study():
-    """No `configfile:` directive: it would merge the paper's study into the user's."""
+    """Read the study. A `configfile:` directive would merge the paper's into the user's."""
     if workflow.modifier.path_modifier.replace_prefix(str(STORE)) != str(STORE):
         raise InputError(f"parambudget writes into {RESULTS}/. Remove the module's prefix.")
     if config and not workflow.modifier.is_main_snakefile():
@@ -29,7 +29,7 @@ def the_study():
 
 
 def runs_in_flight():
-    """Set by a cluster's profile. The executor itself is unknown while the Snakefile is read."""
+    """The cap of a cluster's profile, or None. The executor is unknown at this point."""
     limit = workflow.global_resources.get("cluster_runs")
     return None if limit is None or limit.value is None else max(1, int(limit.value))
 
@@ -40,7 +40,7 @@ def gpus():
 
 
 def packs_of(runs):
-    """By their first runs."""
+    """Share runs out among jobs. Each pack is keyed by its first run."""
     if RUNS_IN_FLIGHT:
         packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT)
     else:
@@ -117,12 +117,12 @@ class Stage:
         return stamp_matches(self.stamp_path, self.files)
 
     def if_outdated(self, wildcards):
-        """A missing stamp alone would not count if the target is a file such as report.html."""
+        """An input that forces the job. A missing stamp would not, if the target is another file."""
         return [] if self.is_current() else just_written()
 
 
 def if_runs_changed(wildcards):
-    """Some are missing, were retrained by another study, or were replaced by a copy."""
+    """An input that forces a job if runs are missing, or were retrained or replaced by a copy."""
     same = file_holds(FOLDER.aggregated_runs, value_checksum(BACKLOG.stored))
     return [] if same and not BACKLOG.missing else just_written()
 

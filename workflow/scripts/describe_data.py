@@ -1,9 +1,9 @@
 import sys
 from pathlib import Path
 
-from parambudget.console import as_job
-from parambudget.data.profiling import profile_of_all
+from parambudget.data.profile import profile_of_all
 from parambudget.planning.plan import Plan
+from parambudget.system.errors import as_job
 
 with as_job():
     plan = Plan.read(Path(sys.argv[1]))

@@ -1,7 +1,7 @@
 import sys
 
-from parambudget.console import as_job
 from parambudget.planning.plan import Plan
+from parambudget.system.errors import as_job
 
 with as_job():
     plan = Plan.model_validate_json(sys.stdin.buffer.read())

@@ -2,8 +2,8 @@ import sys
 from pathlib import Path
 
 from parambudget.claims.table import write_claims
-from parambudget.console import as_job
 from parambudget.planning.plan import Plan
+from parambudget.system.errors import as_job
 
 with as_job():
     write_claims(Plan.read(Path(sys.argv[1])))

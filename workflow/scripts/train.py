@@ -2,21 +2,23 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from parambudget.console import as_job
 from parambudget.data.prepared import map_altered
-from parambudget.devices.device import open_device
-from parambudget.layout import REPLAY_RECEIPTS, STORE
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import settled
+from parambudget.planning.tuning import with_chosen_rates
 from parambudget.store.runs import RunStore
+from parambudget.system.errors import as_job
+from parambudget.system.layout import REPLAY_RECEIPTS, STORE
+from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 
 with as_job():
     plan, (place, first, last, device) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
     store, work = RunStore(STORE), train_into_store
     if place == REPLAY_RECEIPTS.name:
-        from parambudget.inside.replay import replay  # late, since it imports torch
+        from parambudget.inside.gradients import replay  # late, since it imports torch
 
         work = replay
-    for source, runs in groupby(settled(plan.runs_between(first, last), store), plan.data_of):
+    for source, runs in groupby(
+        with_chosen_rates(plan.runs_between(first, last), store), plan.data_of
+    ):
         work(list(runs), map_altered(plan.prepared(source), source), store, open_device(device))

@@ -1,8 +1,8 @@
 import sys
 from pathlib import Path
 
-from parambudget.console import as_job
-from parambudget.planning.stamps import write_stamp
+from parambudget.system.errors import as_job
+from parambudget.system.fingerprints import write_stamp
 
 with as_job():
     stamp, *files = map(Path, sys.argv[1:])

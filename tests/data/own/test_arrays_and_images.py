@@ -6,7 +6,7 @@ from PIL import Image
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import ToTensor
 
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 from tests.data.own.tables import arrays, fruit
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 4, 5, 3), np.uint8)

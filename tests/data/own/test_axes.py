@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from parambudget.data.reading import read_own
-from parambudget.errors import InputError
-from parambudget.families.inputs import Unflatten
+from parambudget.networks.builders.grids import Unflatten
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 
 def read(tmp_path, x, **settings):

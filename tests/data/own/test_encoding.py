@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from parambudget import memory
-from parambudget.data.profiling import profile_of
-from parambudget.errors import InputError
+from parambudget.data.profile import profile_of
+from parambudget.system import machine
+from parambudget.system.errors import InputError
 from tests.data.own.tables import ROWS, arrays, columns, fruit
 
 
@@ -137,7 +137,7 @@ def test_rows_in_both_parts_are_counted_and_baselines_are_scored_on_the_test_par
 
 
 def test_data_that_memory_cannot_hold_is_refused(read, monkeypatch):
-    monkeypatch.setattr(memory, "machine_bytes", lambda: 1000)
+    monkeypatch.setattr(machine, "machine_bytes", lambda: 1000)
     with pytest.raises(InputError, match=r"my data\.csv makes 240 input values, which need"):
         read(fruit())
 

@@ -6,7 +6,7 @@ import re
 import pandas as pd
 import pytest
 
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 from tests.data.own.tables import arrays, columns, fruit, identity
 
 CLEAN = fruit().to_csv(index=False)

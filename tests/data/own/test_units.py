@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 from tests.data.own.tables import ROWS, arrays, fruit
 
 

@@ -6,28 +6,29 @@ from typing import get_args
 import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
-from parambudget.analysis.condition_columns import joined
-from parambudget.analysis.csv_files import write_table
+from parambudget.analysis.csv_files import joined, write_table
 from parambudget.analysis.example_noise import collect_answers, example_scores
 from parambudget.analysis.fairness import parameters_table, tuning_table
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.metrics import is_gap_by_full_pass
 from parambudget.analysis.provenance import collect_provenance
 from parambudget.analysis.tables import epochs_table, runs_table, steps_table, summary_table
-from parambudget.files import value_checksum, write_atomically
-from parambudget.inside.sampling import tables_of
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import settled
-from parambudget.store.records import RunRecord
+from parambudget.planning.tuning import with_chosen_rates
+from parambudget.store.format import RunRecord
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_predictions
 from parambudget.study.conditions import Condition, conditions
-from parambudget.study.files import write_study
+from parambudget.study.measures import tables_of
 from parambudget.study.model import Measure
+from parambudget.study.reading import write_study
+from parambudget.system.files import value_checksum, write_atomically
 
 
 def aggregate(plan: Plan, store: RunStore) -> None:
-    records = {run.id: store.record(run.id) for run in settled(plan.runs_by_id.values(), store)}
+    records = {
+        run.id: store.record(run.id) for run in with_chosen_rates(plan.runs_by_id.values(), store)
+    }
     folder = plan.folder
     parts = [(c, _tables_under(c, plan, records, store)) for c in conditions(plan.study)]
     for name in parts[0][1]:
@@ -48,7 +49,7 @@ def _tables_under(
     condition: Condition, plan: Plan, records: Mapping[str, RunRecord], store: RunStore
 ) -> dict[str, pd.DataFrame]:
     planned = [run for run in plan.runs if run.condition == condition.name]
-    trained = settled(planned, store)
+    trained = with_chosen_rates(planned, store)
     data = records[trained[0].id].data
     runs = runs_table(
         trained, records, plan.study.analysis.threshold, is_gap_by_full_pass(plan.study)
@@ -63,6 +64,6 @@ def _tables_under(
         "steps": steps_table(trained, records),
         "summary": summary_table(runs),
         "comparisons": comparisons_table(runs, answers, plan.study.analysis),
-        "parameters": parameters_table(condition.study, plan.networks(condition)),
+        "parameters": parameters_table(plan.arms_under(condition)),
         "tuning": tuning_table(planned, records, data),
     }

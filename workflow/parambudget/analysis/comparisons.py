@@ -10,7 +10,7 @@ import pandas as pd
 
 from parambudget.analysis.example_noise import Answers, joint_interval
 from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, networks, obstacle
-from parambudget.analysis.metrics import Metric, metrics_beside
+from parambudget.analysis.metrics import Metric, task_with
 from parambudget.analysis.statistics import (
     ALPHA,
     Estimate,
@@ -49,7 +49,7 @@ def comparisons_table(
 ) -> pd.DataFrame:
     rows = [
         vars(row)
-        for metric in metrics_beside(analysis.primary)
+        for metric in task_with(analysis.primary).metrics
         for row in PairTests(groups_of(runs, metric), metric, analysis, answers).comparisons()
     ]
     table = pd.DataFrame(rows, columns=[field.name for field in fields(Comparison)])
@@ -68,7 +68,7 @@ class PairTests:
     ) -> None:
         self._pairs, self._metric, self._answers = list(combinations(groups, 2)), metric, answers
         self._is_primary = metric.name == analysis.primary
-        self._margin: float = getattr(analysis.margins, metric.name)
+        self._equivalence_margin: float = getattr(analysis.margins, metric.name)
         self._size = len({networks(a, b) for a, b in self._pairs} - {None})
 
     def comparisons(self) -> list[Comparison]:
@@ -91,7 +91,7 @@ class PairTests:
             b.name,
             difference=a.mean - b.mean,
             role="primary" if self._is_primary else "exploratory",
-            margin=self._margin,
+            margin=self._equivalence_margin,
             probability_a_beats_b=beats,
         )
 
@@ -104,7 +104,9 @@ class PairTests:
         low, high = estimate.interval()
         joint_low, joint_high = self._joint_interval(a, b, estimate)
         # Runs that were cut off at the same step look alike, however different they are.
-        p_equivalence = nan if a.unreached or b.unreached else estimate.p_within(self._margin)
+        p_equivalence = (
+            nan if a.unreached or b.unreached else estimate.p_within(self._equivalence_margin)
+        )
         row = replace(
             self._described(a, b),
             low=low,
@@ -123,14 +125,16 @@ class PairTests:
         if p_equivalence < ALPHA:
             return replace(row, verdict="equivalent")
         # At the strictest of Holm's levels, which a lone difference has to meet.
-        seeds = seeds_to_detect(self._margin, a.values, b.values, ALPHA / self._size)
+        seeds = seeds_to_detect(self._equivalence_margin, a.values, b.values, ALPHA / self._size)
         return replace(row, seeds_needed=seeds)
 
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
         if self._metric.is_steps:
             return estimate.interval()
         answers_a, answers_b = self._answers.get(a.name), self._answers.get(b.name)
-        if answers_a is None or answers_b is None:
+        # It holds for means over test examples, which other metrics need not be.
+        task = task_with(self._metric.name)
+        if answers_a is None or answers_b is None or self._metric not in (task.test, task.gap):
             return nan, nan
         return joint_interval(estimate, answers_a, answers_b)
 

@@ -1,12 +1,14 @@
-"""Tables on disk, in which a user's text stays text."""
+"""Tables on disk: the columns that name a row's condition, and text that stays text."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from parambudget.errors import InputError
-from parambudget.files import atomic_file
+from parambudget.study.conditions import Condition
+from parambudget.system.errors import InputError
+from parambudget.system.files import atomic_file
 
 # Named, or pandas would read an architecture called 007 as a number.
 _TEXT_COLUMNS = (
@@ -62,3 +64,21 @@ def _substitute(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataF
         return column.map(texts).astype("str")
 
     return table.assign(**{n: substituted(table[n]) for n in _TEXT_COLUMNS if n in table})
+
+
+def joined(tables: Iterable[tuple[Condition, pd.DataFrame]]) -> pd.DataFrame:
+    return pd.concat([_labelled(table, c) for c, table in tables], ignore_index=True)
+
+
+def rows_under(condition: Condition, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["condition"] == condition.name] if condition.name else table
+
+
+def _labelled(table: pd.DataFrame, condition: Condition) -> pd.DataFrame:
+    if not condition.name:
+        return table
+    labels = {"condition": condition.name} | condition.settings
+    # As objects, so that whole numbers stay whole beside the rows of no condition.
+    front = pd.DataFrame(labels, index=table.index, dtype=object)
+    # A varied `epochs` takes the place of the count of finished epochs.
+    return front.join(table.drop(columns=list(labels), errors="ignore"))

@@ -13,19 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.analysis.statistics import Estimate, Sample
-from parambudget.data.dataset import Description
+from parambudget.records.datasets import Description
 
 
 @dataclass(frozen=True)
 class Answers:
-    """Those of one network's runs."""
+    """How the runs of one network scored on each test example."""
 
     means: Sample  # for each example, over the runs
     residual_variance: float  # of the mean score
 
 
 def example_scores(predicted: NDArray[Any], labels: NDArray[Any], data: Description) -> Sample:
-    """Their mean is the run's accuracy, or its RMSE, which is taken as linear in the squares."""
+    """Score each example, so that the mean is the accuracy, or the RMSE taken as linear."""
     if not data.target:
         return np.asarray(predicted == labels, np.float64)
     squares = np.square(predicted - labels, dtype=np.float64)
@@ -34,7 +34,7 @@ def example_scores(predicted: NDArray[Any], labels: NDArray[Any], data: Descript
 
 
 def collect_answers(runs: Iterable[NDArray[Any]]) -> Answers | None:
-    """From each run's score on each example. None without two runs and two examples."""
+    """Sum up each run's scores on the examples. None without two runs and two examples."""
     totals, variances = np.zeros(1), []
     for scores in runs:
         totals = totals + scores
@@ -49,7 +49,7 @@ def collect_answers(runs: Iterable[NDArray[Any]]) -> Answers | None:
 
 
 def joint_interval(over_seeds: Estimate, a: Answers, b: Answers) -> tuple[float, float]:
-    """Over seeds and examples. Half-widths add as squares, so it holds the interval over seeds."""
+    """The interval over seeds and examples. Half-widths add as squares, so it is never narrower."""
     examples = len(a.means)
     variance = float((a.means - b.means).var(ddof=1)) / examples
     error = math.sqrt(max(0, variance - a.residual_variance - b.residual_variance))

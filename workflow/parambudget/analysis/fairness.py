@@ -4,42 +4,38 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from parambudget.analysis.network_columns import family_columns
-from parambudget.analysis.tables import score_columns
-from parambudget.data.dataset import Description
-from parambudget.planning.networks import Network
-from parambudget.planning.runs import PlannedRun
+from parambudget.analysis.tables import family_columns, score_columns
+from parambudget.planning.arms import Arm
 from parambudget.planning.tuning import best_rate
-from parambudget.store.records import RunRecord
-from parambudget.study.architectures import Budgeted
-from parambudget.study.model import Study
+from parambudget.records.datasets import Description
+from parambudget.records.specs import PlannedRun
+from parambudget.store.format import RunRecord
 
 
-def parameters_table(study: Study, networks: Mapping[str, Network]) -> pd.DataFrame:
-    def row(name: str) -> dict[str, object]:
-        network, shape = networks[name], study.architectures[name]
-        size, budget = network.size, shape.budget if isinstance(shape, Budgeted) else None
+def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
+    def row(arm: Arm) -> dict[str, object]:
+        size = arm.network.size
         return {
-            "architecture": name,
-            "widths": " ".join(map(str, network.widths)),
+            "architecture": arm.architecture,
+            "widths": " ".join(map(str, arm.network.widths)),
             "parameters": size.parameters,
-            "budget": budget,
-            "off_budget": budget and size.parameters - budget,
+            "budget": arm.budget,
+            "off_budget": arm.budget and size.parameters - arm.budget,
             "first_layer": size.first_layer,
             "later_layers": size.later_layers,
             "output_layer": size.output_layer,
             "normalisation": size.normalisation,
             "flops": size.flops,
-            **family_columns(network.model, network.init or study.training.init),
+            **family_columns(arm.spec),
         }
 
-    return pd.DataFrame(map(row, networks)).astype({"budget": "Int64", "off_budget": "Int64"})
+    return pd.DataFrame(map(row, arms)).astype({"budget": "Int64", "off_budget": "Int64"})
 
 
 def tuning_table(
     runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], data: Description
 ) -> pd.DataFrame:
-    """A row for each trial. Its `test` is the validation set."""
+    """A row for each trial, whose stored `test` score is that of the validation set."""
     rows = []
     for name, sweep in {run.architecture: run.sweep for run in runs if run.sweep}.items():
         chosen = best_rate([records[trial.id] for trial in sweep])

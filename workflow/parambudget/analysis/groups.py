@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.metrics import Metric
-from parambudget.analysis.network_columns import network_keys
 from parambudget.analysis.statistics import Estimate, Sample, holm
-from parambudget.analysis.tables import entered_steps
+from parambudget.analysis.tables import entered_steps, network_keys
 
 
 @dataclass(frozen=True)
@@ -59,12 +58,12 @@ def obstacle(*groups: Group) -> str:
 
 
 def adjusted_p_values(tests: Sequence[tuple[Hashable, Estimate | None]]) -> list[float]:
-    """Holm's. Tests with the same key count once, even if untested; the key None is no test."""
+    """Adjust by Holm's method. Each key counts once, even if untested; the key None is no test."""
     family = {key: test.p_nonzero() if test else 1.0 for key, test in tests if key is not None}
     adjusted = dict(zip(family, holm(np.array(list(family.values()))).tolist(), strict=True))
     return [adjusted[key] if test else nan for key, test in tests]
 
 
 def networks(a: Group, b: Group) -> frozenset[str] | None:
-    """The same for a pair under any names, and None if it is one network."""
+    """A key for a pair, the same under any names. None if both are one network."""
     return None if a.network == b.network else frozenset((a.network, b.network))

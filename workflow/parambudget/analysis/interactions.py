@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, obstacle
-from parambudget.analysis.metrics import Metric, metrics_beside
+from parambudget.analysis.metrics import Metric, task_with
 from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
 from parambudget.study.conditions import Condition
 from parambudget.study.model import Analysis
@@ -41,7 +41,7 @@ def interactions_table(
         return [replace(group, step_examples=unit) for group in groups_of(table, metric)]
 
     rows = []
-    for metric in metrics_beside(analysis.primary):
+    for metric in task_with(analysis.primary).metrics:
         groups = {
             condition.name: groups_under(condition, table, metric) for condition, table in runs
         }
@@ -82,7 +82,7 @@ def interactions(
 
 
 def _key(conditions: tuple[str, str], *sides: Sequence[Group]) -> Hashable:
-    """The same for two networks under any names, and None if they are one."""
+    """A key for a test, the same for two networks under any names. None if they are one."""
     networks = frozenset(tuple(group.network for group in side) for side in sides)
     return (networks, conditions) if len(networks) > 1 else None
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from parambudget.data.dataset import Description
+from parambudget.records.datasets import Description
 from parambudget.study.model import Study
 
 
@@ -60,10 +60,10 @@ def task_of(data: Description) -> Task:
 
 
 def is_gap_by_full_pass(study: Study) -> bool:
-    """Dropout lowers the running score, more so in a deeper network, which hides overfitting."""
+    """Whether the gap needs a full pass. Dropout lowers the running score, hiding overfitting."""
     return any(study.values("dropout"))
 
 
-def metrics_beside(primary: str) -> tuple[Metric, ...]:
-    """Those of its task, itself included."""
-    return (REGRESSION if METRICS[primary] in REGRESSION.metrics else CLASSIFICATION).metrics
+def task_with(metric: str) -> Task:
+    """The task that a metric belongs to."""
+    return REGRESSION if METRICS[metric] in REGRESSION.metrics else CLASSIFICATION

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from parambudget.data.dataset import Description
-from parambudget.json_record import JsonRecord
 from parambudget.planning.plan import Plan
-from parambudget.store.records import FORMAT_VERSION, RunRecord
-from parambudget.versions import commit, software_versions
+from parambudget.records.datasets import Description
+from parambudget.store.format import FORMAT_VERSION, RunRecord
+from parambudget.system.files import JsonRecord
+from parambudget.system.machine import commit, software_versions
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenan
         data=next(iter(data.values())),
         varied_data={} if "" in data else data,
         model_code={
-            module: checksum
-            for network in plan.fitted.values()
-            for module, checksum in (network.model.sources if network.model else ())
+            module: checksum for arm in plan.arms for module, checksum in arm.network.model.sources
         },
         data_checksums=plan.data.checksums,
         runs=list(records),

@@ -17,6 +17,10 @@ _DIGITS = 12  # beyond these, two metrics differ by rounding only
 
 Sample = NDArray[np.float64]
 
+_FEWEST_SEEDS = 8  # with fewer, two equal values already look odd
+_MOST_SEEDS = 5000  # for SciPy's p-value
+_LEVEL = 0.01
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -32,7 +36,7 @@ class Estimate:
         return self.value - self.half_width, self.value + self.half_width
 
     def p_above(self, threshold: float) -> float:
-        """One-sided: small if the true value is clearly above the threshold."""
+        """A one-sided p-value, small if the true value is clearly above the threshold."""
         return self._upper_tail(self.value - threshold)
 
     def p_nonzero(self) -> float:
@@ -47,12 +51,12 @@ class Estimate:
 
 
 def varies(sample: Sample) -> bool:
-    """One seed, or seeds that agree by chance, say nothing about the noise."""
+    """Whether a sample shows any noise. One seed, or seeds that agree by chance, show none."""
     return len(sample) > 1 and bool(np.ptp(sample) > 10**-_DIGITS)
 
 
 def sum_of_means(samples: Sequence[Sample]) -> Estimate | None:
-    """For independent samples, after Welch and Satterthwaite. None if the noise is unknown."""
+    """Estimate a sum of independent means (Welch, Satterthwaite). None if the noise is unknown."""
     if min(map(len, samples)) < 2 or not any(map(varies, samples)):
         return None
     variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
@@ -70,13 +74,13 @@ def holm(p_values: Sample) -> Sample:
 
 
 def share_above(a: Sample, b: Sample) -> float:
-    """Of all pairs of a value of a and one of b, with a tie as a half: Mann and Whitney's U/nm."""
+    """The share of all pairs in which a's value is above b's, with ties as halves (U/nm)."""
     a, b = a.round(_DIGITS), np.sort(b.round(_DIGITS))
     return float((b.searchsorted(a, "left") + b.searchsorted(a, "right")).mean()) / (2 * len(b))
 
 
 def seeds_to_detect(difference: float, a: Sample, b: Sample, level: float) -> int:
-    """On each side, for Welch's test at this level to have POWER, given the samples' variances."""
+    """The seeds on each side that give Welch's test POWER, given the samples' variances."""
     variance_a, variance_b = float(a.var(ddof=1)), float(b.var(ddof=1))
     variance = variance_a + variance_b
 
@@ -89,3 +93,13 @@ def seeds_to_detect(difference: float, a: Sample, b: Sample, level: float) -> in
     least = max(2, math.ceil(variance * ((ndtri(1 - level / 2) + ndtri(POWER)) / difference) ** 2))
     # Bounded, since the power of billions of seeds no longer changes within rounding.
     return next((n for n in range(least, least + 100) if not power(n) < POWER), least)
+
+
+def is_far_from_normal(values: Sample, among: int) -> bool:
+    """Shapiro and Wilk's test, with Bonferroni's correction for looking at `among` samples."""
+    values = values[:_MOST_SEEDS]
+    if len(values) < _FEWEST_SEEDS or not np.ptp(values) > 0:
+        return False
+    from scipy.stats import shapiro  # late, since it takes most of a second
+
+    return bool(shapiro(values / np.ptp(values)).pvalue < _LEVEL / among)

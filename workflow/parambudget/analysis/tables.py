@@ -8,13 +8,11 @@ import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
 from parambudget.analysis.metrics import task_of
-from parambudget.analysis.network_columns import family_columns
-from parambudget.data.dataset import Description
-from parambudget.families.spec import FamilySpec
-from parambudget.planning.networks import size_of
-from parambudget.planning.runs import PlannedRun
-from parambudget.store.records import RunRecord, quality
-from parambudget.training.history import Epoch, Score
+from parambudget.networks.families import size_of
+from parambudget.records.datasets import Description
+from parambudget.records.histories import Epoch, Score
+from parambudget.records.specs import PlannedRun, RunSpec, construction_noise
+from parambudget.store.format import RunRecord, quality
 
 _PARTS = ("running_train", "train", "test")
 _AVERAGED = (
@@ -59,7 +57,7 @@ def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) ->
 
 
 def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """Diverged runs are counted, and enter no mean. Standard deviations use n - 1."""
+    """Means and SDs (by n − 1) for each architecture. Diverged runs are only counted."""
     rows = []
     for name, group in runs.groupby("architecture", sort=False):
         ok = group[group["status"] == "ok"]
@@ -92,7 +90,7 @@ def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
 
 
 def score_columns(part: str, score: Score | None, data: Description) -> dict[str, float]:
-    """For regression, in the target's own units and their square."""
+    """A score and its loss as columns; for a regression, in the target's units and their square."""
     squared_unit = data.target.sd**2 if data.target else 1
     return {
         f"{part}_{task_of(data).score}": quality(score, data) if score else nan,
@@ -131,9 +129,7 @@ def _run_row(
         "steps_to_threshold": curve.first_at(threshold) if ok else None,
         "learning_rate": run.spec.learning_rate,
         "flops": size_of(run.spec, record.data.inputs, record.data.outputs).flops,
-        **family_columns(
-            run.spec.model if isinstance(run.spec, FamilySpec) else None, run.spec.init
-        ),
+        **family_columns(run.spec),
     }
     # Convergence is measured in accuracy, which a regression lacks.
     return {name: v for name, v in row.items() if not (record.data.target and name in _COUNTS)}
@@ -145,3 +141,16 @@ def _scores(epoch: Epoch | None, data: Description) -> dict[str, float]:
     for part, score in zip(_PARTS, scores, strict=True):
         columns |= score_columns(part, score, data)
     return columns
+
+
+def family_columns(spec: RunSpec) -> dict[str, str]:
+    """The columns that, with the widths, tell networks apart."""
+    options = " ".join(f"{name}={value}" for name, value in spec.model.options)
+    if (noise := construction_noise(spec.init)) is not None:
+        options = f"start=construction noise={noise!r}"
+    return {"family": spec.model.family, "options": options}
+
+
+def network_keys(table: pd.DataFrame) -> "pd.Series[str]":
+    """A key that is equal in the rows of one network, under whatever name."""
+    return table["family"] + " " + table["widths"] + " " + table["options"].fillna("")

@@ -5,8 +5,7 @@ from dataclasses import astuple, fields
 
 import pandas as pd
 
-from parambudget.analysis.condition_columns import joined, rows_under
-from parambudget.analysis.csv_files import read_table, write_table
+from parambudget.analysis.csv_files import joined, read_table, rows_under, write_table
 from parambudget.claims.claim import Claim
 from parambudget.claims.paper.judge import judge_paper
 from parambudget.claims.tutorial.findings import TutorialFindings

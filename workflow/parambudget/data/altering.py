@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from parambudget.data.alteration import Alteration
-from parambudget.data.dataset import Dataset, Split
-from parambudget.training.streams import shuffled, splitmix64
+from parambudget.records.datasets import Alteration, Dataset, Split
+from parambudget.records.streams import shuffled, splitmix64
 
 _BITS = 53
 
 
 def altered(data: Dataset, how: Alteration | None) -> Dataset:
-    """A larger subset holds a smaller one, and a larger share changes the same labels and more."""
+    """Alter the data. A larger subset holds a smaller one, and likewise for random labels."""
     if not how:
         return data
     inputs, labels = data.train.inputs, data.train.labels

@@ -1,21 +1,26 @@
 """What a network has to beat. Each is fitted on the training part and scored on the test part."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge
 
-from parambudget.data.dataset import Dataset
-from parambudget.data.profile import Baseline
-from parambudget.training.streams import shuffled
+from parambudget.records.datasets import Dataset
+from parambudget.records.streams import shuffled
 
 # These bound the time and the memory of a fit.
 _MOST_VALUES = 100_000_000
 _MOST_WEIGHTS = 5_000_000
 _MOST_ITERATIONS = 300
+
+
+@dataclass(frozen=True)
+class Baseline:
+    model: str
+    score: float | None  # test accuracy or RMSE
+    note: str = ""
 
 
 def trivial_baseline(data: Dataset) -> Baseline:
@@ -26,7 +31,11 @@ def trivial_baseline(data: Dataset) -> Baseline:
 
 
 def linear_baseline(data: Dataset) -> Baseline:
-    """With scikit-learn's default penalty, which nothing tunes."""
+    """Fit a linear model with scikit-learn's default penalty, which nothing tunes."""
+    # Imported late: it takes a second, and the report only reads the scores.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression, Ridge
+
     sizes, regression = data.description, bool(data.description.target)
     name = "ridge regression" if regression else "logistic regression"
     if sizes.inputs * sizes.outputs > _MOST_WEIGHTS:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from parambudget.data import idx
-from parambudget.data.dataset import Scaling
-from parambudget.data.grid import Grid
+from parambudget.records.datasets import Grid, Scaling
 
 
 @dataclass(frozen=True)

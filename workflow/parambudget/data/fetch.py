@@ -12,9 +12,9 @@ from pathlib import Path
 
 from parambudget.data import idx
 from parambudget.data.catalog import NamedDataset
-from parambudget.errors import InputError
-from parambudget.files import write_atomically
-from parambudget.layout import SHIPPED_DATA
+from parambudget.system.errors import InputError
+from parambudget.system.files import write_atomically
+from parambudget.system.layout import SHIPPED_DATA
 
 STALL_SECONDS = 20.0
 DOWNLOAD_SECONDS = 600.0

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 
 TRAIN_IMAGES = "train-images-idx3-ubyte"
 TRAIN_LABELS = "train-labels-idx1-ubyte"
@@ -33,7 +33,7 @@ def locate(folder: Path, name: str) -> Path | None:
 
 @contextmanager
 def decompressed(path: Path) -> Iterator[io.BufferedIOBase]:
-    """Go by the content, since browsers unpack a download and keep its ".gz"."""
+    """Open a file, gzipped or not. Browsers may unpack a download and keep its ".gz"."""
     try:
         with path.open("rb") as file:
             yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file

@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data import idx
-from parambudget.data.dataset import Dataset, Description, Scaling, Split
-from parambudget.errors import InputError
+from parambudget.data.account import Account, LoadedData, pixel_inputs
+from parambudget.data.source import DataSource, locate_files
+from parambudget.data.splitting import SplitRule
+from parambudget.records.datasets import Dataset, Description, Scaling, Split
+from parambudget.system.errors import InputError
+from parambudget.system.layout import DATA
 
 
 def decode_images(files: Mapping[str, Path], scaling: Scaling | None) -> Dataset:
-    """Without a given scaling, fit one on the training images alone."""
+    """Decode the four files. Without a given scaling, fit one on the training images alone."""
     train_pixels, train_labels, test_pixels, test_labels = (_rows(files[n]) for n in idx.FILES)
     classes = np.union1d(train_labels, test_labels)
     if len(classes) < 2:
@@ -48,3 +52,20 @@ def _fit_scaling(pixels: NDArray[np.uint8]) -> Scaling:
     squares = int(np.square(pixels, dtype=np.uint16).sum(dtype=np.int64))
     full_scale = 255 * pixels.size
     return Scaling(total / full_scale, math.sqrt(pixels.size * squares - total**2) / full_scale)
+
+
+def read_idx(source: DataSource) -> LoadedData:
+    files = locate_files(Path(source.folder))
+    for name, path in files.items():
+        if idx.content_checksum(path) != source.checksums[name]:
+            fetched = path.is_relative_to(DATA)
+            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
+            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
+    account = Account(
+        files=[f"{source.folder}: IDX files"],
+        task="with a class for each label",
+        split="The test part is the one that came with the data.",
+    )
+    data = decode_images(files, source.scaling)
+    account.inputs = pixel_inputs(data.description, "training images'")
+    return LoadedData(data, SplitRule(), account, source.grid)

@@ -5,17 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parambudget.data.account import LoadedData
 from parambudget.data.altering import altered
-from parambudget.data.dataset import Dataset, Description, Split
-from parambudget.data.own.parts import Reading
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
 from parambudget.data.splitting import for_validation
-from parambudget.errors import InputError
-from parambudget.files import atomic_file, file_checksum
-from parambudget.json_record import JsonRecord
+from parambudget.records.datasets import Dataset, Description, Split
+from parambudget.system.errors import InputError
+from parambudget.system.files import JsonRecord, atomic_file, file_checksum
 
 _MANIFEST = "manifest.json"
 
@@ -26,12 +24,12 @@ class _Manifest(JsonRecord):
     checksums: dict[str, str]
 
 
-def data_for(source: DataSource, reading: Reading) -> Dataset:
-    """All that was read or, for tuning, the training part split once more."""
+def data_for(source: DataSource, loaded: LoadedData) -> Dataset:
+    """A source's data: all that was read or, for tuning, the training part split once more."""
     if not source.validation:
-        return reading.data
-    rule = replace(reading.rule, seed=source.validation.seed)
-    data = for_validation(reading.data, source.validation.share, rule)
+        return loaded.data
+    rule = replace(loaded.rule, seed=source.validation.seed)
+    data = for_validation(loaded.data, source.validation.share, rule)
     if not data.description.test_examples:
         raise InputError(
             f"tuning.validation_share leaves no example of {source.folder} to validate on. "
@@ -42,12 +40,7 @@ def data_for(source: DataSource, reading: Reading) -> Dataset:
 
 def prepare(source: DataSource, target: Path) -> None:
     data = data_for(source, read_planned(source))
-    arrays: dict[str, NDArray[Any]] = {
-        "train_inputs.npy": data.train.inputs,
-        "train_labels.npy": data.train.labels,
-        "test_inputs.npy": data.test.inputs,
-        "test_labels.npy": data.test.labels,
-    }
+    arrays = {f"{name}.npy": array for name, array in data.arrays.items()}
     for name, array in arrays.items():
         with atomic_file(target / name) as file:
             # np.save would hide the cause of a failed write.
@@ -62,7 +55,7 @@ def prepare(source: DataSource, target: Path) -> None:
 
 
 def map_altered(folder: Path, source: DataSource) -> Dataset:
-    """As the runs on that source see it."""
+    """Map the prepared arrays, with the subset or random labels that the source asks for."""
     return altered(map_prepared(folder), source.alteration)
 
 

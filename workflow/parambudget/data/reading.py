@@ -1,29 +1,30 @@
 """Reading a dataset in any format, and checking that it is still the one that was planned."""
 
 import hashlib
+import json
 from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
-from parambudget.data import idx
-from parambudget.data.generated.mnist1d import mnist1d
-from parambudget.data.generated.reasoning import hierarchy, sparse_parity
-from parambudget.data.generated.tent import tent
-from parambudget.data.images import decode_images
-from parambudget.data.own.account import Account, pixel_inputs
+from parambudget.data.account import Account, LoadedData
+from parambudget.data.generators import hierarchy, mnist1d, sparse_parity, tent
+from parambudget.data.images import read_idx
 from parambudget.data.own.formats import checked_format
-from parambudget.data.own.parts import Reading
-from parambudget.data.source import DataSource, locate_files
+from parambudget.data.source import DataSource, cache_path
 from parambudget.data.splitting import SplitRule
-from parambudget.errors import InputError
-from parambudget.files import value_checksum
-from parambudget.layout import DATA
+from parambudget.records.datasets import Dataset, Description, Grid, Split
 from parambudget.study.generated import Generated
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
+from parambudget.system.files import atomic_file, value_checksum
 
-_GENERATORS: dict[str, Callable[..., Reading]] = {
+_GENERATORS: dict[str, Callable[..., LoadedData]] = {
     "mnist1d": mnist1d,
     "sparse_parity": sparse_parity,
     "hierarchy": hierarchy,
@@ -31,23 +32,61 @@ _GENERATORS: dict[str, Callable[..., Reading]] = {
 }
 
 
-def read_planned(source: DataSource) -> Reading:
+@dataclass(frozen=True)
+class _Notes:
+    """All of some loaded data but its arrays."""
+
+    description: Description
+    split_seed: int
+    account: Account
+    grid: Grid | None
+
+
+def read_planned(source: DataSource) -> LoadedData:
+    """The data that was planned, from the copy that planning kept, or else from its files."""
     if not source.settings:
-        return _read_idx(source)
-    reading = read_or_generate(source.settings)
-    if source_of(reading, source.settings).content != source.content:
+        return read_idx(source)
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
+        loaded = _kept_copy(source.settings)
+        if source_of(loaded, source.settings).content == source.content:
+            return loaded
+    loaded = read_or_generate(source.settings)
+    if source_of(loaded, source.settings).content != source.content:
         raise InputError(f"{source.folder} has changed since it was checked. Repeat the command.")
-    return reading
+    return loaded
 
 
-def read_or_generate(settings: OwnData | Generated) -> Reading:
+def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
+    """Save the decoded data, so that no job has to read the user's files again."""
+    notes = _Notes(loaded.data.description, loaded.rule.seed, loaded.account, loaded.grid)
+    arrays: dict[str, Any] = {n: array for n, array in _arrays(loaded).items() if array is not None}
+    path = cache_path(settings, ".npz")
+    with suppress(OSError):
+        path.unlink(missing_ok=True)
+        with atomic_file(path) as file:
+            np.savez(file, notes=json.dumps(asdict(notes)).encode(), **arrays)
+
+
+def _kept_copy(settings: OwnData | Generated) -> LoadedData:
+    with np.load(cache_path(settings, ".npz")) as kept:
+        notes = TypeAdapter(_Notes).validate_python(json.loads(kept["notes"].item()))
+        train, test = (Split(kept[f"{p}_inputs"], kept[f"{p}_labels"]) for p in ("train", "test"))
+        rule = SplitRule(notes.split_seed, kept.get("groups"), kept.get("times"))
+    return LoadedData(Dataset(notes.description, train, test), rule, notes.account, notes.grid)
+
+
+def _arrays(loaded: LoadedData) -> dict[str, NDArray[Any] | None]:
+    return {**loaded.data.arrays, "groups": loaded.rule.groups, "times": loaded.rule.times}
+
+
+def read_or_generate(settings: OwnData | Generated) -> LoadedData:
     if isinstance(settings, OwnData):
         return read_own(settings)
     return _GENERATORS[settings.name](settings)
 
 
-def read_own(settings: OwnData) -> Reading:
-    """Imported late, since each format's libraries take seconds."""
+def read_own(settings: OwnData) -> LoadedData:
+    """Read a user's data. Each format's reader is imported late, since that takes seconds."""
     kind = checked_format(settings)
     if kind == "NPZ":
         from parambudget.data.own.npz import read_npz
@@ -62,13 +101,12 @@ def read_own(settings: OwnData) -> Reading:
     return read_tabular(settings)
 
 
-def source_of(reading: Reading, settings: OwnData | Generated) -> DataSource:
-    """Its identity follows what a network is given, not how a file spells it."""
-    data, rule, description = reading.data, reading.rule, reading.data.description
-    arrays = [data.train.inputs, data.train.labels, data.test.inputs, data.test.labels]
+def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
+    """Describe loaded data. Its identity follows the arrays, not how a file spells them."""
+    description = loaded.data.description
     checksums = [
         None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
-        for array in (*arrays, rule.groups, rule.times)
+        for array in _arrays(loaded).values()
     ]
     return DataSource(
         folder=settings.label,
@@ -79,24 +117,7 @@ def source_of(reading: Reading, settings: OwnData | Generated) -> DataSource:
         test_examples=description.test_examples,
         outputs=description.outputs,
         target=description.target,
-        grid=reading.grid,
+        grid=loaded.grid,
         settings=settings,
         content=value_checksum([asdict(description), checksums]),
     )
-
-
-def _read_idx(source: DataSource) -> Reading:
-    files = locate_files(Path(source.folder))
-    for name, path in files.items():
-        if idx.content_checksum(path) != source.checksums[name]:
-            fetched = path.is_relative_to(DATA)
-            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
-            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
-    account = Account(
-        files=[f"{source.folder}: IDX files"],
-        task="with a class for each label",
-        split="The test part is the one that came with the data.",
-    )
-    data = decode_images(files, source.scaling)
-    account.inputs = pixel_inputs(data.description, "training images'")
-    return Reading(data, SplitRule(), account, source.grid)

@@ -1,4 +1,4 @@
-"""What a study's data is, known before any job has read it."""
+"""What a study's data is, known before any job has read it, and how large it may be."""
 
 import math
 from collections.abc import Callable
@@ -7,17 +7,21 @@ from functools import cached_property
 from pathlib import Path
 
 from parambudget.data import idx
-from parambudget.data.alteration import Alteration
-from parambudget.data.axes import image_grid
 from parambudget.data.catalog import CATALOG
-from parambudget.data.dataset import Scaling
-from parambudget.data.grid import Grid
-from parambudget.data.limits import require_room
-from parambudget.errors import InputError
-from parambudget.files import value_checksum
-from parambudget.layout import DATA
+from parambudget.records.datasets import Alteration, Grid, Scaling, image_grid
 from parambudget.study.generated import Generated
 from parambudget.study.own_data import OwnData
+from parambudget.system import machine
+from parambudget.system.errors import InputError
+from parambudget.system.files import value_checksum
+from parambudget.system.layout import CACHE, DATA
+
+MAX_VALUES = 1_000_000_000
+MAX_TEXT_BYTES = 4_000_000_000
+MAX_CLASSES = 10_000
+MAX_CATEGORIES = 1_000
+
+_BYTES_WHILE_READING = 10  # for each value: as it was stored, and twice as float32
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class DataSource:
 
     @cached_property
     def identity(self) -> str:
-        """Follows the content and its scaling, not the place."""
+        """A hash of the content and its scaling. It does not depend on where the data lies."""
         files = [self.checksums, asdict(self.scaling) if self.scaling else None]
         whole = self.content or value_checksum(files)
         steps = [asdict(step) for step in (self.validation, self.alteration) if step]
@@ -62,10 +66,15 @@ class DataSource:
         return min(whole, (self.alteration and self.alteration.subset) or whole)
 
     def for_tuning(self, validation: Validation) -> "DataSource":
-        """Its sizes are rough until the split is made."""
+        """The source of the trials. Its sizes are rough until the split is made."""
         examples = self.unaltered.train_examples
         held = round(validation.share * examples)
         return replace(self, validation=validation, examples=examples, test_examples=held)
+
+
+def cache_path(settings: OwnData | Generated, suffix: str) -> Path:
+    """Where planning keeps what it has found out about the data that these settings name."""
+    return CACHE / "data" / f"{value_checksum(settings.model_dump())[:16]}{suffix}"
 
 
 def named_source(name: str) -> DataSource:
@@ -118,5 +127,19 @@ def _check_shapes(files: dict[str, Path]) -> tuple[tuple[int, ...], int, int]:
             f"{files[idx.TEST_IMAGES]} holds images of size {test[1:]}, but the training images "
             f"have size {train[1:]}. Give both the same size."
         )
-    require_room(files[idx.TRAIN_IMAGES].parent, math.prod(train) + math.prod(test))
+    require_within_limits(files[idx.TRAIN_IMAGES].parent, math.prod(train) + math.prod(test))
     return train[1:], train[0], test[0]
+
+
+def require_within_limits(
+    path: Path, values: int, remedy: str = "Use fewer examples or inputs"
+) -> None:
+    if values > MAX_VALUES:
+        raise InputError(
+            f"{path} makes {values:,} input values, and the limit is {MAX_VALUES:,}. {remedy}."
+        )
+    if (needed := _BYTES_WHILE_READING * values) > (offered := machine.machine_bytes()):
+        raise InputError(
+            f"{path} makes {values:,} input values, which need {machine.gigabytes(needed)} of "
+            f"memory, and this machine has {machine.gigabytes(offered)}. {remedy}."
+        )

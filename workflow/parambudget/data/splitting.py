@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.dataset import Dataset, Split
-from parambudget.training.streams import shuffled
+from parambudget.records.datasets import Dataset, Split
+from parambudget.records.streams import shuffled
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
@@ -31,7 +31,7 @@ class SplitRule:
 
 
 def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
-    """Never all examples, but none if there are too few. `labels` are classes, or floats."""
+    """Choose the examples to hold out: never all, and none if there are too few."""
     if rule.times is not None:
         return _latest(rule.times, share)
     strata = _ranges(labels) if labels.dtype.kind == "f" else labels
@@ -48,7 +48,7 @@ def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
 
 
 def for_validation(data: Dataset, share: float, rule: SplitRule) -> Dataset:
-    """Made of the training part alone. Its `test` is the validation set."""
+    """Split the training part once more. The `test` of the result is the validation set."""
     held = held_out(data.train.labels, share, rule)
     train, test = (Split(data.train.inputs[m], data.train.labels[m]) for m in (~held, held))
     sizes = replace(
@@ -62,7 +62,7 @@ def _permutation(count: int, seed: int) -> Numbers:
 
 
 def _apportioned(sizes: Numbers, share: float, seed: int) -> Numbers:
-    """By largest remainders, so that many small strata still add up to the share."""
+    """How many of each stratum to hold out, by largest remainders, so that they add up."""
     quotas = share * sizes
     counts = quotas.astype(np.intp)
     order = _permutation(len(sizes), seed)
@@ -88,7 +88,7 @@ def _latest(times: Numbers, share: float) -> Mask:
 
 
 def _whole_groups(strata: Numbers, groups: Numbers, share: float, seed: int) -> Mask:
-    """In random order, the groups that bring the total nearer to its share. Best fits go first."""
+    """Hold out the groups that bring the total nearer to its share: best fits first, at random."""
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     members = np.split(strata[np.argsort(groups, kind="stable")], sizes.cumsum()[:-1])
     lacking, chosen = share * np.bincount(strata), np.zeros(len(sizes), bool)
@@ -106,5 +106,5 @@ def _whole_groups(strata: Numbers, groups: Numbers, share: float, seed: int) -> 
 
 
 def _is_nearer(low: float, high: float, share: float) -> bool:
-    """Whether `high` is, by the ratio of odds: almost none is far off, and so is almost all."""
+    """Whether `high` is nearer to the share than `low`, by odds, so that 0 and 1 are far off."""
     return low * high * (1 - share) ** 2 < (1 - low) * (1 - high) * share**2

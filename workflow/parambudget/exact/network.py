@@ -1,10 +1,11 @@
-"""ReLU networks with one input, one output and fractions for weights."""
+"""ReLU networks in exact arithmetic: built from fractions, or from stored weights."""
 
 from dataclasses import dataclass
 from fractions import Fraction
 
 from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import Affine, bends_along
+from parambudget.records.histories import Arrays
 
 Vector = tuple[Fraction, ...]
 
@@ -12,7 +13,7 @@ ZERO, ONE = Fraction(0), Fraction(1)
 
 
 @dataclass(frozen=True)
-class Layer:
+class ExactLayer:
     weights: tuple[Vector, ...]  # a row for each output
     biases: Vector | None
 
@@ -29,8 +30,8 @@ class Layer:
 
 @dataclass(frozen=True)
 class ExactNetwork:
-    hidden: tuple[Layer, ...]
-    output: Layer
+    hidden: tuple[ExactLayer, ...]
+    output: ExactLayer
 
     @property
     def widths(self) -> list[int]:
@@ -51,3 +52,17 @@ class ExactNetwork:
         layers = [Affine.of(layer.weights, layer.offsets) for layer in (*self.hidden, self.output)]
         bends = bends_along(layers, [low], [high])
         return PiecewiseLinear(tuple((low + t * (high - low), y) for t, (y,) in bends))
+
+
+def exact_layers(weights: Arrays) -> list[Affine]:
+    """Read an MLP's stored floats as the fractions that they are. It must have no layer norm."""
+    return [
+        Affine.of(weights[f"{position}.weight"].tolist(), weights[f"{position}.bias"].tolist())
+        for position in range(0, len(weights), 2)
+    ]
+
+
+def on_unit_interval(weights: Arrays, residual: bool) -> PiecewiseLinear:
+    """The function on [0, 1] of a stored MLP with one input and one output."""
+    bends = bends_along(exact_layers(weights), [0], [1], residual)
+    return PiecewiseLinear(tuple((x, y) for x, (y,) in bends))

@@ -56,12 +56,12 @@ def bends_along(
 
 
 def most_pieces(widths: Sequence[int]) -> int:
-    """Within a piece, each unit of the next layer can change its sign only once."""
+    """The most pieces along a segment: within a piece, each later unit changes sign only once."""
     return math.prod(width + 1 for width in widths)
 
 
 def _whole(rows: Sequence[Sequence[Number]]) -> tuple[Integers, int]:
-    """Over their common denominator."""
+    """Turn rows of fractions into integers over one common denominator."""
     ratios = [[number.as_integer_ratio() for number in row] for row in rows]
     common = math.lcm(*{below for row in ratios for _, below in row})
     scaled = [[above * (common // below) for above, below in row] for row in ratios]
@@ -92,7 +92,7 @@ def _with_zero_crossings(knots: Integers, units: int) -> Iterator[Integers]:
 
 
 def _changes_slope(knots: Integers) -> NDArray[Any]:
-    """For each inner knot."""
+    """For each inner knot, whether any output changes its slope there."""
     steps = knots[1:, 1:] * knots[:-1, :1] - knots[:-1, 1:] * knots[1:, :1]
     runs, rises = steps[:, :1], steps[:, 1:]
     return np.asarray((rises[1:] * runs[:-1] != rises[:-1] * runs[1:]).any(axis=1))

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from parambudget.families.layers import Layer
-from parambudget.inside.spectra import Matrix, centred_gram
-from parambudget.training.shapes import EVALUATION_BATCH
+from parambudget.inside.representations import Matrix, centred_gram
+from parambudget.networks.builders.layers import Layer
+from parambudget.records.datasets import EVALUATION_BATCH
 
 _RELUS = {functional.relu, torch.relu, torch.relu_, Tensor.relu, Tensor.relu_}
 # What makes units, and along which axis of its result.
@@ -25,7 +25,7 @@ _AXIS_OF_UNITS: dict[object, int] = {
 
 
 def grams(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -> dict[int, Matrix]:
-    """By hidden layer, from 1. Its representation is what the next layer is given."""
+    """The Gram matrix of each hidden layer, from 1, over what the next layer is given."""
     count, found = len(examples), {}
     other_shapes: dict[int, torch.Size] = {}
 
@@ -47,7 +47,7 @@ def grams(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -> dict
 
 
 def ever_active(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -> dict[int, Tensor]:
-    """By layer with a ReLU: for each unit or channel, whether it is ever above zero."""
+    """For each layer with a ReLU, whether each unit or channel is ever above zero."""
     watch = _ReluWatch()
     with _at_each_start(layers, watch.start_layer), watch:
         for batch in examples.split(EVALUATION_BATCH):
@@ -60,7 +60,7 @@ def ever_active(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -
 
 
 class _ReluWatch(TorchFunctionMode):
-    """Unlike a hook on modules, it also sees a ReLU that is called as a function."""
+    """Watches every ReLU. Unlike a hook on modules, it also sees one called as a function."""
 
     def __init__(self) -> None:
         super().__init__()

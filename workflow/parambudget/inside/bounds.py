@@ -1,11 +1,13 @@
 """Two bounds on each network's error, beside the errors that were observed."""
 
-import pandas as pd
+import math
 
-from parambudget.analysis.error_bounds import count_slack, held_out_bound
-from parambudget.inside.sampling import BOUND_CONFIDENCE
-from parambudget.inside.subjects import Row, Subjects, table_of
+import pandas as pd
+from scipy.special import betaincinv
+
+from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.store.tensors import read_predictions
+from parambudget.study.measures import BOUND_CONFIDENCE
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 
@@ -15,19 +17,19 @@ _COLUMNS = (
 )
 
 
-def bounds_table(subjects: Subjects) -> pd.DataFrame:
+def bounds_table(trained: TrainedRuns) -> pd.DataFrame:
     rows: list[Row] = []
-    note = " ".join(broken_assumptions(subjects.condition.study))
-    for run in subjects.sound_runs:
-        record = subjects.store.record(run.id)
+    note = " ".join(broken_assumptions(trained.condition.study))
+    for run in trained.sound_runs:
+        record = trained.store.record(run.id)
         full_pass, examples = record.history[-1].train, record.data.train_examples
         assert full_pass is not None
         assert full_pass.accuracy is not None
         # Not the parameters alone: a model's buffers are part of its function too.
-        bits = 8 * sum(array.nbytes for array in subjects.weights(run).values())
+        bits = 8 * sum(array.nbytes for array in trained.weights(run).values())
         error, slack = 1 - full_pass.accuracy, count_slack(bits, examples, BOUND_CONFIDENCE)
         by_count = examples, error, bits, slack, error + slack, error + slack >= 1
-        predicted, labels = read_predictions(subjects.store, run.id)
+        predicted, labels = read_predictions(trained.store, run.id)
         errors, tested = int((predicted != labels).sum()), len(labels)
         by_test = tested, errors / tested, held_out_bound(errors, tested, BOUND_CONFIDENCE)
         rows.append((run, (*by_count, *by_test, note)))
@@ -43,3 +45,15 @@ def broken_assumptions(study: Study) -> list[str]:
         "assured.": isinstance(data, OwnData) and (data.group or data.time),
     }
     return [sentence for sentence, holds in sentences.items() if holds]
+
+
+def count_slack(bits: int, examples: int, confidence: float) -> float:
+    """How far the true error can exceed the training error, among 2^bits classifiers."""
+    return math.sqrt((bits * math.log(2) - math.log1p(-confidence)) / (2 * examples))
+
+
+def held_out_bound(errors: int, examples: int, confidence: float) -> float:
+    """The largest true error under which so few errors have a chance of 1 − confidence."""
+    if errors == examples:
+        return 1.0
+    return float(betaincinv(errors + 1, examples - errors, confidence))

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from parambudget.claims.tutorial.constructions import iterated_tent
+from parambudget.exact.constructions import iterated_tent, least_squared_error
+from parambudget.exact.network import on_unit_interval
 from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import most_pieces
-from parambudget.exact.stored import on_unit_interval
-from parambudget.exact.tent_error import least_squared_error
-from parambudget.inside.sampling import is_piecewise_linear
-from parambudget.inside.subjects import Row, Subjects, table_of
-from parambudget.planning.runs import PlannedRun
+from parambudget.inside.trained import Row, TrainedRuns, table_of
+from parambudget.networks.families import is_piecewise_linear
+from parambudget.records.specs import PlannedRun
 from parambudget.study.generated import Tent
 
 _COLUMNS = (
@@ -20,8 +19,8 @@ _COLUMNS = (
 )
 
 
-def fits_table(subjects: Subjects) -> pd.DataFrame:
-    task = subjects.condition.study.dataset
+def fits_table(trained: TrainedRuns) -> pd.DataFrame:
+    task = trained.condition.study.dataset
     assert isinstance(task, Tent)
     target = iterated_tent(task.difficulty)
 
@@ -32,8 +31,8 @@ def fits_table(subjects: Subjects) -> pd.DataFrame:
         return float(least_squared_error(task.difficulty, pieces))
 
     rows: list[Row] = []
-    for run, function in _functions(subjects):
-        start, most = subjects.initial_weights(run), most_pieces(run.spec.widths)
+    for run, function in _functions(trained):
+        start, most = trained.initial_weights(run), most_pieces(run.spec.widths)
         initial = scores(on_unit_interval(start, run.spec.residual)) if start else (None, None)
         limits = target.pieces, bound(function.pieces), float(most), bound(most)
         rows.append((run, (*scores(function), *initial, *limits)))
@@ -41,12 +40,12 @@ def fits_table(subjects: Subjects) -> pd.DataFrame:
     return table.astype({"initial_pieces": "Int64", "initial_squared_error": float})
 
 
-def knots_table(subjects: Subjects) -> pd.DataFrame:
-    functions = _functions(subjects)
+def knots_table(trained: TrainedRuns) -> pd.DataFrame:
+    functions = _functions(trained)
     return table_of([(run, knot) for run, f in functions for knot in f.as_floats()], ["x", "y"])
 
 
-def _functions(subjects: Subjects) -> Iterator[tuple[PlannedRun, PiecewiseLinear]]:
-    for run in subjects.sound_runs:
+def _functions(trained: TrainedRuns) -> Iterator[tuple[PlannedRun, PiecewiseLinear]]:
+    for run in trained.sound_runs:
         if is_piecewise_linear(run.spec):
-            yield run, on_unit_interval(subjects.weights(run), run.spec.residual)
+            yield run, on_unit_interval(trained.weights(run), run.spec.residual)

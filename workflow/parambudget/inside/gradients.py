@@ -1,8 +1,9 @@
-"""Gradients and updates in the first steps of an epoch, on a copy of the run."""
+"""Gradients and updates over training, from replaying a stored run from its start."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,13 +13,19 @@ from torch.optim.optimizer import (
     register_optimizer_step_pre_hook,
 )
 
-from parambudget.data.dataset import Dataset
-from parambudget.devices.autograd import autograd_engine
-from parambudget.families.layers import layers_of
-from parambudget.inside.sampling import STEPS_IN_A_PROBE
-from parambudget.store.traces import Probe
-from parambudget.training.spec import RunSpec
-from parambudget.training.state import State
+from parambudget.networks.builders.layers import layers_of
+from parambudget.networks.families import first_state
+from parambudget.planning.backlog import has_current_trace
+from parambudget.planning.code_ids import probing_code
+from parambudget.records.datasets import Dataset
+from parambudget.records.histories import Arrays, State
+from parambudget.records.specs import PlannedRun, RunSpec
+from parambudget.store.runs import RunStore
+from parambudget.store.tensors import read_weights
+from parambudget.store.traces import MOST_PROBES, STEPS_IN_A_PROBE, Probe, Trace, write_trace
+from parambudget.training.devices import Device
+from parambudget.training.job import in_groups
+from parambudget.training.reference import ReferenceEngine
 
 
 class _EnoughStepsError(Exception):
@@ -26,9 +33,9 @@ class _EnoughStepsError(Exception):
 
 
 def probe(spec: RunSpec, state: State, epochs_done: int, data: Dataset) -> list[Probe]:
-    """For each layer, the means over the steps that follow this state."""
-    engine, network = autograd_engine(spec, state, data)
-    layers = layers_of(network, torch.from_numpy(data.train.inputs[:2]))
+    """Measure each layer over the steps that follow this state, on a copy of the run."""
+    engine = ReferenceEngine(spec, state, data)
+    layers = layers_of(engine.network, torch.from_numpy(data.train.inputs[:2]))
     before: list[Tensor] = []
     gradients: list[list[float]] = []
     weights: list[list[float]] = []
@@ -66,3 +73,36 @@ def probe(spec: RunSpec, state: State, epochs_done: int, data: Dataset) -> list[
 def _joined(tensors: Iterable[Tensor | None]) -> Tensor:
     present = (tensor.detach().double().flatten() for tensor in tensors if tensor is not None)
     return torch.cat([torch.zeros(0, dtype=torch.float64), *present])
+
+
+def replay(runs: Sequence[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
+    missing = [run for run in runs if not has_current_trace(store, run.id)]
+    in_groups(
+        partial(_together, data=data, store=store, device=device), missing, data.description, device
+    )
+
+
+def _together(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
+    specs, epochs = [run.spec for run in runs], runs[0].spec.epochs
+    starts = [first_state(run.spec, data.description) for run in runs]
+    engine, spacing = device.engine(specs, starts, data), math.ceil(epochs / MOST_PROBES)
+    probes: list[list[Probe]] = [
+        probe(s, start, 0, data) for s, start in zip(specs, starts, strict=True)
+    ]
+    finished = [len(store.record(run.id).history) for run in runs]
+    # A diverged run's weights are those after the epoch that it did not finish.
+    ends = [min(done + 1, epochs) for done in finished]
+    for epoch in range(1, max(ends) + 1):
+        engine.train_epoch(epoch)
+        for member, run in enumerate(runs):
+            if epoch <= finished[member] and (epoch % spacing == 0 or epoch == epochs):
+                state = State(engine.weights(member), engine.optimizer_state(member))
+                probes[member] += probe(specs[member], state, epoch, data)
+            if epoch == ends[member]:
+                exact = _are_equal(engine.weights(member), read_weights(store, run.id))
+                write_trace(store, run.id, Trace(probing_code(), exact, tuple(probes[member])))
+                print(f"{run.label}: replayed, to {'the stored' if exact else 'other'} weights")
+
+
+def _are_equal(a: Arrays, b: Arrays) -> bool:
+    return all(np.array_equal(a[name], b[name], equal_nan=True) for name in b)

@@ -1,4 +1,4 @@
-"""How large a network's weights are, and by how much it gets its training examples right."""
+"""The norms of a network's weights, its classification margin, and what rescaling does to them."""
 
 import math
 from dataclasses import astuple, dataclass, fields
@@ -9,13 +9,14 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from parambudget.data.dataset import Split
-from parambudget.families.spec import FamilySpec
-from parambudget.inside.sampling import MARGIN_PERCENTILE
-from parambudget.inside.subjects import Row, Subjects, table_of
-from parambudget.training.network import with_shortcut
-from parambudget.training.shapes import EVALUATION_BATCH
-from parambudget.training.spec import RunSpec
+from parambudget.inside.trained import Row, TrainedRuns, table_of
+from parambudget.networks.builders.mlp import with_shortcut
+from parambudget.networks.families import family_of, is_piecewise_linear
+from parambudget.records.datasets import EVALUATION_BATCH, Split
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import RunSpec
+from parambudget.study.measures import CLASSIFICATION_MARGIN_PERCENTILE, RESCALING_FACTORS
+from parambudget.training.reference import predictions
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,12 @@ class Norms:
 NORMS = tuple(field.name for field in fields(Norms))
 
 
-def norms_table(subjects: Subjects) -> pd.DataFrame:
+def norms_table(trained: TrainedRuns) -> pd.DataFrame:
     rows: list[Row] = []
-    for run in subjects.sound_runs:
-        with subjects.opened(run) as network:
-            norms, is_regression = norms_of(network, run.spec), subjects.data.description.target
-            margin = nan if is_regression else margin_of(network, subjects.data.train)
+    for run in trained.sound_runs:
+        with trained.opened(run) as network:
+            norms, is_regression = norms_of(network, run.spec), trained.data.description.target
+            margin = nan if is_regression else classification_margin(network, trained.data.train)
         per_margin = norms.path_norm / margin if margin > 0 else nan
         rows.append((run, (*astuple(norms), margin, per_margin)))
     return table_of(rows, [*NORMS, "margin", "path_norm_per_margin"])
@@ -44,7 +45,7 @@ def norms_table(subjects: Subjects) -> pd.DataFrame:
 def norms_of(network: nn.Module, spec: RunSpec) -> Norms:
     trained = (tensor for tensor in network.parameters() if tensor.requires_grad)
     l2_norm = math.sqrt(sum(tensor.double().square().sum().item() for tensor in trained))
-    if isinstance(spec, FamilySpec) or spec.layer_norm:
+    if not family_of(spec).is_dense or spec.layer_norm:
         return Norms(l2_norm)
     layers = [module for module in network.children() if isinstance(module, nn.Linear)]
     # For each unit, the sum over the paths that reach it of their squared weights' product.
@@ -57,14 +58,43 @@ def norms_of(network: nn.Module, spec: RunSpec) -> Norms:
     return Norms(l2_norm, product, paths.sum().sqrt().item())
 
 
-def margin_of(network: nn.Module, examples: Split) -> float:
+def classification_margin(network: nn.Module, examples: Split) -> float:
     """A low percentile of the label's output minus the largest other output."""
     outputs, labels = outputs_on(network, examples), torch.from_numpy(examples.labels)[:, None]
     margins = outputs.gather(1, labels)[:, 0] - outputs.scatter(1, labels, -math.inf).amax(1)
-    return float(np.percentile(margins.numpy(), MARGIN_PERCENTILE))
+    return float(np.percentile(margins.numpy(), CLASSIFICATION_MARGIN_PERCENTILE))
 
 
 @torch.no_grad()
 def outputs_on(network: nn.Module, examples: Split) -> Tensor:
     batches = torch.from_numpy(examples.inputs).split(EVALUATION_BATCH)
     return torch.cat([network(batch) for batch in batches]).double()
+
+
+def rescaled(weights: Arrays, factor: float) -> Arrays:
+    """Rescale every second unit of the first layer; all would leave the spectral product alone."""
+    changed = {name: array.copy() for name, array in weights.items()}
+    changed["0.weight"][::2] *= factor
+    changed["0.bias"][::2] *= factor
+    changed["2.weight"][:, ::2] /= factor
+    return changed
+
+
+def rescaling_table(trained: TrainedRuns) -> pd.DataFrame:
+    rows: list[Row] = []
+    test = trained.data.test
+    labels = torch.from_numpy(test.labels)
+    for run in trained.sound_runs:
+        # A shortcut would carry a unit's rescaled output past the weights that undo it.
+        if not is_piecewise_linear(run.spec) or run.spec.residual:
+            continue
+        weights = trained.weights(run)
+        with trained.opened(run, weights) as network:
+            before = outputs_on(network, test)
+        for factor in RESCALING_FACTORS:
+            with trained.opened(run, rescaled(weights, factor)) as network:
+                after, norms = outputs_on(network, test), norms_of(network, run.spec)
+            changed = int((predictions(after, labels) != predictions(before, labels)).sum())
+            largest = (after - before).abs().max().item()
+            rows.append((run, (factor, *astuple(norms), changed, largest)))
+    return table_of(rows, ["factor", *NORMS, "changed_predictions", "largest_output_change"])

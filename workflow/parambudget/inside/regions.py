@@ -6,52 +6,53 @@ from pathlib import Path
 
 import pandas as pd
 
+from parambudget.exact.network import exact_layers
 from parambudget.exact.segments import bends_along, most_pieces
-from parambudget.exact.stored import exact_layers
-from parambudget.files import value_checksum
-from parambudget.inside.sampling import MOST_SEGMENTS, is_piecewise_linear
-from parambudget.inside.subjects import Row, Subjects, table_of
-from parambudget.layout import CACHE
-from parambudget.planning.file_cache import cached
-from parambudget.planning.fingerprint import fingerprint
-from parambudget.planning.runs import PlannedRun
+from parambudget.inside.trained import Row, TrainedRuns, table_of
+from parambudget.networks.families import is_piecewise_linear
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RECORD
-from parambudget.training.state import Arrays
+from parambudget.study.measures import MOST_SEGMENTS
+from parambudget.system.file_cache import cached
+from parambudget.system.files import value_checksum
+from parambudget.system.fingerprints import fingerprint
+from parambudget.system.layout import CACHE
 
 _COLUMNS = ("start", "end", "initial_regions", "regions", "depth", "hidden_units", "most_regions")
 
 
-def regions_table(subjects: Subjects) -> pd.DataFrame:
-    order = subjects.test_order[: 2 * MOST_SEGMENTS].tolist()
+def regions_table(trained: TrainedRuns) -> pd.DataFrame:
+    order = trained.test_order[: 2 * MOST_SEGMENTS].tolist()
     segments = list(zip(order[::2], order[1::2], strict=False))
     rows: list[Row] = []
-    for run in subjects.sound_runs:
+    for run in trained.sound_runs:
         if is_piecewise_linear(run.spec):
-            widths, counts = run.spec.widths, _remembered(run, segments, subjects)
+            widths, counts = run.spec.widths, _remembered(run, segments, trained)
             sizes = len(widths), sum(widths), float(most_pieces(widths))
             rows += [(run, (*ends, *n, *sizes)) for ends, *n in zip(segments, *counts, strict=True)]
     return table_of(rows, _COLUMNS).astype({"initial_regions": "Int64"})
 
 
 def _remembered(
-    run: PlannedRun, segments: list[tuple[int, int]], subjects: Subjects
+    run: PlannedRun, segments: list[tuple[int, int]], trained: TrainedRuns
 ) -> list[list[int | None]]:
-    """Before and after training. It takes seconds, and a study may be rebuilt many times."""
+    """Count the regions before and after training. That takes seconds, so it is cached."""
 
     def counts(weights: Arrays | None) -> list[int] | list[None]:
         if not weights:
             return [None] * len(segments)
-        layers, inputs = exact_layers(weights), subjects.data.test.inputs
+        layers, inputs = exact_layers(weights), trained.data.test.inputs
         ends = ((inputs[start].tolist(), inputs[end].tolist()) for start, end in segments)
         return [len(bends_along(layers, *pair, run.spec.residual)) - 1 for pair in ends]
 
     def count(_: Path) -> str:
         print(f"{run.label}: counting regions")
-        return json.dumps([counts(subjects.initial_weights(run)), counts(subjects.weights(run))])
+        return json.dumps([counts(trained.initial_weights(run)), counts(trained.weights(run))])
 
-    key = value_checksum([run.id, _counting_code(), subjects.plan.has_current_code])
+    key = value_checksum([run.id, _counting_code(), trained.plan.has_current_code])
     with cached(count, CACHE / "regions" / f"{key[:16]}.json") as count_if_changed:
-        return list(json.loads(count_if_changed(subjects.store.folder(run.id) / RECORD)))
+        return list(json.loads(count_if_changed(trained.store.folder(run.id) / RECORD)))
 
 
 @cache

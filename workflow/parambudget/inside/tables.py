@@ -6,23 +6,22 @@ from collections.abc import Callable
 import pandas as pd
 import torch
 
-from parambudget.analysis.condition_columns import joined
-from parambudget.analysis.csv_files import read_table, write_table
+from parambudget.analysis.csv_files import joined, read_table, write_table
 from parambudget.analysis.gap_correlations import correlations_table, measures_by_run
-from parambudget.inside import bounds, fits, layer_tables, norms, regions, rescaling
-from parambudget.inside.sampling import GAP_TABLE, tables_of
-from parambudget.inside.subjects import Subjects
+from parambudget.inside import bounds, fits, layer_tables, norms, regions
+from parambudget.inside.trained import TrainedRuns
 from parambudget.planning.plan import Plan
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import Condition, conditions
+from parambudget.study.measures import GAP_TABLE, tables_of
 
-_MAKERS: dict[str, Callable[[Subjects], pd.DataFrame]] = {
+_MAKERS: dict[str, Callable[[TrainedRuns], pd.DataFrame]] = {
     "gradients": layer_tables.gradients_table,
     "units": layer_tables.units_table,
     "similarity": layer_tables.cka_table,
     "regions": regions.regions_table,
     "norms": norms.norms_table,
-    "rescaling": rescaling.rescaling_table,
+    "rescaling": norms.rescaling_table,
     "bounds": bounds.bounds_table,
     "fits": fits.fits_table,
     "knots": fits.knots_table,
@@ -35,9 +34,9 @@ def look_inside(plan: Plan, store: RunStore) -> None:
     names, folder = tables_of(plan.study.inside), plan.folder
     parts: dict[str, list[tuple[Condition, pd.DataFrame]]] = defaultdict(list)
     for condition in conditions(plan.study):
-        subjects = Subjects(plan, condition, store)
+        trained = TrainedRuns(plan, condition, store)
         for name in filter(_MAKERS.__contains__, names):
-            parts[name].append((condition, _MAKERS[name](subjects)))
+            parts[name].append((condition, _MAKERS[name](trained)))
     tables = {name: joined(own) for name, own in parts.items()}
     if GAP_TABLE in names:
         runs = read_table(folder.table("runs"))

@@ -1,22 +1,25 @@
 """Which of a plan's runs are still to be trained, or replayed."""
 
+import json
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from parambudget.errors import InputError
-from parambudget.layout import CACHE
-from parambudget.planning.file_cache import cached
-from parambudget.planning.fingerprint import code_parts, code_with, probing_code
+from parambudget.planning.code_ids import (
+    PARTS,
+    code_parts,
+    current_lock,
+    is_current_probing,
+)
 from parambudget.planning.plan import Plan
-from parambudget.planning.runs import by_network
-from parambudget.planning.tuning import settled
+from parambudget.planning.tuning import with_chosen_rates
+from parambudget.records.specs import by_network
 from parambudget.store.runs import DamagedRunError, RunStore
 from parambudget.store.traces import read_trace
-
-# Stored traces may name the same measuring code by a hash that also covered its imports.
-_SAME_PROBING = {"af7c1d35389e": "e2db3147a1af"}
+from parambudget.system.errors import InputError
+from parambudget.system.file_cache import cached
+from parambudget.system.layout import CACHE
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Backlog:
 
 
 def find_backlog(plan: Plan, store: RunStore) -> Backlog:
-    """Refuses a damaged run here, before any job starts, so that a dry run names it too."""
+    """Look the plan up in the store. A damaged run is refused here, so a dry run names it too."""
 
     def verify(folder: Path) -> str:
         store.verify(folder.name)
@@ -39,7 +42,7 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
             if any(trial.id not in backlog.stored for trial in seeds[0].sweep):
                 backlog.missing.extend(run.id for run in seeds)
                 continue
-            for planned, run in zip(seeds, settled(seeds, store), strict=True):
+            for planned, run in zip(seeds, with_chosen_rates(seeds, store), strict=True):
                 if not store.has(run.id):
                     backlog.missing.append(planned.id)
                     continue
@@ -59,13 +62,15 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
 
 def has_current_trace(store: RunStore, run: str) -> bool:
     trace = read_trace(store, run)
-    return trace is not None and _SAME_PROBING.get(trace.code, trace.code) == probing_code()
+    return trace is not None and is_current_probing(trace.code)
 
 
 def _untraced(plan: Plan, missing: set[str], store: RunStore) -> list[str]:
     runs = [run for run in plan.runs_by_id.values() if not run.is_trial]
     stored = [run for run in runs if run.id not in missing]
-    real_ids = {run.id: real.id for run, real in zip(stored, settled(stored, store), strict=True)}
+    real_ids = {
+        run.id: real.id for run, real in zip(stored, with_chosen_rates(stored, store), strict=True)
+    }
     if plan.has_current_code:
         return [
             r.id for r in runs if r.id in missing or not has_current_trace(store, real_ids[r.id])
@@ -82,20 +87,42 @@ def _require_current_code(plan: Plan, missing: list[str]) -> None:
     if not plan.has_current_code:
         raise InputError(
             f"training_code: the store lacks {len(missing):,} of the study's runs under "
-            f"{plan.training_code} (first: {plan.runs_by_id[missing[0]].label}), and only the "
-            f"current code, {code_with(plan.study.further_code)}, can train. "
-            "Remove `training_code`, or ask only for runs that `parambudget runs` lists."
+            f"{plan.training_code} (first: {plan.runs_by_id[missing[0]].label}), and that code "
+            f"can train no more. {_why_other_code(plan.training_code, plan.current_code)} Remove "
+            "`training_code` to train the study with the current code, or ask only for runs that "
+            "`parambudget runs` lists. The stored runs are kept either way."
         )
 
 
 def _mention_earlier_code(plan: Plan) -> None:
-    with suppress(OSError, InputError):
-        earlier = Plan.read(plan.folder.plan).training_code
-        now = code_parts(plan.training_code)
+    """Say why runs that the study's tables were made from are about to be trained again."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        earlier = json.loads(plan.folder.provenance.read_bytes())["training_code"]
+        before, now = code_parts(earlier), code_parts(plan.training_code)
         # Another family in the study is no change of the code.
-        if any(now.get(name, part) != part for name, part in code_parts(earlier).items()):
+        has_changed = any(now.get(name, part) != part for name, part in before.items())
+        if has_changed or _corrections_between(earlier, plan.training_code):
             print(
-                "The training code has changed since this study last ran, so it trains anew. To "
-                f"report from the stored runs, add `training_code: {earlier}` to the study.",
+                f"The training code has changed since this study last ran, from {earlier} to "
+                f"{plan.training_code}, so the runs that depend on the change train anew. "
+                f"{_why_other_code(earlier, plan.training_code)} The stored runs are kept. To "
+                f"report from those instead, add `training_code: {earlier}` to the study.",
                 file=sys.stderr,
             )
+
+
+def _why_other_code(earlier: str, now: str) -> str:
+    if reasons := _corrections_between(earlier, now):
+        return f"Results were corrected: {'; '.join(reasons)}."
+    lock = current_lock()
+    if any(lock.id_of(name) != lock.ids.get(name) for name in code_parts(now) if name in PARTS):
+        return "The code here has been edited. If that changes no result, `make lock` keeps its id."
+    return (
+        "The earlier code, of an early release or an edited copy, is not known to give the same "
+        "results, so its runs cannot be mixed with new ones."
+    )
+
+
+def _corrections_between(earlier: str, now: str) -> list[str]:
+    added = set(now.split("+")) - set(earlier.split("+"))
+    return [each.reason for each in current_lock().corrections if each.id in added]

@@ -5,12 +5,12 @@ import json
 import os
 import sys
 
-from parambudget.errors import InputError
-from parambudget.planning.programs import run_module
+from parambudget.system.errors import InputError
+from parambudget.system.processes import run_module
 
 
 def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
-    """For the study's `device`. An empty list means the CPU."""
+    """The GPUs to train on under the study's `device`. An empty list means the CPU."""
     if device == "cpu":
         return []
     count = _count_gpus()
@@ -30,7 +30,7 @@ def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
 
 
 def _count_gpus() -> int:
-    """The driver answers at once, and honours CUDA_VISIBLE_DEVICES."""
+    """Ask the driver, which answers at once and honours CUDA_VISIBLE_DEVICES."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -41,7 +41,7 @@ def _count_gpus() -> int:
 
 
 def _ask_torch(count: int) -> list[str | None]:
-    probe = run_module("parambudget.devices.probe", str(count))
+    probe = run_module("parambudget.training.gpu", str(count))
     if probe.returncode:
         return [probe.stderr.strip().rpartition("\n")[2] or "it crashed"] * count
     problems: list[str | None] = json.loads(probe.stdout.splitlines()[-1])

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parambudget.data.source import DataSource
-from parambudget.families.spec import FamilySpec
-from parambudget.planning.networks import size_of
-from parambudget.training.shapes import EVALUATION_BATCH
-from parambudget.training.spec import RunSpec
-from parambudget.training.stacked.limits import MOST_PARAMETERS
+from parambudget.networks.families import family_of, size_of
+from parambudget.records.datasets import EVALUATION_BATCH
+from parambudget.records.specs import RunSpec
+from parambudget.training.stacked.capacity import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
 _MARGIN = 2
@@ -24,7 +23,7 @@ _LEAST_PROCESS_BYTES = 100_000_000
 
 @dataclass(frozen=True)
 class _Rates:
-    """Seconds for each."""
+    """The seconds that each of these takes."""
 
     operation: float
     parameter_update: float
@@ -38,7 +37,7 @@ _GPU = _Rates(operation=1 / 2e12, parameter_update=1.5e-10, layer_step=100e-6)
 
 @dataclass(frozen=True)
 class Seconds:
-    """To train seeds of one network from their first epoch."""
+    """The time to train seeds of one network from their first epoch."""
 
     shared: float  # once for all of them
     each: float
@@ -52,14 +51,14 @@ def parameters_of(spec: RunSpec, data: DataSource) -> int:
 
 
 def batch_floats(spec: RunSpec, data: DataSource) -> int:
-    """Each layer's outputs and their gradients, on the CPU."""
+    """The floats of a batch on the CPU: each layer's outputs and their gradients."""
     rows = max(min(EVALUATION_BATCH, data.examples), min(spec.batch_size, data.examples))
     activations = size_of(spec, data.inputs, data.outputs).activations
     return rows * (data.inputs + 2 * activations + data.outputs)
 
 
 def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
-    rates = _GPU if on_gpu else _CPU if spec.is_plain else _CPU_AUTOGRAD
+    rates = _GPU if on_gpu else _CPU if spec.suits_fast_engine else _CPU_AUTOGRAD
     size = size_of(spec, data.inputs, data.outputs)
     in_an_epoch = data.train_examples + data.test_examples
     examples = spec.epochs * in_an_epoch
@@ -68,7 +67,7 @@ def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
     work = 3 * size.flops * examples * rates.operation
     work += size.parameters * steps * rates.parameter_update
     overhead = steps * (len(spec.widths) + 1) * rates.layer_step
-    if isinstance(spec, FamilySpec):
+    if not spec.suits_stacked_engine:
         # Never stacked, and a layer is many operations.
         launches = steps * (len(spec.widths) + 1) * _FAMILY_LAYER_STEP
         return Seconds(0, _FAMILY_FACTOR * work + launches)
@@ -81,7 +80,7 @@ def minutes(expected_seconds: float, attempt: int) -> int:
 
 
 def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
-    """Of the host's memory, for the seeds of one network."""
+    """The host memory to ask a scheduler for, to train the seeds of one network."""
     spec = seeds[0]
     parameters = parameters_of(spec, data)
     if on_gpu:
@@ -89,17 +88,17 @@ def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
         parameters = max(parameters, min(len(seeds) * parameters, MOST_PARAMETERS))
     else:
         # With torch, srun and the job's two Snakemakes, 1 GB is resident before any data.
-        libraries, batches = 1500, (2 if spec.is_plain else 6) * batch_floats(spec, data)
+        libraries, batches = 1500, (2 if spec.suits_fast_engine else 6) * batch_floats(spec, data)
     # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
     floats = 2 * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)
 
 
 def least_bytes(spec: RunSpec, data: DataSource, on_gpu: bool) -> int:
-    """Of the host's memory, without the data. A lower bound, since it is used to refuse."""
+    """A lower bound on a run's host memory, without the data. It is used to refuse a study."""
     copies = 2 if on_gpu else 3 if spec.optimizer == "sgd" else 5  # with those of a checkpoint
     batches = 0 if on_gpu else batch_floats(spec, data) // 2
-    if isinstance(spec, FamilySpec):  # only a training batch surely keeps every layer's values
+    if not family_of(spec).is_dense:  # only a training batch surely keeps every layer's values
         batches = batches * min(spec.batch_size, EVALUATION_BATCH) // EVALUATION_BATCH
     floats = copies * parameters_of(spec, data) + batches
     return _LEAST_PROCESS_BYTES + 4 * floats

@@ -1,4 +1,4 @@
-"""Sharing the missing runs out among training jobs."""
+"""Sharing the missing runs out among training jobs, if the machine can hold those."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from itertools import accumulate, groupby
 from parambudget.data.source import DataSource
 from parambudget.planning import needs
 from parambudget.planning.plan import Plan
-from parambudget.planning.runs import PlannedRun, by_network, describe
-from parambudget.training.spec import RunSpec
+from parambudget.records.specs import PlannedRun, RunSpec, by_network, describe
+from parambudget.system import machine
+from parambudget.system.errors import InputError
 
 # Short jobs start sooner, and several of them side by side.
 _CLUSTER_PACK_RUNS = 250
@@ -72,7 +73,7 @@ def local_packs(plan: Plan, missing: Sequence[str], gpus: Sequence[str]) -> list
 
 
 def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> list[Pack]:
-    """A login node has no GPU to find. Each job gets one, its first, unless the study says not."""
+    """Make packs for a cluster, each for its job's first GPU unless the study wants CPUs."""
     on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
     return [
         Pack.of(share, "cuda:0" if on_gpu else "cpu", plan)
@@ -82,7 +83,7 @@ def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> li
 
 
 def _phases(plan: Plan, missing: Sequence[str]) -> list[list[PlannedRun]]:
-    """Trials never share a job with the runs that wait for them."""
+    """Part the trials from the runs that wait for them, so that they share no job."""
     runs = (plan.runs_by_id[run] for run in missing)
     return [list(own) for _, own in groupby(runs, lambda run: run.is_trial)]
 
@@ -118,3 +119,35 @@ def _short_shares(
                 seconds = cost.for_seeds(1)
             shares[-1].append(run)
     return shares
+
+
+def require_memory(packs: Sequence[Pack], jobs_at_once: int) -> None:
+    """Refuse a study whose largest jobs, side by side on shared data, exceed the memory."""
+    for identity, data in dict(each for pack in packs for each in pack.sources.items()).items():
+        jobs = [
+            max(
+                (needs.least_bytes(r.spec, data, pack.device != "cpu"), r.architecture)
+                for r in pack.runs
+                if r.spec.data == identity
+            )
+            for pack in packs
+            if identity in pack.sources
+        ]
+        largest = sorted(jobs, reverse=True)[:jobs_at_once]
+        shared, offered = (
+            4 * (data.train_examples + data.test_examples) * data.inputs,
+            machine.machine_bytes(),
+        )
+        totals = [shared + total for total in accumulate(size for size, _ in largest)]
+        if (fitting := sum(total <= offered for total in totals)) == len(largest):
+            continue
+        if fitting:
+            what, needed = f"training {len(largest):,} runs at once", totals[-1]
+            remedy = f"Pass `--cores {fitting}` or fewer"
+        else:
+            what, needed = f"a run of architectures.{largest[0][1]}", totals[0]
+            remedy = "Use a smaller network or batch_size, or less data"
+        raise InputError(
+            f"{what} needs at least {machine.gigabytes(needed)} of memory with its data, and this "
+            f"machine has {machine.gigabytes(offered)}. {remedy}."
+        )

@@ -3,30 +3,29 @@
 Jobs read the plan and never the study file, which may be edited while they wait.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import product, starmap
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from parambudget.data.alteration import Alteration
 from parambudget.data.source import DataSource, Validation
-from parambudget.errors import InputError
-from parambudget.families.spec import FamilySpec
-from parambudget.files import value_checksum, write_json
-from parambudget.layout import DATA, RESULTS, StudyFolder
-from parambudget.planning.fingerprint import code_parts, code_with
-from parambudget.planning.networks import Network, design
-from parambudget.planning.runs import PlannedRun
+from parambudget.networks.families import FAMILIES
+from parambudget.networks.interface import Network
+from parambudget.planning.arms import Arm
+from parambudget.planning.code_ids import code_parts, current_lock, joined_code
 from parambudget.planning.tuning import at_rate
-from parambudget.store.records import run_id
-from parambudget.study.architectures import UNUSED_SETTINGS, OwnModel
-from parambudget.study.conditions import DATA_SETTINGS, Condition, conditions
-from parambudget.study.model import Study, Training
+from parambudget.records.datasets import Alteration
+from parambudget.records.specs import PlannedRun, RunSpec
+from parambudget.store.format import run_id
+from parambudget.study.architectures import Budgeted, OwnModel, family_name
+from parambudget.study.conditions import Condition, conditions
+from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
-from parambudget.training.spec import RunSpec
+from parambudget.system.errors import InputError
+from parambudget.system.files import value_checksum, write_json
+from parambudget.system.layout import DATA, RESULTS, StudyFolder
 
 
 class Plan(BaseModel):
@@ -46,7 +45,7 @@ class Plan(BaseModel):
             raise InputError(f"{path} is damaged. Delete it and repeat the command.") from error
 
     def write(self, path: Path) -> None:
-        """With every run that the study may come to use, so that none is pruned meanwhile."""
+        """Write the plan with every run that it may come to use, so none is pruned meanwhile."""
         rates = self.study.tuning.learning_rate if self.study.tuning else ()
         known = [run.id for run in self.runs_by_id.values() if not run.sweep]
         possible = [at_rate(run, rate).id for run in self.runs for rate in rates]
@@ -68,50 +67,54 @@ class Plan(BaseModel):
 
     @property
     def data_by_name(self) -> dict[str, DataSource]:
-        """Under the settings that tell them apart."""
+        """The study's data sources, keyed by the settings in which they differ."""
         return {c.data_name: self.data_under(c) for c in conditions(self.study)}
 
     def data_of(self, run: PlannedRun) -> DataSource:
         return self._data_by_identity[run.spec.data]
 
     def prepared(self, data: DataSource) -> Path:
-        return DATA / f"{data.unaltered.identity[:16]}-{self.training_code.partition('+')[0]}"
+        """The folder of a source's arrays, which any correction of the code might change."""
+        corrections = (c.id for c in current_lock().corrections)
+        code = "+".join([self.training_code.partition("+")[0], *corrections])
+        return DATA / f"{data.unaltered.identity[:16]}-{code}"
 
     def to_prepare(self, for_trials: bool = False) -> dict[Path, DataSource]:
         sources = (self.data_under(c, for_trials).unaltered for c in conditions(self.study))
         return {self.prepared(source): source for source in sources}
 
+    @cached_property
+    def current_code(self) -> str:
+        """The code that would train the study now, whatever its `training_code` says."""
+        specs = (spec for arm in self.arms for spec in (arm.spec, arm.trial_spec) if spec)
+        return joined_code(spec.code for spec in specs)
+
     @property
     def has_current_code(self) -> bool:
-        return self.training_code == code_with(self.study.further_code)
+        return code_parts(self.current_code).items() <= code_parts(self.training_code).items()
 
-    def network(self, name: str, condition: Condition) -> Network:
-        architecture = condition.study.architectures[name]
-        if isinstance(architecture, OwnModel):
-            return self.fitted[fitting_key(architecture, condition)]
-        return design(architecture, self.data_under(condition), condition.study.training.layer_norm)
+    @cached_property
+    def arms(self) -> list[Arm]:
+        """One for each condition and architecture, in the study's order."""
+        return [arm for condition in conditions(self.study) for arm in self._arms_of(condition)]
 
-    def networks(self, condition: Condition) -> dict[str, Network]:
-        return {name: self.network(name, condition) for name in condition.study.architectures}
+    def arms_under(self, condition: Condition) -> list[Arm]:
+        name = condition.name
+        return [arm for arm in self.arms if arm.condition == name]
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
-        """Those to report, in the study's order. Architectures that are one network share them."""
-        return [
-            run
-            for condition in conditions(self.study)
-            for name, network in self.networks(condition).items()
-            for run in self._seeds_of(name, self._spec(network, condition), condition)
-        ]
+        """The runs to report, in the study's order. Arms with equal specs share their runs."""
+        return [run for arm in self.arms for run in self._runs_of(arm)]
 
     @cached_property
     def runs_by_id(self) -> dict[str, PlannedRun]:
-        """With the trials, which come first."""
+        """All runs and trials, with the trials first."""
         trials = (trial for run in self.runs[:: len(self.study.seeds)] for trial in run.sweep)
         return {run.id: run for run in (*trials, *self.runs)}
 
     def runs_between(self, first: str, last: str) -> list[PlannedRun]:
-        """Both included. Refused if they would not be what the job was submitted for."""
+        """A job's runs, from first to last. Refused if the code or the study has changed."""
         if not self.has_current_code:
             raise InputError("the training code has changed under this job. Repeat the command.")
         if not {first, last} <= self.runs_by_id.keys():
@@ -119,53 +122,47 @@ class Plan(BaseModel):
         ids = list(self.runs_by_id)
         return [self.runs_by_id[run] for run in ids[ids.index(first) : ids.index(last) + 1]]
 
-    def _seeds_of(self, name: str, network: RunSpec, condition: Condition) -> list[PlannedRun]:
-        def planned(spec: RunSpec) -> PlannedRun:
-            return PlannedRun(run_id(spec), name, spec, condition.name)
+    def _arms_of(self, condition: Condition) -> Iterator[Arm]:
+        training, data = condition.study.training.in_effect(), self.data_under(condition)
+        trial_data = self.data_under(condition, for_trials=True) if self.study.tuning else None
+        for name, each in condition.study.architectures.items():
+            if isinstance(each, OwnModel):
+                network = self.fitted[fitting_key(each, condition)]
+            else:
+                network = FAMILIES[family_name(each)].design(each, data, training)
+            budget = each.budget if isinstance(each, Budgeted) else None
+            yield Arm(name, condition.name, network, budget, training, data, trial_data)
 
-        runs = [planned(replace(network, seed=seed)) for seed in self.study.seeds]
-        if not (tuning := self.study.tuning):
+    def _runs_of(self, arm: Arm) -> list[PlannedRun]:
+        def planned(spec: RunSpec) -> PlannedRun:
+            return PlannedRun(run_id(spec), arm.architecture, spec, arm.condition)
+
+        spec = self._under_training_code(arm.spec)
+        runs = [planned(replace(spec, seed=seed)) for seed in self.study.seeds]
+        if not (arm.trial_spec and (tuning := self.study.tuning)):
             return runs
-        trial_data = self.data_under(condition, for_trials=True).identity
+        trial_spec = self._under_training_code(arm.trial_spec)
         sweep = tuple(
-            planned(replace(network, data=trial_data, learning_rate=rate, seed=-n))
+            planned(replace(trial_spec, learning_rate=rate, seed=-n))
             for rate in tuning.learning_rate
             for n in range(1, tuning.seeds + 1)
         )
         key = value_checksum([trial.id for trial in sweep])
         return [
-            replace(
-                r, id=f"{value_checksum([key, r.spec.seed])[:16]}-e{network.epochs}", sweep=sweep
-            )
+            replace(r, id=f"{value_checksum([key, r.spec.seed])[:16]}-e{spec.epochs}", sweep=sweep)
             for r in runs
         ]
 
+    def _under_training_code(self, spec: RunSpec) -> RunSpec:
+        """Earlier code, which a study may name, has other parts and lacks later corrections."""
+        parts = code_parts(self.training_code)
+        return replace(spec, code="+".join(parts[n] for n in code_parts(spec.code) if n in parts))
+
     @cached_property
     def _data_by_identity(self) -> dict[str, DataSource]:
-        cases = product(conditions(self.study), (False, True))
-        return {data.identity: data for data in starmap(self.data_under, cases)}
-
-    def _spec(self, network: Network, condition: Condition) -> RunSpec:
-        """A setting that does nothing to it stays at its default, so that no run is repeated."""
-        model, widths, training = network.model, network.widths, condition.study.training
-        data = self.data_under(condition)
-        settings: dict[str, Any] = training.in_effect().model_dump(exclude={*DATA_SETTINGS})
-        settings["residual"] = training.residual and len(widths) > 1
-        settings["init"] = network.init or training.init
-        unused = set(UNUSED_SETTINGS.get(model.kind, ()) if model else ())
-        settings |= Training().model_dump(include=unused)
-        parts = code_parts(self.training_code)
-        uses = {model.kind: True} if model else {"construction": bool(network.init)}
-        uses["altering"] = bool(data.alteration)
-        further = (f"+{parts.get(name)}" for name, is_used in uses.items() if is_used)
-        code = "".join([self.training_code.partition("+")[0], *further])
-        if not model:
-            return RunSpec(data.identity, code, widths, seed=0, **settings)
-        return FamilySpec(
-            data.identity, code, widths, 0, **settings, model=model, size=network.size
-        )
+        return {d.identity: d for arm in self.arms for d in (arm.data, arm.trial_data) if d}
 
 
 def fitting_key(model: OwnModel, condition: Condition) -> str:
-    """The difficulty can change the shape of the inputs."""
+    """Name a user's model with the difficulty, which can change the shape of its inputs."""
     return f"{model.model_dump_json()}{condition.settings.get('difficulty', '')}"

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cache, partial
 from statistics import fmean
 
-from parambudget.planning.runs import PlannedRun
-from parambudget.store.records import RunRecord, quality, run_id
+from parambudget.records.specs import PlannedRun
+from parambudget.store.format import RunRecord, quality, run_id
 from parambudget.store.runs import RunStore
 
 
-def settled(runs: Iterable[PlannedRun], store: RunStore) -> list[PlannedRun]:
-    """With the chosen rates, and their real ids. Their trials must be stored."""
+def with_chosen_rates(runs: Iterable[PlannedRun], store: RunStore) -> list[PlannedRun]:
+    """Give tuned runs their chosen rates and real ids. Their trials must be stored."""
 
     @cache
     def chosen(sweep: tuple[str, ...]) -> float:
@@ -27,7 +27,7 @@ def at_rate(run: PlannedRun, rate: float) -> PlannedRun:
 
 
 def best_rate(trials: Sequence[RunRecord]) -> float:
-    """By the mean over seeds after the last epoch. The lowest rate, if each had a seed diverge."""
+    """The rate with the best mean after the last epoch, or the lowest if all had a divergence."""
     by_rate: dict[float, list[RunRecord]] = defaultdict(list)
     for trial in trials:
         by_rate[trial.spec.learning_rate].append(trial)
@@ -36,7 +36,7 @@ def best_rate(trials: Sequence[RunRecord]) -> float:
 
 
 def _badness(trials: Sequence[RunRecord]) -> tuple[float, float]:
-    """The loss settles a tie in accuracy, which a small validation set makes likely."""
+    """Rank a rate by its score, then by its loss, since accuracies on a small set often tie."""
     scores, data = [trial.history[-1].test for trial in trials], trials[0].data
     mean = fmean(map(partial(quality, data=data), scores))
     return mean if data.target else -round(mean, 12), fmean(score.loss for score in scores)

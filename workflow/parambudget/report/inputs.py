@@ -2,23 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from parambudget.analysis.condition_columns import rows_under
+from parambudget.analysis.csv_files import rows_under
 from parambudget.analysis.metrics import METRICS, Metric, Task, is_gap_by_full_pass, task_of
 from parambudget.analysis.provenance import Provenance
-from parambudget.data.dataset import Description
-from parambudget.data.grid import Grid
+from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.data.profile import Profile
-from parambudget.inside.sampling import tables_of
-from parambudget.layout import StudyFolder
+from parambudget.planning.arms import Arm
 from parambudget.planning.plan import Plan
-from parambudget.report.wording import listed
+from parambudget.records.datasets import Description
+from parambudget.records.specs import MLP, construction_noise
+from parambudget.report.wording import listed, scale
 from parambudget.results import open_results
 from parambudget.study.conditions import Condition, conditions
+from parambudget.study.measures import tables_of
 from parambudget.study.model import MAX_CONDITIONS, Study
+from parambudget.system.layout import StudyFolder
 
 _BY_CONDITION = (
     "runs",
@@ -34,7 +37,11 @@ _BY_CONDITION = (
 
 @dataclass(frozen=True)
 class ReportInputs:
+    """The tables and records of a whole study, or of one of its conditions."""
+
+    folder: StudyFolder
     study: Study
+    arms: list[Arm]
     provenance: Provenance
     profile: Profile | None  # of all but fetched data
     gap_by_full_pass: bool  # under every condition, so that their gaps can be compared
@@ -49,26 +56,29 @@ class ReportInputs:
     parameters: pd.DataFrame
     tuning: pd.DataFrame
     inside: dict[str, pd.DataFrame]  # those that the study asks for
-    grids: list[Grid]  # several, if the difficulty changes the inputs
 
     @classmethod
     def read(cls, folder: StudyFolder) -> "ReportInputs":
         tables, plan = open_results(folder.path).tables, Plan.read(folder.plan)
         study = plan.study
         return cls(
+            folder,
             study,
+            plan.arms,
             Provenance.read(folder.provenance),
             None if isinstance(study.dataset, str) else Profile.read(folder.data),
             is_gap_by_full_pass(study),
             condition="",
             inside={name: tables[name] for name in tables_of(study.inside)},
-            grids=list(dict.fromkeys(d.grid for d in plan.data_by_name.values() if d.grid)),
             **{name: tables[name] for name in (*_BY_CONDITION, "interactions")},
         )
 
     def by_condition(self) -> list["ReportInputs"]:
-        """Each like a study that varies nothing."""
+        """The inputs of each condition, each like those of a study that varies nothing."""
+        return [self] if self.condition else self._conditions
 
+    @cached_property
+    def _conditions(self) -> list["ReportInputs"]:
         def part(condition: Condition) -> ReportInputs:
             tables: dict[str, Any] = {
                 name: rows_under(condition, getattr(self, name)) for name in _BY_CONDITION
@@ -78,12 +88,15 @@ class ReportInputs:
                 for n, t in self.inside.items()
             }
             own = self.by_data()[condition.data_name]
-            return replace(own, study=condition.study, condition=condition.name, **tables)
+            arms = [arm for arm in self.arms if arm.condition == condition.name]
+            return replace(
+                own, study=condition.study, arms=arms, condition=condition.name, **tables
+            )
 
-        return [self] if self.condition else list(map(part, conditions(self.study)))
+        return list(map(part, conditions(self.study)))
 
     def by_data(self) -> dict[str, "ReportInputs"]:
-        """With the description and the profile of each kind of data, under its settings."""
+        """These inputs once for each kind of data, keyed by the settings in which those differ."""
         return {
             name: replace(
                 self,
@@ -104,7 +117,7 @@ class ReportInputs:
         return ", ".join(s for s in self.condition.split(", ") if not s.startswith(f"{setting}="))
 
     def sizes(self, size: Callable[[Description], int]) -> str:
-        """Such as "500 or 1,000", if the study varies its data."""
+        """Spell a size of the data, such as "500 or 1,000" if the study varies it."""
         counts = (f"{size(part.provenance.data):,}" for part in self.by_data().values())
         return listed(dict.fromkeys(counts), most=MAX_CONDITIONS, last="or")
 
@@ -118,11 +131,34 @@ class ReportInputs:
 
     @property
     def metrics(self) -> list[Metric]:
-        """The primary one first."""
+        """The task's metrics, with the primary one first."""
         return sorted(self.task.metrics, key=lambda metric: metric != self.primary)
 
-    def margin(self, metric: Metric) -> float:
+    @property
+    def has_other_families(self) -> bool:
+        return any(arm.network.model != MLP for arm in self.arms)
+
+    @property
+    def constructed(self) -> dict[str, float]:
+        """The noise of each architecture that starts from the weights of the tent network."""
+        noises = {arm.architecture: construction_noise(arm.spec.init) for arm in self.arms}
+        return {name: noise for name, noise in noises.items() if noise is not None}
+
+    @property
+    def target_name(self) -> str:
+        columns = self.profile.account.columns if self.profile else []
+        return next((f"“{c.name}”" for c in columns if c.kind == "target"), "the target")
+
+    @cached_property
+    def tutorial(self) -> TutorialFindings:
+        return TutorialFindings.read(self.folder.tutorial)
+
+    def equivalence_margin(self, metric: Metric) -> float:
         return float(getattr(self.study.analysis.margins, metric.name))
+
+    def equivalence_words(self, metric: Metric) -> str:
+        size = f"{scale(metric) * self.equivalence_margin(metric):,.10g}"
+        return f"{size} {metric.unit.removesuffix('s' * (size == '1'))}"
 
     def pairs(self, metric: Metric) -> pd.DataFrame:
         return self.comparisons[self.comparisons["metric"] == metric.name]

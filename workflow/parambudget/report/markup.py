@@ -39,7 +39,7 @@ class Table:
 
 
 def with_code(text: str) -> Markup:
-    """What a message puts between backticks."""
+    """Set as code what a message puts between backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
@@ -66,6 +66,10 @@ def with_powers(text: str) -> Markup:
 
 def bullets(sentences: Iterable[object]) -> Markup:
     return element("ul", *(element("li", sentence) for sentence in sentences))
+
+
+def paragraphs(texts: Iterable[object]) -> Markup:
+    return Markup().join(element("p", text) for text in texts)
 
 
 def note(*content: object) -> Markup:
@@ -98,7 +102,7 @@ def table(source: Table, kind: str = "") -> Markup:
 
 
 def _remarked(cell: object) -> object:
-    """A remark in brackets goes under its number, where it does not widen the table."""
+    """Put a remark in brackets under its number, where it does not widen the table."""
     remarked = type(cell) is str and re.fullmatch(r"(.+?) (\(.+\))", cell)
     return escape(f"{remarked[1]} ") + note(remarked[2]) if remarked else cell
 

@@ -1,31 +1,53 @@
-"""Executing the report's template with papermill."""
+"""The report as a notebook that papermill executes, and that notebook as one page."""
 
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import nbformat
+import jinja2
+import mistune
 import papermill
-from nbformat import NotebookNode
+from latex2mathml.converter import convert
+from markupsafe import Markup
+from nbformat import NotebookNode, v4
 from traitlets.config import Config
 
-from parambudget.errors import InputError
-from parambudget.files import write_json
-from parambudget.layout import StudyFolder
+from parambudget.report.contents import CONTENTS, Report
+from parambudget.report.inputs import ReportInputs
+from parambudget.system.errors import InputError
+from parambudget.system.files import write_json
+from parambudget.system.layout import StudyFolder
 
 _KERNEL = "python3"
-_NEEDS = "needs-"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
+_TEMPLATE = Path(__file__).with_name("page.html")
 
-def execute_notebook(template: Path, folder: StudyFolder, topics: Set[str]) -> NotebookNode:
-    """A cell tagged `needs-<topic>` is kept only if the study has that topic."""
-    notebook = nbformat.read(template, as_version=4)
-    notebook.cells = [cell for cell in notebook.cells if _needs(cell) <= topics]
+
+def notebook_for(inputs: ReportInputs) -> NotebookNode:
+    """A notebook with the cells of the sections that apply to the study."""
+    cells = [
+        v4.new_markdown_cell("# With the same number of parameters, does shape matter?"),
+        v4.new_code_cell('study_folder = "."', metadata={"tags": ["parameters"]}),
+        v4.new_code_cell(
+            f"from {Report.__module__} import Report\n\nreport = Report(study_folder)"
+        ),
+    ]
+    for cell in CONTENTS.cells(inputs):
+        if isinstance(cell, str):
+            cells.append(v4.new_markdown_cell(cell))
+        else:
+            cells.append(v4.new_code_cell(f"report.{cell.name}()"))
+    kernel = {"name": _KERNEL, "display_name": "Python 3", "language": "python"}
+    notebook: NotebookNode = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    return notebook
+
+
+def execute_notebook(notebook: NotebookNode, folder: StudyFolder) -> NotebookNode:
     try:
         with _private_kernel():
             executed: NotebookNode = papermill.execute_notebook(
@@ -42,20 +64,15 @@ def execute_notebook(template: Path, folder: StudyFolder, topics: Set[str]) -> N
     except papermill.PapermillExecutionError as error:
         traceback = _COLOUR_CODE.sub("", "\n".join(error.traceback))
         raise InputError(
-            f"this cell of {template} failed:\n\n{error.source}\n\n{traceback}\n\n"
+            f"this cell of the report failed:\n\n{error.source}\n\n{traceback}\n\n"
             f"The tables are in {folder.table('runs').parent}."
         ) from error
     return executed
 
 
-def _needs(cell: NotebookNode) -> set[str]:
-    tags = cell.metadata.get("tags", [])
-    return {tag.removeprefix(_NEEDS) for tag in tags if tag.startswith(_NEEDS)}
-
-
 @contextmanager
 def _private_kernel() -> Iterator[None]:
-    """This very Python, whichever kernels are registered, with nothing written to the home."""
+    """Make this very Python the kernel, whichever are registered, and write nothing to the home."""
     before = dict(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -75,3 +92,39 @@ def _private_kernel() -> Iterator[None]:
         finally:
             os.environ.clear()
             os.environ.update(before)
+
+
+class _Renderer(mistune.HTMLRenderer):
+    """Numbers the sections for links. Browsers draw MathML, so formulas need no script."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sections: list[Markup] = []
+
+    def heading(self, text: str, level: int, **attributes: object) -> str:
+        if level == 2:
+            self.sections.append(Markup(text))
+            attributes["id"] = f"section-{len(self.sections)}"
+        return super().heading(text, level, **attributes)
+
+    def inline_math(self, text: str) -> str:
+        return convert(text)
+
+    def block_math(self, text: str) -> str:
+        return convert(text, display="block")
+
+
+def notebook_page(notebook: NotebookNode, study_name: str) -> str:
+    template = jinja2.Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
+    renderer = _Renderer()
+    pieces = list(map(Markup, _pieces(notebook, renderer)))
+    return template.render(study_name=study_name, pieces=pieces, sections=renderer.sections)
+
+
+def _pieces(notebook: NotebookNode, renderer: _Renderer) -> Iterator[object]:
+    markdown = mistune.create_markdown(renderer=renderer, plugins=["math"])
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            yield markdown(cell.source)
+        for output in cell.get("outputs", []):
+            yield output.get("data", {}).get("text/html", "")

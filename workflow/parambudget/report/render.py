@@ -1,43 +1,23 @@
 """The report: the executed notebook, its page, and the text that ends a workflow run."""
 
 import textwrap
-from pathlib import Path
 
 import nbformat
 from tabulate import tabulate
 
-from parambudget.files import write_atomically
 from parambudget.planning.plan import Plan
-from parambudget.report.findings import headline
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.manuscript import write_manuscript
-from parambudget.report.notebook import execute_notebook
-from parambudget.report.page import notebook_page
-from parambudget.report.study_tables import results_table
+from parambudget.report.notebook import execute_notebook, notebook_for, notebook_page
+from parambudget.report.sections.findings import headline
+from parambudget.report.sections.table_one import results_table
+from parambudget.system.files import write_atomically
 
 
-def render_report(plan: Plan, template: Path) -> None:
+def render_report(plan: Plan) -> None:
     study, folder = plan.study, plan.folder
     inputs = ReportInputs.read(folder)
-    optional = {
-        "claims": bool(study.claims),
-        "data": bool(inputs.profile),
-        "budgets": len(study.vary.budget) > 1,
-        "families": bool(study.other_families),
-        "inside": not {"gradients", "units", "similarity"}.isdisjoint(study.inside),
-        "capacity": not {"regions", "norms", "bounds"}.isdisjoint(study.inside),
-        "tuning": bool(study.tuning),
-        inputs.task.name: True,
-        "steps": not inputs.steps.empty,
-        "pairs": not inputs.comparisons.empty,
-        "interactions": not inputs.interactions.empty,
-    }
-    topics = {
-        *study.claims,
-        *study.inside,
-        *(topic for topic, present in optional.items() if present),
-    }
-    notebook = execute_notebook(template, folder, topics)
+    notebook = execute_notebook(notebook_for(inputs), folder)
     write_atomically(folder.notebook, nbformat.writes(notebook))
     write_atomically(folder.page, notebook_page(notebook, study.name))
     write_manuscript(inputs, folder.manuscript)

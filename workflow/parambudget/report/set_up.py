@@ -1,27 +1,37 @@
 """A study's data, networks and training, in sentences."""
 
+from collections import defaultdict
+
 from parambudget.analysis.metrics import REGRESSION
+from parambudget.data.account import pixel_inputs
 from parambudget.data.catalog import CATALOG
-from parambudget.data.own.account import pixel_inputs
-from parambudget.report.data import target_name
+from parambudget.networks.families import FAMILIES
+from parambudget.planning.arms import Arm
+from parambudget.records.datasets import grid_words
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.networks import family_sentences, listed_networks
 from parambudget.report.wording import counted, listed, number
-from parambudget.study.architectures import Budgeted, TentNetwork
-from parambudget.study.conditions import conditions
+from parambudget.study.conditions import DATA_SETTINGS
 from parambudget.study.generated import ReasoningTask, Tent
-from parambudget.study.model import MAX_CONDITIONS, Study
+from parambudget.study.model import MAX_CONDITIONS, Study, Training
 
 _PROPER_NAMES = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD", "relu": "ReLU", "gelu": "GELU"}
 _INITIALISATIONS = {
     "pytorch": "U(±1/√fan_in), as PyTorch does by default",
     "he_uniform": "U(±√(6/fan_in))",
 }
+_LONGER_NAMES = {"dropout": "dropout after each activation"}
 _SWITCHES = {
     "layer_norm": "each hidden layer is normalised before its activation, with a gain and a bias "
     "that count as parameters",
     "residual": "each hidden layer after the first has a residual connection, cut or padded with "
     "zeros where widths differ",
+}
+
+# Any other training setting is listed by its name, unless it is zero or off.
+_WITH_OWN_WORDS = {
+    *("epochs", "batch_size", "optimizer", "learning_rate", "init", "activation"),
+    *_SWITCHES,
+    *DATA_SETTINGS,
 }
 
 
@@ -42,22 +52,23 @@ def data_sentences(inputs: ReportInputs) -> str:
         sizes += f" in {len(data.classes):,} classes"
     elif not isinstance(inputs.study.dataset, Tent):
         sizes += (
-            f". The networks predict {target_name(inputs)}, standardised on the training part, and "
+            f". The networks predict {inputs.target_name}, standardised on the training part, and "
             "errors are reported in its own units"
         )
     if not account:
-        return " ".join([f"{sizes}.", pixel_inputs(data, "customary"), *_alterations(inputs.study)])
+        return " ".join([f"{sizes}.", pixel_inputs(data, "customary"), *_alterations(inputs)])
     count = f"An example has {counted(data.inputs, 'input')}." if account.columns else ""
     rules = dict.fromkeys(p.profile.account.inputs for p in inputs.by_data().values() if p.profile)
     sentences = [f"{sizes}.", account.split, " Or: ".join(rules), count]
-    return " ".join(filter(None, [*sentences, *_alterations(inputs.study)]))
+    return " ".join(filter(None, [*sentences, *_alterations(inputs)]))
 
 
-def _alterations(study: Study) -> list[str]:
+def _alterations(inputs: ReportInputs) -> list[str]:
+    study = inputs.study
     sentences = {
         "The training examples are a random subset of the data's, the same for all seeds, and are "
         "scaled as the whole is.": any(study.values("subset")),
-        f"With probability {setting(study, 'random_labels')}, a training label is replaced by a "
+        f"With probability {setting(inputs, 'random_labels')}, a training label is replaced by a "
         "uniformly drawn class, the same for all seeds. Test labels are left as they are.": any(
             study.values("random_labels")
         ),
@@ -67,40 +78,41 @@ def _alterations(study: Study) -> list[str]:
 
 def training_sentences(inputs: ReportInputs) -> str:
     study = inputs.study
-    varied, epochs = study.vary.varied(), setting(study, "epochs")
+    varied, epochs = study.vary.varied(), setting(inputs, "epochs")
     names = listed(varied, most=len(varied))
-    activation = setting(study, "activation")
+    activation = setting(inputs, "activation")
     loss = "squared error" if inputs.task is REGRESSION else "cross-entropy"
     details = {
-        "optimiser": setting(study, "optimizer"),
-        "learning rate": "tuned" if study.tuning else setting(study, "learning_rate"),
-        "momentum": setting(study, "momentum"),
-        "weight decay": setting(study, "weight_decay"),
-        "dropout after each activation": setting(study, "dropout"),
+        "optimiser": setting(inputs, "optimizer"),
+        "learning rate": "tuned" if study.tuning else setting(inputs, "learning_rate"),
+        **{
+            _LONGER_NAMES.get(name, name.replace("_", " ")): setting(inputs, name)
+            for name in Training.model_fields
+            if name not in _WITH_OWN_WORDS and any(getattr(a.training, name) for a in inputs.arms)
+        },
     }
-    how = "; ".join(f"{name}: {value}" for name, value in details.items() if value != "0")
+    how = "; ".join(f"{name}: {value}" for name, value in details.items())
     sentences = [
         f"The networks are {listed_networks(inputs)}. The activation is {activation}."
-        if study.other_families
+        if inputs.has_other_families
         else f"The networks are MLPs (activation: {activation}): {listed_networks(inputs)}.",
         "Widths were solved to meet a budget of parameters, biases included."
-        if any(isinstance(each, Budgeted) for each in study.architectures.values())
+        if any(arm.budget for arm in inputs.arms)
         else "",
         *(
             f"{'With' if name not in varied else 'In the conditions with'} {name}, {words}."
             for name, words in _SWITCHES.items()
             if any(study.values(name))
         ),
-        f"Weights and biases start from {initialisation(study)}.",
+        f"Weights and biases start from {initialisation(inputs)}.",
         *(
             f"The network {name} starts instead from the exact weights of the tent network, with "
-            f"noise from U(±{number(each.noise)}) added to each."
-            for name, each in study.architectures.items()
-            if isinstance(each, TentNetwork) and each.noise is not None
+            f"noise from U(±{number(noise)}) added to each."
+            for name, noise in inputs.constructed.items()
         ),
         *family_sentences(inputs),
         f"Each network is trained on {loss} for {epochs} epoch{'s' * (epochs != '1')} ({how}), in "
-        f"batches of {setting(study, 'batch_size')} that are reshuffled each epoch.",
+        f"batches of {setting(inputs, 'batch_size')} that are reshuffled each epoch.",
         f"Each combination of the varied settings ({names}) is a condition." if varied else "",
         _tuning(inputs),
         f"Seeds: {seeds(study)}. Different networks draw their weights and batch orders "
@@ -110,15 +122,15 @@ def training_sentences(inputs: ReportInputs) -> str:
     return " ".join(filter(None, sentences))
 
 
-def setting(study: Study, name: str) -> str:
-    """Its values over the conditions."""
-    values = dict.fromkeys(getattr(c.study.training.in_effect(), name) for c in conditions(study))
+def setting(inputs: ReportInputs, name: str) -> str:
+    """Spell the values that a training setting takes over the arms."""
+    values = dict.fromkeys(getattr(arm.training, name) for arm in inputs.arms)
     words = (_PROPER_NAMES.get(v, v) if isinstance(v, str) else number(v) for v in values)
     return listed(words, most=MAX_CONDITIONS, last="or")
 
 
-def initialisation(study: Study) -> str:
-    return ", or ".join(_INITIALISATIONS[str(init)] for init in study.values("init"))
+def initialisation(inputs: ReportInputs) -> str:
+    return ", or ".join(dict.fromkeys(_INITIALISATIONS[arm.training.init] for arm in inputs.arms))
 
 
 def seeds(study: Study) -> str:
@@ -147,3 +159,34 @@ def _tuning(inputs: ReportInputs) -> str:
         f"{counted(tuning.seeds, 'further seed')} on {counted(examples, 'training example')}, "
         f"held out for validation{apart}. {final}, and their intervals hold for the chosen rates."
     )
+
+
+def listed_networks(inputs: ReportInputs) -> str:
+    def size(arm: Arm) -> str:
+        network, model = arm.network, arm.network.model
+        # A user's model goes by its import path.
+        name = arm.family.title if model.kind == model.family else model.family
+        words = [
+            *([name] if inputs.has_other_families else []),
+            arm.family.widths_in_words(list(map(str, network.widths))),
+            *(f"{option} {value}" for option, value in model.options),
+        ]
+        return f"{', '.join(words)}; {network.size.parameters:,} parameters"
+
+    sizes: dict[str, dict[str, None]] = defaultdict(dict)
+    for arm in inputs.arms:
+        sizes[arm.architecture][size(arm)] = None
+    return listed((f"{name} ({'; or '.join(own)})" for name, own in sizes.items()), most=len(sizes))
+
+
+def family_sentences(inputs: ReportInputs) -> list[str]:
+    if not inputs.has_other_families:
+        return []
+    grids = list(dict.fromkeys(arm.data.grid for arm in inputs.arms if arm.data.grid))
+    example, present = ", or ".join(map(grid_words, grids)), {arm.family for arm in inputs.arms}
+    return [
+        f"For all but MLPs, an example is {example}." if grids else "",
+        *(family.methods_text(grids) for family in FAMILIES.values() if family in present),
+        "FLOPs are twice the multiplications in the matrix products, convolutions and attention of "
+        "one example's forward pass.",
+    ]

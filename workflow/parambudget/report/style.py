@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 GREY = "#666666"
-WIDTH_INCHES = 9.5
+_WIDTH_INCHES = 9.5
 NOTHING_EXACT = "No finished run is piecewise linear"
 
 _LEGEND_CHARACTERS = 105
@@ -32,13 +32,13 @@ class Look:
 
 
 def look(position: int) -> Look:
-    """For the architecture at this position in the study."""
+    """The colour and marker of the architecture at this position in the study."""
     return Look(COLOURS[position % len(COLOURS)], _MARKERS[position % len(_MARKERS)])
 
 
 def new_figure(question: str, condition: str, inches: float) -> Figure:
     title = "\n".join([question, *textwrap.wrap(condition, 90)])
-    figure = Figure(figsize=(WIDTH_INCHES, inches + 0.22 * title.count("\n")))
+    figure = Figure(figsize=(_WIDTH_INCHES, inches + 0.22 * title.count("\n")))
     figure.suptitle(title)
     return figure
 
@@ -46,7 +46,7 @@ def new_figure(question: str, condition: str, inches: float) -> Figure:
 def new_panels(
     question: str, condition: str, names: list[str], shared: bool
 ) -> tuple[Figure, dict[str, Axes]]:
-    """One for each name, and titled with it."""
+    """A figure with a panel for each name, titled with that name."""
     columns = 2 if len(names) == 4 else min(3, len(names))
     rows = -(-len(names) // columns)
     figure = new_figure(question, condition, 1 + 2.4 * rows)
@@ -61,7 +61,7 @@ def new_panels(
 
 
 def make_logarithmic(axes: Axes) -> None:
-    """Its y axis, once it is drawn. In one notation, and without mathtext, which is off."""
+    """Make a drawn y axis logarithmic, with ticks in one notation and without mathtext."""
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     if high < 4 * low:  # so that it has two ticks
@@ -95,7 +95,7 @@ def wrapped(name: str) -> str:
 def add_architecture_legend(
     figure: Figure, labels: list[str], more: Mapping[str, Line2D] | None = None
 ) -> None:
-    """Below the panels. The figure grows by its height."""
+    """Add a legend below the panels, and make the figure taller by its height."""
     looks = map(look, range(len(labels)))
     handles = [Line2D([], [], color=each.colour, marker=each.marker) for each in looks]
     labels, handles = [*labels, *(more or {})], [*handles, *(more or {}).values()]

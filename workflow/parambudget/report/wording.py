@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from parambudget.analysis.metrics import Metric
+from parambudget.analysis.metrics import CLASSIFICATION, Metric
+from parambudget.networks.families import family_named
+from parambudget.records.specs import MLP
 
 MISSING = "–"
-FAMILY_NAMES = {"mlp": "MLP", "cnn": "CNN", "transformer": "transformer"}
 
 
 def percent(fraction: float, sign: str = "") -> str:
@@ -17,7 +18,7 @@ def percent(fraction: float, sign: str = "") -> str:
 
 
 def significant(value: float, sign: str = "", like: float | None = None) -> str:
-    """To four digits, or to as many places as four digits of `like` take."""
+    """Round to four digits, or to as many places as four digits of `like` take."""
     if math.isnan(value):
         return MISSING
     size = abs(value if like is None else like) or abs(value) or 1
@@ -32,13 +33,13 @@ def _formatted(value: float, sign: str, form: str) -> str:
 
 
 def mean_and_sd(metric: Metric, mean: float, sd: float, like: float) -> str:
-    """`like` sets the places of an amount in the target's units."""
+    """Spell mean ± SD. `like` sets the places of an amount in the target's units."""
     words = [percent(v) if metric.is_share else significant(v, like=like) for v in (mean, sd)]
     return words[0] if math.isnan(sd) else " ± ".join(words)
 
 
 def rough(value: float) -> str:
-    """To three digits, for amounts that span many orders of magnitude."""
+    """Round to three digits, for amounts that span many orders of magnitude."""
     if math.isnan(value):
         return MISSING
     text = f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
@@ -70,8 +71,8 @@ def scale(metric: Metric) -> int:
 
 
 def level_unit(metric: Metric) -> str:
-    """Of a value, as against a difference."""
-    return "%" if metric.name == "test_accuracy" else metric.unit
+    """The unit of a value, as against that of a difference."""
+    return "%" if metric.is_share and metric != CLASSIFICATION.gap else metric.unit
 
 
 def with_unit(metric: Metric, value: float) -> str:
@@ -87,17 +88,12 @@ def capitalised(words: str) -> str:
 
 
 def amount(metric: Metric, value: float, sign: str = "") -> str:
-    """In the metric's unit."""
+    """Spell a value in the metric's unit."""
     if metric.is_share or math.isnan(value):
         return percent(value, sign)
     if metric.is_steps:
         return _formatted(value, sign, ",.0f")
     return significant(value, sign)
-
-
-def margin_words(metric: Metric, margin: float) -> str:
-    size = f"{scale(metric) * margin:,.10g}"
-    return f"{size} {metric.unit.removesuffix('s' * (size == '1'))}"
 
 
 def p_value(p: float) -> str:
@@ -116,15 +112,14 @@ def listed(items: Iterable[object], most: int = 6, last: str = "and") -> str:
 
 
 def spelled_network(row: Mapping[str, Any]) -> str:
-    """From a row with `family` and `widths`."""
+    """Spell a row's `widths`, with its `family` unless that is the MLP."""
     widths = spelled_widths(row["widths"])
-    if row["family"] == "mlp":
-        return widths
-    return f"{widths} ({FAMILY_NAMES.get(row['family'], 'own model')})"
+    family = row["family"]
+    return widths if family == MLP.family else f"{widths} ({family_named(family).title})"
 
 
 def spelled_widths(widths: str) -> str:
-    """A line may break after every sixth width only."""
+    """Join widths so that a line may break after every sixth only."""
     values = widths.split()
     return ", ".join(
         ",\N{NO-BREAK SPACE}".join(values[i : i + 6]) for i in range(0, len(values), 6)

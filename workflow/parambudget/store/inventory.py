@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from parambudget.errors import InputError
-from parambudget.layout import STORE_NAME, StudyFolder
-from parambudget.store.records import RunRecord
+from parambudget.store.format import RunRecord
 from parambudget.store.runs import DamagedRunError, RunStore
+from parambudget.system.errors import InputError
+from parambudget.system.layout import STORE_NAME, StudyFolder
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _entry(store: RunStore, run: str, studies: tuple[str, ...]) -> Entry:
 
 
 def _studies_by_run(results: Path) -> dict[str, set[str]]:
-    """A study uses the runs behind its tables, and those that it set out to train."""
+    """The studies that use each run: for their tables, or because they set out to train it."""
     users: dict[str, set[str]] = defaultdict(set)
     for folder in map(StudyFolder, results.iterdir()):
         for path in (folder.plan, folder.provenance):

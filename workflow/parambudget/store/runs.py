@@ -3,17 +3,28 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from parambudget.errors import InputError
-from parambudget.files import UNFINISHED_SUFFIX, file_checksum, value_checksum, write_json
-from parambudget.locks import take_lock
-from parambudget.store.records import FORMAT_VERSION, RUN_ID, RunRecord, require_known_format
+from parambudget.store.format import (
+    FORMAT_VERSION,
+    RUN_ID,
+    RunRecord,
+    as_document,
+    require_known_format,
+)
+from parambudget.system.errors import InputError
+from parambudget.system.files import (
+    UNFINISHED_SUFFIX,
+    file_checksum,
+    take_lock,
+    value_checksum,
+    write_json,
+)
 
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
@@ -42,7 +53,7 @@ class RunStore:
         return self.root / run
 
     def ids(self) -> list[str]:
-        """Unfinished runs too."""
+        """The ids of all runs in the store, unfinished ones included."""
         return sorted(p.name for p in self.root.glob("*") if RUN_ID.fullmatch(p.name))
 
     def has(self, run: str) -> bool:
@@ -60,7 +71,7 @@ class RunStore:
         return _record_reader().validate_python(self._document(run))
 
     def checksum(self, run: str) -> str:
-        """Of the record, which holds those of the other files."""
+        """The checksum of run.json, which holds those of the run's other files."""
         return file_checksum(self.folder(run) / RECORD)
 
     def finish(self, run: str, record: RunRecord) -> None:
@@ -70,7 +81,7 @@ class RunStore:
         document = {
             "format_version": FORMAT_VERSION,
             "run": run,
-            **asdict(record),
+            **as_document(record),
             "files": {name: file_checksum(folder / name) for name in present},
         }
         write_json(folder / RECORD, document | {"checksum": value_checksum(document)})

@@ -1,16 +1,26 @@
-"""A finished run's weights and predictions."""
+"""A run's files of arrays: its weights, its predictions and its checkpoint."""
 
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
 
-from parambudget.data.dataset import Scaling
-from parambudget.files import atomic_file, write_atomically
-from parambudget.store.runs import PREDICTIONS, WEIGHTS, RunStore
-from parambudget.training.state import Arrays
+from parambudget.records.datasets import Scaling
+from parambudget.records.histories import Arrays, History, State
+from parambudget.records.specs import RunSpec
+from parambudget.store.format import FORMAT_VERSION, Environment, lineage, lineage_in
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
+from parambudget.system.files import atomic_file, write_atomically
+
+_NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])
 
 
 def write_weights(folder: Path, weights: Arrays) -> None:
@@ -27,7 +37,7 @@ def write_predictions(
 
 
 def read_predictions(store: RunStore, run: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    """With the labels."""
+    """The prediction and the label of each test example."""
     with np.load(store.folder(run) / PREDICTIONS) as stored:
         return stored["predicted"], stored["label"]
 
@@ -35,3 +45,66 @@ def read_predictions(store: RunStore, run: str) -> tuple[NDArray[Any], NDArray[A
 def read_weights(store: RunStore, run: str) -> Arrays:
     store.verify(run)
     return safetensors.numpy.load_file(store.folder(run) / WEIGHTS)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A run after some epochs. It does not depend on how many are to follow."""
+
+    history: History
+    state: State
+    environments: tuple[Environment, ...]
+
+
+def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
+    """Write one file, so that weights, optimiser and history cannot be of different epochs."""
+    state = checkpoint.state
+    tensors = {f"weights/{name}": array for name, array in state.weights.items()}
+    tensors |= {f"optimizer/{name}": array for name, array in state.optimizer.items()}
+    notes = _NOTES.dump_json((checkpoint.history, checkpoint.environments)).decode()
+    metadata = {
+        "format_version": str(FORMAT_VERSION),
+        "notes": notes,
+        "checksum": _checksum(tensors, notes),
+    }
+    write_atomically(folder / CHECKPOINT, safetensors.numpy.save(tensors, metadata))
+
+
+def furthest_checkpoints(store: RunStore, specs: Sequence[RunSpec]) -> list[Checkpoint | None]:
+    """For each run, the most advanced state of its lineage that has not passed its epochs."""
+    relatives = defaultdict(list)
+    for run in store.ids():
+        relatives[lineage_in(run)].append(run)
+
+    def furthest(spec: RunSpec) -> Checkpoint | None:
+        paths = (store.folder(run) / CHECKPOINT for run in relatives[lineage(spec)])
+        found = (_read(path) for path in paths if path.exists())
+        usable = (c for c in found if c and len(c.history) <= spec.epochs)
+        return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
+
+    return list(map(furthest, specs))
+
+
+def _read(path: Path) -> Checkpoint | None:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata, tensors = file.metadata(), file.get_tensors()
+        sound = metadata["checksum"] == _checksum(tensors, metadata["notes"])
+    except (SafetensorError, KeyError, TypeError):
+        sound = False
+    if not sound:
+        print(f"{path} is damaged and is not used")
+        return None
+
+    def part(prefix: str) -> Arrays:
+        return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+    history, environments = _NOTES.validate_json(metadata["notes"])
+    return Checkpoint(history, State(part("weights/"), part("optimizer/")), environments)
+
+
+def _checksum(tensors: Arrays, notes: str) -> str:
+    digest = hashlib.sha256(notes.encode())
+    for name, array in sorted(tensors.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()

@@ -5,11 +5,14 @@ from dataclasses import asdict, dataclass
 
 from pydantic import TypeAdapter
 
-from parambudget.files import value_checksum, write_json
-from parambudget.store.records import FORMAT_VERSION, require_known_format
+from parambudget.store.format import FORMAT_VERSION, require_known_format
 from parambudget.store.runs import RunStore
+from parambudget.system.files import value_checksum, write_json
 
 _TRACE = "gradients.json"
+
+STEPS_IN_A_PROBE = 10
+MOST_PROBES = 50  # besides that of the start
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Trace:
-    code: str  # the fingerprint of the code that measured it
+    code: str  # the id of the code that measured it
     exact: bool  # whether the replay ended at the stored weights, bit for bit
     probes: tuple[Probe, ...]
 
@@ -51,5 +54,5 @@ def read_trace(store: RunStore, run: str) -> Trace | None:
 
 
 def _checksum(document: object, store: RunStore, run: str) -> str:
-    """With the run's, since a copy from another machine may replace the run."""
+    """Hash a trace with its run, which a copy from another machine may replace."""
     return value_checksum([document, store.checksum(run)])

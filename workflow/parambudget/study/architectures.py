@@ -1,7 +1,7 @@
 """What a study may say about a network."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
@@ -10,11 +10,6 @@ from parambudget.study.values import AnyCase, Count, Section, Some
 MAX_DEPTH = 200
 MAX_WIDTH = 100_000
 MAX_HIDDEN_PARAMETERS = 100_000_000
-# Of `training`. A transformer always has these two, and a user's function decides all five.
-UNUSED_SETTINGS = {
-    "transformer": ("residual", "layer_norm"),
-    "own": ("init", "activation", "dropout", "residual", "layer_norm"),
-}
 
 Budget = Annotated[Count, Field(ge=1, le=MAX_HIDDEN_PARAMETERS)]
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
@@ -22,7 +17,7 @@ Depth = Annotated[int, Field(ge=1, le=MAX_DEPTH)]
 
 
 def _import_path(text: str) -> str:
-    """As package.module:function, also if it has a dot for the colon, or a file's path."""
+    """Spell a function as package.module:function, given that, dots alone, or a file's path."""
     *modules, function = re.split(r"[./:]", text.strip().removeprefix("./").replace(".py:", ":"))
     if not modules or function == "py" or not all(map(str.isidentifier, [*modules, function])):
         raise ValueError(
@@ -93,15 +88,30 @@ class TentNetwork(Section):
         return self
 
 
+def family_name(architecture: object) -> str:
+    """The key of its family in the table of networks/families.py."""
+    if isinstance(architecture, OwnModel):
+        return "own"
+    return architecture.family if isinstance(architecture, Budgeted) else "mlp"
+
+
+# The members of `Architecture` that have keys of their own, by their tags.
+TAGGED: dict[str, type[Section]] = {
+    "[transformer]": Transformer,
+    "[model]": OwnModel,
+    "[tent network]": TentNetwork,
+}
+
+
 def _kind(value: object) -> str:
     if isinstance(value, TentNetwork) or (isinstance(value, dict) and "tent" in value):
         return "[tent network]"
     if not isinstance(value, dict | Budgeted):
         return "[widths]"
     family = str(dict(value).get("family", "mlp")).lower()
-    return {"mlp": "[shape]", "cnn": "[shape]", "transformer": "[transformer]"}.get(
-        family, "[model]"
-    )
+    if family in get_args(Shape.model_fields["family"].annotation):
+        return "[shape]"
+    return f"[{family}]" if family != "tent network" and f"[{family}]" in TAGGED else "[model]"
 
 
 Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]

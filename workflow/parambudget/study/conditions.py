@@ -18,7 +18,7 @@ class Condition:
 
     @property
     def name(self) -> str:
-        """Empty for the one condition of a study that varies nothing."""
+        """Its settings, such as "init=pytorch". Empty in a study that varies nothing."""
         return self._spelled(self.settings)
 
     @property

@@ -6,9 +6,9 @@ from pydantic import ValidationError
 
 from parambudget.study.architectures import Budgeted, Shape, TentNetwork
 from parambudget.study.generated import ReasoningTask, Tent
-from parambudget.study.layers import Key
 from parambudget.study.mistakes import describe
 from parambudget.study.model import Study
+from parambudget.study.overlays import Key
 from parambudget.study.own_data import OwnData
 
 Mistakes = Iterator[tuple[Key, str]]

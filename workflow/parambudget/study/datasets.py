@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Discriminator, Tag
 
-from parambudget.data.catalog import CATALOG
 from parambudget.study.generated import GENERATED, Generated
 from parambudget.study.own_data import OwnData
 
-_NAMES = {name.replace("_", ""): name for name in (*CATALOG, *GENERATED)}
+FETCHED = ("mnist", "fashion_mnist")  # described in data/catalog.py
+
+_NAMES = {name.replace("_", ""): name for name in (*FETCHED, *GENERATED)}
 
 
 def _in_one_form(value: object) -> object:
@@ -25,9 +26,9 @@ def _in_one_form(value: object) -> object:
             f"{settings['name'] or ''!r:.40} is no known name; write {', '.join(_NAMES.values())} "
             "or {path: your file or folder, target: its column}"
         )
-    if name in CATALOG and len(settings) > 1:
+    if name in FETCHED and len(settings) > 1:
         raise ValueError(f"{name} has no settings; write `dataset: {name}`")
-    return name if name in CATALOG else settings | {"name": name}
+    return name if name in FETCHED else settings | {"name": name}
 
 
 def _kind(value: object) -> str:

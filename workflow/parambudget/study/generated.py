@@ -40,7 +40,7 @@ class ReasoningTask(Section):
 
     @property
     def problem(self) -> str:
-        """Not a validator, since `vary` may replace the difficulty."""
+        """Why the task cannot be made, if so. No validator: `vary` may replace the difficulty."""
         symbols, length = self.strings
         if (wanted := self.train_examples + self.test_examples) > symbols**length:
             return (

@@ -4,10 +4,10 @@ from difflib import get_close_matches
 
 from pydantic_core import ErrorDetails
 
-from parambudget.study.architectures import OwnModel, Shape, TentNetwork, Transformer
+from parambudget.study.architectures import TAGGED, Shape, TentNetwork, Transformer
 from parambudget.study.generated import GENERATED
-from parambudget.study.layers import Key
 from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial, Vary
+from parambudget.study.overlays import Key
 from parambudget.study.own_data import OwnData
 from parambudget.study.values import Section
 
@@ -23,12 +23,7 @@ _SECTIONS: dict[Key, type[Section]] = {
     ("tutorial",): Tutorial,
 }
 _SHORT_FORMS = {"lr": "learning_rate", "sep": "delimiter", "label": "target"}
-_TAGGED: dict[str, type[Section]] = {
-    "[transformer]": Transformer,
-    "[model]": OwnModel,
-    "[tent network]": TentNetwork,
-}
-_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *_TAGGED)
+_UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *TAGGED)
 _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
@@ -74,17 +69,17 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
 
 
 def spell(key: Key) -> str:
-    """A key as `architectures.wide, item 2`."""
+    """Spell a key for a message, such as `architectures.wide, item 2`."""
     parts = (f", item {part + 1}" if isinstance(part, int) else f".{part}" for part in key)
     return "".join(parts).removeprefix(".")
 
 
 def _key_and_section(location: Key) -> tuple[Key, type[Section] | None]:
-    """Pydantic's location also says which member of a union it tried."""
+    """Split pydantic's location into the key and the member of a union that it tried."""
     if location[:2] == ("dataset", "[generated]"):
         return ("dataset", *location[3:]), GENERATED[str(location[2])]
     key = tuple(part for part in location if part not in _UNION_TAGS)
-    return key, _TAGGED.get(str(location[-2])) if len(location) > 1 else None
+    return key, TAGGED.get(str(location[-2])) if len(location) > 1 else None
 
 
 def _unknown_key(key: Key, tagged: type[Section] | None) -> str:

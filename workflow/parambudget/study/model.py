@@ -13,8 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from parambudget.layout import STORE_NAME
-from parambudget.study.architectures import Architecture, Budget, Budgeted, OwnModel, TentNetwork
+from parambudget.study.architectures import Architecture, Budget
 from parambudget.study.datasets import DatasetChoice
 from parambudget.study.values import (
     AnyCase,
@@ -29,6 +28,7 @@ from parambudget.study.values import (
     count_or_list,
     share,
 )
+from parambudget.system.layout import STORE_NAME
 
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
@@ -99,7 +99,7 @@ class Training(Section):
     its own. For classification."""
 
     def in_effect(self) -> Self:
-        """As the optimiser takes them."""
+        """These settings as the optimiser takes them, with its own defaults filled in."""
         decay = _ADAMW_WEIGHT_DECAY if self.optimizer == "adamw" else 0.0
         changes = {
             "momentum": self.momentum if self.optimizer == "sgd" else 0.0,
@@ -167,6 +167,10 @@ class Margins(Section):
     """In the target's units. If left out, 1% of the target's SD, as a convention."""
     rmse_gap: float | None = Field(default=None, gt=0)
     """As for `test_rmse`."""
+
+
+# Their margins are in the units of the target.
+REGRESSION_METRICS = ("test_rmse", "rmse_gap")
 
 
 class Analysis(Section):
@@ -252,22 +256,6 @@ class Study(Section):
     """Report from [runs of earlier code](reruns.md#after-the-training-code-changes), not the
     current."""
 
-    @property
-    def other_families(self) -> set[str]:
-        """Besides MLPs: cnn, transformer or own."""
-        budgeted = (a for a in self.architectures.values() if isinstance(a, Budgeted))
-        return {"own" if isinstance(a, OwnModel) else a.family for a in budgeted} - {"mlp"}
-
-    @property
-    def further_code(self) -> set[str]:
-        """What its runs need besides the training code of MLPs."""
-        tents = (a.tent for a in self.architectures.values() if isinstance(a, TentNetwork))
-        needed = {
-            "construction": "constructed" in tents,
-            "altering": any(self.values("subset") + self.values("random_labels")),
-        }
-        return self.other_families | {name for name, is_needed in needed.items() if is_needed}
-
     def values(self, setting: str) -> tuple[object, ...]:
-        """Of a training setting, over the conditions."""
+        """The values that a training setting takes over the conditions."""
         return getattr(self.vary, setting) or (getattr(self.training, setting),)

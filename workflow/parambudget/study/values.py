@@ -68,7 +68,7 @@ def share(below: float, example: float) -> BeforeValidator:
 
 
 def _whole(value: object) -> object:
-    """As a large number may be written: 1e5, 100k or 100,000."""
+    """Read a large number as people write it: 1e5, 100k or 100,000."""
     text = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", str(value).strip().lower())
     with suppress(ValueError):
         number = float(text.replace("k", "e3").replace("m", "e6"))

@@ -6,9 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.dataset import Description
-from parambudget.training.history import Score
-from parambudget.training.state import Arrays
+from parambudget.records.datasets import Description
+from parambudget.records.histories import Arrays, Score
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,12 @@ class Engine(Protocol):
     def score_test(self) -> list[Score]: ...
 
     def predict_test(self) -> list[NDArray[Any]]:
-        """In the form of the labels."""
+        """The predictions for the test part, in the form of its labels."""
 
     def weights_are_finite(self) -> list[bool]: ...
 
     def weights(self, member: int) -> Arrays:
-        """A copy, as in a `State`."""
+        """A copy of a member's weights, as in a `State`."""
 
     def optimizer_state(self, member: int) -> Arrays:
-        """A copy, as in a `State`."""
+        """A copy of a member's optimiser state, as in a `State`."""

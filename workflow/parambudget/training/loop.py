@@ -6,14 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.training.curve import thinned_curve
+from parambudget.records.histories import Arrays, Curve, Epoch, History
 from parambudget.training.engine import Engine
-from parambudget.training.history import Epoch, History
-from parambudget.training.state import Arrays
 
 _EARLY_FULL_PASSES = 2
+
+# Every step to 64, every second to 128, and so on: none is more than 1/32 past the one before.
+_SIGNIFICANT_BITS = 6
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ def train(
     epochs: int,
     after_epoch: Callable[[Mapping[int, History]], None],
 ) -> list[Outcome]:
-    """`histories` are equally long. `after_epoch` gets those of the members that still train."""
+    """Train on from equally long histories. `after_epoch` gets those that have not diverged."""
     training, outcomes = dict(enumerate(histories)), {}
 
     def diverge(member: int, history: History) -> None:
@@ -75,3 +77,13 @@ def _train_epoch(engine: Engine, number: int) -> list[Epoch]:
 def _has_finite_losses(epoch: Epoch) -> bool:
     scores = (epoch.running, epoch.test, epoch.train)
     return all(math.isfinite(score.loss) for score in scores if score)
+
+
+def thinned_curve(correct: NDArray[np.int64], epoch: int) -> Curve:
+    """Sum up the right answers of an epoch's batches, at fewer steps as learning slows."""
+    steps = np.arange(1, len(correct) + 1)
+    overall = steps + (epoch - 1) * len(steps)
+    _, bits = np.frexp(overall)
+    spacing = 1 << np.maximum(0, bits - _SIGNIFICANT_BITS)
+    kept = (overall % spacing == 0) | (steps == len(steps))
+    return Curve(tuple(steps[kept].tolist()), tuple(correct.cumsum()[kept].tolist()))

@@ -7,18 +7,16 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import TypeVar
 
-from parambudget.data.dataset import Dataset
-from parambudget.devices.device import Device
-from parambudget.planning.networks import size_of
-from parambudget.planning.runs import PlannedRun, describe
-from parambudget.store.checkpoints import Checkpoint, write_checkpoint
-from parambudget.store.records import Environment, RunRecord, quality
+from parambudget.networks.families import size_of
+from parambudget.records.datasets import Dataset
+from parambudget.records.histories import Epoch, History, State
+from parambudget.records.specs import PlannedRun, describe
+from parambudget.store.format import Environment, RunRecord, quality
 from parambudget.store.runs import RunStore
-from parambudget.store.tensors import write_predictions, write_weights
+from parambudget.store.tensors import Checkpoint, write_checkpoint, write_predictions, write_weights
+from parambudget.training.devices import Device
 from parambudget.training.engine import Engine
-from parambudget.training.history import Epoch, History
 from parambudget.training.loop import Outcome
-from parambudget.training.state import State
 
 T = TypeVar("T")
 

@@ -1,43 +1,50 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 
-from parambudget.data.dataset import Dataset, Split
-from parambudget.training.autograd import make_optimizer, measure, predictions
+from parambudget.networks.builders.generic import on_the_host, seed_generators
+from parambudget.networks.builders.mlp import StreamDropout, dropout_factors
+from parambudget.networks.families import network_with
+from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
+from parambudget.records.histories import Arrays, Score, State
+from parambudget.records.specs import RunSpec
+from parambudget.records.streams import batch_order, dropout_key
 from parambudget.training.engine import Updates, mean_score
-from parambudget.training.history import Score
-from parambudget.training.network import StreamDropout, dropout_factors
-from parambudget.training.shapes import EVALUATION_BATCH
-from parambudget.training.spec import RunSpec
-from parambudget.training.state import Arrays
-from parambudget.training.streams import batch_order, dropout_key
 
 
 class ReferenceEngine:
-    """One run, on the CPU."""
+    """Trains one run. Each batch goes to the network's device, and its outputs come back."""
 
     def __init__(
-        self, spec: RunSpec, network: nn.Module, optimizer_state: Arrays, data: Dataset
+        self, spec: RunSpec, state: State, data: Dataset, device: torch.device | str = "cpu"
     ) -> None:
         # The order of a sum depends on the number of threads, and with it the last bits.
         torch.set_num_threads(1)
-        self._spec, self._network, self._data = spec, network, data
+        # By default, a GPU convolves with 10 of float32's 23 bits, and in no fixed order.
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.deterministic = True
+        torch.set_float32_matmul_precision("highest")
+        self._spec, self._data, self._device = spec, data, device
+        self.network = network = network_with(state.weights, spec, data.description).to(device)
         self._optimizer = make_optimizer(spec, network.parameters())
         self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
         nested: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-        for key, array in optimizer_state.items():
+        for key, array in state.optimizer.items():
             position, name = key.split(".")
             nested[int(position)][name] = torch.tensor(array)
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": nested})
 
     def train_epoch(self, number: int) -> list[Updates]:
-        self._network.train()
+        seed_generators(self._spec, number)
+        self.network.train()
         inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
         order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
         total_loss, correct = 0.0, []
@@ -45,7 +52,7 @@ class ReferenceEngine:
         for places in torch.arange(len(order)).split(self._spec.batch_size):
             self._draw_dropout(key, places)
             batch = order[places]
-            losses, right = measure(self._network(inputs[batch]), labels[batch])
+            losses, right = measure(self._forward(inputs[batch]), labels[batch])
             loss = losses.mean()
             self._optimizer.zero_grad()
             loss.backward()
@@ -66,14 +73,14 @@ class ReferenceEngine:
         return [predictions(self._logits(test), torch.from_numpy(test.labels)).numpy()]
 
     def weights_are_finite(self) -> list[bool]:
-        return [all(tensor.isfinite().all() for tensor in self._network.parameters())]
+        return [all(tensor.isfinite().all() for tensor in self.network.parameters())]
 
     def weights(self, member: int) -> Arrays:
-        return _copied(self._network.state_dict())
+        return on_the_host(self.network.state_dict())
 
     def optimizer_state(self, member: int) -> Arrays:
         nested = self._optimizer.state_dict()["state"]
-        return _copied({f"{i}.{name}": t for i in nested for name, t in nested[i].items()})
+        return on_the_host({f"{i}.{name}": t for i in nested for name, t in nested[i].items()})
 
     def _score(self, split: Split) -> Score:
         losses, right = measure(self._logits(split).double(), torch.from_numpy(split.labels))
@@ -83,14 +90,37 @@ class ReferenceEngine:
         if self._dropouts:
             factors = dropout_factors(self._spec, key, places)
             for module, own in zip(self._dropouts, factors, strict=True):
-                module.factors = own
+                module.factors = own.to(self._device)
+
+    def _forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.network(inputs.to(self._device))
+        return outputs.cpu()
 
     def _logits(self, split: Split) -> torch.Tensor:
-        self._network.eval()
+        self.network.eval()
         parts = torch.from_numpy(split.inputs).split(EVALUATION_BATCH)
         with torch.no_grad():
-            return torch.cat([self._network(part) for part in parts])
+            return torch.cat([self._forward(part) for part in parts])
 
 
-def _copied(tensors: dict[str, torch.Tensor]) -> Arrays:
-    return {name: tensor.detach().numpy().copy() for name, tensor in tensors.items()}
+def make_optimizer(
+    spec: RunSpec, tensors: Iterable[Tensor], for_a_graph: bool = False
+) -> torch.optim.Optimizer:
+    rate, decay = spec.learning_rate, spec.weight_decay
+    if spec.optimizer == "sgd":
+        return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay)
+    adam = torch.optim.AdamW if spec.optimizer == "adamw" else torch.optim.Adam
+    return adam(tensors, rate, weight_decay=decay, fused=for_a_graph, capturable=for_a_graph)
+
+
+def predictions(outputs: Tensor, labels: Tensor) -> Tensor:
+    return outputs[..., 0] if labels.is_floating_point() else outputs.argmax(dim=-1)
+
+
+def measure(outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Each example's loss, and whether its answer is right."""
+    predicted = predictions(outputs, labels)
+    if labels.is_floating_point():
+        return (predicted - labels).square(), torch.zeros_like(labels, dtype=torch.bool)
+    losses = cross_entropy(outputs.flatten(0, -2), labels.flatten(), reduction="none")
+    return losses.view(labels.shape), predicted == labels

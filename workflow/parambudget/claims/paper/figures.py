@@ -15,7 +15,7 @@ from parambudget.claims.paper.prediction import (
     spread_from_noise,
     value_of,
 )
-from parambudget.claims.paper.reading import TRAINING_ACCURACY, Finding, Reading, Rule, Samples
+from parambudget.claims.paper.rules import TRAINING_ACCURACY, Accuracies, Finding, Rule, Samples
 
 # With fewer, an interval is wide because we know little, and a figure inside it confirms nothing.
 SEEDS_TO_CONFIRM = 10
@@ -37,7 +37,7 @@ def _range(samples: Samples, ends: Interval, unit: str, digits: int) -> Finding:
     return Finding(measured, _verdict([low, high], ends, runs.shape[1]), predicted)
 
 
-def _accuracy_spread(ours: Reading) -> Finding:
+def _accuracy_spread(ours: Accuracies) -> Finding:
     runs = np.array(list(ours.test.values()))
     measured = f"{value_of(spread, runs.mean(axis=1)):.2f} points"
     if not all(map(varies, runs)):

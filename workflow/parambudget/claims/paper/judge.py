@@ -7,10 +7,10 @@ import pandas as pd
 
 from parambudget.claims.claim import Claim, Verdict, exact_verdict
 from parambudget.claims.paper import figures, rankings, stated
-from parambudget.claims.paper.reading import (
+from parambudget.claims.paper.rules import (
     STANDARD_DEVIATION,
     TRAINING_ACCURACY,
-    Reading,
+    Accuracies,
     Rule,
     Samples,
 )
@@ -30,7 +30,7 @@ RULES = (
 
 
 def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[Claim]:
-    """The paper's architectures are recognised by their widths, under any name."""
+    """Judge each claim. The paper's architectures are recognised by their widths, not names."""
     names = {widths: name for name, widths in study.architectures.items()}
     names_here = {
         name: name if study.architectures.get(name) == widths else names[widths]
@@ -52,21 +52,21 @@ def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[
             for name, here in names_here.items()
         }
 
-    def reading(training_accuracy: str) -> Reading:
+    def accuracies(training_accuracy: str) -> Accuracies:
         last = study.training.epochs
         training = [percent(training_accuracy, epoch) for epoch in (1, 2, last)]
-        return Reading(percent("test_accuracy", last), training[0], training[1], training[2])
+        return Accuracies(percent("test_accuracy", last), training[0], training[1], training[2])
 
-    ours = reading("running_train_accuracy")
+    ours = accuracies("running_train_accuracy")
     others = {
-        TRAINING_ACCURACY: reading("train_accuracy"),
+        TRAINING_ACCURACY: accuracies("train_accuracy"),
         STANDARD_DEVIATION: replace(ours, paper_divides_by_n=True),
     }
     return [counts, *(_with_key(_judged(rule, ours, others), names_here) for rule in RULES)]
 
 
 def _with_key(claim: Claim, names_here: dict[str, str]) -> Claim:
-    """A claim uses the paper's names, which the study may have given to other networks."""
+    """Add a key from the paper's names to the study's, where they differ."""
     words = set(re.findall(r"\w+", f"{claim.stated} {claim.measured} {claim.rule}"))
     key = [f"{name} is {here}" for name, here in names_here.items() if name in words - {here}]
     if not key:
@@ -101,7 +101,7 @@ def _unjudged(rule: Rule, reason: str, verdict: Verdict) -> Claim:
     return Claim(rule.claim, "paper", rule.stated, reason, verdict, rule.wording)
 
 
-def _judged(rule: Rule, ours: Reading, others: dict[str, Reading]) -> Claim:
+def _judged(rule: Rule, ours: Accuracies, others: dict[str, Accuracies]) -> Claim:
     claim = Claim(rule.claim, "paper", rule.stated, rule=rule.wording, **vars(rule.apply(ours)))
     if not rule.ambiguity:
         return claim

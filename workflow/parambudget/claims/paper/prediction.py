@@ -9,7 +9,7 @@ import numpy as np
 
 from parambudget.analysis.statistics import Sample
 from parambudget.claims.paper import stated
-from parambudget.claims.paper.reading import Reading
+from parambudget.claims.paper.rules import Accuracies
 
 SIMULATED_STUDIES = 20_000
 
@@ -34,7 +34,7 @@ def value_of(figure: Figure, means: Sample) -> Sample:
 
 
 def prediction_interval(figure: Figure, runs: Sample, level: float) -> tuple[float, float]:
-    """For the figure of a new three-seed study, from architectures × seeds that all vary.
+    """Predict the figure of a new three-seed study, from architectures × seeds that all vary.
 
     A parametric bootstrap-t of (their figure − ours). Simulating both studies cancels the bias that
     picking an extreme gives ours. For one architecture it is mean ± t·s·√(1/n + 1/3).
@@ -60,8 +60,8 @@ def spread_from_noise(runs: Sample) -> float:
 
 
 @lru_cache(maxsize=3)  # for the rules that share a reading
-def three_seed_studies(ours: Reading) -> Reading:
-    """Normal runs with our covariances. Each study draws its own truth, since ours is unsure."""
+def three_seed_studies(ours: Accuracies) -> Accuracies:
+    """Simulate studies with our covariances. Each draws its own true means, as ours are unsure."""
     random, seeds = np.random.default_rng(0), ours.seeds
     measures = (ours.test, ours.first_epoch, ours.second_epoch, ours.last_epoch)
     simulated = {}

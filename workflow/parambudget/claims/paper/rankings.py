@@ -24,11 +24,11 @@ from parambudget.claims.paper.evidence import (
     varies_less,
 )
 from parambudget.claims.paper.prediction import three_seed_studies
-from parambudget.claims.paper.reading import (
+from parambudget.claims.paper.rules import (
     STANDARD_DEVIATION,
     TRAINING_ACCURACY,
+    Accuracies,
     Finding,
-    Reading,
     Rule,
     Samples,
 )
@@ -41,9 +41,9 @@ Weighed = tuple[str, Evidence]
 
 
 def _judge(
-    found: Callable[[Reading], Found], weigh: Callable[[Reading], Weighed]
-) -> Callable[[Reading], Finding]:
-    def apply(ours: Reading) -> Finding:
+    found: Callable[[Accuracies], Found], weigh: Callable[[Accuracies], Weighed]
+) -> Callable[[Accuracies], Finding]:
+    def apply(ours: Accuracies) -> Finding:
         measured, evidence = weigh(ours)
         if not any(map(varies, ours.test.values())):
             return Finding(measured, evidence.verdict)
@@ -83,14 +83,14 @@ def _ascending(values: Mapping[str, Sample]) -> dict[str, Sample]:
     return dict(sorted(values.items(), key=lambda item: float(item[1])))
 
 
-def _finds_early_convergence(study: Reading) -> Found:
+def _finds_early_convergence(study: Accuracies) -> Found:
     first, second = _means(study.first_epoch), _means(study.second_epoch)
     level = stated.CONVERGENCE_THRESHOLD
     shallow = _every(first[name] >= level for name in stated.SHALLOW)
     return shallow & _every((first[n] < level) & (second[n] >= level) for n in stated.DEEPER)
 
 
-def _early_convergence(ours: Reading) -> Weighed:
+def _early_convergence(ours: Accuracies) -> Weighed:
     level = stated.CONVERGENCE_THRESHOLD
     evidence = all_of(
         [
@@ -103,27 +103,27 @@ def _early_convergence(ours: Reading) -> Weighed:
     return f"epoch 1: {first}; epoch 2: at least {min(map(float, second.values())):.2f}%", evidence
 
 
-def _sd_bound(study: Reading) -> float:
+def _sd_bound(study: Accuracies) -> float:
     n = stated.SEEDS
     return stated.SD_BOUND * (math.sqrt(n / (n - 1)) if study.paper_divides_by_n else 1)
 
 
-def _finds_seed_sd(study: Reading) -> Found:
+def _finds_seed_sd(study: Accuracies) -> Found:
     return _every(sd < _sd_bound(study) for sd in _sds(study.test).values())
 
 
-def _seed_sd(ours: Reading) -> Weighed:
+def _seed_sd(ours: Accuracies) -> Weighed:
     bound, sds = _sd_bound(ours), list(map(float, _sds(ours.test).values()))
     measured = f"SDs from {min(sds):.2f} to {max(sds):.2f}" if sds else "no SD from one seed"
     evidence = all_of(sd_below(sample, bound) for sample in ours.test.values())
     return f"{measured}, against a bound of {bound:.2f}", evidence
 
 
-def _finds_lowest_variance(study: Reading) -> Found:
+def _finds_lowest_variance(study: Accuracies) -> Found:
     return _are_lowest(stated.LEAST_VARIABLE, _sds(study.test))
 
 
-def _lowest_variance(ours: Reading) -> Weighed:
+def _lowest_variance(ours: Accuracies) -> Weighed:
     evidence = all_of(
         varies_less(ours.test[name], other)
         for name in stated.LEAST_VARIABLE
@@ -134,24 +134,24 @@ def _lowest_variance(ours: Reading) -> Weighed:
     return f"SDs: {_listing(_ascending(sds))}" if sds else "no SD from one seed", evidence
 
 
-def _finds_smallest_gap(study: Reading) -> Found:
+def _finds_smallest_gap(study: Accuracies) -> Found:
     return _are_lowest((stated.SMALLEST_GAP,), _means(study.gap))
 
 
-def _smallest_gap(ours: Reading) -> Weighed:
+def _smallest_gap(ours: Accuracies) -> Weighed:
     others = dict(ours.gap)
     smallest = others.pop(stated.SMALLEST_GAP)
     evidence = all_of(below([smallest, -other], 0) for other in others.values())
     return f"gaps: {_listing(_ascending(_means(ours.gap)))}", evidence
 
 
-def _finds_no_gain_from_depth(study: Reading) -> Found:
+def _finds_no_gain_from_depth(study: Accuracies) -> Found:
     others = _means(study.test)
     deepest = others.pop(stated.DEEPEST)
     return ~_every(deepest - other >= CLEAR_BENEFIT for other in others.values())
 
 
-def _no_gain_from_depth(ours: Reading) -> Weighed:
+def _no_gain_from_depth(ours: Accuracies) -> Weighed:
     others = dict(ours.test)
     deepest = others.pop(stated.DEEPEST)
     best = max(others, key=lambda name: others[name].mean())
@@ -161,11 +161,11 @@ def _no_gain_from_depth(ours: Reading) -> Weighed:
     return f"{stated.DEEPEST} is {abs(lead):.2f} points {side} the best other, {best}", evidence
 
 
-def _finds_dynamics_over_accuracy(study: Reading) -> Found:
+def _finds_dynamics_over_accuracy(study: Accuracies) -> Found:
     return _spread(study.first_epoch) > _spread(study.test)
 
 
-def _dynamics_over_accuracy(ours: Reading) -> Weighed:
+def _dynamics_over_accuracy(ours: Accuracies) -> Weighed:
     def wider_early(early: tuple[str, ...], final: tuple[str, ...]) -> Evidence:
         # A run's early and final accuracy are not independent, so combine them run by run.
         terms: dict[str, list[Sample]] = defaultdict(list)

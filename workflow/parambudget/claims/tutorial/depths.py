@@ -4,9 +4,10 @@ import math
 import random
 from fractions import Fraction
 
-from parambudget.claims.tutorial import constructions, stated
+from parambudget.claims.tutorial import stated
 from parambudget.claims.tutorial.findings import Depth, Reach
 from parambudget.claims.tutorial.torch_twin import torch_computes, torch_parameters
+from parambudget.exact import constructions
 from parambudget.exact.network import ONE, ExactNetwork
 from parambudget.exact.piecewise import PiecewiseLinear
 
@@ -19,7 +20,7 @@ def examine_depth(depth: int) -> Depth:
     target = constructions.iterated_tent(depth)
     deep = constructions.tent_network(depth)
     deep_function = deep.on_interval()
-    units = stated.shallow_units(depth)
+    units = constructions.shallow_units(depth)
     zigzag = constructions.shallow_zigzag(units)
     zigzag_function = zigzag.on_interval()
     generator = random.Random(depth)
@@ -31,7 +32,7 @@ def examine_depth(depth: int) -> Depth:
         depth=depth,
         deep_parameters=torch_parameters(deep),
         deep_pieces=deep_function.pieces,
-        deep_is_tent=deep_function == target and deep.widths == [stated.TENT_WIDTH] * depth,
+        deep_is_tent=deep_function == target and deep.widths == [constructions.TENT_WIDTH] * depth,
         tent_pieces=target.pieces,
         shallow_units=units,
         shallow_parameters=torch_parameters(zigzag),
@@ -70,7 +71,7 @@ def _first_slope_possible(target: PiecewiseLinear) -> bool:
 
 
 def _units_needed(target: PiecewiseLinear) -> int | None:
-    """Known when a unit for each piece is enough and one unit fewer is not."""
+    """The fewest units for the target, if one for each piece is enough and one fewer is not."""
     units = target.pieces
     if not 1 < units <= _MOST_UNITS_BUILT or shallow_reach(target, units) != "computes":
         return None
@@ -78,7 +79,7 @@ def _units_needed(target: PiecewiseLinear) -> int | None:
 
 
 def _on_whole_line(network: ExactNetwork) -> PiecewiseLinear:
-    """On an interval that holds every unit's kink."""
+    """The network's function on an interval that holds every unit's kink."""
     (layer,) = network.hidden
     kinks = (abs(b / w) for (w,), b in zip(layer.weights, layer.biases or (), strict=True) if w)
     reach = max(kinks, default=ONE) + 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from parambudget.claims.claim import Claim
-from parambudget.json_record import JsonRecord
+from parambudget.system.files import JsonRecord
 
 Curve = list[tuple[float, float]]
 # Can the shallow network of equal count compute T^L? If not, what rules it out?

@@ -4,14 +4,15 @@ import math
 from fractions import Fraction
 from functools import cache
 
-from parambudget.claims.tutorial import constructions, risk, stated
+from parambudget.claims.tutorial import risk, stated
 from parambudget.claims.tutorial.findings import Coverage, Remedy
+from parambudget.exact import constructions
 
 _GRID = [Fraction(percent, 100) for percent in range(1, 100)]
 
 
 def examine_remedy(limit: Fraction, probability: Fraction, n: int) -> Remedy:
-    """At the study's p, at the worst p of a grid, and with an A beyond the limit."""
+    """Test the bound at the study's p, at the worst p of a grid, and with A beyond the limit."""
     slack = Fraction(math.sqrt(-math.log(stated.WELL_ABOVE) / (2 * n))) * limit**2
 
     @cache

@@ -3,9 +3,10 @@
 from fractions import Fraction
 
 from parambudget.claims.claim import Claim, exact_verdict
-from parambudget.claims.tutorial import constructions, stated
+from parambudget.claims.tutorial import stated
 from parambudget.claims.tutorial.findings import Rescaled
 from parambudget.claims.tutorial.torch_twin import torch_computes
+from parambudget.exact import constructions
 from parambudget.exact.network import ONE, ZERO
 
 _FACTORS = [Fraction(m) * Fraction(10) ** e for e in range(-2, 2) for m in (1, 2, 3, 5, 7)]

@@ -26,7 +26,7 @@ def empirical_risk(network: ExactNetwork, ones: int, sample_size: int) -> Fracti
 
 
 def chance_of(happens: Sequence[bool], probability: Fraction) -> Fraction:
-    """Summed over every possible sample. `happens` goes by its number of ones, from 0 to n."""
+    """The chance of an event, given whether it `happens` in a sample with 0 to n ones."""
     n, (one, whole) = len(happens) - 1, probability.as_integer_ratio()
     ways = (math.comb(n, k) * one**k * (whole - one) ** (n - k) for k in range(n + 1) if happens[k])
     return Fraction(sum(ways), whole**n)
@@ -47,7 +47,7 @@ def simulate(
     n: int,
     happens: Callable[[torch.Tensor], torch.Tensor],
 ) -> Simulation:
-    """The share of drawn samples for whose risk, by the torch module, it does (Clopper-Pearson)."""
+    """Draw samples, and give the share whose risk meets `happens`, with an exact interval."""
     module, generator, hits = to_torch(network), np.random.default_rng(0), 0
     for _ in range(_TRIALS // _TRIALS_AT_ONCE):
         drawn = generator.random((_TRIALS_AT_ONCE, n, 1)) < float(probability)

@@ -4,10 +4,11 @@ from decimal import Context
 from fractions import Fraction
 
 from parambudget.claims.claim import Claim, exact_verdict
-from parambudget.claims.tutorial import constructions, risk, stated
+from parambudget.claims.tutorial import risk, stated
 from parambudget.claims.tutorial.findings import BeatenBound, Risk, Simulation
 from parambudget.claims.tutorial.remedy import examine_remedy
 from parambudget.claims.tutorial.torch_twin import torch_computes, torch_parameters
+from parambudget.exact import constructions
 from parambudget.exact.network import ONE, ExactNetwork
 from parambudget.study.model import Tutorial
 

@@ -1,13 +1,8 @@
-"""What the tutorial says."""
+"""What the tutorial says. Its tent network is in exact/constructions.py."""
 
 from fractions import Fraction
 
 TITLE = "Why Neural Parameter Count Alone Can Mislead"
-
-# T(t) is the sum of weight · σ(t − shift).
-TENT_WEIGHTS = (Fraction(2), Fraction(-4), Fraction(2))
-TENT_SHIFTS = (Fraction(0), Fraction(1, 2), Fraction(1))
-TENT_WIDTH = 3
 
 EXAMPLE_DEPTH = 5
 EXAMPLE_PARAMETERS = 58
@@ -31,10 +26,6 @@ def tent_pieces(depth: int) -> int:
 
 def deep_parameters(depth: int) -> int:
     return 12 * depth - 2
-
-
-def shallow_units(depth: int) -> int:
-    return 4 * depth - 1
 
 
 def shallow_parameters(units: int) -> int:

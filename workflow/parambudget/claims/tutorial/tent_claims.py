@@ -1,9 +1,10 @@
 """The six claims about the tent map."""
 
 from parambudget.claims.claim import Claim, exact_verdict
-from parambudget.claims.tutorial import constructions, stated
+from parambudget.claims.tutorial import stated
 from parambudget.claims.tutorial.findings import Depth
 from parambudget.claims.tutorial.torch_twin import torch_computes
+from parambudget.exact import constructions
 
 
 def tent_claims(rows: list[Depth]) -> list[Claim]:
@@ -32,7 +33,7 @@ def _tally(rows: list[Depth], outcomes: list[bool]) -> str:
 def _relu_form() -> Claim:
     network, target = constructions.tent_network(1), constructions.iterated_tent(1)
     function = network.on_interval()
-    terms = zip(stated.TENT_WEIGHTS, stated.TENT_SHIFTS, strict=True)
+    terms = zip(constructions.TENT_WEIGHTS, constructions.TENT_SHIFTS, strict=True)
     formula = " + ".join(f"{w}σ(t − {shift})" if shift else f"{w}σ(t)" for w, shift in terms)
     return Claim(
         "tent_relu_form",
@@ -49,7 +50,7 @@ def _network(rows: list[Depth]) -> Claim:
     return Claim(
         "tent_network",
         "tutorial",
-        f"A network of depth L and width {stated.TENT_WIDTH} computes T^L on [0, 1].",
+        f"A network of depth L and width {constructions.TENT_WIDTH} computes T^L on [0, 1].",
         _tally(rows, outcomes),
         exact_verdict(all(outcomes)),
         "The network and T composed L times have the same linear pieces, and a torch module with "

@@ -6,9 +6,9 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from parambudget.exact.network import ExactNetwork, Layer, Vector
+from parambudget.exact.network import ExactLayer, ExactNetwork, Vector
 from parambudget.exact.piecewise import PiecewiseLinear
-from parambudget.training.network import count_parameters
+from parambudget.networks.builders.generic import count_parameters
 
 # A float64 cannot hold 1/10, so a module matches only up to rounding.
 _ROUNDING = 1e-9
@@ -24,7 +24,7 @@ def torch_parameters(network: ExactNetwork) -> int:
 
 
 def torch_computes(network: ExactNetwork, function: PiecewiseLinear) -> bool:
-    """Compared at both ends and in the middle of every piece."""
+    """Whether the module gives the function at both ends and in the middle of every piece."""
     middles = [((a + c) / 2, (b + d) / 2) for (a, b), (c, d) in pairwise(function.points)]
     inputs, expected = zip(*function.points, *middles, strict=True)
     with torch.no_grad():
@@ -32,7 +32,7 @@ def torch_computes(network: ExactNetwork, function: PiecewiseLinear) -> bool:
     return torch.allclose(outputs, _tensor(expected), rtol=_ROUNDING, atol=_ROUNDING)
 
 
-def _linear(layer: Layer) -> nn.Linear:
+def _linear(layer: ExactLayer) -> nn.Linear:
     linear = nn.Linear(len(layer.weights[0]), len(layer.weights), bias=layer.biases is not None)
     linear.weight = nn.Parameter(torch.stack([_tensor(row) for row in layer.weights]))
     if layer.biases is not None:

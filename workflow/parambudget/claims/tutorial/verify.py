@@ -1,11 +1,12 @@
 """All ten checks of the tutorial."""
 
-from parambudget.claims.tutorial import constructions, stated
+from parambudget.claims.tutorial import stated
 from parambudget.claims.tutorial.depths import examine_depth
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.claims.tutorial.rescaling import examine_rescaling
 from parambudget.claims.tutorial.risk_claims import examine_risk
 from parambudget.claims.tutorial.tent_claims import tent_claims
+from parambudget.exact import constructions
 from parambudget.study.model import Tutorial
 
 

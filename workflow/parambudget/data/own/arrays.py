@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.grid import Grid
-from parambudget.data.own.account import Account
+from parambudget.data.account import Account, LoadedData
 from parambudget.data.own.features import as_inputs, number_feature, require_inputs
-from parambudget.data.own.parts import Reading, assemble, rows_to_test
+from parambudget.data.own.parts import assemble, rows_to_test
 from parambudget.data.own.target import Target
 from parambudget.data.splitting import Mask, SplitRule
-from parambudget.errors import InputError
+from parambudget.records.datasets import Grid
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 _VALUES_AT_ONCE = 4_000_000
 _COLUMNS_AT_ONCE = 32
@@ -29,11 +29,11 @@ def read_arrays(
     given: Mask | None,
     settings: OwnData,
     account: Account,
-) -> Reading:
+) -> LoadedData:
     rule, path = SplitRule(settings.split_seed), Path(settings.path)
     test = rows_to_test(target, given, rule, settings, account)
     inputs = (_as_images if grid or values.ndim > 2 else _as_columns)(values, test, path, account)
-    return Reading(assemble(inputs, target, test, f"{path}: the target"), rule, account, grid)
+    return LoadedData(assemble(inputs, target, test, f"{path}: the target"), rule, account, grid)
 
 
 def _as_columns(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:

@@ -91,7 +91,7 @@ class Cells:
         )
 
     def _decimal(self, texts: pa.Array) -> str | None:
-        """For a column that both marks can read. The usual one says nothing about 1,234."""
+        """Choose the decimal mark for a column that both can read. None if 1,234 stays unclear."""
         if len(self._marks_shown) == 1:
             return next(iter(self._marks_shown))
         has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
@@ -122,6 +122,6 @@ def _among(texts: pa.Array, spellings: Sequence[str]) -> Mask:
 
 
 def _tidied(texts: pa.Array) -> Texts:
-    """Each program has its own capitals for true and false."""
+    """Tidy the texts, and lower the case of true and false, which programs spell differently."""
     words = map(tidy, texts.to_pylist())
     return np.array([w.lower() if w.lower() in ("true", "false") else w for w in words], object)

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parambudget.data.limits import require_room
-from parambudget.data.own.layout import DELIMITERS, Layout, find_layout
+from parambudget.data.own.dialect import DELIMITERS, Dialect, find_dialect
 from parambudget.data.own.numbers import readings
 from parambudget.data.own.sheet import Sheet, distinct_names, rows_left_out
 from parambudget.data.own.text_file import Record, find_encoding, lines_of, records
+from parambudget.data.source import require_within_limits
 from parambudget.data.splitting import Mask
-from parambudget.errors import InputError
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 _CELLS_AT_ONCE = 2_000_000
 _REMARK = "a remark, or one cell alone"
@@ -24,17 +24,17 @@ _REMARK = "a remark, or one cell alone"
 
 def read_delimited(path: Path, settings: OwnData) -> Sheet:
     encoding = settings.encoding or find_encoding(path)
-    layout = find_layout(path, encoding, settings)
-    width, skipped = len(layout.names), defaultdict[str, list[int]](list)
+    dialect = find_dialect(path, encoding, settings)
+    width, skipped = len(dialect.names), defaultdict[str, list[int]](list)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     places: list[int] = []
     alone: list[bool] = []
     with lines_of(path, encoding) as lines:
-        rows = _rows(records(lines, layout.delimiter, path), layout, path, skipped)
+        rows = _rows(records(lines, dialect.delimiter, path), dialect, path, skipped)
         while part := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
             places += (line for line, _ in part)
             alone += (width > 2 and _stands_alone(cells) for _, cells in part)
-            require_room(path, len(places) * width)
+            require_within_limits(path, len(places) * width)
             flat = pa.array([cells for _, cells in part], pa.list_(pa.string())).values
             for position, own in enumerate(chunks):
                 own.append(flat.take(np.arange(position, len(flat), width)).dictionary_encode())
@@ -45,9 +45,9 @@ def read_delimited(path: Path, settings: OwnData) -> Sheet:
         chunks = [pa.chunked_array(own).filter(~remarks).chunks for own in chunks]
     if not places:
         raise InputError(f"{path} has no rows below its header. Check the file.")
-    names = distinct_names(layout.names)
-    separator = DELIMITERS.get(layout.delimiter, repr(layout.delimiter))
-    header = f"its header on line {layout.header[0]}" if layout.header else "no header"
+    names = distinct_names(dialect.names)
+    separator = DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter))
+    header = f"its header on line {dialect.header[0]}" if dialect.header else "no header"
     return Sheet(
         path,
         f"{encoding} text, separated by {separator}, with {header}",
@@ -55,22 +55,22 @@ def read_delimited(path: Path, settings: OwnData) -> Sheet:
         lambda position: pa.chunked_array(chunks[position]),
         np.array(places),
         unit="line",
-        indexes=frozenset(names[:1] if layout.header and not layout.names[0].strip() else []),
-        usual_decimal=None if layout.delimiter == ";" else ".",
+        indexes=frozenset(names[:1] if dialect.header and not dialect.names[0].strip() else []),
+        usual_decimal=None if dialect.delimiter == ";" else ".",
         left_out=[s for why, own in skipped.items() for s in rows_left_out(path, "line", own, why)],
     )
 
 
 def _rows(
-    found: Iterator[Record], layout: Layout, path: Path, skipped: dict[str, list[int]]
+    found: Iterator[Record], dialect: Dialect, path: Path, skipped: dict[str, list[int]]
 ) -> Iterator[Record]:
-    width = len(layout.names)
-    named = max((n for n, name in enumerate(layout.names, 1) if name.strip()), default=width)
+    width = len(dialect.names)
+    named = max((n for n, name in enumerate(dialect.names, 1) if name.strip()), default=width)
     for line, cells in found:
-        if line < layout.first_line:
-            if (line, cells) != layout.header:
+        if line < dialect.first_line:
+            if (line, cells) != dialect.header:
                 skipped["above the table"].append(line)
-        elif layout.header and cells == layout.header[1]:
+        elif dialect.header and cells == dialect.header[1]:
             skipped["the header again"].append(line)
         elif len(cells) != width and (cells[0].startswith("#") or _stands_alone(cells)):
             skipped[_REMARK].append(line)
@@ -81,7 +81,7 @@ def _rows(
         else:
             raise InputError(
                 f"{path}, line {line}: it has {len(cells):,} cells, and the table has {width:,} "
-                f"columns. Mend the line: a cell that holds {layout.delimiter!r} needs quotes. "
+                f"columns. Mend the line: a cell that holds {dialect.delimiter!r} needs quotes. "
                 "If the table was misread, set `delimiter` or `header` under `dataset`."
             )
 

@@ -11,13 +11,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.limits import MAX_CATEGORIES, require_room
-from parambudget.data.own.account import ColumnAccount, some, spelled_alike
+from parambudget.data.account import ColumnAccount, some, spelled_alike
 from parambudget.data.own.cells import Column, Texts
 from parambudget.data.own.numbers import Numbers, are_quantities
-from parambudget.data.own.table import Table
+from parambudget.data.own.table import SourceTable
+from parambudget.data.source import MAX_CATEGORIES, require_within_limits
 from parambudget.data.splitting import Mask
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 
 Kind = Literal["numeric", "categorical"]
 
@@ -43,7 +43,7 @@ class Feature:
         return 0 if self.values is None else len(self.account.categories) or 1
 
     def write(self, rows: Mask, out: NDArray[np.float32]) -> None:
-        """Into `width` rows, with a column for each example."""
+        """Write the inputs into `width` rows, with a column for each example."""
         if self.values is not None:
             own, count = self.values[rows], len(self.account.categories)
             out[:] = own == np.arange(count)[:, None] if count else own
@@ -53,7 +53,7 @@ def left_out(name: str, why: str) -> Feature:
     return Feature(ColumnAccount(name, "left out", why))
 
 
-def feature_of(table: Table, name: str, train: Mask, kind: Kind | None) -> Feature:
+def feature_of(table: SourceTable, name: str, train: Mask, kind: Kind | None) -> Feature:
     if not kind and (name in table.indexes or _INDEX_NAME.fullmatch(name)):
         return left_out(name, "a saved index")
     column = table.column(name)
@@ -96,7 +96,7 @@ def labels_of(column: Column) -> Texts:
 
 
 def _holds_numbers(column: Column) -> bool:
-    """Even with some text among them, which is then refused. Not so a column of varied codes."""
+    """Whether a column is one of numbers, even with stray text, and not one of varied codes."""
     is_text, numbers = column.is_text, column.numbers[~np.isnan(column.numbers)]
     if not is_text.any():
         return bool(len(numbers))
@@ -107,7 +107,7 @@ def _holds_numbers(column: Column) -> bool:
 
 
 def _holds_codes(column: Column, numbers: Numbers) -> bool:
-    """Such as 113803 beside PC 17599. Not 5.2- or <40 beside other measurements."""
+    """Whether a column holds codes, such as 113803 beside PC 17599, and no measurements."""
     texts = column.texts()
     words = sum(any(map(str.isalpha, text)) for text in set(texts[column.is_text]))
     return words > _FEW and not _has_fractions(numbers) and _is_free_text(texts[~column.missing])
@@ -135,7 +135,7 @@ def _is_free_text(texts: Texts) -> bool:
     return count > MAX_CATEGORIES or count == len(texts) > 3 or count > max(_FEW, len(texts) / 2)
 
 
-def _category_feature(table: Table, column: Column, train: Mask, asked: bool) -> Feature:
+def _category_feature(table: SourceTable, column: Column, train: Mask, asked: bool) -> Feature:
     name, labels = column.name, labels_of(column)
     known = labels[train & ~column.missing]
     levels: list[str | None] = [*sorted(set(known))]
@@ -174,11 +174,13 @@ def require_inputs(features: list[Feature], path: Path, examples: int) -> None:
         raise InputError(
             f"{path} has no column to learn from. Left out: {some(reasons) or 'none'}."
         )
-    require_room(path, width * examples, "Use fewer rows, or `ignore` columns with many categories")
+    require_within_limits(
+        path, width * examples, "Use fewer rows, or `ignore` columns with many categories"
+    )
 
 
 def as_inputs(features: list[Feature], rows: Mask) -> NDArray[np.float32]:
-    """Some columns at a time, since one alone is scattered over the whole array."""
+    """Build the inputs, several columns at a time, since one is scattered over the whole array."""
     count = int(rows.sum())
     inputs = np.empty((count, sum(feature.width for feature in features)), np.float32)
     start = 0

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from parambudget.data import idx
-from parambudget.data.limits import MAX_TEXT_BYTES
-from parambudget.errors import InputError
+from parambudget.data.source import MAX_TEXT_BYTES
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 Format = Literal["text table", "Parquet", "NPZ", "image folder", "IDX folder"]
 
@@ -54,7 +54,7 @@ def checked_format(settings: OwnData) -> Format:
 
 
 def format_of(path: Path) -> Format:
-    """By the content, whatever the name."""
+    """Tell a file's or folder's format by its content, whatever its name."""
     if path.is_dir():
         if any(idx.locate(path, name) for name in idx.FILES):
             return "IDX folder"

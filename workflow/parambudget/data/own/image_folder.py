@@ -11,24 +11,23 @@ from PIL import Image, ImageOps
 from torchvision.datasets.folder import IMG_EXTENSIONS, has_file_allowed_extension, make_dataset
 from torchvision.transforms.functional import resize
 
-from parambudget.data.grid import Grid
-from parambudget.data.limits import require_room
-from parambudget.data.own.account import Account, some
+from parambudget.data.account import Account, LoadedData, some
 from parambudget.data.own.arrays import read_arrays
 from parambudget.data.own.formats import paths
-from parambudget.data.own.parts import Reading
 from parambudget.data.own.sheet import tidy
 from parambudget.data.own.target import make_target
-from parambudget.errors import InputError
-from parambudget.files import is_hidden, visible_files
+from parambudget.data.source import require_within_limits
+from parambudget.records.datasets import Grid
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
+from parambudget.system.files import is_hidden, visible_files
 
 _EXTENSIONS = (*IMG_EXTENSIONS, ".gif")
 _TRAINING_NAMES = ("train", "training")
 _TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # the first that is there
 
 
-def read_image_folder(settings: OwnData) -> Reading:
+def read_image_folder(settings: OwnData) -> LoadedData:
     account = Account()
     parts = [_samples(folder, account) for folder in _folders(settings, account)]
     files, labels = zip(*(sample for part in parts for sample in part), strict=True)
@@ -91,7 +90,7 @@ def _pixels(files: tuple[str, ...], settings: OwnData) -> NDArray[Any]:
                 f"{pixels.shape[2]} by {pixels.shape[3]}. {remedy}."
             )
         if len(image) > pixels.shape[1]:
-            require_room(Path(settings.path), len(files) * image.size, remedy)
+            require_within_limits(Path(settings.path), len(files) * image.size, remedy)
             grown = np.zeros((len(files), *image.shape), pixels.dtype)
             grown[:position] = pixels[:position] if position else 0
             pixels = grown

@@ -10,23 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.axes import image_grid, named_grid
-from parambudget.data.grid import Grid
-from parambudget.data.limits import require_room
-from parambudget.data.own.account import Account, some
+from parambudget.data.account import Account, LoadedData, some
 from parambudget.data.own.arrays import read_arrays
 from parambudget.data.own.formats import paths
-from parambudget.data.own.parts import Reading
 from parambudget.data.own.sheet import rows_left_out, tidy
 from parambudget.data.own.table import LARGEST_NUMBER
 from parambudget.data.own.target import make_target
-from parambudget.errors import InputError
+from parambudget.data.source import require_within_limits
+from parambudget.records.datasets import Grid, image_grid, named_grid
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 Array = NDArray[Any]
 
 
-def read_npz(settings: OwnData) -> Reading:
+def read_npz(settings: OwnData) -> LoadedData:
     account = Account()
     parts = [part for path in paths(settings) for part in _parts(path, settings.target, account)]
     if len(parts) > 2:
@@ -70,7 +68,7 @@ def _parts(path: Path, target: str | None, account: Account) -> Iterator[tuple[A
             keys = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
             pairs = _pairs(path, list(keys), (target or "y").lower())
             shapes = {x: _shape(archive, keys[x]) for x, _ in pairs}
-            require_room(path, sum(map(math.prod, shapes.values())))
+            require_within_limits(path, sum(map(math.prod, shapes.values())))
             described = ", ".join(f"{x} of shape {shape}" for x, shape in shapes.items())
             account.files.append(f"{path}: NPZ, with {described}")
             if others := sorted(keys.keys() - {key for pair in pairs for key in pair}):

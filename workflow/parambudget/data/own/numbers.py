@@ -26,7 +26,7 @@ _MOST_FORMS = 3
 
 
 def without_units(texts: pa.Array) -> tuple[pa.Array, str]:
-    """From distinct texts, the unit that they share is taken off: 5%, $5, 5 kg. With that unit."""
+    """Take off the unit that the texts share, as in 5%, $5 or 5 kg, and return it with them."""
     texts = pc.replace_substring(texts, "−", "-")
     if not pc.any(pc.match_substring_regex(texts, r"[^-+\d.,eE]")).as_py():
         return texts, ""
@@ -45,12 +45,12 @@ def without_units(texts: pa.Array) -> tuple[pa.Array, str]:
 
 
 def is_currency(unit: str) -> bool:
-    """Its sign may be missing from some cells. With %, k or kg, those could be on another scale."""
+    """Whether a unit is a currency, whose sign, unlike % or kg, some cells may leave out."""
     return all(unicodedata.category(mark) == "Sc" for mark in unit)
 
 
 def _has_bare_numbers(numbers: pa.Array) -> bool:
-    """Zero is the same in any unit."""
+    """Whether any number without a unit is not zero, which is the same in every unit."""
     return bool(pc.any(pc.match_substring_regex(numbers, "[1-9]")).as_py())
 
 
@@ -78,7 +78,7 @@ def read_numbers(texts: pa.Array, decimal: str) -> Numbers:
 
 
 def readings(texts: pa.Array) -> dict[str, Numbers]:
-    """By decimal mark, those that read the most. Under "" if the mark makes no difference."""
+    """The numbers under each decimal mark that reads the most, or under "" if both agree."""
     point = read_numbers(texts, ".")
     if not pc.any(pc.match_substring_regex(texts, "[.,]")).as_py():
         return {"": point}

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import dataset
 
-from parambudget.data.limits import require_room
 from parambudget.data.own.sheet import Sheet, distinct_names
-from parambudget.errors import InputError
+from parambudget.data.source import require_within_limits
+from parambudget.system.errors import InputError
 
 
 def read_parquet(path: Path) -> Sheet:
@@ -18,7 +18,7 @@ def read_parquet(path: Path) -> Sheet:
     with _damage_named(path):
         stored = dataset.dataset(path, format="parquet", partitioning=partitioning)
         rows, names = stored.count_rows(), stored.schema.names
-    require_room(path, rows * len(names))
+    require_within_limits(path, rows * len(names))
     with _damage_named(path):
         table = stored.to_table()
     if not rows:

@@ -1,25 +1,14 @@
 """Dividing examples into a training and a test part, whatever their format."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.dataset import Dataset, Description, Scaling, Split
-from parambudget.data.grid import Grid
-from parambudget.data.own.account import Account
+from parambudget.data.account import Account
 from parambudget.data.own.target import Target
 from parambudget.data.splitting import Mask, SplitRule, held_out
-from parambudget.errors import InputError
+from parambudget.records.datasets import Dataset, Description, Scaling, Split
 from parambudget.study.own_data import OwnData
-
-
-@dataclass(frozen=True)
-class Reading:
-    data: Dataset
-    rule: SplitRule  # for the training part
-    account: Account
-    grid: Grid | None = None
+from parambudget.system.errors import InputError
 
 
 def rows_to_test(

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from parambudget.data.own.account import some
+from parambudget.data.account import some
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from parambudget.data.own.account import Account, some
+from parambudget.data.account import Account, some
 from parambudget.data.own.cells import Cells, Column
 from parambudget.data.own.numbers import Numbers, is_currency
 from parambudget.data.own.sheet import Sheet, rows_left_out, tidy
 from parambudget.data.splitting import Mask
-from parambudget.errors import InputError
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 LARGEST_NUMBER = 1e30  # its square, summed, must stay finite
 
 
-class Table:
+class SourceTable:
     def __init__(self, sheets: Sequence[Sheet], settings: OwnData, account: Account) -> None:
         self.path, self.names, self.indexes = sheets[0].path, sheets[0].names, sheets[0].indexes
         self._parts, self._account = [Cells(sheet, settings) for sheet in sheets], account
@@ -79,7 +79,7 @@ class Table:
             )
 
     def numbers(self, column: Column, remedy: str) -> Numbers:
-        """NaN where missing. `remedy` says how to take the column as something else."""
+        """A column's numbers, NaN where missing. `remedy` says how to take it as something else."""
         if column.is_text.any():
             raise InputError(
                 f"{self.cell(column, int(column.is_text.argmax()))} is no number. Mend it, or list "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from parambudget.data.own.account import Account, ColumnAccount, some
+from parambudget.data.account import Account, ColumnAccount, LoadedData, some
 from parambudget.data.own.cells import SURELY_MISSING, Column
 from parambudget.data.own.delimited import read_delimited
 from parambudget.data.own.features import (
@@ -18,12 +18,12 @@ from parambudget.data.own.features import (
 )
 from parambudget.data.own.formats import format_of, paths
 from parambudget.data.own.parquet import read_parquet
-from parambudget.data.own.parts import Reading, assemble, rows_to_test
-from parambudget.data.own.table import Table
+from parambudget.data.own.parts import assemble, rows_to_test
+from parambudget.data.own.table import SourceTable
 from parambudget.data.own.target import Target, make_target
 from parambudget.data.splitting import Mask, Numbers, SplitRule
-from parambudget.errors import InputError
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"}
 _INPUTS = (
@@ -32,23 +32,23 @@ _INPUTS = (
 )
 
 
-def read_tabular(settings: OwnData) -> Reading:
+def read_tabular(settings: OwnData) -> LoadedData:
     account = Account(inputs=_INPUTS)
     features, target, test, rule = _encoded(settings, account)
     account.columns += (feature.account for feature in features)
     require_inputs(features, paths(settings)[0], len(test))
     inputs = as_inputs(features, ~test), as_inputs(features, test)
     data = assemble(inputs, target, test, f"{settings.path}: the target")
-    return Reading(data, rule.among(~test), account)
+    return LoadedData(data, rule.among(~test), account)
 
 
 def _encoded(settings: OwnData, account: Account) -> tuple[list[Feature], Target, Mask, SplitRule]:
-    """A function of its own, so that the table's memory is free before the inputs are built."""
+    """Read and encode the table. Its memory is free again before the inputs are built."""
     sheets = [
         read_parquet(path) if format_of(path) == "Parquet" else read_delimited(path, settings)
         for path in paths(settings)
     ]
-    table = Table(sheets, settings, account)
+    table = SourceTable(sheets, settings, account)
     name, kinds = table.find(settings.target, "target"), _kinds(table, settings)
     unused = {table.find(column, "ignore"): "as the study says" for column in settings.ignore}
     _leave_out_rows(table, name, settings)
@@ -67,7 +67,7 @@ def _encoded(settings: OwnData, account: Account) -> tuple[list[Feature], Target
     return features, target, test, rule
 
 
-def _kinds(table: Table, settings: OwnData) -> dict[str, Kind]:
+def _kinds(table: SourceTable, settings: OwnData) -> dict[str, Kind]:
     numeric: dict[str, Kind] = {table.find(n, "numeric"): "numeric" for n in settings.numeric}
     names = [table.find(name, "categorical") for name in settings.categorical]
     if both := numeric.keys() & names:
@@ -75,7 +75,7 @@ def _kinds(table: Table, settings: OwnData) -> dict[str, Kind]:
     return numeric | dict.fromkeys(names, "categorical")
 
 
-def _leave_out_rows(table: Table, name: str, settings: OwnData) -> None:
+def _leave_out_rows(table: SourceTable, name: str, settings: OwnData) -> None:
     if table.is_in_every_file(table.names[0]):
         table.leave_out(_totals(table, table.column(table.names[0])), "totals")
     target = table.column(name)
@@ -96,7 +96,7 @@ def _leave_out_rows(table: Table, name: str, settings: OwnData) -> None:
         table.leave_out(table.column(table.find(settings.time, "time")).missing, "no time")
 
 
-def _totals(table: Table, first: Column) -> Mask:
+def _totals(table: SourceTable, first: Column) -> Mask:
     """A file's last row, if it begins with such a word and no earlier row does."""
     ends = np.zeros(len(first.missing), bool)
     files = table.in_test_file
@@ -109,7 +109,7 @@ def _totals(table: Table, first: Column) -> Mask:
 
 
 def _target(
-    table: Table, column: Column, task: str | None, kind: Kind | None, account: Account
+    table: SourceTable, column: Column, task: str | None, kind: Kind | None, account: Account
 ) -> Target:
     task = task or {"numeric": "regression", "categorical": "classification"}.get(kind or "")
     words = column.is_text.sum()
@@ -122,7 +122,7 @@ def _target(
     return make_target(values, task, f"{table.path}: the target `{column.name}`", account)
 
 
-def _split_rule(table: Table, settings: OwnData) -> SplitRule:
+def _split_rule(table: SourceTable, settings: OwnData) -> SplitRule:
     groups = times = None
     if settings.group:
         groups = _group_numbers(table.column(table.find(settings.group, "group")))
@@ -136,7 +136,7 @@ def _split_rule(table: Table, settings: OwnData) -> SplitRule:
 
 
 def _overlaps(rule: SplitRule, test: Mask, settings: OwnData) -> Iterator[str]:
-    """Only a test file can have them."""
+    """Warn of groups or times that both parts share, which only a test file can cause."""
     groups, times = rule.groups, rule.times
     if groups is not None and (both := np.intersect1d(groups[test], groups[~test]).size):
         yield f"{both:,} values of {settings.group} stand in both parts."
@@ -145,7 +145,7 @@ def _overlaps(rule: SplitRule, test: Mask, settings: OwnData) -> Iterator[str]:
 
 
 def _group_numbers(column: Column) -> Numbers:
-    """In the order of first appearance. A row without a group is one of its own."""
+    """Number the groups as they first appear. A row without a group is one of its own."""
     numbers: dict[object, int] = {}
     cells = enumerate(zip(labels_of(column), column.missing, strict=True))
     return np.array(

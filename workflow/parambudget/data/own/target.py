@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.limits import MAX_CLASSES
-from parambudget.data.own.account import Account, spelled_alike
-from parambudget.errors import InputError
+from parambudget.data.account import Account, spelled_alike
+from parambudget.data.source import MAX_CLASSES
+from parambudget.system.errors import InputError
 
 _MOST_NUMBERED_CLASSES = 20
 _EITHER = "Set `task: classification` or `task: regression` under `dataset`."
@@ -21,7 +21,7 @@ class Target:
 
 
 def make_target(values: NDArray[Any], task: str | None, name: str, account: Account) -> Target:
-    """From floats or texts, none of them missing. `name` begins a message."""
+    """Make the target from floats or texts, none of them missing. `name` begins a message."""
     distinct, positions = np.unique(values, return_inverse=True)
     if len(distinct) < 2:
         raise InputError(f"{name} has one value only. Give at least two.")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from parambudget.data.idx import decompressed
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 
 Record = tuple[int, list[str]]  # with the line on which it starts
 
@@ -21,7 +21,7 @@ _LONGEST_CELL = 10_000_000
 
 
 def find_encoding(path: Path) -> str:
-    """A byte-order mark's, else UTF-8, else that of Windows in the West."""
+    """Find the encoding: that of a byte-order mark, else UTF-8, else Windows' Western one."""
     with decompressed(path) as file:
         start = file.read(4096)
         if marked := [name for mark, name in _MARKS.items() if start.startswith(mark)]:
@@ -54,7 +54,7 @@ def lines_of(path: Path, encoding: str) -> Iterator[Iterator[str]]:
 
 
 def records(lines: Iterator[str], delimiter: str, path: Path) -> Iterator[Record]:
-    """Without the empty ones."""
+    """Split lines into records, and skip the empty ones."""
     csv.field_size_limit(_LONGEST_CELL)
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)

@@ -7,15 +7,15 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from parambudget.data.own.cells import Column
-from parambudget.data.own.table import Table
+from parambudget.data.own.table import SourceTable
 from parambudget.data.splitting import Numbers
-from parambudget.errors import InputError
+from parambudget.system.errors import InputError
 
 _REMEDY = "Set `time_format` under `dataset`, such as '%d/%m/%Y' or '%m/%d/%y %H:%M'."
 _SHORT_YEARS = [f"%{a}{mark}%{b}{mark}%y" for a, b in ("dm", "md") for mark in "/.-"]
 
 
-def time_ranks(table: Table, column: Column, given_format: str | None) -> Numbers:
+def time_ranks(table: SourceTable, column: Column, given_format: str | None) -> Numbers:
     if not (given_format or column.is_text.any()):
         return np.unique(table.numbers(column, "set `time_format`"), return_inverse=True)[1]
     texts: list[str] = column.texts().tolist()

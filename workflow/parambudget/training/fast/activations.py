@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Floats
-from parambudget.training.fast.compiling import compiled
 
 # Far below float32's resolution of a probability, and far enough from the slow denormal numbers.
 _NEGLIGIBLE_PROBABILITY = 1e-20

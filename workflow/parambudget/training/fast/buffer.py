@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.training.shapes import parameter_count, parameter_shapes
+from parambudget.networks.mlp import parameter_count, parameter_shapes
 
 Floats = NDArray[np.float32]
 
 _LANES = 16  # float32 values in a cache line, and in the widest vector register
 
 
-class Layer(NamedTuple):
+class LayerViews(NamedTuple):
     weight: Floats  # inputs × outputs
     bias: Floats
 
@@ -29,10 +29,10 @@ class Buffer:
     def __init__(self, sizes: tuple[int, ...]) -> None:
         padded = (sizes[0], _LANES * math.ceil(sizes[1] / _LANES), *sizes[2:])
         self.flat = rest = aligned_zeros(parameter_count(padded))
-        self.layers: list[Layer] = []
+        self.layers: list[LayerViews] = []
         for fan_in, fan_out in pairwise(padded):
             weight, bias, rest = np.split(rest, [fan_in * fan_out, (fan_in + 1) * fan_out])
-            self.layers.append(Layer(weight.reshape(fan_in, fan_out), bias))
+            self.layers.append(LayerViews(weight.reshape(fan_in, fan_out), bias))
         views = (array.T for layer in self.layers for array in layer)
         self._unpadded = [
             view[tuple(map(slice, shape))]
@@ -49,7 +49,7 @@ class Buffer:
 
 
 def aligned_zeros(count: int) -> Floats:
-    """Starts at a cache line, so that no vector has to be fetched from two."""
+    """An array that starts at a cache line, so that no vector has to be fetched from two."""
     spacious = np.zeros(count + _LANES, np.float32)
     start = -spacious.ctypes.data // spacious.itemsize % _LANES
     return spacious[start : start + count]

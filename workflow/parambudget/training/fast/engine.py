@@ -7,18 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from parambudget.data.dataset import Dataset
+from parambudget.networks.mlp import layer_sizes, parameter_shapes
+from parambudget.records.datasets import EVALUATION_BATCH, Dataset
+from parambudget.records.histories import Arrays, Score, State
+from parambudget.records.specs import RunSpec
+from parambudget.records.streams import batch_order
 from parambudget.training.engine import Updates, mean_score
 from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy, squared_error
 from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
 from parambudget.training.fast.inputs import Inputs, as_inputs
 from parambudget.training.fast.optimizers import OPTIMIZERS
-from parambudget.training.history import Score
-from parambudget.training.mlp import layer_sizes
-from parambudget.training.shapes import EVALUATION_BATCH, parameter_shapes
-from parambudget.training.spec import RunSpec
-from parambudget.training.state import Arrays, State
-from parambudget.training.streams import batch_order
 
 Labels = NDArray[Any]
 Examples = NDArray[np.intp]
@@ -121,7 +119,7 @@ class FastEngine:
         labels: Labels,
         batches: list[Examples],
     ) -> tuple[Score, NDArray[np.int64]]:
-        """Over all the batches, and the right answers in each."""
+        """The score over all the batches, and the number of right answers in each."""
         totals = [measure(inputs.rows(batch), labels[batch]) for batch in batches]
         losses, correct = zip(*totals, strict=True)
         score = mean_score(sum(losses), sum(correct), len(labels), self._description)

@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
+from parambudget.networks.mlp import parameter_shapes
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import RunSpec
+from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Buffer, Floats
-from parambudget.training.fast.compiling import compiled
-from parambudget.training.shapes import parameter_shapes
-from parambudget.training.spec import RunSpec
-from parambudget.training.state import Arrays
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 # A dead unit's moments decay into denormal numbers, on which many processors crawl. A value this

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Floats
-from parambudget.training.fast.compiling import compiled
 
 # (bounds, columns, values): row i has its entries from bounds[i] up to bounds[i + 1]. Positions
 # are unsigned, which spares each look-up a test for a negative index.

@@ -1,6 +1,7 @@
 """Epochs of a stack, with the data, the batch orders and the scores all on its device."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,18 +9,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from parambudget.data.dataset import Dataset, Split
-from parambudget.training.autograd import measure, predictions
+from parambudget.networks.builders.mlp import dropout_factors
+from parambudget.networks.mlp import layer_sizes
+from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
+from parambudget.records.histories import Arrays, Score, State
+from parambudget.records.specs import RunSpec
+from parambudget.records.streams import dropout_key, order_key, shuffled
 from parambudget.training.engine import Updates, mean_score
-from parambudget.training.history import Score
-from parambudget.training.mlp import layer_sizes
-from parambudget.training.network import dropout_factors
-from parambudget.training.shapes import EVALUATION_BATCH
-from parambudget.training.spec import RunSpec
-from parambudget.training.stacked.graphs import recorded
+from parambudget.training.reference import measure, predictions
 from parambudget.training.stacked.stack import Stack
-from parambudget.training.state import Arrays, State
-from parambudget.training.streams import dropout_key, order_key, shuffled
+
+_WARM_UPS = 3
 
 
 class StackedEngine:
@@ -117,3 +117,26 @@ def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """Each run's summed loss and number of right answers."""
     losses, right = measure(logits, labels)
     return losses.sum(dim=1), right.sum(dim=1)
+
+
+def recorded(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
+    """The same step, but cheaper to call. On every device, `step` is run a few times first.
+
+    A replay repeats the kernels on the same memory and runs no Python. So `step` must keep all that
+    changes in tensors, change them in place, and read no value back to the host.
+    """
+    if device.type != "cuda":
+        step()
+        return step
+    # Whatever torch sets up on first use must exist before the recording, on the same stream.
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+        for _ in range(_WARM_UPS):
+            step()
+    torch.cuda.current_stream().wait_stream(stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        step()
+    return graph.replay

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from parambudget.training.autograd import make_optimizer
-from parambudget.training.network import ACTIVATIONS, with_shortcut
-from parambudget.training.shapes import parameter_shapes
-from parambudget.training.spec import RunSpec
-from parambudget.training.state import Arrays, State
+from parambudget.networks.builders.mlp import ACTIVATIONS, with_shortcut
+from parambudget.networks.mlp import parameter_shapes
+from parambudget.records.histories import Arrays, State
+from parambudget.records.specs import RunSpec
+from parambudget.training.reference import make_optimizer
 
 
 class Stack:
@@ -53,7 +53,7 @@ class Stack:
 
     @torch.no_grad()
     def load(self, states: Sequence[State]) -> None:
-        """In place, and only after a step: the optimiser makes its tensors in the first."""
+        """Load the states in place. A step must come first, to make the optimiser's tensors."""
         for position, (name, tensor) in enumerate(zip(self._shapes, self._tensors, strict=True)):
             _fill(tensor, [state.weights[name] for state in states])
             for kind, kept in self._optimizer.state[tensor].items():

@@ -1,0 +1,118 @@
+"""Training the golden runs in each way, and holding them to the figures that they gave before."""
+
+import json
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import yaml
+from safetensors.numpy import load_file
+
+from parambudget.planning.code_ids import traits_of
+from parambudget.planning.planner import make_plan
+from parambudget.planning.tuning import with_chosen_rates
+from parambudget.records.specs import RunSpec
+from parambudget.store.format import run_id
+from parambudget.store.runs import RunStore
+from parambudget.study.model import Study
+from parambudget.training.devices import Cpu, open_device
+from parambudget.training.reference import ReferenceEngine
+from tests.in_process import prepare_data, train_backlog, without_child_processes, work_on
+from tests.stand_in_gpu import stand_in_gpu
+
+STUDIES = yaml.safe_load(Path(__file__).with_name("studies.yaml").read_text())
+FIGURES = Path(__file__).with_name("figures.json")
+WAYS = ("cpu", "resumed", "reference engine", "gpu stand-in")
+# Relative, and at least 15 times what engines and instruction sets were seen to differ by.
+ROUNDING = 1e-5
+ROUNDING_OF_GRADIENTS = 3e-3  # an update includes the biases that `figures_of` leaves out
+
+
+@dataclass
+class Golden:
+    spec: RunSpec
+    traits: set[str]
+    figures: dict[str, dict[str, list[float]]]  # for each way
+
+
+class ReferenceCpu(Cpu):
+    def engine(self, specs, states, data):
+        return ReferenceEngine(*specs, *states, data)
+
+
+def recorded():
+    return json.loads(FIGURES.read_text())
+
+
+def train_golden(name):
+    """One study's runs by their labels, trained in the working directory on `write_data`."""
+    runs = {}
+    with without_child_processes():
+        plan = make_plan(Study.model_validate({"name": name} | STUDIES[name]))
+        for way in WAYS:
+            store = RunStore(Path("stores", way))
+            _train(plan, store, way)
+            for run in with_chosen_rates(plan.runs_by_id.values(), store):
+                golden = Golden(run.spec, traits_of(run.spec, plan.data_of(run)), {})
+                figures = figures_of(store.folder(run.id))
+                runs.setdefault(f"{name}: {run.label}", golden).figures[way] = figures
+    return runs
+
+
+def _train(plan, store, way):
+    if way == "resumed":
+        specs = {run: replace(run.spec, epochs=1) for run in plan.runs_by_id.values()}
+        shorter = [replace(r, id=run_id(s), spec=s) for r, s in specs.items() if not r.sweep]
+        prepare_data(plan)
+        work_on(plan, shorter, store, Cpu())
+    if way != "cpu":  # a replay measures with the reference engine in any case
+        plan = plan.model_copy(update={"study": plan.study.model_copy(update={"inside": ()})})
+    with stand_in_gpu() if way == "gpu stand-in" else nullcontext():
+        name = "cuda:0" if way == "gpu stand-in" else "cpu"
+        train_backlog(
+            plan, store, ReferenceCpu() if way == "reference engine" else open_device(name)
+        )
+
+
+def figures_of(folder):
+    """A stored run's results, from its files alone, so that any release's store can give them."""
+    record = json.loads((folder / "run.json").read_text())
+    history = record["history"]
+    scores = [e[part] for e in history for part in ("running", "train", "test") if e[part]]
+    figures = {
+        "sizes": [record["parameters"], len(history), record["data"]["train_examples"]],
+        "losses": [score["loss"] for score in scores],
+        "accuracies": [score["accuracy"] for score in scores if score["accuracy"] is not None],
+        "curve": [sum(values) for e in history for values in (e["curve"] or {}).values()],
+    }
+    if record["status"] == "ok":
+        # Not the biases: some have no true gradient, and Adam turns their rounding into steps.
+        weights = load_file(folder / "weights.safetensors")
+        figures["weights"] = [_summary(weights[k]) for k in sorted(weights) if weights[k].ndim > 1]
+        with np.load(folder / "predictions.npz") as stored:
+            figures["predictions"] = [_summary(stored[key]) for key in ("predicted", "label")]
+    if (trace := folder / "gradients.json").exists():
+        probes = json.loads(trace.read_text())["probes"]
+        measures = ("gradient_norm", "weight_norm", "update_ratio")
+        figures["gradients"] = [probe[measure] for probe in probes for measure in measures]
+    return figures
+
+
+def _summary(array):
+    """A norm that also depends on where each value stands, and on its sign."""
+    values = array.astype(np.float64).ravel()
+    return float(np.linalg.norm(values - np.abs(values).mean() * np.cos(np.arange(len(values)))))
+
+
+def differences(golden, expected):
+    """The kinds of figure that differ beyond rounding, each with the ways in which they do."""
+    found = {}
+    for way, figures in golden.figures.items():
+        kinds = {*figures, *expected} - {"id"} - ({"gradients"} if way != "cpu" else set())
+        for kind in sorted(kinds):
+            now, before = figures.get(kind, []), expected.get(kind, [])
+            tolerance = ROUNDING_OF_GRADIENTS if kind == "gradients" else ROUNDING
+            if len(now) != len(before) or not np.allclose(now, before, tolerance, atol=1e-6):
+                found.setdefault(kind, []).append(way)
+    return found

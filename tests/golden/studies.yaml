@@ -1,0 +1,94 @@
+# The golden runs: short ones through each family, optimiser, control and kind of data. figures.json
+# has what they gave. Add a study for each new setting or path, and leave the others as they are.
+
+optimisers:
+  dataset: {path: table.csv, target: kind}
+  architectures: {mlp: [6, 5]}
+  seeds: 2
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
+  vary: {optimizer: [adam, adamw], weight_decay: [0, 0.1]}
+
+sgd: # with long steps, or a small change would hide in the rounding
+  dataset: {path: table.csv, target: kind}
+  architectures: {mlp: [6, 5]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 8, optimizer: sgd, learning_rate: 0.2}
+  vary: {momentum: [0, 0.9], weight_decay: [0, 0.03]}
+
+controls:
+  dataset: {path: table.parquet, target: price}
+  architectures: {mlp: [5, 7, 4]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
+  vary: {dropout: [0, 0.2], residual: [false, true], layer_norm: [false, true]}
+  inside: gradients
+
+activations:
+  dataset: {path: idx}
+  architectures: {mlp: [6, 5]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, optimizer: sgd, learning_rate: 0.02}
+  vary: {activation: [relu, tanh, gelu], init: [pytorch, he_uniform]}
+
+divergence:
+  dataset: {name: sparse_parity, train_examples: 40, test_examples: 20}
+  architectures: {mlp: [4]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 1e30}
+
+sequences:
+  dataset: {name: hierarchy, train_examples: 40, test_examples: 20}
+  architectures:
+    cnn: {family: cnn, depth: 2, budget: 200}
+    transformer: {family: transformer, depth: 1, budget: 300}
+    own: {family: golden_model:build, budget: 200}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.01, residual: true, layer_norm: true}
+  vary: {dropout: [0, 0.2]}
+  inside: gradients
+
+images:
+  dataset: {path: pictures}
+  architectures:
+    mlp: {depth: 2, budget: 900}
+    cnn: {family: cnn, depth: 2, budget: 900}
+    transformer: {family: transformer, depth: 1, budget: 900, patch: 3}
+  seeds: 1
+  training: {epochs: 3, batch_size: 8, optimizer: sgd, learning_rate: 0.02, init: he_uniform}
+
+tent:
+  dataset: {name: tent, difficulty: 2, train_examples: 40, test_examples: 20}
+  architectures:
+    deep: {tent: deep}
+    shallow: {tent: shallow}
+    constructed: {tent: constructed, noise: 0.05}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.01}
+  inside: gradients
+
+groups:
+  dataset: {path: table.csv, target: kind, group: site, split_seed: 1}
+  architectures: {mlp: [6]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, random_labels: 0.5}
+  tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
+
+times:
+  dataset: {path: table.csv, target: price, time: day}
+  architectures: {mlp: [6]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16}
+  tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
+
+arrays:
+  dataset: {path: arrays.npz}
+  architectures: {mlp: [6]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16}
+  tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
+
+mnist:
+  dataset: mnist
+  architectures: {mlp: [4]}
+  seeds: 1
+  training: {epochs: 3, batch_size: 1, optimizer: sgd, subset: 30} # enough steps to thin the curve

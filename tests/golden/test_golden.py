@@ -1,0 +1,61 @@
+"""The code still gives what the golden runs gave, and the lock says so."""
+
+from typing import get_args
+
+import pytest
+
+from parambudget.networks.families import FAMILIES
+from parambudget.planning.code_ids import PARTS, PROBING, current_lock, present_hashes
+from parambudget.planning.planner import make_plan
+from parambudget.store.format import run_id
+from parambudget.study.model import Study, Training
+from parambudget.training.fast import optimizers
+from tests.golden.data import write_data
+from tests.golden.runs import STUDIES, differences, recorded, train_golden
+from tests.in_process import without_child_processes
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_data()
+
+
+def of_study(name):
+    return {label: each for label, each in recorded().items() if label.startswith(f"{name}: ")}
+
+
+def test_the_lock_knows_the_present_code():
+    assert current_lock().hashes == present_hashes(), "run `make lock`"
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_each_run_has_its_id_and_its_figures_on_every_engine(scratch, name):
+    runs, expected = train_golden(name), of_study(name)
+    assert {label: run_id(run.spec) for label, run in runs.items()} == {
+        label: figures["id"] for label, figures in expected.items()
+    }
+    found = {label: differences(run, expected[label]) for label, run in runs.items()}
+    assert {label: kinds for label, kinds in found.items() if kinds} == {}
+
+
+def test_every_family_part_and_choice_of_a_setting_has_a_golden_run(scratch):
+    with without_child_processes():
+        plans = [make_plan(Study.model_validate({"name": "a"} | s)) for s in STUDIES.values()]
+    arms = [arm for plan in plans for arm in plan.arms]
+    assert {arm.family for arm in arms} == set(FAMILIES.values())
+    parts = {part.partition("-")[0] for plan in plans for part in plan.training_code.split("+")}
+    assert parts >= PARTS.keys() - {PROBING}
+    for name, field in Training.model_fields.items():
+        values = {getattr(arm.training, name) for arm in arms}
+        choices = {choice for choice in get_args(field.annotation) if isinstance(choice, str)}
+        assert values >= choices, name
+        assert values - {field.default}, name
+
+
+def test_a_small_change_of_the_momentum_shows_in_its_runs_and_engine_alone(scratch, monkeypatch):
+    speed_up = optimizers._gather_speed
+    monkeypatch.setattr(optimizers, "_gather_speed", lambda *a: speed_up(*a[:2], 0.999 * a[2]))
+    for label, run in train_golden("sgd").items():
+        ways = differences(run, recorded()[label]).get("losses")
+        assert ways == (["cpu", "resumed"] if "momentum=0.9" in label else None)

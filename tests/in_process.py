@@ -1,0 +1,105 @@
+"""Doing a study's jobs in this process and in the working directory, without Snakemake."""
+
+import sys
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from unittest.mock import patch
+
+from parambudget.analysis.aggregate import aggregate
+from parambudget.claims.table import write_claims
+from parambudget.data import examine
+from parambudget.data.catalog import CATALOG
+from parambudget.data.fetch import fetch
+from parambudget.data.prepared import map_altered, prepare
+from parambudget.data.profile import profile_of_all
+from parambudget.inside.gradients import replay
+from parambudget.inside.tables import look_inside
+from parambudget.networks import own, user_code
+from parambudget.networks.builders import fitting
+from parambudget.planning.backlog import find_backlog
+from parambudget.planning.planner import make_plan
+from parambudget.planning.tuning import with_chosen_rates
+from parambudget.store.runs import RunStore
+from parambudget.study.model import Study
+from parambudget.system.layout import STORE
+from parambudget.training.devices import Cpu
+from parambudget.training.job import train_into_store
+
+
+@contextmanager
+def without_child_processes():
+    """Data and users' models are examined here, which saves each seconds of imports."""
+    folder = Path.cwd()
+
+    def is_users(file):  # not the tests themselves, which this process has imported too
+        return file.is_relative_to(folder)
+
+    def forget_models():
+        for file in folder.glob("*.py"):
+            sys.modules.pop(file.stem, None)
+
+    def examined(module, request, doing):
+        return examine._examine(request).decode()
+
+    def fitted(module, request, doing):
+        forget_models()
+        return fitting.fit(own.Request.model_validate_json(request)).model_dump_json()
+
+    with (
+        patch.object(examine, "ask", examined),
+        patch.object(own, "ask", fitted),
+        patch.object(user_code, "_is_users", is_users),
+    ):
+        try:
+            yield
+        finally:
+            forget_models()
+
+
+def prepare_data(plan):
+    if isinstance(name := plan.study.dataset, str) and not Path(plan.data.folder).exists():
+        fetch(CATALOG[name], [], Path(plan.data.folder))
+    trials = plan.to_prepare(for_trials=True) if plan.study.tuning else {}
+    for folder, source in (plan.to_prepare() | trials).items():
+        if not folder.exists():
+            prepare(source, folder)
+
+
+def work_on(plan, runs, store, device, work=train_into_store):
+    for source, own_runs in groupby(runs, plan.data_of):
+        work(list(own_runs), map_altered(plan.prepared(source), source), store, device)
+
+
+def train_backlog(plan, store, device):
+    """Train and replay what the planner finds missing. Gives those runs, as they were planned."""
+    backlog = find_backlog(plan, store)
+    missing, untraced = (
+        [plan.runs_by_id[run] for run in ids] for ids in (backlog.missing, backlog.untraced)
+    )
+    if missing or untraced:
+        prepare_data(plan)
+    for _, runs in groupby(missing, lambda run: run.is_trial):
+        work_on(plan, with_chosen_rates(runs, store), store, device)
+    work_on(plan, with_chosen_rates(untraced, store), store, device, replay)
+    return missing, untraced
+
+
+def write_tables(plan):
+    store = RunStore(STORE)
+    plan.write(plan.folder.plan)
+    aggregate(plan, store)
+    write_claims(plan)
+    if plan.study.inside:
+        prepare_data(plan)
+        look_inside(plan, store)
+
+
+def trained_study(**settings):
+    """Really trained and measured."""
+    with without_child_processes():
+        plan = make_plan(Study.model_validate({"name": "trained"} | settings))
+        train_backlog(plan, RunStore(STORE), Cpu())
+        profile_of_all(plan.data_by_name).write(plan.folder.data)
+        write_tables(plan)
+    return plan

@@ -1,0 +1,92 @@
+"""Which code a run's id follows."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from parambudget.planning import code_ids
+from parambudget.planning.code_ids import current_lock, is_current_probing, present_hashes
+from parambudget.system.layout import PACKAGE
+
+MODULES = sorted(
+    str(path.relative_to(PACKAGE))
+    for path in PACKAGE.rglob("*.py")
+    if len(path.read_text().splitlines()) > 1
+)
+# Every module of the layers that train is listed, so a new one must be placed here on purpose.
+TRAINING_LAYERS = ("records", "data", "networks", "store", "training")
+OUTSIDE_THE_SHARED_PART = {
+    "networks/cnn.py": {"cnn"},
+    "networks/builders/cnn.py": {"cnn"},
+    "networks/transformer.py": {"transformer"},
+    "networks/builders/transformer.py": {"transformer"},
+    "networks/own.py": {"own"},
+    "networks/builders/own.py": {"own"},
+    "networks/user_code.py": {"own"},
+    "networks/builders/grids.py": {"cnn", "transformer", "own"},
+    "networks/tent.py": {"construction"},
+    "exact/constructions.py": {"construction"},
+    "data/altering.py": {"altering"},
+    "inside/gradients.py": {"probing"},
+    "networks/builders/layers.py": {"probing"},
+    "store/traces.py": {"probing"},
+}
+IN_NO_PART = (
+    # What these decide is in the id: the widths, and the data's content.
+    *("networks/budget.py", "networks/builders/fitting.py", "data/own/", "data/generators.py"),
+    *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
+    # These only describe.
+    *("data/account.py", "data/profile.py", "data/baselines.py", "store/inventory.py"),
+    *("study/", "planning/", "analysis/", "report/", "claims/", "cli/", "system/"),
+)
+
+
+def parts_with(module):
+    shared = code_ids._code_of("code", PACKAGE)
+    if PACKAGE / module in shared:
+        return {"code"}
+    return {p for p in code_ids.PARTS if PACKAGE / module in code_ids._code_of(p, PACKAGE)}
+
+
+def test_all_code_that_trains_is_hashed_unless_there_is_a_reason():
+    expected = {module: {"code"} for module in MODULES if module.startswith(TRAINING_LAYERS)}
+    expected |= {module: set() for module in MODULES if module.startswith(IN_NO_PART)}
+    expected |= OUTSIDE_THE_SHARED_PART
+    assert {module: parts_with(module) for module in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("module", "parts"),
+    [
+        ("training/job.py", {"code"}),
+        ("networks/families.py", {"code"}),
+        ("data/prepared.py", {"code"}),
+        ("networks/builders/cnn.py", {"cnn"}),
+        ("inside/gradients.py", {"probing"}),
+        ("data/own/tabular.py", set()),
+    ],
+)
+def test_an_edit_changes_the_hash_of_its_own_part_alone(tmp_path, module, parts):
+    package = tmp_path / "parambudget"
+    shutil.copytree(PACKAGE, package, ignore=shutil.ignore_patterns("__pycache__"))
+    with (package / module).open("a") as file:
+        file.write("\nEDITED = True\n")
+    edited = present_hashes(Path(package))
+    assert {part for part, before in present_hashes().items() if edited[part] != before} == parts
+
+
+def test_a_part_that_the_lock_does_not_know_goes_by_its_hash():
+    lock, hashes = current_lock(), present_hashes()
+    stale = replace(lock, hashes=lock.hashes | {"cnn": "before the edit"}, corrections=[])
+    assert stale.code_for({"cnn"}) == f"code-{lock.ids['code']}+cnn-{hashes['cnn']}"
+    assert stale.code_for({"mlp"}) == f"code-{lock.ids['code']}"
+
+
+def test_edited_probing_code_accepts_no_earlier_trace(monkeypatch):
+    lock = replace(current_lock(), earlier_probing=["older"])
+    monkeypatch.setattr(code_ids, "current_lock", lambda: lock)
+    assert list(map(is_current_probing, ["older", lock.ids["probing"], "x"])) == [True, True, False]
+    lock = replace(lock, hashes={})
+    assert not any(map(is_current_probing, ["older", lock.ids["probing"]]))

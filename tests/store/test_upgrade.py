@@ -1,0 +1,156 @@
+"""What an upgrade trains of the stores that earlier releases wrote."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+
+import parambudget
+from parambudget.planning import arms, backlog, code_ids, plan
+from parambudget.planning.backlog import find_backlog
+from parambudget.planning.code_ids import Correction, current_lock
+from parambudget.planning.planner import make_plan
+from parambudget.report.contents import PIECES
+from parambudget.store.runs import RunStore
+from parambudget.store.traces import read_trace
+from parambudget.study.reading import read_study
+from parambudget.system.errors import InputError
+from parambudget.system.layout import STORE
+from parambudget.training.devices import Cpu
+from tests.in_process import train_backlog, without_child_processes, write_tables
+
+RELEASE = "format_3_eae6d26"
+RUNS = RunStore(STORE)
+# The methods of `Report` that released notebooks call.
+RELEASED_PIECES = """
+subtitle findings paper_verdicts tutorial_verdicts data results_table parameters
+accuracy_against_budget accuracy_against_compute learning_rate_sweep learning_rates learning_curves
+early_curves accuracy_by_seed overfitting_gap forest_plot comparisons across_conditions interactions
+gradient_norms update_sizes replays dead_units effective_rank similarity_of_layers
+similarity_of_networks last_layers tent_errors fits tent_fits regions_against_depth regions norms
+rescaled_networks rescalings bounds on_the_bounds measures_against_gap tent_map
+pieces_against_parameters beyond_the_text risk_against_amplitude coverage_of_the_bound rescaling
+method readings provenance
+"""
+
+
+@pytest.fixture
+def enter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with without_child_processes():
+        yield lambda sample: shutil.copytree(
+            Path(__file__).with_name(sample), tmp_path, dirs_exist_ok=True
+        )
+
+
+def plan_of(name, **overrides):
+    return make_plan(read_study([Path("results", name, "config.yaml")], overrides))
+
+
+def use_lock(monkeypatch, **changes):
+    lock = replace(current_lock(), **changes)
+    for module in (arms, backlog, code_ids, plan):
+        monkeypatch.setattr(module, "current_lock", lambda: lock)
+
+
+@pytest.mark.parametrize(
+    ("sample", "name"),
+    [
+        *((RELEASE, name) for name in ("sequences", "tent", "groups")),
+        ("format_3", "families"),
+        *(("format_2", name) for name in ("prices", "sites")),
+    ],
+)
+def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
+    enter, capsys, sample, name
+):
+    enter(sample)
+    before, same = parambudget.load(f"results/{name}").tables, plan_of(name)
+    assert train_backlog(same, RUNS, Cpu()) == ([], [])
+    write_tables(same)
+    after = parambudget.load(f"results/{name}").tables
+    for table, old in before.items():
+        pd.testing.assert_frame_equal(after[table][old.columns], old)
+
+    more = plan_of(name, seeds=[*same.study.seeds, 77])
+    added = [run for run in more.runs_by_id.values() if run.spec.seed == 77]
+    assert train_backlog(more, RUNS, Cpu()) == (added, added if more.study.inside else [])
+    assert len(added) == len({run.id for run in same.runs})
+    assert capsys.readouterr().err == ""
+
+
+def test_more_epochs_go_on_from_a_released_checkpoint(enter, capsys):
+    enter(RELEASE)
+    train_backlog(plan_of("sequences", training={"epochs": 4}, inside=[]), RUNS, Cpu())
+    assert capsys.readouterr().out.count("going on after epoch 3") == 5
+
+
+def test_the_traces_that_are_kept_from_format_3_are_what_a_replay_gives(enter):
+    enter("format_3")
+    families = plan_of("families")
+    kept = [read_trace(RUNS, run.id) for run in families.runs]
+    for trace in STORE.glob("*/gradients.json"):
+        trace.unlink()
+    train_backlog(families, RUNS, Cpu())
+    for run, old in zip(families.runs, kept, strict=True):
+        before, now = (pd.DataFrame(trace.probes) for trace in (old, read_trace(RUNS, run.id)))
+        # Not the updates: Adam turns the rounding of a bias without a true gradient into steps.
+        pd.testing.assert_frame_equal(now.iloc[:, :-1], before.iloc[:, :-1], rtol=1e-2)
+
+
+def test_a_correction_retrains_only_its_runs_says_why_and_leaves_the_old_ones_to_report(
+    enter, monkeypatch, capsys
+):
+    enter(RELEASE)
+    before = plan_of("sequences")
+    fix = Correction("fix9-1", "a CNN dropped too many units", [["cnn", "dropout"]])
+    use_lock(monkeypatch, corrections=[*current_lock().corrections, fix])
+    trained, _ = train_backlog(plan_of("sequences"), RUNS, Cpu())
+    assert [run.label for run in trained] == ["cnn (dropout=0.2), seed 0"]
+    said = capsys.readouterr().err
+    assert "Results were corrected: a CNN dropped too many units." in said
+    assert f"add `training_code: {before.training_code}`" in said
+
+    assert plan_of("sequences", training_code=before.training_code).runs == before.runs
+    with pytest.raises(InputError, match=r"can train no more\. Results were corrected: a CNN"):
+        find_backlog(plan_of("sequences", training_code=before.training_code, seeds=2), RUNS)
+    assert find_backlog(plan_of("tent"), RUNS).missing == []
+
+
+def test_an_edited_checkout_is_told_how_to_keep_its_runs(enter, monkeypatch, capsys):
+    enter(RELEASE)
+    use_lock(monkeypatch, hashes=current_lock().hashes | {"construction": "before the edit"})
+    edited = plan_of("tent")
+    missing = find_backlog(edited, RUNS).missing
+    assert [edited.runs_by_id[run].architecture for run in missing] == ["constructed"]
+    assert "If that changes no result, `make lock` keeps its id" in capsys.readouterr().err
+
+
+def test_a_store_of_format_1_says_why_it_cannot_be_extended_and_what_to_do(enter, capsys):
+    enter("format_1")
+    code = json.loads(Path("results/sample/provenance.json").read_text())["training_code"]
+    why = "is not known to give the same results, so its runs cannot be mixed with new ones"
+    assert len(find_backlog(plan_of("sample", seeds=2), RUNS).missing) == 2
+    said = capsys.readouterr().err
+    assert why in said
+    assert f"add `training_code: {code}`" in said
+    with pytest.raises(InputError, match=f"{why}. Remove `training_code` to train"):
+        find_backlog(plan_of("sample", seeds=2, training_code=code), RUNS)
+
+
+def test_a_released_notebook_still_runs_on_its_own_folder(enter, monkeypatch):
+    assert set(RELEASED_PIECES.split()) <= PIECES.keys()
+    enter(RELEASE)
+    monkeypatch.chdir("results/tent")
+    names, shown = {}, []
+    for cell in nbformat.read("report.ipynb", as_version=4).cells:
+        if cell.source.startswith("report."):
+            shown.append(eval(cell.source, names)._repr_html_())
+        else:
+            exec(cell.source, names)
+    assert "The network constructed starts instead" in "".join(shown)
+    assert "".join(shown).count("<img") == len(list(Path("figures").glob("*.png"))) == 6

@@ -1,0 +1,140 @@
+"""The `parambudget` command: starting a study, what it would cost, and the run store."""
+
+import argparse
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tabulate import tabulate
+
+from parambudget import __version__
+from parambudget.records.specs import MLP
+from parambudget.store.inventory import Entry, take_inventory
+from parambudget.system.errors import InputError, plain_errors
+from parambudget.system.files import write_atomically
+from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT, RESULTS, WORKFLOW
+
+_COLUMNS = ("run", "status", "widths", "seed", "learning rate", "training code", "MB", "used by")
+
+_FILES = {
+    Path("Snakefile"): WORKFLOW / "starter/Snakefile",
+    DEFAULT_STUDY: WORKFLOW / "starter/config.yaml",
+    **{
+        Path(n, "config.yaml"): PROJECT / n / "config.yaml"
+        for n in ("config/slurm", "profiles/default")
+    },
+}
+# Snakemake looks for these last, so a new Snakefile would hide them.
+_OTHER_SNAKEFILES = (Path("snakefile"), Path("workflow/Snakefile"), Path("workflow/snakefile"))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `parambudget runs | head`
+    options = _parser().parse_args(arguments)
+    with plain_errors():
+        if options.command == "init":
+            print("Wrote", ", ".join(map(str, write_starter())))
+            print(f"Run the study in {DEFAULT_STUDY} with: snakemake --cores all")
+        elif options.command == "plan":
+            _plan(options.study, options.cores)
+        elif options.command == "runs":
+            _show(take_inventory(options.results))
+        else:
+            _prune([e for e in take_inventory(options.results) if not e.studies], options.yes)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="parambudget",
+        description="Start and plan studies, and look after their runs. Snakemake runs them.",
+        epilog=f"The manual:       {MANUAL}\nExample studies:  {PROJECT / 'config'}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    command("init", "write a first study, its workflow and the profiles into this folder")
+    plan = command("plan", "show a study's widths, runs and expected time")
+    plan.add_argument(
+        "study",
+        type=Path,
+        nargs="*",
+        help=f"its YAML file, and any overrides; default: {DEFAULT_STUDY}",
+    )
+    plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
+    runs = command("runs", "list the stored runs and check their files")
+    prune = command("prune", "show the runs that no study uses")
+    prune.add_argument("--yes", action="store_true", help="remove them too")
+    for of_store in (runs, prune):
+        of_store.add_argument("--results", type=Path, default=RESULTS, help="default: %(default)s")
+    return parser
+
+
+def _cores(text: str) -> int:
+    """Read --cores, capped at the machine's, since more would make nothing faster."""
+    present = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if text == "all":
+        return present
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("write a number from 1, or `all`")
+    return min(int(text), present)
+
+
+def _plan(files: Sequence[Path], cores: int) -> None:
+    # As for a job, and before NumPy reads them.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    from parambudget.cli.forecast import forecast
+
+    for number, paragraph in enumerate(forecast(files, cores)):
+        print(f"\n{paragraph}" if number else paragraph, flush=True)
+
+
+def _prune(unused: list[Entry], confirmed: bool) -> None:
+    if not unused:
+        print("Every stored run is in use.")
+        return
+    _show(unused)
+    if not confirmed:
+        print("No study uses these. Nothing was removed; add --yes to remove them.")
+        return
+    for entry in unused:
+        shutil.rmtree(entry.folder)
+    print("Removed them.")
+
+
+def _show(entries: list[Entry]) -> None:
+    print(tabulate(map(_row, entries), _COLUMNS, disable_numparse=True))
+    print(f"Runs: {len(entries):,} ({sum(entry.size for entry in entries) / 1e6:,.1f} MB)")
+
+
+def _row(entry: Entry) -> list[object]:
+    settings: list[object] = [""] * 4
+    if entry.record:
+        spec = entry.record.spec
+        family = f"{spec.model.family} " if spec.model != MLP else ""
+        settings = [f"{family}{list(spec.widths)}", spec.seed, spec.learning_rate, spec.code]
+    size, studies = f"{entry.size / 1e6:.1f}", ", ".join(entry.studies)
+    return [entry.folder.name, entry.status, *settings, size, studies]
+
+
+def write_starter() -> list[Path]:
+    """Write a first study and its workflow here. A file that exists must be the very same."""
+    contents = {path: source.read_bytes() for path, source in _FILES.items()}
+    for path in (*contents, *_OTHER_SNAKEFILES):
+        if os.path.lexists(path) and not (
+            path.is_file() and path.read_bytes() in contents.values()
+        ):
+            raise InputError(
+                f"{path} is already here, so nothing was written. Start in an empty folder, or add "
+                f"parambudget to your workflow as {MANUAL / 'install.md'} shows."
+            )
+    for path, content in contents.items():
+        write_atomically(path, content)
+    return list(contents)

@@ -1,0 +1,91 @@
+"""The tent map from its definition, and the networks that the tutorial reasons about."""
+
+import random
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from parambudget.exact.network import ONE, ZERO, ExactLayer, ExactNetwork
+from parambudget.exact.piecewise import PiecewiseLinear, Point
+
+# As the tutorial states it, T(t) is the sum of weight · σ(t − shift).
+TENT_WEIGHTS = (Fraction(2), Fraction(-4), Fraction(2))
+TENT_SHIFTS = (Fraction(0), Fraction(1, 2), Fraction(1))
+TENT_WIDTH = 3
+
+_HALF = Fraction(1, 2)
+
+# One term a·σ(wx + b) of a shallow network, as (a, w, b).
+Unit = tuple[Fraction, Fraction, Fraction]
+
+
+def shallow_units(depth: int) -> int:
+    """The width of the one layer that has the count of the tent network."""
+    return 4 * depth - 1
+
+
+def tent(t: Fraction) -> Fraction:
+    return 2 * t if t <= _HALF else 2 - 2 * t
+
+
+def iterated_tent(depth: int) -> PiecewiseLinear:
+    """T^depth by composition. No network is involved, so networks can be checked against it."""
+    points: list[Point] = [(ZERO, ZERO), (ONE, ONE)]
+    for _ in range(depth):
+        refined = points[:1]
+        for (x0, y0), (x1, y1) in pairwise(points):
+            if min(y0, y1) < _HALF < max(y0, y1):
+                refined.append((x0 + (x1 - x0) * (_HALF - y0) / (y1 - y0), _HALF))
+            refined.append((x1, y1))
+        points = [(x, tent(y)) for x, y in refined]
+    return PiecewiseLinear.through(points)
+
+
+def tent_network(depth: int) -> ExactNetwork:
+    """A layer's incoming weights sum the previous layer's three units into the running value."""
+    biases = tuple(-shift for shift in TENT_SHIFTS)
+    first = ExactLayer(((ONE,),) * len(biases), biases)
+    later = ExactLayer((TENT_WEIGHTS,) * len(biases), biases)
+    return ExactNetwork((first, *[later] * (depth - 1)), ExactLayer((TENT_WEIGHTS,), (ZERO,)))
+
+
+def shallow_network(units: Sequence[Unit], offset: Fraction = ZERO) -> ExactNetwork:
+    outgoing, incoming, biases = zip(*units, strict=True)
+    hidden = ExactLayer(tuple((weight,) for weight in incoming), biases)
+    return ExactNetwork((hidden,), ExactLayer((outgoing,), (offset,)))
+
+
+def shallow_follower(target: PiecewiseLinear, units: int) -> ExactNetwork:
+    """Follow the target from the left, one unit for each piece, until the units run out."""
+    turns = zip(target.points[:-1], [target.slopes[0], *target.slope_changes], strict=True)
+    needed = [(turn, ONE, -x) for (x, _), turn in turns]
+    idle = [(ZERO, ZERO, ZERO)] * units
+    return shallow_network((needed + idle)[:units], offset=target.points[0][1])
+
+
+def shallow_zigzag(units: int) -> ExactNetwork:
+    """Every unit bends the function at a place of its own inside (0, 1)."""
+    places = range(1, units + 1)
+    return shallow_network([(Fraction((-1) ** k), ONE, -Fraction(k, units + 1)) for k in places])
+
+
+def random_shallow(units: int, generator: random.Random) -> ExactNetwork:
+    """Small fractions, so that zero weights and shared breakpoints turn up too."""
+
+    def weight() -> Fraction:
+        return Fraction(generator.randint(-20, 20), generator.randint(1, 10))
+
+    return shallow_network([(weight(), weight(), weight()) for _ in range(units)], weight())
+
+
+def single_unit(outgoing: Fraction, incoming: Fraction = ONE) -> ExactNetwork:
+    """a·σ(wx), without biases."""
+    return ExactNetwork((ExactLayer(((incoming,),), None),), ExactLayer(((outgoing,),), None))
+
+
+def least_squared_error(depth: int, pieces: int) -> Fraction:
+    """How far a function with so few pieces must stay from T^L. docs/capacity.md proves it."""
+    needed = 1 << depth
+    around_kinks = Fraction(needed - pieces, 48 * needed)
+    over_teeth = Fraction(needed - 2 * (pieces - 1), 12 * needed)
+    return max(around_kinks, over_teeth, Fraction(0))

@@ -1,1 +1,0 @@
-"""`parambudget plan`: what a study would cost, before it is run."""

@@ -1,0 +1,71 @@
+"""The stored runs of one condition, as the measures take them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from torch import nn
+
+from parambudget.data.prepared import map_altered
+from parambudget.networks.families import family_of, first_state, network_with
+from parambudget.planning.plan import Plan
+from parambudget.planning.tuning import with_chosen_rates
+from parambudget.records.datasets import Dataset
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import PlannedRun
+from parambudget.records.streams import shuffled
+from parambudget.store.runs import RunStore
+from parambudget.store.tensors import read_weights
+from parambudget.study.conditions import Condition
+
+Row = tuple[PlannedRun, Sequence[object]]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedRuns:
+    plan: Plan
+    condition: Condition
+    store: RunStore
+
+    @cached_property
+    def runs(self) -> list[PlannedRun]:
+        own = (run for run in self.plan.runs if run.condition == self.condition.name)
+        return with_chosen_rates(own, self.store)
+
+    @cached_property
+    def sound_runs(self) -> list[PlannedRun]:
+        return [run for run in self.runs if self.store.record(run.id).status == "ok"]
+
+    @cached_property
+    def data(self) -> Dataset:
+        source = self.plan.data_under(self.condition)
+        return map_altered(self.plan.prepared(source), source)
+
+    @property
+    def test_order(self) -> NDArray[np.intp]:
+        """One random order of the test examples for all runs, since a file may be sorted."""
+        return shuffled(np.array(0), np.arange(1, len(self.data.test.labels) + 1))
+
+    def weights(self, run: PlannedRun) -> Arrays:
+        return read_weights(self.store, run.id)
+
+    def initial_weights(self, run: PlannedRun) -> Arrays | None:
+        """Make a run's initial weights again. None if the code that made them is gone."""
+        if not self.plan.has_current_code:
+            return None
+        return first_state(run.spec, self.data.description).weights
+
+    @contextmanager
+    def opened(self, run: PlannedRun, weights: Arrays | None = None) -> Iterator[nn.Module]:
+        with family_of(run.spec).running(run.spec):
+            yield network_with(weights or self.weights(run), run.spec, self.data.description).eval()
+
+
+def table_of(rows: Sequence[Row], columns: Sequence[str]) -> pd.DataFrame:
+    """Make a table in which each row has the columns that name its run."""
+    named = [(run.architecture, run.spec.seed, *cells, run.id) for run, cells in rows]
+    return pd.DataFrame(named, columns=["architecture", "seed", *columns, "run"])

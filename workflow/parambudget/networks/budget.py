@@ -1,0 +1,180 @@
+"""Whole widths that keep a shape and come as near to a budget as they can."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from parambudget.data.source import DataSource
+from parambudget.study.architectures import Shape, Transformer
+from parambudget.system.errors import InputError
+
+FEWEST_UNITS = 4  # a narrower layer may matter more than the depth does
+
+_MOST_SPREAD = 6
+_MOST_LOST = 4  # a layer gives up one unit in this many, or it would become a bottleneck
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What a count depends on, besides the hidden widths."""
+
+    inputs: int
+    outputs: int
+    layer_norm: bool = False
+    # In a CNN, whose inputs and widths are channels: a kernel's weights for each pair of them,
+    # and the places of each that the output layer sees.
+    taps: int = 1
+    places: int = 1
+
+    @property
+    def narrowest(self) -> int:
+        """The fewest units of a layer. Normalising a single one would leave a constant."""
+        return 1 + self.layer_norm
+
+    def hidden_layer(self, fan_in: float, width: float) -> float:
+        return (self.taps * fan_in + 1 + 2 * self.layer_norm) * width
+
+    def output_layer(self, fan_in: float) -> float:
+        return (self.places * fan_in + 1) * self.outputs
+
+    def count(self, widths: Sequence[float]) -> float:
+        hidden = sum(self.hidden_layer(*sizes) for sizes in pairwise((self.inputs, *widths)))
+        return hidden + self.output_layer(widths[-1])
+
+    def parts(self, widths: Sequence[int]) -> dict[str, int]:
+        """The parameters of the first, later and output layers, and of the normalisation."""
+        first, *later = ((self.taps * n + 1) * w for n, w in pairwise((self.inputs, *widths)))
+        return {
+            "first_layer": first,
+            "later_layers": sum(later),
+            "output_layer": int(self.output_layer(widths[-1])),
+            "normalisation": 2 * sum(widths) * self.layer_norm,
+        }
+
+
+def solved(shape: Shape, frame: Frame, data: DataSource) -> tuple[int, ...]:
+    checked_budget(shape, smallest_budget(shape, frame), data)
+    return solve(shape, frame)
+
+
+def checked_budget(shape: Shape | Transformer, smallest: int, data: DataSource) -> int:
+    assert shape.budget
+    if shape.budget < smallest:
+        raise InputError(
+            f"has a budget of {shape.budget:,}, too small for depth {shape.depth} "
+            f"with {data.inputs:,} inputs and {data.outputs:,} outputs. "
+            f"The smallest that works is {smallest:,}."
+        )
+    return shape.budget
+
+
+def smallest_budget(shape: Shape, frame: Frame) -> int:
+    return int(frame.count(_scaled(shape, frame, 0)))
+
+
+@cache
+def solve(shape: Shape, frame: Frame) -> tuple[int, ...]:
+    """Find the most even widths that meet the budget exactly, or else those that come nearest."""
+    budget = shape.budget
+    assert budget is not None
+    ideal = _ideal_widths(shape, frame, budget)
+    free = ideal[1:] if shape.first_width else ideal
+    best: tuple[int, ...] = tuple(map(math.floor, ideal))
+
+    def miss(widths: Sequence[int]) -> float:
+        return abs(frame.count(widths) - budget)
+
+    for spread in range(_slack(max(free)) + 1):
+        for choices in _windows(shape, frame, ideal, spread):
+            if not miss(best):
+                return best
+            best = min(best, _nearest(shape, frame, choices, ideal, budget) or best, key=miss)
+    return best
+
+
+def _scaled(shape: Shape, frame: Frame, width: float) -> list[float]:
+    fixed = [shape.first_width] if shape.first_width else []
+    tapered = (width * shape.taper**n for n in range(shape.depth - len(fixed)))
+    return [*fixed, *(max(frame.narrowest, each) for each in tapered)]
+
+
+def _ideal_widths(shape: Shape, frame: Frame, budget: int) -> list[float]:
+    low, high = 0.0, float(budget)
+    for _ in range(80):
+        middle = (low + high) / 2
+        fits = frame.count(_scaled(shape, frame, middle)) <= budget
+        low, high = (middle, high) if fits else (low, middle)
+    return _scaled(shape, frame, low)
+
+
+def _slack(width: float) -> int:
+    """How far a layer may stray. A few units would already change the shape of a narrow network."""
+    return min(_MOST_SPREAD, max(2, int(width) // 3))
+
+
+def _windows(
+    shape: Shape, frame: Frame, ideal: Sequence[float], spread: int
+) -> Iterator[list[range]]:
+    """Each layer's choices. Their distances from the ideal widths differ by `spread` at most."""
+    for offset in range(-spread, 2):
+        choices = [
+            range(
+                max(frame.narrowest, int(width) + max(offset, -(int(width) // _MOST_LOST))),
+                int(width) + min(offset + spread, _slack(width)) + 1,
+            )
+            for width in ideal
+        ]
+        if shape.first_width:
+            choices[0] = range(shape.first_width, shape.first_width + 1)
+        if all(choices):
+            yield choices
+
+
+def _nearest(
+    shape: Shape, frame: Frame, choices: list[range], ideal: Sequence[float], budget: int
+) -> tuple[int, ...] | None:
+    """Dynamic programming from the last layer. A set of counts is an integer with those bits set.
+
+    Counts are taken above that of the narrowest choices, which keeps the integers short.
+    """
+    least = [frame.inputs, *(widths[0] for widths in choices)]
+
+    def options(layer: int, fan_in: int) -> Iterator[tuple[int, int]]:
+        """Each width, with what it adds."""
+        tapers = shape.taper < 1 and layer > bool(shape.first_width)
+        base = frame.hidden_layer(least[layer], least[layer + 1])
+        for width in choices[layer]:
+            if width <= fan_in or not tapers:
+                yield width, int(frame.hidden_layer(fan_in, width) - base)
+
+    # rest[layer][width]: what the layers from this one on can add, after a layer of that width.
+    rest = [{w: 1 << (w - least[-1]) * frame.places * frame.outputs for w in choices[-1]}]
+    for layer in reversed(range(len(choices))):
+        sums = dict.fromkeys(choices[layer - 1] if layer else [frame.inputs], 0)
+        for fan_in in sums:
+            for width, added in options(layer, fan_in):
+                sums[fan_in] |= rest[0][width] << added
+        rest.insert(0, sums)
+    if not rest[0][frame.inputs]:
+        return None
+
+    left = _nearest_bit(rest[0][frame.inputs], budget - int(frame.count(least[1:])))
+    widths = [frame.inputs]
+    for layer, wanted in enumerate(ideal):
+        _, width, added = min(
+            (abs(width - wanted), width, added)
+            for width, added in options(layer, widths[-1])
+            if added <= left and rest[layer + 1][width] >> (left - added) & 1
+        )
+        widths.append(width)
+        left -= added
+    return tuple(widths[1:])
+
+
+def _nearest_bit(bits: int, position: int) -> int:
+    position = max(0, position)
+    below, above = bits & ((1 << position) - 1), bits >> position << position
+    found = [part.bit_length() - 1 for part in (below, above & -above) if part]
+    return min(found, key=lambda bit: abs(bit - position))

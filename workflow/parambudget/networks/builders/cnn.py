@@ -1,0 +1,47 @@
+"""A convolutional network for images or sequences."""
+
+import math
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from parambudget.networks.builders.grids import Unflatten, initialise
+from parambudget.networks.builders.mlp import ACTIVATIONS, with_shortcut
+from parambudget.networks.cnn import KERNEL, after_convolution, pooled_sides, strides
+from parambudget.records.datasets import Description
+from parambudget.records.specs import RunSpec
+
+
+class Convolution(nn.Module):
+    def __init__(
+        self, spec: RunSpec, channels: tuple[int, int], stride: tuple[int, ...], residual: bool
+    ) -> None:
+        super().__init__()
+        kind = nn.Conv1d if len(stride) == 1 else nn.Conv2d
+        self.convolution = kind(*channels, KERNEL, stride, KERNEL // 2)  # type: ignore[arg-type]
+        self.norm = nn.GroupNorm(1, channels[1]) if spec.layer_norm else nn.Identity()
+        self.activation = ACTIVATIONS[spec.activation]()
+        self.dropout = nn.Dropout(spec.dropout)
+        self.residual, self.stride = residual, stride
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.dropout(self.activation(self.norm(self.convolution(inputs))))
+        if not self.residual:
+            return outputs
+        thinned = inputs[tuple(slice(None, None, step) for step in (1, 1, *self.stride))]
+        return with_shortcut(outputs.movedim(1, -1), thinned.movedim(1, -1)).movedim(-1, 1)
+
+
+def build(spec: RunSpec, data: Description) -> nn.Module:
+    grid = spec.model.grid
+    assert grid
+    network, sides = nn.Sequential(), grid.sides
+    for layer, channels in enumerate(pairwise((grid.channels, *spec.widths))):
+        network.append(Convolution(spec, channels, strides(sides), spec.residual and layer > 0))
+        sides = after_convolution(sides)
+    if (pooled := pooled_sides(sides)) != sides:
+        network.append((nn.AdaptiveAvgPool1d if len(sides) == 1 else nn.AdaptiveAvgPool2d)(pooled))
+    network.extend([nn.Flatten(), nn.Linear(math.prod(pooled) * spec.widths[-1], data.outputs)])
+    network.register_forward_pre_hook(Unflatten(grid))
+    initialise(network, spec)
+    return network

@@ -1,0 +1,160 @@
+"""Finding the width at which a user's own model comes nearest to its budget."""
+
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+from parambudget.networks.builders.generic import count_parameters, on_the_host, seeded_for_building
+from parambudget.networks.builders.layers import layers_of, normalising
+from parambudget.networks.builders.own import build
+from parambudget.networks.interface import Network
+from parambudget.networks.own import Fit, Request
+from parambudget.networks.user_code import failure_of, imported_files, importing_from
+from parambudget.records.datasets import Description
+from parambudget.records.specs import RunSpec, Size
+from parambudget.study.architectures import MAX_WIDTH
+from parambudget.system.errors import InputError
+from parambudget.system.fingerprints import code_checksum
+from parambudget.system.processes import answer
+
+# A model may take only some widths, such as the multiples of its heads.
+_MOST_SKIPPED = 64
+_BATCH = 3
+
+
+def fit(request: Request) -> Fit:
+    earlier = set(sys.modules)
+    with importing_from(Path()):
+        width = _nearest_width(request)
+        network = _working_network(request, width)
+        size = measured_size(network, _batch(request))
+        _require_random_start(request, width)
+        takes_one = _trains_on_one_example(request, network)
+        files = imported_files(request.model.family, earlier)
+    sources = tuple((name, code_checksum(file)) for name, file in files.items())
+    fitted = Network((width,), size, replace(request.model, sources=sources), takes_one=takes_one)
+    return Fit(network=fitted, files=tuple(map(str, files.values())))
+
+
+def _nearest_width(request: Request) -> int:
+    """Search by bisection, so the count must not fall as the width grows."""
+    family, budget = request.model.family, request.budget
+
+    @cache
+    def first_from(width: int) -> tuple[int, int]:
+        """The first width that works, and its count."""
+        for tried in range(width, width + _MOST_SKIPPED):
+            try:
+                return tried, count_parameters(_working_network(request, tried))
+            except (ImportError, SyntaxError, SystemExit) as error:
+                raise InputError(
+                    f"{failure_of(family, error)}. Mend that. Modules are looked for in "
+                    f"{Path.cwd()}, on PYTHONPATH, and among the installed ones."
+                ) from error
+            except InputError:
+                raise
+            except Exception as error:
+                failure = failure_of(family, error)
+        shape = request.model.grid.shape if request.model.grid else (request.inputs,)
+        raise InputError(
+            f"{failure}. No width from {width:,} to {tried:,} works. Let its model take a batch of "
+            f"shape {(_BATCH, *shape)}."
+        )
+
+    low = high = 1
+    if (smallest := first_from(1)[1]) > budget:
+        raise InputError(
+            f"the budget of {budget:,} is too small. The smallest that works is {smallest:,}."
+        )
+    while first_from(high)[1] < budget:
+        if high == MAX_WIDTH:
+            raise InputError(
+                f"{family} has only {first_from(high)[1]:,} parameters at width {MAX_WIDTH:,}. "
+                "Let it grow with the width, or lower the budget."
+            )
+        low, high = high, min(2 * high, MAX_WIDTH)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if first_from(middle)[1] < budget else (low, middle)
+    return min(first_from(low), first_from(high), key=lambda found: abs(found[1] - budget))[0]
+
+
+def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
+    """Build the model and run it forward and backward, so that it fails here and not in a job."""
+    spec = RunSpec("", "", (width,), seed, 1, _BATCH, "", 0.0, "", "", model=request.model)
+    data = Description(_BATCH, _BATCH, request.inputs, tuple(range(request.outputs)), None)
+    with seeded_for_building(spec):
+        network = build(spec, data)
+    outputs, wanted = network(_batch(request)), (_BATCH, request.outputs)
+    if not torch.is_tensor(outputs) or outputs.shape != wanted:
+        given = f"shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "no tensor"
+        raise InputError(
+            f"{request.model.family} gives {given} for {_BATCH} examples. Let it give shape "
+            f"{wanted}; an argument `outputs` gets that number."
+        )
+    outputs.sum().backward()
+    on_the_host(network.state_dict())
+    return network
+
+
+def _require_random_start(request: Request, width: int) -> None:
+    first, second = (_working_network(request, width, seed).parameters() for seed in (0, 1))
+    if all(map(torch.equal, first, second)):
+        raise InputError(
+            f"{request.model.family} gives the same weights under every seed, which would hide "
+            "their noise. Let it build a new model each time, and set no seed itself."
+        )
+
+
+def _trains_on_one_example(request: Request, network: nn.Module) -> bool:
+    try:
+        return bool(network(_batch(request)[:1]).shape == (1, request.outputs))
+    except Exception:
+        return False
+
+
+def _batch(request: Request) -> torch.Tensor:
+    return torch.linspace(-1, 1, _BATCH * request.inputs).view(_BATCH, -1)
+
+
+def measured_size(network: nn.Module, batch: Tensor) -> Size:
+    """Measure a network by running it. The built-in families have formulas instead."""
+    norms = normalising(network)
+    first, *later = (
+        sum(tensor.numel() for tensor in layer.parameters if tensor not in norms)
+        for layer in layers_of(network, batch)
+    )
+    kept: list[int] = []
+
+    def keep(tensor: Tensor) -> Tensor:
+        is_weight = any(isinstance(each, nn.Parameter) for each in (tensor, tensor._base))
+        kept.append(0 if is_weight else tensor.numel())
+        return tensor
+
+    # The counter does not see into the fused kernels of attention and of recurrent layers.
+    with (
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        sdpa_kernel(SDPBackend.MATH),
+        torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor),
+        FlopCounterMode(display=False) as counter,
+    ):
+        network.train()(batch)
+    return Size(
+        first_layer=first,
+        later_layers=sum(later[:-1]),
+        output_layer=sum(later[-1:]),
+        normalisation=sum(tensor.numel() for tensor in norms if tensor.requires_grad),
+        flops=counter.get_total_flops() // len(batch),
+        activations=sum(kept) // len(batch),
+    )
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    answer(lambda question: fit(Request.model_validate_json(question)).model_dump_json().encode())

@@ -1,0 +1,75 @@
+"""The MLP as a torch module."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from parambudget.networks.mlp import layer_sizes
+from parambudget.records.datasets import Description
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import RunSpec
+from parambudget.records.streams import DRAW_BITS, dropout_draws
+
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": nn.ReLU,
+    "tanh": nn.Tanh,
+    "gelu": nn.GELU,
+}
+
+
+class StreamDropout(nn.Dropout):
+    """Dropout by factors from the run's stream, which the engine sets before each step."""
+
+    factors: Tensor | None = None
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and self.factors is not None:
+            return input * self.factors
+        return super().forward(input)
+
+
+class ResidualSequential(nn.Sequential):
+    """An MLP with a shortcut around each hidden layer after the first."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        modules, values = list(self), input
+        for position in range(0, len(modules) - 1, 2):
+            outputs = modules[position + 1](modules[position](values))
+            values = with_shortcut(outputs, values) if position else outputs
+        logits: Tensor = modules[-1](values)
+        return logits
+
+
+def with_shortcut(outputs: Tensor, inputs: Tensor) -> Tensor:
+    """Add the inputs, cut or padded with zeros to fit, so that a shortcut has no parameters."""
+    return outputs + nn.functional.pad(inputs, (0, outputs.shape[-1] - inputs.shape[-1]))
+
+
+def dropout_factors(spec: RunSpec, key: Tensor, places: Tensor) -> tuple[Tensor, ...]:
+    """For each hidden layer: what its outputs are multiplied by, at these places of the order."""
+    draws = dropout_draws(key, places, torch.arange(sum(spec.widths), device=places.device))
+    kept = draws >= int(spec.dropout * 2**DRAW_BITS)
+    return tuple(torch.split(kept / (1 - spec.dropout), list(spec.widths), dim=-1))
+
+
+def build_network(spec: RunSpec, data: Description, weights: Arrays) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for fan_in, fan_out in pairwise(layer_sizes(spec, data)):
+        # On "meta", so that building a network leaves torch's global generator alone.
+        layers += [nn.Linear(fan_in, fan_out, device="meta"), _after_linear(spec, fan_out)]
+    network = (ResidualSequential if spec.residual else nn.Sequential)(*layers[:-1])
+    network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()}, assign=True)
+    return network
+
+
+def _after_linear(spec: RunSpec, width: int) -> nn.Module:
+    parts: OrderedDict[str, nn.Module] = OrderedDict()
+    if spec.layer_norm:
+        parts["norm"] = nn.LayerNorm(width, device="meta")
+    parts["activation"] = ACTIVATIONS[spec.activation]()
+    if spec.dropout:
+        parts["dropout"] = StreamDropout(spec.dropout)
+    return nn.Sequential(parts) if len(parts) > 1 else parts["activation"]

@@ -1,0 +1,72 @@
+"""The CNN for images and sequences: its strides, and its channels for a budget."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from parambudget.data.source import DataSource
+from parambudget.networks.budget import FEWEST_UNITS, Frame, solved
+from parambudget.networks.interface import Family, Network, required_grid
+from parambudget.records.datasets import Description, Grid
+from parambudget.records.specs import Model, RunSpec, Size
+from parambudget.study.architectures import Shape
+from parambudget.study.model import Training
+
+if TYPE_CHECKING:
+    from torch import nn
+
+KERNEL = 3
+_LONGEST_KEPT_SIDE = 6
+
+
+class Cnn(Family):
+    title = "CNN"
+
+    def design(self, architecture: Shape, data: DataSource, training: Training) -> Network:
+        grid = required_grid("a CNN", data)
+        taps, places = KERNEL ** len(grid.sides), math.prod(pooled_sides(grid.sides))
+        frame = Frame(grid.channels, data.outputs, training.layer_norm, taps, places)
+        widths, sides = solved(architecture, frame, data), grid.sides
+        products, values = places * widths[-1] * data.outputs, 0
+        for fan_in, width in pairwise((grid.channels, *widths)):
+            sides = after_convolution(sides)
+            products += math.prod(sides) * width * taps * fan_in
+            values += math.prod(sides) * width
+        size = Size(**frame.parts(widths), flops=2 * products, activations=values)
+        return Network(widths, size, Model("cnn", grid))
+
+    def build(self, spec: RunSpec, data: Description) -> nn.Module:
+        from parambudget.networks.builders.cnn import build
+
+        return build(spec, data)
+
+    def widths_in_words(self, widths: Sequence[str]) -> str:
+        return f"channels {', '.join(widths)}"
+
+    def methods_text(self, grids: Sequence[Grid]) -> str:
+        places = dict.fromkeys(" × ".join(map(str, pooled_sides(grid.sides))) for grid in grids)
+        return (
+            f"A CNN has padded kernels of side {KERNEL}, with stride 2 until an example is down to "
+            f"{' or '.join(places)} places. What is still larger is averaged to that size, and "
+            "one linear layer follows."
+        )
+
+    def enough_units(self, outputs: int) -> int:
+        return FEWEST_UNITS
+
+
+def strides(sides: Sequence[int]) -> tuple[int, ...]:
+    return tuple(2 if side > _LONGEST_KEPT_SIDE else 1 for side in sides)
+
+
+def after_convolution(sides: Sequence[int]) -> tuple[int, ...]:
+    return tuple(-(-side // stride) for side, stride in zip(sides, strides(sides), strict=True))
+
+
+def pooled_sides(sides: Sequence[int]) -> tuple[int, ...]:
+    """The sides of what the output layer sees, which are the same at every depth."""
+    smaller = after_convolution(sides)
+    return smaller if smaller == tuple(sides) else pooled_sides(smaller)

@@ -1,0 +1,51 @@
+"""The table of families, and the network of any run."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from parambudget.networks import cnn, mlp, own, transformer
+from parambudget.networks.interface import Family
+from parambudget.records.datasets import Description
+from parambudget.records.histories import Arrays, State
+from parambudget.records.specs import Model, RunSpec, Size
+
+if TYPE_CHECKING:
+    from torch import nn
+
+# Each under the name of its module. The report describes them in this order.
+FAMILIES: dict[str, Family] = {
+    "mlp": mlp.Mlp(),
+    "cnn": cnn.Cnn(),
+    "transformer": transformer.PatchTransformer(),
+    "own": own.UsersModel(),
+}
+
+
+def family_named(name: str) -> Family:
+    """Look up a family as the tables name it: by its name, or by a user's import path."""
+    return FAMILIES[Model(name).kind]
+
+
+def family_of(spec: RunSpec) -> Family:
+    return FAMILIES[spec.model.kind]
+
+
+def first_state(spec: RunSpec, data: Description) -> State:
+    return State(family_of(spec).initial_weights(spec, data), optimizer={})
+
+
+def network_with(
+    weights: Arrays, spec: RunSpec, data: Description, code_folder: Path = Path()
+) -> nn.Module:
+    return family_of(spec).network_with(weights, spec, data, code_folder)
+
+
+def size_of(spec: RunSpec, inputs: int, outputs: int) -> Size:
+    """The size of a run's network. The store keeps none for an MLP, whose widths give it."""
+    return spec.size or mlp.size_from_widths(spec.widths, inputs, outputs, spec.layer_norm)
+
+
+def is_piecewise_linear(spec: RunSpec) -> bool:
+    return family_of(spec).is_dense and spec.activation == "relu" and not spec.layer_norm

@@ -1,0 +1,94 @@
+"""What every family of networks offers. tests/networks/test_families.py holds each to it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from parambudget.data.source import DataSource
+from parambudget.records.datasets import Description, Grid
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import MLP, Model, RunSpec, Size
+from parambudget.study.model import Training
+from parambudget.system.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+@dataclass(frozen=True)
+class Network:
+    """An architecture with its widths solved, for one dataset."""
+
+    widths: tuple[int, ...]
+    size: Size
+    model: Model = MLP
+    init: str | None = None  # in place of the study's
+    takes_one: bool = True  # example as a training batch, which batch normalisation does not
+
+
+class Family(ABC):
+    """Methods import torch only when called, since planning and the fast engine need none."""
+
+    title: str  # as a table names it
+    unused_settings: tuple[str, ...] = ()  # of `training`
+    is_dense = False  # a chain of linear layers, as exact arithmetic and some norms need
+
+    @abstractmethod
+    def design(self, architecture: Any, data: DataSource, training: Training) -> Network:
+        """Solve the widths. The message of a refusal continues the architecture's name."""
+
+    @abstractmethod
+    def build(self, spec: RunSpec, data: Description) -> nn.Module:
+        """Make the module with its initial weights. Torch's generator is seeded by the caller."""
+
+    @abstractmethod
+    def widths_in_words(self, widths: Sequence[str]) -> str: ...
+
+    def methods_text(self, grids: Sequence[Grid]) -> str:
+        """What a paper's methods say about the family, for examples of these shapes."""
+        return ""
+
+    def enough_units(self, outputs: int) -> int:
+        """The report warns of a solved layer that has fewer units than this."""
+        return 0
+
+    def initial_network(
+        self, spec: RunSpec, data: Description, code_folder: Path = Path()
+    ) -> nn.Module:
+        from parambudget.networks.builders.generic import seeded_for_building
+
+        with seeded_for_building(spec):
+            return self.build(spec, data)
+
+    def initial_weights(self, spec: RunSpec, data: Description) -> Arrays:
+        from parambudget.networks.builders.generic import on_the_host
+
+        return on_the_host(self.initial_network(spec, data).state_dict())
+
+    def network_with(
+        self, weights: Arrays, spec: RunSpec, data: Description, code_folder: Path = Path()
+    ) -> nn.Module:
+        import torch
+
+        network = self.initial_network(spec, data, code_folder)
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return network
+
+    def running(self, spec: RunSpec) -> AbstractContextManager[None]:
+        """The context in which a network of the family is trained or measured."""
+        return nullcontext()
+
+
+def required_grid(family: str, data: DataSource) -> Grid:
+    if not data.grid:
+        raise InputError(
+            f"is {family}, which needs images or sequences, and {data.folder} is a table or has "
+            "axes of unclear meaning. Use `family: mlp`, or save the data as NPZ and name its "
+            "`axes` under `dataset`, such as [length]."
+        )
+    return data.grid

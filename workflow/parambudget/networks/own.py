@@ -1,0 +1,120 @@
+"""A user's own model, whose width a child process fits to the budget once for each code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from parambudget.data.source import DataSource
+from parambudget.networks.interface import Family, Network
+from parambudget.networks.user_code import failure_of, import_same_code, importing_from
+from parambudget.records.datasets import Description, Grid
+from parambudget.records.specs import Model, RunSpec
+from parambudget.study.architectures import OwnModel
+from parambudget.study.model import Training
+from parambudget.system.errors import InputError
+from parambudget.system.files import value_checksum, write_atomically
+from parambudget.system.fingerprints import code_checksum, fingerprint
+from parambudget.system.layout import CACHE, PACKAGE
+from parambudget.system.processes import ask, python_path
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Request(BaseModel):
+    """What planning asks the child process that fits a width."""
+
+    model: Model
+    budget: int
+    inputs: int
+    outputs: int
+
+
+class Fit(BaseModel):
+    network: Network
+    files: tuple[str, ...]  # of its model's sources
+
+
+class UsersModel(Family):
+    title = "own model"
+    unused_settings = ("init", "activation", "dropout", "residual", "layer_norm")
+
+    def design(self, architecture: OwnModel, data: DataSource, training: Training) -> Network:
+        options = (("depth", architecture.depth),) if architecture.depth else ()
+        model, budget = Model(architecture.family, data.grid, options), architecture.budget or 0
+        request = Request(model=model, budget=budget, inputs=data.inputs, outputs=data.outputs)
+        return _fit(request).network
+
+    def build(self, spec: RunSpec, data: Description) -> nn.Module:
+        from parambudget.networks.builders.own import build
+
+        return build(spec, data)
+
+    def initial_network(
+        self, spec: RunSpec, data: Description, code_folder: Path = Path()
+    ) -> nn.Module:
+        with importing_from(code_folder):
+            try:
+                # Before the seeding, since a module may seed or draw when it is first imported.
+                import_same_code(spec.model)
+            except (ImportError, SyntaxError) as error:
+                raise InputError(
+                    f"{failure_of(spec.model.family, error)}. Put the run's code into "
+                    f"{code_folder.absolute()}."
+                ) from error
+            return super().initial_network(spec, data)
+
+    @contextmanager
+    def running(self, spec: RunSpec) -> Iterator[None]:
+        """Let the model import while it runs, and name the user's line if it fails."""
+        try:
+            with importing_from(Path()):
+                yield
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{failure_of(spec.model.family, error)}. Mend that, and repeat the command."
+            ) from error
+
+    def widths_in_words(self, widths: Sequence[str]) -> str:
+        return f"width {widths[0]}"
+
+    def methods_text(self, grids: Sequence[Grid]) -> str:
+        return (
+            "A model that is named by its function has the initial weights and the layers that "
+            "this function gives it, whatever is said here of the others."
+        )
+
+
+def _fit(request: Request) -> Fit:
+    question, family = request.model_dump_json(), request.model.family
+    # With the folders, since a copy of them has files of its own.
+    folders = [str(Path.cwd()), python_path()]
+    key = value_checksum([question, folders, fingerprint(PACKAGE / "networks/builders/fitting.py")])
+    cache_file = CACHE / "models" / f"{key[:16]}.json"
+    if fit := _still_valid(cache_file):
+        return fit
+    try:
+        reply = ask(
+            "parambudget.networks.builders.fitting", question.encode(), f"building {family}"
+        )
+    except InputError as error:
+        raise InputError(f"cannot be built: {error}") from error
+    with suppress(OSError):
+        write_atomically(cache_file, reply)
+    return Fit.model_validate_json(reply)
+
+
+def _still_valid(cache_file: Path) -> Fit | None:
+    with suppress(OSError, ValueError, SyntaxError):
+        fit = Fit.model_validate_json(cache_file.read_bytes())
+        checksums = [checksum for _, checksum in fit.network.model.sources]
+        if [code_checksum(Path(file)) for file in fit.files] == checksums:
+            return fit
+    return None

@@ -1,0 +1,119 @@
+"""The transformer encoder over patches: its size, and its widths for a budget."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING
+
+from parambudget.data.source import DataSource
+from parambudget.networks.budget import checked_budget
+from parambudget.networks.interface import Family, Network, required_grid
+from parambudget.records.datasets import Description, Grid, grid_words
+from parambudget.records.specs import Model, RunSpec, Size
+from parambudget.study.architectures import Transformer
+from parambudget.study.model import Training
+from parambudget.system.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+MAX_PATCHES = 1024
+
+_PATCHES_BY_DEFAULT = 64  # at most
+_UNITS_FOR_EACH_WIDTH = 2  # of a feed-forward part, before it is fitted to the budget
+
+
+class PatchTransformer(Family):
+    title = "transformer"
+    unused_settings = ("residual", "layer_norm")  # it always has both
+
+    def design(self, architecture: Transformer, data: DataSource, training: Training) -> Network:
+        grid, heads = required_grid("a transformer", data), architecture.heads
+        patch = architecture.patch or default_patch(grid)
+        if not 2 <= (patches := patch_count(grid.sides, patch)) <= MAX_PATCHES:
+            raise InputError(
+                f"has patches of side {patch:,}, of which {grid_words(grid)} makes {patches:,}. "
+                f"Attention needs from 2 to {MAX_PATCHES:,}. Change its `patch`."
+            )
+        encoder = Encoder(grid, data.outputs, architecture.depth, heads, patch)
+        widths = encoder.solve(checked_budget(architecture, encoder.smallest_budget(), data))
+        model = Model("transformer", grid, (("heads", heads), ("patch", patch)))
+        return Network(widths, encoder.size(widths), model)
+
+    def build(self, spec: RunSpec, data: Description) -> nn.Module:
+        from parambudget.networks.builders.transformer import build
+
+        return build(spec, data)
+
+    def widths_in_words(self, widths: Sequence[str]) -> str:
+        return f"width {widths[0]}, feed-forward units {', '.join(widths[1:])}"
+
+    def methods_text(self, grids: Sequence[Grid]) -> str:
+        return (
+            "A transformer embeds each patch linearly and adds a learned position. Its blocks "
+            "always normalise first and have residual connections, and the mean of the normalised "
+            "patches goes into one linear layer."
+        )
+
+
+def patch_count(sides: Sequence[int], patch: int) -> int:
+    return math.prod(-(-side // patch) for side in sides)
+
+
+def default_patch(grid: Grid) -> int:
+    return next(n for n in count(1) if patch_count(grid.sides, n) <= _PATCHES_BY_DEFAULT)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A transformer but for its widths: that of the tokens, then each feed-forward part's."""
+
+    grid: Grid
+    outputs: int
+    depth: int
+    heads: int
+    patch: int
+
+    def size(self, widths: Sequence[int]) -> Size:
+        (width, *hidden), tokens = widths, patch_count(self.grid.sides, self.patch)
+        values = self.grid.channels * self.patch ** len(self.grid.sides)
+        weights = sum(4 * width**2 + 2 * width * units for units in hidden)
+        attention = len(hidden) * 2 * tokens**2 * width
+        return Size(
+            first_layer=(values + 1 + tokens) * width,
+            later_layers=weights + sum(5 * width + units for units in hidden),
+            output_layer=(width + 1) * self.outputs,
+            normalisation=2 * width * (2 * len(hidden) + 1),
+            flops=2 * (tokens * (values * width + weights) + attention + width * self.outputs),
+            activations=tokens * sum(8 * width + units + self.heads * tokens for units in hidden),
+        )
+
+    def smallest_budget(self) -> int:
+        return self._ideal_count(self._narrowest)
+
+    def solve(self, budget: int) -> tuple[int, ...]:
+        """The tokens' width comes as near as the heads allow, and the units make up the rest."""
+        widths = count(self._narrowest, self.heads)
+        above = next(width for width in widths if self._ideal_count(width) >= budget)
+        # A step of `heads` up may leave too little for the feed-forward parts.
+        near = (
+            width
+            for width in (above - self.heads, above)
+            if width >= self._narrowest
+            and self.size([width] * (self.depth + 1)).parameters <= budget
+        )
+        width = min(near, key=lambda w: abs(math.log(self._ideal_count(w) / budget)))
+        left = budget - self.size((width, *[0] * self.depth)).parameters
+        each, more = divmod(round(left / (2 * width + 1)), self.depth)
+        return width, *(each + (block < more) for block in range(self.depth))
+
+    @property
+    def _narrowest(self) -> int:
+        """The least width. Normalising fewer than three values would leave at most their order."""
+        return self.heads * -(-3 // self.heads)
+
+    def _ideal_count(self, width: int) -> int:
+        return self.size((width, *[_UNITS_FOR_EACH_WIDTH * width] * self.depth)).parameters

@@ -1,0 +1,1 @@
+"""The frozen values that pass between the layers, and the random streams."""

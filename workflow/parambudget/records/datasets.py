@@ -1,0 +1,107 @@
+"""A dataset as a network sees it: its arrays, its sizes, and the shape of an example."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+_MOST_COLOURS = 4
+
+EVALUATION_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The network sees (value - mean) / sd."""
+
+    mean: float
+    sd: float
+
+
+@dataclass(frozen=True)
+class Description:
+    train_examples: int
+    test_examples: int
+    inputs: int
+    classes: tuple[int | float | str, ...]  # the label in the files for each output of the network
+    scaling: Scaling | None  # of pixel / 255, for IDX files
+    target: Scaling | None = None  # for regression, which has no classes
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1
+
+
+@dataclass(frozen=True)
+class Split:
+    inputs: NDArray[np.float32]
+    labels: NDArray[Any]  # int64 positions in Description.classes, or the scaled target as float32
+
+
+@dataclass(frozen=True)
+class Dataset:
+    description: Description
+    train: Split
+    test: Split
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {
+            "train_inputs": self.train.inputs,
+            "train_labels": self.train.labels,
+            "test_inputs": self.test.inputs,
+            "test_labels": self.test.labels,
+        }
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How an example's inputs are arranged, if they are an image or a sequence."""
+
+    channels: int
+    sides: tuple[int, ...]  # a sequence's length, or an image's height and width
+    channels_last: bool = False  # in the flat inputs
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """An example's shape as torch's convolutions take it."""
+        return self.channels, *self.sides
+
+
+def named_grid(shape: Sequence[int], axes: Sequence[str]) -> Grid:
+    sizes = dict(zip(axes, shape, strict=True))
+    channels = sizes.pop("channels", 1)
+    return Grid(channels, tuple(sizes.values()), channels > 1 and axes[-1] == "channels")
+
+
+def image_grid(shape: Sequence[int]) -> Grid | None:
+    """Read a shape as an image. None unless it can be one in just one way."""
+    if len(shape) == 2:
+        return named_grid(shape, ("height", "width"))
+    if len(shape) != 3 or (shape[0] <= _MOST_COLOURS) == (shape[2] <= _MOST_COLOURS):
+        return None
+    first = shape[0] <= _MOST_COLOURS
+    return named_grid(
+        shape, ("channels", "height", "width") if first else ("height", "width", "channels")
+    )
+
+
+def grid_words(grid: Grid) -> str:
+    kind = "a sequence of length" if len(grid.sides) == 1 else "an image of"
+    plural = "s" * (grid.channels > 1)
+    return f"{kind} {' × '.join(map(str, grid.sides))} with {grid.channels:,} channel{plural}"
+
+
+@dataclass(frozen=True)
+class Alteration:
+    """How a study changes the training part: a subset, or random labels."""
+
+    subset: int | None
+    random_labels: float
+    seed: int

@@ -1,0 +1,45 @@
+"""What training makes of a run: its scores after each epoch, and its weights.
+
+Accuracies are fractions.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Score:
+    loss: float  # cross-entropy, or the squared error of the scaled target
+    accuracy: float | None  # None for regression
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An epoch's right answers, each taken before its batch's update."""
+
+    steps: tuple[int, ...]  # counted from the epoch's start; the last is its end
+    correct: tuple[int, ...]  # in the epoch's batches up to that step
+
+
+@dataclass(frozen=True)
+class Epoch:
+    running: Score  # over the epoch's examples, each taken before its batch's update
+    test: Score
+    train: Score | None  # a full pass over the training set, after some epochs only
+    seconds: float  # the updates alone; runs that train together share theirs evenly
+    curve: Curve | None = None  # regression and earlier training code have none
+
+
+History = tuple[Epoch, ...]
+
+
+@dataclass(frozen=True)
+class State:
+    """All that the next step depends on, named as in the `state_dict`s of PyTorch."""
+
+    weights: Arrays
+    optimizer: Arrays  # by "<position of the parameter>.<name>"; empty before the first step

@@ -1,0 +1,145 @@
+"""A run before it is trained: all that decides its result, and its name in messages."""
+
+from collections.abc import Sequence
+from dataclasses import MISSING, dataclass, field, fields, replace
+from itertools import groupby
+
+from parambudget.records.datasets import Grid
+
+_CONSTRUCTION = "construction "
+# The optional settings that these engines implement. The reference engine takes all others.
+_IN_THE_FAST_ENGINE = {"momentum", "weight_decay"}
+_IN_THE_STACKED_ENGINE = {"momentum", "weight_decay", "dropout", "residual", "layer_norm"}
+
+
+@dataclass(frozen=True)
+class Model:
+    """What defines a network besides its widths. The default is an MLP."""
+
+    family: str = "mlp"  # or the import path of a user's function
+    grid: Grid | None = None
+    options: tuple[tuple[str, int], ...] = ()
+    sources: tuple[tuple[str, str], ...] = ()  # a user's modules, each with a hash of its code
+
+    @property
+    def kind(self) -> str:
+        """The family's name in the package, where all models of users are `own`."""
+        return "own" if ":" in self.family else self.family
+
+
+MLP = Model()
+
+
+@dataclass(frozen=True)
+class Size:
+    first_layer: int
+    later_layers: int
+    output_layer: int
+    normalisation: int
+    flops: int  # of one example's forward pass
+    activations: int  # the values that the forward pass computes
+
+    @property
+    def parameters(self) -> int:
+        return self.first_layer + self.later_layers + self.output_layer + self.normalisation
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """Everything that decides a run's result. A run's id is a hash of this."""
+
+    data: str  # the identity of the data's content
+    code: str  # the id of the training code
+    widths: tuple[int, ...]
+    seed: int
+    epochs: int
+    batch_size: int
+    optimizer: str
+    learning_rate: float
+    init: str
+    activation: str
+    # A default is what runs did before the setting existed, and stays out of their ids.
+    momentum: float = 0.0
+    weight_decay: float = 0.0
+    dropout: float = 0.0
+    residual: bool = False
+    layer_norm: bool = False
+    model: Model = MLP
+    size: Size | None = field(default=None, compare=False)  # follows from the rest
+
+    @property
+    def extras(self) -> set[str]:
+        """The optional settings that are not at their defaults."""
+        return {name for name, default in _DEFAULTS.items() if getattr(self, name) != default}
+
+    @property
+    def suits_fast_engine(self) -> bool:
+        return self.extras <= _IN_THE_FAST_ENGINE and self.activation in ("relu", "tanh")
+
+    @property
+    def suits_stacked_engine(self) -> bool:
+        return self.extras <= _IN_THE_STACKED_ENGINE
+
+    @property
+    def stream_seed(self) -> int:
+        """The seed of the run's random streams, which networks of equal widths must not share."""
+        if self.model != MLP:
+            text = f"{self.seed} {self.model.family} {self.model.options}"
+        elif construction_noise(self.init) is not None:
+            text = f"{self.seed} {self.init}"
+        else:
+            return self.seed
+        return int.from_bytes(text.encode(), "big")
+
+
+_DEFAULTS = {f.name: f.default for f in fields(RunSpec) if f.compare and f.default is not MISSING}
+
+
+def construction_init(noise: float) -> str:
+    """The `init` of a run that starts from the tent network, with this much noise."""
+    return f"{_CONSTRUCTION}{abs(noise)!r}"
+
+
+def construction_noise(init: str) -> float | None:
+    """The noise that such an `init` names, or None for a random start."""
+    return float(init.removeprefix(_CONSTRUCTION)) if init.startswith(_CONSTRUCTION) else None
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    id: str
+    architecture: str
+    spec: RunSpec
+    condition: str = ""
+    # The trials that choose its learning rate. Until they have, the rate and the id are stand-ins.
+    sweep: tuple["PlannedRun", ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def is_trial(self) -> bool:
+        """Trials have negative seeds, so they share none with the reported runs."""
+        return self.spec.seed < 0
+
+    @property
+    def group(self) -> str:
+        trial = f"trying learning_rate={self.spec.learning_rate}" if self.is_trial else ""
+        details = ", ".join(filter(None, [self.condition, trial]))
+        return f"{self.architecture} ({details})" if details else self.architecture
+
+    @property
+    def label(self) -> str:
+        return f"{self.group}, seed {self.spec.seed}"
+
+
+def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
+    """Group the consecutive runs that differ in their seeds alone."""
+    return [list(seeds) for _, seeds in groupby(runs, lambda run: replace(run.spec, seed=0))]
+
+
+def describe(runs: Sequence[PlannedRun]) -> str:
+    if len(runs) == 1:
+        return runs[0].label
+    if len({run.group for run in runs}) == 1:
+        return f"{runs[0].group}, {len(runs):,} seeds"
+    names = {run.architecture for run in runs}
+    whose = runs[0].architecture if len(names) == 1 else f"{len(names)} architectures"
+    return f"{len(runs):,} runs of {whose}"

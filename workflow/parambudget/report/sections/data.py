@@ -1,0 +1,130 @@
+"""What the report says about data that was read or generated."""
+
+from markupsafe import Markup
+
+from parambudget.data.account import ColumnAccount
+from parambudget.data.baselines import Baseline
+from parambudget.data.profile import Profile
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
+from parambudget.report.section import (
+    Piece,
+    ReportSection,
+)
+from parambudget.report.wording import (
+    MISSING,
+    amount,
+    axis_label,
+    capitalised,
+    counted,
+    listed,
+    significant,
+    with_unit,
+)
+
+
+def data_section(inputs: ReportInputs) -> list[Markup]:
+    if not inputs.provenance.varied_data:
+        return _described(inputs)
+    return [folded(name, *_described(part)) for name, part in inputs.by_data().items()]
+
+
+def _described(inputs: ReportInputs) -> list[Markup]:
+    profile, data = inputs.profile, inputs.provenance.data
+    assert profile
+    account, left_out = profile.account, profile.account.all_left_out()
+    overview = [
+        *(("Source", file) for file in account.files),
+        ("Task", f"{capitalised(inputs.task.name)}, {account.task}"),
+        (
+            "Examples",
+            f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
+        ),
+        ("Split", account.split),
+        ("In both parts", _repeats(profile) or "No test example has a training example's inputs."),
+        ("Inputs", f"{data.inputs:,}. {account.inputs}"),
+        ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
+    ]
+    classes = [[c.label, f"{c.train:,}", f"{c.test:,}"] for c in profile.classes]
+    columns = Table(
+        ["Column", "Read as", "Details", "Missing"], [*map(_column, account.columns)], 3
+    )
+    baselines = [
+        [
+            capitalised(b.model),
+            b.note,
+            MISSING if b.score is None else amount(inputs.task.test, b.score),
+        ]
+        for b in (profile.trivial, profile.linear)
+    ]
+    return [
+        facts(overview),
+        titled("Baselines", Table(["Model", "", axis_label(inputs.task.test)], baselines, 2)),
+        titled("Classes", Table(["Class", "Training examples", "Test examples"], classes)),
+        titled("Columns", columns),
+    ]
+
+
+def data_findings(inputs: ReportInputs) -> list[str]:
+    if not (profile := inputs.profile):
+        return []
+
+    def scored(baseline: Baseline) -> str:
+        if baseline.score is None:
+            return ""
+        rough = " (a rough fit)" if baseline.note else ""
+        return f"{with_unit(inputs.task.test, baseline.score)} for {baseline.model}{rough}"
+
+    scores = listed(filter(None, map(scored, (profile.trivial, profile.linear))))
+    lacks = {
+        "Never seen in training, and so never got right": [
+            c for c in profile.classes if not c.train
+        ],
+        "With one training example only": [c for c in profile.classes if c.train == 1],
+        "Without a test example": [c for c in profile.classes if not c.test],
+    }
+    return [
+        f"For scale, the {inputs.task.test.words} is {scores}.",
+        _repeats(profile),
+        " ".join(
+            f"{lack}: the class{'es' * (len(own) > 1)} {listed(f'“{c.label}”' for c in own)}."
+            for lack, own in lacks.items()
+            if own
+        ),
+        *profile.account.cautions,
+    ]
+
+
+def _repeats(profile: Profile) -> str:
+    if not profile.repeated_inputs:
+        return ""
+    count = (
+        f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
+        f"training part, {profile.repeated_rows:,} of them with the same target."
+    )
+    if not profile.repeated_rows:
+        return count
+    return f"{count} If those are copies, the test looks better than new data would."
+
+
+def _column(column: ColumnAccount) -> list[str]:
+    details = [column.note.replace("`", "")]
+    if column.mean is not None and column.sd is not None and column.fill is not None:
+        details.append(f"mean {significant(column.mean)}, SD {significant(column.sd)}")
+        details.append(f"missing as {significant(column.fill)}" if column.missing else "")
+    if column.categories:
+        names = ("(missing)" if name is None else name for name in column.categories)
+        details.append(f"{len(column.categories):,}: {listed(names)}")
+    missing = f"{column.missing:,}" if column.kind in ("number", "categories") else MISSING
+    return [column.name, column.kind, "; ".join(filter(None, details)), missing]
+
+
+SECTION = ReportSection(
+    """
+    ## The data
+
+    As it was read or made. `data.json` has all of this in full.
+    """,
+    Piece("data", lambda inputs: Markup().join(data_section(inputs))),
+    when=lambda inputs: inputs.profile,
+)

@@ -1,0 +1,125 @@
+"""Each measure of the trained networks against their gap."""
+
+from matplotlib.figure import Figure
+
+from parambudget.analysis.gap_correlations import MEASURES, measures_by_run
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import (
+    Table,
+    table,
+)
+from parambudget.report.section import (
+    ReportSection,
+    figure_piece,
+    measured,
+)
+from parambudget.report.sections.norms import NORM_NAMES
+from parambudget.report.style import (
+    add_architecture_legend,
+    draw_runs,
+    make_logarithmic,
+    new_panels,
+    say_empty,
+    wrapped,
+)
+from parambudget.report.wording import MISSING, amount, scale
+from parambudget.study.measures import GAP_TABLE
+
+_NAMES = NORM_NAMES | {
+    "parameters": "Parameters",
+    "count_slack": "Count bound on the gap",
+    "regions": "Linear regions",
+    "margin": "Classification margin",
+    "path_norm_per_margin": "Path norm ÷ margin",
+    "test_bound": "Test-set bound",
+}
+_IN_PERCENT = {"count_slack": "Gap in points", "test_bound": "Error in %"}
+_LOGARITHMIC_FROM = 30  # the ratio of the largest value to the smallest
+
+
+def measures_against_gap(inputs: ReportInputs) -> Figure:
+    runs, names = measures_by_run(inputs.runs, inputs.inside), inputs.study.architectures
+    measures = [m for m in MEASURES if m in runs and (m == "parameters" or runs[m].count())]
+    titles = [_NAMES[measure] for measure in measures]
+    figure, panels = new_panels("Which measures follow the gap?", "", titles, shared=False)
+    gaps = scale(inputs.task.gap) * runs["gap"]
+    for measure, axes in zip(measures, panels.values(), strict=True):
+        values = runs[measure] * (100 if measure in _IN_PERCENT else 1)
+        for position, name in enumerate(names):
+            own = runs["architecture"] == name
+            draw_runs(axes, gaps[own], values[own], position)
+        label = _IN_PERCENT.get(measure, "Value")
+        axes.set_ylabel(label)
+        if runs.empty:
+            say_empty(axes, "No run finished")
+        elif 0 < _LOGARITHMIC_FROM * values.min() < values.max():
+            make_logarithmic(axes)
+            axes.set_ylabel(f"{label} (logarithmic)")
+        elif 0 <= values.min() < float("inf"):
+            axes.set_ylim(0, 1.08 * values.max() or 1)
+        axes.sharex(figure.axes[0])
+        axes.set_xlabel(f"Gap ({inputs.task.gap.unit})")
+    add_architecture_legend(figure, list(map(wrapped, names)))
+    return figure
+
+
+def correlations_table(inputs: ReportInputs) -> Table:
+    columns = {"tau": "τ over all runs", "tau_within_architecture": "Within an architecture"}
+    if inputs.study.vary.varied():
+        columns["tau_within_condition"] = "Within a condition"
+    rows = [
+        [
+            _NAMES[row["measure"]],
+            f"{row['runs']:,}",
+            *(f"{row[c]:+z.2f}".replace("+nan", MISSING).replace("-", "−") for c in columns),
+        ]
+        for row in inputs.inside[GAP_TABLE].to_dict("records")
+    ]
+    return Table(["Measure", "Runs", *columns.values()], rows)
+
+
+def gap_findings(inputs: ReportInputs) -> list[str]:
+    """Say how random labels move the first network's gap; no outcome chooses the network."""
+    name, parts = (
+        next(iter(inputs.study.architectures)),
+        next(iter(inputs.series_over("random_labels").values())),
+    )
+    runs = {part.condition: part.ok_runs(name) for part in parts if len(part.ok_runs(name))}
+    if len(runs) < 2:
+        return []
+    gaps = {condition: own["full_pass_gap"].mean() for condition, own in runs.items()}
+    low, high = (
+        f"{amount(inputs.task.gap, gaps[condition])} points ({condition})"
+        for condition in (min(gaps, key=gaps.__getitem__), max(gaps, key=gaps.__getitem__))
+    )
+    count = next(iter(runs.values()))["parameters"].iloc[0]
+    return [
+        f"With the same {count:,} parameters, the mean full-pass gap of {name} runs from {low} "
+        f"to {high}."
+    ]
+
+
+SECTION = ReportSection(
+    """
+    ### Against the gap
+
+    Each mark is a run, under any condition, at the gap of its final weights. Kendall's τ is +1 if a
+    measure ranks the runs as their gaps do, and −1 if in reverse. It is also taken within each
+    group of runs, and averaged. A dash is a measure that is absent or does not vary there, and a
+    run counts only where it has the measure: dividing by the classification margin needs a positive
+    one. Following the gap is not bounding it, and with few runs τ is far from 0 by chance.
+    """,
+    ReportSection(
+        """
+        The test-set bound is made from the test error, which is part of the gap, so it foretells
+        nothing.
+        """,
+        when=measured("bounds"),
+    ),
+    figure_piece(
+        measures_against_gap,
+        lambda inputs: {"": inputs},
+        below=lambda inputs: table(correlations_table(inputs)),
+    ),
+    when=measured("regions", "norms", "bounds"),
+)

@@ -1,0 +1,127 @@
+"""Whether the effect of architecture changes between conditions."""
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from parambudget.analysis.groups import groups_of
+from parambudget.analysis.metrics import Metric
+from parambudget.analysis.statistics import sum_of_means
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table
+from parambudget.report.section import (
+    Piece,
+    ReportSection,
+    figure_piece,
+)
+from parambudget.report.sections.comparisons import (
+    for_each_metric,
+    interval_words,
+    verdict_cell,
+    widest_difference,
+)
+from parambudget.report.style import (
+    add_architecture_legend,
+    beside,
+    look,
+    new_figure,
+    wrapped,
+)
+from parambudget.report.wording import amount, axis_label, counted, p_value, scale
+
+_MOST_CHANGES = 10
+
+
+def across_conditions(inputs: ReportInputs) -> Figure:
+    metric, parts, names = inputs.primary, inputs.by_condition(), inputs.study.architectures
+    labels = [part.condition.replace(", ", "\n") for part in parts]
+    row_inches = max(0.5, 0.16 * len(names), 0.2 * len(labels[0].splitlines()))
+    question = "Does the effect of architecture change between conditions?"
+    figure = new_figure(question, "", 1.3 + min(40, row_inches * len(parts)))
+    axes, cut_off = figure.subplots(), False
+    for row, part in enumerate(parts):
+        for position, group in enumerate(groups_of(part.runs, metric)):
+            height = row + beside(position, len(names), 0.8)
+            colour, values = look(position).colour, scale(metric) * group.values
+            axes.plot(values, np.full(len(values), height), "|", color=colour, alpha=0.5, ms=5)
+            marker = "x" if group.unreached else look(position).marker
+            axes.plot(scale(metric) * group.mean, height, marker, color=colour)
+            cut_off |= bool(group.unreached)
+            if not group.unreached and (mean := sum_of_means([values])):
+                axes.hlines(height, *mean.interval(), color=colour)
+    axes.set_yticks(range(len(parts)), labels)
+    axes.set_yticks(np.arange(len(parts) - 1) + 0.5, minor=True)
+    axes.tick_params(axis="y", which="minor", length=0)
+    axes.grid(False, axis="y")
+    axes.grid(True, axis="y", which="minor")
+    xlabel = f"{axis_label(metric)}: seeds, and their mean with its 95% interval"
+    if cut_off:
+        xlabel += "\n× is a lower bound: some runs never got there"
+    axes.set(xlabel=xlabel, ylim=(len(parts) - 0.5, -0.5))
+    add_architecture_legend(figure, list(map(wrapped, names)))
+    return figure
+
+
+def changes_table(inputs: ReportInputs, metric: Metric) -> Table:
+    """The changes with the smallest p. Many tie at 1, and are ordered by their intervals."""
+    changes = inputs.changes(metric)
+    vagueness = (changes["high"] - changes["low"]) / changes["change"].abs()
+    ordered = changes.assign(vagueness=vagueness).sort_values(["p_adjusted", "vagueness"])
+    rows = [
+        [
+            *(row[column] for column in ("a", "b", "condition_1", "condition_2")),
+            verdict_cell(row["verdict"], row["note"]),
+            amount(metric, row["change"], "+"),
+            interval_words(metric, row["low"], row["high"]),
+            p_value(row["p_adjusted"]),
+        ]
+        for row in ordered.head(_MOST_CHANGES).to_dict("records")
+    ]
+    numbers = [f"Change of a − b ({metric.unit})", "95% interval", "Adjusted p"]
+    return Table(["a", "b", "From", "To", "Verdict", *numbers], rows, text_columns=5)
+
+
+def interaction_sentence(inputs: ReportInputs) -> str:
+    metric, subject = inputs.primary, f"effect of architecture on {inputs.primary.words}"
+    changes = inputs.changes(metric)
+    tested = changes.dropna(subset="p_adjusted")
+    if changes.empty:
+        return ""
+    if tested.empty:
+        return f"Whether the {subject} changes between conditions could not be tested."
+    row = tested.sort_values("p_adjusted", kind="stable").iloc[0]
+    if row["verdict"] == "changes":
+        return (
+            f"The {subject} changes between conditions. Most clearly, {row['a']} minus {row['b']} "
+            f"moves by {amount(metric, row['change'], '+')} {metric.unit} from "
+            f"{row['condition_1']} to {row['condition_2']} "
+            f"(adjusted p: {p_value(row['p_adjusted'])})."
+        )
+    scope = "" if len(tested) == len(changes) else f"in the {len(tested):,} cases with a test, "
+    return (
+        f"The runs do not show that the {subject} changes between conditions, even where verdicts "
+        f"differ; {scope}the intervals allow changes of up to {widest_difference(inputs, tested)}."
+    )
+
+
+def _tables(inputs: ReportInputs) -> Markup:
+    def title(metric: Metric) -> str:
+        tests = len(inputs.changes(metric))
+        return f"{min(tests, _MOST_CHANGES)} of {counted(tests, 'case')}, by p"
+
+    return for_each_metric(inputs, changes_table, title)
+
+
+SECTION = ReportSection(
+    """
+    ### Between conditions
+
+    Two different verdicts do not show that the effect of architecture has changed: one may have
+    just missed the mark. The test for that takes the difference of two architectures, and asks
+    whether it moves from one condition to another. The p-values allow for all pairs of
+    architectures and of conditions.
+    """,
+    figure_piece(across_conditions, lambda inputs: {"": inputs}),
+    Piece("interactions", _tables),
+    when=lambda inputs: len(inputs.interactions),
+)

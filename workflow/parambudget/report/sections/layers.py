@@ -1,0 +1,182 @@
+"""Figures of each layer's gradients and units. Diverged runs appear in none."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import (
+    element,
+)
+from parambudget.report.section import (
+    Piece,
+    ReportSection,
+    figure_piece,
+    measured,
+)
+from parambudget.report.style import (
+    add_architecture_legend,
+    beside,
+    draw_runs,
+    look,
+    make_logarithmic,
+    new_figure,
+    new_panels,
+    say_empty,
+    wrapped,
+)
+from parambudget.report.wording import counted
+
+# Without its pale end.
+_BY_DEPTH = ListedColormap(colormaps["viridis"](np.linspace(0, 0.85, 256)))
+_SIDE_BY_SIDE = 0.3  # of the distance between two layers
+
+
+def gradient_norms(inputs: ReportInputs) -> Figure:
+    return _over_training(
+        inputs, "Does the gradient reach every layer?", "gradient_norm", "Gradient norm"
+    )
+
+
+def update_sizes(inputs: ReportInputs) -> Figure:
+    return _over_training(
+        inputs, "How far does a step move each layer?", "update_ratio", "Update ÷ weights"
+    )
+
+
+def dead_units(inputs: ReportInputs) -> Figure:
+    units = inputs.inside["units"]
+    shares = (100 * units["dead_units"] / units["relu_units"]).astype(float)
+    return _over_layers(
+        inputs, "How many units never fire?", shares, "Dead ReLU units (% of the layer)"
+    )
+
+
+def effective_rank(inputs: ReportInputs) -> Figure:
+    ranks = inputs.inside["units"]["effective_rank"]
+    return _over_layers(inputs, "How many directions does each layer use?", ranks, "Effective rank")
+
+
+def _over_training(inputs: ReportInputs, question: str, column: str, label: str) -> Figure:
+    figure, panels = new_panels(
+        question, inputs.condition, list(inputs.study.architectures), shared=True
+    )
+    for name, axes in panels.items():
+        rows = inputs.ok_rows(inputs.inside["gradients"], name)
+        medians = rows.groupby(["epoch", "layer"])[column].median()
+        if not (medians > 0).any():
+            say_empty(axes, "Nothing above zero" if len(rows) else "No run finished")
+            continue
+        curves = medians.where(medians > 0).unstack()
+        for depth, layer in zip(np.linspace(0, 1, curves.shape[1]), curves, strict=True):
+            axes.plot(curves[layer], ".-", color=_BY_DEPTH(depth), lw=1.1, ms=3)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5]))
+    if drawn := [axes for axes in panels.values() if axes.lines]:
+        make_logarithmic(drawn[0])
+    figure.supxlabel("Epochs done", fontsize="medium")
+    figure.supylabel(f"{label} (logarithmic)", fontsize="medium")
+    key = figure.colorbar(
+        ScalarMappable(cmap=_BY_DEPTH), ax=list(panels.values()), aspect=30, pad=0.02
+    )
+    key.set_ticks([0, 1], labels=["first\nlayer", "output\nlayer"])
+    return figure
+
+
+def _over_layers(
+    inputs: ReportInputs, question: str, values: "pd.Series[float]", label: str
+) -> Figure:
+    figure, names = new_figure(question, inputs.condition, 3.8), inputs.study.architectures
+    axes, rows = (
+        figure.subplots(),
+        inputs.inside["units"].assign(value=values).dropna(subset="value"),
+    )
+    for position, name in enumerate(names):
+        own, style = rows[rows["architecture"] == name], look(position)
+        places = own["layer"] + beside(position, len(names), _SIDE_BY_SIDE)
+        draw_runs(axes, places, own["value"], position)
+        means = own["value"].groupby(places).mean()
+        axes.plot(means, color=style.colour, marker=style.marker, clip_on=False)
+    if rows.empty:
+        say_empty(axes, "No finished run has a layer with this measure")
+    else:
+        axes.set(
+            xlim=(0.5, rows["layer"].max() + 0.5), ylim=(0, 1.08 * max(1, rows["value"].max()))
+        )
+    axes.set(xlabel="Hidden layer", ylabel=label)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    add_architecture_legend(figure, list(map(wrapped, names)))
+    return figure
+
+
+def replay_sentence(inputs: ReportInputs) -> str:
+    exact = inputs.inside["gradients"].groupby("run")["exact_replay"].all()
+    if exact.all():
+        return "Every replay ended at its run's stored weights, bit for bit."
+    return (
+        f"{(~exact).sum():,} of {counted(len(exact), 'replay')} ended at other weights than the "
+        "stored run, as happens on a GPU, another processor or other libraries. Those had the same "
+        "start and batches, but are not the very runs of Table 1."
+    )
+
+
+SECTION = ReportSection(
+    """
+    ## Inside the networks
+
+    These figures describe the runs. Nothing in them is tested, and none shows why a network does
+    better. Diverged runs are left out.
+    """,
+    ReportSection(
+        """
+        A CNN's layer puts out all its channels at all its places. A transformer's first layer is
+        the embedding, and its last hidden layer is taken after the mean over patches. So heights
+        compare best within a family.
+        """,
+        when=lambda inputs: inputs.has_other_families,
+    ),
+    ReportSection(
+        """
+        ### Gradients
+
+        Each line is a layer, as the median over seeds. A point rests on a few batches, so single
+        dips mean little. A line far below the others is a layer that the gradient hardly reaches. A
+        norm also grows with the layer's number of parameters, so compare its course, not only its
+        height.
+        """,
+        figure_piece(gradient_norms),
+        """
+        ### Updates
+
+        The size of one step, as a share of the layer's weights: at 0.001, a step changes them by a
+        thousandth. A layer far below the others hardly moves. Adam rescales gradients, so a small
+        one need not mean a small step.
+        """,
+        figure_piece(update_sizes),
+        Piece("replays", lambda inputs: element("p", replay_sentence(inputs))),
+        when=measured("gradients"),
+    ),
+    ReportSection(
+        """
+        ### Dead units
+
+        A ReLU unit is dead if it is zero for every training example. Its parameters count in the
+        budget, but do nothing there. Open marks are seeds, and lines join their means. A layer
+        without a ReLU has no mark.
+        """,
+        figure_piece(dead_units),
+        """
+        ### Effective rank
+
+        About how many directions a layer's outputs spread over: k, if they vary equally in k and
+        not at all in the rest. It stays below the number of examples, and cannot exceed that of the
+        outputs. A value far below both means that the layer has compressed the data, or collapsed.
+        """,
+        figure_piece(effective_rank),
+        when=measured("units"),
+    ),
+    when=measured("gradients", "units", "similarity"),
+)

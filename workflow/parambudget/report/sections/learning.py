@@ -1,0 +1,171 @@
+"""Figures of the trained networks. Diverged runs appear in none."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from parambudget.analysis.metrics import REGRESSION
+from parambudget.analysis.statistics import sum_of_means
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.section import (
+    ReportSection,
+    figure_piece,
+)
+from parambudget.report.style import GREY, add_architecture_legend, look, new_figure, wrapped
+from parambudget.report.wording import as_percent, capitalised, level_unit, scale
+
+
+def learning_curves(inputs: ReportInputs) -> Figure:
+    task, factor = inputs.task, scale(inputs.task.test)
+    measure = f"{task.words} ({level_unit(task.test)})"
+    shown = [
+        (f"running_train_{task.score}", f"Running training {measure}", factor),
+        (task.test.name, f"Test {measure}", factor),
+        *([] if task is REGRESSION else [("test_loss", "Test loss (nats)", 1)]),
+    ]
+    figure = new_figure("How fast does each architecture learn?", inputs.condition, 3.6)
+    panels = figure.subplots(1, len(shown), sharex=True)
+    last = inputs.study.training.epochs
+    histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
+    for axes, (column, label, factor) in zip(panels, shown, strict=True):
+        for position, rows in enumerate(histories):
+            if not rows.empty:
+                curves = factor * rows.pivot(index="epoch", columns="seed", values=column)
+                _draw_curves(axes, curves, position)
+        axes.set(xlabel="Epoch", ylabel=label, xlim=(0.5, last + 0.5))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5], min_n_ticks=1))
+    add_architecture_legend(figure, _labels(inputs))
+    return figure
+
+
+def early_curves(inputs: ReportInputs) -> Figure:
+    threshold = inputs.study.analysis.threshold
+    question = f"How many steps does each architecture need to reach {as_percent(threshold)}?"
+    strip_inches = max(0.9, 0.18 * len(inputs.study.architectures))
+    figure = new_figure(question, inputs.condition, 3.9 + strip_inches)
+    above, below = figure.subplots(2, 1, sharex=True, height_ratios=(3, strip_inches))
+    for position, name in enumerate(inputs.study.architectures):
+        rows, runs = inputs.ok_rows(inputs.steps, name), inputs.ok_runs(name)
+        if not rows.empty:
+            curves = rows.pivot(index="step", columns="seed", values="recent_train_accuracy")
+            _draw_curves(above, 100 * curves, position)
+        reached = runs["steps_to_threshold"].dropna().astype(float)
+        cut_off = runs.loc[runs["steps_to_threshold"].isna(), "steps"].dropna().astype(float)
+        for steps, marker in ((reached, look(position).marker), (cut_off, "x")):
+            heights = position + np.linspace(-0.25, 0.25, len(steps))
+            below.plot(steps, heights, marker, color=look(position).colour, mfc="none", ms=4)
+    above.axhline(100 * threshold, color=GREY, ls="--", lw=1)
+    above.set(ylabel="Recent training accuracy (%)")
+    below.set(xlabel="Step (logarithmic)", ylabel="First at the\nthreshold", yticks=[])
+    below.set(ylim=(len(inputs.study.architectures) - 0.3, -0.7))
+    # Set by hand, since a condition without a curve has no positive step to scale by.
+    first, last = inputs.steps["step"].agg(["min", "max"]) if len(inputs.steps) else (1, 10)
+    below.set_xlim(first / 1.2, last * 1.2)
+    below.set_xscale("log")
+    below.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    below.xaxis.set_major_formatter("{x:,.0f}")
+    below.xaxis.set_minor_formatter(NullFormatter())
+    add_architecture_legend(figure, _labels(inputs))
+    return figure
+
+
+def accuracy_by_seed(inputs: ReportInputs) -> Figure:
+    task = inputs.task
+    panels = {task.test.name: f"Test {task.words} after the last epoch ({level_unit(task.test)})"}
+    return _seeds_figure(inputs, "Do the architectures differ by more than seeds do?", panels)
+
+
+def overfitting_gap(inputs: ReportInputs) -> Figure:
+    gap = inputs.task.gap
+    form = (
+        "test minus {} training RMSE"
+        if inputs.task is REGRESSION
+        else "{} training minus test accuracy"
+    )
+    kinds = {} if inputs.gap_by_full_pass else {gap.name: "running"}
+    panels = {
+        column: f"{capitalised(form.format(kind))} ({gap.unit})"
+        for column, kind in (kinds | {f"full_pass_{gap.name}": "full-pass"}).items()
+    }
+    return _seeds_figure(inputs, "How much does each architecture overfit?", panels)
+
+
+def _labels(inputs: ReportInputs) -> list[str]:
+    diverged = inputs.summary.set_index("architecture")["diverged"]
+    labels = (f"{name} ({count} diverged)" if count else name for name, count in diverged.items())
+    return [wrapped(str(label)) for label in labels]
+
+
+def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
+    colour, marker = look(position).colour, look(position).marker
+    opacity = min(0.35, max(0.02, 2 / curves.shape[1]))
+    # One epoch makes no line.
+    axes.plot(curves, "." if len(curves) == 1 else "-", color=colour, lw=0.6, alpha=opacity)
+    every = max(1, len(curves) // 20)
+    axes.plot(curves.mean(axis=1), color=colour, lw=1.4, marker=marker, ms=3, markevery=every)
+
+
+def _seeds_figure(inputs: ReportInputs, question: str, panels: dict[str, str]) -> Figure:
+    labels = _labels(inputs)
+    row_inches = max(0.45, 0.18 * max(len(label.splitlines()) for label in labels))
+    figure = new_figure(question, inputs.condition, 1.6 + row_inches * len(labels))
+    grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)
+    for axes, (column, label) in zip(grid[0], panels.items(), strict=True):
+        for position, name in enumerate(inputs.study.architectures):
+            _draw_seeds(axes, scale(inputs.task.test) * inputs.ok_runs(name)[column], position)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set(xlabel=label, ylim=(len(labels) - 0.5, -0.5))
+        axes.grid(False, axis="y")
+    key = {"one seed": Line2D([], [], color=GREY, marker="o", ls="", mfc="none")}
+    if len(inputs.study.seeds) > 1:
+        key["mean, with its 95% interval"] = Line2D([], [], color=GREY, marker="o")
+    figure.legend(key.values(), key, loc="outside lower center", ncols=2)
+    return figure
+
+
+def _draw_seeds(axes: Axes, values: "pd.Series[float]", position: int) -> None:
+    colour, marker = look(position).colour, look(position).marker
+    # Spread out a little, so that equal values stay visible.
+    heights = position + np.linspace(-0.25, -0.05, len(values))
+    axes.plot(values, heights, marker, color=colour, mfc="none", ms=5)
+    if len(values) > 1:
+        axes.plot(values.mean(), position + 0.15, marker, color=colour, ms=6)
+    if len(values) and (mean := sum_of_means([np.asarray(values, dtype=np.float64)])):
+        axes.hlines(position + 0.15, *mean.interval(), color=colour)
+
+
+SECTION = ReportSection(
+    """
+    ### Learning curves
+
+    Thin lines are single seeds, and marked lines are their means.
+    """,
+    figure_piece(learning_curves),
+    ReportSection(
+        """
+        ### The first steps
+
+        Each batch is scored before its update. Below the curves, a mark shows where each seed first
+        reaches the dashed threshold, and a cross where training ended for one that never did.
+        """,
+        figure_piece(early_curves),
+        when=lambda inputs: len(inputs.steps),
+    ),
+    """
+    ### Each seed on the test set
+
+    The intervals cover the noise of seeds on this one test set. Another test set would add noise of
+    its own.
+    """,
+    figure_piece(accuracy_by_seed),
+    """
+    ### The overfitting gap
+
+    The running score is taken while the weights still change. The full pass scores the final
+    weights on the whole training set.
+    """,
+    figure_piece(overfitting_gap),
+)

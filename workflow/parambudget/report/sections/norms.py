@@ -1,0 +1,112 @@
+"""The sizes of the weights, and what rescaling does to them."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import (
+    Table,
+    element,
+)
+from parambudget.report.section import (
+    Piece,
+    ReportSection,
+    figure_piece,
+    measured,
+    table_piece,
+)
+from parambudget.report.style import (
+    add_architecture_legend,
+    look,
+    make_logarithmic,
+    new_panels,
+    say_empty,
+    wrapped,
+)
+from parambudget.report.wording import counted, rough, rough_spread
+from parambudget.study.measures import RESCALING_FACTORS
+
+NORM_NAMES = {
+    "l2_norm": "L2 norm",
+    "spectral_product": "Spectral product",
+    "path_norm": "Path norm",
+}
+_NONE_RESCALED = "No finished run is a plain ReLU MLP"
+
+
+def norms_table(inputs: ReportInputs) -> Table:
+    margin = {} if inputs.provenance.data.target else {"margin": "Classification margin"}
+    columns = NORM_NAMES | margin
+    counts = inputs.parameters.set_index("architecture")["parameters"].to_dict()
+    rows = [
+        [name, f"{counts[name]:,}", *(rough_spread(own[column]) for column in columns)]
+        for name, own in inputs.inside["norms"].groupby("architecture", sort=False)
+    ]
+    return Table(["Architecture", "Parameters", *columns.values()], rows)
+
+
+def rescaled_networks(inputs: ReportInputs) -> Figure:
+    question, names = "Which norms describe the function?", inputs.study.architectures
+    figure, panels = new_panels(question, inputs.condition, list(NORM_NAMES.values()), shared=True)
+    rows = inputs.inside["rescaling"]
+    for column, axes in zip(NORM_NAMES, panels.values(), strict=True):
+        for position, name in enumerate(names):
+            medians = rows[rows["architecture"] == name].groupby("factor")[column].median()
+            axes.plot(medians, color=look(position).colour, marker=look(position).marker, ms=4)
+        ticks = RESCALING_FACTORS[::3]
+        axes.set(xscale="log", xlim=(ticks[0] / 2, ticks[-1] * 2), xlabel="Factor c (logarithmic)")
+        axes.set_xticks(ticks, [f"{c:,.0f}" if c >= 1 else f"1/{1 / c:,.0f}" for c in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
+    first = figure.axes[0]
+    if rows.empty:
+        say_empty(first, _NONE_RESCALED)
+    else:
+        make_logarithmic(first)
+    first.set_ylabel("Median over seeds (logarithmic)")
+    add_architecture_legend(figure, list(map(wrapped, names)))
+    return figure
+
+
+def rescaling_sentence(inputs: ReportInputs) -> str:
+    rows = inputs.inside["rescaling"].drop_duplicates(["run", "factor"])
+    if rows.empty:
+        return f"{_NONE_RESCALED}, so none was rescaled."
+    by_run = rows.groupby("run")[list(NORM_NAMES)]
+    growth = (by_run.max() / by_run.min()).max()
+    return (
+        f"Over {counted(len(rows), 'rescaling')} of {counted(rows['run'].nunique(), 'network')}, "
+        f"{counted(rows['changed_predictions'].sum(), 'test prediction')} changed, and no output "
+        f"moved by more than {rough(rows['largest_output_change'].max())}. Within one network, the "
+        f"L2 norm changed by a factor of up to {rough(growth['l2_norm'])}, the spectral product by "
+        f"up to {rough(growth['spectral_product'])}, and the path norm by a factor of up to "
+        f"{growth['path_norm']:.10f}."
+    )
+
+
+SECTION = ReportSection(
+    """
+    ### The size of the weights
+
+    The L2 norm takes all parameters together. The spectral product multiplies each layer's largest
+    stretch, and the path norm adds up over all paths to the outputs. Both are given for MLPs
+    without layer normalisation, and a change of depth is enough to move them.
+    """,
+    ReportSection(
+        """
+        The classification margin is the lead of the label's output over the next that nine in ten
+        training examples reach.
+        """,
+        when=lambda inputs: not inputs.provenance.data.target,
+    ),
+    table_piece("norms", norms_table),
+    """
+    ### The same networks, rescaled
+
+    Every second unit of the first layer has its incoming weights and its bias multiplied by $c$,
+    and its outgoing weights divided by $c$. With ReLUs that is the same function. So a norm that
+    moves here cannot, by itself, say how well a network generalises.
+    """,
+    figure_piece(rescaled_networks),
+    Piece("rescalings", lambda inputs: element("p", rescaling_sentence(inputs))),
+    when=measured("norms"),
+)

@@ -1,0 +1,130 @@
+"""Table 1: each architecture with its scores and its speed of learning."""
+
+import math
+from typing import Any
+
+from markupsafe import Markup
+
+from parambudget.analysis.convergence import window
+from parambudget.analysis.metrics import REGRESSION, Metric
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import (
+    Table,
+    element,
+    stacked,
+    table,
+)
+from parambudget.report.section import (
+    Piece,
+    ReportSection,
+)
+from parambudget.report.wording import MISSING, as_percent, mean_and_sd, number, spelled_network
+
+
+def results_table(inputs: ReportInputs) -> Table:
+    """The paper's Table 1. Its cells are plain text."""
+
+    def of(part: ReportInputs) -> Table:
+        rows = [_result(row, part) for row in part.summary.to_dict("records")]
+        return Table(list(rows[0]), [list(row.values()) for row in rows], text_columns=2)
+
+    return stacked({part.condition: of(part) for part in inputs.by_condition()})
+
+
+def results_caption(inputs: ReportInputs) -> str:
+    summary, examples = inputs.summary, inputs.sizes(lambda data: window(data.train_examples))
+    spread = "Mean ± standard deviation over seeds" if len(inputs.study.seeds) > 1 else "One seed"
+    taken = (
+        "in a full pass without dropout" if inputs.gap_by_full_pass else "over that epoch's batches"
+    )
+    if inputs.task is REGRESSION:
+        measures = (
+            f"RMSE is the root mean squared error, in the units of {inputs.target_name}. That of "
+            f"training is taken {taken}, and the gap is test minus training RMSE."
+        )
+    else:
+        mean = "taken" if inputs.gap_by_full_pass else "the running mean"
+        measures = (
+            f"Training accuracy is {mean} {taken}, and the gap is "
+            "training minus test accuracy, in percentage points. Steps count the updates until the "
+            f"running accuracy over the latest {examples} or more examples reaches the threshold. "
+            "Epochs count until a whole epoch's running accuracy reaches 90%."
+        )
+    caption = (
+        f"{spread}, in the last epoch. {measures} The time is that of one run's updates, without "
+        "evaluation."
+    )
+    if inputs.has_other_families:
+        caption += (
+            " FLOPs are those of one example's forward pass. MLPs may train on a faster engine, so "
+            "times do not compare between families."
+        )
+    if any(inputs.study.values("random_labels")):
+        caption += (
+            " Training is scored on its own labels, random or not, and the test on true ones."
+        )
+    if inputs.study.tuning:
+        caption += " Each learning rate was chosen on a validation set."
+    if inputs.task is not REGRESSION and (summary["reached_threshold"] < summary["seeds"]).any():
+        caption += " A mean with ≥ counts runs that never got there at the length of training."
+    if summary["diverged"].any():
+        caption += " Diverged runs enter no mean."
+    return caption
+
+
+def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
+    def scored(metric: Metric, column: str) -> str:
+        like = row[f"{task.test.name}_mean"]
+        return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"], like)
+
+    task = inputs.task
+    training = f"train_{task.score}" if inputs.gap_by_full_pass else f"running_train_{task.score}"
+    level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
+    cells = {
+        "Architecture": row["architecture"],
+        "Widths": spelled_network(row),
+        "Parameters": f"{row['parameters']:,}",
+        **({"FLOPs": f"{row['flops']:,}"} if inputs.has_other_families else {}),
+        **({"Learning rate": number(row["learning_rate"])} if inputs.study.tuning else {}),
+        "Seeds": f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
+        f"Test {task.words}{level}": scored(task.test, task.test.name),
+        f"Training {task.words}{level}": scored(task.test, training),
+        f"Gap{difference}": scored(task.gap, task.gap.name),
+    }
+    if task is not REGRESSION:
+        cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
+        cells["Epochs to 90%"] = _epochs_to_90(row)
+    seconds = row["train_seconds_mean"]
+    time = f"{seconds:.{1 if seconds >= 1 else 2}f}" if row["seeds"] else MISSING
+    return cells | {"Training time (s)": time}
+
+
+def _steps_to_threshold(row: dict[Any, Any]) -> str:
+    mean, sd = row["steps_to_threshold_mean"], row["steps_to_threshold_sd"]
+    if math.isnan(mean):
+        return MISSING
+    if row["reached_threshold"] < row["seeds"]:
+        return f"≥ {mean:,.0f} ({row['reached_threshold']} of {row['seeds']} reached)"
+    return f"{mean:,.0f}" if math.isnan(sd) else f"{mean:,.0f} ± {sd:,.0f}"
+
+
+def _epochs_to_90(row: dict[Any, Any]) -> str:
+    if not row["seeds"]:
+        return MISSING
+    if row["reached_90"] == row["seeds"]:
+        return f"{row['epochs_to_90_mean']:.1f}"
+    return f"{MISSING} ({row['reached_90']} of {row['seeds']} reached)"
+
+
+def _captioned(inputs: ReportInputs) -> Markup:
+    caption = element("p", element("b", "Table 1. "), results_caption(inputs))
+    return caption + table(results_table(inputs), kind="results")
+
+
+SECTION = ReportSection(
+    "## The trained networks",
+    Piece("results_table", _captioned),
+    """
+    Times vary with the machine's load, and runs that train together on a GPU share theirs evenly.
+    """,
+)

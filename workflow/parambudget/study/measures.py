@@ -1,0 +1,31 @@
+"""The measures under `inside`: their tables, how much they sample, and their limits."""
+
+from collections.abc import Sequence
+
+MOST_EXAMPLES = 1000  # of the test set, for rank and similarity
+MOST_SIMILARITY_SEEDS = 5
+MAX_SIMILARITY_LAYERS = 200  # of all architectures together; each takes 2 MB for each seed
+
+MOST_SEGMENTS = 20
+# For exact arithmetic, whose numbers grow longer with each layer.
+MAX_EXACT_LAYERS = 32
+MAX_EXACT_UNITS = 2000
+MAX_EXACT_PARAMETERS = 1_000_000
+
+CLASSIFICATION_MARGIN_PERCENTILE = 10
+# Powers of two, by which a float is multiplied without rounding.
+RESCALING_FACTORS = tuple(16.0**power for power in range(-3, 4))
+BOUND_CONFIDENCE = 0.95
+
+GAP_TABLE = "gap_correlations"
+_FURTHER_TABLES = {
+    "regions": (GAP_TABLE,),
+    "norms": ("rescaling", GAP_TABLE),
+    "bounds": (GAP_TABLE,),
+    "fits": ("knots",),
+}
+
+
+def tables_of(measures: Sequence[str]) -> list[str]:
+    further = (table for measure in measures for table in _FURTHER_TABLES.get(measure, ()))
+    return list(dict.fromkeys([*measures, *further]))

@@ -1,0 +1,1 @@
+"""Files, processes and the machine. Nothing here knows of networks."""

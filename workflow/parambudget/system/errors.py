@@ -1,0 +1,36 @@
+"""The error that a user can mend, and how a command or a job ends on one."""
+
+import errno
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class InputError(Exception):
+    """Bad input. The message names the file and the remedy, and is shown without a traceback."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Exit with one message for what the user can mend. A bug keeps its traceback."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        remedy = "Free some space" if error.errno in _OUT_OF_SPACE else "Mend that"
+        sys.exit(f"Error: {error}. {remedy}, then repeat the command; finished work is kept.")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command carries on from here.")
+
+
+@contextmanager
+def as_job() -> Iterator[None]:
+    """Print each line at once and in one piece, since parallel jobs share the terminal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True, write_through=False)
+    with plain_errors():
+        yield

@@ -1,0 +1,82 @@
+"""What a job trains on, and with which engine. The CPU is here, and the GPU in gpu.py."""
+
+import platform
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Protocol
+
+from parambudget.records.datasets import Dataset, Description
+from parambudget.records.histories import State
+from parambudget.records.specs import RunSpec
+from parambudget.store.format import Environment
+from parambudget.system.machine import commit
+from parambudget.training.engine import Engine
+
+_CPUINFO = Path("/proc/cpuinfo")
+_INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
+
+
+class Device(Protocol):
+    name: str
+    seconds_between_checkpoints: float
+
+    def environment(self, spec: RunSpec) -> Environment: ...
+
+    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+        """How many seeds of this run one engine should take just now; at least one."""
+
+    def engine(
+        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
+    ) -> Engine: ...
+
+    def is_out_of_memory(self, error: Exception) -> bool: ...
+
+
+def open_device(name: str) -> Device:
+    """Open `cpu` or `cuda:<number>`. Engines are imported late, since that takes seconds."""
+    if name == "cpu":
+        return Cpu()
+    from parambudget.training.gpu import Gpu
+
+    return Gpu(name)
+
+
+class Cpu:
+    """One thread of the processor, which trains one run at a time."""
+
+    seconds_between_checkpoints = 0.0
+
+    def __init__(self) -> None:
+        self.name, self._commit = f"cpu ({_processor()})", commit()
+
+    def environment(self, spec: RunSpec) -> Environment:
+        fast = f"fast (numpy {version('numpy')}, numba {version('numba')})"
+        engine = fast if spec.suits_fast_engine else f"reference (torch {version('torch')})"
+        return Environment(self.name, version("torch"), self._commit, engine)
+
+    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+        return 1
+
+    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Engine:
+        (spec,), (state,) = specs, states
+        if spec.suits_fast_engine:
+            from parambudget.training.fast.engine import FastEngine
+
+            return FastEngine(spec, state, data)
+        from parambudget.training.reference import ReferenceEngine
+
+        return ReferenceEngine(spec, state, data)
+
+    def is_out_of_memory(self, error: Exception) -> bool:
+        return isinstance(error, MemoryError) or "can't allocate memory" in str(error)
+
+
+def _processor() -> str:
+    cpuinfo = _CPUINFO.read_text() if _CPUINFO.exists() else ""
+    model = re.search(r"model name\s*: (.+)", cpuinfo)
+    name = model[1].strip() if model else platform.machine()
+    # Virtual machines give one name to processors that round differently.
+    widest = [label for flag, label in _INSTRUCTION_SETS.items() if flag in cpuinfo.split()][:1]
+    return ", ".join([name, *widest])

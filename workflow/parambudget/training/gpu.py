@@ -1,0 +1,72 @@
+"""One GPU, which trains as many runs at once as suit it: MLPs in stacks, and others alone."""
+
+import gc
+import json
+import sys
+from collections.abc import Sequence
+
+import torch
+
+from parambudget.records.datasets import Dataset, Description
+from parambudget.records.histories import State
+from parambudget.records.specs import RunSpec
+from parambudget.store.format import Environment
+from parambudget.system.errors import InputError
+from parambudget.system.machine import commit
+from parambudget.training.engine import Engine
+from parambudget.training.reference import ReferenceEngine
+from parambudget.training.stacked.capacity import stack_size
+from parambudget.training.stacked.engine import StackedEngine
+
+
+class Gpu:
+    # Saving a stack takes longer than one of its epochs.
+    seconds_between_checkpoints = 30.0
+
+    def __init__(self, name: str) -> None:
+        self._device = torch.device(name)
+        if problem := why_unusable(self._device):
+            raise InputError(
+                f"torch cannot use {name}: {problem}. Mend that, or set `device: cpu` in the study."
+            )
+        torch.cuda.set_device(self._device)
+        self.name, self._commit = f"cuda ({torch.cuda.get_device_name()})", commit()
+
+    def environment(self, spec: RunSpec) -> Environment:
+        release = str(torch.__version__)
+        engine = "stacked" if spec.suits_stacked_engine else "reference"
+        return Environment(self.name, release, self._commit, f"{engine} (torch {release})")
+
+    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+        # The last stack's memory counts as free only once torch has handed it back.
+        gc.collect()
+        torch.cuda.empty_cache()
+        if not spec.suits_stacked_engine:
+            return 1
+        free, _ = torch.cuda.mem_get_info()
+        return stack_size(spec, data, free)
+
+    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Engine:
+        # An earlier engine's graph must not be collected while this one's is being recorded.
+        gc.collect()
+        if not specs[0].suits_stacked_engine:
+            return ReferenceEngine(specs[0], states[0], data, self._device)
+        return StackedEngine(specs, states, data, self._device)
+
+    def is_out_of_memory(self, error: Exception) -> bool:
+        # torch's allocator, the driver and cuBLAS each have their own error for it.
+        return any(words in str(error) for words in ("out of memory", "STATUS_ALLOC_FAILED"))
+
+
+def why_unusable(device: torch.device) -> str | None:
+    """Say why torch cannot use a GPU, which may be too old for its build, reserved, or full."""
+    try:
+        torch.ones(1, device=device).sum().item()
+    except (AssertionError, RuntimeError) as error:  # the first: torch was built without CUDA
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return None
+
+
+# Planning runs this with the number of GPUs, to learn which of them torch can use.
+if __name__ == "__main__":
+    print(json.dumps([why_unusable(torch.device(f"cuda:{n}")) for n in range(int(sys.argv[1]))]))

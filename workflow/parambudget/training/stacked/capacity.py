@@ -1,0 +1,40 @@
+"""How many runs fit into one stack. Planning reads this, so it imports no torch."""
+
+from parambudget.networks.mlp import layer_sizes, parameter_count
+from parambudget.records.datasets import EVALUATION_BATCH, Description
+from parambudget.records.specs import RunSpec
+
+# Each run holds a lock file open, and a process may often have only 1,024 files.
+MOST_RUNS = 500
+# A stack's checkpoints pass through the host's memory, at 12 bytes for each parameter.
+MOST_PARAMETERS = 100_000_000
+
+_USABLE_SHARE = 0.8
+
+
+def stack_size(spec: RunSpec, data: Description, free_bytes: int) -> int:
+    fitting = (int(_USABLE_SHARE * free_bytes) - data_bytes(data)) // run_bytes(spec, data)
+    parameters = parameter_count(layer_sizes(spec, data), spec.layer_norm)
+    return max(1, min(fitting, MOST_RUNS, MOST_PARAMETERS // parameters))
+
+
+def data_bytes(data: Description) -> int:
+    return (data.train_examples + data.test_examples) * (4 * data.inputs + 8)
+
+
+def run_bytes(spec: RunSpec, data: Description) -> int:
+    """A generous estimate of one run's memory: it adds up what is never needed at once."""
+    sizes = layer_sizes(spec, data)
+    parameters = parameter_count(sizes, spec.layer_norm)
+    batch = min(spec.batch_size, data.train_examples)
+    copies = (
+        1 if spec.suits_fast_engine else 4
+    )  # of a layer's outputs; dropout's draws are 64 bits wide
+    kept = 3 * parameters  # with Adam's two moments
+    step = 2 * parameters + batch * (sizes[0] + 4 * copies * sum(sizes[1:]))
+    evaluation = EVALUATION_BATCH * (3 * copies * max(sizes[1:]) + 6 * sizes[-1])
+    # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
+    floats = kept + 3 * step + evaluation
+    # Sorting an order, each step's right answers, and the predictions.
+    integers = 8 * data.train_examples + data.train_examples // batch + 2 * data.test_examples
+    return 4 * floats + 8 * integers
