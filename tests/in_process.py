@@ -1,10 +1,13 @@
 """Doing a study's jobs in this process and in the working directory, without Snakemake."""
 
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from itertools import groupby
 from pathlib import Path
 from unittest.mock import patch
+
+from matplotlib.figure import Figure
+from nbformat import v4
 
 from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
@@ -18,11 +21,15 @@ from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
+from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import with_chosen_rates
+from parambudget.report.contents import Report
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.notebook import notebook_for, notebook_page
 from parambudget.store.runs import RunStore
 from parambudget.study.model import Study
-from parambudget.system.layout import STORE
+from parambudget.system.layout import RESULTS, STORE, StudyFolder
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
 
@@ -103,3 +110,17 @@ def trained_study(**settings):
         profile_of_all(plan.data_by_name).write(plan.folder.data)
         write_tables(plan)
     return plan
+
+
+def page_of(root, name):
+    """A study's report, without a kernel. Its figures are drawn, but not laid out and saved."""
+    with chdir(root), patch.object(Figure, "savefig"):
+        plan = Plan.read(StudyFolder(RESULTS / name).plan)
+        if not isinstance(plan.study.dataset, str):
+            profile_of_all(plan.data_by_name).write(plan.folder.data)
+        notebook, report = notebook_for(ReportInputs.read(plan.folder)), Report(plan.folder.path)
+        for cell in notebook.cells:
+            if cell.source.startswith("report."):
+                html = eval(cell.source, {"report": report})._repr_html_()
+                cell.outputs = [v4.new_output("execute_result", {"text/html": html})]
+    return notebook_page(notebook, name)

@@ -8,14 +8,8 @@ import pytest
 import yaml
 
 from parambudget.data import idx
-from parambudget.planning.planner import make_plan
-from parambudget.store.runs import RunStore
-from parambudget.study.reading import read_study
-from parambudget.system.layout import STORE
-from parambudget.training.devices import Cpu
-from tests.in_process import train_backlog, without_child_processes, write_tables
 from tests.samples import write_mnist_part
-from tests.workflow.project import ALL_RUNS, ONE_RUN, Outcome, Project
+from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
 
 HOUSES = "area,price\n" + "".join(
     f"{area},{2000 * area + area % 7}.5\n" for area in range(40, 340, 3)
@@ -28,7 +22,7 @@ TUNED = {
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch, capsys):
+def study(tmp_path, monkeypatch):
     """The small study in the working directory. Its `rerun` edits it and does its jobs."""
     monkeypatch.chdir(tmp_path)
     write_mnist_part(Path("my data"), 1200, 100)
@@ -36,15 +30,11 @@ def study(tmp_path, monkeypatch, capsys):
 
     def rerun(**changes):
         project.write_study(**changes)
-        plan = make_plan(read_study([Path("study.yaml")], {}))
-        train_backlog(plan, RunStore(STORE), Cpu())
-        write_tables(plan)
-        return Outcome(0, capsys.readouterr().out)
+        return project.run_in_process()
 
     project.rerun = rerun
-    with without_child_processes():
-        assert rerun().trained == ALL_RUNS
-        yield project
+    assert rerun().trained == ALL_RUNS
+    return project
 
 
 @pytest.mark.parametrize(
@@ -61,7 +51,6 @@ def study(tmp_path, monkeypatch, capsys):
         ({"training": {"epochs": 2}}, ALL_RUNS),
         ({"name": "second", "architectures": {"same": [16]}, "seeds": [1, 7]}, {("same", 7)}),
     ],
-    ids=str,
 )
 def test_an_edit_trains_only_what_it_changes_and_undoing_it_nothing(study, changes, trained):
     before = study.figures()

@@ -41,7 +41,7 @@ def undisturbed(once):
 
     def run(project):
         project.write_study(**LONG)
-        project.run("tables")
+        project.run_in_process()
 
     return once("undisturbed", run)
 

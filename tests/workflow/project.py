@@ -1,18 +1,28 @@
 """A scratch copy of the checkout, driven through the real Snakemake."""
 
+import io
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import yaml
 
 import parambudget
+from parambudget.planning.planner import make_plan
+from parambudget.store.runs import RunStore
+from parambudget.study.reading import read_study
+from parambudget.system.layout import STORE
+from parambudget.training.devices import Cpu
+from tests.in_process import train_backlog, without_child_processes, write_tables
 from tests.samples import CHECKOUT, write_mnist_part
+from tests.workflow.forked import run_snakemake
 
 HUNG_SECONDS = 240
 STARTUP = str(Path(__file__).with_name("startup"))
@@ -55,6 +65,12 @@ class Outcome:
         return set(self.epochs)
 
 
+def assert_close_to(project, finished):
+    ours = project.table("runs").set_index("run")["test_loss"]
+    expected = finished.table("runs").set_index("run")["test_loss"]
+    assert ours[expected.index].tolist() == pytest.approx(expected.tolist(), rel=0.01)
+
+
 def write_commands(folder, scripts):
     for name, script in scripts.items():
         (folder / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -68,6 +84,16 @@ def outcome_of(process):
         os.killpg(process.pid, signal.SIGKILL)
         output = process.communicate()[0] + "\nIt hung, and was killed."
     return Outcome(process.returncode, output)
+
+
+def _arguments(arguments, study, cores):
+    options = {"--cores": cores, "--configfile": study}
+    return [*map(str, arguments), *(f"{word}" for o, v in options.items() if v for word in (o, v))]
+
+
+def _environment(changes):
+    path = os.pathsep.join(filter(None, [STARTUP, os.getenv("PYTHONPATH")]))
+    return os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": path} | (changes or {})
 
 
 @dataclass
@@ -119,13 +145,10 @@ class Project:
         )
 
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
-        command = [python or sys.executable, "-m", "snakemake", *arguments]
-        command += ["--cores", str(cores)] if cores else []
-        path = os.pathsep.join(filter(None, [STARTUP, os.getenv("PYTHONPATH")]))
         return subprocess.Popen(
-            command + (["--configfile", study] if study else []),
+            [python or sys.executable, "-m", "snakemake", *_arguments(arguments, study, cores)],
             cwd=self.root,
-            env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": path} | (env or {}),
+            env=_environment(env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -134,9 +157,25 @@ class Project:
             **options,
         )
 
-    def attempt(self, *arguments, **options):
-        with self.start(*arguments, **options) as process:
-            return outcome_of(process)
+    def attempt(self, *arguments, study="study.yaml", cores=2, env=None, **options):
+        if options:
+            with self.start(*arguments, study=study, cores=cores, env=env, **options) as process:
+                return outcome_of(process)
+        command = _arguments(arguments, study, cores)
+        return Outcome(*run_snakemake(command, self.root, _environment(env), HUNG_SECONDS))
+
+    def jobs_due(self, *arguments):
+        foretold = self.attempt(*arguments, "--dry-run")
+        assert foretold.status == 0, foretold.output
+        return foretold.jobs
+
+    def run_in_process(self, device=None):
+        """Train the study and write its tables without Snakemake, which leaves no stamps."""
+        with chdir(self.root), without_child_processes(), redirect_stdout(io.StringIO()) as output:
+            plan = make_plan(read_study([Path("study.yaml")], {}))
+            train_backlog(plan, RunStore(STORE), device or Cpu())
+            write_tables(plan)
+        return Outcome(0, output.getvalue())
 
     def run_as_foretold(self, *arguments, **options):
         """Must also do just the jobs that a dry run named."""
@@ -159,7 +198,7 @@ class Project:
         done = subprocess.run(
             [sys.executable, "-c", script, *arguments],
             cwd=self.root,
-            env=os.environ | {"PYTHONPATH": "workflow"},
+            env=os.environ | {"PYTHONPATH": f"workflow{os.pathsep}{STARTUP}"},
             capture_output=True,
             text=True,
         )

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from tests.workflow.cluster import ON_THE_CPU, SMOKE, Cluster, wait_until
-from tests.workflow.project import LONG, ONE_RUN, Project
+from tests.workflow.cluster import ON_THE_CPU, Cluster, wait_until
+from tests.workflow.project import LONG, assert_close_to
 
 pytestmark = pytest.mark.skipif(
     shlex.quote(sys.executable) != sys.executable, reason="Snakemake does not quote its path"
@@ -22,26 +22,25 @@ def asked_for(request):
     return {name: request[name] for name in names if request[name] is not None}
 
 
-def test_the_smoke_study_asks_for_one_gpu_and_gives_a_local_runs_tables(fresh, tmp_path):
-    local = Project.create(tmp_path / "local")
-    for project in (fresh, local):
-        project.install_gpus(1)
+def test_training_and_its_replay_each_ask_for_a_gpu_and_give_the_cpus_results(
+    fresh, finished, tmp_path
+):
+    fresh.install_gpus(1)
+    fresh.write_study(inside="gradients")
     cluster = Cluster(fresh, tmp_path / "slurm")
-    outcome = cluster.run(study=SMOKE)
+    cluster.run("tables")
 
-    (request,) = cluster.requests
-    assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
-    assert request["comment"].startswith("rule_train_on_gpu")
-    assert 4400 < request["mem"] < 4600
-    assert request["minutes"] == 6
+    for request, rule in zip(cluster.requests, ("train_on_gpu", "replay_on_gpu"), strict=True):
+        assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
+        assert request["comment"].startswith(f"rule_{rule}")
+        assert (4000 < request["mem"] < 4100, request["minutes"]) == (True, 6)
     assert cluster.step(1) == {
         "options": ["-n1", "--cpu-bind=q", "--cpus-per-task=1", "--gpus=1", "--nodes=1"],
         "conf": str(cluster.home / "site.json"),
     }
-    assert "deep, 2 seeds: epoch 2/2" in cluster.job(1).output
-    assert f"Report: {fresh.root / 'results/smoke/report.html'}" in outcome.output
-    assert local.attempt("tables", study=SMOKE).status == 0
-    assert fresh.figures("smoke") == local.figures("smoke")
+    assert "deep, 2 seeds: epoch 3/3" in cluster.job(1).output
+    assert_close_to(fresh, finished)
+    assert fresh.table("gradients")["exact_replay"].all()
 
 
 @pytest.mark.parametrize(
@@ -141,18 +140,6 @@ def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, 
     assert len(cluster.requests) == 2
     assert cluster.job(1).trained.isdisjoint(cluster.job(2).trained)
     assert fresh.figures() == finished.figures()
-
-
-def test_replays_go_to_a_gpu_like_training(project, tmp_path):
-    project.install_gpus(1)
-    project.write_study(**ONE_RUN, inside="gradients")
-    cluster = Cluster(project, tmp_path / "slurm")
-    assert cluster.attempt("tables").status == 0
-    (request,) = cluster.requests
-    assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
-    assert request["comment"].startswith("rule_replay_on_gpu")
-    # The run itself was trained on the CPU.
-    assert not project.table("gradients")["exact_replay"].any()
 
 
 def test_five_hundred_runs_are_a_handful_of_jobs(fresh, tmp_path):

@@ -5,8 +5,10 @@ import os
 import shutil
 from dataclasses import replace
 
+import pytest
+
 from parambudget.store.runs import RunStore
-from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
+from tests.workflow.project import ONE_RUN, Project
 
 
 def test_comments_and_formatting_in_code_do_nothing(project):
@@ -42,16 +44,6 @@ def test_statistics_rebuild_the_tables_and_the_report(project):
     assert set(jobs) == {"aggregate", "judge_claims", "require_exact_claims", "render_report"}
     project.run("tables")
     assert project.table("comparisons")["low"][0] < before
-
-
-def test_plots_and_the_notebook_rebuild_only_the_report(project):
-    plots = "workflow/parambudget/report/sections/learning.py"
-    project.edit(plots, "How fast", "How soon")
-    assert project.attempt("--dry-run").jobs == {"render_report": 1}
-    project.edit(plots, "How soon", "How fast")
-    project.edit("workflow/parambudget/report/sections/findings.py", "## Findings", "## In short")
-    assert project.run().jobs == {"render_report": 1}
-    assert ">In short</h2>" in (project.folder / "report.html").read_text()
 
 
 def test_a_moved_folder_does_nothing(project):
@@ -90,11 +82,22 @@ def test_forcing_everything_costs_no_run(project, finished):
     assert project.table("runs").equals(finished.table("runs"))
 
 
-def test_cores_thread_variables_and_neighbours_change_no_figure(fresh, finished):
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("sections/learning.py", "How fast", "How soon"),
+        ("sections/findings.py", "## Findings", "## In short"),
+        ("page.html", "62rem", "60rem"),
+    ],
+)
+def test_plots_and_prose_rebuild_only_the_report(project, file, old, new):
+    project.edit(f"workflow/parambudget/report/{file}", old, new)
+    assert project.jobs_due() == {"render_report": 1}
+
+
+def test_cores_thread_variables_and_neighbours_change_no_figure(project, finished):
     threads = {f"{library}_NUM_THREADS": "4" for library in ("OMP", "MKL", "OPENBLAS")}
-    fresh.write_study(**ONE_RUN)
-    alone = fresh.run("tables", cores=1, env=threads).trained
-    fresh.write_study()
-    together = fresh.run("tables", "--set-threads", "train=2", cores=8, env=threads).trained
-    assert alone | together == ALL_RUNS
-    assert fresh.figures() == finished.figures()
+    shutil.rmtree(project.run_folder(0))
+    outcome = project.run("tables", "--set-threads", "train=2", cores=8, env=threads)
+    assert outcome.trained == {("wide", 0)}
+    assert project.figures() == finished.figures()

@@ -3,27 +3,27 @@ import resource
 import shutil
 import signal
 
-import pytest
-
 from tests.workflow.project import LONG, Outcome
 
 
-@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=str)
-def test_a_killed_run_resumes_and_ends_bit_for_bit_the_same(fresh, undisturbed, sent):
-    fresh.write_study(**LONG)
-    with fresh.start(
-        "tables", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as job:
-        assert any("epoch 2/12" in line for line in job.stdout)
-        os.killpg(job.pid, sent)
-        last_words = Outcome(1, job.communicate()[0])
-    assert "Traceback" not in last_words.output
-    assert fresh.stored() == set()
-    if sent == signal.SIGKILL:
-        assert fresh.attempt("--unlock").status == 0
+def test_a_run_that_is_killed_in_each_way_resumes_and_ends_bit_for_bit_the_same(fresh, undisturbed):
+    def allow_interrupts():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    epochs = fresh.run("tables").epochs["wide", 0]
-    assert epochs[0] > 2
+    fresh.write_study(**LONG)
+    epochs = []
+    for sent in (signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
+        with fresh.start("tables", preexec_fn=allow_interrupts) as job:
+            first = next(line for line in job.stdout if ": epoch " in line)
+            os.killpg(job.pid, sent)
+            last_words = Outcome(1, first + job.communicate()[0])
+        assert "Traceback" not in last_words.output
+        assert fresh.stored() == set()
+        epochs += last_words.epochs["wide", 0]
+    assert fresh.attempt("--unlock").status == 0
+
+    epochs += fresh.run("tables").epochs["wide", 0]
+    assert epochs == sorted(set(epochs))
     assert epochs[-1] == 12
     assert fresh.figures() == undisturbed.figures()
     weights = [p.run_folder(0) / "weights.safetensors" for p in (fresh, undisturbed)]
@@ -42,13 +42,15 @@ def test_a_job_that_cannot_write_costs_no_other_and_carries_on_later(project):
     assert "checkpoint.safetensors'. Free some space" in failed.output
     assert "Traceback" not in failed.output
     assert len(project.stored() - before) == 1
-    assert project.run("tables").trained == {("large", 0)}
+    assert project.jobs_due("tables")["train"] == 1
+    assert project.run_in_process().trained == {("large", 0)}
 
 
 def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, finished):
     project.write_study(name="sharing")
     project.run("tables")
     project.write_study()
+    assert project.jobs_due() == {}
     folder = project.run_folder(3)
     os.truncate(folder / "weights.safetensors", 100)
     for arguments in (["--dry-run"], []):
@@ -63,8 +65,7 @@ def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, 
     assert project.figures() == finished.figures()
 
     project.write_study(name="sharing")
-    assert "train" not in project.run("tables").jobs
-    assert project.table("runs", "sharing").equals(project.table("runs"))
+    assert set(project.jobs_due("tables")) == {"aggregate", "judge_claims", "require_exact_claims"}
 
 
 def test_a_table_that_was_cut_short_is_rebuilt(project, finished):

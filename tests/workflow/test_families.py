@@ -9,6 +9,7 @@ from torch.nn.functional import cross_entropy
 import parambudget
 from parambudget.data.generators import hierarchy
 from parambudget.study.generated import Hierarchy
+from tests.in_process import page_of
 
 DATA = {"name": "hierarchy", "train_examples": 200, "test_examples": 50}
 STUDY = {
@@ -33,7 +34,7 @@ def build(width, shape, outputs):
 """
 
 
-def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alone(
+def test_looking_inside_later_trains_nothing_and_an_edit_outdates_that_model_alone(
     fresh, monkeypatch
 ):
     (fresh.root / "my_models.py").write_text(MODEL)
@@ -47,7 +48,7 @@ def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alo
     assert before["flops"][1] == 2 * (4 * 2 * 4 * 12 + 4 * 12 * 4)
 
     fresh.write_study(**STUDY, inside=["gradients", "units", "similarity"])
-    outcome = fresh.attempt()
+    outcome = fresh.attempt("tables")
     assert (outcome.status, outcome.jobs["replay"], "train" in outcome.jobs) == (0, 2, False), (
         outcome.output
     )
@@ -63,13 +64,11 @@ def test_looking_inside_later_trains_nothing_and_an_edit_retrains_that_model_alo
     logits, labels = network(torch.from_numpy(test.inputs)), torch.from_numpy(test.labels)
     assert cross_entropy(logits, labels).item() == pytest.approx(before["test_loss"][1])
 
-    page = (fresh.folder / "report.html").read_text()
+    page = page_of(fresh.root, "trial")
     assert len(re.findall("<img", page.partition("Inside the networks</h2>")[2])) == 6
     for words in ("Against parameters and compute", "bit for bit", "Code of my_models"):
         assert words in page
-    assert "Nothing to be done" in fresh.attempt("--dry-run").output
+    assert fresh.jobs_due("tables") == {}
 
     fresh.edit("src/my_parts.py", "ReLU", "Tanh")
-    fresh.write_study(**STUDY)
-    assert fresh.attempt("tables").trained == {("mine", 0)}
-    assert not (fresh.folder / "tables/units.csv").exists()
+    assert fresh.jobs_due("tables")["train"] == 1

@@ -7,12 +7,7 @@ import shutil
 import pytest
 
 from tests.training.engines import ON_A_GPU
-
-
-def assert_close_to(project, finished):
-    ours = project.table("runs").set_index("run")["test_loss"]
-    expected = finished.table("runs").set_index("run")["test_loss"]
-    assert ours[expected.index].tolist() == pytest.approx(expected.tolist(), rel=0.01)
+from tests.workflow.project import assert_close_to
 
 
 def test_gpus_are_found_and_share_the_missing_runs(project, finished):

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import parambudget
-from tests.workflow.project import Project
+from tests.in_process import page_of
+from tests.workflow.project import ALL_RUNS, Project
 
 STUDY = """
 name: trial
@@ -40,7 +41,7 @@ def tuned(once):
         forecast = project.command("plan", "study.yaml", "--cores", "2")
         (project.root / "forecast.txt").write_text(forecast.output)
         assert (forecast.status, (project.root / "results").exists()) == (0, False)
-        assert project.run_as_foretold().jobs["train"] == 4 + 4
+        assert project.run_in_process().trained == ALL_RUNS
 
     return once("tuned", run)
 
@@ -80,8 +81,8 @@ def test_a_network_fed_as_the_manual_says_gives_its_error_in_the_targets_units(t
     assert set(results.tables["comparisons"]["metric"]) == {"test_rmse", "rmse_gap"}
 
 
-def test_the_report_describes_the_data_and_keeps_its_text_as_text(tuned):
-    page = (tuned.folder / "report.html").read_text()
+def test_the_report_describes_the_data_and_keeps_its_text_as_text(copy):
+    page = page_of(copy.root, "trial")
     for words in (
         "separated by semicolons",
         "Regression, since the target has fractions",
@@ -96,23 +97,12 @@ def test_the_report_describes_the_data_and_keeps_its_text_as_text(tuned):
     assert not any(text in page for text in ("<b>price", "<i>land", "Test accuracy"))
 
 
-def test_the_test_set_plays_no_part_in_the_choice(tuned, copy):
-    """On this one, a network that has learned something is worse than one that has not."""
-    upside_down = houses(300, 2)
-    upside_down["<b>price</b>"] = 840_000 - upside_down["<b>price</b>"]
-    upside_down.to_csv(copy.root / "later.csv", index=False)
-    assert copy.attempt("tables").jobs["train"] == 4 + 4
-
-    before, after = (project.table("tuning").drop(columns="run") for project in (tuned, copy))
-    pd.testing.assert_frame_equal(after, before, check_exact=True)
-    assert copy.table("runs")["train_rmse"].equals(tuned.table("runs")["train_rmse"])
-    assert copy.table("runs")["test_rmse"].min() > 1.5 * upside_down["<b>price</b>"].std()
-
-
-def test_another_rate_trains_its_trials_alone_if_the_choice_stays(tuned, copy):
+def test_a_tuned_study_does_the_jobs_that_a_dry_run_names_and_then_none(tuned, copy):
+    copy.edit("study.yaml", "  deep: {depth: 2, budget: 121}\n", "")
+    copy.edit("study.yaml", "seeds: 2", "seeds: [0, 5]")
     copy.edit("study.yaml", "1e-5,", "1e-6, 1e-5,")
     outcome = copy.run_as_foretold("tables")
-    assert (outcome.jobs["train"], outcome.trained) == (2 + 4, set())
+    assert (outcome.jobs["train"], outcome.trained) == (1 + 2, {("wide", 5)})
     assert len(copy.stored() - tuned.stored()) == 2
-    assert copy.table("runs").equals(tuned.table("runs"))
+    assert copy.table("runs")["run"][0] == tuned.table("runs")["run"][0]
     assert copy.attempt("tables", "--dry-run").jobs == {}

@@ -1,10 +1,8 @@
-"""What a change to the study or its data retrains."""
+"""That Snakemake follows an edit. tests/planning/test_reruns.py has what each edit trains."""
 
-import json
 import shutil
 
 from parambudget.data import idx
-from tests.workflow.project import ALL_RUNS, ONE_RUN
 
 
 def test_a_change_that_means_nothing_does_nothing(project):
@@ -27,26 +25,6 @@ def test_more_seeds_train_only_the_new_runs_even_without_prepared_data(project):
     assert project.table("summary")["seeds"].tolist() == [3, 3]
 
 
-def test_one_more_architecture_and_other_widths_train_only_their_runs(project):
-    project.write_study(architectures={"wide": [16], "new": [9], "deep": [12, 11]})
-    trained = project.run_as_foretold("tables").trained
-    assert trained == {(name, seed) for name in ("new", "deep") for seed in (0, 1)}
-    assert project.table("summary")["architecture"].tolist() == ["wide", "new", "deep"]
-    assert project.table("summary")["parameters"].tolist() == [12_730, 7_165, 9_683]
-
-
-def test_renaming_reordering_and_removing_train_nothing(project):
-    ids = project.table("runs")["run"].tolist()
-    project.write_study(architectures={"tower": [12, 12], "wide": [16]})
-    assert "train" not in project.run_as_foretold("results/trial/report.html").jobs
-    assert project.table("runs")["run"].tolist() == ids[2:] + ids[:2]
-    assert "<td>tower</td>" in (project.folder / "report.html").read_text()
-
-    project.write_study(architectures={"wide": [16]})
-    assert "train" not in project.run("tables").jobs
-    assert project.table("runs")["run"].tolist() == ids[:2]
-
-
 def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, finished):
     for seeds in (1, 2):
         shutil.rmtree(project.root / ".snakemake")
@@ -56,48 +34,14 @@ def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, f
     assert project.figures() == finished.figures()
 
 
-def test_a_learning_rate_trains_everything_and_varying_it_or_its_return_nothing(project, finished):
-    project.write_study(training={"learning_rate": 0.01})
-    assert project.run("tables").trained == ALL_RUNS
-    losses = [study.table("runs")["test_loss"].tolist() for study in (finished, project)]
-    assert set(losses[0]).isdisjoint(losses[1])
-
-    project.write_study(vary={"learning_rate": [0.001, 0.01]}, analysis={"threshold": "70%"})
-    assert "train" not in project.run("tables").jobs
-    runs, steps = project.table("runs"), project.table("steps")
-    assert runs["test_loss"].tolist() == losses[0] + losses[1]
-    reached = steps[steps["recent_train_accuracy"] >= 0.7]
-    first = reached.groupby(["learning_rate", "architecture", "seed"], sort=False)["step"].min()
-    assert first.tolist() == runs["steps_to_threshold"].tolist()
+def test_a_new_name_reaches_the_report_and_one_other_pixel_every_run(project):
+    project.write_study(architectures={"tower": [12, 12], "wide": [16]})
+    jobs = project.jobs_due("results/trial/report.html")
+    assert set(jobs) == {"plan", "aggregate", "judge_claims", "render_report"}
 
     project.write_study()
-    assert "train" not in project.run("tables").jobs
-    assert project.figures() == finished.figures()
-
-
-def test_more_epochs_train_only_the_rest_and_end_like_a_straight_run(project):
-    project.write_study(**ONE_RUN, training={"epochs": 5})
-    assert project.run_as_foretold("tables").epochs == {("wide", 0): [4, 5]}
-    extended = project.figures()
-    shutil.rmtree(project.root / "results")
-    assert project.run("tables").epochs == {("wide", 0): [1, 2, 3, 4, 5]}
-    assert project.figures() == extended
-
-
-def test_a_second_study_trains_only_what_it_does_not_share(project):
-    project.write_study(name="second", architectures={"same": [16]}, seeds=[1, 7])
-    assert project.run("tables").trained == {("same", 7)}
-    assert project.table("runs", "second")["run"][0] == project.table("runs")["run"][1]
-    project.write_study()
-    assert "Nothing to be done" in project.attempt().output
-
-
-def test_one_other_pixel_under_the_same_path_trains_everything(project):
-    before = json.loads((project.folder / "provenance.json").read_text())
     with (project.root / "my data" / idx.TRAIN_IMAGES).open("r+b") as file:
         file.seek(2_000_000)
         file.write(b"\x07")
-    assert project.run("tables").trained == ALL_RUNS
-    after = json.loads((project.folder / "provenance.json").read_text())
-    assert after["data_checksums"] != before["data_checksums"]
-    assert project.stored() == {*before["runs"], *after["runs"]}
+    jobs = project.jobs_due()
+    assert (jobs["prepare_data"], jobs["describe_data"], jobs["train"]) == (1, 1, 4)

@@ -7,6 +7,7 @@ import sys
 import nbformat
 import pytest
 
+from tests.in_process import page_of
 from tests.samples import CHECKOUT
 from tests.workflow.project import ONE_RUN
 
@@ -78,9 +79,9 @@ def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh,
 
 def test_a_study_whose_only_run_diverges_still_reports(project):
     project.write_study(**ONE_RUN, training={"learning_rate": 1e30})
-    project.run()
+    project.run("tables")
     assert project.table("runs")["status"].tolist() == ["diverged"]
-    page = (project.folder / "report.html").read_text()
+    page = page_of(project.root, "trial")
     assert "1 of 1 run diverged" in page
     assert "The first steps" not in page
 

@@ -1,5 +1,7 @@
-"""The tests start over a thousand short processes, which collect garbage mostly while importing."""
+"""The tests start hundreds of short processes, which spend a quarter of their time on garbage."""
 
+import atexit
 import gc
 
-gc.set_threshold(200_000)
+gc.disable()
+atexit.register(gc.freeze)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from math import nan
 
 import pandas as pd
-from scipy.stats import kendalltau
 
 # Each with its table.
 MEASURES = {
@@ -51,4 +50,6 @@ def _tau(runs: pd.DataFrame, measure: str) -> float:
     """Kendall's τ-b. What does not vary has none."""
     if min(runs[measure].nunique(), runs["gap"].nunique()) < 2:
         return nan
+    from scipy.stats import kendalltau  # late, since it takes most of a second
+
     return float(kendalltau(runs[measure], runs["gap"]).statistic)

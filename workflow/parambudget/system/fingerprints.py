@@ -8,6 +8,7 @@ replaced by a copy from another machine.
 import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from parambudget.system.files import file_checksum, value_checksum, write_atomically
@@ -55,16 +56,6 @@ def _examine_source(source: bytes, path: Path, package: Path) -> tuple[str, list
     return value_checksum(_structure(tree)), list(_imported_files(tree, path, package))
 
 
-def _structure(node: object) -> object:
-    """A syntax tree as plain values. Unlike `ast.dump`, it is the same in every Python."""
-    if isinstance(node, list):
-        return [_structure(item) for item in node if not _is_docstring(item)]
-    if not isinstance(node, ast.AST):
-        return ascii(node)
-    fields = ((k, v) for k, v in ast.iter_fields(node) if v is not None and v != [])
-    return {"": type(node).__name__, **{name: _structure(value) for name, value in fields}}
-
-
 def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
@@ -75,27 +66,6 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
         if not isinstance(child, ast.expr):
             yield child
             yield from _statements(child)
-
-
-def _imported_files(tree: ast.Module, path: Path, package: Path) -> Iterator[Path]:
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            base, names = package.parent, [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = path.parents[node.level - 1] if node.level else package.parent
-            names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        for name in names:
-            target = base.joinpath(*name.split("."))
-            if target.is_relative_to(package):
-                # What is imported is a module itself, or something inside one.
-                candidates = [
-                    file
-                    for module in (target, target.parent)
-                    for file in (module.with_suffix(".py"), module / "__init__.py")
-                ]
-                yield from [file for file in candidates if file.is_file()][:1]
 
 
 def write_stamp(stamp: Path, files: Sequence[Path]) -> None:
@@ -112,3 +82,38 @@ def file_holds(path: Path, text: str) -> bool:
 
 def _content(files: Sequence[Path]) -> str:
     return value_checksum([file_checksum(path) for path in files])
+
+
+def _structure(node: object) -> object:
+    """A syntax tree as plain values. Unlike `ast.dump`, it is the same in every Python."""
+    if isinstance(node, list):
+        return [_structure(item) for item in node if not _is_docstring(item)]
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    plain: dict[str, object] = {"": type(node).__name__}
+    for name in node._fields:
+        if (value := getattr(node, name, None)) is not None and value != []:
+            plain[name] = _structure(value)
+    return plain
+
+
+def _imported_files(tree: ast.Module, path: Path, package: Path) -> Iterator[Path]:
+    for node in _statements(tree):
+        if isinstance(node, ast.Import):
+            level, names = 0, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            level, names = node.level, [f"{node.module or ''}.{a.name}" for a in node.names]
+        else:
+            continue
+        base = path.parents[level - 1] if level else package.parent
+        for name in names:
+            if level or name.partition(".")[0] == package.name:
+                # What is imported is a module itself, or something inside one.
+                files = (_module_file(base, each) for each in (name, name.rpartition(".")[0]))
+                yield from islice(filter(None, files), 1)
+
+
+@cache
+def _module_file(base: Path, name: str) -> Path | None:
+    module = base.joinpath(*name.split("."))
+    return next(filter(Path.is_file, (module.with_suffix(".py"), module / "__init__.py")), None)
