@@ -29,6 +29,8 @@ if workflow.is_main_process:
     include: "workflow/rules/claims.smk"
     include: "workflow/rules/report.smk"
 
+    remember_syntax()  # of the code, which the stages have hashed by now
+
     rule tables:
         """Everything but the report."""
         input:

@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    # Or each collection, which the GPU's code asks for often, would go through all of torch.
+    # Or each garbage collection would go through all of torch.
     gc.freeze()
 
 

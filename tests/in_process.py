@@ -92,11 +92,13 @@ def train_backlog(plan, store, device):
     return missing, untraced
 
 
-def write_tables(plan):
+def write_tables(plan, describe=False):
     store = RunStore(STORE)
     plan.write(plan.folder.plan)
     aggregate(plan, store)
     write_claims(plan)
+    if describe:
+        profile_of_all(plan.data_by_name).write(plan.folder.data)
     if plan.study.inside:
         prepare_data(plan)
         look_inside(plan, store)
@@ -107,8 +109,7 @@ def trained_study(**settings):
     with without_child_processes():
         plan = make_plan(Study.model_validate({"name": "trained"} | settings))
         train_backlog(plan, RunStore(STORE), Cpu())
-        profile_of_all(plan.data_by_name).write(plan.folder.data)
-        write_tables(plan)
+        write_tables(plan, describe=True)
     return plan
 
 

@@ -4,13 +4,14 @@ Tensors meant for a GPU land on the CPU. A graph keeps the operations on their v
 replays them without the Python that issued them, as a real graph does with kernels.
 """
 
+import gc
 from contextlib import ExitStack, contextmanager, nullcontext
 from unittest.mock import Mock, patch
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves
 
 _NEED_THE_HOST = {"_local_scalar_dense", "nonzero", "lift_fresh", "masked_select"}
 
@@ -50,12 +51,13 @@ class _OnTheCpu(TorchFunctionMode):
                 raise RuntimeError("CUDA error: no kernel image is available.\nMuch advice.")
             return torch.device("cpu")
 
-        return function(*tree_map(moved, args), **tree_map(moved, kwargs or {}))
+        return function(*map(moved, args), **{k: moved(v) for k, v in (kwargs or {}).items()})
 
 
 @contextmanager
 def stand_in_gpu(free_bytes=10**10, broken=()):
     with ExitStack() as stack:
+        gc.freeze()  # or each collection, which the GPU's code asks for often, takes long
         stack.enter_context(_OnTheCpu(broken))
         stack.enter_context(
             patch.multiple(

@@ -75,6 +75,16 @@ def test_more_work_asks_for_more(device):
     assert needs(widths=(9000, 9000))[1] > megabytes + 16 * 88
 
 
+def test_a_gpu_job_has_room_for_the_checkpoints_of_its_whole_stack():
+    def megabytes(seeds):
+        plan = mnist_plan(architectures={"a": [1000]}, seeds=seeds, device="cuda")
+        (pack,) = cluster_packs(plan, list(plan.runs_by_id), 2000)
+        return pack.megabytes(1)
+
+    # Weights and Adam's two moments pass through the host, for 795,010 parameters a run.
+    assert megabytes(21) > megabytes(1) + 20 * 12 * 0.795
+
+
 def test_the_smallest_job_on_a_cpu_has_room_beside_torch():
     plan = mnist_plan(architectures={"a": [4]}, seeds=1, device="cpu")
     (pack,) = cluster_packs(plan, list(plan.runs_by_id), 1)

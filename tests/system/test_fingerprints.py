@@ -1,5 +1,9 @@
+import ast
+from unittest.mock import patch
+
 import pytest
 
+from parambudget.system import fingerprints
 from parambudget.system.fingerprints import fingerprint
 
 SOURCE = "def f(x, y=1):\n    return f'{x}' + str([x, y])\n"
@@ -51,3 +55,24 @@ def test_indirect_imports_count_and_other_modules_do_not(of, statement):
     before = of(statement, **modules)
     assert of(statement, **modules | {"b": "name = 2"}) != before
     assert of(statement, **modules | {"unused": "name = 2"}) == before
+
+
+def test_remembered_syntax_gives_the_same_fingerprint_and_follows_an_edit(
+    of, tmp_path, monkeypatch
+):
+    def in_a_new_process(**modules):
+        for name in ("_parsed", "_recalled"):
+            monkeypatch.setattr(fingerprints, name, {})
+        fingerprints.recall_syntax()
+        with patch.object(ast, "parse", wraps=ast.parse) as parse:
+            found = of("from . import a", **modules)
+        fingerprints.remember_syntax()
+        return found, parse.call_count
+
+    monkeypatch.chdir(tmp_path)
+    first, _ = in_a_new_process(a="x = 1")
+    assert in_a_new_process(a="x = 1") == (first, 0)
+    edited, parsed = in_a_new_process(a="x = 2")
+    assert (edited != first, parsed) == (True, 1)
+    fingerprints._SYNTAX_CACHE.write_text("{")
+    assert in_a_new_process(a="x = 1") == (first, 2)

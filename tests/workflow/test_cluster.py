@@ -9,6 +9,11 @@ import sys
 
 import pytest
 
+from parambudget.planning.packs import cluster_packs
+from parambudget.planning.planner import make_plan
+from parambudget.study.reading import read_study
+from parambudget.training.devices import open_device
+from tests.stand_in_gpu import stand_in_gpu
 from tests.workflow.cluster import ON_THE_CPU, Cluster, wait_until
 from tests.workflow.project import LONG, assert_close_to
 
@@ -22,25 +27,32 @@ def asked_for(request):
     return {name: request[name] for name in names if request[name] is not None}
 
 
-def test_training_and_its_replay_each_ask_for_a_gpu_and_give_the_cpus_results(
-    fresh, finished, tmp_path
+def test_training_and_its_replay_each_ask_for_a_gpu_and_give_a_local_runs_tables(
+    fresh, finished, tmp_path, monkeypatch
 ):
     fresh.install_gpus(1)
     fresh.write_study(inside="gradients")
+    monkeypatch.chdir(fresh.root)
+    plan = make_plan(read_study([fresh.root / "study.yaml"], {}))
+    (pack,) = cluster_packs(plan, list(plan.runs_by_id), 2000)
     cluster = Cluster(fresh, tmp_path / "slurm")
     cluster.run("tables")
 
     for request, rule in zip(cluster.requests, ("train_on_gpu", "replay_on_gpu"), strict=True):
         assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
         assert request["comment"].startswith(f"rule_{rule}")
-        assert (4000 < request["mem"] < 4100, request["minutes"]) == (True, 6)
+        assert (request["mem"], request["minutes"]) == (pack.megabytes(1), pack.minutes(1))
     assert cluster.step(1) == {
         "options": ["-n1", "--cpu-bind=q", "--cpus-per-task=1", "--gpus=1", "--nodes=1"],
         "conf": str(cluster.home / "site.json"),
     }
     assert "deep, 2 seeds: epoch 3/3" in cluster.job(1).output
     assert_close_to(fresh, finished)
-    assert fresh.table("gradients")["exact_replay"].all()
+    on_the_cluster = fresh.figures()
+    shutil.rmtree("results")
+    with stand_in_gpu():
+        fresh.run_in_process(open_device("cuda:0"))
+    assert fresh.figures() == on_the_cluster
 
 
 @pytest.mark.parametrize(

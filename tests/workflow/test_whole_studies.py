@@ -91,10 +91,12 @@ def test_a_failed_exact_claim_fails_the_workflow_every_time_and_is_reported(proj
     stated = "workflow/parambudget/claims/tutorial/stated.py"
     project.edit(stated, "EXAMPLE_PARAMETERS = 58", "EXAMPLE_PARAMETERS = 59")
     for _ in range(2):
-        outcome = project.attempt()
+        outcome = project.attempt("tables")
         assert outcome.status == 1
         assert "exact claims failed: equal_counts" in outcome.output
-    assert "1 failed (equal_counts)" in (project.folder / "report.html").read_text()
+    # The report does not wait for the job that fails.
+    assert project.jobs_due("results/trial/report.html") == {"render_report": 1}
+    assert "1 failed (equal_counts)" in page_of(project.root, "trial")
 
 
 def test_a_bad_study_starts_no_job_and_shows_no_traceback(fresh):

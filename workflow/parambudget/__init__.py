@@ -9,8 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from parambudget.system import layout
-from parambudget.system.machine import VERSION
+from parambudget.system import VERSION, layout
 
 if TYPE_CHECKING:
     from parambudget.results import Results

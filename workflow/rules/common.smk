@@ -7,12 +7,12 @@ from pathlib import Path
 # In a checkout, the package beside these rules, whichever other copy is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
-from parambudget.system.layout import IS_INSTALLED, PROJECT, WORKFLOW
-from parambudget.system.layout import REPLAY_RECEIPTS, RESULTS, STORE, TUNED_RECEIPTS, StudyFolder
 from parambudget.planning.packs import Pack
-from parambudget.system.processes import python_path
 from parambudget.store.format import RUN_ID
 from parambudget.store.runs import RECEIPT
+from parambudget.system.layout import IS_INSTALLED, PROJECT, REPLAY_RECEIPTS, RESULTS, STORE
+from parambudget.system.layout import TUNED_RECEIPTS, WORKFLOW, StudyFolder
+from parambudget.system.processes import python_path
 
 
 def without_fields(text):

@@ -3,20 +3,18 @@
 import time
 from functools import cache
 
-from parambudget.system.errors import plain_errors
 from parambudget.data.catalog import CATALOG
-from parambudget.system.errors import InputError
-from parambudget.system.files import value_checksum, write_atomically
-from parambudget.system.layout import CACHE, DATA, PACKAGE
 from parambudget.planning.backlog import find_backlog
-from parambudget.system.fingerprints import fingerprint
 from parambudget.planning.gpus import choose_gpus
-from parambudget.planning.packs import cluster_packs, local_packs
+from parambudget.planning.packs import cluster_packs, local_packs, require_memory
 from parambudget.planning.planner import make_plan
-from parambudget.planning.packs import require_memory
-from parambudget.system.fingerprints import file_holds, stamp_matches
 from parambudget.store.runs import RunStore
 from parambudget.study.reading import read_study, study_of_module
+from parambudget.system.errors import InputError, plain_errors
+from parambudget.system.files import value_checksum, write_atomically
+from parambudget.system.fingerprints import file_holds, fingerprint, stamp_matches
+from parambudget.system.fingerprints import recall_syntax, remember_syntax
+from parambudget.system.layout import CACHE, DATA, PACKAGE
 
 
 def the_study():
@@ -73,6 +71,7 @@ def needed_by(wildcards):
 
 
 RUNS_IN_FLIGHT = runs_in_flight()
+recall_syntax()
 
 with plain_errors():
     STUDY = the_study()

@@ -7,11 +7,13 @@ from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import with_chosen_rates
 from parambudget.store.runs import RunStore
 from parambudget.system.errors import as_job
+from parambudget.system.fingerprints import recall_syntax
 from parambudget.system.layout import REPLAY_RECEIPTS, STORE
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 
 with as_job():
+    recall_syntax()
     plan, (place, first, last, device) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
     store, work = RunStore(STORE), train_into_store
     if place == REPLAY_RECEIPTS.name:

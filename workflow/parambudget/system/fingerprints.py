@@ -6,13 +6,20 @@ replaced by a copy from another machine.
 """
 
 import ast
+import hashlib
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
-from parambudget.system.files import file_checksum, value_checksum, write_atomically
-from parambudget.system.layout import PACKAGE
+from parambudget.system.files import file_checksum, value_checksum, write_atomically, write_json
+from parambudget.system.layout import CACHE, PACKAGE
+
+_SYNTAX_CACHE = CACHE / "syntax.json"
+# By the content of a file, since a notebook outlives an edit of the user's model.
+_parsed: dict[str, tuple[str, list[str]]] = {}
+_recalled: dict[str, tuple[str, list[str]]] = {}
 
 
 def code_checksum(path: Path) -> str:
@@ -43,17 +50,49 @@ def reachable_code(
     return checksums
 
 
+def recall_syntax() -> None:
+    """Take over what an earlier command has parsed, which saves most of a second."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        _recalled.update(json.loads(_SYNTAX_CACHE.read_bytes())[file_checksum(Path(__file__))])
+
+
+def remember_syntax() -> None:
+    if _parsed.keys() - _recalled.keys():
+        with suppress(OSError):
+            write_json(_SYNTAX_CACHE, {file_checksum(Path(__file__)): _parsed})
+
+
 def _examine(path: Path, package: Path) -> tuple[str, list[Path]]:
+    """A file's checksum, and the modules of the package that it imports."""
     if path.suffix != ".py":
         return file_checksum(path), []
-    return _examine_source(path.read_bytes(), path, package)
+    source = path.read_bytes()
+    if (key := hashlib.sha256(source).hexdigest()) not in _parsed:
+        _parsed[key] = _recalled.get(key) or _parse(source, path)
+    checksum, imports = _parsed[key]
+    files = (_imported_file(name, path, package) for name in imports)
+    return checksum, list(filter(None, files))
 
 
-# Cached by content, since a notebook outlives an edit of the user's model.
-@cache
-def _examine_source(source: bytes, path: Path, package: Path) -> tuple[str, list[Path]]:
-    tree = ast.parse(source, filename=path)
-    return value_checksum(_structure(tree)), list(_imported_files(tree, path, package))
+def _parse(source: bytes, path: Path) -> tuple[str, list[str]]:
+    """The checksum of the syntax, and each imported name, with its dots if it is relative."""
+    tree, imports = ast.parse(source, filename=path), list[str]()
+    for node in _statements(tree):
+        if isinstance(node, ast.Import):
+            imports += (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (f"{node.module}." if node.module else "")
+            imports += (module + alias.name for alias in node.names)
+    return value_checksum(_structure(tree)), imports
+
+
+def _imported_file(name: str, importer: Path, package: Path) -> Path | None:
+    level = len(name) - len(name.lstrip("."))
+    if not level and name.partition(".")[0] != package.name:
+        return None
+    base = importer.parents[level - 1] if level else package.parent
+    # What is imported is a module itself, or something inside one.
+    return _module_file(base, name) or _module_file(base, name.rpartition(".")[0])
 
 
 def _is_docstring(node: object) -> bool:
@@ -95,22 +134,6 @@ def _structure(node: object) -> object:
         if (value := getattr(node, name, None)) is not None and value != []:
             plain[name] = _structure(value)
     return plain
-
-
-def _imported_files(tree: ast.Module, path: Path, package: Path) -> Iterator[Path]:
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            level, names = 0, [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            level, names = node.level, [f"{node.module or ''}.{a.name}" for a in node.names]
-        else:
-            continue
-        base = path.parents[level - 1] if level else package.parent
-        for name in names:
-            if level or name.partition(".")[0] == package.name:
-                # What is imported is a module itself, or something inside one.
-                files = (_module_file(base, each) for each in (name, name.rpartition(".")[0]))
-                yield from islice(filter(None, files), 1)
 
 
 @cache

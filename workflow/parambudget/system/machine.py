@@ -10,9 +10,8 @@ from typing import cast
 
 import psutil
 
+from parambudget.system import VERSION
 from parambudget.system.layout import IS_INSTALLED, PACKAGE
-
-VERSION = "0.1.0"
 
 _LIBRARIES = ("snakemake", "torch", "numpy", "numba", "pandas", "scipy", "matplotlib", "papermill")
 
