@@ -32,7 +32,7 @@ lint: env
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	PYTHONPATH=workflow .venv/bin/python .venv/bin/lint-imports --no-cache
+	PYTHONPATH=workflow .venv/bin/python .venv/bin/lint-imports --no-cache --no-logo
 	PATH=".venv/bin:$$PATH" $(RUN) snakefmt --check Snakefile workflow
 	$(RUN) snakemake --lint
 

@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 from tabulate import tabulate
 
-from parambudget.analysis.comparisons import Comparison, PairTests
+from parambudget.analysis.comparisons import Comparison, Group, PairTests
 from parambudget.analysis.example_noise import collect_answers, example_scores, joint_interval
-from parambudget.analysis.groups import Group
 from parambudget.analysis.interactions import interactions
 from parambudget.analysis.metrics import METRICS
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
-from parambudget.claims.paper import prediction
+from parambudget.claims.paper import figures
 from parambudget.records.datasets import Description, Scaling
 from parambudget.study.model import Analysis
 
@@ -112,10 +111,10 @@ def prediction_coverage(world: str, seeds: int, studies: int) -> list[float]:
     ours = random.normal(means, sds, (studies, 5, seeds))
     theirs = random.normal(means, sds, (2000, 1, 5, 3)).mean(axis=-1)
     least, most = theirs.min(axis=-1), theirs.max(axis=-1)
-    figures = {prediction.lowest: least, prediction.highest: most, prediction.spread: most - least}
+    observed = {figures.lowest: least, figures.highest: most, figures.spread: most - least}
     coverages = []
-    for figure, values in figures.items():
-        lows, highs = np.transpose([prediction.prediction_interval(figure, r, 0.95) for r in ours])
+    for figure, values in observed.items():
+        lows, highs = np.transpose([figures.prediction_interval(figure, r, 0.95) for r in ours])
         coverages.append(float(((lows <= values) & (values <= highs)).mean()))
     return coverages
 

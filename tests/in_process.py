@@ -18,7 +18,7 @@ from parambudget.data.prepared import map_altered, prepare
 from parambudget.data.profile import profile_of_all
 from parambudget.inside.gradients import replay
 from parambudget.inside.tables import look_inside
-from parambudget.networks import own, user_code
+from parambudget.networks import own
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.plan import Plan
@@ -56,7 +56,7 @@ def without_child_processes():
     with (
         patch.object(examine, "ask", examined),
         patch.object(own, "ask", fitted),
-        patch.object(user_code, "_is_users", is_users),
+        patch.object(own, "_is_users", is_users),
     ):
         try:
             yield

@@ -17,8 +17,7 @@ from parambudget.planning.tuning import with_chosen_rates
 from parambudget.records.datasets import Description, Scaling
 from parambudget.records.histories import Curve, Epoch, Score
 from parambudget.records.specs import PlannedRun, RunSpec
-from parambudget.store.format import Environment, RunRecord, run_id
-from parambudget.store.runs import RunStore
+from parambudget.store.runs import Environment, RunRecord, RunStore, run_id
 from parambudget.store.tensors import write_predictions
 from parambudget.study.model import Study
 from parambudget.system.layout import STORE

@@ -10,7 +10,7 @@ import yaml
 import parambudget
 from parambudget.report.contents import PIECES
 from parambudget.study.architectures import Budgeted
-from parambudget.study.generated import Mnist1d, ReasoningTask
+from parambudget.study.datasets import Mnist1d, ReasoningTask
 from parambudget.study.measures import tables_of
 from parambudget.study.model import Measure, Training, Vary
 from parambudget.study.values import Section

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic.fields import FieldInfo
 
 from parambudget.study.architectures import OwnModel, Shape, TentNetwork, Transformer
-from parambudget.study.generated import GENERATED, ReasoningTask
+from parambudget.study.datasets import GENERATED, ReasoningTask
 from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial
 from parambudget.study.own_data import OwnData
 from parambudget.study.values import Section

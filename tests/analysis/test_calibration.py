@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks import calibration
-from parambudget.claims.paper import prediction
+from parambudget.claims.paper import figures
 
 pytestmark = pytest.mark.parametrize("seeds", calibration.SEEDS)
 
@@ -43,7 +43,7 @@ def test_the_joint_interval_covers_a_difference_in_rmse(seeds):
 
 @pytest.mark.parametrize("world", calibration.WORLDS)
 def test_prediction_intervals_cover_new_three_seed_studies(seeds, world, monkeypatch):
-    monkeypatch.setattr(prediction, "SIMULATED_STUDIES", 1000)
+    monkeypatch.setattr(figures, "SIMULATED_STUDIES", 1000)
     coverages = calibration.prediction_coverage(world, seeds, studies=300)
     # An extreme's distribution depends on the unknown gaps, so no interval is exact for all.
     assert 0.92 < np.mean(coverages) < 0.985

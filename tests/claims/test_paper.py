@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from parambudget.analysis.tables import epochs_table, runs_table
-from parambudget.claims.paper import evidence, stated
+from parambudget.claims.paper import rules, stated
 from parambudget.claims.paper.judge import judge_paper
 from tests.samples import made_up_record, mnist_plan
 
@@ -192,15 +192,15 @@ def test_the_other_reading_of_the_sd_is_shown():
 def test_the_one_sided_test_is_scipys():
     a, b = np.array([1.0, 2.5, 2.0]), np.array([0.0, 0.4, 1.1, 0.2])
     expected = stats.ttest_ind(a - 0.5, b, equal_var=False, alternative="greater").pvalue
-    assert evidence.above([a, -b], 0.5).p_for == pytest.approx(expected)
+    assert rules.above([a, -b], 0.5).p_for == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
     "on_the_edge",
     [
-        lambda samples: evidence.any_of(evidence.above([s], 0) for s in samples),
-        lambda samples: evidence.all_of(evidence.sd_below(s, 1) for s in samples),
-        lambda samples: evidence.varies_less(samples[0], samples[1]),
+        lambda samples: rules.any_of(rules.above([s], 0) for s in samples),
+        lambda samples: rules.all_of(rules.sd_below(s, 1) for s in samples),
+        lambda samples: rules.varies_less(samples[0], samples[1]),
     ],
 )
 def test_a_claim_on_the_edge_of_truth_is_rarely_decided(on_the_edge):

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from parambudget.claims.tutorial import risk, stated, torch_twin
-from parambudget.claims.tutorial.remedy import examine_remedy
+from parambudget.claims.tutorial.risk import examine_remedy
 from parambudget.claims.tutorial.verify import verify_tutorial
 from parambudget.exact import constructions
 from parambudget.exact.network import ExactLayer

@@ -6,7 +6,7 @@ from mnist1d.data import get_dataset, get_dataset_args
 
 from parambudget.data.generators import distinct_strings
 from parambudget.data.reading import read_or_generate, source_of
-from parambudget.study.generated import Hierarchy, Mnist1d, SparseParity
+from parambudget.study.datasets import Hierarchy, Mnist1d, SparseParity
 from parambudget.system.errors import InputError
 
 SMALL = {"train_examples": 700, "test_examples": 300}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parambudget.claims.tutorial import risk
-from parambudget.claims.tutorial.depths import examine_depth
+from parambudget.claims.tutorial.tent import examine_depth
 from parambudget.exact import constructions
 from parambudget.exact.network import ExactLayer, ExactNetwork
 

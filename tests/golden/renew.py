@@ -8,12 +8,12 @@ import tempfile
 from contextlib import chdir, redirect_stdout
 from dataclasses import replace
 
-from parambudget.planning.code_ids import LOCK, PROBING, Correction, Lock, present_hashes
-from parambudget.store.format import run_id
+from parambudget.planning.code_ids import LOCK, PROBING, Correction, Lock
+from parambudget.store.runs import run_id
 from parambudget.system.errors import InputError, plain_errors
 from parambudget.system.files import value_checksum, write_atomically
 from tests.golden.data import write_data
-from tests.golden.runs import FIGURES, STUDIES, differences, recorded, train_golden
+from tests.golden.runs import FIGURES, STUDIES, differences, present_hashes, recorded, train_golden
 
 
 def renewed(lock, hashes, runs, expected, affects="", reason=""):

@@ -9,13 +9,13 @@ import numpy as np
 import yaml
 from safetensors.numpy import load_file
 
-from parambudget.planning.code_ids import traits_of
+from parambudget.planning.code_ids import PARTS, syntax_hash, traits_of
 from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import with_chosen_rates
 from parambudget.records.specs import RunSpec
-from parambudget.store.format import run_id
-from parambudget.store.runs import RunStore
+from parambudget.store.runs import RunStore, run_id
 from parambudget.study.model import Study
+from parambudget.system.layout import PACKAGE
 from parambudget.training.devices import Cpu, open_device
 from parambudget.training.reference import ReferenceEngine
 from tests.in_process import prepare_data, train_backlog, without_child_processes, work_on
@@ -116,3 +116,7 @@ def differences(golden, expected):
             if len(now) != len(before) or not np.allclose(now, before, tolerance, atol=1e-6):
                 found.setdefault(kind, []).append(way)
     return found
+
+
+def present_hashes(package=PACKAGE):
+    return {part: syntax_hash(part, package) for part in PARTS}

@@ -5,13 +5,13 @@ from typing import get_args
 import pytest
 
 from parambudget.networks.families import FAMILIES
-from parambudget.planning.code_ids import PARTS, PROBING, current_lock, present_hashes
+from parambudget.planning.code_ids import PARTS, PROBING, current_lock
 from parambudget.planning.planner import make_plan
-from parambudget.store.format import run_id
+from parambudget.store.runs import run_id
 from parambudget.study.model import Study, Training
 from parambudget.training.fast import optimizers
 from tests.golden.data import write_data
-from tests.golden.runs import STUDIES, differences, recorded, train_golden
+from tests.golden.runs import STUDIES, differences, present_hashes, recorded, train_golden
 from tests.in_process import without_child_processes
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from parambudget.planning import code_ids
 from parambudget.planning.code_ids import Lock
-from parambudget.store.format import run_id
+from parambudget.store.runs import run_id
 from parambudget.system.errors import InputError
 from tests.golden.renew import renewed
 from tests.golden.runs import WAYS, Golden

@@ -12,7 +12,7 @@ from scipy import stats
 
 import parambudget
 from parambudget.data.prepared import map_altered
-from parambudget.inside import regions
+from parambudget.inside import pieces
 from parambudget.inside.bounds import count_slack, held_out_bound
 from parambudget.inside.norms import norms_of
 from parambudget.inside.trained import TrainedRuns
@@ -80,7 +80,7 @@ def test_regions_are_the_patterns_of_active_units_between_the_named_examples(pla
 
 def test_regions_are_counted_once_and_never_at_a_start_that_is_unknown(plan, capsys, monkeypatch):
     def table(plan):
-        return regions.regions_table(TrainedRuns(plan, conditions(plan.study)[0], RunStore(STORE)))
+        return pieces.regions_table(TrainedRuns(plan, conditions(plan.study)[0], RunStore(STORE)))
 
     monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", 0)
     first = table(plan)
@@ -184,9 +184,9 @@ def test_a_correlation_counts_the_pairs_of_runs_that_agree(results):
 
 def test_the_report_says_what_is_vacuous_and_how_the_data_was_changed(plan):
     report = Report(plan.folder.path)
-    pieces = ["findings", "data", "method", "regions_against_depth", "regions", "norms"]
-    pieces += ["rescaled_networks", "rescalings", "bounds", "measures_against_gap"]
-    html = re.sub(r'src=".*?"', "", "".join(getattr(report, p)()._repr_html_() for p in pieces))
+    names = ["findings", "data", "method", "regions_against_depth", "regions", "norms"]
+    names += ["rescaled_networks", "rescalings", "bounds", "measures_against_gap"]
+    html = re.sub(r'src=".*?"', "", "".join(getattr(report, p)()._repr_html_() for p in names))
     for words in (
         "vacuous for 8 of 8 runs",
         "the study uses 100 training and 9 test",

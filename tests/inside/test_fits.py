@@ -11,7 +11,7 @@ from parambudget.networks.families import first_state
 from parambudget.records.streams import batch_order
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.sections import fits
-from parambudget.study.generated import Tent
+from parambudget.study.datasets import Tent
 from parambudget.system.layout import StudyFolder
 from tests.in_process import trained_study
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from parambudget.planning import code_ids
-from parambudget.planning.code_ids import current_lock, is_current_probing, present_hashes
+from parambudget.planning.code_ids import current_lock, is_current_probing
 from parambudget.system.layout import PACKAGE
+from tests.golden.runs import present_hashes
 
 MODULES = sorted(
     str(path.relative_to(PACKAGE))
@@ -24,7 +25,6 @@ OUTSIDE_THE_SHARED_PART = {
     "networks/builders/transformer.py": {"transformer"},
     "networks/own.py": {"own"},
     "networks/builders/own.py": {"own"},
-    "networks/user_code.py": {"own"},
     "networks/builders/grids.py": {"cnn", "transformer", "own"},
     "networks/tent.py": {"construction"},
     "exact/constructions.py": {"construction"},
@@ -38,7 +38,7 @@ IN_NO_PART = (
     *("networks/budget.py", "networks/builders/fitting.py", "data/own/", "data/generators.py"),
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
     # These only describe.
-    *("data/account.py", "data/profile.py", "data/baselines.py", "store/inventory.py"),
+    *("data/account.py", "data/profile.py", "store/inventory.py"),
     *("study/", "planning/", "analysis/", "report/", "claims/", "cli/", "system/"),
 )
 

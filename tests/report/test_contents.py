@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from parambudget.claims.paper.stated import WIDTHS
-from parambudget.claims.tutorial.risk_claims import examine_risk
+from parambudget.claims.tutorial.risk import examine_risk
 from parambudget.report.contents import Report
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, table

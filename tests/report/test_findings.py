@@ -9,7 +9,7 @@ import scipy.stats
 from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.sections.findings import headline
-from parambudget.store.format import Environment
+from parambudget.store.runs import Environment
 from tests.samples import ONE_CPU
 
 DIVERGED = math.nan

@@ -8,7 +8,7 @@ import pytest
 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.latex import latex_text
-from parambudget.report.manuscript import write_manuscript
+from parambudget.report.render import write_manuscript
 
 PRINTABLE = "".join(map(chr, range(33, 127)))
 NAMES = [

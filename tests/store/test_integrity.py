@@ -5,8 +5,7 @@ from dataclasses import fields
 import pytest
 
 from parambudget.records.specs import Model, RunSpec
-from parambudget.store.format import run_id
-from parambudget.store.runs import CHECKPOINT, PREDICTIONS, RECORD, WEIGHTS, RunStore
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, RECORD, WEIGHTS, RunStore, run_id
 from parambudget.system.errors import InputError
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store

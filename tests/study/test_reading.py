@@ -4,7 +4,7 @@ import pytest
 
 from parambudget.claims.paper import stated
 from parambudget.study.conditions import conditions
-from parambudget.study.generated import Mnist1d, SparseParity
+from parambudget.study.datasets import Mnist1d, SparseParity
 from parambudget.study.model import Analysis, Margins, Training, Vary
 from parambudget.study.reading import read_study, write_study
 from parambudget.system.errors import InputError

@@ -13,7 +13,7 @@ from parambudget.networks.builders.mlp import build_network, dropout_factors
 from parambudget.networks.mlp import random_weights
 from parambudget.records.datasets import Dataset, Scaling, Split
 from parambudget.records.streams import batch_order, dropout_key
-from parambudget.store.format import quality
+from parambudget.store.runs import quality
 from parambudget.training.loop import train
 from tests.samples import make_spec
 from tests.training.engines import start, state_of

@@ -10,9 +10,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from parambudget.system.layout import PACKAGE
-from parambudget.training.fast import sparse
 from parambudget.training.fast.buffer import Buffer
-from parambudget.training.fast.inputs import Dense, Sparse, as_inputs
+from parambudget.training.fast.inputs import Dense, Sparse, as_inputs, compress
 from parambudget.training.fast.optimizers import Adam
 from tests.samples import make_spec
 from tests.training.engines import start
@@ -27,7 +26,7 @@ def whole_numbers(shape):
 def test_sparse_products_equal_dense_ones_exactly(values, data):
     background = np.float32(data.draw(st.sampled_from(values.flatten().tolist())))
     rows = np.array(data.draw(st.lists(st.integers(0, len(values) - 1), min_size=1)))
-    batch = Sparse(background, values.shape[1], sparse.compress(values, background)).rows(rows)
+    batch = Sparse(background, values.shape[1], compress(values, background)).rows(rows)
     for ours, dense in [(batch, values[rows]), (batch.transposed(), values[rows].T)]:
         matrix = data.draw(whole_numbers((dense.shape[1], data.draw(st.integers(1, 70)))))
         out = np.full((len(dense), matrix.shape[1]), np.nan, np.float32)

@@ -3,9 +3,8 @@ from dataclasses import replace
 import pytest
 
 from parambudget.records.specs import PlannedRun
-from parambudget.store.format import run_id
-from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
-from parambudget.training import devices, job, recorder
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore, run_id
+from parambudget.training import devices, job
 from tests.samples import make_spec
 
 
@@ -44,7 +43,7 @@ def straight(train, tmp_path):
 @pytest.fixture
 def interrupt(train, monkeypatch, capsys):
     def interrupt(spec, after):
-        write = recorder.write_checkpoint
+        write = job.write_checkpoint
 
         def write_and_die(folder, checkpoint):
             write(folder, checkpoint)
@@ -52,7 +51,7 @@ def interrupt(train, monkeypatch, capsys):
                 raise KeyboardInterrupt
 
         with monkeypatch.context() as patch:
-            patch.setattr(recorder, "write_checkpoint", write_and_die)
+            patch.setattr(job, "write_checkpoint", write_and_die)
             with pytest.raises(KeyboardInterrupt):
                 train(spec)
         capsys.readouterr()

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 
 import parambudget
 from parambudget.data.generators import hierarchy
-from parambudget.study.generated import Hierarchy
+from parambudget.study.datasets import Hierarchy
 from tests.in_process import page_of
 
 DATA = {"name": "hierarchy", "train_examples": 200, "test_examples": 50}

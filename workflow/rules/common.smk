@@ -8,8 +8,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
 from parambudget.planning.packs import Pack
-from parambudget.store.format import RUN_ID
-from parambudget.store.runs import RECEIPT
+from parambudget.store.runs import RECEIPT, RUN_ID
 from parambudget.system.layout import IS_INSTALLED, PROJECT, REPLAY_RECEIPTS, RESULTS, STORE
 from parambudget.system.layout import TUNED_RECEIPTS, WORKFLOW, StudyFolder
 from parambudget.system.processes import python_path

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.store.format import RunRecord
+from parambudget.store.runs import RunRecord
 
 # One batch is too noisy. At 90%, this many examples have a standard error of one point.
 _WINDOW = 1000

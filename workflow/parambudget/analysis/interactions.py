@@ -8,7 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
-from parambudget.analysis.groups import Group, adjusted_p_values, groups_of, obstacle
+from parambudget.analysis.comparisons import Group, adjusted_p_values, groups_of, obstacle
 from parambudget.analysis.metrics import Metric, task_with
 from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
 from parambudget.study.conditions import Condition

@@ -1,4 +1,4 @@
-"""The tables of one condition's runs, epochs, steps and architectures. Accuracies are fractions."""
+"""The tables of one condition's runs, trials and architectures. Accuracies are fractions."""
 
 from collections.abc import Mapping, Sequence
 from math import nan
@@ -9,10 +9,12 @@ import pandas as pd
 from parambudget.analysis.convergence import step_curve
 from parambudget.analysis.metrics import task_of
 from parambudget.networks.families import size_of
+from parambudget.planning.plan import Arm
+from parambudget.planning.tuning import best_rate
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score
 from parambudget.records.specs import PlannedRun, RunSpec, construction_noise
-from parambudget.store.format import RunRecord, quality
+from parambudget.store.runs import RunRecord, quality
 
 _PARTS = ("running_train", "train", "test")
 _AVERAGED = (
@@ -154,3 +156,42 @@ def family_columns(spec: RunSpec) -> dict[str, str]:
 def network_keys(table: pd.DataFrame) -> "pd.Series[str]":
     """A key that is equal in the rows of one network, under whatever name."""
     return table["family"] + " " + table["widths"] + " " + table["options"].fillna("")
+
+
+def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
+    def row(arm: Arm) -> dict[str, object]:
+        size = arm.network.size
+        return {
+            "architecture": arm.architecture,
+            "widths": " ".join(map(str, arm.network.widths)),
+            "parameters": size.parameters,
+            "budget": arm.budget,
+            "off_budget": arm.budget and size.parameters - arm.budget,
+            "first_layer": size.first_layer,
+            "later_layers": size.later_layers,
+            "output_layer": size.output_layer,
+            "normalisation": size.normalisation,
+            "flops": size.flops,
+            **family_columns(arm.spec),
+        }
+
+    return pd.DataFrame(map(row, arms)).astype({"budget": "Int64", "off_budget": "Int64"})
+
+
+def tuning_table(
+    runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], data: Description
+) -> pd.DataFrame:
+    """A row for each trial, whose stored `test` score is that of the validation set."""
+    rows = []
+    for name, sweep in {run.architecture: run.sweep for run in runs if run.sweep}.items():
+        chosen = best_rate([records[trial.id] for trial in sweep])
+        for trial in sweep:
+            record, rate = records[trial.id], trial.spec.learning_rate
+            last = record.history[-1].test if record.status == "ok" else None
+            scores = score_columns("validation", last, data).values()
+            rows.append(
+                (name, rate, trial.spec.seed, record.status, *scores, rate == chosen, trial.id)
+            )
+    measures = score_columns("validation", None, data)
+    columns = ["architecture", "learning_rate", "seed", "status", *measures, "chosen", "run"]
+    return pd.DataFrame(rows, columns=columns)

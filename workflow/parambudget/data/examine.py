@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from parambudget.data import idx
 from parambudget.data.own.formats import checked_format, paths
 from parambudget.data.source import DataSource, cache_path, folder_source, named_source
-from parambudget.study.generated import Generated, Mnist1d
+from parambudget.study.datasets import Generated, Mnist1d
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError

@@ -13,7 +13,7 @@ from parambudget.data.source import require_within_limits
 from parambudget.data.splitting import SplitRule
 from parambudget.records.datasets import Dataset, Description, Grid, Scaling, Split
 from parambudget.records.streams import shuffled, splitmix64
-from parambudget.study.generated import Hierarchy, Mnist1d, ReasoningTask, SparseParity, Tent
+from parambudget.study.datasets import Hierarchy, Mnist1d, ReasoningTask, SparseParity, Tent
 from parambudget.system.files import value_checksum
 
 Strings = NDArray[np.uint8]

@@ -19,7 +19,7 @@ from parambudget.data.own.formats import checked_format
 from parambudget.data.source import DataSource, cache_path
 from parambudget.data.splitting import SplitRule
 from parambudget.records.datasets import Dataset, Description, Grid, Split
-from parambudget.study.generated import Generated
+from parambudget.study.datasets import Generated
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import atomic_file, value_checksum

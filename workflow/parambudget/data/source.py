@@ -9,7 +9,7 @@ from pathlib import Path
 from parambudget.data import idx
 from parambudget.data.catalog import CATALOG
 from parambudget.records.datasets import Alteration, Grid, Scaling, image_grid
-from parambudget.study.generated import Generated
+from parambudget.study.datasets import Generated
 from parambudget.study.own_data import OwnData
 from parambudget.system import machine
 from parambudget.system.errors import InputError

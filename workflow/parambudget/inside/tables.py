@@ -8,7 +8,7 @@ import torch
 
 from parambudget.analysis.csv_files import joined, read_table, write_table
 from parambudget.analysis.gap_correlations import correlations_table, measures_by_run
-from parambudget.inside import bounds, fits, layer_tables, norms, regions
+from parambudget.inside import bounds, layer_tables, norms, pieces
 from parambudget.inside.trained import TrainedRuns
 from parambudget.planning.plan import Plan
 from parambudget.store.runs import RunStore
@@ -19,12 +19,12 @@ _MAKERS: dict[str, Callable[[TrainedRuns], pd.DataFrame]] = {
     "gradients": layer_tables.gradients_table,
     "units": layer_tables.units_table,
     "similarity": layer_tables.cka_table,
-    "regions": regions.regions_table,
+    "regions": pieces.regions_table,
     "norms": norms.norms_table,
     "rescaling": norms.rescaling_table,
     "bounds": bounds.bounds_table,
-    "fits": fits.fits_table,
-    "knots": fits.knots_table,
+    "fits": pieces.fits_table,
+    "knots": pieces.knots_table,
 }
 
 

@@ -10,7 +10,7 @@ from parambudget.exact.constructions import TENT_WIDTH, shallow_units, tent_netw
 from parambudget.records.specs import RunSpec, construction_init
 from parambudget.records.streams import initial_values
 from parambudget.study.architectures import TentNetwork
-from parambudget.study.generated import Tent
+from parambudget.study.datasets import Tent
 
 
 def design(network: TentNetwork, data: DataSource) -> tuple[tuple[int, ...], str | None]:

@@ -6,12 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from parambudget.planning.code_ids import (
-    PARTS,
-    code_parts,
-    current_lock,
-    is_current_probing,
-)
+from parambudget.planning.code_ids import PARTS, code_parts, current_lock, is_current_probing
 from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import with_chosen_rates
 from parambudget.records.specs import by_network

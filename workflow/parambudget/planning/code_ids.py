@@ -72,10 +72,6 @@ def current_lock() -> Lock:
     return Lock.read(LOCK)
 
 
-def present_hashes(package: Path = PACKAGE) -> dict[str, str]:
-    return {part: syntax_hash(part, package) for part in PARTS}
-
-
 @cache
 def syntax_hash(part: str, package: Path = PACKAGE) -> str:
     own, shared = _code_of(part, package), {} if part == SHARED else _code_of(SHARED, package)

@@ -1,10 +1,10 @@
-"""A study, frozen together with its data's content and the training code.
+"""A study, frozen with its data's content and the training code, and its arms and runs.
 
 Jobs read the plan and never the study file, which may be edited while they wait.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,20 +12,55 @@ from pydantic import BaseModel, ConfigDict
 
 from parambudget.data.source import DataSource, Validation
 from parambudget.networks.families import FAMILIES
-from parambudget.networks.interface import Network
-from parambudget.planning.arms import Arm
-from parambudget.planning.code_ids import code_parts, current_lock, joined_code
+from parambudget.networks.interface import Family, Network
+from parambudget.planning.code_ids import code_parts, current_lock, joined_code, traits_of
 from parambudget.planning.tuning import at_rate
 from parambudget.records.datasets import Alteration
 from parambudget.records.specs import PlannedRun, RunSpec
-from parambudget.store.format import run_id
+from parambudget.store.runs import run_id
 from parambudget.study.architectures import Budgeted, OwnModel, family_name
-from parambudget.study.conditions import Condition, conditions
-from parambudget.study.model import Study
+from parambudget.study.conditions import DATA_SETTINGS, Condition, conditions
+from parambudget.study.model import Study, Training
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import value_checksum, write_json
 from parambudget.system.layout import DATA, RESULTS, StudyFolder
+
+
+@dataclass(frozen=True)
+class Arm:
+    architecture: str
+    condition: str  # empty if the study varies nothing
+    network: Network
+    budget: int | None
+    training: Training
+    data: DataSource
+    trial_data: DataSource | None  # if the study is tuned
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.network.model.kind]
+
+    @cached_property
+    def spec(self) -> RunSpec:
+        """That of its run with seed 0, under the current code."""
+        return self._spec_on(self.data)
+
+    @cached_property
+    def trial_spec(self) -> RunSpec | None:
+        return self._spec_on(self.trial_data) if self.trial_data else None
+
+    def _spec_on(self, data: DataSource) -> RunSpec:
+        network, training = self.network, self.training
+        settings = training.model_dump(exclude={*DATA_SETTINGS})
+        settings["init"] = network.init or training.init
+        # A setting that does nothing to a network stays at its default, so no run is repeated.
+        settings["residual"] = training.residual and len(network.widths) > 1
+        settings |= Training().model_dump(include={*self.family.unused_settings})
+        spec = RunSpec(
+            data.identity, "", network.widths, 0, **settings, model=network.model, size=network.size
+        )
+        return replace(spec, code=current_lock().code_for(traits_of(spec, data)))
 
 
 class Plan(BaseModel):

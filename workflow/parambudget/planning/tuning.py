@@ -7,8 +7,7 @@ from functools import cache, partial
 from statistics import fmean
 
 from parambudget.records.specs import PlannedRun
-from parambudget.store.format import RunRecord, quality, run_id
-from parambudget.store.runs import RunStore
+from parambudget.store.runs import RunRecord, RunStore, quality, run_id
 
 
 def with_chosen_rates(runs: Iterable[PlannedRun], store: RunStore) -> list[PlannedRun]:

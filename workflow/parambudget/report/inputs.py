@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from parambudget.analysis.aggregate import Provenance
 from parambudget.analysis.csv_files import rows_under
 from parambudget.analysis.metrics import METRICS, Metric, Task, is_gap_by_full_pass, task_of
-from parambudget.analysis.provenance import Provenance
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.data.profile import Profile
-from parambudget.planning.arms import Arm
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import Arm, Plan
 from parambudget.records.datasets import Description
 from parambudget.records.specs import MLP, construction_noise
 from parambudget.report.wording import listed, scale

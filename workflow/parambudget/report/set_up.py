@@ -6,12 +6,12 @@ from parambudget.analysis.metrics import REGRESSION
 from parambudget.data.account import pixel_inputs
 from parambudget.data.catalog import CATALOG
 from parambudget.networks.families import FAMILIES
-from parambudget.planning.arms import Arm
+from parambudget.planning.plan import Arm
 from parambudget.records.datasets import grid_words
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import counted, listed, number
 from parambudget.study.conditions import DATA_SETTINGS
-from parambudget.study.generated import ReasoningTask, Tent
+from parambudget.study.datasets import ReasoningTask, Tent
 from parambudget.study.model import MAX_CONDITIONS, Study, Training
 
 _PROPER_NAMES = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD", "relu": "ReLU", "gelu": "GELU"}

@@ -5,8 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from parambudget.store.format import RunRecord
-from parambudget.store.runs import DamagedRunError, RunStore
+from parambudget.store.runs import DamagedRunError, RunRecord, RunStore
 from parambudget.system.errors import InputError
 from parambudget.system.layout import STORE_NAME, StudyFolder
 

@@ -16,8 +16,16 @@ from safetensors import SafetensorError, safe_open
 from parambudget.records.datasets import Scaling
 from parambudget.records.histories import Arrays, History, State
 from parambudget.records.specs import RunSpec
-from parambudget.store.format import FORMAT_VERSION, Environment, lineage, lineage_in
-from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
+from parambudget.store.runs import (
+    CHECKPOINT,
+    FORMAT_VERSION,
+    PREDICTIONS,
+    WEIGHTS,
+    Environment,
+    RunStore,
+    lineage,
+    lineage_in,
+)
 from parambudget.system.files import atomic_file, write_atomically
 
 _NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])

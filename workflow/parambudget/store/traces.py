@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass
 
 from pydantic import TypeAdapter
 
-from parambudget.store.format import FORMAT_VERSION, require_known_format
-from parambudget.store.runs import RunStore
+from parambudget.store.runs import FORMAT_VERSION, RunStore, require_known_format
 from parambudget.system.files import value_checksum, write_json
 
 _TRACE = "gradients.json"

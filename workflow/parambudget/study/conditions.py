@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from parambudget.study.architectures import Budgeted
-from parambudget.study.generated import ReasoningTask
+from parambudget.study.datasets import ReasoningTask
 from parambudget.study.model import Study, Vary
 
 DATA_SETTINGS = ("subset", "random_labels", "difficulty")

@@ -1,14 +1,102 @@
-"""The kinds of `dataset`: fetched by name, generated, or the user's own."""
+"""The kinds of `dataset`, and the settings of those that are generated."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, Discriminator, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from parambudget.study.generated import GENERATED, Generated
 from parambudget.study.own_data import OwnData
+from parambudget.study.values import Count, Section
+
+MAX_EXAMPLES = 1_000_000
 
 FETCHED = ("mnist", "fashion_mnist")  # described in data/catalog.py
+
+
+class Mnist1d(Section):
+    name: Literal["mnist1d"] = "mnist1d"
+
+    @property
+    def label(self) -> str:
+        return "MNIST-1D"
+
+
+class ReasoningTask(Section):
+    name: str
+    """The task."""
+    difficulty: int
+    train_examples: Count = Field(default=10_000, ge=10, le=MAX_EXAMPLES)
+    """Another number leaves the test part as it is."""
+    test_examples: Count = Field(default=5000, ge=10, le=MAX_EXAMPLES)
+    """None of them is trained on."""
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    """Of the rule and the examples. The runs' seeds change neither, so verdicts hold for this one
+    rule."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} at difficulty {self.difficulty}"
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        """An input is a string: the number of its symbols, and its length."""
+        raise NotImplementedError
+
+    @property
+    def problem(self) -> str:
+        """Why the task cannot be made, if so. No validator: `vary` may replace the difficulty."""
+        symbols, length = self.strings
+        if (wanted := self.train_examples + self.test_examples) > symbols**length:
+            return (
+                f"has only {symbols**length:,} different inputs, and train_examples and "
+                f"test_examples ask for {wanted:,}; lower those, or make the task larger"
+            )
+        return ""
+
+
+class SparseParity(ReasoningTask):
+    name: Literal["sparse_parity"] = "sparse_parity"
+    difficulty: int = Field(default=3, ge=1, le=1000)
+    """The number of bits that decide."""
+    bits: int = Field(default=30, ge=5, le=1000)
+    """In an example."""
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        return 2, self.bits
+
+    @property
+    def problem(self) -> str:
+        if self.difficulty > self.bits:
+            return f"has a difficulty above its {self.bits} bits; raise `bits`"
+        return super().problem
+
+
+class Hierarchy(ReasoningTask):
+    name: Literal["hierarchy"] = "hierarchy"
+    difficulty: int = Field(default=3, ge=1, le=8)
+    """The levels of the tree."""
+    symbols: int = Field(default=4, ge=2, le=100)
+    """They are also its classes."""
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        return self.symbols, 2**self.difficulty
+
+
+class Tent(ReasoningTask):
+    name: Literal["tent"] = "tent"
+    difficulty: int = Field(default=5, ge=1, le=12)
+    """The L of T^L."""
+
+    @property
+    def strings(self) -> tuple[int, int]:
+        """The binary digits of an input. A float32 holds it exactly, and its target too."""
+        return 2, 20
+
+
+Generated = Mnist1d | SparseParity | Hierarchy | Tent
+GENERATED: dict[str, type[Section]] = {kind().name: kind for kind in get_args(Generated)}
 
 _NAMES = {name.replace("_", ""): name for name in (*FETCHED, *GENERATED)}
 

@@ -5,13 +5,7 @@ import re
 import unicodedata
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    model_serializer,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from parambudget.study.architectures import Architecture, Budget
 from parambudget.study.datasets import DatasetChoice

@@ -1,19 +1,103 @@
-"""Reading and writing a study."""
+"""Reading a study from its files and --config values, and writing it.
+
+Snakemake's own reader drops a repeated key and guesses types the YAML 1.1 way (`no` is false,
+`010` is 8, `1e-3` is text). Here every scalar stays text, and the model decides its type.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from parambudget.study.conflicts import conflicts
-from parambudget.study.mistakes import describe, spell
+from parambudget.study.mistakes import Key, conflicts, describe, spell
 from parambudget.study.model import Study
-from parambudget.study.overlays import Overlay, file_overlay, mapping_overlay
 from parambudget.system.errors import InputError
 from parambudget.system.files import write_atomically
 from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT
+
+
+@dataclass
+class Overlay:
+    """One source of settings, which later ones override."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    places: dict[Key, str] = field(default_factory=dict)
+    mistakes: list[tuple[Key, str]] = field(default_factory=list)
+
+    def place(self, key: Key) -> str:
+        """Where a key stands or, if it is missing, where its nearest parent does."""
+        return self.places[key] if key in self.places else self.place(key[:-1])
+
+    def overlaid_with(self, top: "Overlay") -> "Overlay":
+        values = _merged(self.values, top.values)
+        whole = {(): self.places[()]}  # a missing key belongs into the first file
+        return Overlay(values, self.places | top.places | whole, self.mistakes + top.mistakes)
+
+
+def _merged(below: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    values = below | top
+    # An overlay that names architectures or conditions names all of them.
+    for key in (below.keys() & top.keys()) - {"architectures", "vary"}:
+        if isinstance(below[key], dict) and isinstance(top[key], dict):
+            values[key] = _merged(below[key], top[key])
+    return values
+
+
+def file_overlay(path: Path) -> Overlay:
+    name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    try:
+        root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{name}{line}: {error.problem}. Mend the YAML there.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{name} is not readable text. Save it as UTF-8.") from error
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{name} is no study. Write `key: value` lines, such as `name: mine`.")
+    overlay = Overlay(places={(): name})
+    overlay.values = _plain(root, (), overlay)
+    return overlay
+
+
+def mapping_overlay(values: Mapping[str, object], place: str) -> Overlay:
+    overlay = Overlay(places={(): place})
+
+    def as_text(value: object, key: Key) -> object:
+        overlay.places[key] = place
+        if isinstance(value, Mapping):
+            return {str(name): as_text(item, (*key, str(name))) for name, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [as_text(item, (*key, index)) for index, item in enumerate(value)]
+        return None if value is None else str(value)
+
+    overlay.values = {name: as_text(value, (name,)) for name, value in values.items()}
+    return overlay
+
+
+def _plain(node: yaml.Node, key: Key, overlay: Overlay) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.tag.endswith(":null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, (*key, index), overlay) for index, item in enumerate(node.value)]
+
+    inherited: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for name_node, value_node in node.value:
+        if name_node.tag.endswith(":merge"):
+            parents = _plain(value_node, key, overlay)
+            for parent in parents if isinstance(parents, list) else [parents]:
+                inherited = parent | inherited
+            continue
+        name = str(name_node.value)
+        if name in own:
+            overlay.mistakes.append(((*key, name), "is repeated; keep one of them"))
+        overlay.places[*key, name] = f"{overlay.places[()]}, line {name_node.start_mark.line + 1}"
+        own[name] = _plain(value_node, (*key, name), overlay)
+    return inherited | own
 
 
 def read_study(files: Sequence[Path], overrides: Mapping[str, object]) -> Study:

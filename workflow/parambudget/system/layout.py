@@ -1,6 +1,5 @@
 """The paths of the project's own files, of the results and of one study's folder."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
@@ -22,71 +21,26 @@ REPLAY_RECEIPTS = RESULTS / "_replayed"
 CACHE = Path(".snakemake/parambudget")
 
 
-@dataclass(frozen=True)
 class StudyFolder:
     """The files of one study. Those under work/ pass between jobs and are private."""
 
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.provenance = path / "provenance.json"
+        self.data = path / "data.json"
+        self.figures = path / "figures"
+        self.manuscript = path / "manuscript"
+        self.notebook = path / "report.ipynb"
+        self.page = path / "report.html"
+        self.plan = path / "work/plan.json"
+        self.lock = path / "work/running.lock"
+        self.submitted_jobs = path / "work/submitted.txt"
+        self.aggregated_runs = path / "work/runs.sha256"
+        self.tuned = path / "work/tuned"
+        self.trained = path / "work/trained"
+        self.tutorial = path / "work/tutorial.json"
+        self.closing_text = path / "work/closing.txt"
 
     def table(self, name: str) -> Path:
         return self.path / "tables" / f"{name}.csv"
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
-
-    @property
-    def provenance(self) -> Path:
-        return self.path / "provenance.json"
-
-    @property
-    def figures(self) -> Path:
-        return self.path / "figures"
-
-    @property
-    def manuscript(self) -> Path:
-        return self.path / "manuscript"
-
-    @property
-    def notebook(self) -> Path:
-        return self.path / "report.ipynb"
-
-    @property
-    def page(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def plan(self) -> Path:
-        return self.path / "work/plan.json"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / "work/running.lock"
-
-    @property
-    def submitted_jobs(self) -> Path:
-        return self.path / "work/submitted.txt"
-
-    @property
-    def aggregated_runs(self) -> Path:
-        return self.path / "work/runs.sha256"
-
-    @property
-    def tuned(self) -> Path:
-        return self.path / "work/tuned"
-
-    @property
-    def trained(self) -> Path:
-        return self.path / "work/trained"
-
-    @property
-    def data(self) -> Path:
-        return self.path / "data.json"
-
-    @property
-    def tutorial(self) -> Path:
-        return self.path / "work/tutorial.json"
-
-    @property
-    def closing_text(self) -> Path:
-        return self.path / "work/closing.txt"

@@ -10,9 +10,9 @@ from typing import Protocol
 from parambudget.records.datasets import Dataset, Description
 from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
-from parambudget.store.format import Environment
+from parambudget.store.runs import Environment
 from parambudget.system.machine import commit
-from parambudget.training.engine import Engine
+from parambudget.training.loop import Engine
 
 _CPUINFO = Path("/proc/cpuinfo")
 _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}

@@ -10,10 +10,10 @@ import torch
 from parambudget.records.datasets import Dataset, Description
 from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
-from parambudget.store.format import Environment
+from parambudget.store.runs import Environment
 from parambudget.system.errors import InputError
 from parambudget.system.machine import commit
-from parambudget.training.engine import Engine
+from parambudget.training.loop import Engine
 from parambudget.training.reference import ReferenceEngine
 from parambudget.training.stacked.capacity import stack_size
 from parambudget.training.stacked.engine import StackedEngine

@@ -1,21 +1,58 @@
-"""An engine's runs from their first epoch, or from a checkpoint, to their last."""
+"""The loop over a run's epochs, and what it asks of an engine."""
 
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.records.histories import Arrays, Curve, Epoch, History
-from parambudget.training.engine import Engine
+from parambudget.records.datasets import Description
+from parambudget.records.histories import Arrays, Curve, Epoch, History, Score
 
 _EARLY_FULL_PASSES = 2
 
 # Every step to 64, every second to 128, and so on: none is more than 1/32 past the one before.
 _SIGNIFICANT_BITS = 6
+
+
+@dataclass(frozen=True)
+class Updates:
+    """An epoch's batches, each scored before its update."""
+
+    running: Score
+    correct: NDArray[np.int64]  # in each batch; all zero for regression
+
+
+def mean_score(loss: float, correct: int, examples: int, data: Description) -> Score:
+    return Score(loss / examples, None if data.target else correct / examples)
+
+
+class Engine(Protocol):
+    """Trains one or more runs, its members, which differ in their seeds alone.
+
+    Every list has one item for each member.
+    """
+
+    def train_epoch(self, number: int) -> list[Updates]:
+        """One update for each batch of that epoch's order, the last and short one included."""
+
+    def score_train(self) -> list[Score]: ...
+
+    def score_test(self) -> list[Score]: ...
+
+    def predict_test(self) -> list[NDArray[Any]]:
+        """The predictions for the test part, in the form of its labels."""
+
+    def weights_are_finite(self) -> list[bool]: ...
+
+    def weights(self, member: int) -> Arrays:
+        """A copy of a member's weights, as in a `State`."""
+
+    def optimizer_state(self, member: int) -> Arrays:
+        """A copy of a member's optimiser state, as in a `State`."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
-from parambudget.training.engine import Updates, mean_score
+from parambudget.training.loop import Updates, mean_score
 
 
 class ReferenceEngine:

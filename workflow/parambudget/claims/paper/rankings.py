@@ -14,23 +14,21 @@ from numpy.typing import NDArray
 
 from parambudget.analysis.statistics import Sample, varies
 from parambudget.claims.paper import stated
-from parambudget.claims.paper.evidence import (
+from parambudget.claims.paper.figures import three_seed_studies
+from parambudget.claims.paper.rules import (
+    STANDARD_DEVIATION,
+    TRAINING_ACCURACY,
+    Accuracies,
     Evidence,
+    Finding,
+    Rule,
+    Samples,
     above,
     all_of,
     any_of,
     below,
     sd_below,
     varies_less,
-)
-from parambudget.claims.paper.prediction import three_seed_studies
-from parambudget.claims.paper.rules import (
-    STANDARD_DEVIATION,
-    TRAINING_ACCURACY,
-    Accuracies,
-    Finding,
-    Rule,
-    Samples,
 )
 
 # The standard error of MNIST's 10,000 test images at 97.7% accuracy.

@@ -1,9 +1,16 @@
-"""What the paper's rules look at, and what they say. Accuracies are in percent."""
+"""What a rule for the paper's claims looks at, and how it weighs evidence. Accuracies are in %.
 
-from collections.abc import Callable, Mapping
+A claim is built from one-sided tests with "all of" and "any of". Showing that all parts hold
+needs no correction (the intersection-union test); showing that any does needs Bonferroni's.
+So `reproduced` and `not reproduced` are each wrong with a probability of at most ALPHA.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from parambudget.analysis.statistics import Sample
+from scipy.special import chdtr, fdtr
+
+from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means, varies
 from parambudget.claims.claim import Verdict
 
 # For each architecture. Seeds lie along the last axis, and simulated studies along the first.
@@ -46,3 +53,60 @@ class Rule:
     wording: str
     apply: Callable[[Accuracies], Finding]
     ambiguity: str | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    p_for: float  # small if the statement is clearly true
+    p_against: float  # small if it is clearly false
+
+    def __invert__(self) -> "Evidence":
+        return Evidence(self.p_against, self.p_for)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.p_for < ALPHA:
+            return "reproduced"
+        return "not reproduced" if self.p_against < ALPHA else "inconclusive"
+
+
+SILENT = Evidence(1.0, 1.0)
+
+
+def all_of(statements: Iterable[Evidence]) -> Evidence:
+    parts = list(statements)
+    p_against = min(1.0, len(parts) * min(part.p_against for part in parts))
+    return Evidence(max(part.p_for for part in parts), p_against)
+
+
+def any_of(statements: Iterable[Evidence]) -> Evidence:
+    return ~all_of(~statement for statement in statements)
+
+
+def above(samples: Sequence[Sample], threshold: float) -> Evidence:
+    """The true means of independent samples sum to more than the threshold: a t-test."""
+    estimate = sum_of_means(samples)
+    return _from_p(estimate.p_above(threshold)) if estimate else SILENT
+
+
+def below(samples: Sequence[Sample], threshold: float) -> Evidence:
+    return ~above(samples, threshold)
+
+
+def sd_below(sample: Sample, bound: float) -> Evidence:
+    """The true standard deviation is below the bound: a chi-squared test."""
+    if not varies(sample):
+        return SILENT
+    freedom = len(sample) - 1
+    return _from_p(float(chdtr(freedom, freedom * sample.var(ddof=1) / bound**2)))
+
+
+def varies_less(a: Sample, b: Sample) -> Evidence:
+    """The true variance of a is below that of b: an F-test."""
+    if not (varies(a) and varies(b)):
+        return SILENT
+    return _from_p(float(fdtr(len(a) - 1, len(b) - 1, a.var(ddof=1) / b.var(ddof=1))))
+
+
+def _from_p(p_for: float) -> Evidence:
+    return Evidence(p_for, 1 - p_for)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
 from parambudget.data.own.features import as_inputs, number_feature, require_inputs
-from parambudget.data.own.parts import assemble, rows_to_test
-from parambudget.data.own.target import Target
+from parambudget.data.own.target import Target, assemble, rows_to_test
 from parambudget.data.splitting import Mask, SplitRule
 from parambudget.records.datasets import Grid
 from parambudget.study.own_data import OwnData

@@ -9,10 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parambudget.data.own.dialect import DELIMITERS, Dialect, find_dialect
-from parambudget.data.own.numbers import readings
+from parambudget.data.own.cells import readings
 from parambudget.data.own.sheet import Sheet, distinct_names, rows_left_out
-from parambudget.data.own.text_file import Record, find_encoding, lines_of, records
+from parambudget.data.own.text_file import (
+    DELIMITERS,
+    Dialect,
+    Record,
+    find_dialect,
+    find_encoding,
+    lines_of,
+    records,
+)
 from parambudget.data.source import require_within_limits
 from parambudget.data.splitting import Mask
 from parambudget.study.own_data import OwnData

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import ColumnAccount, some, spelled_alike
-from parambudget.data.own.cells import Column, Texts
-from parambudget.data.own.numbers import Numbers, are_quantities
+from parambudget.data.own.cells import Column, Numbers, Texts, are_quantities
 from parambudget.data.own.table import SourceTable
 from parambudget.data.source import MAX_CATEGORIES, require_within_limits
 from parambudget.data.splitting import Mask

@@ -1,16 +1,20 @@
-"""One file's table, before its cells mean anything."""
+"""One file's table, before its cells mean anything, and reading one from Parquet."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import dataset
 
 from parambudget.data.account import some
+from parambudget.data.source import require_within_limits
+from parambudget.system.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -44,3 +48,33 @@ def distinct_names(names: Iterable[str]) -> list[str]:
         seen[name] += 1
         result.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
     return result
+
+
+def read_parquet(path: Path) -> Sheet:
+    partitioning = "hive" if path.is_dir() else None
+    with _damage_named(path):
+        stored = dataset.dataset(path, format="parquet", partitioning=partitioning)
+        rows, names = stored.count_rows(), stored.schema.names
+    require_within_limits(path, rows * len(names))
+    with _damage_named(path):
+        table = stored.to_table()
+    if not rows:
+        raise InputError(f"{path} has no rows. Check the file.")
+    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    return Sheet(
+        path,
+        "Parquet",
+        distinct_names(names),
+        table.column,
+        np.arange(1, rows + 1),
+        indexes=frozenset(name for name in indexes if isinstance(name, str)),
+    )
+
+
+@contextmanager
+def _damage_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{path} cannot be read as Parquet ({cause}). Save it again.") from error

@@ -6,8 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from parambudget.data.account import Account, some
-from parambudget.data.own.cells import Cells, Column
-from parambudget.data.own.numbers import Numbers, is_currency
+from parambudget.data.own.cells import Cells, Column, Numbers, is_currency
 from parambudget.data.own.sheet import Sheet, rows_left_out, tidy
 from parambudget.data.splitting import Mask
 from parambudget.study.own_data import OwnData

@@ -17,10 +17,9 @@ from parambudget.data.own.features import (
     require_inputs,
 )
 from parambudget.data.own.formats import format_of, paths
-from parambudget.data.own.parquet import read_parquet
-from parambudget.data.own.parts import assemble, rows_to_test
+from parambudget.data.own.sheet import read_parquet
 from parambudget.data.own.table import SourceTable
-from parambudget.data.own.target import Target, make_target
+from parambudget.data.own.target import Target, assemble, make_target, rows_to_test
 from parambudget.data.splitting import Mask, Numbers, SplitRule
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError

@@ -14,8 +14,7 @@ from parambudget.networks.builders.generic import count_parameters, on_the_host,
 from parambudget.networks.builders.layers import layers_of, normalising
 from parambudget.networks.builders.own import build
 from parambudget.networks.interface import Network
-from parambudget.networks.own import Fit, Request
-from parambudget.networks.user_code import failure_of, imported_files, importing_from
+from parambudget.networks.own import Fit, Request, failure_of, imported_files, importing_from
 from parambudget.records.datasets import Description
 from parambudget.records.specs import RunSpec, Size
 from parambudget.study.architectures import MAX_WIDTH

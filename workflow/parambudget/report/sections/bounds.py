@@ -2,12 +2,7 @@
 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, paragraphs
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    measured,
-    table_piece,
-)
+from parambudget.report.section import Piece, ReportSection, measured, table_piece
 from parambudget.report.wording import counted, percent
 
 
@@ -43,8 +38,7 @@ def bounds_findings(inputs: ReportInputs) -> list[str]:
 
 
 SECTION = ReportSection(
-    r"""
-    ### Bounds on the error
+    r"""### Bounds on the error
 
     Both bounds assume examples that are drawn independently from one distribution, and each holds
     with $1 - \delta = 95\%$ for one run's network, not for all runs at once. Copied rows break that
@@ -68,8 +62,7 @@ SECTION = ReportSection(
     \sum_{j=0}^{k} \binom{m}{j} e^j {(1 - e)}^{m - j} = \delta
     $$
 
-    It needs no count, but a network that was chosen without a look at the test set.
-    """,
+    It needs no count, but a network that was chosen without a look at the test set.""",
     table_piece("bounds", bounds_table),
     Piece("on_the_bounds", lambda inputs: paragraphs(bounds_findings(inputs))),
     when=measured("bounds"),

@@ -16,37 +16,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from parambudget.analysis.groups import groups_of
+from parambudget.analysis.comparisons import groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import ALPHA, is_far_from_normal
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    badge,
-    element,
-    folded,
-    note,
-    stacked,
-    table,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-)
-from parambudget.report.style import (
-    GREY,
-    new_figure,
-)
-from parambudget.report.wording import (
-    MISSING,
-    amount,
-    capitalised,
-    counted,
-    listed,
-    p_value,
-    scale,
-)
+from parambudget.report.markup import Table, badge, element, folded, note, stacked, table
+from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.style import GREY, new_figure
+from parambudget.report.wording import MISSING, amount, capitalised, counted, listed, p_value, scale
 
 _MOST_PAIRS = 45
 _PAIRS_ON_A_SCREEN = 15
@@ -317,8 +294,7 @@ def _tables(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """
-    ## Comparisons
+    """## Comparisons
 
     An architecture is *better* or *worse* than another if the adjusted p is below 0.05. Otherwise
     the two are *equivalent* if two one-sided tests place their difference inside the margin, and
@@ -330,8 +306,7 @@ SECTION = ReportSection(
     Only the primary metric makes the findings. The others are exploratory: confirm what they
     suggest on fresh seeds. The seeds that "the margin needs" would find a difference of its size
     four times in five. Fix that number before training, since adding seeds until a verdict appears
-    names false winners.
-    """,
+    names false winners.""",
     figure_piece(forest_plot),
     Piece("comparisons", _tables),
     when=lambda inputs: len(inputs.comparisons),

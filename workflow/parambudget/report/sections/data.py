@@ -3,14 +3,10 @@
 from markupsafe import Markup
 
 from parambudget.data.account import ColumnAccount
-from parambudget.data.baselines import Baseline
-from parambudget.data.profile import Profile
+from parambudget.data.profile import Baseline, Profile
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-)
+from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import (
     MISSING,
     amount,
@@ -120,11 +116,9 @@ def _column(column: ColumnAccount) -> list[str]:
 
 
 SECTION = ReportSection(
-    """
-    ## The data
+    """## The data
 
-    As it was read or made. `data.json` has all of this in full.
-    """,
+    As it was read or made. `data.json` has all of this in full.""",
     Piece("data", lambda inputs: Markup().join(data_section(inputs))),
     when=lambda inputs: inputs.profile,
 )

@@ -10,14 +10,8 @@ from markupsafe import Markup
 from parambudget.analysis.tables import network_keys
 from parambudget.claims.paper.judge import RULES
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    bullets,
-    element,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-)
+from parambudget.report.markup import bullets, element
+from parambudget.report.section import Piece, ReportSection
 from parambudget.report.sections.bounds import bounds_findings
 from parambudget.report.sections.comparisons import (
     advice_on_seeds,

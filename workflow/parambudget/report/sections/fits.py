@@ -167,8 +167,7 @@ def _draw_with_zeros(axes: Axes, runs: pd.DataFrame, column: str, position: int)
 
 
 SECTION = ReportSection(
-    r"""
-    ## What was learned of the tent map
+    r"""## What was learned of the tent map
 
     $T^L$ has $2^L$ linear pieces. The pieces and the squared errors here are not sampled: they are
     computed from each network's weights, over all of $[0, 1]$, in exact arithmetic. A function with
@@ -181,20 +180,15 @@ SECTION = ReportSection(
     and one hidden layer of $m$ units has $k \le m + 1$. Where that keeps an architecture from the
     target, a black bar shows its most pieces and this lower bound. The least error that it can
     reach may be higher. Each mark is a run, and a cross on the lower edge is an error of zero. A
-    run that fails shows what this training found, not what any training could.
-    """,
+    run that fails shows what this training found, not what any training could.""",
     figure_piece(tent_errors, lambda inputs: inputs.series_over("difficulty")),
-    """
-    Medians over seeds, with the range in brackets. An error is the integral of the squared
-    difference. The lower bound holds for any weights of the architecture.
-    """,
+    """Medians over seeds, with the range in brackets. An error is the integral of the squared
+    difference. The lower bound holds for any weights of the architecture.""",
     table_piece("fits", fits_table),
-    """
-    ### The fits
+    """### The fits
 
     The target is grey, and thin lines are the first 30 seeds. The thick line, whose figures stand
-    above it, is the run with the median error, or the better of the two in the middle.
-    """,
+    above it, is the run with the median error, or the better of the two in the middle.""",
     figure_piece(tent_fits, each_condition),
     when=measured("fits"),
 )

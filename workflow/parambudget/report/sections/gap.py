@@ -4,15 +4,8 @@ from matplotlib.figure import Figure
 
 from parambudget.analysis.gap_correlations import MEASURES, measures_by_run
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    table,
-)
-from parambudget.report.section import (
-    ReportSection,
-    figure_piece,
-    measured,
-)
+from parambudget.report.markup import Table, table
+from parambudget.report.section import ReportSection, figure_piece, measured
 from parambudget.report.sections.norms import NORM_NAMES
 from parambudget.report.style import (
     add_architecture_legend,
@@ -100,20 +93,16 @@ def gap_findings(inputs: ReportInputs) -> list[str]:
 
 
 SECTION = ReportSection(
-    """
-    ### Against the gap
+    """### Against the gap
 
     Each mark is a run, under any condition, at the gap of its final weights. Kendall's τ is +1 if a
     measure ranks the runs as their gaps do, and −1 if in reverse. It is also taken within each
     group of runs, and averaged. A dash is a measure that is absent or does not vary there, and a
     run counts only where it has the measure: dividing by the classification margin needs a positive
-    one. Following the gap is not bounding it, and with few runs τ is far from 0 by chance.
-    """,
+    one. Following the gap is not bounding it, and with few runs τ is far from 0 by chance.""",
     ReportSection(
-        """
-        The test-set bound is made from the test error, which is part of the gap, so it foretells
-        nothing.
-        """,
+        """The test-set bound is made from the test error, which is part of the gap, so it foretells
+        nothing.""",
         when=measured("bounds"),
     ),
     figure_piece(

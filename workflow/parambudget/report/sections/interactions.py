@@ -4,29 +4,19 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from parambudget.analysis.groups import groups_of
+from parambudget.analysis.comparisons import groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import sum_of_means
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-)
+from parambudget.report.section import Piece, ReportSection, figure_piece
 from parambudget.report.sections.comparisons import (
     for_each_metric,
     interval_words,
     verdict_cell,
     widest_difference,
 )
-from parambudget.report.style import (
-    add_architecture_legend,
-    beside,
-    look,
-    new_figure,
-    wrapped,
-)
+from parambudget.report.style import add_architecture_legend, beside, look, new_figure, wrapped
 from parambudget.report.wording import amount, axis_label, counted, p_value, scale
 
 _MOST_CHANGES = 10
@@ -113,14 +103,12 @@ def _tables(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """
-    ### Between conditions
+    """### Between conditions
 
     Two different verdicts do not show that the effect of architecture has changed: one may have
     just missed the mark. The test for that takes the difference of two architectures, and asks
     whether it moves from one condition to another. The p-values allow for all pairs of
-    architectures and of conditions.
-    """,
+    architectures and of conditions.""",
     figure_piece(across_conditions, lambda inputs: {"": inputs}),
     Piece("interactions", _tables),
     when=lambda inputs: len(inputs.interactions),

@@ -9,15 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    element,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-    measured,
-)
+from parambudget.report.markup import element
+from parambudget.report.section import Piece, ReportSection, figure_piece, measured
 from parambudget.report.style import (
     add_architecture_legend,
     beside,
@@ -124,57 +117,46 @@ def replay_sentence(inputs: ReportInputs) -> str:
 
 
 SECTION = ReportSection(
-    """
-    ## Inside the networks
+    """## Inside the networks
 
     These figures describe the runs. Nothing in them is tested, and none shows why a network does
-    better. Diverged runs are left out.
-    """,
+    better. Diverged runs are left out.""",
     ReportSection(
-        """
-        A CNN's layer puts out all its channels at all its places. A transformer's first layer is
+        """A CNN's layer puts out all its channels at all its places. A transformer's first layer is
         the embedding, and its last hidden layer is taken after the mean over patches. So heights
-        compare best within a family.
-        """,
+        compare best within a family.""",
         when=lambda inputs: inputs.has_other_families,
     ),
     ReportSection(
-        """
-        ### Gradients
+        """### Gradients
 
         Each line is a layer, as the median over seeds. A point rests on a few batches, so single
         dips mean little. A line far below the others is a layer that the gradient hardly reaches. A
         norm also grows with the layer's number of parameters, so compare its course, not only its
-        height.
-        """,
+        height.""",
         figure_piece(gradient_norms),
-        """
-        ### Updates
+        """### Updates
 
         The size of one step, as a share of the layer's weights: at 0.001, a step changes them by a
         thousandth. A layer far below the others hardly moves. Adam rescales gradients, so a small
-        one need not mean a small step.
-        """,
+        one need not mean a small step.""",
         figure_piece(update_sizes),
         Piece("replays", lambda inputs: element("p", replay_sentence(inputs))),
         when=measured("gradients"),
     ),
     ReportSection(
-        """
-        ### Dead units
+        """### Dead units
 
         A ReLU unit is dead if it is zero for every training example. Its parameters count in the
         budget, but do nothing there. Open marks are seeds, and lines join their means. A layer
-        without a ReLU has no mark.
-        """,
+        without a ReLU has no mark.""",
         figure_piece(dead_units),
-        """
-        ### Effective rank
+        """### Effective rank
 
         About how many directions a layer's outputs spread over: k, if they vary equally in k and
         not at all in the rest. It stays below the number of examples, and cannot exceed that of the
-        outputs. A value far below both means that the layer has compressed the data, or collapsed.
-        """,
+        outputs. A value far below both means that the layer has compressed the data, or
+        collapsed.""",
         figure_piece(effective_rank),
         when=measured("units"),
     ),

@@ -10,10 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from parambudget.analysis.metrics import REGRESSION
 from parambudget.analysis.statistics import sum_of_means
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.section import (
-    ReportSection,
-    figure_piece,
-)
+from parambudget.report.section import ReportSection, figure_piece
 from parambudget.report.style import GREY, add_architecture_legend, look, new_figure, wrapped
 from parambudget.report.wording import as_percent, capitalised, level_unit, scale
 
@@ -138,34 +135,26 @@ def _draw_seeds(axes: Axes, values: "pd.Series[float]", position: int) -> None:
 
 
 SECTION = ReportSection(
-    """
-    ### Learning curves
+    """### Learning curves
 
-    Thin lines are single seeds, and marked lines are their means.
-    """,
+    Thin lines are single seeds, and marked lines are their means.""",
     figure_piece(learning_curves),
     ReportSection(
-        """
-        ### The first steps
+        """### The first steps
 
         Each batch is scored before its update. Below the curves, a mark shows where each seed first
-        reaches the dashed threshold, and a cross where training ended for one that never did.
-        """,
+        reaches the dashed threshold, and a cross where training ended for one that never did.""",
         figure_piece(early_curves),
         when=lambda inputs: len(inputs.steps),
     ),
-    """
-    ### Each seed on the test set
+    """### Each seed on the test set
 
     The intervals cover the noise of seeds on this one test set. Another test set would add noise of
-    its own.
-    """,
+    its own.""",
     figure_piece(accuracy_by_seed),
-    """
-    ### The overfitting gap
+    """### The overfitting gap
 
     The running score is taken while the weights still change. The full pass scores the final
-    weights on the whole training set.
-    """,
+    weights on the whole training set.""",
     figure_piece(overfitting_gap),
 )

@@ -4,16 +4,8 @@ from parambudget.analysis.convergence import window
 from parambudget.analysis.metrics import REGRESSION
 from parambudget.report import set_up
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    facts,
-    paragraphs,
-    table,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-)
+from parambudget.report.markup import Table, facts, paragraphs, table
+from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import as_percent, counted, listed
 from parambudget.store.traces import STEPS_IN_A_PROBE
 from parambudget.study.measures import (
@@ -179,8 +171,7 @@ SECTION = ReportSection(
     "## Method",
     Piece("method", lambda inputs: paragraphs(method_paragraphs(inputs))),
     ReportSection(
-        """
-        ### How the paper's claims are judged
+        """### How the paper's claims are judged
 
         A stated figure is set against a prediction interval for a new study with three seeds. It
         allows for that study's noise, and for our own doubt about the means and standard
@@ -192,17 +183,14 @@ SECTION = ReportSection(
         three seeds find it comes from simulated studies, whose runs are normal and spread like
         ours. With few seeds of our own, that share is rough.
 
-        ### Our readings of the paper
-        """,
+        ### Our readings of the paper""",
         Piece("readings", lambda inputs: table(readings_table(inputs))),
         when=lambda inputs: "paper" in inputs.study.claims,
     ),
-    """
-    ## Provenance
+    """## Provenance
 
     Beside this report, `tables/` holds the figures in full precision, `manuscript/` has Table 1 and
     the method as LaTeX and Markdown, `config.yaml` runs the study again, and `provenance.json`
-    names every run.
-    """,
+    names every run.""",
     Piece("provenance", lambda inputs: facts(provenance_facts(inputs))),
 )

@@ -4,17 +4,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    element,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-    measured,
-    table_piece,
-)
+from parambudget.report.markup import Table, element
+from parambudget.report.section import Piece, ReportSection, figure_piece, measured, table_piece
 from parambudget.report.style import (
     add_architecture_legend,
     look,
@@ -84,28 +75,22 @@ def rescaling_sentence(inputs: ReportInputs) -> str:
 
 
 SECTION = ReportSection(
-    """
-    ### The size of the weights
+    """### The size of the weights
 
     The L2 norm takes all parameters together. The spectral product multiplies each layer's largest
     stretch, and the path norm adds up over all paths to the outputs. Both are given for MLPs
-    without layer normalisation, and a change of depth is enough to move them.
-    """,
+    without layer normalisation, and a change of depth is enough to move them.""",
     ReportSection(
-        """
-        The classification margin is the lead of the label's output over the next that nine in ten
-        training examples reach.
-        """,
+        """The classification margin is the lead of the label's output over the next that nine in
+        ten training examples reach.""",
         when=lambda inputs: not inputs.provenance.data.target,
     ),
     table_piece("norms", norms_table),
-    """
-    ### The same networks, rescaled
+    """### The same networks, rescaled
 
     Every second unit of the first layer has its incoming weights and its bias multiplied by $c$,
     and its outgoing weights divided by $c$. With ReLUs that is the same function. So a norm that
-    moves here cannot, by itself, say how well a network generalises.
-    """,
+    moves here cannot, by itself, say how well a network generalises.""",
     figure_piece(rescaled_networks),
     Piece("rescalings", lambda inputs: element("p", rescaling_sentence(inputs))),
     when=measured("norms"),

@@ -11,20 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from parambudget.analysis.groups import groups_of
+from parambudget.analysis.comparisons import groups_of
 from parambudget.analysis.statistics import sum_of_means
 from parambudget.networks.families import family_named
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    stacked,
-    table,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-)
+from parambudget.report.markup import Table, stacked, table
+from parambudget.report.section import Piece, ReportSection, figure_piece
 from parambudget.report.style import add_architecture_legend, beside, look, new_figure, wrapped
 from parambudget.report.wording import MISSING, axis_label, counted, listed, scale, spelled_network
 
@@ -182,33 +174,27 @@ def _overview(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """
-    ### Where the parameters sit
+    """### Where the parameters sit
 
     Each layer's share of the count, with its biases. If the first layer holds most of it, a deeper
     network of the same count is also narrower at its input. FLOPs are those of one example's
-    forward pass.
-    """,
+    forward pass.""",
     Piece("parameters", _overview),
     ReportSection(
-        """
-        ### Against the budget
+        """### Against the budget
 
         Means over seeds, with their 95% intervals, at each network's real count, and set slightly
-        apart. Diverged runs enter no mean.
-        """,
+        apart. Diverged runs enter no mean.""",
         figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
         when=lambda inputs: len(inputs.study.vary.budget) > 1,
     ),
     ReportSection(
-        """
-        ### Against parameters and compute
+        """### Against parameters and compute
 
         A convolution or an attention block uses each weight at many places, so equal counts are not
         equal compute. These are the same means on both sides, with their 95% intervals over seeds,
         and set slightly apart. A network that is both higher and further right may owe its lead to
-        either its form or its compute.
-        """,
+        either its form or its compute.""",
         figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
         when=lambda inputs: inputs.has_other_families,
     ),

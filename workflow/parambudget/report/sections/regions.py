@@ -7,12 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table
-from parambudget.report.section import (
-    ReportSection,
-    figure_piece,
-    measured,
-    table_piece,
-)
+from parambudget.report.section import ReportSection, figure_piece, measured, table_piece
 from parambudget.report.style import (
     GREY,
     NOTHING_EXACT,
@@ -82,21 +77,17 @@ def _by_run(inputs: ReportInputs) -> pd.DataFrame:
 
 
 SECTION = ReportSection(
-    """
-    ## What the count misses
+    """## What the count misses
 
     These measures describe the runs, and none is tested. Diverged runs are left out. Tables give
-    mean ± SD over seeds.
-    """,
+    mean ± SD over seeds.""",
     ReportSection(
-        """
-        ### Pieces that are used
+        """### Pieces that are used
 
         Along a straight line from one test example to another, a ReLU network is piecewise linear,
         as the tent network is on $[0, 1]$. Its regions there are counted exactly, and each mark is
         a run's mean over the same segments. No segment can have more than the ceiling, the product
-        over the hidden layers of their widths plus one.
-        """,
+        over the hidden layers of their widths plus one.""",
         figure_piece(regions_against_depth),
         table_piece("regions", regions_table),
         when=measured("regions"),

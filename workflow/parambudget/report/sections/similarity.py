@@ -13,17 +13,8 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    stacked,
-    titled,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-    measured,
-)
+from parambudget.report.markup import Table, stacked, titled
+from parambudget.report.section import Piece, ReportSection, figure_piece, measured
 from parambudget.report.style import new_figure, new_panels, say_empty, wrapped
 from parambudget.report.wording import MISSING
 
@@ -150,22 +141,18 @@ def _last_layers(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """
-    ### Similarity of layers
+    """### Similarity of layers
 
     Linear CKA is 1 if two layers arrange the examples alike, up to rotation and scale, and about 0
     if they are unrelated. It mostly reflects the directions of largest variance. Here both layers
-    are of one run: a block near 1 is a stretch of layers that change little.
-    """,
+    are of one run: a block near 1 is a stretch of layers that change little.""",
     figure_piece(similarity_of_layers),
-    """
-    ### Similarity of networks
+    """### Similarity of networks
 
     Each cell compares two different runs. The framed blocks are seeds of one architecture, and are
     the yardstick: two architectures differ inside only as far as their cell is lower than that
     between the seeds of each. A blank cell lacks a pair of runs, a layer that varies, or four test
-    examples.
-    """,
+    examples.""",
     figure_piece(similarity_of_networks),
     Piece("last_layers", _last_layers),
     when=measured("similarity"),

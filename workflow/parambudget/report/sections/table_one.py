@@ -8,16 +8,8 @@ from markupsafe import Markup
 from parambudget.analysis.convergence import window
 from parambudget.analysis.metrics import REGRESSION, Metric
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    element,
-    stacked,
-    table,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-)
+from parambudget.report.markup import Table, element, stacked, table
+from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import MISSING, as_percent, mean_and_sd, number, spelled_network
 
 
@@ -124,7 +116,6 @@ def _captioned(inputs: ReportInputs) -> Markup:
 SECTION = ReportSection(
     "## The trained networks",
     Piece("results_table", _captioned),
-    """
-    Times vary with the machine's load, and runs that train together on a GPU share theirs evenly.
-    """,
+    """Times vary with the machine's load, and runs that train together on a GPU share theirs
+    evenly.""",
 )

@@ -8,16 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    stacked,
-    table,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-)
+from parambudget.report.markup import Table, stacked, table
+from parambudget.report.section import Piece, ReportSection, figure_piece
 from parambudget.report.style import look, new_panels
 from parambudget.report.wording import amount, counted, level_unit, listed, number, scale
 
@@ -112,14 +104,12 @@ def _doubt(trials: pd.DataFrame) -> str:
 
 
 SECTION = ReportSection(
-    """
-    ### The learning rates
+    """### The learning rates
 
     Each mark is a trial, scored after its last epoch on a validation set from the training part.
     The line joins their means, and the dashed rate was chosen; the loss settles a tie. A cross
     rules a rate out, because a trial diverged. Trials have seeds of their own, and see nothing of
-    the test set.
-    """,
+    the test set.""",
     figure_piece(learning_rate_sweep),
     Piece("learning_rates", lambda inputs: table(choices_table(inputs))),
     when=lambda inputs: inputs.study.tuning,

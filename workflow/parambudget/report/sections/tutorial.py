@@ -10,18 +10,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from parambudget.claims.tutorial.findings import Coverage, Depth, Remedy, Risk, TutorialFindings
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import (
-    Table,
-    bullets,
-    element,
-    table,
-    with_powers,
-)
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-    figure_piece,
-)
+from parambudget.report.markup import Table, bullets, element, table, with_powers
+from parambudget.report.section import Piece, ReportSection, figure_piece
 from parambudget.report.style import COLOURS, GREY, new_figure
 from parambudget.report.wording import MISSING, as_percent, counted, listed, number
 
@@ -251,8 +241,7 @@ def _findings(inputs: ReportInputs) -> dict[str, TutorialFindings]:
 
 
 SECTION = ReportSection(
-    r"""
-    ## What a parameter count leaves open
+    r"""## What a parameter count leaves open
 
     ### One count, two sets of functions
 
@@ -265,24 +254,20 @@ SECTION = ReportSection(
 
     Stacking $L$ such layers gives $T^L$, the map applied $L$ times. In a single hidden layer, each
     unit can bend the function only once. The pieces below were found in exact fractions, by
-    carrying breakpoints through the networks, with no grid of sample points.
-    """,
+    carrying breakpoints through the networks, with no grid of sample points.""",
     figure_piece(
         tent_map, _findings, below=lambda inputs: element("p", example_sentence(inputs.tutorial))
     ),
     figure_piece(pieces_against_parameters, _findings),
-    r"""
-    ### One step beyond the text
+    r"""### One step beyond the text
 
     Suppose that a shallow network has exactly one unit for each breakpoint of $T^L$. Every unit
     then makes a change of slope of $\pm 2^{L+1}$, and adds either nothing or the opposite of that
     change to the first slope, depending on the way it faces. So the first slope is a multiple of
     $2^{L+1}$, while $T^L$ starts with slope $2^L$. One more unit mends that, so $T^L$ needs exactly
-    $2^L$ units. The last column confirms it where that network is small enough to build.
-    """,
+    $2^L$ units. The last column confirms it where that network is small enough to build.""",
     Piece("beyond_the_text", _beyond),
-    r"""
-    ### One count, any risk
+    r"""### One count, any risk
 
     Let $X = 1$ with probability $p$ and $X = 0$ otherwise, let $Y = 0$, and predict with
     $f_A(x) = A \sigma(x)$ under squared loss. The text counts the two weights of $f_A$ and gives it
@@ -291,15 +276,13 @@ SECTION = ReportSection(
 
     $$
     P(\text{empirical risk} = 0) = {(1 - p)}^n, \qquad \text{population risk} = p A^2
-    $$
-    """,
+    $$""",
     figure_piece(
         risk_against_amplitude,
         _findings,
         below=lambda inputs: bullets(risk_sentences(inputs.tutorial.risk)),
     ),
-    r"""
-    ### The remedy: a limit on $A$
+    r"""### The remedy: a limit on $A$
 
     If $\lvert A \rvert \le B$ is fixed beforehand, no loss exceeds $B^2$. Both risks are $A^2$
     times a share of ones, so Hoeffding's inequality for that one share covers every such $A$ at
@@ -310,30 +293,25 @@ SECTION = ReportSection(
     $$
 
     It is the limit that makes this bound, and not the count. $B$ is here the largest of the study's
-    values of $A$.
-    """,
+    values of $A$.""",
     figure_piece(
         coverage_of_the_bound,
         lambda inputs: {"": _remedy(inputs.tutorial)},
         below=lambda inputs: bullets(remedy_sentences(_remedy(inputs.tutorial))),
     ),
-    r"""
-    ### One function, any norm
+    r"""### One function, any norm
 
     For $c > 0$, scaling a unit's incoming weight by $c$ and its outgoing weight by $1/c$ changes no
     output:
 
     $$
     a \, \sigma(wx) = (a/c) \, \sigma(cwx)
-    $$
-    """,
+    $$""",
     figure_piece(rescaling, _findings),
-    """
-    ### What does not follow
+    """### What does not follow
 
     The number of pieces says what a network can represent. It says nothing about generalisation,
     for better or worse. And a count can enter a valid bound once the architecture, the loss and the
-    outputs are constrained, though such a bound may be vacuous.
-    """,
+    outputs are constrained, though such a bound may be vacuous.""",
     when=lambda inputs: "tutorial" in inputs.study.claims,
 )

@@ -16,10 +16,7 @@ from parambudget.report.markup import (
     table,
     with_powers,
 )
-from parambudget.report.section import (
-    Piece,
-    ReportSection,
-)
+from parambudget.report.section import Piece, ReportSection
 
 
 def verdicts_table(claims: pd.DataFrame) -> Table:
@@ -60,20 +57,16 @@ def _on_the_tutorial(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """
-    ## Verdicts
+    """## Verdicts
 
-    An exact claim is *verified* or *failed*.
-    """,
+    An exact claim is *verified* or *failed*.""",
     ReportSection(
-        """
-        The paper's claims about its runs are those of a study with three seeds. A stated figure is
-        *reproduced* if it lies where such studies fall, which does not make it the true value. A
+        """The paper's claims about its runs are those of a study with three seeds. A stated figure
+        is *reproduced* if it lies where such studies fall, which does not make it the true value. A
         ranking or a bound is *reproduced* if our seeds show that it holds, and beside it stands how
         often three seeds would find it. *Not reproduced* means that the seeds show the opposite,
         *inconclusive* that they cannot tell, and *not tested* that the study is not the paper's
-        set-up.
-        """,
+        set-up.""",
         Piece("paper_verdicts", _on_the_paper),
         when=lambda inputs: "paper" in inputs.study.claims,
     ),

@@ -12,11 +12,11 @@ from parambudget.records.datasets import EVALUATION_BATCH, Dataset
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order
-from parambudget.training.engine import Updates, mean_score
 from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy, squared_error
 from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
 from parambudget.training.fast.inputs import Inputs, as_inputs
 from parambudget.training.fast.optimizers import OPTIMIZERS
+from parambudget.training.loop import Updates, mean_score
 
 Labels = NDArray[Any]
 Examples = NDArray[np.intp]

@@ -6,11 +6,16 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.training.fast import sparse
+from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Floats
 
 _SAMPLED_EXAMPLES = 100
 _MOST_FOREGROUND = 0.3  # beyond this share, the dense product is faster
+
+# (bounds, columns, values): row i has its entries from bounds[i] up to bounds[i + 1]. Positions
+# are unsigned, which spares each look-up a test for a negative index.
+Matrix = tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]
+_MATRIX = "Tuple((u4[::1], u4[::1], f4[::1]))"
 
 
 class Inputs(Protocol):
@@ -28,7 +33,7 @@ def as_inputs(values: Floats) -> Inputs:
     if counts.max() < (1 - _MOST_FOREGROUND) * sample.size:
         return Dense(values)
     background = levels[counts.argmax()]
-    return Sparse(background, values.shape[1], sparse.compress(values, background))
+    return Sparse(background, values.shape[1], compress(values, background))
 
 
 @dataclass(frozen=True)
@@ -51,15 +56,92 @@ class Sparse:
 
     background: np.float32
     width: int
-    excess: sparse.Matrix
+    excess: Matrix
 
     def rows(self, examples: NDArray[np.intp]) -> "Sparse":
-        return Sparse(self.background, self.width, sparse.take_rows(self.excess, examples))
+        return Sparse(self.background, self.width, take_rows(self.excess, examples))
 
     def transposed(self) -> "Sparse":
         height = len(self.excess[0]) - 1
-        return Sparse(self.background, height, sparse.transpose(self.excess, self.width))
+        return Sparse(self.background, height, transpose(self.excess, self.width))
 
     def times(self, matrix: Floats, out: Floats) -> None:
         blank_row = np.full(self.width, self.background) @ matrix
-        sparse.multiply_add(self.excess, matrix, blank_row, out)
+        multiply_add(self.excess, matrix, blank_row, out)
+
+
+@compiled(f"{_MATRIX}(u4[::1])")
+def _allocate(counts: NDArray[np.uint32]) -> Matrix:
+    bounds = np.zeros(len(counts) + 1, np.uint32)
+    for i in range(len(counts)):
+        bounds[i + 1] = bounds[i] + counts[i]
+    return bounds, np.empty(bounds[-1], np.uint32), np.empty(bounds[-1], np.float32)
+
+
+@compiled(f"{_MATRIX}(f4[:, ::1], f4)")
+def compress(dense: Floats, background: np.float32) -> Matrix:
+    """dense − background"""
+    counts = np.zeros(len(dense), np.uint32)
+    for i in range(dense.shape[0]):
+        for j in range(dense.shape[1]):
+            counts[i] += dense[i, j] != background
+    bounds, columns, values = _allocate(counts)
+    place = 0
+    for i in range(dense.shape[0]):
+        for j in range(dense.shape[1]):
+            if dense[i, j] != background:
+                columns[place], values[place] = j, dense[i, j] - background
+                place += 1
+    return bounds, columns, values
+
+
+@compiled(f"{_MATRIX}({_MATRIX}, intp[::1])")
+def take_rows(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
+    bounds, columns, values = matrix
+    counts = np.empty(len(rows), np.uint32)
+    for i in range(len(rows)):
+        counts[i] = bounds[rows[i] + 1] - bounds[rows[i]]
+    new_bounds, new_columns, new_values = _allocate(counts)
+    for i in range(len(rows)):
+        old, new = bounds[rows[i]], new_bounds[i]
+        for k in range(counts[i]):
+            new_columns[new + k], new_values[new + k] = columns[old + k], values[old + k]
+    return new_bounds, new_columns, new_values
+
+
+@compiled(f"{_MATRIX}({_MATRIX}, intp)")
+def transpose(matrix: Matrix, width: int) -> Matrix:
+    """A counting sort of the entries by their columns."""
+    bounds, columns, values = matrix
+    counts = np.zeros(width, np.uint32)
+    for column in columns:
+        counts[column] += 1
+    new_bounds, new_columns, new_values = _allocate(counts)
+    free = new_bounds.copy()
+    for i in range(len(bounds) - 1):
+        for k in range(bounds[i], bounds[i + 1]):
+            place = free[columns[k]]
+            free[columns[k]] += 1
+            new_columns[place], new_values[place] = i, values[k]
+    return new_bounds, new_columns, new_values
+
+
+@compiled(f"void({_MATRIX}, f4[:, ::1], f4[::1], f4[:, ::1])")
+def multiply_add(matrix: Matrix, dense: Floats, row: Floats, out: Floats) -> None:
+    """out ← matrix · dense, plus `row` in every row"""
+    bounds, columns, values = matrix
+    for i in range(len(out)):
+        for j in range(len(row)):
+            out[i, j] = row[j]
+        k, end = int(bounds[i]), int(bounds[i + 1])
+        # Four entries at a time, so that the sums are loaded and stored a quarter as often.
+        while k + 4 <= end:
+            a, b, c, d = values[k], values[k + 1], values[k + 2], values[k + 3]
+            p, q, r, s = columns[k], columns[k + 1], columns[k + 2], columns[k + 3]
+            for j in range(len(row)):
+                out[i, j] += a * dense[p, j] + b * dense[q, j] + c * dense[r, j] + d * dense[s, j]
+            k += 4
+        for rest in range(k, end):
+            a, p = values[rest], columns[rest]
+            for j in range(len(row)):
+                out[i, j] += a * dense[p, j]

@@ -1,25 +1,45 @@
-"""How many linear regions a network has between two test examples, in exact arithmetic."""
+"""The linear pieces of trained MLPs, in exact arithmetic.
+
+`regions` counts them between two test examples, and `fits` holds them against the tent map.
+"""
 
 import json
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from parambudget.exact.network import exact_layers
+from parambudget.exact.constructions import iterated_tent, least_squared_error
+from parambudget.exact.network import exact_layers, on_unit_interval
+from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import bends_along, most_pieces
 from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.networks.families import is_piecewise_linear
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RECORD
+from parambudget.study.datasets import Tent
 from parambudget.study.measures import MOST_SEGMENTS
 from parambudget.system.file_cache import cached
 from parambudget.system.files import value_checksum
 from parambudget.system.fingerprints import fingerprint
 from parambudget.system.layout import CACHE
 
-_COLUMNS = ("start", "end", "initial_regions", "regions", "depth", "hidden_units", "most_regions")
+_REGION_COLUMNS = (
+    "start",
+    "end",
+    "initial_regions",
+    "regions",
+    "depth",
+    "hidden_units",
+    "most_regions",
+)
+
+_FIT_COLUMNS = (
+    *("pieces", "squared_error", "initial_pieces", "initial_squared_error", "target_pieces"),
+    *("error_bound", "most_pieces", "architecture_error_bound"),
+)
 
 
 def regions_table(trained: TrainedRuns) -> pd.DataFrame:
@@ -31,7 +51,7 @@ def regions_table(trained: TrainedRuns) -> pd.DataFrame:
             widths, counts = run.spec.widths, _remembered(run, segments, trained)
             sizes = len(widths), sum(widths), float(most_pieces(widths))
             rows += [(run, (*ends, *n, *sizes)) for ends, *n in zip(segments, *counts, strict=True)]
-    return table_of(rows, _COLUMNS).astype({"initial_regions": "Int64"})
+    return table_of(rows, _REGION_COLUMNS).astype({"initial_regions": "Int64"})
 
 
 def _remembered(
@@ -58,3 +78,35 @@ def _remembered(
 @cache
 def _counting_code() -> str:
     return fingerprint(Path(__file__))
+
+
+def fits_table(trained: TrainedRuns) -> pd.DataFrame:
+    task = trained.condition.study.dataset
+    assert isinstance(task, Tent)
+    target = iterated_tent(task.difficulty)
+
+    def scores(function: PiecewiseLinear) -> tuple[int, float]:
+        return function.pieces, float(function.squared_distance(target))
+
+    def bound(pieces: int) -> float:
+        return float(least_squared_error(task.difficulty, pieces))
+
+    rows: list[Row] = []
+    for run, function in _functions(trained):
+        start, most = trained.initial_weights(run), most_pieces(run.spec.widths)
+        initial = scores(on_unit_interval(start, run.spec.residual)) if start else (None, None)
+        limits = target.pieces, bound(function.pieces), float(most), bound(most)
+        rows.append((run, (*scores(function), *initial, *limits)))
+    table = table_of(rows, _FIT_COLUMNS)
+    return table.astype({"initial_pieces": "Int64", "initial_squared_error": float})
+
+
+def knots_table(trained: TrainedRuns) -> pd.DataFrame:
+    functions = _functions(trained)
+    return table_of([(run, knot) for run, f in functions for knot in f.as_floats()], ["x", "y"])
+
+
+def _functions(trained: TrainedRuns) -> Iterator[tuple[PlannedRun, PiecewiseLinear]]:
+    for run in trained.sound_runs:
+        if is_piecewise_linear(run.spec):
+            yield run, on_unit_interval(trained.weights(run), run.spec.residual)
