@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from parambudget.networks.families import FAMILIES
 from parambudget.planning import code_ids
 from parambudget.planning.code_ids import current_lock, is_current_probing
 from parambudget.system.layout import PACKAGE
@@ -16,15 +17,14 @@ MODULES = sorted(
     for path in PACKAGE.rglob("*.py")
     if len(path.read_text().splitlines()) > 1
 )
-# Every module of the layers that train is listed, so a new one must be placed here on purpose.
+# Every module of these layers is in the shared part, unless it is named below on purpose.
 TRAINING_LAYERS = ("records", "data", "networks", "store", "training")
 OUTSIDE_THE_SHARED_PART = {
-    "networks/cnn.py": {"cnn"},
-    "networks/builders/cnn.py": {"cnn"},
-    "networks/transformer.py": {"transformer"},
-    "networks/builders/transformer.py": {"transformer"},
-    "networks/own.py": {"own"},
-    "networks/builders/own.py": {"own"},
+    **{
+        f"networks/{folder}{name}.py": {name}
+        for name in FAMILIES.keys() - {"mlp"}
+        for folder in ("", "builders/")
+    },
     "networks/builders/grids.py": {"cnn", "transformer", "own"},
     "networks/tent.py": {"construction"},
     "exact/constructions.py": {"construction"},
@@ -53,7 +53,7 @@ def parts_with(module):
 def test_all_code_that_trains_is_hashed_unless_there_is_a_reason():
     expected = {module: {"code"} for module in MODULES if module.startswith(TRAINING_LAYERS)}
     expected |= {module: set() for module in MODULES if module.startswith(IN_NO_PART)}
-    expected |= OUTSIDE_THE_SHARED_PART
+    expected |= {m: parts for m, parts in OUTSIDE_THE_SHARED_PART.items() if m in MODULES}
     assert {module: parts_with(module) for module in expected} == expected
 
 

@@ -74,7 +74,9 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
     write_tables(same)
     after = parambudget.load(f"results/{name}").tables
     for table, old in before.items():
-        pd.testing.assert_frame_equal(after[table][old.columns], old)
+        new = after[table][old.columns]  # a release may add columns, and metrics
+        new = new[new["metric"].isin(old["metric"])] if "metric" in old else new
+        pd.testing.assert_frame_equal(new.reset_index(drop=True), old)
 
     more = plan_of(name, seeds=[*same.study.seeds, 77])
     added = [run for run in more.runs_by_id.values() if run.spec.seed == 77]
