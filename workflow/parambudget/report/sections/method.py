@@ -110,7 +110,7 @@ def readings_table(inputs: ReportInputs) -> Table:
             f"Seeds: {set_up.seeds(study)}. The short batch is kept.",
         ),
     ]
-    return Table(["Point", "What the paper leaves open", "LoadedData here"], rows, text_columns=3)
+    return Table(["Point", "What the paper leaves open", "Reading here"], rows, text_columns=3)
 
 
 def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
