@@ -53,7 +53,7 @@ def some(items: Sequence[object]) -> str:
 
 
 def spelled_alike(labels: Iterable[str]) -> str:
-    """Says which differ only in capitals, a final dot or the form of a letter. Empty if none."""
+    """Name the labels that differ only in capitals, a final dot or a letter's form, if any."""
     spellings: dict[str, list[str]] = {}
     for label in sorted(set(labels)):
         plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")

@@ -34,7 +34,7 @@ _GENERATORS: dict[str, Callable[..., LoadedData]] = {
 
 @dataclass(frozen=True)
 class _Notes:
-    """All of some loaded data but its arrays."""
+    """What the kept copy of a dataset holds besides its arrays."""
 
     description: Description
     split_seed: int

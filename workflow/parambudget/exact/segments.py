@@ -43,7 +43,7 @@ class Affine:
 def bends_along(
     layers: Sequence[Affine], start: Sequence[Number], end: Sequence[Number], residual: bool = False
 ) -> list[Bend]:
-    """Both ends, and each true change of slope in any output. All but the last layer have ReLUs."""
+    """Find both ends and each change of slope of a network with ReLUs in its hidden layers."""
     ends, denominator = _whole([(0, *start), (1, *end)])
     knots = np.hstack([np.full((2, 1), denominator, object), ends])
     for number, layer in enumerate(layers[:-1]):

@@ -117,7 +117,7 @@ def _slack(width: float) -> int:
 def _windows(
     shape: Shape, frame: Frame, ideal: Sequence[float], spread: int
 ) -> Iterator[list[range]]:
-    """Each layer's choices. Their distances from the ideal widths differ by `spread` at most."""
+    """Yield ranges of widths for the layers, whose offsets from the ideal differ by `spread`."""
     for offset in range(-spread, 2):
         choices = [
             range(
@@ -142,7 +142,7 @@ def _nearest(
     least = [frame.inputs, *(widths[0] for widths in choices)]
 
     def options(layer: int, fan_in: int) -> Iterator[tuple[int, int]]:
-        """Each width, with what it adds."""
+        """Yield each width of a layer, with the parameters that it adds."""
         tapers = shape.taper < 1 and layer > bool(shape.first_width)
         base = frame.hidden_layer(least[layer], least[layer + 1])
         for width in choices[layer]:

@@ -29,6 +29,8 @@ from parambudget.system.layout import DATA, RESULTS, StudyFolder
 
 @dataclass(frozen=True)
 class Arm:
+    """One architecture under one condition, with its effective training settings and its data."""
+
     architecture: str
     condition: str  # empty if the study varies nothing
     network: Network
@@ -43,7 +45,7 @@ class Arm:
 
     @cached_property
     def spec(self) -> RunSpec:
-        """That of its run with seed 0, under the current code."""
+        """The spec of the arm's run with seed 0, under the current code."""
         return self._spec_on(self.data)
 
     @cached_property

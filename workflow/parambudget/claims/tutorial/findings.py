@@ -66,7 +66,7 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Risk:
-    """For the study's own probability, sample size, amplitudes and bounds."""
+    """The risk example at the study's own probability, sample size, amplitudes and bounds."""
 
     probability: float
     sample_size: int

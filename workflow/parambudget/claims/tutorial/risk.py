@@ -180,7 +180,7 @@ def examine_remedy(limit: Fraction, probability: Fraction, n: int) -> Remedy:
 
     @cache
     def empirical_risks(amplitude: Fraction) -> list[Fraction]:
-        """For each number of ones in the sample."""
+        """The empirical risk for each number of ones in the sample."""
         network = constructions.single_unit(amplitude)
         return [empirical_risk(network, ones, n) for ones in range(n + 1)]
 

@@ -179,9 +179,10 @@ def shallow_reach(target: PiecewiseLinear, units: int) -> Reach:
 
 
 def _first_slope_possible(target: PiecewiseLinear) -> bool:
-    """With one unit for each breakpoint, a unit adds to the first slope either nothing (if it
-    faces right) or minus its change of slope (if it faces left). So the first slope must be a
-    multiple of the changes' greatest common divisor.
+    """Whether one unit for each breakpoint can give the target's first slope.
+
+    A unit adds to that slope either nothing (if it faces right) or minus its change of slope (if it
+    faces left). So the first slope must be a multiple of the changes' greatest common divisor.
     """
     changes = target.slope_changes
     scale = math.lcm(*(change.denominator for change in changes))

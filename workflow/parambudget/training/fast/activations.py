@@ -69,7 +69,7 @@ def cross_entropy(logits: Floats, labels: NDArray[np.int64]) -> tuple[float, int
 
 
 def squared_error(outputs: Floats, targets: Floats) -> tuple[float, int]:
-    """As `cross_entropy`, with no answer counted as right."""
+    """The summed loss, and 0 right answers. `outputs` becomes the gradient of the mean."""
     errors = outputs[:, 0] - targets.astype(np.float64)
     outputs[:, 0] = errors * (2 / len(targets))
     return float(errors @ errors), 0

@@ -158,7 +158,7 @@ class Stack:
         self._optimizer = make_optimizer(spec, self._tensors, for_a_graph=True)
 
     def logits(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
-        """From runs × examples × inputs to runs × examples × outputs."""
+        """Map runs × examples × inputs to runs × examples × outputs."""
         values, pairs = inputs, zip(self._tensors[::2], self._tensors[1::2], strict=True)
         for layer, width in enumerate(self._spec.widths):
             weight, bias = next(pairs)
