@@ -66,8 +66,9 @@ def use_lock(monkeypatch, **changes):
     ],
 )
 def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
-    enter, capsys, sample, name
+    enter, monkeypatch, capsys, sample, name
 ):
+    use_lock(monkeypatch, corrections=[])  # those retrain on purpose, and have a test of their own
     enter(sample)
     before, same = parambudget.load(f"results/{name}").tables, plan_of(name)
     assert train_backlog(same, RUNS, Cpu()) == ([], [])
@@ -121,6 +122,17 @@ def test_a_correction_retrains_only_its_runs_says_why_and_leaves_the_old_ones_to
     with pytest.raises(InputError, match=r"can train no more\. Results were corrected: a CNN"):
         find_backlog(plan_of("sequences", training_code=before.training_code, seeds=2), RUNS)
     assert find_backlog(plan_of("tent"), RUNS).missing == []
+
+
+def test_new_runs_that_a_correction_applies_to_are_no_news_of_changed_code(
+    enter, monkeypatch, capsys
+):
+    enter(RELEASE)
+    use_lock(monkeypatch, corrections=[Correction("fix9-1", "why", [["optimizer=sgd"]])])
+    assert (
+        len(find_backlog(plan_of("tent", vary={"optimizer": ["adam", "sgd"]}), RUNS).missing) == 3
+    )
+    assert capsys.readouterr().err == ""
 
 
 def test_an_edited_checkout_is_told_how_to_keep_its_runs(enter, monkeypatch, capsys):

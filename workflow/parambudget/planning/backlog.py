@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +50,7 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
         backlog.untraced.extend(_untraced(plan, {*backlog.missing}, store))
     if backlog.missing:
         _require_current_code(plan, backlog.missing)
-        _mention_earlier_code(plan)
+        _mention_earlier_code(plan, store)
     return backlog
 
 
@@ -89,21 +88,24 @@ def _require_current_code(plan: Plan, missing: list[str]) -> None:
         )
 
 
-def _mention_earlier_code(plan: Plan) -> None:
-    """Say why runs that the study's tables were made from are about to be trained again."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        earlier = json.loads(plan.folder.provenance.read_bytes())["training_code"]
-        before, now = code_parts(earlier), code_parts(plan.training_code)
-        # Another family in the study is no change of the code.
-        has_changed = any(now.get(name, part) != part for name, part in before.items())
-        if has_changed or _corrections_between(earlier, plan.training_code):
-            print(
-                f"The training code has changed since this study last ran, from {earlier} to "
-                f"{plan.training_code}, so the runs that depend on the change train anew. "
-                f"{_why_other_code(earlier, plan.training_code)} The stored runs are kept. To "
-                f"report from those instead, add `training_code: {earlier}` to the study.",
-                file=sys.stderr,
-            )
+def _mention_earlier_code(plan: Plan, store: RunStore) -> None:
+    """Say why runs are about to be trained again that are stored under the study's last code."""
+    try:
+        earlier = str(json.loads(plan.folder.provenance.read_bytes())["training_code"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return
+    if earlier == plan.training_code:
+        return
+    fields = {name: getattr(plan, name) for name in Plan.model_fields}
+    before = Plan(**fields | {"training_code": earlier})
+    if any(map(store.has, before.runs_by_id.keys() - plan.runs_by_id.keys())):
+        print(
+            f"The training code has changed since this study last ran, from {earlier} to "
+            f"{plan.training_code}, so the runs that depend on the change train anew. "
+            f"{_why_other_code(earlier, plan.training_code)} The stored runs are kept. To report "
+            f"from those instead, add `training_code: {earlier}` to the study.",
+            file=sys.stderr,
+        )
 
 
 def _why_other_code(earlier: str, now: str) -> str:
