@@ -67,7 +67,7 @@ def planned(architecture="run", **changes):
 def mnist_plan(**study):
     study = Study.model_validate({"name": "made up"} | study)
     plan = Plan(study=study, data=named_source("mnist"), training_code="")
-    return plan.model_copy(update={"training_code": plan.current_code})
+    return plan.under_code(plan.current_code)
 
 
 def made_up_record(spec, test, running, full=None, parameters=1000, environments=ONE_CPU):

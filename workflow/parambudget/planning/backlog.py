@@ -96,8 +96,7 @@ def _mention_earlier_code(plan: Plan, store: RunStore) -> None:
         return
     if earlier == plan.training_code:
         return
-    fields = {name: getattr(plan, name) for name in Plan.model_fields}
-    before = Plan(**fields | {"training_code": earlier})
+    before = plan.under_code(earlier)
     if any(map(store.has, before.runs_by_id.keys() - plan.runs_by_id.keys())):
         print(
             f"The training code has changed since this study last ran, from {earlier} to "

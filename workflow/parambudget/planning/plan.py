@@ -88,6 +88,10 @@ class Plan(BaseModel):
         possible = [at_rate(run, rate).id for run in self.runs for rate in rates]
         write_json(path, self.model_dump(mode="json") | {"runs": known + possible})
 
+    def under_code(self, training_code: str) -> "Plan":
+        fields = {name: getattr(self, name) for name in Plan.model_fields}
+        return Plan.model_validate(fields | {"training_code": training_code})
+
     @property
     def folder(self) -> StudyFolder:
         return StudyFolder(RESULTS / self.study.name)

@@ -33,7 +33,7 @@ def make_plan(study: Study) -> Plan:
     for condition in conditions(study):
         _design_networks(plan, condition)
     _check_measures(plan)
-    return plan.model_copy(update={"training_code": study.training_code or plan.current_code})
+    return plan.under_code(study.training_code or plan.current_code)
 
 
 def _check_alterations(study: Study, data: DataSource) -> None:
