@@ -20,7 +20,6 @@ with as_job():
         from parambudget.inside.gradients import replay  # late, since it imports torch
 
         work = replay
-    for source, runs in groupby(
-        with_chosen_rates(plan.runs_between(first, last), store), plan.data_of
-    ):
+    pack = with_chosen_rates(plan.runs_between(first, last), store)
+    for source, runs in groupby(pack, plan.data_of):
         work(list(runs), map_altered(plan.prepared(source), source), store, open_device(device))

@@ -1,4 +1,7 @@
-"""Two bounds on each network's error, beside the errors that were observed."""
+"""Two bounds on each network's error, beside the errors that were observed.
+
+docs/capacity.md derives them.
+"""
 
 import math
 
