@@ -36,11 +36,13 @@ if workflow.is_main_process:
         input:
             RECEIPTS,
             rules.plan.output,
+            DATA_PROFILE,
             rules.aggregate.output,
             LOOK_INSIDE,
             TUTORIAL_FINDINGS,
             rules.judge_claims.output,
             rules.require_exact_claims.output,
+            rules.collect_cautions.output,
         message:
             "The tables are up to date"
 

@@ -10,6 +10,7 @@ dependencies:
       - ast_serialize==0.13.1
       - asttokens==3.0.2
       - attrs==26.1.0
+      - beautifulsoup4==4.15.0
       - black==26.12.0
       - certifi==2026.10.19.post1
       - charset-normalizer==3.5.3
@@ -124,6 +125,7 @@ dependencies:
       - snakemake-interface-scheduler-plugins==2.0.2
       - snakemake-interface-storage-plugins==4.4.1
       - sortedcontainers==2.4.0
+      - soupsieve==4.1.6
       - SQLAlchemy==2.0.59
       - sqlmodel==0.0.37
       - stack-data==0.6.3

@@ -18,12 +18,13 @@ from parambudget.data.prepared import map_altered, prepare
 from parambudget.data.profile import profile_of_all
 from parambudget.inside.gradients import replay
 from parambudget.inside.tables import look_inside
-from parambudget.networks import own
+from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import with_chosen_rates
+from parambudget.report.cautions import write_cautions
 from parambudget.report.contents import Report
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.notebook import notebook_for, notebook_page
@@ -40,10 +41,10 @@ def without_child_processes():
     folder = Path.cwd()
 
     def is_users(file):  # not the tests themselves, which this process has imported too
-        return file.is_relative_to(folder)
+        return file.is_file() and file.absolute().is_relative_to(folder)
 
     def forget_models():
-        for file in folder.glob("*.py"):
+        for file in [*folder.glob("*.py"), *folder.glob("lib/*.py")]:
             sys.modules.pop(file.stem, None)
 
     def examined(module, request, doing):
@@ -56,7 +57,7 @@ def without_child_processes():
     with (
         patch.object(examine, "ask", examined),
         patch.object(own, "ask", fitted),
-        patch.object(own, "_is_users", is_users),
+        patch.object(user_code, "is_users", is_users),
     ):
         try:
             yield
@@ -92,16 +93,17 @@ def train_backlog(plan, store, device):
     return missing, untraced
 
 
-def write_tables(plan, describe=False):
+def write_tables(plan):
     store = RunStore(STORE)
     plan.write(plan.folder.plan)
     aggregate(plan, store)
     write_claims(plan)
-    if describe:
+    if not isinstance(plan.study.dataset, str):
         profile_of_all(plan.data_by_name).write(plan.folder.data)
     if plan.study.inside:
         prepare_data(plan)
         look_inside(plan, store)
+    write_cautions(ReportInputs.read(plan.folder))
 
 
 def trained_study(**settings):
@@ -109,7 +111,7 @@ def trained_study(**settings):
     with without_child_processes():
         plan = make_plan(Study.model_validate({"name": "trained"} | settings))
         train_backlog(plan, RunStore(STORE), Cpu())
-        write_tables(plan, describe=True)
+        write_tables(plan)
     return plan
 
 

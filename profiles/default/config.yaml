@@ -2,6 +2,7 @@
 
 keep-going: true # one failed job does not stop the others
 rerun-incomplete: true # carry on after a kill
+nolock: true # Snakemake's lock would outlive a kill; each study takes one that does not
 
 # Stamps follow settings and code (workflow/rules/study.smk). Snakemake's other triggers would also
 # fire on a moved folder, or on runs that have reached the store.

@@ -169,12 +169,12 @@ class Project:
         assert foretold.status == 0, foretold.output
         return foretold.jobs
 
-    def run_in_process(self, device=None, describe=False):
+    def run_in_process(self, device=None):
         """Train the study and write its tables without Snakemake, which leaves no stamps."""
         with chdir(self.root), without_child_processes(), redirect_stdout(io.StringIO()) as output:
             plan = make_plan(read_study([Path("study.yaml")], {}))
             train_backlog(plan, RunStore(STORE), device or Cpu())
-            write_tables(plan, describe)
+            write_tables(plan)
         return Outcome(0, output.getvalue())
 
     def run_as_foretold(self, *arguments, **options):

@@ -41,7 +41,7 @@ def tuned(once):
         forecast = project.command("plan", "study.yaml", "--cores", "2")
         (project.root / "forecast.txt").write_text(forecast.output)
         assert (forecast.status, (project.root / "results").exists()) == (0, False)
-        assert project.run_in_process(describe=True).trained == ALL_RUNS
+        assert project.run_in_process().trained == ALL_RUNS
 
     return once("tuned", run)
 

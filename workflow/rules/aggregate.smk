@@ -7,6 +7,11 @@ AGGREGATION = Stage(
 )
 
 
+def is_being_run(path):
+    """Whether a file is the study itself. As an output, --delete-all-output would delete it."""
+    return any(Path(study).resolve() == path.resolve() for study in workflow.configfiles)
+
+
 rule aggregate:
     """The study's runs as tables, with their provenance."""
     input:
@@ -19,8 +24,7 @@ rule aggregate:
         FOLDER.aggregated_runs,
         tables=reported_tables(TABLES),
         provenance=reported(FOLDER.provenance, "Report", "provenance"),
-        # Never deleted beforehand: it may be the very study file that is being run.
-        config=update(FOLDER.config),
+        config=[] if is_being_run(FOLDER.config) else update(FOLDER.config),
     log:
         LOGS / "aggregate.log",
     localrule: True

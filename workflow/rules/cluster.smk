@@ -4,6 +4,9 @@ import os
 
 from parambudget.system.files import hold_lock
 
+# Read now: inside a batch job, the plugin removes all of SLURM's variables before `onstart`.
+SLURM_CONF = os.getenv("SLURM_CONF", "")
+
 
 def lock_the_study():
     if not hold_lock(FOLDER.lock):
@@ -14,11 +17,7 @@ def lock_the_study():
 
 
 def require_what_submitting_needs():
-    if RUNS_IN_FLIGHT is None:
-        raise InputError(
-            "jobs for a cluster are shaped by the resource `cluster_runs`, and `--resources` "
-            "replaces the profile's. Add `cluster_runs=2000` to it."
-        )
+    require_cluster_profile()
     if shlex.quote(sys.executable) != sys.executable:
         raise InputError(
             f"Snakemake cannot start {sys.executable} on a cluster. Install it under a path "
@@ -36,8 +35,10 @@ def call_slurm_through_the_adapter():
     os.environ.update(
         PATH=os.pathsep.join([str(WORKFLOW / "slurm"), *os.get_exec_path()]),
         PARAMBUDGET_SUBMITTED=str(FOLDER.submitted_jobs.absolute()),
-        PARAMBUDGET_SLURM_CONF=os.getenv("SLURM_CONF", ""),
+        PARAMBUDGET_SLURM_CONF=SLURM_CONF,
     )
+    if SLURM_CONF:
+        os.environ["SLURM_CONF"] = SLURM_CONF
 
 
 onstart:

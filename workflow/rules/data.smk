@@ -1,4 +1,4 @@
-# Each output or its stamp is named by the data's content, so `ancient` is safe.
+# Each folder or stamp is named by the data's content, so `ancient` is safe.
 
 
 rule fetch_data:
@@ -6,7 +6,7 @@ rule fetch_data:
     input:
         plan=ancient(FOLDER.plan),
     output:
-        directory(DATA / "{dataset}"),
+        ready(DATA / "{dataset}"),
     log:
         LOGS / "fetch_{dataset}.log",
     wildcard_constraints:
@@ -17,16 +17,16 @@ rule fetch_data:
     message:
         "Fetching {wildcards.dataset}"
     shell:
-        command("fetch_data", "{input.plan:q} {wildcards.dataset}")
+        command("fetch_data", "{input.plan:q} {wildcards.dataset}") + " && touch {output:q}"
 
 
 rule prepare_data:
     """Decode and standardise once, into arrays that training jobs map."""
     input:
         plan=ancient(FOLDER.plan),
-        fetched=ancient(PLAN.data.folder) if isinstance(STUDY.dataset, str) else [],
+        fetched=ancient(ready(PLAN.data.folder)) if isinstance(STUDY.dataset, str) else [],
     output:
-        [directory(folder) for folder in PLAN.to_prepare()],
+        list(map(ready, PLAN.to_prepare())),
     log:
         LOGS / "prepare_data.log",
     localrule: True
@@ -37,7 +37,7 @@ rule prepare_data:
     message:
         "Preparing the data"
     shell:
-        command("prepare_data", "{input.plan:q} {params.purpose}")
+        command("prepare_data", "{input.plan:q} {params.purpose}") + " && touch {output:q}"
 
 
 DESCRIPTION = Stage(

@@ -28,7 +28,7 @@ rule look_inside:
         INSIDE.if_outdated,
         FOLDER.table("runs"),
         [receipt(pack, REPLAY_RECEIPTS) for pack in REPLAYS.values()],
-        [ancient(folder) for folder in PLAN.to_prepare()],
+        [ancient(ready(folder)) for folder in PLAN.to_prepare()],
         plan=FOLDER.plan,
     output:
         INSIDE.stamp,

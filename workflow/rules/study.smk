@@ -14,7 +14,7 @@ from parambudget.system.errors import InputError, plain_errors
 from parambudget.system.files import value_checksum, write_atomically
 from parambudget.system.fingerprints import file_holds, fingerprint, stamp_matches
 from parambudget.system.fingerprints import recall_syntax, remember_syntax
-from parambudget.system.layout import CACHE, DATA, PACKAGE
+from parambudget.system.layout import CACHE, DATA, MANUAL, PACKAGE
 
 
 def the_study():
@@ -30,6 +30,18 @@ def runs_in_flight():
     """The cap of a cluster's profile, or None. The executor is unknown at this point."""
     limit = workflow.global_resources.get("cluster_runs")
     return None if limit is None or limit.value is None else max(1, int(limit.value))
+
+
+def require_cluster_profile():
+    if RUNS_IN_FLIGHT:
+        return
+    raise InputError(
+        "jobs for a cluster are shaped by the resource `cluster_runs`, the most runs that are "
+        "queued or running at once, and it is not set. Add `cluster_runs=2000` to `--resources` if "
+        "you pass that flag, or else `cluster_runs: 2000` under `resources:` in your profile. "
+        "A profile of your own must also ask for a GPU for the rule `train_on_gpu`, unless the "
+        f"study has `device: cpu`. {MANUAL / 'cluster.md'} lists what it needs."
+    )
 
 
 @cache
@@ -58,13 +70,18 @@ def receipt(pack, place=None):
     )
 
 
+def ready(folder):
+    """The receipt for a folder of data. Studies share the folder, so it is no rule's output."""
+    return Path(folder, f".ready_{STUDY.name}")
+
+
 def pack_of(wildcards):
     return (REPLAYS if is_replay(wildcards) else PACKS)[wildcards.first]
 
 
 def needed_by(wildcards):
     pack = pack_of(wildcards)
-    data = sorted(set(map(PLAN.prepared, pack.sources.values())))
+    data = sorted({ready(PLAN.prepared(source)) for source in pack.sources.values()})
     if is_replay(wildcards):
         return [*data, FOLDER.trained]
     return [*data, *(rules.tune.output if pack.waits_for_tuning else [])]
@@ -74,6 +91,9 @@ RUNS_IN_FLIGHT = runs_in_flight()
 recall_syntax()
 
 with plain_errors():
+    # Only a cluster runs jobs without cores. Its packs must not be planned for this machine.
+    if workflow.resource_settings.nodes and not workflow.resource_settings.cores:
+        require_cluster_profile()
     STUDY = the_study()
     PLAN = make_plan(STUDY)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
@@ -87,7 +107,7 @@ RECEIPTS = list(map(receipt, PACKS.values()))
 @cache
 def just_written():
     """A file newer than any output: as an input, it makes a job run for any target."""
-    path = CACHE / "now"
+    path = CACHE / f"{STUDY.name}.now"
     with plain_errors():
         write_atomically(path, str(time.time_ns()))
     return path
@@ -127,9 +147,13 @@ def if_runs_changed(wildcards):
 
 
 def print_closing_text():
-    if REPORT.is_current():
-        print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}")
-        print(f"Report: {FOLDER.page.absolute()}\n", flush=True)
+    is_reported = REPORT.is_current()
+    if is_reported:
+        print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}", end="")
+    if CAUTIONS.is_current() and (cautions := FOLDER.closing_cautions.read_text(encoding="utf-8")):
+        print(f"\n{cautions}", flush=True)
+    if is_reported:
+        print(f"\nReport: {FOLDER.page.absolute()}\n", flush=True)
     elif FOLDER.page.exists():
         print(
             f"\n{FOLDER.page}, {FOLDER.figures} and {FOLDER.manuscript} are out of date. "

@@ -5,7 +5,7 @@
 # A folder without the test set, which no trial can therefore see.
 use rule prepare_data as prepare_validation_data with:
     output:
-        [directory(folder) for folder in PLAN.to_prepare(for_trials=True)],
+        list(map(ready, PLAN.to_prepare(for_trials=True))),
     log:
         LOGS / "prepare_validation_data.log",
     params:

@@ -14,7 +14,7 @@ from parambudget.training.job import train_into_store
 
 with as_job():
     recall_syntax()
-    plan, (place, first, last, device) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
+    plan, (place, first, last, device, receipt) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
     store, work = RunStore(STORE), train_into_store
     if place == REPLAY_RECEIPTS.name:
         from parambudget.inside.gradients import replay  # late, since it imports torch
@@ -23,3 +23,5 @@ with as_job():
     pack = with_chosen_rates(plan.runs_between(first, last), store)
     for source, runs in groupby(pack, plan.data_of):
         work(list(runs), map_altered(plan.prepared(source), source), store, open_device(device))
+    # Here, and not in the rule, since a user's model can end this process with any status.
+    Path(receipt).touch()

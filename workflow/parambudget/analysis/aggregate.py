@@ -45,6 +45,8 @@ def aggregate(plan: Plan, store: RunStore) -> None:
     write_table(interactions_table(runs, plan.study.analysis), folder.table("interactions"))
     for name in {*tables_of(get_args(Measure))} - {*tables_of(plan.study.inside)}:
         folder.table(name).unlink(missing_ok=True)  # from when the study asked for it
+    if isinstance(plan.study.dataset, str):
+        folder.data.unlink(missing_ok=True)  # from when the study had other data
     collect_provenance(plan, records).write(folder.provenance)
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}

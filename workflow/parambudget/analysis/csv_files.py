@@ -21,6 +21,8 @@ _TEXT_COLUMNS = (
     "module",
     "run",
     "note",
+    "about",
+    "text",
     "other_verdict",
     "other_reading",
     "three_seed_studies",

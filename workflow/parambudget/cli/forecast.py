@@ -20,6 +20,7 @@ from parambudget.data.account import LoadedData
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
 from parambudget.data.prepared import data_for
+from parambudget.data.profile import as_trained_on, census_of
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, first_state
@@ -29,12 +30,15 @@ from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import Pack, local_packs, require_memory
 from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
+from parambudget.records.cautions import for_a_terminal
 from parambudget.records.datasets import Dataset, Split, grid_words
 from parambudget.records.specs import RunSpec, by_network
-from parambudget.report.sections.parameters import cautions_on_sizes, parameters_overview
+from parambudget.report.cautions import before_training
+from parambudget.report.sections.parameters import parameters_overview
 from parambudget.report.wording import counted
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import conditions
+from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.layout import STORE
 from parambudget.system.processes import run_module
@@ -56,6 +60,13 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
     loaded_data = {source.content: _read(plan, source) for source in plan.to_prepare().values()}
     yield _data(plan, loaded_data[plan.data.content])
     yield from _networks(plan)
+    censuses = {
+        name: census_of(as_trained_on(loaded_data[source.content], source))
+        for name, source in plan.data_by_name.items()
+        if not isinstance(plan.study.dataset, str)
+    }
+    if cautions := before_training(plan.study, plan.arms, censuses):
+        yield for_a_terminal(cautions)
     yield _runs(plan, backlog)
     if not (backlog.missing or backlog.untraced):
         yield "Nothing is left to train."
@@ -71,7 +82,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
 
 def _read(plan: Plan, source: DataSource) -> LoadedData:
     name = plan.study.dataset
-    if not isinstance(name, str) or Path(source.folder).is_dir():
+    if not isinstance(name, str) or all(Path(source.folder, n).is_file() for n in source.checksums):
         return read_planned(source)
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
         fetch(CATALOG[name], plan.study.data_sources, Path(scratch))
@@ -95,8 +106,8 @@ def _data(plan: Plan, loaded: LoadedData) -> str:
         trial_data = plan.data_under(conditions(plan.study)[0], for_trials=True)
         examples = data_for(trial_data, loaded).description.test_examples
         lines.append(f"Tuning validates on {counted(examples, 'example')}.")
+    lines += (f"Read: {file}" for file in account.files if isinstance(plan.study.dataset, OwnData))
     lines += (f"Left out: {sentence}" for sentence in account.all_left_out())
-    lines += account.cautions
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
 
 
@@ -108,7 +119,7 @@ def _networks(plan: Plan) -> Iterator[str]:
         table = parameters_overview(counts).without_empty_columns()
         headers = [textwrap.fill(header, 12) for header in table.headers]
         text = tabulate(table.rows, headers, disable_numparse=True, colalign=table.alignments)
-        names.setdefault("\n".join([text, *cautions_on_sizes(counts)]), []).append(condition.name)
+        names.setdefault(text, []).append(condition.name)
     for text, own in names.items():
         yield "\n".join([*own, text]) if len(names) > 1 else text
 

@@ -1,11 +1,13 @@
 """Data that has been read, and the account of how it was read, for the report."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from parambudget.data.splitting import SplitRule
+from parambudget.records.cautions import Caution
 from parambudget.records.datasets import Dataset, Description, Grid
 
 _MOST_NAMED = 5
@@ -25,6 +27,10 @@ class ColumnAccount:
     categories: tuple[str | None, ...] = ()  # an input for each; None stands for a missing value
 
 
+# The data.json of an earlier release holds bare sentences.
+_FROM_A_SENTENCE = BeforeValidator(lambda c: Caution("data", "", c) if isinstance(c, str) else c)
+
+
 @dataclass
 class Account:
     files: list[str] = field(default_factory=list)  # each with its format
@@ -33,33 +39,35 @@ class Account:
     inputs: str = ""  # how they are made
     columns: list[ColumnAccount] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # other than columns
-    cautions: list[str] = field(default_factory=list)
+    cautions: list[Annotated[Caution, _FROM_A_SENTENCE]] = field(default_factory=list)
+    published: str = ""  # scores that others have reached
+
+    @property
+    def target(self) -> str:
+        return next((column.name for column in self.columns if column.kind == "target"), "target")
+
+    def caution(self, kind: str, about: object, text: str) -> None:
+        self.cautions.append(Caution(kind, str(about), text))
 
     def all_left_out(self) -> list[str]:
         reasons: dict[str, list[str]] = {}
         for column in self.columns:
             if column.kind == "left out":
-                reasons.setdefault(column.note, []).append(f"`{column.name}`")
+                reasons.setdefault(column.note, []).append(f"“{column.name}”")
         return self.left_out + [
             f"The column{'s' * (len(names) > 1)} {some(names)}: {why}."
             for why, names in reasons.items()
         ]
 
 
-def some(items: Sequence[object]) -> str:
+def some(items: Sequence[object], most: int = _MOST_NAMED) -> str:
     """List the first few items, and count the rest."""
-    rest = len(items) - _MOST_NAMED
-    return ", ".join(map(str, items[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(items) - most
+    return ", ".join(map(str, items[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def spelled_alike(labels: Iterable[str]) -> str:
-    """Name the labels that differ only in capitals, a final dot or a letter's form, if any."""
-    spellings: dict[str, list[str]] = {}
-    for label in sorted(set(labels)):
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        spellings.setdefault(plain, []).append(f"“{label}”")
-    alike = [" and ".join(own) for own in spellings.values() if len(own) > 1]
-    return f"{some(alike)} are spelled nearly alike, and are kept apart" if alike else ""
+def quoted(names: Iterable[object]) -> str:
+    return some([f"“{name}”" for name in names])
 
 
 def pixel_inputs(data: Description, origin: str) -> str:

@@ -43,7 +43,13 @@ def find_source(study: Study) -> DataSource:
     marks = list(map(change_marks, files))
     with cached(content_checksum, CACHE / f"{study.name}.files.json") as checksum:
         checksums = {str(path): checksum(path) for path in files}
-    source = _examined(settings, checksums, lambda: list(map(change_marks, files)) != marks)
+
+    def has_changed() -> bool:
+        # The marks show an edit that was undone, and the content one that a coarse clock hides.
+        now = {str(path): content_checksum(path) for path in files}
+        return now != checksums or list(map(change_marks, files)) != marks
+
+    source = _examined(settings, checksums, has_changed)
     return replace(source, checksums=checksums)
 
 
@@ -55,6 +61,8 @@ def _examined(
     cache_file, reader = cache_path(settings, ".json"), TypeAdapter(DataSource)
     with suppress(OSError, ValueError, TypeError, KeyError):
         return reader.validate_json(json.loads(cache_file.read_bytes())[key])
+    with suppress(OSError):  # now, since the child replaces the copy that goes with it
+        cache_file.unlink(missing_ok=True)
     source = ask(__name__, _SETTINGS.dump_json(settings), f"reading {settings.label}")
     if has_changed():
         raise InputError(f"{settings.label} has changed while it was read. Repeat the command.")

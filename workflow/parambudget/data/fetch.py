@@ -13,7 +13,7 @@ from pathlib import Path
 from parambudget.data import idx
 from parambudget.data.catalog import NamedDataset
 from parambudget.system.errors import InputError
-from parambudget.system.files import write_atomically
+from parambudget.system.files import file_checksum, write_atomically
 from parambudget.system.layout import SHIPPED_DATA
 
 STALL_SECONDS = 20.0
@@ -26,7 +26,9 @@ class _UnusableSourceError(Exception):
 
 def fetch(dataset: NamedDataset, user_sources: Sequence[str], target: Path) -> None:
     shipped = SHIPPED_DATA / dataset.name
-    wanted = list(dataset.checksums)
+    wanted = [name for name in dataset.checksums if not _is_sound(dataset, target, name)]
+    if not wanted:
+        return
     on_this_machine = filter(os.path.isdir, [str(shipped), dataset.debian_folder])
     for source in _sources(dataset, [*user_sources, *on_this_machine]):
         for name in list(wanted):
@@ -48,6 +50,10 @@ def fetch(dataset: NamedDataset, user_sources: Sequence[str], target: Path) -> N
         f"a folder or mirror that has {', '.join(f'{name}.gz' for name in wanted)}"
         + (f", or install Debian's {package}." if package else ".")
     )
+
+
+def _is_sound(dataset: NamedDataset, folder: Path, name: str) -> bool:
+    return (folder / name).is_file() and file_checksum(folder / name) == dataset.checksums[name]
 
 
 def _sources(dataset: NamedDataset, nearer: Sequence[str]) -> Iterator[str]:

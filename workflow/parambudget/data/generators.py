@@ -141,9 +141,7 @@ def mnist1d(_: Mnist1d) -> LoadedData:
         task="with a class for each digit",
         split="The test part is the one that its authors' generator makes.",
         inputs=f"An example is a sequence of {length} values, as the generator standardises them.",
-        cautions=[
-            "With networks and training of their own, MNIST-1D's authors give about 32% for "
-            "logistic regression, 68% for an MLP and 94% for a CNN."
-        ],
+        published="With networks and training of their own, MNIST-1D's authors give about 32% for "
+        "logistic regression, 68% for an MLP and 94% for a CNN.",
     )
     return LoadedData(Dataset(description, train, test), SplitRule(), account, Grid(1, (length,)))

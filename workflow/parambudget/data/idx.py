@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from parambudget.system.errors import InputError
+from parambudget.system.layout import DATA
 
 TRAIN_IMAGES = "train-images-idx3-ubyte"
 TRAIN_LABELS = "train-labels-idx1-ubyte"
@@ -51,10 +52,15 @@ def read_shape(path: Path) -> tuple[int, ...]:
         return _read_header(content, path)
 
 
-def read(path: Path) -> tuple[tuple[int, ...], bytes]:
-    with decompressed(path) as content:
-        shape = _read_header(content, path)
-        values = content.read()
+def read(path: Path, checksum: str | None = None) -> tuple[tuple[int, ...], bytes]:
+    """A file's shape and values. The checksum, if given, must be that of these very bytes."""
+    with decompressed(path) as file:
+        whole = file.read()
+    if checksum and hashlib.sha256(whole).hexdigest() != checksum:
+        remedy = f"Delete {DATA} and repeat" if path.is_relative_to(DATA) else "Repeat"
+        raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
+    content = io.BytesIO(whole)
+    shape, values = _read_header(content, path), content.read()
     if len(values) != math.prod(shape):
         raise InputError(
             f"{path} holds {len(values):,} values, but its header promises "

@@ -13,12 +13,15 @@ from parambudget.data.source import DataSource, locate_files
 from parambudget.data.splitting import SplitRule
 from parambudget.records.datasets import Dataset, Description, Scaling, Split
 from parambudget.system.errors import InputError
-from parambudget.system.layout import DATA
 
 
-def decode_images(files: Mapping[str, Path], scaling: Scaling | None) -> Dataset:
+def decode_images(
+    files: Mapping[str, Path], scaling: Scaling | None, checksums: Mapping[str, str] | None = None
+) -> Dataset:
     """Decode the four files. Without a given scaling, fit one on the training images alone."""
-    train_pixels, train_labels, test_pixels, test_labels = (_rows(files[n]) for n in idx.FILES)
+    train_pixels, train_labels, test_pixels, test_labels = (
+        _rows(files[name], checksums[name] if checksums else None) for name in idx.FILES
+    )
     classes = np.union1d(train_labels, test_labels)
     if len(classes) < 2:
         raise InputError(f"{files[idx.TRAIN_LABELS]} has one class only. Give at least two.")
@@ -41,8 +44,8 @@ def decode_images(files: Mapping[str, Path], scaling: Scaling | None) -> Dataset
     return Dataset(description, split(train_pixels, train_labels), split(test_pixels, test_labels))
 
 
-def _rows(path: Path) -> NDArray[np.uint8]:
-    shape, values = idx.read(path)
+def _rows(path: Path, checksum: str | None) -> NDArray[np.uint8]:
+    shape, values = idx.read(path, checksum)
     return np.frombuffer(values, dtype=np.uint8).reshape(shape[0], -1)
 
 
@@ -56,16 +59,11 @@ def _fit_scaling(pixels: NDArray[np.uint8]) -> Scaling:
 
 def read_idx(source: DataSource) -> LoadedData:
     files = locate_files(Path(source.folder))
-    for name, path in files.items():
-        if idx.content_checksum(path) != source.checksums[name]:
-            fetched = path.is_relative_to(DATA)
-            remedy = f"Delete {DATA} and repeat" if fetched else "Repeat"
-            raise InputError(f"{path} has changed since it was checked. {remedy} the command.")
     account = Account(
         files=[f"{source.folder}: IDX files"],
         task="with a class for each label",
         split="The test part is the one that came with the data.",
     )
-    data = decode_images(files, source.scaling)
+    data = decode_images(files, source.scaling, source.checksums)
     account.inputs = pixel_inputs(data.description, "training images'")
     return LoadedData(data, SplitRule(), account, source.grid)

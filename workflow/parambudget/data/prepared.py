@@ -13,7 +13,7 @@ from parambudget.data.source import DataSource
 from parambudget.data.splitting import for_validation
 from parambudget.records.datasets import Dataset, Description, Split
 from parambudget.system.errors import InputError
-from parambudget.system.files import JsonRecord, atomic_file, file_checksum
+from parambudget.system.files import JsonRecord, atomic_file, file_checksum, locked
 
 _MANIFEST = "manifest.json"
 
@@ -22,6 +22,7 @@ _MANIFEST = "manifest.json"
 class _Manifest(JsonRecord):
     description: Description
     checksums: dict[str, str]
+    identity: str = ""  # of the source; earlier releases wrote none
 
 
 def data_for(source: DataSource, loaded: LoadedData) -> Dataset:
@@ -39,6 +40,16 @@ def data_for(source: DataSource, loaded: LoadedData) -> Dataset:
 
 
 def prepare(source: DataSource, target: Path) -> None:
+    """Write a source's arrays, unless another study has."""
+    with locked(target):
+        try:
+            map_prepared(target, source)
+            print(f"The data is prepared already, in {target}")
+        except InputError:
+            _write(source, target)
+
+
+def _write(source: DataSource, target: Path) -> None:
     data = data_for(source, read_planned(source))
     arrays = {f"{name}.npy": array for name, array in data.arrays.items()}
     for name, array in arrays.items():
@@ -48,18 +59,20 @@ def prepare(source: DataSource, target: Path) -> None:
                 file, np.lib.format.header_data_from_array_1_0(array)
             )
             file.write(array.data)
-    manifest = _Manifest(data.description, {name: file_checksum(target / name) for name in arrays})
-    manifest.write(target / _MANIFEST)
+    checksums = {name: file_checksum(target / name) for name in arrays}
+    _Manifest(data.description, checksums, source.identity).write(target / _MANIFEST)
     held = f"{len(data.test.labels):,} {'validation' if source.validation else 'test'}"
     print(f"Prepared {len(data.train.labels):,} training and {held} examples")
 
 
 def map_altered(folder: Path, source: DataSource) -> Dataset:
     """Map the prepared arrays, with the subset or random labels that the source asks for."""
-    return altered(map_prepared(folder), source.alteration)
+    return altered(map_prepared(folder, source.unaltered), source.alteration)
 
 
-def map_prepared(folder: Path) -> Dataset:
+def map_prepared(folder: Path, source: DataSource | None = None) -> Dataset:
+    """Map the arrays, once they are known to be whole, and those of the source if one is given."""
+
     def damaged(name: str) -> InputError:
         return InputError(f"{folder / name} is damaged. Delete {folder} and repeat the command.")
 
@@ -74,6 +87,8 @@ def map_prepared(folder: Path) -> Dataset:
         manifest = _Manifest.read(folder / _MANIFEST)
     except (FileNotFoundError, ValueError) as error:
         raise damaged(_MANIFEST) from error
+    if source and manifest.identity not in ("", source.identity):
+        raise damaged(_MANIFEST)
     return Dataset(
         manifest.description,
         train=Split(mapped("train_inputs.npy"), mapped("train_labels.npy")),

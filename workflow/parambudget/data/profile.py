@@ -1,6 +1,7 @@
 """What the report says about a user's data: its classes, repeated rows and baselines."""
 
 import hashlib
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,10 @@ _MOST_VALUES = 100_000_000
 _MOST_WEIGHTS = 5_000_000
 _MOST_ITERATIONS = 300
 
+_ROWS_FOR_CHANCE = 2000
+_FEW_INPUTS = 50
+_FEW_VALUES = 10
+
 
 @dataclass(frozen=True)
 class ClassCount:
@@ -38,39 +43,65 @@ class Baseline:
 
 
 @dataclass(frozen=True)
-class Profile(JsonRecord):
+class Census(JsonRecord):
+    """What is quickly counted, and so known to `parambudget plan` too."""
+
     account: Account
     classes: list[ClassCount]
     # Test examples with the inputs of a training example, and those with its target too.
     repeated_inputs: int
     repeated_rows: int
+    repeats_by_chance: float = field(default=0.0, kw_only=True)  # as a share of the test examples
+
+
+@dataclass(frozen=True)
+class Profile(Census):
     trivial: Baseline
     linear: Baseline
     # If the study varies its data: each kind, under its settings. The rest is then the first's.
     varied: dict[str, "Profile"] = field(default_factory=dict)
 
 
+def as_trained_on(loaded: LoadedData, source: DataSource) -> LoadedData:
+    return replace(loaded, data=altered(loaded.data, source.alteration))
+
+
 def profile_of_all(sources: Mapping[str, DataSource]) -> Profile:
     """Profile each of a study's data sources. If there is only one, its name is empty."""
-    profiles = {}
-    for name, source in sources.items():
-        loaded = read_planned(source)
-        profiles[name] = profile_of(replace(loaded, data=altered(loaded.data, source.alteration)))
+    profiles = {
+        name: profile_of(as_trained_on(read_planned(source), source))
+        for name, source in sources.items()
+    }
     return profiles.get("") or replace(next(iter(profiles.values())), varied=profiles)
 
 
 def profile_of(loaded: LoadedData) -> Profile:
+    trivial, linear = trivial_baseline(loaded.data), linear_baseline(loaded.data)
+    return Profile(**vars(census_of(loaded)), trivial=trivial, linear=linear)
+
+
+def census_of(loaded: LoadedData) -> Census:
     data = loaded.data
     rows = set(_rows(data.train))
     inputs, tested = {digest for digest, _ in rows}, list(_rows(data.test))
-    return Profile(
+    repeated = sum(digest in inputs for digest, _ in tested)
+    return Census(
         loaded.account,
         _classes(data),
-        repeated_inputs=sum(digest in inputs for digest, _ in tested),
+        repeated_inputs=repeated,
         repeated_rows=sum(row in rows for row in tested),
-        trivial=trivial_baseline(data),
-        linear=linear_baseline(data),
+        repeats_by_chance=_chance_of_a_repeat(data.train.inputs) if repeated else 0.0,
     )
+
+
+def _chance_of_a_repeat(inputs: NDArray[np.float32]) -> float:
+    """How likely a new row is to equal some training row, if its columns were independent."""
+    columns = inputs[:_ROWS_FOR_CHANCE].T
+    counts = [np.unique(column, return_counts=True)[1] for column in columns]
+    if len(counts) <= _FEW_INPUTS and max(map(len, counts)) <= _FEW_VALUES:
+        return 1.0  # ratings and categories go together so much that real examples coincide
+    equal = math.prod(float(np.square(own / own.sum()).sum()) for own in counts)
+    return -math.expm1(-len(inputs) * equal)
 
 
 def _rows(part: Split) -> Iterator[tuple[bytes, float]]:

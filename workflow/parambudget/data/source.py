@@ -91,7 +91,8 @@ def folder_source(path: str, content_checksum: Callable[[Path], str]) -> DataSou
     files = locate_files(folder)
     shape, train, test = _check_shapes(files)
     checksums = {name: content_checksum(file) for name, file in files.items()}
-    classes = set(idx.read(files[idx.TRAIN_LABELS])[1] + idx.read(files[idx.TEST_LABELS])[1])
+    labels = (idx.read(files[n], checksums[n])[1] for n in (idx.TRAIN_LABELS, idx.TEST_LABELS))
+    classes = set(b"".join(labels))
     sizes = train + test, test, len(classes)
     return DataSource(
         str(folder), checksums, math.prod(shape), None, *sizes, grid=image_grid(shape)

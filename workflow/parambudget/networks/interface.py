@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from parambudget.data.source import DataSource
 from parambudget.records.datasets import Description, Grid
 from parambudget.records.histories import Arrays
-from parambudget.records.specs import MLP, Model, RunSpec, Size
+from parambudget.records.specs import MLP, Behaviour, Model, RunSpec, Size
 from parambudget.study.model import Training
 from parambudget.system.errors import InputError
 
@@ -29,6 +29,8 @@ class Network:
     model: Model = MLP
     init: str | None = None  # in place of the study's
     takes_one: bool = True  # example as a training batch, which batch normalisation does not
+    behaviour: Behaviour | None = None  # of a user's model
+    doubts: tuple[tuple[str, str], ...] = ()  # kinds of caution, with texts that follow its name
 
 
 class Family(ABC):
@@ -60,10 +62,16 @@ class Family(ABC):
     def initial_network(
         self, spec: RunSpec, data: Description, code_folder: Path = Path()
     ) -> nn.Module:
-        from parambudget.networks.builders.generic import seeded_for_building
+        from parambudget.networks.builders.generic import count_parameters, seeded_for_building
 
         with seeded_for_building(spec):
-            return self.build(spec, data)
+            network = self.build(spec, data)
+        if spec.size and (count := count_parameters(network)) != spec.size.parameters:
+            raise InputError(
+                f"{spec.model.family} builds {count:,} parameters, where {spec.size.parameters:,} "
+                "were planned. Its count must be the same under every seed, and on every machine."
+            )
+        return network
 
     def initial_weights(self, spec: RunSpec, data: Description) -> Arrays:
         from parambudget.networks.builders.generic import on_the_host
@@ -88,7 +96,7 @@ def required_grid(family: str, data: DataSource) -> Grid:
     if not data.grid:
         raise InputError(
             f"is {family}, which needs images or sequences, and {data.folder} is a table or has "
-            "axes of unclear meaning. Use `family: mlp`, or save the data as NPZ and name its "
-            "`axes` under `dataset`, such as [length]."
+            "axes of unclear meaning. Use `family: mlp`, or give an example's `shape` under "
+            "`dataset`, such as [28, 28], or its `axes`, such as [length, channels]."
         )
     return data.grid

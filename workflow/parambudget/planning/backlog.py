@@ -7,9 +7,9 @@ from pathlib import Path
 
 from parambudget.planning.code_ids import PARTS, code_parts, current_lock, is_current_probing
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import with_chosen_rates
-from parambudget.records.specs import by_network
-from parambudget.store.runs import DamagedRunError, RunStore
+from parambudget.planning.tuning import at_rate, with_chosen_rates
+from parambudget.records.specs import behave_alike, by_network
+from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
 from parambudget.store.traces import read_trace
 from parambudget.system.errors import InputError
 from parambudget.system.file_cache import cached
@@ -46,6 +46,7 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
                     damage.append(str(error))
     if damage:
         raise InputError("\n".join(damage))
+    _require_same_networks(plan, store)
     if "gradients" in plan.study.inside:
         backlog.untraced.extend(_untraced(plan, {*backlog.missing}, store))
     if backlog.missing:
@@ -57,6 +58,36 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
 def has_current_trace(store: RunStore, run: str) -> bool:
     trace = read_trace(store, run)
     return trace is not None and is_current_probing(trace.code)
+
+
+def _require_same_networks(plan: Plan, store: RunStore) -> None:
+    """Refuse to mix runs of a user's model with those of another network from the same code."""
+    rates = plan.study.tuning.learning_rate if plan.study.tuning else ()
+    planned = {
+        lineage_in(each.id): run
+        for run in plan.runs_by_id.values()
+        if run.spec.behaviour
+        for each in ([at_rate(run, rate) for rate in rates] if run.sweep else [run])
+    }
+    # Of any length, since a longer run goes on from a shorter one.
+    for stored in store.ids() if planned else ():
+        if not (run := planned.get(lineage_in(stored))):
+            continue
+        try:
+            old, new = store.spec(stored), run.spec
+        except DamagedRunError:
+            continue  # unfinished, or of no use to this study
+        counts = [spec.size.parameters if spec.size else 0 for spec in (old, new)]
+        if counts[0] == counts[1] and behave_alike(old.behaviour, new.behaviour):
+            continue
+        sizes = " ({:,} parameters then, and {:,} now)".format(*counts) * (counts[0] != counts[1])
+        raise InputError(
+            f"architectures.{run.architecture}: {new.model.family} builds another network than it "
+            f"did for the stored run {stored}{sizes}, though its code is the same. A library, or a "
+            "file that it reads, has changed. Restore that to go on with the stored runs. To train "
+            "the new network beside them, make any edit to the model's code, such as a line "
+            "`VERSION = 2`."
+        )
 
 
 def _untraced(plan: Plan, missing: set[str], store: RunStore) -> list[str]:

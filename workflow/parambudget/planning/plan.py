@@ -60,7 +60,14 @@ class Arm:
         settings["residual"] = training.residual and len(network.widths) > 1
         settings |= Training().model_dump(include={*self.family.unused_settings})
         spec = RunSpec(
-            data.identity, "", network.widths, 0, **settings, model=network.model, size=network.size
+            data.identity,
+            "",
+            network.widths,
+            0,
+            **settings,
+            model=network.model,
+            size=network.size,
+            behaviour=network.behaviour,
         )
         return replace(spec, code=current_lock().code_for(traits_of(spec, data)))
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from parambudget.records.datasets import Grid
 
 _CONSTRUCTION = "construction "
+_ROUNDING = 1e-3
 # The optional settings that these engines implement. The reference engine takes all others.
 _IN_THE_FAST_ENGINE = {"momentum", "weight_decay"}
 _IN_THE_STACKED_ENGINE = {"momentum", "weight_decay", "dropout", "residual", "layer_norm"}
@@ -45,6 +46,24 @@ class Size:
 
 
 @dataclass(frozen=True)
+class Behaviour:
+    """What tells a user's network from any other that the same code may build."""
+
+    tensors: str  # a hash of their names and shapes, and of the rates of dropout
+    outputs: tuple[float, ...]  # for fixed weights and inputs
+
+
+def behave_alike(a: Behaviour | None, b: Behaviour | None) -> bool:
+    """Whether two networks differ by no more than another machine's rounding, if known."""
+    if not (a and b):
+        return True
+    if (a.tensors, len(a.outputs)) != (b.tensors, len(b.outputs)):
+        return False
+    most = _ROUNDING * max(map(abs, a.outputs), default=0)
+    return all(abs(x - y) <= most for x, y in zip(a.outputs, b.outputs, strict=True))
+
+
+@dataclass(frozen=True)
 class RunSpec:
     """Everything that decides a run's result. A run's id is a hash of this."""
 
@@ -65,7 +84,9 @@ class RunSpec:
     residual: bool = False
     layer_norm: bool = False
     model: Model = MLP
-    size: Size | None = field(default=None, compare=False)  # follows from the rest
+    # These follow from the rest. A user's model may also follow a library, as its behaviour shows.
+    size: Size | None = field(default=None, compare=False)
+    behaviour: Behaviour | None = field(default=None, compare=False)
 
     @property
     def extras(self) -> set[str]:

@@ -40,7 +40,12 @@ class Table:
 
 def with_code(text: str) -> Markup:
     """Set as code what a message puts between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+    def marked(found: re.Match[str]) -> str:
+        return f"<code>{found[1]}</code>" if found[1] else found[0]
+
+    # A user's own text stands in quotation marks, and stays as it is.
+    return Markup(re.sub(r"“[^”]*”|`([^`]+)`", marked, str(escape(text))))
 
 
 def stacked(parts: Mapping[str, Table]) -> Table:

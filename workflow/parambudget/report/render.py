@@ -26,8 +26,6 @@ def render_report(plan: Plan) -> None:
     write_atomically(folder.notebook, nbformat.writes(notebook))
     write_atomically(folder.page, notebook_page(notebook, study.name))
     write_manuscript(inputs, folder.manuscript)
-    if not inputs.profile:
-        folder.data.unlink(missing_ok=True)  # from when the study had other data
     write_atomically(folder.closing_text, _closing_text(inputs))
     print(f"Wrote {folder.page}")
 

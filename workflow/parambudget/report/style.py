@@ -14,6 +14,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
+from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
+from parambudget.analysis.statistics import Sample, sum_of_means
+from parambudget.report.wording import scale
+
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 GREY = "#666666"
@@ -82,6 +86,16 @@ def draw_runs(axes: Axes, x: ArrayLike, y: ArrayLike, position: int) -> None:
     marks = axes.plot(x, y, style.marker, color=style.colour, mfc="none", ms=4, alpha=0.6)[0]
     # Whole even on an edge. Without any point, an unclipped line would stretch the layout.
     marks.set(clip_on=False, in_layout=False)
+
+
+def interval_of_mean(values: Sample, metric: Metric) -> tuple[float, float] | None:
+    """The 95% interval over seeds as it is drawn: in percent, and within what can be."""
+    if not (len(values) and (mean := sum_of_means([values]))):
+        return None
+    low, high = mean.interval()
+    if metric not in (CLASSIFICATION.gap, REGRESSION.gap):
+        low, high = max(low, 0), min(high, 1) if metric.is_share else high
+    return scale(metric) * low, scale(metric) * high
 
 
 def say_empty(axes: Axes, why: str) -> None:

@@ -16,13 +16,7 @@ from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score
 from parambudget.records.specs import MLP, RunSpec
 from parambudget.system.errors import InputError
-from parambudget.system.files import (
-    UNFINISHED_SUFFIX,
-    file_checksum,
-    take_lock,
-    value_checksum,
-    write_json,
-)
+from parambudget.system.files import file_checksum, locked, value_checksum, write_json
 
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
@@ -31,7 +25,6 @@ CHECKPOINT = "checkpoint.safetensors"
 # How the mark of a training job that succeeded begins. It lies in the folder of the job's first run
 # so that it goes with that run, and cannot stand in for one that was deleted.
 RECEIPT = ".trained"
-_LOCK = ".lock"
 
 FORMAT_VERSION = 3
 RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
@@ -91,6 +84,10 @@ class RunStore:
     def record(self, run: str) -> RunRecord:
         return _record_reader().validate_python(self._document(run))
 
+    def spec(self, run: str) -> RunSpec:
+        """Quicker than `record`, since it leaves the history unchecked."""
+        return _spec_reader().validate_python(self._document(run)["spec"])
+
     def checksum(self, run: str) -> str:
         """The checksum of run.json, which holds those of the run's other files."""
         return file_checksum(self.folder(run) / RECORD)
@@ -110,15 +107,8 @@ class RunStore:
     @contextmanager
     def writing(self, run: str) -> Iterator[Path]:
         """Hold the run's folder. A job that outlived a killed workflow may still have it."""
-        folder = self.folder(run)
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / _LOCK).open("w") as lock:
-            if not take_lock(lock.fileno(), wait=False):
-                print(f"Waiting for another process that writes {folder}")
-                take_lock(lock.fileno(), wait=True)
-            for leftover in folder.glob(f".*{UNFINISHED_SUFFIX}"):
-                leftover.unlink()
-            yield folder
+        with locked(self.folder(run)):
+            yield self.folder(run)
 
     def _document(self, run: str) -> dict[str, Any]:
         path = self.folder(run) / RECORD
@@ -131,6 +121,11 @@ class RunStore:
         if not sound:
             raise DamagedRunError(path)
         return document
+
+
+@cache
+def _spec_reader() -> TypeAdapter[RunSpec]:
+    return TypeAdapter(RunSpec)
 
 
 @cache
@@ -151,6 +146,8 @@ def as_document(record: RunRecord) -> dict[str, Any]:
     document = asdict(record)
     if record.spec.model == MLP:
         del document["spec"]["model"], document["spec"]["size"]
+    if not record.spec.behaviour:
+        del document["spec"]["behaviour"]
     return document
 
 

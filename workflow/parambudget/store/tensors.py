@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from parambudget.records.datasets import Scaling
 from parambudget.records.histories import Arrays, History, State
-from parambudget.records.specs import RunSpec
+from parambudget.records.specs import Behaviour, RunSpec, behave_alike
 from parambudget.store.runs import (
     CHECKPOINT,
     FORMAT_VERSION,
@@ -29,6 +29,7 @@ from parambudget.store.runs import (
 from parambudget.system.files import atomic_file, write_atomically
 
 _NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])
+_BEHAVIOUR: TypeAdapter[Behaviour | None] = TypeAdapter(Behaviour | None)
 
 
 def write_weights(folder: Path, weights: Arrays) -> None:
@@ -62,6 +63,11 @@ class Checkpoint:
     history: History
     state: State
     environments: tuple[Environment, ...]
+    behaviour: Behaviour | None = None  # of a user's model
+
+    def suits(self, spec: RunSpec) -> bool:
+        """Whether a run of its lineage can go on from here."""
+        return behave_alike(self.behaviour, spec.behaviour) and len(self.history) <= spec.epochs
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
@@ -75,6 +81,8 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         "notes": notes,
         "checksum": _checksum(tensors, notes),
     }
+    if checkpoint.behaviour:
+        metadata["behaviour"] = _BEHAVIOUR.dump_json(checkpoint.behaviour).decode()
     write_atomically(folder / CHECKPOINT, safetensors.numpy.save(tensors, metadata))
 
 
@@ -87,7 +95,7 @@ def furthest_checkpoints(store: RunStore, specs: Sequence[RunSpec]) -> list[Chec
     def furthest(spec: RunSpec) -> Checkpoint | None:
         paths = (store.folder(run) / CHECKPOINT for run in relatives[lineage(spec)])
         found = (_read(path) for path in paths if path.exists())
-        usable = (c for c in found if c and len(c.history) <= spec.epochs)
+        usable = (c for c in found if c and c.suits(spec))
         return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
 
     return list(map(furthest, specs))
@@ -98,7 +106,8 @@ def _read(path: Path) -> Checkpoint | None:
         with safe_open(path, framework="numpy") as file:
             metadata, tensors = file.metadata(), file.get_tensors()
         sound = metadata["checksum"] == _checksum(tensors, metadata["notes"])
-    except (SafetensorError, KeyError, TypeError):
+        behaviour = _BEHAVIOUR.validate_json(metadata.get("behaviour", "null"))
+    except (SafetensorError, KeyError, TypeError, ValueError):
         sound = False
     if not sound:
         print(f"{path} is damaged and is not used")
@@ -108,7 +117,7 @@ def _read(path: Path) -> Checkpoint | None:
         return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
     history, environments = _NOTES.validate_json(metadata["notes"])
-    return Checkpoint(history, State(part("weights/"), part("optimizer/")), environments)
+    return Checkpoint(history, State(part("weights/"), part("optimizer/")), environments, behaviour)
 
 
 def _checksum(tensors: Arrays, notes: str) -> str:

@@ -25,7 +25,8 @@ _SECTIONS: dict[Key, type[Section]] = {
     ("analysis", "margins"): Margins,
     ("tutorial",): Tutorial,
 }
-_SHORT_FORMS = {"lr": "learning_rate", "sep": "delimiter", "label": "target"}
+_OTHER_NAMES = {"lr": "learning_rate", "sep": "delimiter", "label": "target", "data": "dataset"}
+_LEAST_LIKENESS = 0.75  # of a misspelled key. Below it, unrelated words begin to match.
 _UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *TAGGED)
 _EXPECTED = {
     "int_parsing": "a whole number",
@@ -109,8 +110,11 @@ def _unknown_key(key: Key, tagged: type[Section] | None) -> str:
 
 def _nearest_key(key: Key, section: type[Section]) -> str:
     name, known = str(key[-1]), list(section.model_fields)
-    nearest = get_close_matches(_SHORT_FORMS.get(name, name.lower()), known, n=1, cutoff=0)[0]
-    return f"unknown key; the nearest known one is `{nearest}`"
+    wanted = _OTHER_NAMES.get(name, name.lower().replace("-", "_"))
+    begun = [each for each in known if wanted in each.split("_")]
+    if nearest := get_close_matches(wanted, known, n=1, cutoff=_LEAST_LIKENESS) or begun:
+        return f"unknown key; the nearest known one is `{nearest[0]}`"
+    return f"unknown key; remove it. Those known here are {', '.join(known)}"
 
 
 def _shown(value: object) -> str:
@@ -183,5 +187,9 @@ def _of_data(data: OwnData) -> Mistakes:
         yield ("dataset", "time"), "cannot go with `group`; keep one, or give a `test` file"
     if data.time_format and not data.time:
         yield ("dataset", "time_format"), "needs `time`; name that column, or remove this"
+    if data.shape and data.axes and len(data.shape) != len(data.axes):
+        yield ("dataset", "axes"), "does not go with `shape`; name each of its axes, and no other"
+    if data.shape and data.categorical:
+        yield ("dataset", "categorical"), "cannot go with `shape`, whose columns are all numbers"
     if data.test and "test_share" in data.changed():
         yield ("dataset", "test_share"), "cannot go with `test`; keep one of them"

@@ -94,16 +94,19 @@ class OwnData(Section):
     decimal: Annotated[Literal[".", ","] | None, Mark] = None
     """In quotes. Inferred if left out."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    """If left out, that of a byte-order mark, else UTF-8, else `cp1252`."""
+    """Such as `cp1251`. If left out, that of a byte-order mark, else UTF-8, else `cp1252`."""
     header: Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_line)] = None
     """The line that names the columns, or `false`; inferred if left out. Without one, they are
     `column_1`, `column_2` and so on."""
 
     image_size: Annotated[tuple[Side, Side] | None, BeforeValidator(_sides)] = None
     """A side, or `[height, width]`, to resize to. Images of different sizes need it."""
+    shape: Annotated[tuple[Annotated[int, Field(ge=1)], ...], Field(max_length=3), OneOrList] = ()
+    """Of an example, if the columns are [the pixels of an image](data.md#images-and-sequences) or
+    the steps of a sequence: such as `[28, 28]`, `[3, 32, 32]` or `[100]`."""
     axes: Annotated[Columns, AfterValidator(_axes)] = ()
-    """Of an example in an NPZ file: `[length]` or `[height, width]`, with `channels` first or last
-    if there are any. [Inferred](data.md#images-and-sequences) if left out."""
+    """Of an example in an NPZ file, or of `shape`: `[length]` or `[height, width]`, with `channels`
+    first or last if there are any. [Inferred](data.md#images-and-sequences) if left out."""
 
     @property
     def label(self) -> str:

@@ -4,6 +4,8 @@ Snakemake's own reader drops a repeated key and guesses types the YAML 1.1 way (
 `010` is 8, `1e-3` is text). Here every scalar stays text, and the model decides its type.
 """
 
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -19,6 +21,15 @@ from parambudget.system.errors import InputError
 from parambudget.system.files import write_atomically
 from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT
 
+_MOST_VALUES = 100_000  # aliases can multiply a few lines beyond any memory
+_NO_VALUE = ("null", "Null", "NULL", "~")
+# What web pages and word processors bring along: invisible marks anywhere in a key, and spaces of
+# another kind where YAML needs a plain one.
+_ODD_SPACE = "[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]"
+_PASTED = re.compile(
+    rf"[^#]*?(?:^|[-:,\[{{]) *({_ODD_SPACE})|[^#]*?([\u00ad\u200b\u200e\u200f\u2060\ufeff])"
+)
+
 
 @dataclass
 class Overlay:
@@ -27,6 +38,7 @@ class Overlay:
     values: dict[str, Any] = field(default_factory=dict)
     places: dict[Key, str] = field(default_factory=dict)
     mistakes: list[tuple[Key, str]] = field(default_factory=list)
+    values_read: int = 0
 
     def place(self, key: Key) -> str:
         """Where a key stands or, if it is missing, where its nearest parent does."""
@@ -48,19 +60,37 @@ def _merged(below: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
 
 
 def file_overlay(path: Path) -> Overlay:
-    name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    name = _shown_path(path)
     try:
         root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+        if not isinstance(root, yaml.MappingNode):
+            raise InputError(f"{name} is no study. Write `key: value` lines, such as `name: mine`.")
+        overlay = Overlay(places={(): name})
+        overlay.values = _plain(root, (), overlay)
+    except RecursionError as error:
+        raise InputError(f"{name} nests its values too deeply. Check its brackets.") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{name}{line}: {error.problem}. Mend the YAML there.") from error
     except yaml.YAMLError as error:
         raise InputError(f"{name} is not readable text. Save it as UTF-8.") from error
-    if not isinstance(root, yaml.MappingNode):
-        raise InputError(f"{name} is no study. Write `key: value` lines, such as `name: mine`.")
-    overlay = Overlay(places={(): name})
-    overlay.values = _plain(root, (), overlay)
     return overlay
+
+
+def _shown_path(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _refuse_pasted_characters(path: Path) -> None:
+    text = path.read_text("utf-8-sig", errors="replace")
+    for number, line in enumerate(text.split("\n"), start=1):
+        if found := _PASTED.match(line):
+            character = found[1] or found[2]
+            raise InputError(
+                f"{_shown_path(path)}, line {number}: it has a "
+                f"{unicodedata.name(character).lower()} (U+{ord(character):04X}), as text that is "
+                "pasted from a web page often does. Type that line again, and any others like it."
+            )
 
 
 def mapping_overlay(values: Mapping[str, object], place: str) -> Overlay:
@@ -72,38 +102,61 @@ def mapping_overlay(values: Mapping[str, object], place: str) -> Overlay:
             return {str(name): as_text(item, (*key, str(name))) for name, item in value.items()}
         if isinstance(value, list | tuple | range):
             return [as_text(item, (*key, index)) for index, item in enumerate(value)]
-        return None if value is None else str(value)
+        # Snakemake hands on a `null` of --config as text. It stays so in a list, and as a name.
+        may_be_null = place == "--config" and isinstance(key[-1], str) and key != ("name",)
+        return None if value is None or (may_be_null and value in _NO_VALUE) else str(value)
 
     overlay.values = {name: as_text(value, (name,)) for name, value in values.items()}
     return overlay
 
 
-def _plain(node: yaml.Node, key: Key, overlay: Overlay) -> Any:
+def _plain(node: yaml.Node, key: Key, overlay: Overlay, around: tuple[yaml.Node, ...] = ()) -> Any:
+    def refusal(problem: str) -> InputError:
+        return InputError(f"{overlay.places[()]}, line {node.start_mark.line + 1}: {problem}.")
+
+    def inner(child: yaml.Node, *name: str | int) -> Any:
+        return _plain(child, (*key, *name), overlay, (*around, node))
+
+    overlay.values_read += 1
+    if node in around:
+        raise refusal(f"{spell(key)} is an alias of a value that holds it. Write the value out")
+    if overlay.values_read > _MOST_VALUES:
+        raise refusal(f"the study has over {_MOST_VALUES:,} values. Nest its aliases less")
     if isinstance(node, yaml.ScalarNode):
         return None if node.tag.endswith(":null") else node.value
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, (*key, index), overlay) for index, item in enumerate(node.value)]
+        return [inner(item, index) for index, item in enumerate(node.value)]
 
     inherited: dict[str, Any] = {}
     own: dict[str, Any] = {}
     for name_node, value_node in node.value:
         if name_node.tag.endswith(":merge"):
-            parents = _plain(value_node, key, overlay)
+            parents = inner(value_node)
             for parent in parents if isinstance(parents, list) else [parents]:
+                if not isinstance(parent, dict):
+                    raise refusal("`<<` takes an alias of `key: value` lines. Mend or remove it")
                 inherited = parent | inherited
             continue
+        if not isinstance(name_node, yaml.ScalarNode):
+            raise refusal("a key is in brackets or braces. Write it as a word, or in quotes")
         name = str(name_node.value)
         if name in own:
             overlay.mistakes.append(((*key, name), "is repeated; keep one of them"))
         overlay.places[*key, name] = f"{overlay.places[()]}, line {name_node.start_mark.line + 1}"
-        own[name] = _plain(value_node, (*key, name), overlay)
+        own[name] = inner(value_node, name)
     return inherited | own
 
 
 def read_study(files: Sequence[Path], overrides: Mapping[str, object]) -> Study:
     """Read a study. Later files and then `overrides` win; no file means the default study."""
     files = files or [DEFAULT_STUDY if DEFAULT_STUDY.exists() else PROJECT / DEFAULT_STUDY]
-    return _checked([*map(file_overlay, files), mapping_overlay(overrides, "--config")])
+    try:
+        return _checked([*map(file_overlay, files), mapping_overlay(overrides, "--config")])
+    except InputError:
+        # Such a character causes mistakes that make no sense to someone who cannot see it.
+        for path in files:
+            _refuse_pasted_characters(path)
+        raise
 
 
 def study_of_module(config: Mapping[str, object]) -> Study:

@@ -40,7 +40,8 @@ def cached(examine: Examine, cache_file: Path) -> Iterator[Examine]:
 
 def change_marks(path: Path) -> list[tuple[int, int, int, int]]:
     """What any write to a file or folder changes. The ctime moves even if the mtime is put back."""
-    return sorted((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in _stats(path))
+    stats = [path.lstat(), *_stats(path)]  # a link too, which may be pointed elsewhere and back
+    return sorted({(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats})
 
 
 def _stats(path: "Path | os.DirEntry[str]") -> list[os.stat_result]:

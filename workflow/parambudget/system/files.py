@@ -12,6 +12,9 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 UNFINISHED_SUFFIX = ".unfinished"
+# How a file system says that it has no locks; docs/cluster.md says what to do there. 524 is the
+# kernel's own ENOTSUPP, which Cray's DVS lets out.
+_WITHOUT_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)
 
 
 @contextmanager
@@ -86,16 +89,32 @@ class JsonRecord:
 
 
 def take_lock(descriptor: int, wait: bool) -> bool:
-    """Lock an open file, and say whether that worked. A lock ends when its process does."""
+    """Take a POSIX lock on an open file, and say whether that worked.
+
+    Unlike `flock`, such a lock reaches across the nodes of GPFS. It keeps out other processes only,
+    and ends as soon as this one closes the file, under any descriptor.
+    """
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except (BlockingIOError, PermissionError):
         return False
     except OSError as error:
-        # Some cluster file systems have no locks; docs/cluster.md says what to do there.
-        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+        if error.errno not in _WITHOUT_LOCKS:
             raise
     return True
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder for writing, once any other process has let go, and clear up after a kill."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        if not take_lock(lock.fileno(), wait=False):
+            print(f"Waiting for another process that writes {folder}")
+            take_lock(lock.fileno(), wait=True)
+        for leftover in folder.glob(f".*{UNFINISHED_SUFFIX}"):
+            leftover.unlink()
+        yield
 
 
 def hold_lock(path: Path) -> bool:

@@ -22,9 +22,9 @@ _parsed: dict[str, tuple[str, list[str]]] = {}
 _recalled: dict[str, tuple[str, list[str]]] = {}
 
 
-def code_checksum(path: Path) -> str:
-    """Hash the syntax of one file, without its imports."""
-    return _examine(path, PACKAGE)[0]
+def code_checksum(path: Path, source: bytes | None = None) -> str:
+    """Hash the syntax of one file, without its imports. `source` is what was read from it."""
+    return _examine(path, PACKAGE, source)[0]
 
 
 def fingerprint(*roots: Path, package: Path = PACKAGE) -> str:
@@ -62,11 +62,11 @@ def remember_syntax() -> None:
             write_json(_SYNTAX_CACHE, {file_checksum(Path(__file__)): _parsed})
 
 
-def _examine(path: Path, package: Path) -> tuple[str, list[Path]]:
+def _examine(path: Path, package: Path, source: bytes | None = None) -> tuple[str, list[Path]]:
     """A file's checksum, and the modules of the package that it imports."""
     if path.suffix != ".py":
         return file_checksum(path), []
-    source = path.read_bytes()
+    source = path.read_bytes() if source is None else source
     if (key := hashlib.sha256(source).hexdigest()) not in _parsed:
         _parsed[key] = _recalled.get(key) or _parse(source, path)
     checksum, imports = _parsed[key]

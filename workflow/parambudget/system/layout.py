@@ -41,6 +41,7 @@ class StudyFolder:
         self.trained = path / "work/trained"
         self.tutorial = path / "work/tutorial.json"
         self.closing_text = path / "work/closing.txt"
+        self.closing_cautions = path / "work/cautions.txt"
 
     def table(self, name: str) -> Path:
         return self.path / "tables" / f"{name}.csv"

@@ -38,6 +38,8 @@ def ask(module: str, question: bytes, doing: str) -> str:
         raise InputError(reply)
     if done.returncode < 0:
         raise InputError(f"{doing} was killed, perhaps for memory. Make it smaller.")
+    if not (done.returncode or _ANSWER in done.stdout):
+        raise InputError(f"{doing} ended Python without a word. Let the code not exit.")
     if done.returncode:
         raise RuntimeError(f"{doing} failed:\n{done.stderr}")
     return reply

@@ -158,7 +158,9 @@ class Recorder:
 
     def _checkpoint(self, member: int, history: History) -> Checkpoint:
         state = State(self._engine.weights(member), self._engine.optimizer_state(member))
-        return Checkpoint(history, state, self._environments(member))
+        return Checkpoint(
+            history, state, self._environments(member), self._runs[member].spec.behaviour
+        )
 
     def _environments(self, member: int) -> tuple[Environment, ...]:
         return tuple(dict.fromkeys([*self._starts[member].environments, self._environment]))

@@ -1,6 +1,8 @@
 """From an array of examples to a dataset: a matrix is a table, and more axes are an image."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
+from parambudget.data.own.cells import Column
 from parambudget.data.own.features import as_inputs, number_feature, require_inputs
+from parambudget.data.own.screening import Screening
 from parambudget.data.own.target import Target, assemble, rows_to_test
 from parambudget.data.splitting import Mask, SplitRule
-from parambudget.records.datasets import Grid
+from parambudget.records.datasets import Grid, image_grid, named_grid
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
@@ -31,11 +35,32 @@ def read_arrays(
 ) -> LoadedData:
     rule, path = SplitRule(settings.split_seed), Path(settings.path)
     test = rows_to_test(target, given, rule, settings, account)
-    inputs = (_as_images if grid or values.ndim > 2 else _as_columns)(values, test, path, account)
+    if grid or values.ndim > 2:
+        inputs = as_images(values, test, path, account)
+    else:
+        screening = Screening(target, test, settings, account, _place, is_table=False)
+        inputs = _as_columns(values, test, path, account, screening)
     return LoadedData(assemble(inputs, target, test, f"{path}: the target"), rule, account, grid)
 
 
-def _as_columns(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
+def grid_of(shape: Sequence[int], settings: OwnData) -> Grid | None:
+    """How an example is arranged. A single axis is a sequence only if the study says so."""
+    if settings.axes and len(settings.axes) != len(shape):
+        raise InputError(
+            f"dataset.axes: an example of {settings.path} has shape {tuple(shape)}. "
+            "Name each of its axes, and no other."
+        )
+    axes = settings.axes or ("length",) * (len(settings.shape) == 1)
+    return named_grid(shape, axes) if axes else image_grid(shape)
+
+
+def _place(row: int) -> str:
+    return f"example {row + 1:,} of those that have a target, with any test examples last"
+
+
+def _as_columns(
+    values: NDArray[Any], test: Mask, path: Path, account: Account, screening: Screening
+) -> Inputs:
     columns = (
         column
         for start in range(0, values.shape[1], _COLUMNS_AT_ONCE)
@@ -43,8 +68,13 @@ def _as_columns(values: NDArray[Any], test: Mask, path: Path, account: Account) 
             values[:, start : start + _COLUMNS_AT_ONCE].T, np.float64
         )
     )
-    features = [number_feature(f"column_{n}", own, ~test) for n, own in enumerate(columns, 1)]
+    features = []
+    for number, own in enumerate(columns, start=1):
+        column = Column(f"column_{number}", own, np.isnan(own), partial(own.astype, object))
+        features.append(number_feature(column.name, own, ~test))
+        screening.add(column, features[-1].account.kind)
     require_inputs(features, path, len(test))
+    screening.finish()
     account.columns += (feature.account for feature in features)
     account.inputs = (
         "Each column is standardised, with the median for a missing value, as fitted on the "
@@ -53,7 +83,7 @@ def _as_columns(values: NDArray[Any], test: Mask, path: Path, account: Account) 
     return as_inputs(features, ~test), as_inputs(features, test)
 
 
-def _as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
+def as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
     flat = values.reshape(len(values), -1)
 
     def batches(rows: Mask) -> list[NDArray[np.intp]]:

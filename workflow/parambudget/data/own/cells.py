@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from parambudget.data.own.sheet import Sheet, tidy
+from parambudget.data.own.sheet import INVISIBLE_MARKS, Sheet, tidy
 from parambudget.data.splitting import Mask
 from parambudget.study.own_data import OwnData
 
@@ -77,6 +77,12 @@ def are_quantities(texts: Sequence[str]) -> bool:
     found = [text for text, form in forms.items() if _QUANTITY.fullmatch(form)]
     few_forms = len({forms[text] for text in found}) <= _MOST_FORMS
     return len(found) > 2 and few_forms and sum(map(counts.__getitem__, found)) > len(texts) / 2
+
+
+def is_code(text: str) -> bool:
+    """Whether a text mixes letters and digits, as C5363 does, and is no quantity such as 5k."""
+    has_both = any(map(str.isalpha, text)) and any(map(str.isdigit, text))
+    return has_both and not _QUANTITY.fullmatch(_DIGITS.sub("0", text, count=1))
 
 
 def read_numbers(texts: pa.Array, decimal: str) -> Numbers:
@@ -194,7 +200,8 @@ def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.intp]]:
     if cells.type != pa.dictionary(pa.int32(), pa.string()) or cells.null_count:
         cells = cells.cast(pa.string()).fill_null("").dictionary_encode()
     whole = cells.unify_dictionaries().combine_chunks()
-    return pc.utf8_trim_whitespace(whole.dictionary), whole.indices.to_numpy()
+    visible = pc.replace_substring_regex(whole.dictionary, INVISIBLE_MARKS, "")
+    return pc.utf8_trim_whitespace(visible), whole.indices.to_numpy()
 
 
 def _among(texts: pa.Array, spellings: Sequence[str]) -> Mask:

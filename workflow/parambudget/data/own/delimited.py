@@ -1,7 +1,7 @@
 """CSV, TSV and the like, as columns of text."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
 
@@ -15,13 +15,13 @@ from parambudget.data.own.text_file import (
     DELIMITERS,
     Dialect,
     Record,
+    TextFile,
     find_dialect,
-    find_encoding,
-    lines_of,
     records,
 )
 from parambudget.data.source import require_within_limits
 from parambudget.data.splitting import Mask
+from parambudget.records.cautions import Caution
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
@@ -29,22 +29,17 @@ _CELLS_AT_ONCE = 2_000_000
 _REMARK = "a remark, or one cell alone"
 
 
-def read_delimited(path: Path, settings: OwnData) -> Sheet:
-    encoding = settings.encoding or find_encoding(path)
-    dialect = find_dialect(path, encoding, settings)
-    width, skipped = len(dialect.names), defaultdict[str, list[int]](list)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    places: list[int] = []
-    alone: list[bool] = []
-    with lines_of(path, encoding) as lines:
-        rows = _rows(records(lines, dialect.delimiter, path), dialect, path, skipped)
-        while part := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
-            places += (line for line, _ in part)
-            alone += (width > 2 and _stands_alone(cells) for _, cells in part)
-            require_within_limits(path, len(places) * width)
-            flat = pa.array([cells for _, cells in part], pa.list_(pa.string())).values
-            for position, own in enumerate(chunks):
-                own.append(flat.take(np.arange(position, len(flat), width)).dictionary_encode())
+def read_delimited(file: TextFile, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
+    """Read a text table. For a test file, `known` has the names of the training file's columns."""
+    path, dialect = file.path, find_dialect(file, settings, known)
+    width, skipped, alone = len(dialect.names), defaultdict[str, list[int]](list), list[bool]()
+
+    def rows() -> Iterator[Record]:
+        for line, cells in _rows(records(file, dialect.delimiter), dialect, path, skipped):
+            alone.append(width > 2 and _stands_alone(cells))
+            yield line, cells
+
+    places, chunks = as_columns(rows(), width, path)
     if any(alone):
         remarks = _remarks(pa.chunked_array(chunks[0]), np.array(alone))
         skipped[_REMARK] = sorted([*skipped[_REMARK], *compress(places, remarks)])
@@ -55,9 +50,13 @@ def read_delimited(path: Path, settings: OwnData) -> Sheet:
     names = distinct_names(dialect.names)
     separator = DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter))
     header = f"its header on line {dialect.header[0]}" if dialect.header else "no header"
+    shifted = (
+        f"Each row of {path} has one cell more than the header, so the first cells were taken for "
+        f"row names and left out. {dialect.doubt} If they are row names, give them a header."
+    )
     return Sheet(
         path,
-        f"{encoding} text, separated by {separator}, with {header}",
+        f"{file.encoding} text, separated by {separator}, with {header}",
         names,
         lambda position: pa.chunked_array(chunks[position]),
         np.array(places),
@@ -65,7 +64,23 @@ def read_delimited(path: Path, settings: OwnData) -> Sheet:
         indexes=frozenset(names[:1] if dialect.header and not dialect.names[0].strip() else []),
         usual_decimal=None if dialect.delimiter == ";" else ".",
         left_out=[s for why, own in skipped.items() for s in rows_left_out(path, "line", own, why)],
+        cautions=[Caution("shifted_columns", str(path), shifted)] if dialect.doubt else [],
     )
+
+
+def as_columns(
+    rows: Iterator[Record], width: int, path: Path
+) -> tuple[list[int], list[list[pa.Array]]]:
+    """Turn rows of text into their lines, and the chunks of each column."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    places: list[int] = []
+    while part := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
+        places += (line for line, _ in part)
+        require_within_limits(path, len(places) * width)
+        flat = pa.array([cells for _, cells in part], pa.list_(pa.string())).values
+        for position, own in enumerate(chunks):
+            own.append(flat.take(np.arange(position, len(flat), width)).dictionary_encode())
+    return places, chunks
 
 
 def _rows(

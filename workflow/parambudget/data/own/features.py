@@ -11,8 +11,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.account import ColumnAccount, some, spelled_alike
-from parambudget.data.own.cells import Column, Numbers, Texts, are_quantities
+from parambudget.data.account import ColumnAccount, some
+from parambudget.data.own.cells import Column, Numbers, Texts, are_quantities, is_code
+from parambudget.data.own.spellings import as_in_training, spelled_alike
 from parambudget.data.own.table import SourceTable
 from parambudget.data.source import MAX_CATEGORIES, require_within_limits
 from parambudget.data.splitting import Mask
@@ -29,6 +30,7 @@ _DATE = re.compile(
     rf"(?i)(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?\.?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{1,4}}([ T,].*)?"
 )
 _FEW = 20
+_MANY_UNKNOWN = 0.2  # of the test rows
 
 
 @dataclass(frozen=True)
@@ -52,19 +54,28 @@ def left_out(name: str, why: str) -> Feature:
     return Feature(ColumnAccount(name, "left out", why))
 
 
-def feature_of(table: SourceTable, name: str, train: Mask, kind: Kind | None) -> Feature:
-    if not kind and (name in table.indexes or _INDEX_NAME.fullmatch(name)):
-        return left_out(name, "a saved index")
-    column = table.column(name)
+def is_saved_index(table: SourceTable, name: str) -> bool:
+    return name in table.indexes or bool(_INDEX_NAME.fullmatch(name))
+
+
+def is_named_as_an_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def feature_of(table: SourceTable, column: Column, train: Mask, kind: Kind | None) -> Feature:
+    name = column.name
     if column.unreadable:
         return left_out(name, f"neither numbers nor text, but {column.unreadable}")
     if column.missing[train].all():
         return left_out(name, "empty in the training part")
     if not kind and (why := _why_an_id(column, train)):
         return left_out(name, f"{why}; `numeric` or `categorical` keeps it")
-    if kind == "numeric" or (not kind and _holds_numbers(column)):
+    is_declared = name in table.nominal
+    has_words = is_declared and column.is_text.any()
+    if kind == "numeric" or (not kind and not has_words and _holds_numbers(column)):
         numbers = table.numbers(column, "list the column under `categorical` or `ignore`")
-        return number_feature(name, numbers, train, f"in {column.unit}" if column.unit else "")
+        note = "declared as categories; `categorical` takes it so" if is_declared else ""
+        return number_feature(name, numbers, train, f"in {column.unit}" if column.unit else note)
     return _category_feature(table, column, train, asked=bool(kind))
 
 
@@ -99,17 +110,23 @@ def _holds_numbers(column: Column) -> bool:
     is_text, numbers = column.is_text, column.numbers[~np.isnan(column.numbers)]
     if not is_text.any():
         return bool(len(numbers))
+    if _holds_codes(column, numbers):
+        return False
     if are_quantities(column.texts()[~column.missing].tolist()):
         return True
-    mostly = len(numbers) >= is_text.sum() or len(np.unique(numbers)) > _FEW // 2
-    return mostly and not _holds_codes(column, numbers)
+    return bool(len(numbers) >= is_text.sum() or len(np.unique(numbers)) > _FEW // 2)
 
 
 def _holds_codes(column: Column, numbers: Numbers) -> bool:
     """Whether a column holds codes, such as 113803 beside PC 17599, and no measurements."""
     texts = column.texts()
-    words = sum(any(map(str.isalpha, text)) for text in set(texts[column.is_text]))
-    return words > _FEW and not _has_fractions(numbers) and _is_free_text(texts[~column.missing])
+    words = [text for text in set(texts[column.is_text]) if any(map(str.isalpha, text))]
+    # One or two may be slips of the hand in a measurement.
+    are_codes = sum(map(is_code, words)) > max(2, len(words) / 2)
+    are_words = len(words) > _FEW and not are_quantities(texts[~column.missing].tolist())
+    if _has_fractions(numbers):  # a few, as in a model 4.1, are outnumbered by the codes
+        return are_codes and len(words) > len(numbers) and _is_free_text(texts[~column.missing])
+    return (are_codes or are_words) and _is_free_text(texts[~column.missing])
 
 
 def _has_fractions(numbers: Numbers) -> bool:
@@ -121,7 +138,7 @@ def _why_an_id(column: Column, train: Mask) -> str:
     numbers = column.numbers[known]
     if _has_fractions(numbers) or column.unit:
         return ""
-    if _ID_NAME.fullmatch(column.name):
+    if is_named_as_an_id(column.name):
         return "named as an id (`group` would keep its rows together)"
     if np.isnan(numbers).any() or len(numbers) < _FEW // 2 or np.ptp(numbers) < len(numbers) - 1:
         return ""
@@ -152,6 +169,7 @@ def _category_feature(table: SourceTable, column: Column, train: Mask, asked: bo
         levels.append(None)
     if len(levels) == 1:
         return left_out(name, "constant in the training part")
+    labels = as_in_training(labels, table.in_test_file, name, table.account)
     positions = {level: position for position, level in enumerate(levels)}
     cells = zip(labels, column.missing, strict=True)
     codes = np.array([positions.get(None if gap else text, -1) for text, gap in cells], np.int16)
@@ -164,12 +182,20 @@ def _category_feature(table: SourceTable, column: Column, train: Mask, asked: bo
     )
     if unknown := int((codes < 0).sum()):
         account = replace(account, note=f"unknown in training, and so all zeros: {unknown:,} rows")
+    if unknown >= max(_FEW // 2, _MANY_UNKNOWN * (~train).sum()):
+        table.account.caution(
+            "unknown_categories",
+            name,
+            f"In {unknown / (~train).sum():.0%} of the test rows, “{name}” has a value that no "
+            f"training row has, such as “{labels[codes < 0][0]}”, which the networks cannot use. "
+            "Spell both parts alike, or list the column under `ignore`.",
+        )
     return Feature(account, codes)
 
 
 def require_inputs(features: list[Feature], path: Path, examples: int) -> None:
     if not (width := sum(feature.width for feature in features)):
-        reasons = [f"`{f.account.name}` ({f.account.note})" for f in features]
+        reasons = [f"“{f.account.name}” ({f.account.note})" for f in features]
         raise InputError(
             f"{path} has no column to learn from. Left out: {some(reasons) or 'none'}."
         )

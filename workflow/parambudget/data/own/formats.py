@@ -12,12 +12,13 @@ from parambudget.system.errors import InputError
 Format = Literal["text table", "Parquet", "NPZ", "image folder", "IDX folder"]
 
 _SPLIT = {"test", "test_share", "split_seed"}
+_GRID = {"shape", "axes"}
 _TABLE = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
 _CELLS = {"missing", "not_missing", "decimal"}
 _SETTINGS: dict[Format, set[str]] = {
-    "text table": _SPLIT | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
-    "Parquet": _SPLIT | _TABLE | _CELLS,
-    "NPZ": _SPLIT | {"target", "task", "axes"},
+    "text table": _SPLIT | _GRID | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
+    "Parquet": _SPLIT | _GRID | _TABLE | _CELLS,
+    "NPZ": _SPLIT | _GRID | {"target", "task"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
 }
@@ -45,6 +46,8 @@ def checked_format(settings: OwnData) -> Format:
         raise InputError(
             f"dataset.{useless[0]} does not apply to {settings.path} ({kind}). Remove it."
         )
+    if kind in _TABLES and settings.axes and not settings.shape:
+        raise InputError(f"dataset.axes needs `shape` for the table {settings.path}. Add that.")
     if others and others != [kind] and not {kind, *others} <= _TABLES:
         raise InputError(
             f"dataset.test: {settings.test} ({others[0]}) does not go with {settings.path} "

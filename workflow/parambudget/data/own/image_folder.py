@@ -13,52 +13,40 @@ from torchvision.transforms.functional import resize
 
 from parambudget.data.account import Account, LoadedData, some
 from parambudget.data.own.arrays import read_arrays
-from parambudget.data.own.formats import paths
+from parambudget.data.own.image_layout import caution_on_derived_images, part_folders, subfolders
 from parambudget.data.own.sheet import tidy
+from parambudget.data.own.spellings import as_in_training
 from parambudget.data.own.target import make_target
 from parambudget.data.source import require_within_limits
 from parambudget.records.datasets import Grid
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
-from parambudget.system.files import is_hidden, visible_files
+from parambudget.system.files import visible_files
 
 _EXTENSIONS = (*IMG_EXTENSIONS, ".gif")
-_TRAINING_NAMES = ("train", "training")
-_TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # the first that is there
+_MOST_NAMED = 50  # of the images that cannot be read
 
 
 def read_image_folder(settings: OwnData) -> LoadedData:
     account = Account()
-    parts = [_samples(folder, account) for folder in _folders(settings, account)]
+    parts = [_samples(folder, account) for folder in part_folders(settings, account)]
     files, labels = zip(*(sample for part in parts for sample in part), strict=True)
-    target = make_target(np.array(labels, object), "classification", settings.path, account)
-    account.task = "with a class for each folder"
     given = np.repeat([False, True], list(map(len, parts))) if len(parts) > 1 else None
-    pixels = _pixels(files, settings)
+    classes = as_in_training(np.array(labels, object), given, "class", account)
+    target = make_target(classes, "classification", settings.path, account)
+    account.task = "with a class for each folder"
+    try:
+        pixels = _pixels(files, settings)
+    except _UnreadableError:
+        _require_readable(files)
+        raise
     return read_arrays(
         pixels, Grid(pixels.shape[1], pixels.shape[2:]), target, given, settings, account
     )
 
 
-def _folders(settings: OwnData, account: Account) -> list[Path]:
-    root, *given = paths(settings)
-    inside = {folder.name.lower(): folder for folder in _subfolders(root)}
-    training = [inside[name] for name in _TRAINING_NAMES if name in inside]
-    # A class may be called "train" too, but it has no folders inside.
-    if not (training and _subfolders(training[0])):
-        return [root, *given]
-    used = [training[0], *(given or [inside[name] for name in _TEST_NAMES if name in inside][:1])]
-    if unused := [folder.name for folder in inside.values() if folder not in used]:
-        account.left_out.append(f"The other folders of {root}: {some(unused)}.")
-    return used
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not is_hidden(path.name))
-
-
 def _samples(folder: Path, account: Account) -> list[tuple[str, str]]:
-    visible, names = {f.path for f in visible_files(folder)}, [f.name for f in _subfolders(folder)]
+    visible, names = {f.path for f in visible_files(folder)}, [f.name for f in subfolders(folder)]
 
     def is_image(path: str) -> bool:
         return path in visible and has_file_allowed_extension(path, _EXTENSIONS)
@@ -75,6 +63,7 @@ def _samples(folder: Path, account: Account) -> list[tuple[str, str]]:
         account.left_out.append(f"Files of {folder} that are no image of a class: {some(others)}.")
     if empty := sorted(set(names) - {names[position] for _, position in found}):
         account.left_out.append(f"Folders of {folder} without an image: {some(empty)}.")
+    caution_on_derived_images([path for path, _ in found], folder, account)
     return [(path, tidy(names[position])) for path, position in found]
 
 
@@ -123,4 +112,26 @@ def _opened(file: str) -> Iterator[Image.Image]:
         with Image.open(file) as image:
             yield image
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{file} cannot be read as an image. Replace or remove it.") from error
+        raise _UnreadableError(
+            f"{file} cannot be read as an image. Replace or remove it."
+        ) from error
+
+
+class _UnreadableError(InputError):
+    pass
+
+
+def _require_readable(files: tuple[str, ...]) -> None:
+    """Name all broken files together, so that they can be mended in one go."""
+    broken = []
+    for file in files:
+        try:
+            with _opened(file) as image:
+                image.load()
+        except _UnreadableError:
+            broken.append(file)
+    if len(broken) > 1:
+        raise InputError(
+            f"{len(broken):,} files cannot be read as an image: {some(broken, _MOST_NAMED)}. "
+            "Replace or remove them."
+        )

@@ -1,9 +1,11 @@
-"""NumPy's archives, as Keras names their arrays or as plain `x` and `y`."""
+"""NumPy's archives, with their arrays named as by Keras or MedMNIST, or as plain `x` and `y`."""
 
 import math
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData, some
-from parambudget.data.own.arrays import read_arrays
+from parambudget.data.own.arrays import grid_of, read_arrays
 from parambudget.data.own.formats import paths
 from parambudget.data.own.sheet import rows_left_out, tidy
+from parambudget.data.own.spellings import as_in_training
 from parambudget.data.own.table import LARGEST_NUMBER
 from parambudget.data.own.target import make_target
 from parambudget.data.source import require_within_limits
-from parambudget.records.datasets import Grid, image_grid, named_grid
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 Array = NDArray[Any]
+
+# In the order in which they are tried. A form joins one of these words with the part.
+_INPUTS = ("x", "images", "image", "imgs", "inputs", "features", "data")
+_TARGETS = ("y", "labels", "label", "targets", "target")
+_FORMS = ("{0}_{1}", "{1}_{0}", "{0}{1}", "{1}{0}")
 
 
 def read_npz(settings: OwnData) -> LoadedData:
@@ -42,31 +49,34 @@ def read_npz(settings: OwnData) -> LoadedData:
     del parts, rest
     if task == "regression" and y.dtype.kind != "f":
         raise InputError(f"dataset.task: the target in {settings.path} is text. Remove `task`.")
+    if y.dtype.kind != "f":
+        y = as_in_training(y, given, "target", account)
     one_hot = "" if task else account.task
     target = make_target(
         y, "classification" if one_hot else task, f"{settings.path}: the target", account
     )
     account.task = one_hot or account.task
-    return read_arrays(x, _grid(x, settings), target, given, settings, account)
+    if settings.shape:
+        x = _reshaped(x, settings)
+    if grid := grid_of(x.shape[1:], settings):
+        _require_finite(x, Path(settings.path), "x", gaps=False)
+    return read_arrays(x, grid, target, given, settings, account)
 
 
-def _grid(x: Array, settings: OwnData) -> Grid | None:
-    if not settings.axes:
-        return image_grid(x.shape[1:])
-    if len(settings.axes) != x.ndim - 1:
+def _reshaped(x: Array, settings: OwnData) -> Array:
+    if math.prod(settings.shape) != math.prod(x.shape[1:]):
         raise InputError(
-            f"dataset.axes: an example of {settings.path} has shape {x.shape[1:]}. "
-            "Name each of its axes, and no other."
+            f"dataset.shape: an example of {settings.path} has {math.prod(x.shape[1:]):,} values, "
+            f"and `shape` takes {math.prod(settings.shape):,}. Mend it."
         )
-    _require_finite(x, Path(settings.path), "x", gaps=False)
-    return named_grid(x.shape[1:], settings.axes)
+    return x.reshape(-1, *settings.shape)
 
 
 def _parts(path: Path, target: str | None, account: Account) -> Iterator[tuple[Array, Array]]:
     try:
         with zipfile.ZipFile(path) as archive:
             keys = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
-            pairs = _pairs(path, list(keys), (target or "y").lower())
+            pairs = _pairs(path, list(keys), target)
             shapes = {x: _shape(archive, keys[x]) for x, _ in pairs}
             require_within_limits(path, sum(map(math.prod, shapes.values())))
             described = ", ".join(f"{x} of shape {shape}" for x, shape in shapes.items())
@@ -83,13 +93,22 @@ def _parts(path: Path, target: str | None, account: Account) -> Iterator[tuple[A
         ) from error
 
 
-def _pairs(path: Path, keys: list[str], y: str) -> list[tuple[str, str]]:
-    y = y.removesuffix("_train")
-    for suffixes in (["_train", "_test"], [""], ["_train"], ["_test"]):
-        pairs = [(f"x{suffix}", f"{y}{suffix}") for suffix in suffixes]
-        unpaired = suffixes == ["_train"] and "x_test" in keys
-        if not unpaired and all(key in keys for pair in pairs for key in pair):
-            return pairs
+def _pairs(path: Path, keys: list[str], target: str | None) -> list[tuple[str, str]]:
+    """The names of the inputs and the target: of the training and test part, or of the only one."""
+    y = re.sub(r"^train_|_train$", "", (target or "y").lower())
+    for y_word, x_word, form in product([y] if target else _TARGETS, _INPUTS, _FORMS):
+        train, test, whole = (
+            (form.format(x_word, part).strip("_"), form.format(y_word, part).strip("_"))
+            for part in ("train", "test", "")
+        )
+        for pairs in ([train, test], [whole], [train], [test]):
+            if all(key in keys for pair in pairs for key in pair):
+                if pairs == [train] and test[0] in keys:
+                    raise InputError(
+                        f"{path} has {test[0]} but no {test[1]}, so nothing can be scored on it. "
+                        "Save the file without it, and the training part is split instead."
+                    )
+                return pairs
     raise InputError(
         f"{path} holds {some(keys) or 'nothing'}. Save x_train, {y}_train, x_test and {y}_test, "
         f"or x and {y}. `target` under `dataset` gives y another name."

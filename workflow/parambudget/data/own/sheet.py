@@ -1,5 +1,6 @@
 """One file's table, before its cells mean anything, and reading one from Parquet."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,15 @@ from pyarrow import dataset
 
 from parambudget.data.account import some
 from parambudget.data.source import require_within_limits
+from parambudget.records.cautions import Caution
 from parambudget.system.errors import InputError
+
+# Marks that show nothing: a soft hyphen, zero-width spaces, and those of the direction of writing.
+INVISIBLE_MARKS = "[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+# A joiner is part of the spelling in some scripts, but never beside a Latin letter or at an end.
+_INVISIBLE = re.compile(
+    f"{INVISIBLE_MARKS}|(?<![^\0-\x7f])[\u200c\u200d]|[\u200c\u200d](?![^\0-\x7f])"
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Sheet:
     indexes: frozenset[str] = frozenset()  # the columns that are known to be a saved index
     usual_decimal: str | None = "."  # what 1.234 is read with, unless the file shows otherwise
     left_out: list[str] = field(default_factory=list)
+    cautions: list[Caution] = field(default_factory=list)
+    nominal: frozenset[str] = frozenset()  # the columns that the file declares as categories
 
 
 def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> list[str]:
@@ -37,7 +48,7 @@ def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> lis
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

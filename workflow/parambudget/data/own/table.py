@@ -18,11 +18,13 @@ LARGEST_NUMBER = 1e30  # its square, summed, must stay finite
 class SourceTable:
     def __init__(self, sheets: Sequence[Sheet], settings: OwnData, account: Account) -> None:
         self.path, self.names, self.indexes = sheets[0].path, sheets[0].names, sheets[0].indexes
-        self._parts, self._account = [Cells(sheet, settings) for sheet in sheets], account
+        self.nominal = sheets[0].nominal
+        self._parts, self.account = [Cells(sheet, settings) for sheet in sheets], account
         for sheet in sheets:
             size = f"{len(sheet.places):,} rows and {len(sheet.names):,} columns"
             account.files.append(f"{sheet.path}: {sheet.form}; {size}")
             account.left_out += sheet.left_out
+            account.cautions += sheet.cautions
 
     @property
     def in_test_file(self) -> Mask | None:
@@ -50,7 +52,7 @@ class SourceTable:
         if not self.is_in_every_file(name):
             raise InputError(
                 f"{self._parts[-1].sheet.path} lacks the column `{name}` of {self.path}. Add it "
-                "there or, unless it is the target, list it under `dataset.ignore`."
+                "there, or list it under `dataset.ignore`."
             )
         first, *others = (part.column(name) for part in self._parts)
         if not others:
@@ -96,12 +98,14 @@ class SourceTable:
             )
         return column.numbers
 
-    def cell(self, column: Column, row: int) -> str:
-        """Where it stands and what it says, to begin a message."""
+    def place(self, row: int) -> str:
         first = len(self._parts[0].rows)
         part, own = (self._parts[0], row) if row < first else (self._parts[1], row - first)
-        place = f"{part.sheet.path}, {part.sheet.unit} {part.sheet.places[part.rows[own]]}"
-        return f"{place}, column `{column.name}`: “{column.texts()[row]!s:.60}”"
+        return f"{part.sheet.path}, {part.sheet.unit} {part.sheet.places[part.rows[own]]}"
+
+    def cell(self, column: Column, row: int) -> str:
+        """Where it stands and what it says, to begin a message."""
+        return f"{self.place(row)}, column `{column.name}`: “{column.texts()[row]!s:.60}”"
 
     def leave_out(self, rows: Mask, why: str) -> None:
         for part, own in zip(self._parts, np.split(rows, [len(self._parts[0].rows)]), strict=False):
@@ -109,5 +113,5 @@ class SourceTable:
             if own.all():
                 raise InputError(f"{sheet.path} has no row to use ({why}). Check the file.")
             places = sheet.places[part.rows[own]].tolist()
-            self._account.left_out += rows_left_out(sheet.path, sheet.unit, places, why)
+            self.account.left_out += rows_left_out(sheet.path, sheet.unit, places, why)
             part.rows = part.rows[~own]

@@ -1,30 +1,45 @@
 """From a table to a dataset: its rows, its target, its split and its inputs."""
 
-from collections.abc import Iterator
+import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parambudget.data.account import Account, ColumnAccount, LoadedData, some
+from parambudget.data.own.arff import is_arff, read_arff
+from parambudget.data.own.arrays import Inputs, as_images, grid_of
 from parambudget.data.own.cells import SURELY_MISSING, Column
 from parambudget.data.own.delimited import read_delimited
 from parambudget.data.own.features import (
-    Feature,
     Kind,
     as_inputs,
     feature_of,
+    is_named_as_an_id,
+    is_saved_index,
     labels_of,
     left_out,
     require_inputs,
 )
 from parambudget.data.own.formats import format_of, paths
-from parambudget.data.own.sheet import read_parquet
+from parambudget.data.own.screening import Screening
+from parambudget.data.own.sheet import Sheet, read_parquet
+from parambudget.data.own.spellings import as_in_training
 from parambudget.data.own.table import SourceTable
-from parambudget.data.own.target import Target, assemble, make_target, rows_to_test
+from parambudget.data.own.target import Target, assemble, make_target, rows_to_test, without_labels
+from parambudget.data.own.text_file import TextFile
 from parambudget.data.splitting import Mask, Numbers, SplitRule
+from parambudget.records.cautions import Caution
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"}
+# Western words have few accents in a row. Other scripts, read as Western, have nothing else.
+_GARBLED = re.compile(r"[^\x00-\x7f]{4,}")
+_BYTES_TO_LOOK_AT = 1_000_000
 _INPUTS = (
     "Numbers are standardised, with the median for a missing one, and categories are one-hot "
     "encoded, all as fitted on the training part."
@@ -33,20 +48,19 @@ _INPUTS = (
 
 def read_tabular(settings: OwnData) -> LoadedData:
     account = Account(inputs=_INPUTS)
-    features, target, test, rule = _encoded(settings, account)
-    account.columns += (feature.account for feature in features)
-    require_inputs(features, paths(settings)[0], len(test))
-    inputs = as_inputs(features, ~test), as_inputs(features, test)
-    data = assemble(inputs, target, test, f"{settings.path}: the target")
-    return LoadedData(data, rule.among(~test), account)
+    inputs, target, test, rule = _encoded(settings, account)
+    data = assemble(inputs(), target, test, f"{settings.path}: the target")
+    grid = grid_of(settings.shape, settings) if settings.shape else None
+    return LoadedData(data, rule.among(~test), account, grid)
 
 
-def _encoded(settings: OwnData, account: Account) -> tuple[list[Feature], Target, Mask, SplitRule]:
+def _encoded(
+    settings: OwnData, account: Account
+) -> tuple[Callable[[], Inputs], Target, Mask, SplitRule]:
     """Read and encode the table. Its memory is free again before the inputs are built."""
-    sheets = [
-        read_parquet(path) if format_of(path) == "Parquet" else read_delimited(path, settings)
-        for path in paths(settings)
-    ]
+    path, sheets = paths(settings)[0], list[Sheet]()
+    for file in paths(settings):
+        sheets.append(_sheet(file, settings, sheets[0].names if sheets else ()))
     table = SourceTable(sheets, settings, account)
     name, kinds = table.find(settings.target, "target"), _kinds(table, settings)
     unused = {table.find(column, "ignore"): "as the study says" for column in settings.ignore}
@@ -54,16 +68,75 @@ def _encoded(settings: OwnData, account: Account) -> tuple[list[Feature], Target
     target = _target(table, table.column(name), settings.task, kinds.get(name), account)
     rule = _split_rule(table, settings)
     test = rows_to_test(target, table.in_test_file, rule, settings, account)
-    account.cautions += _overlaps(rule, test, settings)
+    _caution_on_overlaps(rule, test, settings, account)
     for key, column in (("group", settings.group), ("time", settings.time)):
         if column and table.find(column, key) not in kinds:
             unused[table.find(column, key)] = f"the split's {key}"
-    features = [
-        left_out(n, unused[n]) if n in unused else feature_of(table, n, ~test, kinds.get(n))
-        for n in table.names
-        if n != name
-    ]
-    return features, target, test, rule
+    names = [each for each in table.names if each != name]
+    indexes = (each for each in names if each not in kinds and is_saved_index(table, each))
+    unused = dict.fromkeys(indexes, "a saved index") | unused
+    if settings.shape:
+        pixels = _pixels(table, names, unused, settings)
+        return lambda: as_images(pixels, test, path, account), target, test, rule
+
+    screening, features = Screening(target, test, settings, account, table.place), []
+    for each in names:
+        if each in unused:
+            features.append(left_out(each, unused[each]))
+            with suppress(InputError):  # it may name subjects, but need not be readable
+                screening.add(table.column(each), "left out")
+        else:
+            cells = table.column(each)
+            features.append(feature_of(table, cells, ~test, kinds.get(each)))
+            screening.add(cells, features[-1].account.kind)
+    account.columns += (feature.account for feature in features)
+    require_inputs(features, path, len(test))
+    screening.finish()
+    return lambda: (as_inputs(features, ~test), as_inputs(features, test)), target, test, rule
+
+
+def _sheet(path: Path, settings: OwnData, known: Sequence[str]) -> Sheet:
+    if format_of(path) == "Parquet":
+        return read_parquet(path)
+    file = TextFile.read(path, settings.encoding)
+    # A study that counts the columns or lines of such a file takes it as delimited text.
+    by_position = settings.header is not None or (settings.target or "").startswith("column_")
+    as_arff = is_arff(file) and not by_position
+    sheet = read_arff(file) if as_arff else read_delimited(file, settings, known)
+    if settings.encoding or file.encoding.startswith("utf"):
+        return sheet
+    if garbled := _GARBLED.search(file.start(_BYTES_TO_LOOK_AT)):
+        text = (
+            f"{path} is not Unicode, and was read as {file.encoding}, which gives words such as "
+            f"“{garbled[0]:.20}”. If that is garbled, set `encoding` under `dataset`, such as "
+            "cp1251, or save the file as UTF-8."
+        )
+        sheet.cautions.append(Caution("garbled_text", str(path), text))
+    return sheet
+
+
+def _pixels(
+    table: SourceTable, names: list[str], unused: dict[str, str], settings: OwnData
+) -> NDArray[np.float32]:
+    """The columns as examples of the study's `shape`. Constant ones stay, to keep their places."""
+    wanted = math.prod(settings.shape)
+    if sum(name not in unused for name in names) > wanted:
+        unused = dict.fromkeys(filter(is_named_as_an_id, names), "named as an id") | unused
+    table.account.columns += (left_out(n, unused[n]).account for n in names if n in unused)
+    if len(names := [name for name in names if name not in unused]) != wanted:
+        raise InputError(
+            f"dataset.shape: it takes {wanted:,} columns, and {table.path} has {len(names):,} "
+            f"beside its target ({some(names)}). Mend `shape`, or list the others under `ignore`."
+        )
+    columns = []
+    for column in map(table.column, names):
+        if column.missing.any():
+            raise InputError(
+                f"{table.cell(column, int(column.missing.argmax()))} is missing, and with `shape` "
+                "no value may be. Fill it in, or remove that row."
+            )
+        columns.append(table.numbers(column, "remove `shape`").astype(np.float32))
+    return np.column_stack(columns).reshape(-1, *settings.shape)
 
 
 def _kinds(table: SourceTable, settings: OwnData) -> dict[str, Kind]:
@@ -77,7 +150,11 @@ def _kinds(table: SourceTable, settings: OwnData) -> dict[str, Kind]:
 def _leave_out_rows(table: SourceTable, name: str, settings: OwnData) -> None:
     if table.is_in_every_file(table.names[0]):
         table.leave_out(_totals(table, table.column(table.names[0])), "totals")
-    target = table.column(name)
+    if not table.is_in_every_file(name):
+        raise without_labels(f"{settings.test} lacks the column `{name}`. It")
+    target, in_test = table.column(name), table.in_test_file
+    if in_test is not None and target.missing[in_test].all():
+        raise without_labels(settings.test)
     if target.unreadable:
         raise InputError(
             f"{table.path}: `{name}` holds {target.unreadable}. Name another `target`."
@@ -118,6 +195,8 @@ def _target(
     values = labels_of(column) if as_text else table.numbers(column, "set `task: classification`")
     unit = f"in {column.unit}" if column.unit and not as_text else ""
     account.columns.append(ColumnAccount(column.name, "target", unit))
+    if as_text:
+        values = as_in_training(values.astype(object), table.in_test_file, column.name, account)
     return make_target(values, task, f"{table.path}: the target `{column.name}`", account)
 
 
@@ -134,13 +213,16 @@ def _split_rule(table: SourceTable, settings: OwnData) -> SplitRule:
     return SplitRule(settings.split_seed, groups, times)
 
 
-def _overlaps(rule: SplitRule, test: Mask, settings: OwnData) -> Iterator[str]:
+def _caution_on_overlaps(rule: SplitRule, test: Mask, settings: OwnData, account: Account) -> None:
     """Warn of groups or times that both parts share, which only a test file can cause."""
     groups, times = rule.groups, rule.times
+    remedy = "To keep the parts apart, join the files and leave `test` out."
     if groups is not None and (both := np.intersect1d(groups[test], groups[~test]).size):
-        yield f"{both:,} values of {settings.group} stand in both parts."
+        text = f"{both:,} values of “{settings.group}” stand in both parts. {remedy}"
+        account.caution("overlapping_parts", settings.group, text)
     if times is not None and (early := (times[test] < times[~test].max()).sum()):
-        yield f"By {settings.time}, {early:,} test rows are earlier than the last training row."
+        text = f"By “{settings.time}”, {early:,} test rows are earlier than the last training row."
+        account.caution("overlapping_parts", settings.time, f"{text} {remedy}")
 
 
 def _group_numbers(column: Column) -> Numbers:

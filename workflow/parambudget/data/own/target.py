@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.account import Account, spelled_alike
+from parambudget.data.account import Account
+from parambudget.data.own.spellings import spelled_alike
 from parambudget.data.source import MAX_CLASSES
 from parambudget.data.splitting import Mask, SplitRule, held_out
 from parambudget.records.datasets import Dataset, Description, Scaling, Split
@@ -14,6 +15,7 @@ from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 _MOST_NUMBERED_CLASSES = 20
+_FEWEST_FOR_A_PLACEHOLDER = 10
 _EITHER = "Set `task: classification` or `task: regression` under `dataset`."
 
 
@@ -21,6 +23,13 @@ _EITHER = "Set `task: classification` or `task: regression` under `dataset`."
 class Target:
     values: NDArray[Any]  # int64 positions in `classes`, or float64 in the target's own units
     classes: tuple[int | float | str, ...] = ()
+
+
+def without_labels(test: object) -> InputError:
+    return InputError(
+        f"dataset.test: {test} has no labels, as a competition's test file has none, so nothing "
+        "can be scored on it. Leave `test` out, and the training data is split instead."
+    )
 
 
 def make_target(values: NDArray[Any], task: str | None, name: str, account: Account) -> Target:
@@ -40,7 +49,8 @@ def make_target(values: NDArray[Any], task: str | None, name: str, account: Acco
         )
     classes = tuple(int(c) if isinstance(c, float) and c % 1 == 0 else c for c in distinct.tolist())
     if alike := spelled_alike(map(str, classes)):
-        account.cautions.append(f"The classes {alike}.")
+        text = f"The classes {alike}. If they are one class, spell it in one way."
+        account.caution("similar_labels", account.target, text)
     return Target(positions.astype(np.int64), classes)
 
 
@@ -74,6 +84,14 @@ def rows_to_test(
         if "test_share" in settings.changed():
             raise InputError(f"dataset.test_share: {settings.path} has a test part. Remove this.")
         account.split = "The test part is the one that came with the data."
+        if given.sum() >= _FEWEST_FOR_A_PLACEHOLDER and np.ptp(target.values[given]) == 0:
+            account.caution(
+                "unlabelled_test",
+                settings.test or settings.path,
+                f"All {given.sum():,} test examples of {settings.test or settings.path} have the "
+                "same target. If that is a placeholder, the test scores mean nothing; then leave "
+                "that part out, with the key `test`, and the training part is split instead.",
+            )
         return given
     test = held_out(target.values, settings.test_share, rule)
     if not test.any():

@@ -6,11 +6,13 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+
+from bs4 import UnicodeDammit
 
 from parambudget.data.account import some
 from parambudget.data.idx import decompressed
@@ -20,11 +22,7 @@ from parambudget.system.errors import InputError
 
 Record = tuple[int, list[str]]  # with the line on which it starts
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf-8", "cp1252"]  # in this order, unless a byte-order mark names another
 _LONGEST_CELL = 10_000_000
 
 # In the order that settles a tie: a comma also stands in numbers and in text.
@@ -34,42 +32,43 @@ _SAMPLED_RECORDS = 200
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def find_encoding(path: Path) -> str:
-    """Find the encoding: that of a byte-order mark, else UTF-8, else Windows' Western one."""
-    with decompressed(path) as file:
-        start = file.read(4096)
-        if marked := [name for mark, name in _MARKS.items() if start.startswith(mark)]:
-            return marked[0]
-        if b"\0" in start:
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    content: bytes
+    encoding: str
+
+    @classmethod
+    def read(cls, path: Path, encoding: str | None) -> "TextFile":
+        with decompressed(path) as file:
+            content = file.read()
+        encoding = encoding or UnicodeDammit(content, user_encodings=_ENCODINGS).original_encoding
+        text = cls(path, content, codecs.lookup(encoding or "utf-8").name)
+        if "\0" in text.start():
             raise InputError(
                 f"{path} is not text. Save it as CSV, Parquet or NPZ, or set `encoding` under "
                 "`dataset`, such as utf-16-le."
             )
-        file.seek(0)
+        return text
+
+    def start(self, size: int = 4096) -> str:
+        return self.content[:size].decode(self.encoding, errors="ignore")
+
+    def lines(self) -> Iterator[str]:
         try:
-            for _ in codecs.iterdecode(iter(lambda: file.read(1 << 20), b""), "utf-8"):
-                pass
-        except UnicodeDecodeError:
-            return "cp1252"
-    return "utf-8"
+            for line in io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline=""):
+                yield line.removeprefix("\ufeff")  # files that were joined have one at each seam
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.path} is not {self.encoding} text. Save it as UTF-8, or set `encoding` "
+                "under `dataset`."
+            ) from error
 
 
-@contextmanager
-def lines_of(path: Path, encoding: str) -> Iterator[Iterator[str]]:
-    try:
-        with decompressed(path) as file:
-            text = io.TextIOWrapper(file, encoding, newline="")  # type: ignore[type-var]
-            # Files that were joined have a mark at each seam.
-            yield (line.removeprefix("\ufeff") for line in text)
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {encoding} text. Save it as UTF-8, or set `encoding` under `dataset`."
-        ) from error
-
-
-def records(lines: Iterator[str], delimiter: str, path: Path) -> Iterator[Record]:
-    """Split lines into records, and skip the empty ones."""
+def records(file: TextFile, delimiter: str) -> Iterator[Record]:
+    """Split a file into records, and skip the empty ones."""
     csv.field_size_limit(_LONGEST_CELL)
+    lines = file.lines()
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -81,8 +80,8 @@ def records(lines: Iterator[str], delimiter: str, path: Path) -> Iterator[Record
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {start}: a quotation mark is not closed, or text follows it. Put the "
-            "whole cell in quotes, and double each quotation mark inside it."
+            f"{file.path}, line {start}: a quotation mark is not closed, or text follows it. Put "
+            "the whole cell in quotes, and double each quotation mark inside it."
         ) from error
 
 
@@ -92,15 +91,16 @@ class Dialect:
     names: list[str]  # empty where a column has none
     header: Record | None
     first_line: int  # of the data
+    doubt: str = ""  # why the names may stand above the wrong columns
 
 
-def find_dialect(path: Path, encoding: str, settings: OwnData) -> Dialect:
-    delimiter = settings.delimiter or _find_delimiter(path, encoding)
-    with lines_of(path, encoding) as lines:
-        below = (r for r in records(lines, delimiter, path) if r[0] >= (settings.header or 0))
-        sample = list(islice(below, _SAMPLED_RECORDS))
+def find_dialect(file: TextFile, settings: OwnData, known: Sequence[str] = ()) -> Dialect:
+    """Find the delimiter and the header. For a test file, `known` has the training file's names."""
+    path, delimiter = file.path, settings.delimiter or _find_delimiter(file)
+    below = (record for record in records(file, delimiter) if record[0] >= (settings.header or 0))
+    sample = list(islice(below, _SAMPLED_RECORDS))
     width = _usual_width(sample)[0]
-    if width < 2 or len(sample) < 2:
+    if width < 2 - bool(known) or len(sample) < 2:
         raise InputError(
             f"{path} has fewer than two rows or columns. Check the file, and the settings "
             "`delimiter` and `header` under `dataset`."
@@ -109,21 +109,22 @@ def find_dialect(path: Path, encoding: str, settings: OwnData) -> Dialect:
     fills = sorted(map(_filled, sample))
     least = max(2, fills[len(fills) // 2] // 2 + 1)
     first = next((r for r in sample if len(r[1]) >= width - 1 and _filled(r) >= least), sample[0])
-    header = sample[0] if settings.header else _find_header(path, sample, first, settings)
+    header = sample[0] if settings.header else _find_header(path, sample, first, settings, known)
     if header is None:
         return Dialect(delimiter, [""] * width, None, first[0])
     names = [header[1][0].removeprefix("# "), *header[1][1:]]  # as numpy.savetxt writes it
     rows = [record for record in sample if record[0] > header[0]]
     if rows and all(len(cells) == len(names) + 1 for _, cells in rows) and _has_row_names(rows):
-        names.insert(0, "")
+        doubt = _doubt_about_row_names(file, delimiter, rows)
+        return Dialect(delimiter, ["", *names], header, header[0] + 1, doubt)
     return Dialect(delimiter, names, header, header[0] + 1)
 
 
-def _find_delimiter(path: Path, encoding: str) -> str:
+def _find_delimiter(file: TextFile) -> str:
     def rows_alike(delimiter: str) -> float:
         sample: list[Record] = []
-        with lines_of(path, encoding) as lines, suppress(InputError):
-            sample.extend(islice(records(lines, delimiter, path), _SAMPLED_RECORDS))
+        with suppress(InputError):
+            sample.extend(islice(records(file, delimiter), _SAMPLED_RECORDS))
         width, count = _usual_width(sample)
         return 0 if width < 2 else 0.5 if delimiter == " " else count
 
@@ -146,8 +147,43 @@ def _has_row_names(rows: Sequence[Record]) -> bool:
     return len({cells[0] for _, cells in rows}) == len(rows) and any(c[-1] for _, c in rows)
 
 
+def _doubt_about_row_names(file: TextFile, delimiter: str, rows: Sequence[Record]) -> str:
+    """Why the extra cell of each row may be something else than its name. R quotes row names."""
+    line, cells = rows[0]
+    raw = next(islice(file.lines(), line - 1, None))
+    if raw.startswith('"') and (delimiter != "," or cells[0].isdigit()):
+        return ""
+    columns = list(zip(*(cells for _, cells in rows), strict=True))
+    splits = [
+        position
+        for position, (left, right) in enumerate(pairwise(columns))
+        if all(map(_NUMBER.fullmatch, left)) and all(map(str.isdigit, right))
+    ]
+    if delimiter == "," and splits:
+        return (
+            f"If “{','.join(cells[splits[-1] : splits[-1] + 2])}” on line {line} is one number "
+            "with a comma, the columns stand under the wrong names. Then save the file with "
+            "semicolons between its cells, or with quotes around its numbers."
+        )
+    if all(map(_NUMBER.fullmatch, columns[0])) and not _count_up(columns[0]):
+        return (
+            f"But they look like data (“{cells[0]}” on line {line}). If the header lacks another "
+            "name, the columns stand under the wrong ones; then add it."
+        )
+    if delimiter == "," and 0 < raw.count(", ") < len(cells) - 1:
+        return (
+            f"But line {line} has a comma before a space. If that is inside a text, the columns "
+            "stand under the wrong names; then put quotes around such texts."
+        )
+    return ""
+
+
+def _count_up(cells: Sequence[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
+
+
 def _find_header(
-    path: Path, sample: Sequence[Record], first: Record, settings: OwnData
+    path: Path, sample: Sequence[Record], first: Record, settings: OwnData, known: Sequence[str]
 ) -> Record | None:
     if settings.header == 0:
         return None
@@ -162,6 +198,8 @@ def _find_header(
             return header
         if re.fullmatch(r"column_\d+", target):
             return None
+    if 2 * len({*cells} & {*known}) > len(cells):
+        return first  # of a test file without the target
     problem = f"has no column `{target}`" if target else "needs a column to predict"
     if any(map(_NUMBER.fullmatch, cells)):
         raise InputError(

@@ -1,25 +1,29 @@
 """Finding the width at which a user's own model comes nearest to its budget."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from parambudget.networks.builders.examining import behaviour_of, doubts_about, require_registered
 from parambudget.networks.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.networks.builders.layers import layers_of, normalising
 from parambudget.networks.builders.own import build
 from parambudget.networks.interface import Network
-from parambudget.networks.own import Fit, Request, failure_of, imported_files, importing_from
+from parambudget.networks.own import Fit, Request, marks_of
+from parambudget.networks.user_code import failure_of, imported_sources, importing
 from parambudget.records.datasets import Description
 from parambudget.records.specs import RunSpec, Size
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
-from parambudget.system.fingerprints import code_checksum
 from parambudget.system.processes import answer
 
 # A model may take only some widths, such as the multiples of its heads.
@@ -28,17 +32,55 @@ _BATCH = 3
 
 
 def fit(request: Request) -> Fit:
-    earlier = set(sys.modules)
-    with importing_from(Path()):
-        width = _nearest_width(request)
-        network = _working_network(request, width)
-        size = measured_size(network, _batch(request))
-        _require_random_start(request, width)
-        takes_one = _trains_on_one_example(request, network)
-        files = imported_files(request.model.family, earlier)
-    sources = tuple((name, code_checksum(file)) for name, file in files.items())
-    fitted = Network((width,), size, replace(request.model, sources=sources), takes_one=takes_one)
-    return Fit(network=fitted, files=tuple(map(str, files.values())))
+    earlier, model = set(sys.modules), request.model
+    with importing(model), _code_that_is_run() as marks:
+        try:
+            network = _examined(request, _nearest_width(request))
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{failure_of(model.family, error)}. Mend that.") from error
+        sources = imported_sources(model, earlier)
+    checksums = tuple((name, checksum) for name, (_, checksum) in sources.items())
+    files = tuple(str(file) for file, _ in sources.values())
+    return Fit(
+        network=replace(network, model=replace(model, sources=checksums)),
+        files=files,
+        other_code={file: own for file, own in marks.items() if file not in files},
+    )
+
+
+@contextmanager
+def _code_that_is_run() -> Iterator[dict[str, str]]:
+    """Note each file of Python that is run meanwhile, so that an upgrade outdates the fit."""
+    marks: dict[str, str] = {}
+    is_on = True
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if is_on and event == "exec" and Path(file := arguments[0].co_filename).is_file():
+            marks.setdefault(str(Path(file).absolute()), marks_of(file))
+
+    sys.addaudithook(note)  # which cannot be removed
+    try:
+        yield marks
+    finally:
+        is_on = False
+
+
+def _examined(request: Request, width: int) -> Network:
+    network = _working_network(request, width)
+    size = measured_size(network, _batch(request))
+    _require_random_start(request, width)
+    spec, data = _spec_and_data(request, width)
+    with seeded_for_building(spec):
+        doubts = doubts_about(build(spec, data), request.inputs, request.is_regression)
+    return Network(
+        (width,),
+        size,
+        takes_one=_trains_on_one_example(request, network),
+        behaviour=behaviour_of(spec, data),
+        doubts=tuple(doubts.items()),
+    )
 
 
 def _nearest_width(request: Request) -> int:
@@ -84,10 +126,14 @@ def _nearest_width(request: Request) -> int:
     return min(first_from(low), first_from(high), key=lambda found: abs(found[1] - budget))[0]
 
 
+def _spec_and_data(request: Request, width: int, seed: int = 0) -> tuple[RunSpec, Description]:
+    spec = RunSpec("", "", (width,), seed, 1, _BATCH, "", 0.0, "", "", model=request.model)
+    return spec, Description(_BATCH, _BATCH, request.inputs, tuple(range(request.outputs)), None)
+
+
 def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
     """Build the model and run it forward and backward, so that it fails here and not in a job."""
-    spec = RunSpec("", "", (width,), seed, 1, _BATCH, "", 0.0, "", "", model=request.model)
-    data = Description(_BATCH, _BATCH, request.inputs, tuple(range(request.outputs)), None)
+    spec, data = _spec_and_data(request, width, seed)
     with seeded_for_building(spec):
         network = build(spec, data)
     outputs, wanted = network(_batch(request)), (_BATCH, request.outputs)
@@ -97,6 +143,7 @@ def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
             f"{request.model.family} gives {given} for {_BATCH} examples. Let it give shape "
             f"{wanted}; an argument `outputs` gets that number."
         )
+    require_registered(request.model.family, network, outputs)
     outputs.sum().backward()
     on_the_host(network.state_dict())
     return network

@@ -16,9 +16,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from parambudget.analysis.comparisons import groups_of
 from parambudget.analysis.metrics import Metric
-from parambudget.analysis.statistics import ALPHA, is_far_from_normal
+from parambudget.analysis.statistics import ALPHA
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, badge, element, folded, note, stacked, table
 from parambudget.report.section import Piece, ReportSection, figure_piece
@@ -163,22 +162,6 @@ def pair_sentences(inputs: ReportInputs) -> list[str]:
         if _is_pooled(inputs)
         else "",
     ]
-
-
-def caution_on_normality(inputs: ReportInputs) -> str:
-    groups = {
-        f"{group.name} ({part.condition})" if part.condition else group.name: group.values
-        for part in inputs.by_condition()
-        for group in groups_of(part.runs, inputs.primary)
-    }
-    odd = [name for name, values in groups.items() if is_far_from_normal(values, len(groups))]
-    if not odd or inputs.pairs(inputs.primary)["p_adjusted"].isna().all():
-        return ""
-    return (
-        f"In {inputs.primary.words}, the seeds of {listed(odd, most=4)} are far from the normal "
-        "spread that the tests assume. Take those p-values and intervals as rough, and look at "
-        "the single seeds."
-    )
 
 
 def advice_on_seeds(inputs: ReportInputs) -> str:

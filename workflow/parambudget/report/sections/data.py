@@ -37,7 +37,7 @@ def _described(inputs: ReportInputs) -> list[Markup]:
             f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
         ),
         ("Split", account.split),
-        ("In both parts", _repeats(profile) or "No test example has a training example's inputs."),
+        ("In both parts", _repeats(profile)),
         ("Inputs", f"{data.inputs:,}. {account.inputs}"),
         ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
     ]
@@ -72,39 +72,20 @@ def data_findings(inputs: ReportInputs) -> list[str]:
         return f"{with_unit(inputs.task.test, baseline.score)} for {baseline.model}{rough}"
 
     scores = listed(filter(None, map(scored, (profile.trivial, profile.linear))))
-    lacks = {
-        "Never seen in training, and so never got right": [
-            c for c in profile.classes if not c.train
-        ],
-        "With one training example only": [c for c in profile.classes if c.train == 1],
-        "Without a test example": [c for c in profile.classes if not c.test],
-    }
-    return [
-        f"For scale, the {inputs.task.test.words} is {scores}.",
-        _repeats(profile),
-        " ".join(
-            f"{lack}: the class{'es' * (len(own) > 1)} {listed(f'“{c.label}”' for c in own)}."
-            for lack, own in lacks.items()
-            if own
-        ),
-        *profile.account.cautions,
-    ]
+    return [f"For scale, the {inputs.task.test.words} is {scores}.", profile.account.published]
 
 
 def _repeats(profile: Profile) -> str:
     if not profile.repeated_inputs:
-        return ""
-    count = (
+        return "No test example has a training example's inputs."
+    return (
         f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
         f"training part, {profile.repeated_rows:,} of them with the same target."
     )
-    if not profile.repeated_rows:
-        return count
-    return f"{count} If those are copies, the test looks better than new data would."
 
 
 def _column(column: ColumnAccount) -> list[str]:
-    details = [column.note.replace("`", "")]
+    details: list[str] = [with_code(column.note)]
     if column.mean is not None and column.sd is not None and column.fill is not None:
         details.append(f"mean {significant(column.mean)}, SD {significant(column.sd)}")
         details.append(f"missing as {significant(column.fill)}" if column.missing else "")
@@ -112,7 +93,7 @@ def _column(column: ColumnAccount) -> list[str]:
         names = ("(missing)" if name is None else name for name in column.categories)
         details.append(f"{len(column.categories):,}: {listed(names)}")
     missing = f"{column.missing:,}" if column.kind in ("number", "categories") else MISSING
-    return [column.name, column.kind, "; ".join(filter(None, details)), missing]
+    return [column.name, column.kind, Markup("; ").join(filter(None, details)), missing]
 
 
 SECTION = ReportSection(

@@ -1,41 +1,32 @@
 """The sentences that open the report. None says more than a table does."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
 
 import pandas as pd
 from markupsafe import Markup
 
-from parambudget.analysis.tables import network_keys
 from parambudget.claims.paper.judge import RULES
+from parambudget.report.cautions import all_cautions
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import bullets, element
+from parambudget.report.markup import bullets, element, with_code
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.sections.bounds import bounds_findings
-from parambudget.report.sections.comparisons import (
-    advice_on_seeds,
-    caution_on_normality,
-    pair_sentences,
-)
+from parambudget.report.sections.comparisons import advice_on_seeds, pair_sentences
 from parambudget.report.sections.data import data_findings
 from parambudget.report.sections.fits import fits_findings
 from parambudget.report.sections.gap import gap_findings
 from parambudget.report.sections.interactions import interaction_sentence
-from parambudget.report.sections.parameters import cautions_on_sizes
-from parambudget.report.sections.tuning import tuning_cautions
 from parambudget.report.set_up import dataset_name
 from parambudget.report.wording import as_percent, counted, listed, with_unit
 
 _MOST_CONDITIONS = 3  # with sentences of their own
-_FIGURE = re.compile(r"(?<= )[0-9][0-9.,]*(?=[ %])")
 
 
 def headline(inputs: ReportInputs) -> list[str]:
     parts = inputs.by_condition()
     if len(parts) <= _MOST_CONDITIONS:
-        results = [_under(part, _means(part), *pair_sentences(part)) for part in parts]
-        paper = [_under(part, *_claims("paper", part)) for part in parts]
+        results = [_under(part.condition, _means(part), *pair_sentences(part)) for part in parts]
+        paper = [_under(part.condition, *_claims("paper", part)) for part in parts]
     else:
         opening = f"Over all {len(parts)} conditions, in {inputs.primary.words}:"
         compared = list(filter(None, pair_sentences(inputs)))
@@ -45,28 +36,20 @@ def headline(inputs: ReportInputs) -> list[str]:
         *results,
         _nothing_to_compare(inputs),
         interaction_sentence(inputs),
-        _diverged(inputs),
-        _unreached(inputs),
-        caution_on_normality(inputs),
         advice_on_seeds(inputs),
         *fits_findings(inputs),
         *gap_findings(inputs),
         *bounds_findings(inputs),
-        *_merged({p.condition: [*_twins(p), *cautions_on_sizes(p.parameters)] for p in parts}),
-        *tuning_cautions(inputs),
-        *_merged({name: data_findings(part) for name, part in inputs.by_data().items()}),
-        _mixed_environments(inputs),
+        *_by_data(inputs),
         *paper,
         *_claims("tutorial", inputs),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
-def _under(part: ReportInputs, *sentences: str) -> str:
+def _under(condition: str, *sentences: str) -> str:
     text = " ".join(filter(None, sentences))
-    return (
-        f"With {part.condition}, {text[0].lower()}{text[1:]}" if text and part.condition else text
-    )
+    return f"With {condition}, {text[0].lower()}{text[1:]}" if text and condition else text
 
 
 def _means(inputs: ReportInputs) -> str:
@@ -103,70 +86,11 @@ def _nothing_to_compare(inputs: ReportInputs) -> str:
     return "The study has one architecture, so it compares nothing." if alone else ""
 
 
-def _merged(sentences: Mapping[str, Sequence[str]]) -> list[str]:
-    """Merge the conditions' sentences. Each names its conditions, unless it holds under all.
-
-    Of many that differ in their figures alone, the first stands for the rest.
-    """
-    forms: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for condition, own in sentences.items():
-        for sentence in filter(None, own):
-            forms[_FIGURE.sub("", sentence)][sentence].append(condition)
-    merged = []
-    for variants in forms.values():
-        are_many = len(variants) > _MOST_CONDITIONS
-        rest = "; the figures differ under other conditions" * are_many
-        merged += [
-            text if len(own) == len(sentences) else f"{text[:-1]} (with {listed(own, 3)}{rest})."
-            for text, own in list(variants.items())[: 1 if are_many else None]
-        ]
-    return merged
-
-
-def _twins(inputs: ReportInputs) -> list[str]:
-    return [
-        f"{listed(names)} are one network, and share their runs."
-        for _, names in inputs.summary.groupby(network_keys(inputs.summary), sort=False)[
-            "architecture"
-        ]
-        if len(names) > 1
-    ]
-
-
-def _diverged(inputs: ReportInputs) -> str:
-    counts = inputs.summary.groupby("architecture", sort=False)["diverged"].sum()
-    if not counts.any():
-        return ""
-    where = listed(f"{count} of {name}" for name, count in counts[counts > 0].items())
-    return (
-        f"{counts.sum():,} of {counted(len(inputs.runs), 'run')} diverged ({where}). "
-        "Diverged runs enter no mean, and the other seeds beside them are not tested."
-    )
-
-
-def _unreached(inputs: ReportInputs) -> str:
-    if not inputs.primary.is_steps:
-        return ""
-    if not (count := inputs.runs["steps"].count() - inputs.runs["steps_to_threshold"].count()):
-        return ""
-    return (
-        f"{count:,} of {counted(len(inputs.runs), 'run')} never reached the threshold. Such a run "
-        "counts at the length of training, so a mean with it is a lower bound."
-    )
-
-
-def _mixed_environments(inputs: ReportInputs) -> str:
-    # Which engine trains a network is no accident, but the release of its libraries is.
-    engines = inputs.provenance.engines
-    releases = Counter(engine.partition(" ")[0] for engine in engines)
-    kinds = {
-        "devices": inputs.provenance.devices,
-        "engines": [engine for engine in engines if releases[engine.partition(" ")[0]] > 1],
-    }
-    mixed = [f"{kind}: {listed(values)}" for kind, values in kinds.items() if len(values) > 1]
-    if not mixed:
-        return ""
-    return f"The runs mix {'; and '.join(mixed)}. One machine would not repeat them to the digit."
+def _by_data(inputs: ReportInputs) -> list[str]:
+    """The findings on each kind of data, or on the first of many."""
+    parts = list(inputs.by_data().items())
+    shown = parts[: 1 if len(parts) > _MOST_CONDITIONS else None]
+    return [_under(name, *data_findings(part)) for name, part in shown]
 
 
 def _claims(text: str, inputs: ReportInputs) -> list[str]:
@@ -209,8 +133,17 @@ def _subtitle(inputs: ReportInputs) -> Markup:
     return element("p", " · ".join(parts), kind="subtitle")
 
 
+def _findings(inputs: ReportInputs) -> Markup:
+    findings = element("div", bullets(headline(inputs)), kind="findings")
+    if not (cautions := all_cautions(inputs)):
+        return findings
+    title = element("h4", counted(len(cautions), "caution"))
+    listing = bullets(with_code(caution.text) for caution in cautions)
+    return element("div", title, listing, kind="findings cautions") + findings
+
+
 SECTION = ReportSection(
     Piece("subtitle", _subtitle),
     "## Findings",
-    Piece("findings", lambda inputs: element("div", bullets(headline(inputs)), kind="findings")),
+    Piece("findings", _findings),
 )

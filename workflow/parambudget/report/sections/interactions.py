@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from parambudget.analysis.comparisons import groups_of
 from parambudget.analysis.metrics import Metric
-from parambudget.analysis.statistics import sum_of_means
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table
 from parambudget.report.section import Piece, ReportSection, figure_piece
@@ -16,7 +15,14 @@ from parambudget.report.sections.comparisons import (
     verdict_cell,
     widest_difference,
 )
-from parambudget.report.style import add_architecture_legend, beside, look, new_figure, wrapped
+from parambudget.report.style import (
+    add_architecture_legend,
+    beside,
+    interval_of_mean,
+    look,
+    new_figure,
+    wrapped,
+)
 from parambudget.report.wording import amount, axis_label, counted, p_value, scale
 
 _MOST_CHANGES = 10
@@ -37,8 +43,8 @@ def across_conditions(inputs: ReportInputs) -> Figure:
             marker = "x" if group.unreached else look(position).marker
             axes.plot(scale(metric) * group.mean, height, marker, color=colour)
             cut_off |= bool(group.unreached)
-            if not group.unreached and (mean := sum_of_means([values])):
-                axes.hlines(height, *mean.interval(), color=colour)
+            if not group.unreached and (ends := interval_of_mean(group.values, metric)):
+                axes.hlines(height, *ends, color=colour)
     axes.set_yticks(range(len(parts)), labels)
     axes.set_yticks(np.arange(len(parts) - 1) + 0.5, minor=True)
     axes.tick_params(axis="y", which="minor", length=0)

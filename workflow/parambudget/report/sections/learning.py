@@ -7,11 +7,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from parambudget.analysis.metrics import REGRESSION
-from parambudget.analysis.statistics import sum_of_means
+from parambudget.analysis.metrics import REGRESSION, Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.section import ReportSection, figure_piece
-from parambudget.report.style import GREY, add_architecture_legend, look, new_figure, wrapped
+from parambudget.report.style import (
+    GREY,
+    add_architecture_legend,
+    interval_of_mean,
+    look,
+    new_figure,
+    wrapped,
+)
 from parambudget.report.wording import as_percent, capitalised, level_unit, scale
 
 
@@ -72,7 +78,9 @@ def early_curves(inputs: ReportInputs) -> Figure:
 def accuracy_by_seed(inputs: ReportInputs) -> Figure:
     task = inputs.task
     panels = {task.test.name: f"Test {task.words} after the last epoch ({level_unit(task.test)})"}
-    return _seeds_figure(inputs, "Do the architectures differ by more than seeds do?", panels)
+    return _seeds_figure(
+        inputs, task.test, "Do the architectures differ by more than seeds do?", panels
+    )
 
 
 def overfitting_gap(inputs: ReportInputs) -> Figure:
@@ -87,7 +95,7 @@ def overfitting_gap(inputs: ReportInputs) -> Figure:
         column: f"{capitalised(form.format(kind))} ({gap.unit})"
         for column, kind in (kinds | {f"full_pass_{gap.name}": "full-pass"}).items()
     }
-    return _seeds_figure(inputs, "How much does each architecture overfit?", panels)
+    return _seeds_figure(inputs, gap, "How much does each architecture overfit?", panels)
 
 
 def _labels(inputs: ReportInputs) -> list[str]:
@@ -105,14 +113,16 @@ def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
     axes.plot(curves.mean(axis=1), color=colour, lw=1.4, marker=marker, ms=3, markevery=every)
 
 
-def _seeds_figure(inputs: ReportInputs, question: str, panels: dict[str, str]) -> Figure:
+def _seeds_figure(
+    inputs: ReportInputs, metric: Metric, question: str, panels: dict[str, str]
+) -> Figure:
     labels = _labels(inputs)
     row_inches = max(0.45, 0.18 * max(len(label.splitlines()) for label in labels))
     figure = new_figure(question, inputs.condition, 1.6 + row_inches * len(labels))
     grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)
     for axes, (column, label) in zip(grid[0], panels.items(), strict=True):
         for position, name in enumerate(inputs.study.architectures):
-            _draw_seeds(axes, scale(inputs.task.test) * inputs.ok_runs(name)[column], position)
+            _draw_seeds(axes, inputs.ok_runs(name)[column], metric, position)
         axes.set_yticks(range(len(labels)), labels)
         axes.set(xlabel=label, ylim=(len(labels) - 0.5, -0.5))
         axes.grid(False, axis="y")
@@ -123,15 +133,15 @@ def _seeds_figure(inputs: ReportInputs, question: str, panels: dict[str, str]) -
     return figure
 
 
-def _draw_seeds(axes: Axes, values: "pd.Series[float]", position: int) -> None:
-    colour, marker = look(position).colour, look(position).marker
+def _draw_seeds(axes: Axes, scores: "pd.Series[float]", metric: Metric, position: int) -> None:
+    colour, marker, values = look(position).colour, look(position).marker, scale(metric) * scores
     # Spread out a little, so that equal values stay visible.
     heights = position + np.linspace(-0.25, -0.05, len(values))
     axes.plot(values, heights, marker, color=colour, mfc="none", ms=5)
     if len(values) > 1:
         axes.plot(values.mean(), position + 0.15, marker, color=colour, ms=6)
-    if len(values) and (mean := sum_of_means([np.asarray(values, dtype=np.float64)])):
-        axes.hlines(position + 0.15, *mean.interval(), color=colour)
+    if ends := interval_of_mean(np.asarray(scores, np.float64), metric):
+        axes.hlines(position + 0.15, *ends, color=colour)
 
 
 SECTION = ReportSection(

@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
-from matplotlib.transforms import ScaledTranslation
+from scipy.optimize import isotonic_regression
 
 from parambudget.analysis.comparisons import groups_of
-from parambudget.analysis.statistics import sum_of_means
-from parambudget.networks.families import family_named
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, stacked, table
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.style import add_architecture_legend, beside, look, new_figure, wrapped
-from parambudget.report.wording import MISSING, axis_label, counted, listed, scale, spelled_network
+from parambudget.report.style import (
+    add_architecture_legend,
+    interval_of_mean,
+    look,
+    new_figure,
+    wrapped,
+)
+from parambudget.report.wording import MISSING, axis_label, scale, spelled_network
 
-_UNEQUAL_PERCENT = 1
-_UNEQUAL_COMPUTE = 1.25
 _PARTS = {
     "first_layer": "First layer",
     "later_layers": "Later hidden layers",
@@ -30,7 +32,9 @@ _PARTS = {
 }
 
 _MOST_LABELLED_BUDGETS = 8
-_SIDE_BY_SIDE_INCHES = 0.22  # equal counts would hide each other's intervals
+_MARGIN = 2.5  # the factor by which an axis reaches beyond the sizes
+_LEAST_GAP = 0.012  # of the axis, since equal counts would hide each other's intervals
+_MOST_SPREAD = 0.15
 
 
 def parameters_overview(counts: pd.DataFrame) -> Table:
@@ -56,60 +60,11 @@ def _residual(off: int, budget: int) -> str:
     return f"{off:+,}{share}".replace("-", "−") if off else "0"
 
 
-def cautions_on_sizes(counts: pd.DataFrame) -> list[str]:
-    return [
-        *_unequal_counts(counts),
-        *_missed_budgets(counts),
-        *_unequal_compute(counts),
-        *_bottlenecks(counts),
-    ]
-
-
-def _bottlenecks(counts: pd.DataFrame) -> list[str]:
-    """Warn of a very narrow layer among solved widths, which nobody chose."""
-    names = []
-    for row in counts[counts["budget"].notna()].to_dict("records"):
-        widths = [int(width) for width in row["widths"].split()]
-        outputs = row["output_layer"] // (widths[-1] + 1)
-        if min(widths) < family_named(row["family"]).enough_units(outputs):
-            names.append(f"{row['architecture']} ({counted(min(widths), 'unit')})")
-    caution = f"So narrow a layer may matter more than the depth does: {listed(names)}."
-    return [caution] if names else []
-
-
-def _unequal_counts(counts: pd.DataFrame) -> list[str]:
-    least, most = counts["parameters"].min(), counts["parameters"].max()
-    caution = (
-        f"The smallest network has {1 - least / most:.1%} fewer parameters than the largest, so "
-        "size varies here along with shape."
-    )
-    return [caution] if 100 * (most - least) > _UNEQUAL_PERCENT * least else []
-
-
-def _missed_budgets(counts: pd.DataFrame) -> list[str]:
-    misses = 100 * counts["off_budget"].abs() / counts["budget"]
-    missed = counts["architecture"][(misses > _UNEQUAL_PERCENT).fillna(False)]
-    caution = f"Whole widths leave {listed(missed)} more than {_UNEQUAL_PERCENT}% off budget."
-    return [caution] if len(missed) else []
-
-
-def _unequal_compute(counts: pd.DataFrame) -> list[str]:
-    """Warn of unequal FLOPs. Among dense networks those follow the count, so it is not said."""
-    are_dense = all(family_named(name).is_dense for name in counts["family"])
-    flops = counts.set_index("architecture")["flops"]
-    if are_dense or not 0 < _UNEQUAL_COMPUTE * flops.min() < flops.max():
-        return []
-    return [
-        f"Compute differs too: {flops.idxmax()} takes {flops.max() / flops.min():,.1f} times the "
-        f"FLOPs of {flops.idxmin()}."
-    ]
-
-
 def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
     """Plot each network at its real count, so that one of fixed widths stays where it is."""
     figure = new_figure("What does a larger budget buy?", parts[0].condition_without("budget"), 4.2)
     axes = figure.subplots()
-    _draw_means(axes, parts, "parameters")
+    _draw_means(axes, parts, "parameters", margin=1)
     budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
     ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
     axes.set(xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(parts[0].task.test))
@@ -126,10 +81,12 @@ def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
     panels = figure.subplots(1, 2, sharey=True)
     labels = {"parameters": "Parameters", "flops": "FLOPs for each example"}
     for axes, (column, label) in zip(panels, labels.items(), strict=True):
-        _draw_means(axes, parts, column)
+        _draw_means(axes, parts, column, _MARGIN)
         sizes = [max(1, size) for part in parts for size in part.parameters[column]]
         axes.set(
-            xlim=(min(sizes) / 2.5, max(sizes) * 2.5), xscale="log", xlabel=f"{label} (logarithmic)"
+            xlim=(min(sizes) / _MARGIN, max(sizes) * _MARGIN),
+            xscale="log",
+            xlabel=f"{label} (logarithmic)",
         )
         span = max(sizes) / min(sizes)
         steps = (1, 2, 5) if span < 10 else (1, 3) if span < 200 else (1,)
@@ -141,28 +98,32 @@ def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
     return figure
 
 
-def _draw_means(axes: Axes, parts: Sequence[ReportInputs], column: str) -> None:
-    metric, names = parts[0].task.test, parts[0].study.architectures
-    counts = [part.parameters[column].tolist() for part in parts]
-    groups = [groups_of(part.runs, metric) for part in parts]
-    for position in range(len(names)):
-        own = {
-            count[position]: group[position] for count, group in zip(counts, groups, strict=True)
-        }
-        sizes, style = sorted(own), look(position)
-        means = [scale(metric) * own[size].mean for size in sizes]
-        (line,) = axes.plot(sizes, means, color=style.colour, marker=style.marker)
-        drawn: list[Artist] = [line]
-        for size in sizes:
-            if mean := sum_of_means([scale(metric) * own[size].values]):
-                bar = axes.errorbar(
-                    size, mean.value, mean.half_width, color=style.colour, capsize=3
-                )
-                drawn += bar.get_children()
-        shift = beside(position, len(names), _SIDE_BY_SIDE_INCHES)
-        shifted = axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans)
-        for artist in drawn:  # only now, or the axes' limits would not follow the data
-            artist.set_transform(shifted)
+def _draw_means(axes: Axes, parts: Sequence[ReportInputs], column: str, margin: float) -> None:
+    metric = parts[0].task.test
+    points = {
+        (max(1, size), position): group
+        for part in parts
+        for position, (size, group) in enumerate(
+            zip(part.parameters[column], groups_of(part.runs, metric), strict=True)
+        )
+    }
+    ordered = sorted(points)
+    places = dict(zip(ordered, _set_apart([size for size, _ in ordered], margin), strict=True))
+    for position in range(len(parts[0].study.architectures)):
+        own, style = [point for point in ordered if point[1] == position], look(position)
+        means = [scale(metric) * points[point].mean for point in own]
+        axes.plot([places[point] for point in own], means, color=style.colour, marker=style.marker)
+        for point in own:
+            if ends := interval_of_mean(points[point].values, metric):
+                axes.vlines(places[point], *ends, color=style.colour)
+
+
+def _set_apart(sizes: Sequence[int], margin: float) -> list[float]:
+    """Move rising sizes as little as leaves a gap between them on a logarithmic axis."""
+    logs = np.log(sizes)
+    span = np.ptp(logs) + 2 * np.log(margin)
+    gaps = span * min(_LEAST_GAP, _MOST_SPREAD / len(sizes)) * np.arange(len(sizes))
+    return list(np.exp(isotonic_regression(logs - gaps).x + gaps))
 
 
 def _overview(inputs: ReportInputs) -> Markup:
@@ -184,7 +145,7 @@ SECTION = ReportSection(
         """### Against the budget
 
         Means over seeds, with their 95% intervals, at each network's real count, and set slightly
-        apart. Diverged runs enter no mean.""",
+        apart in their order. Diverged runs enter no mean.""",
         figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
         when=lambda inputs: len(inputs.study.vary.budget) > 1,
     ),
@@ -193,8 +154,8 @@ SECTION = ReportSection(
 
         A convolution or an attention block uses each weight at many places, so equal counts are not
         equal compute. These are the same means on both sides, with their 95% intervals over seeds,
-        and set slightly apart. A network that is both higher and further right may owe its lead to
-        either its form or its compute.""",
+        and set slightly apart in their order. A network that is both higher and further right may
+        owe its lead to either its form or its compute.""",
         figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
         when=lambda inputs: inputs.has_other_families,
     ),

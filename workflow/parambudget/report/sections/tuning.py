@@ -1,21 +1,18 @@
-"""The choice of learning rates: its figure, its table and its cautions."""
+"""The choice of learning rates: its figure and its table."""
 
 import math
-from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from parambudget.report.cautions.outcome import doubt_about_rate
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, stacked, table
 from parambudget.report.section import Piece, ReportSection, figure_piece
 from parambudget.report.style import look, new_panels
-from parambudget.report.wording import amount, counted, level_unit, listed, number, scale
+from parambudget.report.wording import amount, level_unit, number, scale
 
-_LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
-_NONE_SOUND = "the lowest, since a trial diverged at every rate"
-_FEW_EXAMPLES = 100
 _MOST_LABELLED_RATES = 5
 
 
@@ -47,7 +44,7 @@ def choices_table(inputs: ReportInputs) -> Table:
         rows = [
             [
                 name,
-                _doubt(trials),
+                doubt_about_rate(trials),
                 number(_chosen(trials)),
                 amount(part.task.test, _means(part, trials)[_chosen(trials)]),
                 f"{(trials['status'] != 'ok').sum()} of {len(trials)}",
@@ -58,25 +55,6 @@ def choices_table(inputs: ReportInputs) -> Table:
         return Table(headers, rows, text_columns=2)
 
     return stacked({p.condition: of(p) for p in inputs.by_condition()}).without_empty_columns()
-
-
-def tuning_cautions(inputs: ReportInputs) -> list[str]:
-    whose = defaultdict(list)
-    for part in inputs.by_condition():
-        for name, trials in part.tuning.groupby("architecture", sort=False):
-            whose[_doubt(trials)].append(f"{name} ({part.condition})" if part.condition else name)
-    cautions = [
-        f"The learning rate of {listed(names)} is {doubt}. A better one may lie beyond the "
-        "edge of the grid, so a wider grid would be fairer."
-        for doubt, names in whose.items()
-        if doubt
-    ]
-    if 0 < (examples := inputs.provenance.validation_examples or 0) < _FEW_EXAMPLES:
-        cautions.append(
-            f"The learning rates were chosen on only {counted(examples, 'validation example')}, "
-            "so the choice is partly luck."
-        )
-    return cautions
 
 
 def _column(inputs: ReportInputs) -> str:
@@ -94,13 +72,6 @@ def _means(inputs: ReportInputs, trials: pd.DataFrame) -> "pd.Series[float]":
 
 def _chosen(trials: pd.DataFrame) -> float:
     return float(trials["learning_rate"][trials["chosen"]].iloc[0])
-
-
-def _doubt(trials: pd.DataFrame) -> str:
-    if (trials["status"][trials["chosen"]] != "ok").any():
-        return _NONE_SOUND
-    rates = trials["learning_rate"]
-    return {rates.min(): _LOWEST, rates.max(): _HIGHEST}.get(_chosen(trials), "")
 
 
 SECTION = ReportSection(

@@ -1,0 +1,74 @@
+"""A study's cautions: the one list behind `plan`, the closing text, the report and cautions.csv."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+
+import pandas as pd
+
+from parambudget.analysis.csv_files import write_table
+from parambudget.data.profile import Census
+from parambudget.planning.plan import Arm
+from parambudget.records.cautions import Caution, for_a_terminal
+from parambudget.report.cautions import design, outcome
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.wording import listed
+from parambudget.study.model import Study
+from parambudget.system.files import write_atomically
+
+_MOST_VARIANTS = 3  # of one caution, each with its own figures
+_FIGURE = re.compile(r"(?<![^ (])[0-9][0-9.,]*(?=[ %,.)])")
+
+
+def before_training(study: Study, arms: Sequence[Arm], data: Mapping[str, Census]) -> list[Caution]:
+    """The cautions on the data and the networks. `data` has each kind under its settings."""
+    conditions = defaultdict(list)
+    for arm in arms:
+        conditions[arm.condition].append(arm)
+    tested = arms[0].data.test_examples
+    return [
+        *_merged({name: design.on_data(each, study, tested) for name, each in data.items()}),
+        *_merged({name: design.on_networks(own) for name, own in conditions.items()}),
+        *design.on_settings(study, arms),
+    ]
+
+
+def all_cautions(inputs: ReportInputs) -> list[Caution]:
+    data = {name: part.profile for name, part in inputs.by_data().items() if part.profile}
+    return [
+        *before_training(inputs.study, inputs.arms, data),
+        *_merged({part.condition: outcome.on_verdicts(part) for part in inputs.by_condition()}),
+        *outcome.on_runs(inputs),
+    ]
+
+
+def write_cautions(inputs: ReportInputs) -> None:
+    cautions = all_cautions(inputs)
+    table = pd.DataFrame(map(vars, cautions), columns=[field.name for field in fields(Caution)])
+    write_table(table, inputs.folder.table("cautions"))
+    write_atomically(inputs.folder.closing_cautions, for_a_terminal(cautions))
+    print(f"Cautions: {len(cautions):,}")
+
+
+def _merged(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
+    """Merge the conditions' cautions. Each names its conditions, unless it holds under all.
+
+    Of many that differ in their figures alone, the first stands for the rest.
+    """
+    forms: dict[Caution, dict[Caution, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for condition, own in cautions.items():
+        for caution in own:
+            form = replace(caution, text=_FIGURE.sub("", caution.text))
+            forms[form][caution].append(condition)
+    merged = []
+    for variants in forms.values():
+        are_many = len(variants) > _MOST_VARIANTS and len(cautions) > 1
+        rest = " (the figures differ under other conditions)" * are_many
+        merged += [
+            c
+            if len(own) == len(cautions)
+            else replace(c, text=f"With {listed(own, 3)}{rest}: {c.text}")
+            for c, own in list(variants.items())[: 1 if are_many else None]
+        ]
+    return merged

@@ -1,0 +1,168 @@
+"""Cautions that are known before training: on the data's parts, the networks and the settings."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from parambudget.data.account import quoted
+from parambudget.data.profile import Census
+from parambudget.planning.plan import Arm
+from parambudget.records.cautions import Caution
+from parambudget.records.specs import RunSpec
+from parambudget.report.wording import counted, listed
+from parambudget.study.conditions import DATA_SETTINGS
+from parambudget.study.model import Study, Training
+from parambudget.study.own_data import OwnData
+
+_UNEQUAL_PERCENT = 1
+_UNEQUAL_COMPUTE = 1.25
+_MANY_REPEATS = 0.05  # of the test examples
+_BEYOND_CHANCE = 10
+
+
+def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
+    cautions, name = [*census.account.cautions], getattr(study.dataset, "label", "")
+    least = max(_MANY_REPEATS, _BEYOND_CHANCE * census.repeats_by_chance) * tested
+    if census.repeated_rows >= max(2, least):
+        has_columns = isinstance(study.dataset, OwnData) and census.account.target != "target"
+        text = (
+            f"{census.repeated_rows:,} of the {tested:,} test examples of {name} also stand in the "
+            "training part, with the same inputs and target. If those are copies, the test looks "
+            "better than new data would, and favours networks that memorise. Remove the copies"
+            f"{', or keep them together with `group`' * bool(has_columns)}."
+        )
+        cautions.append(Caution("repeated_rows", name, text))
+    lacks: dict[str, list[str]] = defaultdict(list)
+    for each in census.classes:
+        if each.train < 2 or not each.test:
+            lack = ("no training example", "one training example", "no test example")
+            lacks[lack[min(each.train, 2)]].append(each.label)
+    if found := [f"{quoted(labels)} ({lack})" for lack, labels in lacks.items()]:
+        text = (
+            f"The scores say little about some classes: {'; '.join(found)}. Merge rare classes or "
+            "remove their examples, or change the split with `test_share` or `split_seed`."
+        )
+        cautions.append(Caution("rare_classes", census.account.target, text))
+    return cautions
+
+
+def on_networks(arms: Sequence[Arm]) -> list[Caution]:
+    """The cautions on the arms of one condition."""
+    of_models = (
+        Caution(kind, arm.architecture, f"{arm.architecture} ({arm.network.model.family}) {text}")
+        for arm in arms
+        for kind, text in arm.network.doubts
+    )
+    checks = (_twins, _unequal_counts, _missed_budgets, _unequal_compute, _bottlenecks)
+    return [*of_models, *(caution for check in checks for caution in check(arms))]
+
+
+def about(kind: str, names: Sequence[str], text: str) -> Caution:
+    return Caution(kind, ", ".join(dict.fromkeys(names)), text)
+
+
+def _twins(arms: Sequence[Arm]) -> Iterator[Caution]:
+    networks: dict[RunSpec, list[str]] = defaultdict(list)
+    for arm in arms:
+        networks[arm.spec].append(arm.architecture)
+    for names in networks.values():
+        if len(names) > 1:
+            text = (
+                "are one network, and share their runs. Change or remove one under `architectures`."
+            )
+            yield about("same_network", names, f"{listed(names)} {text}")
+
+
+def _unequal_counts(arms: Sequence[Arm]) -> Iterator[Caution]:
+    counts = {arm.architecture: arm.network.size.parameters for arm in arms}
+    small, large = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
+    if 100 * (counts[large] - counts[small]) > _UNEQUAL_PERCENT * counts[small]:
+        is_solved = len({arm.budget for arm in arms}) == 1 and arms[0].budget
+        remedy = (
+            "A larger `budget` is met more closely"
+            if is_solved
+            else "One `budget` for all makes them equal"
+        )
+        yield about(
+            "unequal_parameters",
+            [small, large],
+            f"{small} has {1 - counts[small] / counts[large]:.1%} fewer parameters than {large}, "
+            f"so size varies here along with shape. {remedy}.",
+        )
+
+
+def _missed_budgets(arms: Sequence[Arm]) -> Iterator[Caution]:
+    misses = {
+        arm.architecture: abs(arm.network.size.parameters / arm.budget - 1)
+        for arm in arms
+        if arm.budget
+        and 100 * abs(arm.network.size.parameters - arm.budget) > _UNEQUAL_PERCENT * arm.budget
+    }
+    if misses:
+        yield about(
+            "off_budget",
+            list(misses),
+            f"Whole widths leave {listed(misses)} more than {_UNEQUAL_PERCENT}% off budget, by up "
+            f"to {max(misses.values()):.1%}. Choose a `budget` that all can meet, or a larger one.",
+        )
+
+
+def _unequal_compute(arms: Sequence[Arm]) -> Iterator[Caution]:
+    """Warn of unequal FLOPs. Among dense networks those follow the count, so it is not said."""
+    flops = {arm.architecture: arm.network.size.flops for arm in arms}
+    low, high = min(flops, key=flops.__getitem__), max(flops, key=flops.__getitem__)
+    are_dense = all(arm.family.is_dense for arm in arms)
+    if not are_dense and 0 < _UNEQUAL_COMPUTE * flops[low] < flops[high]:
+        yield about(
+            "unequal_compute",
+            [high, low],
+            f"{high} takes {flops[high] / flops[low]:,.1f} times the FLOPs of {low}. A lead may "
+            "come from that compute; list several `budget`s under `vary` to tell.",
+        )
+
+
+def _bottlenecks(arms: Sequence[Arm]) -> Iterator[Caution]:
+    """Warn of a very narrow layer among solved widths, which nobody chose."""
+    narrow = {
+        arm.architecture: min(arm.network.widths)
+        for arm in arms
+        if arm.budget and min(arm.network.widths) < arm.family.enough_units(arm.data.outputs)
+    }
+    if narrow:
+        names = listed(f"{name} ({counted(units, 'unit')})" for name, units in narrow.items())
+        yield about(
+            "narrow_layer",
+            list(narrow),
+            f"So narrow a layer may matter more than the depth does: {names}. Raise the `budget`, "
+            "or lower the `depth`.",
+        )
+
+
+def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
+    """Warn of a training setting that does nothing to some architecture."""
+    for setting in (name for name in Training.model_fields if name not in DATA_SETTINGS):
+        is_varied = len(getattr(study.vary, setting)) > 1
+        if not is_varied and study.values(setting) == (getattr(Training(), setting),):
+            continue
+        values, own_models = defaultdict(set), []
+        for arm in arms:
+            values[arm.architecture].add(getattr(arm.spec, setting))
+            if arm.network.model.kind == "own" and setting in arm.family.unused_settings:
+                own_models.append(arm.architecture)
+        names = [name for name, own in values.items() if len(own) == 1] if is_varied else own_models
+        if not names:
+            continue
+        outcome = (
+            "Its conditions share their runs there, and cannot show an effect"
+            if is_varied
+            else "It trains without what the built-in families get"
+        )
+        remedy = (
+            "Build it into your model, as an architecture of its own"
+            if own_models
+            else "Remove it from `vary`, or compare networks that take it"
+        )
+        yield about(
+            "unused_setting",
+            names,
+            f"`{setting}` never reaches {listed(dict.fromkeys(names))}. {outcome}. {remedy}.",
+        )

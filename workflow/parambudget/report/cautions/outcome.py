@@ -1,0 +1,239 @@
+"""Cautions that the trained runs call for: on verdicts that mean little, and on the runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+
+from parambudget.analysis.comparisons import groups_of
+from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION
+from parambudget.analysis.statistics import is_far_from_normal
+from parambudget.records.cautions import Caution
+from parambudget.report.cautions.design import about
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.wording import counted, listed, with_unit
+
+_NEAR_POINTS = 0.02  # of accuracy
+_NEAR_SHARE = 0.1  # of the trivial baseline's errors
+_NEAR_RMSE = 0.02  # of the trivial baseline's
+_UNEQUAL_CLASSES = 0.7  # the share of the commonest
+_OVERFIT_POINTS = 0.1
+_OVERFIT_SDS = 0.2  # of the target
+_OVERFIT_RATIO = 1.5  # of test to training error
+_FEW_EXAMPLES = 100
+
+_LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
+_NONE_SOUND = "the lowest, since a trial diverged at every rate"
+
+
+def on_verdicts(inputs: ReportInputs) -> list[Caution]:
+    """The cautions on the results of one condition."""
+    finished = inputs.summary[inputs.summary["seeds"] > 0].set_index("architecture")
+    if finished.empty:
+        return []
+    checks = [_near_trivial, _wide_margin]
+    has_winner = inputs.pairs(inputs.primary)["verdict"].isin(["better", "worse"]).any()
+    # Random labels are there to be overfitted.
+    if (
+        has_winner
+        and inputs.primary == inputs.task.test
+        and not inputs.study.training.random_labels
+    ):
+        checks += [_below_linear, _overfitted]
+    return [caution for check in checks for caution in check(inputs, finished)]
+
+
+def _best(inputs: ReportInputs, summary: pd.DataFrame) -> tuple[str, float]:
+    means = summary[f"{inputs.task.test.name}_mean"]
+    name = means.idxmax() if inputs.task.test.higher_is_better else means.idxmin()
+    return str(name), float(means[str(name)])
+
+
+def _near_trivial(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
+    metric, (name, best) = inputs.task.test, _best(inputs, summary)
+    trivial = inputs.profile.trivial if inputs.profile else None
+    if inputs.primary != metric or not trivial or trivial.score is None:
+        return
+    if inputs.task is REGRESSION:
+        is_near = best > (1 - _NEAR_RMSE) * trivial.score
+    else:
+        is_near = best - trivial.score < max(_NEAR_POINTS, _NEAR_SHARE * (1 - trivial.score))
+    if not is_near:
+        return
+    remedy = "Raise `epochs` or add `tuning`, and check that the inputs can tell the target."
+    if inputs.task is CLASSIFICATION and trivial.score > _UNEQUAL_CLASSES:
+        remedy = (
+            "With classes so unequal, `primary: test_accuracy` hides the rare ones. Compare their "
+            "recalls, from each run's predictions.npz, or balance the data."
+        )
+    yield about(
+        "near_trivial",
+        list(summary.index),
+        f"Always predicting {trivial.model} gives a {metric.words} of "
+        f"{with_unit(metric, trivial.score)}, and the best network, {name}, "
+        f"{with_unit(metric, best)}. So the verdicts say little. {remedy}",
+    )
+
+
+def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
+    metric, (name, best) = inputs.task.test, _best(inputs, summary)
+    linear = inputs.profile.linear if inputs.profile else None
+    if (
+        linear
+        and linear.score is not None
+        and (linear.score - best) * (1 if metric.higher_is_better else -1) > 0
+    ):
+        yield about(
+            "below_linear",
+            list(summary.index),
+            f"Every network loses to {linear.model}, whose {metric.words} is "
+            f"{with_unit(metric, linear.score)}; the best, {name}, has {with_unit(metric, best)}. "
+            "A winner among them may only be trained less badly. Add `tuning`, or change `epochs`.",
+        )
+
+
+def _overfitted(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
+    task, target = inputs.task, inputs.provenance.data.target
+    test, train = (summary[f"{part}_{task.score}_mean"] for part in ("test", "train"))
+    tested, trained = (test, train) if target else (1 - test, 1 - train)
+    least = _OVERFIT_SDS * target.sd if target else _OVERFIT_POINTS
+    if ((tested - trained >= least) & (tested >= _OVERFIT_RATIO * trained)).all():
+        name = str((tested - trained).idxmin())
+        yield about(
+            "overfitting",
+            list(summary.index),
+            f"Every network overfits badly: even {name} has a training {task.words} of "
+            f"{with_unit(task.test, train[name])}, against {with_unit(task.test, test[name])} on "
+            "the test. The winner may only overfit more slowly. Lower `epochs`, or add "
+            "`weight_decay` or `dropout`.",
+        )
+
+
+def _wide_margin(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
+    metric = inputs.primary
+    means = summary[f"{metric.name}_mean"]
+    is_accuracy = metric == CLASSIFICATION.test
+    sizes = 1 - means if is_accuracy else means.abs()
+    inside = sizes[sizes < inputs.equivalence_margin(metric)]
+    if len(inside) > 1 and inputs.pairs(metric)["p_adjusted"].notna().any():
+        words = "error rate" if is_accuracy else metric.words
+        yield about(
+            "wide_margin",
+            list(inside.index),
+            f"The margin of {inputs.equivalence_words(metric)} is larger than the mean {words} of "
+            f"{listed(inside.index)}, which is at most {with_unit(metric, inside.max())}. They can "
+            "count as equivalent even if one has many times that of another. Lower "
+            f"`{metric.name}` under `analysis.margins`.",
+        )
+
+
+def on_runs(inputs: ReportInputs) -> list[Caution]:
+    """The cautions on the whole study."""
+    checks = (_diverged, _unreached, _not_normal, _tuning, _mixed_environments, _inexact_replays)
+    return [caution for check in checks for caution in check(inputs)]
+
+
+def _diverged(inputs: ReportInputs) -> Iterator[Caution]:
+    counts = inputs.summary.groupby("architecture", sort=False)["diverged"].sum()
+    if len(counts := counts[counts > 0]):
+        where = listed(f"{count} of {name}" for name, count in counts.items())
+        yield about(
+            "diverged",
+            list(counts.index),
+            f"{counts.sum():,} of {counted(len(inputs.runs), 'run')} diverged ({where}). Diverged "
+            "runs enter no mean, and the other seeds beside them are not tested. Lower the "
+            "`learning_rate`, or add `tuning`.",
+        )
+
+
+def _unreached(inputs: ReportInputs) -> Iterator[Caution]:
+    if not inputs.primary.is_steps:
+        return
+    runs = inputs.runs[inputs.runs["steps"].notna() & inputs.runs["steps_to_threshold"].isna()]
+    if len(runs):
+        yield about(
+            "unreached_threshold",
+            list(runs["architecture"]),
+            f"{len(runs):,} of {counted(len(inputs.runs), 'run')} never reached the threshold "
+            f"({listed(runs['architecture'].unique())}). Such a run counts at the length of "
+            "training, so a mean with it is a lower bound. Raise `epochs`, or lower `threshold`.",
+        )
+
+
+def _not_normal(inputs: ReportInputs) -> Iterator[Caution]:
+    groups = [(p, g) for p in inputs.by_condition() for g in groups_of(p.runs, inputs.primary)]
+    odd = [(p, g.name) for p, g in groups if is_far_from_normal(g.values, len(groups))]
+    if odd and inputs.pairs(inputs.primary)["p_adjusted"].notna().any():
+        yield about(
+            "not_normal",
+            [name for _, name in odd],
+            f"In {inputs.primary.words}, the seeds of {listed((_named(*o) for o in odd), most=4)} "
+            "are far from the normal spread that the tests assume. Take those p-values and "
+            "intervals as rough, and look at the single seeds. More `seeds` make them sounder.",
+        )
+
+
+def _named(part: ReportInputs, architecture: str) -> str:
+    return f"{architecture} ({part.condition})" if part.condition else architecture
+
+
+def doubt_about_rate(trials: pd.DataFrame) -> str:
+    """What is wrong with the rate that one arm's rows of tuning.csv choose, if anything."""
+    if (trials["status"][trials["chosen"]] != "ok").any():
+        return _NONE_SOUND
+    rates = trials["learning_rate"]
+    return {rates.min(): _LOWEST, rates.max(): _HIGHEST}.get(rates[trials["chosen"]].iloc[0], "")
+
+
+def _tuning(inputs: ReportInputs) -> Iterator[Caution]:
+    whose = defaultdict(list)
+    for part in inputs.by_condition():
+        for name, trials in part.tuning.groupby("architecture", sort=False):
+            whose[doubt_about_rate(trials)].append((part, str(name)))
+    for doubt, arms in whose.items():
+        if doubt:
+            yield about(
+                "edge_of_grid",
+                [name for _, name in arms],
+                f"The learning rate of {listed(_named(*arm) for arm in arms)} is {doubt}. A better "
+                "one may lie beyond the edge of the grid, so a wider one under `tuning` would be "
+                "fairer.",
+            )
+    if 0 < (examples := inputs.provenance.validation_examples or 0) < _FEW_EXAMPLES:
+        yield about(
+            "small_validation",
+            list(inputs.study.architectures),
+            f"The learning rates were chosen on only {counted(examples, 'validation example')}, "
+            "so the choice is partly luck. Raise `validation_share` under `tuning`.",
+        )
+
+
+def _mixed_environments(inputs: ReportInputs) -> Iterator[Caution]:
+    # Which engine trains a network is no accident, but the release of its libraries is.
+    engines = inputs.provenance.engines
+    releases = Counter(engine.partition(" ")[0] for engine in engines)
+    kinds = {
+        "devices": inputs.provenance.devices,
+        "engines": [engine for engine in engines if releases[engine.partition(" ")[0]] > 1],
+    }
+    if mixed := [f"{kind}: {listed(values)}" for kind, values in kinds.items() if len(values) > 1]:
+        yield Caution(
+            "mixed_environments",
+            inputs.folder.provenance.name,
+            f"The runs mix {'; and '.join(mixed)}. One machine would not repeat them to the digit. "
+            "For that, train them all on one `device`, in a new folder.",
+        )
+
+
+def _inexact_replays(inputs: ReportInputs) -> Iterator[Caution]:
+    if (gradients := inputs.inside.get("gradients")) is None:
+        return
+    if len(rows := gradients[~gradients["exact_replay"].astype(bool)]):
+        yield about(
+            "inexact_replay",
+            list(rows["architecture"]),
+            f"{rows['run'].nunique():,} of {counted(gradients['run'].nunique(), 'replay')} ended "
+            "at other weights than the stored run, as happens on a GPU, another processor or other "
+            "libraries. So their gradients are not those of the very runs in Table 1. For those, "
+            "train and replay with `device: cpu` on one machine.",
+        )
