@@ -17,6 +17,8 @@ from parambudget.planning.tuning import with_chosen_rates
 from parambudget.records.datasets import Description, Scaling
 from parambudget.records.histories import Curve, Epoch, Score
 from parambudget.records.specs import PlannedRun, RunSpec
+from parambudget.report.cautions import all_cautions
+from parambudget.report.sections.findings import headline
 from parambudget.store.runs import Environment, RunRecord, RunStore, run_id
 from parambudget.store.tensors import write_predictions
 from parambudget.study.model import Study
@@ -108,3 +110,8 @@ def made_up_study(
     aggregate(plan, store)
     write_claims(plan)
     return plan.folder
+
+
+def opening(inputs):
+    """The sentences of a report's findings, and then those of its cautions."""
+    return [*headline(inputs), *(caution.text for caution in all_cautions(inputs))]

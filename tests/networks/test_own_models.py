@@ -7,15 +7,17 @@ from unittest.mock import patch
 import pytest
 import torch
 
+from parambudget.networks import user_code
 from parambudget.networks.builders import fitting
 from parambudget.networks.families import first_state, network_with
+from parambudget.planning.backlog import find_backlog
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 from tests.in_process import without_child_processes
-from tests.networks.plans import SEQUENCES, random_data, run_on
+from tests.networks.plans import SEQUENCES, plan_on, random_data, run_on
 
 DATA = random_data(SEQUENCES)
 HEAD = "import torch\nfrom torch import nn\n"
@@ -46,6 +48,23 @@ def build(width, outputs):
 """
 
 
+def net(extra="pass", hidden="h", end=""):
+    return f"""
+class Net(nn.Module):
+    def __init__(self, width, inputs, outputs):
+        super().__init__()
+        self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
+        {extra}
+
+    def forward(self, x):
+        h = self.first(x.flatten(1)).relu()
+        return self.last({hidden}){end}
+
+def build(width, inputs, outputs):
+    return Net(width, inputs, outputs)
+"""
+
+
 @pytest.fixture
 def run_of(tmp_path, monkeypatch):
     def run_of(source=None, batch_size=16, **shape):
@@ -56,6 +75,7 @@ def run_of(tmp_path, monkeypatch):
         )
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     Path("mine_too.py").write_text("from torch.nn import ReLU as activation\n")
     with without_child_processes(), patch.object(fitting, "fit", wraps=fitting.fit) as run_of.fit:
         yield run_of
@@ -139,8 +159,132 @@ def test_the_width_may_have_another_name(run_of):
         (PLAIN.replace("width, outputs))", "width, 2))"), {}, r"gives shape \(3, 2\) for 3"),
         (PLAIN.replace("    hidden", "    width = 2\n    hidden"), {}, "Let it grow"),
         (PLAIN.replace("    hidden", "    torch.manual_seed(0)\n    hidden"), {}, "every seed"),
+        (net("self.more = [nn.Linear(width, width)]", "self.more[0](h)"), {}, "“more”.*ModuleList"),
+        (net("self.more = {'a': nn.PReLU()}", "self.more['a'](h)"), {}, "“more”.*ModuleList"),
+        (net("self.gain = torch.ones(1, requires_grad=True)", "self.gain * h"), {}, "“gain”"),
+        (net(hidden="nn.LayerNorm(h.shape[1])(h)"), {}, "Make every layer in `__init__`"),
+        (net(hidden="h if self.training else exit(0)"), {}, "SystemExit"),
     ],
 )
 def test_a_model_that_cannot_work_is_refused_with_its_name(run_of, source, shape, message):
     with pytest.raises(InputError, match=f"architectures.net cannot be built: .*{message}"):
         run_of(source, **shape)
+
+
+def plan_of(**settings):
+    model = {"net": {"family": "mine:build", "budget": 1000}}
+    return plan_on(SEQUENCES, model, **{"seeds": 1, "training": {"epochs": 2}} | settings)
+
+
+@pytest.mark.parametrize(
+    ("source", "doubts"),
+    [
+        (net(), {}),
+        (net(end=".log_softmax(1)"), {}),
+        (net(hidden="h + torch.zeros(1, requires_grad=True)"), {}),
+        (
+            net("self.b = nn.PReLU()", "self.b(h) if torch.rand(1) < 0.5 and self.training else h"),
+            {},
+        ),
+        (
+            net("self.spare = nn.Linear(10, 10)"),
+            {"unused_layers": "“spare” for its outputs. That is 110 of its 995"},
+        ),
+        (net("self.b = nn.PReLU()", "self.b(h).detach() + h"), {"unused_layers": "“b”"}),
+        (net(end=".softmax(1)"), {"limited_outputs": "a softmax"}),
+        (net(end=".log_softmax(1).exp()"), {"limited_outputs": "a softmax"}),
+        (net(end=".sigmoid().view(len(x), -1)"), {"limited_outputs": "a sigmoid"}),
+        (net(hidden="nn.functional.dropout(h)"), {"random_outputs": "training=self.training"}),
+    ],
+)
+def test_a_model_that_runs_but_spoils_the_comparison_draws_a_caution(run_of, source, doubts):
+    run_of(source)
+    found = dict(plan_of().arms[0].network.doubts)
+    assert found.keys() == doubts.keys()
+    assert all(words in found[kind] for kind, words in doubts.items())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import sys\nsys.path.insert(0, 'lib')\nfrom blocks import build",
+        "def build(width, inputs, outputs):\n    import sys\n    sys.path.append('lib')\n"
+        "    import blocks\n    return blocks.build(width, inputs, outputs)",
+    ],
+)
+def test_a_helper_on_a_path_that_the_model_adds_is_part_of_its_code(
+    run_of, source, tmp_path, monkeypatch
+):
+    def as_in_a_new_process():
+        sys.path[:] = [entry for entry in sys.path if entry != "lib"]
+        for name in ("mine", "blocks"):
+            del sys.modules[name]
+
+    Path("lib").mkdir()
+    Path("lib/blocks.py").write_text(HEAD + net())
+    first = run_of(source)
+    as_in_a_new_process()
+    weights = first_state(first.spec, DATA.description).weights
+    as_in_a_new_process()
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir(tmp_path.parent)
+        assert (
+            network_with(weights, first.spec, DATA.description, tmp_path).first.out_features == 20
+        )
+    Path("lib/blocks.py").write_text(HEAD + net(hidden="h.tanh()"))
+    assert run_of().id != first.id
+
+
+def test_a_model_that_exits_during_training_fails_with_its_line(run_of, tmp_path):
+    run, store = run_of(net(hidden="h if len(x) != 16 else exit(0)")), RunStore(tmp_path / "runs")
+    with pytest.raises(InputError, match=r"mine\.py, line 12 with SystemExit"):
+        train_into_store([run], DATA, store, open_device("cpu"))
+    assert not store.has(run.id)
+
+
+def test_a_file_that_is_saved_during_the_fit_is_fitted_again(run_of):
+    wider = HEAD + PLAIN.replace("    hidden", "    width *= 4\n    hidden")
+    during = run_of(f"{PLAIN}\nopen('mine.py', 'w').write({wider!r})")
+    del sys.modules["mine"]  # as in the process of a job
+    with pytest.raises(InputError, match="no longer the code of this run"):
+        first_state(during.spec, DATA.description)
+    after = run_of().spec
+    weights = first_state(after, DATA.description).weights
+    assert (after.widths, after.size.parameters) == ((5,), sum(w.size for w in weights.values()))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("ReLU()", "GELU()"), ("ReLU()", "PReLU()"), ("Dropout(0.1)", "Dropout(0.2)")],
+)
+def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
+    run_of, tmp_path, old, new
+):
+    def install(source):
+        library.write_text(f"from torch import nn\nactivation = lambda: nn.Sequential({source})")
+        sys.modules.pop("library", None)
+
+    library, layers = Path("site-packages/library.py"), "nn.ReLU(), nn.Dropout(0.1)"
+    library.parent.mkdir()
+    sys.path.append(str(library.parent.absolute()))
+    store, is_users = RunStore(tmp_path / "runs"), user_code.is_users
+    with (
+        patch.object(user_code, "is_users", lambda f: is_users(f) and f.stem != "library"),
+        patch.object(sys, "dont_write_bytecode", True),
+    ):
+        install(layers)
+        run_of(PLAIN.replace("mine_too", "library"))
+        before = plan_of(seeds=2)
+        train_into_store(before.runs[:1], DATA, store, open_device("cpu"))
+        install(f"{layers}, nn.Identity()")
+        assert len(find_backlog(plan_of(seeds=2), store).missing) == 1
+
+        install(layers.replace(old, new))
+        for settings in ({"seeds": 2}, {"training": {"epochs": 3}}):
+            with pytest.raises(InputError, match=f"another network than .* {before.runs[0].id}"):
+                find_backlog(plan_of(**settings), store)
+        with pytest.raises(InputError, match="builds another network than that of this run"):
+            train_into_store(before.runs[1:], DATA, store, open_device("cpu"))
+        Path("mine.py").write_text(Path("mine.py").read_text() + "VERSION = 2")
+        assert len(find_backlog(plan_of(seeds=2), store).missing) == 2
+    del sys.modules["library"]

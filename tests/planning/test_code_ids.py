@@ -26,6 +26,8 @@ OUTSIDE_THE_SHARED_PART = {
         for folder in ("", "builders/")
     },
     "networks/builders/grids.py": {"cnn", "transformer", "own"},
+    "networks/user_code.py": {"own"},
+    "networks/builders/examining.py": {"own"},
     "networks/tent.py": {"construction"},
     "exact/constructions.py": {"construction"},
     "data/altering.py": {"altering"},
@@ -38,7 +40,7 @@ IN_NO_PART = (
     *("networks/budget.py", "networks/builders/fitting.py", "data/own/", "data/generators.py"),
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
     # These only describe.
-    *("data/account.py", "data/profile.py", "store/inventory.py"),
+    *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
     *("study/", "planning/", "analysis/", "report/", "claims/", "cli/", "system/"),
 )
 

@@ -6,10 +6,12 @@ import pytest
 
 from parambudget.report.contents import Report
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.sections.findings import headline
+from parambudget.report.sections.interactions import across_conditions
+from parambudget.report.sections.learning import accuracy_by_seed
 from parambudget.report.sections.parameters import accuracy_against_budget, parameters_overview
 from parambudget.report.sections.table_one import results_caption, results_table
 from parambudget.report.sections.tuning import choices_table, learning_rate_sweep
+from tests.samples import opening
 
 
 def test_counts_are_shown_by_part_with_their_residual(study):
@@ -42,7 +44,7 @@ def test_counts_are_shown_by_part_with_their_residual(study):
 def test_unequal_compute_and_a_missed_budget_are_named(study):
     architectures = {"a": [1], "b": {"family": "cnn", "depth": 1, "budget": 900}}
     text = " ".join(
-        headline(ReportInputs.read(study({"a": [0.9], "b": [0.9]}, architectures=architectures)))
+        opening(ReportInputs.read(study({"a": [0.9], "b": [0.9]}, architectures=architectures)))
     )
     # Five channels: 14 × 14 places of 9 taps, and 4 × 4 places into 10 outputs.
     assert f"b takes {5 * (196 * 9 + 160) / 794:.1f} times the FLOPs of a." in text
@@ -52,7 +54,7 @@ def test_unequal_compute_and_a_missed_budget_are_named(study):
 @pytest.mark.parametrize(("width", "warned"), [(101, False), (102, True)])
 def test_counts_more_than_one_percent_apart_are_warned_of(study, width, warned):
     folder = study({"a": [0.9], "b": [0.9]}, architectures={"a": [100], "b": [width]})
-    assert ("size varies here" in " ".join(headline(ReportInputs.read(folder)))) == warned
+    assert ("size varies here" in " ".join(opening(ReportInputs.read(folder)))) == warned
 
 
 def test_accuracy_is_drawn_at_each_networks_real_count(study):
@@ -64,7 +66,7 @@ def test_accuracy_is_drawn_at_each_networks_real_count(study):
     )
     (parts,) = ReportInputs.read(folder).series_over("budget").values()
     line = accuracy_against_budget(parts).axes[0].lines[0]
-    assert line.get_xydata().tolist() == [[7960, 10], [15_910, 20]]
+    assert line.get_xydata().ravel() == pytest.approx([7960, 10, 15_910, 20])
 
 
 def test_equal_counts_do_not_hide_each_others_intervals(study):
@@ -105,7 +107,7 @@ def test_the_sweep_shows_each_choice_and_warns_of_an_edge(study):
         ["low", "the lowest that was tried", "0.001", "90.00", "0 of 6"],
         ["high", "the highest that was tried", "0.1", "95.00", "0 of 6"],
     ]
-    cautions = [text.split()[4] for text in headline(inputs) if "edge of the grid" in text]
+    cautions = [text.split()[4] for text in opening(inputs) if "edge of the grid" in text]
     assert cautions == ["low", "high"]
     _, means, chosen, _ = learning_rate_sweep(inputs).axes[2].lines
     assert (means.get_ydata().tolist(), chosen.get_xdata()[0]) == ([70, 80, 95], 2)
@@ -115,7 +117,7 @@ def test_the_sweep_shows_each_choice_and_warns_of_an_edge(study):
 def test_a_solved_layer_narrower_than_the_output_is_warned_of(study, budget, warned):
     architectures = {"solved": {"depth": 2, "budget": budget}, "chosen": [10, 2]}
     folder = study({"solved": [0.9], "chosen": [0.9]}, architectures=architectures)
-    cautions = [text for text in headline(ReportInputs.read(folder)) if "So narrow" in text]
+    cautions = [text for text in opening(ReportInputs.read(folder)) if "So narrow" in text]
     assert [("solved" in text, "chosen" in text) for text in cautions] == [(True, False)] * warned
 
 
@@ -128,3 +130,34 @@ def test_what_dropout_costs_the_running_accuracy_is_no_part_of_the_gap(study, va
         assert part.runs["gap"].tolist() == pytest.approx([gap / 100] * 2)
         assert cells["Training accuracy (%)"].startswith(f"{training}.00")
         assert ("without dropout" in results_caption(part)) == bool(vary)
+
+
+def test_networks_that_are_set_apart_keep_the_order_of_their_counts(study):
+    architectures = {"large": [11, 12], "middle": [11, 11], "small": [11, 10], "any": {"depth": 1}}
+    accuracies = dict.fromkeys(architectures, (0.8, 0.9))
+    folder = study(accuracies, architectures=architectures, vary={"budget": ["2k", "90k"]})
+    (parts,) = ReportInputs.read(folder).series_over("budget").values()
+    axes = accuracy_against_budget(parts).axes[0]
+    large, middle, small = (
+        line.get_transform().transform(line.get_xydata())[0, 0] for line in axes.lines[:3]
+    )
+    assert small + 3 < middle < large - 3
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "ends"), [((0.9, 1.0), (31.47, 100)), ((0, 0.1), (0, 68.53))]
+)
+def test_no_interval_of_an_accuracy_is_drawn_beyond_what_can_be(study, accuracies, ends):
+    folder = study(
+        {"a": accuracies}, architectures={"a": {"depth": 1}}, vary={"budget": ["8k", "9k"]}
+    )
+    inputs = ReportInputs.read(folder)
+    parts = inputs.by_condition()
+    figures = [
+        accuracy_by_seed(parts[0]),
+        across_conditions(inputs),
+        accuracy_against_budget(parts),
+    ]
+    for figure, axis in zip(figures, (0, 0, 1), strict=True):
+        (segment,) = figure.axes[0].collections[0].get_segments()
+        assert segment[:, axis] == pytest.approx(ends, abs=0.01)

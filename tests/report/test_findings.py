@@ -8,9 +8,8 @@ import scipy.stats
 
 from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.sections.findings import headline
 from parambudget.store.runs import Environment
-from tests.samples import ONE_CPU
+from tests.samples import ONE_CPU, opening
 
 DIVERGED = math.nan
 
@@ -32,7 +31,7 @@ DIVERGED = math.nan
     ],
 )
 def test_the_findings_follow_the_results(study, accuracies, sentence):
-    text = " ".join(headline(ReportInputs.read(study(accuracies))))
+    text = " ".join(opening(ReportInputs.read(study(accuracies))))
     assert sentence in text
     assert ("beats" in text) == ("beats" in sentence)
     assert "mix" not in text
@@ -40,9 +39,7 @@ def test_the_findings_follow_the_results(study, accuracies, sentence):
 
 def test_the_findings_say_when_runs_mix_devices_or_libraries(study):
     later = Environment("cuda (H100)", "2.15.0", None, "reference (torch 2.15.0)")
-    text = " ".join(
-        headline(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, later))))
-    )
+    text = " ".join(opening(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, later)))))
     assert "mix devices: cpu (test) and cuda (H100); and engines: " in text
     assert "engines: reference (torch 2.14.1) and reference (torch 2.15.0)." in text
 
@@ -50,7 +47,7 @@ def test_the_findings_say_when_runs_mix_devices_or_libraries(study):
 def test_two_engines_on_one_machine_are_no_reason_for_doubt(study):
     fast = replace(ONE_CPU[0], engine="fast (numpy 2)")
     assert "mix" not in " ".join(
-        headline(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, fast))))
+        opening(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, fast))))
     )
 
 
@@ -66,19 +63,19 @@ def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
         }
     )
     inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
-    assert headline(inputs)[-1].endswith(
+    assert opening(inputs)[-1].endswith(
         "lowest_variance). If the paper's SD divides by n, seed_sd is not reproduced."
     )
 
 
 def test_the_findings_say_when_two_names_are_one_network(study):
-    inputs = ReportInputs.read(study({"a": [0.9], "b": [0.8], "c": [0.9]}))
-    inputs.summary.loc[2, "widths"] = inputs.summary.loc[0, "widths"]
-    assert "a and c are one network, and share their runs." in headline(inputs)
+    twins = {"a": [4], "b": [5], "c": [4]}
+    folder = study(dict.fromkeys(twins, (0.9,)), architectures=twins)
+    assert "a and c are one network, and share their runs." in findings(folder)
 
 
 def findings(folder):
-    return " ".join(headline(ReportInputs.read(folder)))
+    return " ".join(opening(ReportInputs.read(folder)))
 
 
 @pytest.mark.parametrize(
@@ -186,14 +183,14 @@ def test_cautions_that_differ_in_their_figures_alone_are_given_once(study):
     folder = study(
         {"a": [0.9], "b": [0.8]}, architectures=shapes, vary={"budget": [8e3, 16e3, 32e3, 64e3]}
     )
-    (caution,) = (s for s in headline(ReportInputs.read(folder)) if "fewer parameters" in s)
-    assert caution.endswith("(with budget=8000; the figures differ under other conditions).")
+    (caution,) = (s for s in opening(ReportInputs.read(folder)) if "fewer parameters" in s)
+    assert caution.startswith("With budget=8000 (the figures differ under other conditions): ")
 
 
 def test_the_findings_caution_when_some_seeds_solve_a_task_and_others_fail(study):
     bell = 0.9 + 0.01 * scipy.stats.norm.ppf(np.arange(0.05, 1, 0.1))
     split = [0.5, 0.501, 0.499, 0.502, 0.498, 0.503, 0.999, 1.0, 0.998, 0.997]
-    text = " ".join(headline(ReportInputs.read(study({"bell": bell, "split": split}))))
+    text = " ".join(opening(ReportInputs.read(study({"bell": bell, "split": split}))))
     assert "the seeds of split are far from the normal spread" in text
 
 

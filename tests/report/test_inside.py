@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from parambudget.inside.representations import Representation, similarity_table
+from parambudget.report.cautions import all_cautions
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.sections import layers, similarity
 from parambudget.report.sections.layers import replay_sentence
@@ -73,7 +74,9 @@ def test_a_logarithmic_axis_keeps_to_one_notation(values, ticks):
 
 
 def test_a_replay_that_ended_elsewhere_is_not_passed_off_as_the_run(inputs):
-    assert replay_sentence(inputs).startswith("1 of 4 replays ended at other weights")
+    assert replay_sentence(inputs).startswith("3 of 4 replays ended at the stored weights")
+    (caution,) = (c for c in all_cautions(inputs) if c.kind == "inexact_replay")
+    assert caution.text.startswith("1 of 4 replays ended at other weights")
 
 
 def test_an_earlier_layer_never_stands_in_for_a_last_one_that_is_constant(inputs):

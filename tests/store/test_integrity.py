@@ -1,5 +1,6 @@
 import json
-import threading
+import subprocess
+import sys
 from dataclasses import fields
 
 import pytest
@@ -9,7 +10,7 @@ from parambudget.store.runs import CHECKPOINT, PREDICTIONS, RECORD, WEIGHTS, Run
 from parambudget.system.errors import InputError
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
-from tests.samples import make_spec, planned
+from tests.samples import CHECKOUT, make_spec, planned
 
 RUN = run_id(make_spec(epochs=1))
 
@@ -22,7 +23,7 @@ def store(tmp_path, small_data):
     return store
 
 
-@pytest.mark.parametrize("field", [field.name for field in fields(RunSpec) if field.name != "size"])
+@pytest.mark.parametrize("field", [field.name for field in fields(RunSpec) if field.compare])
 def test_every_setting_is_part_of_the_id(field):
     value = getattr(make_spec(), field)
     other = Model("cnn") if field == "model" else value + value or 1
@@ -71,13 +72,14 @@ def test_a_newer_format_is_not_called_damage(store):
 
 
 def test_a_second_writer_waits_for_the_first(tmp_path):
-    store, entered = RunStore(tmp_path), threading.Event()
-
-    def write():
-        with store.writing(RUN):
-            entered.set()
-
-    with store.writing(RUN):
-        threading.Thread(target=write).start()
-        assert not entered.wait(0.3)
-    assert entered.wait(30)
+    script = (
+        "import sys, pathlib; from parambudget.store.runs import RunStore\n"
+        f"with RunStore(pathlib.Path(sys.argv[1])).writing({RUN!r}): print('entered')"
+    )
+    with RunStore(tmp_path).writing(RUN):
+        command, folder = [sys.executable, "-u", "-c", script, tmp_path], CHECKOUT / "workflow"
+        second = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+        assert second.stdout.readline().startswith("Waiting for another process")
+        with pytest.raises(subprocess.TimeoutExpired):
+            second.wait(0.3)
+    assert second.communicate(timeout=30)[0] == "entered\n"

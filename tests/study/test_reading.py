@@ -247,3 +247,47 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
     study = read(text, vary={"init": "pytorch"}, analysis={"margins": {"test_accuracy": 0.02}})
     assert study.vary == Vary(init=["pytorch"])
     assert study.analysis.margins == Margins(gap=0.01, test_accuracy=0.02)
+
+
+@pytest.mark.parametrize(
+    "text", ["splits: 3", "training: {patience: 5}", "dataset: {path: a, sheet: 1}"]
+)
+def test_no_unrelated_key_is_suggested(read, text):
+    with pytest.raises(InputError, match=r"unknown key; remove it\. Those known here are"):
+        read(MINIMAL + text)
+
+
+def test_null_on_the_command_line_switches_a_setting_off(read):
+    text = f"{MINIMAL}tuning: {{learning_rate: [1, 2]}}\nvary: {{epochs: [1, 2]}}\ninside: units"
+    text += "\ntraining: {subset: 9}"
+    study = read(text, tuning="null", vary="~", inside="null", training={"subset": "null"})
+    assert study == read(MINIMAL)
+    assert read(MINIMAL, name="null").name == "null"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("training:\n\u00a0\u00a0epochs: 3", r"line 5: it has a no-break space \(U\+00A0\)"),
+        ("seeds:\u20033\nname: t", r"line 4: it has .* em space"),
+        ("see\u200bds: 3", "line 4: it has a zero width space"),
+        ("  a\u00a0b: [0] # \u200b", "architectures.a\u00a0b, item 1: is '0'"),
+        (
+            "vary: &loop\n  epochs: *loop",
+            "line 4: vary.epochs is an alias of a value that holds it",
+        ),
+        ("seeds: &loop [1, *loop]", "is an alias of a value that holds it"),
+        ("vary: &loop {<<: *loop}", "is an alias of a value that holds it"),
+        ("training: {<<: 3}", "`<<` takes an alias"),
+        ("[a]: 3", "a key is in brackets"),
+        ("seeds: " + "[" * 5000, "nests its values too deeply"),
+        (
+            "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)),
+            "over 100,000 values",
+        ),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_pasted_characters_and_odd_yaml_get_one_message(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(MINIMAL + text)

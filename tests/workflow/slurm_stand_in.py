@@ -37,6 +37,7 @@ def sbatch(arguments):
     parser.add_argument("script", type=Path)
     request = vars(parser.parse_args(arguments))
     request["script"] = request["script"].read_text()
+    request["conf"] = os.getenv("SLURM_CONF")
     if request["partition"] not in ("cpu", "gpu"):
         sys.exit("sbatch: error: invalid partition specified")
 

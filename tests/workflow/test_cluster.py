@@ -36,10 +36,12 @@ def test_training_and_its_replay_each_ask_for_a_gpu_and_give_a_local_runs_tables
     plan = make_plan(read_study([fresh.root / "study.yaml"], {}))
     (pack,) = cluster_packs(plan, list(plan.runs_by_id), 2000)
     cluster = Cluster(fresh, tmp_path / "slurm")
+    cluster.options["env"]["SLURM_JOB_ID"] = "99"  # as inside a batch job
     cluster.run("tables")
 
     for request, rule in zip(cluster.requests, ("train_on_gpu", "replay_on_gpu"), strict=True):
         assert asked_for(request) == {"partition": "gpu", "gpus": "1", "cpus_per_task": 1}
+        assert request["conf"] == str(cluster.home / "site.json")
         assert request["comment"].startswith(f"rule_{rule}")
         assert (request["mem"], request["minutes"]) == (pack.megabytes(1), pack.minutes(1))
     assert cluster.step(1) == {
@@ -173,3 +175,11 @@ def test_what_would_go_wrong_in_every_job_submits_none(fresh, tmp_path, argument
     refused = cluster.attempt("tables", *arguments)
     assert (refused.status, cluster.requests) == (1, [])
     assert message in refused.output
+
+
+def test_a_profile_of_ones_own_is_told_what_it_lacks(fresh, tmp_path):
+    cluster = Cluster(fresh, tmp_path / "slurm")
+    (fresh.root / "config/slurm/config.yaml").write_text("executor: slurm\njobs: 5\n")
+    refused = cluster.attempt("tables", "--config", "device=cuda")
+    assert (refused.status, cluster.requests) == (1, [])
+    assert "`cluster_runs: 2000` under `resources:` in your profile" in refused.output

@@ -41,7 +41,13 @@ def test_statistics_rebuild_the_tables_and_the_report(project):
     before = project.table("comparisons")["low"][0]
     project.edit("workflow/parambudget/analysis/statistics.py", "ALPHA = 0.05", "ALPHA = 0.01")
     jobs = project.attempt("--dry-run").jobs
-    assert set(jobs) == {"aggregate", "judge_claims", "require_exact_claims", "render_report"}
+    assert set(jobs) == {
+        "aggregate",
+        "judge_claims",
+        "require_exact_claims",
+        "collect_cautions",
+        "render_report",
+    }
     project.run("tables")
     assert project.table("comparisons")["low"][0] < before
 

@@ -2,8 +2,9 @@ import os
 import resource
 import shutil
 import signal
+from itertools import takewhile
 
-from tests.workflow.project import LONG, Outcome
+from tests.workflow.project import LONG, ONE_RUN, Outcome, outcome_of
 
 
 def test_a_run_that_is_killed_in_each_way_resumes_and_ends_bit_for_bit_the_same(fresh, undisturbed):
@@ -20,7 +21,6 @@ def test_a_run_that_is_killed_in_each_way_resumes_and_ends_bit_for_bit_the_same(
         assert "Traceback" not in last_words.output
         assert fresh.stored() == set()
         epochs += last_words.epochs["wide", 0]
-    assert fresh.attempt("--unlock").status == 0
 
     epochs += fresh.run("tables").epochs["wide", 0]
     assert epochs == sorted(set(epochs))
@@ -65,7 +65,12 @@ def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, 
     assert project.figures() == finished.figures()
 
     project.write_study(name="sharing")
-    assert set(project.jobs_due("tables")) == {"aggregate", "judge_claims", "require_exact_claims"}
+    assert set(project.jobs_due("tables")) == {
+        "aggregate",
+        "judge_claims",
+        "require_exact_claims",
+        "collect_cautions",
+    }
 
 
 def test_a_table_that_was_cut_short_is_rebuilt(project, finished):
@@ -85,3 +90,33 @@ def test_a_failed_report_logs_its_cell_and_leaves_the_tables(project, finished):
     assert "ZeroDivisionError" in log
     assert project.figures() == finished.figures()
     assert not (project.folder / "report.html").exists()
+
+
+def test_two_studies_share_their_data_and_runs_at_once_and_a_third_command_is_refused(fresh):
+    fresh.write_study(**ONE_RUN)
+    with fresh.start("tables") as first, fresh.start("tables", "--config", "name=other") as second:
+        start = "".join(takewhile(lambda line: "Planning the study" not in line, first.stdout))
+        os.killpg(first.pid, signal.SIGSTOP)
+        refused = fresh.attempt("tables")
+        os.killpg(first.pid, signal.SIGCONT)
+        outcomes = [outcome_of(first), outcome_of(second)]
+    assert "another command is running the study 'trial'" in refused.output
+    assert [outcome.status for outcome in outcomes] == [0, 0], (start, outcomes)
+    output = "".join(outcome.output for outcome in outcomes)
+    assert (output.count("Prepared 3,000 training"), output.count("epoch 3/3")) == (1, 1)
+    assert fresh.figures("other") == fresh.figures()
+
+
+def test_a_model_that_ends_its_job_with_status_0_leaves_no_run_that_counts(fresh):
+    (fresh.root / "mine.py").write_text(
+        "import os\nfrom torch import nn\n"
+        "class Net(nn.Sequential):\n"
+        "    def forward(self, x):\n"
+        "        return super().forward(x) if len(x) != 64 else os._exit(0)\n"
+        "def build(width):\n"
+        "    return Net(nn.Flatten(), nn.Linear(784, width), nn.Linear(width, 10))\n"
+    )
+    fresh.write_study(architectures={"mine": {"family": "mine:build", "budget": 3000}}, seeds=1)
+    failed = fresh.attempt("tables")
+    assert (failed.status, "ended before its runs were stored" in failed.output) == (1, True)
+    assert fresh.jobs_due("tables")["train"] == 1

@@ -21,6 +21,8 @@ def call(tmp_path):
         env = {
             "PATH": os.pathsep.join(map(str, (ADAPTER, tmp_path, os.environ["PATH"]))),
             "PARAMBUDGET_SUBMITTED": str(tmp_path / "submitted"),
+            "SQUEUE_USERS": "somebody",
+            "SINFO_PARTITION": "other",
         }
         return subprocess.run(
             [ADAPTER / name, *arguments], env=env, capture_output=True, text=True, check=True
@@ -68,3 +70,13 @@ def test_the_plugins_guess_at_an_account_finds_none_without_an_error(call):
     guess = ["-nu", "me", "-o", "Account%256", "|", "tail", "-1"]
     answer = call("sacct", *guess, sacct="echo \"invalid option -- '1'\" >&2; exit 1")
     assert (answer.stdout, answer.stderr) == ("", "")
+
+
+def test_a_users_own_filters_hide_no_job_and_no_partition(call):
+    answer = call(
+        *("squeue", "--name", "id"),
+        squeue='[ "$SQUEUE_USERS" ] || echo "7|PENDING|brief|PartitionTimeLimit"',
+        sinfo='[ "$SINFO_PARTITION" ] || echo 2:00',
+        scontrol='echo "$@"',
+    )
+    assert (states(answer)["7"], answer.stderr) == ("PENDING", "update job=7 TimeLimit=2:00\n")

@@ -1,5 +1,6 @@
 """That Snakemake follows an edit. tests/planning/test_reruns.py has what each edit trains."""
 
+import json
 import shutil
 
 from parambudget.data import idx
@@ -37,7 +38,7 @@ def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, f
 def test_a_new_name_reaches_the_report_and_one_other_pixel_every_run(project):
     project.write_study(architectures={"tower": [12, 12], "wide": [16]})
     jobs = project.jobs_due("results/trial/report.html")
-    assert set(jobs) == {"plan", "aggregate", "judge_claims", "render_report"}
+    assert set(jobs) == {"plan", "aggregate", "judge_claims", "collect_cautions", "render_report"}
 
     project.write_study()
     with (project.root / "my data" / idx.TRAIN_IMAGES).open("r+b") as file:
@@ -45,3 +46,18 @@ def test_a_new_name_reaches_the_report_and_one_other_pixel_every_run(project):
         file.write(b"\x07")
     jobs = project.jobs_due()
     assert (jobs["prepare_data"], jobs["describe_data"], jobs["train"]) == (1, 1, 4)
+
+
+def test_the_tables_bring_the_account_of_the_data_and_end_with_the_cautions(project):
+    (project.folder / "data.json").write_text("{}")
+    project.write_study(tuning={"learning_rate": [0.1, 1]})
+    outcome = project.run("tables", "--config", "tuning=null")
+    assert "train" not in outcome.jobs
+    assert json.loads((project.folder / "data.json").read_text())["linear"]["score"] > 0.8
+    assert "\nCautions:\n! deep has 23.8% fewer parameters than wide" in outcome.output
+
+
+def test_deleting_all_output_spares_the_study_that_is_being_run(project):
+    project.run("--delete-all-output", study="results/trial/config.yaml")
+    assert (project.folder / "config.yaml").exists()
+    assert not (project.folder / "report.html").exists()

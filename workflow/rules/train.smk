@@ -41,6 +41,8 @@ rule train:
             "{input.plan:q} {wildcards.place} {wildcards.first} {wildcards.last} {params.device} "
             "{output:q}",
         )
+        + " && (test -e {output:q} || ! echo 'Error: the job ended before its runs were stored."
+        " If your model exits Python, mend that.' | tee -a {log:q})"
 
 
 # The same, under a name of its own, so that a profile can give it a GPU and another partition.

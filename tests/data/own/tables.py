@@ -33,3 +33,15 @@ def identity(reading):
 
 def columns(reading):
     return {column.name: column for column in reading.account.columns}
+
+
+def cautions(reading):
+    return {caution.kind: caution for caution in reading.account.cautions}
+
+
+def planks(rows=300, seed=0):
+    """A regression with nothing wrong."""
+    random = np.random.default_rng(seed)
+    sizes = random.normal(10, 2, (rows, 3)).round(2)
+    table = pd.DataFrame(sizes, columns=["length", "width", "depth"])
+    return table.assign(kind=(table.length * table.width / 10 + random.normal(0, 1, rows)).round(2))

@@ -7,7 +7,7 @@ from torchvision.datasets import ImageFolder
 from torchvision.transforms import ToTensor
 
 from parambudget.system.errors import InputError
-from tests.data.own.tables import arrays, fruit
+from tests.data.own.tables import arrays, cautions, fruit, identity
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 4, 5, 3), np.uint8)
 LABELS = np.arange(20) % 2
@@ -36,7 +36,8 @@ def test_a_one_hot_target_is_classes_however_many(read):
 @pytest.mark.parametrize(
     ("stored", "message"),
     [
-        ({"images": PIXELS, "labels": LABELS}, "holds images, labels. Save x_train"),
+        ({"arr_0": PIXELS, "arr_1": LABELS}, "holds arr_0, arr_1. Save x_train"),
+        ({"x_train": PIXELS, "y_train": LABELS, "x_test": PIXELS}, "has x_test but no y_test"),
         ({"x": PIXELS, "y": LABELS[1:]}, "one target for each"),
         ({"x": PIXELS, "y": LABELS.astype(object)}, "Python objects, which are never loaded"),
         (
@@ -84,4 +85,96 @@ def test_images_of_different_sizes_need_one_size(read):
     assert read(path="pets", image_size=2).data.description.inputs == 4
     Path("pets/cat/0.png").write_text("cut short")
     with pytest.raises(InputError, match=r"0\.png cannot be read as an image"):
+        read(path="pets")
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [("{}_images", "{}_labels"), ("{}_x", "{}_y"), ("X{}", "Y{}"), ("data_{}", "target_{}")],
+)
+def test_other_names_for_the_arrays_give_what_kerass_give(read, x, y):
+    def save(x, y):
+        parts = {"train": slice(12), "val": slice(12, 15), "test": slice(15, None)}
+        pairs = (
+            {x.format(p): PIXELS[rows], y.format(p): LABELS[rows, None]}
+            for p, rows in parts.items()
+        )
+        np.savez("a.npz", **{name: array for pair in pairs for name, array in pair.items()})
+        return read(path="a.npz")
+
+    assert identity(save(x, y)) == identity(save("x_{}", "y_{}"))
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("training_set", "test_set"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("archive/pets/Train Data", "archive/pets/ValidationData"),
+        ("train", "test_images"),
+    ],
+)
+def test_the_parts_are_found_under_other_names_and_inside_wrappers(read, train, test):
+    for root, folders in {"plain": ("train", "test"), "other": (train, test)}.items():
+        for folder, pixels in zip(folders, (PIXELS[:14], PIXELS[14:]), strict=True):
+            save_images(Path(root, folder), pixels)
+    reading = read(path="other")
+    assert (identity(reading), cautions(reading)) == (identity(read(path="plain")), {})
+
+
+def test_a_doubled_folder_and_a_class_called_train_are_classes(read):
+    save_images("pets/pets", PIXELS)
+    assert identity(read(path="pets")) == identity(read(path="pets/pets"))
+    Path("pets/pets/cat").rename("pets/pets/train")
+    assert read(path="pets").data.description.classes == ("dog é", "train")
+
+
+@pytest.mark.parametrize("test", ["test", "test/unknown"])
+def test_a_test_folder_without_classes_gives_way_to_a_split_or_to_val(read, test):
+    save_images("pets/train", PIXELS)
+    Path("pets", test).mkdir(parents=True)
+    Image.fromarray(PIXELS[0]).save(Path("pets", test, "0.png"))
+    reading = read(path="pets")
+    assert identity(reading) == identity(read(path="pets/train"))
+    assert cautions(reading)["unlabelled_test"].about == "pets/test"
+    with pytest.raises(InputError, match="Leave `test` out"):
+        read(path="pets/train", test="pets/test")
+    save_images("pets/val", PIXELS[:3])
+    assert read(path="pets").data.description.test_examples == 3
+
+
+def test_folders_that_are_no_classes_are_never_taken_for_them_in_silence(read):
+    for part in ("2019", "2020"):
+        save_images(f"pets/{part}", PIXELS)
+    assert "“cat”, “dog é”" in cautions(read(path="pets"))["nested_folders"].text
+    save_images("bare", PIXELS)
+    Path("bare/cat").rename("bare/train")
+    Path("bare/dog é").rename("bare/test")
+    with pytest.raises(InputError, match="name parts and no classes"):
+        read(path="bare")
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("{}_mask.png", "“mask”"),
+        ("flipped-{}.png", "“flipped”"),
+        ("{} - Copy.png", "“copy”"),
+        ("{}.bmp", "share their name"),
+    ],
+)
+def test_masks_and_copies_beside_their_images_are_named(read, name, pattern):
+    save_images("pets", PIXELS)
+    assert cautions(read(path="pets")) == {}
+    for path in list(Path("pets").glob("*/*")):
+        Image.fromarray(PIXELS[0]).save(path.with_name(name.format(path.stem)))
+    assert pattern in cautions(read(path="pets"))["derived_images"].text
+
+
+def test_all_broken_images_are_named_at_once(read):
+    save_images("pets", PIXELS)
+    whole = Path("pets/cat/0.png").read_bytes()
+    for name, content in {"cat/a.jpg": b"", "cat/b.png": whole[:60], "dog é/c.jpg": b"<p>"}.items():
+        Path("pets", name).write_bytes(content)
+    with pytest.raises(InputError, match=r"3 files cannot .*cat/a\.jpg, .*b\.png, .*c\.jpg"):
         read(path="pets")

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from parambudget.data.profile import profile_of
 from parambudget.system import machine
 from parambudget.system.errors import InputError
-from tests.data.own.tables import ROWS, arrays, columns, fruit
+from tests.data.own.tables import ROWS, arrays, cautions, columns, fruit
 
 
 def rows_of(reading, part):
@@ -109,13 +109,13 @@ def test_labels_that_are_spelled_nearly_alike_are_named(read):
     table = fruit()
     table.loc[0, ["kind", "colour"]] = "Apple", "yellow."
     reading = read(table)
-    assert reading.account.cautions[0].startswith("The classes “Apple” and “apple” are spelled")
+    assert "“Apple” and “apple” are spelled" in cautions(reading)["similar_labels"].text
     assert columns(reading)["colour"].note.startswith("“yellow” and “yellow.” are spelled")
 
 
 def test_a_test_file_that_shares_no_class_is_refused(read):
-    fruit().assign(kind=fruit()["kind"] + ".").to_csv("test.csv")
-    with pytest.raises(InputError, match=r"“apple\.” in the test part and “apple” in the training"):
+    fruit().assign(kind=fruit()["kind"] + "s").to_csv("test.csv")
+    with pytest.raises(InputError, match=r"“apples” in the test part and “apple” in the training"):
         read(fruit(), test="test.csv")
 
 
@@ -145,8 +145,8 @@ def test_data_that_memory_cannot_hold_is_refused(read, monkeypatch):
 def test_a_test_file_that_is_not_later_is_named(read):
     table = fruit().assign(day=np.arange(ROWS) * 2)
     table[[n in (0, 40, 59) for n in range(ROWS)]].to_csv("test.csv", index=False)
-    cautions = read(table.drop([0, 40, 59]), test="test.csv", time="day").account.cautions
-    assert "By day, 2 test rows are earlier than the last training row." in cautions
+    found = cautions(read(table.drop([0, 40, 59]), test="test.csv", time="day"))
+    assert found["overlapping_parts"].text.startswith("By “day”, 2 test rows are earlier than")
 
 
 def test_version_numbers_as_classes_keep_their_zeros(read):

@@ -98,8 +98,8 @@ def test_whatever_is_left_out_is_named_with_its_reason(read):
     assert read(f"Fruit\n{table.to_csv()}").account.all_left_out() == [
         "1 row of my data.csv (line 1): above the table.",
         "2 rows of my data.csv (lines 5, 8): the target is missing (empty).",
-        "The column `column_1`: a saved index.",
-        "The column `site`: constant in the training part.",
+        "The column “column_1”: a saved index.",
+        "The column “site”: constant in the training part.",
     ]
 
 

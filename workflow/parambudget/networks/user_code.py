@@ -52,6 +52,7 @@ def importing(model: Model, folder: Path = Path()) -> Iterator[None]:
     place, finder = str(folder.absolute()), _Finder(model)
     sys.path.insert(0, place)
     sys.meta_path.insert(0, finder)
+    importlib.invalidate_caches()  # or a relative entry of the path stays where it was first used
     try:
         with chdir(place):
             yield
@@ -81,8 +82,6 @@ def import_same_code(model: Model) -> bool:
         for name in held:  # a notebook may hold an older version
             if is_users(_file_of(sys.modules[name])):
                 del sys.modules[name]
-    # A relative entry of the path is otherwise looked for where it was first used.
-    importlib.invalidate_caches()
     importlib.import_module(model.family.partition(":")[0])
     for name, _ in model.sources:
         with suppress(ModuleNotFoundError):

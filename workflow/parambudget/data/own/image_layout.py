@@ -133,9 +133,10 @@ def caution_on_derived_images(files: Sequence[str], folder: Path, account: Accou
     derived: dict[str, list[str]] = {}
     for file, (parent, stem) in zip(files, places, strict=True):
         for word in dict.fromkeys(_words(stem)):
-            without = _plain(re.sub(rf"(?i){word}([\W_]\d+$)?", " ", stem))
-            is_mask = word in _MASK_WORDS and with_word[parent, word] < sizes[parent]
-            if is_mask or (with_word[parent, word] < sizes[parent] and (parent, without) in names):
+            # Further masks of one image are numbered.
+            bases = (_plain(re.sub(f"(?i){word}{end}", " ", stem)) for end in ("", r"[\W_]\d+$"))
+            is_added = any((parent, base) in names for base in bases if base != _plain(stem))
+            if with_word[parent, word] < sizes[parent] and (is_added or word in _MASK_WORDS):
                 derived.setdefault(f"have “{word}” added to their name", []).append(file)
         if counts[parent, stem] > 1:
             derived.setdefault("share their name with another", []).append(file)

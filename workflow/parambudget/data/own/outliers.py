@@ -7,7 +7,7 @@ import numpy as np
 from parambudget.data.own.cells import Numbers
 from parambudget.data.splitting import Mask
 
-_NINES = re.compile(r"-?(99+[678]?(\.9+)?|888+|777+)|-9+\.9+")  # as in -999, 997 and 999.9
+_NINES = re.compile(r"-?(9+[6789](\.9+)?|888+|777+)|-9\.9+")  # as in -999, 98 and 999.9
 _MOST_CODES = 3  # at each end of a column
 _FEWEST_REPEATS = 3
 _FEWEST_ZEROS = 5
