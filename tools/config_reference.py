@@ -17,8 +17,8 @@ from parambudget.study.values import Section
 _INTRODUCTION = """<!-- Written by `make docs` from workflow/parambudget/study/. -->
 # Every key of a study
 
-[Writing a study](studies.md) shows them at work. An unknown key is refused, with the nearest known
-one. A list of one needs no brackets. Write a share as a fraction (`0.0015`) or with its sign
+[Writing a study](studies.md) shows them at work. An unknown key is refused, with any known one that
+is near. A list of one needs no brackets. Write a share as a fraction (`0.0015`) or with its sign
 (`0.15%`). A budget or a number of examples may be written as `100k` or `1e5`."""
 
 _ARCHITECTURE = "Under a name in `architectures`"

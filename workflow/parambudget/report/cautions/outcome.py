@@ -78,11 +78,10 @@ def _near_trivial(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cauti
 def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
     metric, (name, best) = inputs.task.test, _best(inputs, summary)
     linear = inputs.profile.linear if inputs.profile else None
-    if (
-        linear
-        and linear.score is not None
-        and (linear.score - best) * (1 if metric.higher_is_better else -1) > 0
-    ):
+    if not linear or linear.score is None:
+        return
+    lead = linear.score - best if metric.higher_is_better else best - linear.score
+    if lead > inputs.equivalence_margin(metric):
         yield about(
             "below_linear",
             list(summary.index),
