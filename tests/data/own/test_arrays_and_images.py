@@ -38,6 +38,7 @@ def test_a_one_hot_target_is_classes_however_many(read):
     [
         ({"arr_0": PIXELS, "arr_1": LABELS}, "holds arr_0, arr_1. Save x_train"),
         ({"x_train": PIXELS, "y_train": LABELS, "x_test": PIXELS}, "has x_test but no y_test"),
+        ({"train_a": PIXELS, "test_x": PIXELS, "test_y": LABELS}, "Save x_train"),
         ({"x": PIXELS, "y": LABELS[1:]}, "one target for each"),
         ({"x": PIXELS, "y": LABELS.astype(object)}, "Python objects, which are never loaded"),
         (
@@ -147,6 +148,9 @@ def test_folders_that_are_no_classes_are_never_taken_for_them_in_silence(read):
     for part in ("2019", "2020"):
         save_images(f"pets/{part}", PIXELS)
     assert "“cat”, “dog é”" in cautions(read(path="pets"))["nested_folders"].text
+    save_images("scans", PIXELS)
+    Path("scans/cat/masks").mkdir()
+    assert "“masks”" in cautions(read(path="scans"))["nested_folders"].text
     save_images("bare", PIXELS)
     Path("bare/cat").rename("bare/train")
     Path("bare/dog é").rename("bare/test")

@@ -161,3 +161,14 @@ def test_pixels_without_their_shape_or_with_a_wrong_one_are_named(read):
     Path("my data.csv").write_text(pixel_table().to_csv(index=False).replace("\n0,", "\n,", 1))
     with pytest.raises(InputError, match=r"line 2, column `pixel0`: .* is missing"):
         read(shape=[4, 6])
+
+
+def test_arff_may_have_remarks_after_a_row_and_spaces_between_its_values(read):
+    header = "@relation r\n@attribute x real\n@attribute kind {p, '5 %'}\n@data\n"
+    reading = read(header + "1, p % checked\n2 '5 %'\n3\t,p\n" * 9, path="r.arff", target="kind")
+    assert identity(reading) == identity(read("x,kind\n" + "1,p\n2,5 %\n3,p\n" * 9))
+
+
+def test_codes_that_repeat_are_left_out_too(read):
+    codes = [f"{'C' * (n % 9 == 0)}{536365 + n}" for n in sorted([*range(60)] * 5)]
+    assert arrays(read(planks().assign(invoice=codes))) == arrays(read(planks()))

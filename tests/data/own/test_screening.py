@@ -158,3 +158,43 @@ def test_categories_that_only_the_test_file_has_are_named(read):
     planks(80, 1).assign(wood="pine").to_csv("test.csv", index=False)
     table = planks().assign(wood=np.resize(["oak", "ash"], 300))
     assert "“pine”" in cautions(read(table, test="test.csv"))["unknown_categories"].text
+
+
+def test_subjects_are_found_in_a_table_that_is_only_sampled(read):
+    assert cautions(read(visits(42, 1500)))["repeated_subjects"].about == "who"
+
+
+def test_the_patient_is_named_before_their_sessions_even_if_those_are_the_group(read):
+    table = visits().rename(columns={"who": "patient_id"}).assign(session_id=np.arange(450) // 5)
+    for settings in ({}, {"group": "session_id"}):
+        assert cautions(read(table, **settings))["repeated_subjects"].about == "patient_id"
+
+
+@pytest.mark.parametrize(
+    ("values", "code", "count"),
+    [
+        (np.arange(300) / 7, -200, 270),
+        (np.arange(300) / 7, 65535, 20),
+        (np.arange(300) / 7, -999.25, 20),
+        (18 + np.arange(300) % 63, 99, 20),
+        (1 + np.arange(300) % 5, 9, 20),
+        (np.resize([36, 60], 300), 96, 0),
+        (np.resize([4.99, 9.99, 19.99], 300), 99.99, 0),
+    ],
+)
+def test_other_codes_are_told_from_loan_terms_and_prices(read, values, code, count):
+    table = planks().assign(x=np.where(np.arange(300) < (count or 40), code, values))
+    found = cautions(read(table)).get("coded_missing")
+    assert f"({count} in “x”)" in found.text if count else not found
+
+
+def test_a_leak_is_found_despite_gaps_zeros_few_values_or_a_rare_class(read):
+    table = planks().assign(a=RANDOM(5).integers(0, 8, 300), b=RANDOM(6).integers(0, 8, 300))
+    gaps = {name: table[name].mask(table.index % 14 == n) for n, name in enumerate("ab")}
+    for changes, names in [
+        ({"kind": table.a + table.b}, "a, b"),
+        ({"kind": table.a + table.b / 3, **gaps}, "a, b"),
+        ({"kind": table.a * table.width}, "width, a"),
+        ({"kind": table.index < 12, "a": (table.index < 12) * 1}, "a"),
+    ]:
+        assert cautions(read(table.assign(**changes)))["leaking_columns"].about == names

@@ -20,6 +20,8 @@ _MOST_STRAY_LINES = 10  # above @relation, such as a comment's that lost its %
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|[,\t])\s*((?:\d+ +)?(?:{_QUOTED})|[^,\t]*)")
+_WORD = re.compile(rf"{_QUOTED}|[^,\s]+")
+_UP_TO_A_REMARK = re.compile(rf"(?:{_QUOTED}|(?<!\s)%|[^%])*")
 
 
 def is_arff(file: TextFile) -> bool:
@@ -62,18 +64,23 @@ def read_arff(file: TextFile) -> Sheet:
 
 def _statements(file: TextFile) -> Iterator[tuple[int, str]]:
     lines = enumerate(map(str.strip, file.lines()), start=1)
-    return ((line, text) for line, text in lines if text and not text.startswith("%"))
+    for line, text in lines:
+        if text and not text.startswith("%"):
+            found = _UP_TO_A_REMARK.match(text) if "%" in text else None
+            yield line, found[0].rstrip() if found else text
 
 
 def _row(line: int, text: str, defaults: list[str], path: Path) -> Record:
     if not text.startswith("{"):
         cells = list(map(_unquoted, _CELL.findall(text)))
-        if len(cells) < len(defaults) or any(cells[len(defaults) :]):
+        if len(cells) != len(defaults):  # spaces may separate values too
+            cells = list(map(_unquoted, _WORD.findall(text)))
+        if len(cells) != len(defaults):
             raise InputError(
                 f"{path}, line {line}: it has {len(cells):,} values, and the header declares "
-                f"{len(defaults):,} attributes. Mend the line; a row cannot have a weight."
+                f"{len(defaults):,} attributes. Mend the line."
             )
-        return line, cells[: len(defaults)]
+        return line, cells
     cells = defaults.copy()
     for entry in filter(str.strip, _CELL.findall(text[1:].removesuffix("}"))):
         position, _, value = entry.strip().partition(" ")

@@ -73,6 +73,8 @@ def feature_of(table: SourceTable, column: Column, train: Mask, kind: Kind | Non
     is_declared = name in table.nominal
     has_words = is_declared and column.is_text.any()
     if kind == "numeric" or (not kind and not has_words and _holds_numbers(column)):
+        if not kind and _repeats_codes(column):
+            return left_out(name, "an id, in codes of digits and letters; `categorical` keeps it")
         numbers = table.numbers(column, "list the column under `categorical` or `ignore`")
         note = "declared as categories; `categorical` takes it so" if is_declared else ""
         return number_feature(name, numbers, train, f"in {column.unit}" if column.unit else note)
@@ -121,12 +123,24 @@ def _holds_codes(column: Column, numbers: Numbers) -> bool:
     """Whether a column holds codes, such as 113803 beside PC 17599, and no measurements."""
     texts = column.texts()
     words = [text for text in set(texts[column.is_text]) if any(map(str.isalpha, text))]
-    # One or two may be slips of the hand in a measurement.
-    are_codes = sum(map(is_code, words)) > max(2, len(words) / 2)
+    are_codes = _are_codes(words)
     are_words = len(words) > _FEW and not are_quantities(texts[~column.missing].tolist())
     if _has_fractions(numbers):  # a few, as in a model 4.1, are outnumbered by the codes
         return are_codes and len(words) > len(numbers) and _is_free_text(texts[~column.missing])
     return (are_codes or are_words) and _is_free_text(texts[~column.missing])
+
+
+def _repeats_codes(column: Column) -> bool:
+    """Whether a column holds many codes that each stand in several rows, as invoices' do."""
+    if not column.is_text.any() or _has_fractions(column.numbers):
+        return False
+    texts = column.texts()
+    return len(set(texts)) > 2 * _FEW and _are_codes(list(set(texts[column.is_text])))
+
+
+def _are_codes(words: list[str]) -> bool:
+    """One or two may be slips of the hand in a measurement."""
+    return sum(map(is_code, words)) > max(2, len(words) / 2)
 
 
 def _has_fractions(numbers: Numbers) -> bool:

@@ -15,6 +15,7 @@ from parambudget.system.files import is_hidden
 _TRAINING_WORDS = ("train", "training")
 _TEST_WORDS = ("test", "testing", "val", "valid", "validation", "eval", "dev")  # the first there
 _MASK_WORDS = {"mask", "masks", "seg", "segmentation", "gt", "annotation", "label"}
+_MASK_FOLDERS = {"masks", "segmentations", "gt", "ground_truth", "annotations"}
 _MANY_DERIVED = 0.05  # of the images
 
 
@@ -64,7 +65,8 @@ def _parts_in(root: Path) -> list[Path]:
         return training + [
             f for f in tests if f.name.lower() in _TEST_WORDS[:5] or "test" in f.name.lower()
         ]
-    return [*training, *tests] if training and tests else []
+    is_sure = training and (tests or {*_part_words(training[0].name)} <= {*_TRAINING_WORDS, ""})
+    return [*training, *tests] if is_sure else []
 
 
 def _part_words(name: str) -> list[str]:
@@ -98,7 +100,7 @@ def _share_a_class(*folders: Path) -> bool:
 
 
 def _check_classes(folder: Path, account: Account) -> None:
-    inside = {each.name: {f.name for f in subfolders(each)} for each in subfolders(folder)}
+    inside = {c.name: {f.name for f in subfolders(_unwrapped(c))} for c in subfolders(folder)}
     words = [set(_part_words(name)) for name in inside]
     are_parts = len(words) > 1 and all(own & {*_TRAINING_WORDS, *_TEST_WORDS} for own in words)
     if are_parts and any(own & {*_TEST_WORDS} for own in words):
@@ -107,20 +109,21 @@ def _check_classes(folder: Path, account: Account) -> None:
             "images of each into a folder for each class."
         )
     counts = Counter(name for own in inside.values() for name in own)
-    shared = [name for name, count in counts.items() if count == len(inside) > 1]
+    shared = sorted(name for name, count in counts.items() if count == len(inside) > 1)
     copies = [name for name, own in inside.items() if len(own & inside.keys() - {name}) > 1]
-    if len(shared) > 1 or copies:
-        evidence = (
-            f"“{copies[0]}” holds folders that are named like the other classes"
-            if copies
-            else f"each holds the folders {quoted(sorted(shared))}, which are all mixed into it"
-        )
+    masks = [name for name in (*counts, *inside) if name.lower() in _MASK_FOLDERS]
+    evidence = (
+        (masks and f"a folder called “{masks[0]}” is among them, or mixed into them")
+        or (copies and f"“{copies[0]}” holds folders that are named like the other classes")
+        or (len(shared) > 1 and f"each holds the folders {quoted(shared)}, which are mixed into it")
+    )
+    if evidence:
         account.caution(
             "nested_folders",
             folder,
-            f"The classes of {folder} are {quoted(inside)}, but {evidence}. If those are the real "
-            "classes, the parts or masks, rearrange them, or let `path` and `test` name the "
-            "folders that hold the classes.",
+            f"The classes of {folder} are {quoted(inside)}, but {evidence}. If that is not "
+            "meant, rearrange the folders, or let `path` and `test` name those that hold the "
+            "classes.",
         )
 
 

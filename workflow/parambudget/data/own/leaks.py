@@ -1,7 +1,7 @@
 """How a table can give its target away: by a formula of its columns, or by repeated subjects."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc
 
 from parambudget.data.own.cells import Numbers
+from parambudget.data.splitting import Mask
 from parambudget.data.splitting import Numbers as Codes
 
 _FEWEST_ROWS = 30
@@ -18,21 +19,26 @@ _MOST_IN_A_FORMULA = 200
 _EXACT_ROWS = 0.9  # the rest may hold mistakes
 _EXACT_ERROR = 0.01  # of the target's spread, which leaves room for rounding
 _REFITS = 4
+_MOST_TRIED = 8
+_FEWEST_TO_TELL = 10  # rows outside the commonest class
 _UNEXPLAINED = 0.02  # of the errors of always guessing the commonest class
 _ROWS_IN_A_CATEGORY = 5  # on average; with fewer, a category has one class by chance
 
 _SUBJECTS = (
-    "id|uid|uuid|guid|pid|sid|patient|subject|subj|participant|person|individual|respondent|user"
-    "|customer|client|account|member|employee|student|pupil|child|household|family|speaker|writer"
-    "|author|player|driver|animal|mouse|rat|donor|specimen|session|device|machine|engine|unit"
+    "patient|pat|subject|subj|usubj|participant|person|individual|respondent|user|customer|client"
+    "|account|member|employee|student|pupil|child|household|family|speaker|writer|author|player"
+    "|driver|animal|mouse|rat|donor|specimen|session|device|machine|engine|unit"
 )
 _SUBJECT_NAME = re.compile(
-    rf"(?i:({_SUBJECTS})[\W_]?(id|no|nr|nbr|num|number|name|code)?\W?|.*[\W_]id)|.*[a-z]I[Dd]"
+    rf"(?i)({_SUBJECTS})[\W_]?(id|identifier|key|no|nr|nbr|num|number|name|code)?\W?"
+    "|id|uid|uuid|guid|pid|sid|mrn|name"
 )
-_FEWEST_SUBJECTS = 8
+_ID_NAME = re.compile(r"(?i:.*[\W_]id)|.*[a-z]I[Dd]")  # of a subject, or of a mere category
+_CALENDAR = re.compile("(?i)year|month|mnth|week|day|date|hour")
+_FEWEST_SUBJECTS, _MANY_SUBJECTS = 8, 25
 _MOST_COMPARED = 50  # of the other columns
 # Intraclass correlations.
-_SOMEWHAT_ALIKE, _ALIKE, _FIXED = 0.1, 0.5, 0.9
+_SOMEWHAT_ALIKE, _ALIKE, _FIXED, _SAME = 0.1, 0.5, 0.9, 0.95
 _CHANCE = 1e-4
 
 
@@ -48,13 +54,17 @@ class Sampled:
 def formula_for(target: Numbers, inputs: Mapping[str, Sampled]) -> tuple[str, list[str]] | None:
     """The kind of exact formula that gives a numeric target, and the columns that it needs."""
     numeric = {name: c.numbers for name, c in inputs.items() if c.numbers is not None}
-    if names := _summands(target, numeric):
-        return "a weighted sum" if len(names) > 1 else "a linear function", names
+    complete = np.asarray(~np.isnan([target, *numeric.values()]).any(axis=0))
+    for rows in (complete | True, *[complete] * (not complete.all())):
+        if names := _summands(target, numeric, rows):
+            return "a weighted sum" if len(names) > 1 else "a linear function", names
     for name, values in numeric.items():
         if _rises_with(target, values) or _rises_with(-target, values):
             return "a rising or falling function", [name]
-    positive = {name: np.log(values) for name, values in numeric.items() if not (values <= 0).any()}
-    names = _summands(np.log(target), positive) if target.min() > 0 else []
+    if (rows := target > 0).mean() < 0.5:
+        return None
+    logs = {name: np.log(v[rows]) for name, v in numeric.items() if not (v[rows] <= 0).any()}
+    names = _summands(np.log(target[rows]), logs, rows[rows])
     return ("a product or ratio", names) if names else None
 
 
@@ -65,20 +75,24 @@ def _rises_with(target: Numbers, values: Numbers) -> bool:
     return bool(known.mean() >= _EXACT_ROWS and levels >= _FEWEST_ROWS and (steps >= 0).all())
 
 
-def _summands(target: Numbers, numeric: Mapping[str, Numbers]) -> list[str]:
-    """The fewest columns whose weighted sum is the target, in nearly all rows. Often none."""
-    names = [name for name, values in numeric.items() if np.nanstd(values) > 0]
-    most = min(_MOST_IN_A_FORMULA, len(target) // 3)
-    if len(target) < _FEWEST_ROWS or not names:
+def _summands(target: Numbers, numeric: Mapping[str, Numbers], rows: Mask) -> list[str]:
+    """The fewest columns whose weighted sum is the target, in nearly all these rows. Often none."""
+    target, numeric = target[rows], {name: values[rows] for name, values in numeric.items()}
+    if len(target) < _FEWEST_ROWS or not np.ptp(target):
         return []
+    if not (names := [n for n, v in numeric.items() if np.fmax.reduce(v) > np.fmin.reduce(v)]):
+        return []
+    most = min(_MOST_IN_A_FORMULA, len(target) // 3)
     scores = np.column_stack([_standardised(numeric[name]) for name in names])
     kept = np.sort(np.argsort(-np.abs(_standardised(target) @ scores))[:most])
     if (weights := _exact_weights(target, scores[:, kept])) is None:
         return []
-    # The least weighty first. Those that weigh nothing go together, which saves a fit for each.
-    order = kept[np.argsort(np.abs(weights))]
-    slight = kept[np.abs(weights) < _EXACT_ERROR * np.abs(weights).max()]
-    for dropped in (slight, *order[: -1 if len(slight) or len(order) < _FEWEST_ROWS else 0, None]):
+    # Those that weigh next to nothing go together. Of a few others, each may be one too many.
+    is_slight, order = (
+        np.abs(weights) < _EXACT_ERROR * np.abs(weights).max(),
+        np.abs(weights).argsort(),
+    )
+    for dropped in (kept[is_slight], *kept[order[~is_slight[order]][:_MOST_TRIED], None]):
         rest = np.setdiff1d(kept, dropped)
         if 0 < len(rest) < len(kept) and _exact_weights(target, scores[:, rest]) is not None:
             kept = rest
@@ -105,7 +119,7 @@ def tells_the_class(labels: Codes, column: Sampled) -> float | None:
     """The share of rows whose class one column gives, if that is nearly all of them."""
     _, labels = np.unique(labels, return_inverse=True)
     classes, guessed_wrong = labels.max() + 1, len(labels) - np.bincount(labels).max()
-    if guessed_wrong < _FEWEST_ROWS:
+    if guessed_wrong < _FEWEST_TO_TELL:
         return None
     cells = column.codes + 1
     if column.numbers is not None and cells.max() > 2 * classes:
@@ -129,30 +143,39 @@ def _ranges_of_classes(labels: Codes, codes: Codes) -> Codes:
 
 
 def subject_column(
-    target: NDArray[Any], columns: Mapping[str, Sampled]
+    target: NDArray[Any], columns: Mapping[str, Sampled], candidates: Iterable[str]
 ) -> tuple[str, str, float] | None:
-    """The column that most likely names repeated subjects, what its rows share, and how much."""
+    """The candidate that most likely names subjects, what its rows share, and how much."""
     is_class = target.dtype.kind != "f"
     scores = _as_scores(np.unique(target, return_inverse=True)[1], is_class)
     found = []
-    for name, column in columns.items():
-        subjects, is_named = len(np.unique(column.codes)), bool(_SUBJECT_NAME.fullmatch(name))
-        has_fractions = column.numbers is not None and np.nan_to_num(column.numbers % 1).any()
-        if has_fractions or subjects < _FEWEST_SUBJECTS:
+    for name in candidates:
+        codes, numbers = columns[name].codes, columns[name].numbers
+        has_fractions = numbers is not None and np.nan_to_num(np.modf(numbers)[0]).any()
+        if has_fractions or (subjects := codes.max() + 1) < _FEWEST_SUBJECTS:
             continue
-        alike, likeness = "targets", _likeness(scores, column.codes)
-        if is_named and likeness < _SOMEWHAT_ALIKE:  # as where each speaker says every word
-            alike, likeness = "inputs", float(np.mean(_likenesses_of_inputs(name, columns) or 0))
-        if is_named:
-            is_subject = likeness >= _SOMEWHAT_ALIKE
-        else:
-            is_subject = likeness >= _ALIKE and _acts_as_a_name(name, scores, columns)
-        if is_subject:
-            found.append((is_named, subjects, name, alike, likeness))
+        alike, likeness = "targets", _likeness(scores, codes)
+        if names_subjects(name) or _ID_NAME.fullmatch(name):
+            if likeness < (_SOMEWHAT_ALIKE if names_subjects(name) else _ALIKE):
+                # As where each speaker says every word.
+                alike, likeness = (
+                    "inputs",
+                    float(np.mean(_likenesses_of_inputs(name, columns) or 0)),
+                )
+            if likeness >= _SOMEWHAT_ALIKE:  # a patient comes before each of their sessions
+                found.append((1 + names_subjects(name), -subjects, name, alike, likeness))
+        elif likeness >= _ALIKE and _acts_as_a_name(name, scores, columns, likeness):
+            found.append((0, subjects, name, alike, likeness))  # and before their age
     return max(found)[2:] if found else None
 
 
-def _acts_as_a_name(name: str, scores: Numbers, columns: Mapping[str, Sampled]) -> bool:
+def names_subjects(name: str) -> bool:
+    return bool(_SUBJECT_NAME.fullmatch(name))
+
+
+def _acts_as_a_name(
+    name: str, scores: Numbers, columns: Mapping[str, Sampled], likeness: float
+) -> bool:
     """Whether a column's values mean nothing as amounts, and fix much else about their rows."""
     codes = columns[name].codes
     if columns[name].numbers is not None:
@@ -160,9 +183,13 @@ def _acts_as_a_name(name: str, scores: Numbers, columns: Mapping[str, Sampled]) 
         # Von Neumann's ratio is near 2 if neighbouring values are no more alike than any two.
         if np.square(np.diff(means, axis=0)).mean(0).sum() < means.var(0).sum():
             return False
+    if _CALENDAR.search(name) or 2 * codes.max() >= len(codes):  # or most rows stand alone
+        return False
+    if likeness >= _SAME and codes.max() >= _MANY_SUBJECTS:
+        return True
     likenesses = _likenesses_of_inputs(name, columns)
     stand_together = (np.diff(codes) != 0).sum() < 1.2 * len(np.unique(codes))
-    fixed = sum(likeness > _FIXED for likeness in likenesses)
+    fixed = sum(each > _FIXED for each in likenesses)
     return bool(fixed >= 2 - stand_together or np.median(likenesses or 0) > _ALIKE)
 
 

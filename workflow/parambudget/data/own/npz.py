@@ -101,7 +101,8 @@ def _pairs(path: Path, keys: list[str], target: str | None) -> list[tuple[str, s
             (form.format(x_word, part).strip("_"), form.format(y_word, part).strip("_"))
             for part in ("train", "test", "")
         )
-        for pairs in ([train, test], [whole], [train], [test]):
+        has_training = any("train" in key for key in keys)
+        for pairs in ([train, test], [whole], [train], *[[test]] * (not has_training)):
             if all(key in keys for pair in pairs for key in pair):
                 if pairs == [train] and test[0] in keys:
                     raise InputError(

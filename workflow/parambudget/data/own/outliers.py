@@ -6,12 +6,14 @@ import numpy as np
 
 from parambudget.data.own.cells import Numbers
 from parambudget.data.splitting import Mask
+from parambudget.data.splitting import Numbers as Counts
 
 _NINES = re.compile(r"-?(9+[6789](\.9+)?|888+|777+)|-9\.9+")  # as in -999, 98 and 999.9
 _MOST_CODES = 3  # at each end of a column
 _FEWEST_REPEATS = 3
 _FEWEST_ZEROS = 5
 _MOST_ZEROS = 0.2  # for each other value
+_FEWEST_LEVELS = 3
 _FEWEST_OTHERS = 10  # different values; fewer are levels, and no measurement
 
 _MOST_WILD = 3  # at each end of a column; more are a heavy tail
@@ -22,52 +24,61 @@ _DECIDING_SDS = 20
 
 
 def missing_codes(numbers: Numbers) -> dict[float, int]:
-    """The round values that stand apart at either end of a column, each with its count."""
-    known = numbers[~np.isnan(numbers)]
-    candidates = [*_round_ends(known, -1), *_round_ends(known, 1)]
-    nines = [value for value in candidates if _is_nines(value)]
+    """The values that stand apart at either end of a column, each with its count."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    ends = range(min(_MOST_CODES, len(values) - 1))
+    is_nines = np.zeros(len(values), bool)
+    for position in (*ends, *(-1 - n for n in ends)):
+        is_nines[position] = _is_nines(values[position], values)
     found: dict[float, int] = {}
-    for value in candidates:
-        beyond = (known - value) * (value - np.median(known)) >= 0
-        rest, count = known[~beyond & ~np.isin(known, nines)], int((known == value).sum())
-        if len(rest) and _stands_apart(value, count, rest):
-            found[value] = count
+    for position, inner in [
+        *((n, np.s_[n + 1 :]) for n in ends),
+        *((-1 - n, np.s_[: -1 - n]) for n in ends),
+    ]:
+        kept = ~is_nines[inner]
+        rest = values[inner][kept], counts[inner][kept]
+        if kept.any() and _stands_apart(
+            values[position], counts[position], is_nines[position], *rest
+        ):
+            found[float(values[position])] = int(counts[position])
     return found
 
 
-def _round_ends(known: Numbers, side: int) -> list[float]:
-    """The outermost values on one side, for as long as they look like a code."""
-    ends: list[float] = []
-    while len(ends) < _MOST_CODES and len(known):
-        value = float(known.max() if side > 0 else known.min())
-        if not (_is_nines(value) or value % 100 == 0 or (-9 <= value <= -1 and value % 1 == 0)):
-            break
-        ends.append(value)
-        known = known[known != value]
-    return ends
+def _is_nines(value: float, values: Numbers) -> bool:
+    if value in (96, 97, 98):  # as a survey's reasons for no answer, which come with 99
+        return 99 in values
+    is_a_price = value % 1 and np.isclose(values % 1, value % 1).mean() > 0.5
+    return bool(_NINES.fullmatch(f"{value:.15g}") and not is_a_price)
 
 
-def _is_nines(value: float) -> bool:
-    return bool(_NINES.fullmatch(f"{value:.15g}"))
-
-
-def _stands_apart(value: float, count: int, rest: Numbers) -> bool:
-    gap, spread = np.abs(rest - value).min(), np.ptp(rest)
-    is_only_negative = value < 0 <= rest.min()
-    if _is_nines(value):
-        is_far = gap > (3 if count < _FEWEST_REPEATS else 0.5) * spread
-        return bool(is_only_negative or (spread and is_far))
-    if count < _FEWEST_REPEATS or not gap > rest.std() / 100:
+def _stands_apart(
+    value: float, count: int, is_nines: bool, others: Numbers, counts: Counts
+) -> bool:
+    """`others` are the different values on its inner side, in order, and `counts` theirs."""
+    nearest = 0 if value < others[0] else -1
+    gap, spread = abs(others[nearest] - value), others[-1] - others[0]
+    is_only_negative, is_repeated = value < 0 <= others[0], count >= _FEWEST_REPEATS
+    if is_nines and (is_only_negative or 0 < (0.5 if is_repeated else 3) * spread < gap):
+        return True
+    if not is_repeated or len(others) < _FEWEST_LEVELS:
         return False
-    values, counts = np.unique(rest, return_counts=True)
-    if len(values) < _FEWEST_OTHERS:
+    if gap > _WILD_RANGES * spread or (abs(value) == 9 and gap >= spread == len(others) - 1):
+        return True  # such as 65535, or 9 among ratings from 1 to 5
+    if len(others) < _FEWEST_OTHERS:
+        return False
+    step, is_spike = np.median(np.diff(others)), count > 3 * counts[nearest]
+    if is_nines:
+        return bool(gap > 5 * step and (is_spike or gap > spread / 5))
+    if value % 1:
         return False
     if is_only_negative:  # unless it merely continues the values, as -1 does 0, 1, 2
-        return bool(gap > 1.5 * np.median(np.diff(values)) or count > 3 * counts[0])
-    is_far = gap > rest.std() and abs(value - rest.mean()) > 3.5 * rest.std()
+        return bool(gap > 1.5 * step or is_spike)
+    mean = np.average(others, weights=counts)
+    sd = np.sqrt(np.average(np.square(others - mean), weights=counts))
+    is_far = gap > sd and abs(value - mean) > 3.5 * sd
     if value == 0:  # many zeros, or very few, are more likely measured
-        return bool(is_far and _FEWEST_ZEROS <= count <= _MOST_ZEROS * len(rest))
-    return bool(is_far and gap > (_WILD_RANGES if value > 0 else 1) * spread)
+        return bool(is_far and _FEWEST_ZEROS <= count <= _MOST_ZEROS * counts.sum())
+    return bool(is_far and value < 0 and gap > spread)
 
 
 def wild_rows(numbers: Numbers) -> dict[int, float]:
@@ -80,8 +91,10 @@ def wild_rows(numbers: Numbers) -> dict[int, float]:
     reach = _WILD_RANGES * (high - low)
     wild = (numbers < low - reach) | (numbers > high + reach)
     rest = numbers[~wild & ~np.isnan(numbers)]
-    if not wild.any() or len(np.unique(rest)) < _FEWEST_OTHERS:
+    if not wild.any() or (levels := len(np.unique(rest))) < _FEWEST_LEVELS:
         return {}
+    if levels < _FEWEST_OTHERS:  # a count that is mostly 0 has a tiny range and SD
+        wild &= (numbers < low - _WILD_RANGES * reach) | (numbers > high + _WILD_RANGES * reach)
     distances = {
         int(row): abs(numbers[row] - rest.mean()) / rest.std() for row in wild.nonzero()[0]
     }

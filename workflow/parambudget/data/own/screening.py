@@ -8,7 +8,13 @@ import numpy as np
 from parambudget.data.account import Account, quoted, some
 from parambudget.data.own.cells import Column, Numbers
 from parambudget.data.own.features import labels_of
-from parambudget.data.own.leaks import Sampled, formula_for, subject_column, tells_the_class
+from parambudget.data.own.leaks import (
+    Sampled,
+    formula_for,
+    names_subjects,
+    subject_column,
+    tells_the_class,
+)
 from parambudget.data.own.outliers import deciding_row, missing_codes, wild_rows
 from parambudget.data.own.target import Target
 from parambudget.data.splitting import Mask
@@ -20,6 +26,7 @@ _MOST_ROWS = 10_000
 _MOST_COLUMNS = 2000
 _PIXEL_NAME = re.compile(r"(?i)(pixel|px)[\W_]?\d+(_\d+)?|\d+x\d+")
 _FEWEST_PIXELS = 16
+_MANY_SHARED = 0.05  # of the test rows
 
 
 class Screening:
@@ -37,7 +44,8 @@ class Screening:
         """`place` tells where a row stands. An array is no table, and lacks a table's settings."""
         self._target, self._test, self._settings, self._account = target, test, settings, account
         self._place, self._is_table = place, is_table
-        self._rows = np.sort(shuffled(np.array(0), np.arange(1, len(test) + 1))[:_MOST_ROWS])
+        # No split has a negative seed. By its own stream, the sample would hold just its test rows.
+        self._rows = np.sort(shuffled(np.array(-1), np.arange(1, len(test) + 1))[:_MOST_ROWS])
         self._sampled: dict[str, Sampled] = {}
         self._codes: dict[float, dict[str, int]] = {}  # the columns with each, and their counts
         self._wild: list[tuple[float, int, str, float]] = []  # distance, row, column and value
@@ -75,7 +83,7 @@ class Screening:
         self._caution_on_codes()
         self._caution_on_wild_values()
         self._caution_on_leaks()
-        if self._is_table and not (self._settings.group or self._settings.time):
+        if self._is_table and not self._settings.time:
             self._caution_on_subjects()
 
     def _take_codes(self, name: str, numbers: Numbers) -> list[float]:
@@ -126,14 +134,16 @@ class Screening:
     def _caution_on_leaks(self) -> None:
         inputs = {name: column for name, column in self._sampled.items() if column.is_input}
         values, target = self._target.values[self._rows], self._account.target
-        if self._target.classes:
+        names, classes = list[str](), self._target.classes
+        if classes:
             shares = {n: share for n, c in inputs.items() if (share := tells_the_class(values, c))}
-            names = list(shares)
-            least = np.floor(1000 * min(shares.values(), default=0)) / 1000
+            names, least = list(shares), np.floor(1000 * min(shares.values(), default=0)) / 1000
             each = "each give" if len(names) > 1 else "alone gives"
             evidence = f"{quoted(names)} {each} the target “{target}” in {least:.1%} of the rows."
-        else:
-            kind, names = formula_for(values, inputs) or ("", [])
+        # A count of few values is taken for classes, but may be a sum all the same.
+        if not names and (not classes or (len(classes) > 2 and not isinstance(classes[0], str))):
+            numbers = np.array(classes, float)[values] if classes else values
+            kind, names = formula_for(numbers, inputs) or ("", [])
             evidence = f"The target “{target}” is {kind} of {quoted(names)}, almost exactly."
         if names:
             remedy = "list it under `ignore`" if self._is_table else "take it out of the array"
@@ -152,8 +162,15 @@ class Screening:
             / max(1, test.sum())
             for name, c in self._sampled.items()
         }
-        found = subject_column(self._target.values[self._rows], self._sampled)
-        if not found or shared[found[0]] < 0.05:
+        # Beside a `group`, only a column that is named like subjects may have been the better one.
+        candidates = (
+            name
+            for name, share in shared.items()
+            if share >= _MANY_SHARED and (not self._settings.group or names_subjects(name))
+        )
+        if not (
+            found := subject_column(self._target.values[self._rows], self._sampled, candidates)
+        ):
             return
         name, alike, likeness = found
         sample = f"In a sample of {_MOST_ROWS:,} rows, " if len(self._test) > _MOST_ROWS else ""

@@ -19,7 +19,7 @@ from parambudget.records.cautions import Caution
 from parambudget.system.errors import InputError
 
 # Marks that show nothing: a soft hyphen, zero-width spaces, and those of the direction of writing.
-INVISIBLE_MARKS = "[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+INVISIBLE_MARKS = "[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]"
 # A joiner is part of the spelling in some scripts, but never beside a Latin letter or at an end.
 _INVISIBLE = re.compile(
     f"{INVISIBLE_MARKS}|(?<![^\0-\x7f])[\u200c\u200d]|[\u200c\u200d](?![^\0-\x7f])"

@@ -52,7 +52,8 @@ class SourceTable:
         if not self.is_in_every_file(name):
             raise InputError(
                 f"{self._parts[-1].sheet.path} lacks the column `{name}` of {self.path}. Add it "
-                "there, or list it under `dataset.ignore`."
+                "there, or list it under `dataset.ignore`. If that file has no header and no "
+                "labels, leave `test` out."
             )
         first, *others = (part.column(name) for part in self._parts)
         if not others:

@@ -39,6 +39,7 @@ from parambudget.system.errors import InputError
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"}
 # Western words have few accents in a row. Other scripts, read as Western, have nothing else.
 _GARBLED = re.compile(r"[^\x00-\x7f]{4,}")
+_ACCENTED = re.compile(r"\w{0,9}[^\x00-\x7f]\w*")
 _BYTES_TO_LOOK_AT = 1_000_000
 _INPUTS = (
     "Numbers are standardised, with the median for a missing one, and categories are one-hot "
@@ -105,7 +106,9 @@ def _sheet(path: Path, settings: OwnData, known: Sequence[str]) -> Sheet:
     sheet = read_arff(file) if as_arff else read_delimited(file, settings, known)
     if settings.encoding or file.encoding.startswith("utf"):
         return sheet
-    if garbled := _GARBLED.search(file.start(_BYTES_TO_LOOK_AT)):
+    # Any other encoding is the library's guess at a file that is not even valid cp1252.
+    odd = _GARBLED if file.encoding == "cp1252" else _ACCENTED
+    if garbled := odd.search(file.start(_BYTES_TO_LOOK_AT)):
         text = (
             f"{path} is not Unicode, and was read as {file.encoding}, which gives words such as "
             f"“{garbled[0]:.20}”. If that is garbled, set `encoding` under `dataset`, such as "

@@ -30,6 +30,7 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 
 _SAMPLED_RECORDS = 200
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_BEFORE_A_COMMA, _AFTER_A_COMMA = re.compile(r"\W{0,3}[\d. ]*\d"), re.compile(r"\d+ ?\D{0,3}")
 
 
 @dataclass(frozen=True)
@@ -151,14 +152,15 @@ def _doubt_about_row_names(file: TextFile, delimiter: str, rows: Sequence[Record
     """Why the extra cell of each row may be something else than its name. R quotes row names."""
     line, cells = rows[0]
     raw = next(islice(file.lines(), line - 1, None))
-    if raw.startswith('"') and (delimiter != "," or cells[0].isdigit()):
-        return ""
     columns = list(zip(*(cells for _, cells in rows), strict=True))
     splits = [
         position
         for position, (left, right) in enumerate(pairwise(columns))
-        if all(map(_NUMBER.fullmatch, left)) and all(map(str.isdigit, right))
+        if all(map(_BEFORE_A_COMMA.fullmatch, left)) and all(map(_AFTER_A_COMMA.fullmatch, right))
     ]
+    has_decimals = any(re.match(r"0\d", cell) for n in splits for cell in columns[n + 1])
+    if raw.startswith('"') and (delimiter != "," or (cells[0].isdigit() and not has_decimals)):
+        return ""
     if delimiter == "," and splits:
         return (
             f"If “{','.join(cells[splits[-1] : splits[-1] + 2])}” on line {line} is one number "
