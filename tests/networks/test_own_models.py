@@ -21,6 +21,8 @@ from tests.networks.plans import SEQUENCES, plan_on, random_data, run_on
 
 DATA = random_data(SEQUENCES)
 HEAD = "import torch\nfrom torch import nn\n"
+CHECKPOINT = "from torch.utils.checkpoint import checkpoint"
+NORMAL = "from torch.distributions import Normal"
 PLAIN = """
 from mine_too import activation
 
@@ -191,6 +193,24 @@ def plan_of(**settings):
             {"unused_layers": "“spare” for its outputs. That is 110 of its 995"},
         ),
         (net("self.b = nn.PReLU()", "self.b(h).detach() + h"), {"unused_layers": "“b”"}),
+        (net(end=".sigmoid()[:, :3]"), {"limited_outputs": "a sigmoid"}),
+        (net(end=" if self.training else self.last(h).softmax(1)"), {}),
+        (net("self.b = nn.LSTM(width, width)", "self.b(h)[0]"), {"mixed_examples": "batch_first"}),
+        (
+            net("self.b = nn.LSTM(1, width, 2, batch_first=True)", "self.b(h[..., None])[1][0][0]"),
+            {"unused_layers": "“b”"},
+        ),
+        (net("self.b = nn.Linear(width, width); self.last.weight.data.zero_()", "self.b(h)"), {}),
+        (net("self.b = nn.PReLU()", "checkpoint(self.b, h, use_reentrant=True)") + CHECKPOINT, {}),
+        (
+            net(
+                "self.sd = nn.Parameter(torch.ones(1, 9))",
+                "h + Normal(0, self.sd).entropy().mean()",
+            )
+            + NORMAL,
+            {},
+        ),
+        (net(hidden="h + B") + "B = torch.randn(1)", {"unseeded_model": "no seed fixes"}),
         (net(end=".softmax(1)"), {"limited_outputs": "a softmax"}),
         (net(end=".log_softmax(1).exp()"), {"limited_outputs": "a softmax"}),
         (net(end=".sigmoid().view(len(x), -1)"), {"limited_outputs": "a sigmoid"}),
@@ -199,7 +219,10 @@ def plan_of(**settings):
 )
 def test_a_model_that_runs_but_spoils_the_comparison_draws_a_caution(run_of, source, doubts):
     run_of(source)
-    found = dict(plan_of().arms[0].network.doubts)
+    (arm,) = plan_of().arms
+    found = dict(arm.network.doubts)
+    del sys.modules["mine"]  # as in the process of a job, which must accept it
+    first_state(arm.spec, DATA.description)
     assert found.keys() == doubts.keys()
     assert all(words in found[kind] for kind, words in doubts.items())
 
@@ -208,6 +231,7 @@ def test_a_model_that_runs_but_spoils_the_comparison_draws_a_caution(run_of, sou
     "source",
     [
         "import sys\nsys.path.insert(0, 'lib')\nfrom blocks import build",
+        "import runpy\nbuild = runpy.run_path('lib/blocks.py')['build']",
         "def build(width, inputs, outputs):\n    import sys\n    sys.path.append('lib')\n"
         "    import blocks\n    return blocks.build(width, inputs, outputs)",
     ],
@@ -218,7 +242,7 @@ def test_a_helper_on_a_path_that_the_model_adds_is_part_of_its_code(
     def as_in_a_new_process():
         sys.path[:] = [entry for entry in sys.path if entry != "lib"]
         for name in ("mine", "blocks"):
-            del sys.modules[name]
+            sys.modules.pop(name, None)
 
     Path("lib").mkdir()
     Path("lib/blocks.py").write_text(HEAD + net())
@@ -261,10 +285,14 @@ def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
     run_of, tmp_path, old, new
 ):
     def install(source):
-        library.write_text(f"from torch import nn\nactivation = lambda: nn.Sequential({source})")
+        library.write_text(
+            "from torch import nn\n"
+            "deep = lambda n: (m for _ in range(12) for m in (nn.Linear(n, n), nn.Tanh()))\n"
+            f"activation = lambda width: nn.Sequential({source})"
+        )
         sys.modules.pop("library", None)
 
-    library, layers = Path("site-packages/library.py"), "nn.ReLU(), nn.Dropout(0.1)"
+    library, layers = Path("site-packages/library.py"), "nn.ReLU(), nn.Dropout(0.1), *deep(width)"
     library.parent.mkdir()
     sys.path.append(str(library.parent.absolute()))
     store, is_users = RunStore(tmp_path / "runs"), user_code.is_users
@@ -273,7 +301,7 @@ def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
         patch.object(sys, "dont_write_bytecode", True),
     ):
         install(layers)
-        run_of(PLAIN.replace("mine_too", "library"))
+        run_of(PLAIN.replace("mine_too", "library").replace("activation()", "activation(width)"))
         before = plan_of(seeds=2)
         train_into_store(before.runs[:1], DATA, store, open_device("cpu"))
         install(f"{layers}, nn.Identity()")

@@ -250,7 +250,13 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
 
 
 @pytest.mark.parametrize(
-    "text", ["splits: 3", "training: {patience: 5}", "dataset: {path: a, sheet: 1}"]
+    "text",
+    [
+        "splits: 3",
+        "training: {patience: 5}",
+        "dataset: {path: a, share: 1}",
+        "training: {labels: 2}",
+    ],
 )
 def test_no_unrelated_key_is_suggested(read, text):
     with pytest.raises(InputError, match=r"unknown key; remove it\. Those known here are"):
@@ -270,6 +276,7 @@ def test_null_on_the_command_line_switches_a_setting_off(read):
     [
         ("training:\n\u00a0\u00a0epochs: 3", r"line 5: it has a no-break space \(U\+00A0\)"),
         ("seeds:\u20033\nname: t", r"line 4: it has .* em space"),
+        ("seeds\u00a0: 3", "line 4: it has a no-break space"),
         ("see\u200bds: 3", "line 4: it has a zero width space"),
         ("  a\u00a0b: [0] # \u200b", "architectures.a\u00a0b, item 1: is '0'"),
         (

@@ -1,10 +1,11 @@
 """Importing a user's model, and knowing the very code that was imported."""
 
 import importlib
+import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import chdir, contextmanager, suppress
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -15,6 +16,8 @@ from parambudget.records.specs import Model
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
 from parambudget.system.layout import PACKAGE, WORKFLOW
+
+_BY_PATH = "file "  # how the name of a source begins that is no imported module
 
 
 class _HashingLoader(SourceFileLoader):
@@ -52,24 +55,40 @@ def importing(model: Model, folder: Path = Path()) -> Iterator[None]:
     place, finder = str(folder.absolute()), _Finder(model)
     sys.path.insert(0, place)
     sys.meta_path.insert(0, finder)
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # for files run by their path
     importlib.invalidate_caches()  # or a relative entry of the path stays where it was first used
     try:
         with chdir(place):
             yield
     finally:
         sys.meta_path.remove(finder)
+        sys.dont_write_bytecode = before
         with suppress(ValueError):  # the user's code may have replaced the list
             sys.path.remove(place)
 
 
-def imported_sources(model: Model, earlier: Set[str]) -> dict[str, tuple[Path, str]]:
-    """The file and checksum of each newly imported module that is part of a model's code."""
+def imported_sources(
+    model: Model, earlier: Set[str], run: Mapping[Path, str]
+) -> dict[str, tuple[Path, str]]:
+    """The file and checksum of each part of a model's code, under its name.
+
+    Those are the newly imported modules, and any other of the user's files that were `run`.
+    """
     files = {name: _file_of(sys.modules[name]) for name in sorted(sys.modules.keys() - earlier)}
-    return {
+    modules = {
         name: (file, _checksum_of(sys.modules[name]))
         for name, file in files.items()
         if file.is_absolute() and _belongs_to(model, name, file)
     }
+    imported = {file.resolve() for file, _ in modules.values()}
+    others = sorted(file for file in run if file.resolve() not in imported)
+    return modules | {f"{_BY_PATH}{os.path.relpath(file)}": (file, run[file]) for file in others}
+
+
+def forget(model: Model) -> dict[str, ModuleType]:
+    """Have the user's modules imported anew. Returns them as they were."""
+    held = (name for name, _ in model.sources if name in sys.modules)
+    return {name: sys.modules.pop(name) for name in held if is_users(_file_of(sys.modules[name]))}
 
 
 def import_same_code(model: Model) -> bool:
@@ -77,25 +96,33 @@ def import_same_code(model: Model) -> bool:
 
     The rest lies on a path that the model adds only when it is built.
     """
-    held = {name: checksum for name, checksum in model.sources if name in sys.modules}
-    if any(_loaded_checksum(sys.modules[name]) != checksum for name, checksum in held.items()):
-        for name in held:  # a notebook may hold an older version
-            if is_users(_file_of(sys.modules[name])):
-                del sys.modules[name]
+    modules = {name: own for name, own in model.sources if not name.startswith(_BY_PATH)}
+    held = modules.keys() & sys.modules.keys()
+    # A notebook may hold an older version. Of a file that is run by its path, that is unknown.
+    if len(modules) < len(model.sources) or any(
+        _loaded_checksum(sys.modules[name]) != modules[name] for name in held
+    ):
+        forget(model)
     importlib.import_module(model.family.partition(":")[0])
-    for name, _ in model.sources:
+    for name in modules:
         with suppress(ModuleNotFoundError):
             importlib.import_module(name)
     require_same_code(model)
-    return all(name in sys.modules for name, _ in model.sources)
+    return modules.keys() <= sys.modules.keys()
 
 
 def require_same_code(model: Model) -> None:
     for name, checksum in model.sources:
-        if name in sys.modules and _checksum_of(sys.modules[name]) != checksum:
+        if name.startswith(_BY_PATH):
+            file = Path(name.removeprefix(_BY_PATH))
+            is_same = code_checksum(file) == checksum
+        elif name in sys.modules:
+            file, is_same = _file_of(sys.modules[name]), _checksum_of(sys.modules[name]) == checksum
+        else:
+            continue
+        if not is_same:
             raise InputError(
-                f"{_file_of(sys.modules[name])} is no longer the code of this run. Restore it, or "
-                "run the study again."
+                f"{file} is no longer the code of this run. Restore it, or run the study again."
             )
 
 

@@ -50,17 +50,16 @@ class Behaviour:
     """What tells a user's network from any other that the same code may build."""
 
     tensors: str  # a hash of their names and shapes, and of the rates of dropout
-    outputs: tuple[float, ...]  # for fixed weights and inputs
+    outputs: tuple[float, ...]  # for fixed weights and inputs; none if it has no fixed ones
 
 
 def behave_alike(a: Behaviour | None, b: Behaviour | None) -> bool:
     """Whether two networks differ by no more than another machine's rounding, if known."""
     if not (a and b):
         return True
-    if (a.tensors, len(a.outputs)) != (b.tensors, len(b.outputs)):
-        return False
     most = _ROUNDING * max(map(abs, a.outputs), default=0)
-    return all(abs(x - y) <= most for x, y in zip(a.outputs, b.outputs, strict=True))
+    pairs = zip(a.outputs, b.outputs, strict=False)
+    return a.tensors == b.tensors and all(abs(x - y) <= most for x, y in pairs)
 
 
 @dataclass(frozen=True)

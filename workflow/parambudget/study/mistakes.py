@@ -25,8 +25,14 @@ _SECTIONS: dict[Key, type[Section]] = {
     ("analysis", "margins"): Margins,
     ("tutorial",): Tutorial,
 }
-_OTHER_NAMES = {"lr": "learning_rate", "sep": "delimiter", "label": "target", "data": "dataset"}
-_LEAST_LIKENESS = 0.75  # of a misspelled key. Below it, unrelated words begin to match.
+_OTHER_NAMES = {
+    "lr": "learning_rate",
+    "sep": "delimiter",
+    "label": "target",
+    "data": "dataset",
+    "test_size": "test_share",
+}
+_LEAST_LIKENESS = 0.81  # of a misspelled key. Below it, unrelated words begin to match.
 _UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *TAGGED)
 _EXPECTED = {
     "int_parsing": "a whole number",
@@ -111,7 +117,7 @@ def _unknown_key(key: Key, tagged: type[Section] | None) -> str:
 def _nearest_key(key: Key, section: type[Section]) -> str:
     name, known = str(key[-1]), list(section.model_fields)
     wanted = _OTHER_NAMES.get(name, name.lower().replace("-", "_"))
-    begun = [each for each in known if wanted in each.split("_")]
+    begun = [each for each in known if each.startswith(f"{wanted}_")]
     if nearest := get_close_matches(wanted, known, n=1, cutoff=_LEAST_LIKENESS) or begun:
         return f"unknown key; the nearest known one is `{nearest[0]}`"
     return f"unknown key; remove it. Those known here are {', '.join(known)}"

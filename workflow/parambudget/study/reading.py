@@ -27,7 +27,8 @@ _NO_VALUE = ("null", "Null", "NULL", "~")
 # another kind where YAML needs a plain one.
 _ODD_SPACE = "[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]"
 _PASTED = re.compile(
-    rf"[^#]*?(?:^|[-:,\[{{]) *({_ODD_SPACE})|[^#]*?([\u00ad\u200b\u200e\u200f\u2060\ufeff])"
+    rf"[^#]*?(?:^|[-:,\[{{]) *({_ODD_SPACE})|"
+    rf"[^#]*?([\u00ad\u200b\u200e\u200f\u2060\ufeff]|{_ODD_SPACE}(?=:))"
 )
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,16 @@ _PASSES = 8
 _EXAMPLES_IN_A_PASS = 32
 _MOST_NAMED = 4
 
-_ONLY_MOVING = ("View", "Squeeze", "Unsqueeze", "Reshape", "Clone", "UnsafeView", "Alias", "ToCopy")
+_ONLY_MOVING = (
+    *("View", "Squeeze", "Unsqueeze", "Reshape", "Clone", "UnsafeView", "Alias", "ToCopy"),
+    *("Select", "Slice", "Permute", "Transpose"),
+)
 # The last operations that limit an output, as autograd names them.
-_LIMITING = {"Sigmoid": "a sigmoid", "Tanh": "a tanh", "Relu": "a ReLU", "Softplus": "a softplus"}
+_LIMITING = {
+    **{"Softmax": "a softmax", "Sigmoid": "a sigmoid", "Tanh": "a tanh", "Relu": "a ReLU"},
+    **{"Softplus": "a softplus", "Hardtanh": "a clipping", "Hardsigmoid": "a sigmoid"},
+}
+_RATES = ("p", "dropout", "drop_prob")  # attributes that act in training only
 
 
 def behaviour_of(spec: RunSpec, data: Description) -> Behaviour:
@@ -39,25 +45,31 @@ def behaviour_of(spec: RunSpec, data: Description) -> Behaviour:
 
     with seeded_for_building(spec), torch.no_grad():
         network = build(spec, data).eval()
+        trained = {n: tensor for n, tensor in network.named_parameters() if tensor.requires_grad}
         # Put back afterwards, since the code may share a layer between the networks that it builds.
-        own = {tensor: tensor.clone() for tensor in network.parameters()}
-        for number, tensor in enumerate(own):
-            tensor.copy_(drawn(number, *tensor.shape) / math.sqrt(math.prod(tensor.shape[1:]) or 1))
-        outputs = network(drawn(-1, _PROBED_EXAMPLES, data.inputs).float()).clone()
+        own = {tensor: tensor.clone() for tensor in trained.values()}
+        # Scaled so that a change in the first layer still shows after many.
+        for number, (name, tensor) in enumerate(trained.items()):
+            values = drawn(number, *tensor.shape)
+            if tensor.dim() > 1:
+                tensor.copy_(values * math.sqrt(3 / max(1, math.prod(tensor.shape[1:]))))
+            else:
+                tensor.copy_(values / 10 + ("bias" not in name))
+        try:
+            batch = drawn(-1, _PROBED_EXAMPLES, data.inputs).float()
+            outputs = network(batch)[:, :_PROBED_OUTPUTS].flatten().nan_to_num(0, 0, 0).tolist()
+        except Exception:  # it takes only some weights, such as positive variances
+            outputs = []
         for tensor, values in own.items():
             tensor.copy_(values)
     shapes = [(name, list(tensor.shape)) for name, tensor in network.state_dict().items()]
-    rates = [
-        each.p for each in network.modules() if isinstance(each, nn.modules.dropout._DropoutNd)
-    ]
-    values = outputs[:, :_PROBED_OUTPUTS].flatten().tolist()
-    finite = (value if math.isfinite(value) else 0.0 for value in values)
-    return Behaviour(value_checksum([shapes, rates, count_parameters(network)])[:16], (*finite,))
+    rates = (getattr(module, name, None) for module in network.modules() for name in _RATES)
+    tensors = [shapes, list(trained), [rate for rate in rates if isinstance(rate, float) and rate]]
+    return Behaviour(value_checksum(tensors)[:16], tuple(outputs))
 
 
-def require_registered(family: str, network: nn.Module, outputs: Tensor) -> None:
-    """Refuse weights that decide the outputs, but that no optimiser would ever see."""
-    known = {*network.parameters()}
+def registered_outputs(family: str, network: nn.Module, batch: Tensor) -> Any:
+    """Run a network, and refuse weights that decide its outputs but that no optimiser would see."""
     holders = {
         tensor: name
         for module in network.modules()
@@ -65,9 +77,10 @@ def require_registered(family: str, network: nn.Module, outputs: Tensor) -> None
         if name not in ("_buffers", "_modules")
         for tensor in _tensors_in(value)
     }
+    outputs = network(batch)
+    leaves = _leaves(outputs) - {*network.parameters()} if torch.is_tensor(outputs) else set()
     # Another tensor with a gradient may be made anew for each batch, as a first hidden state is.
-    strays = [t for t in _leaves(outputs) - known if isinstance(t, nn.Parameter) or t in holders]
-    if strays:
+    if strays := [t for t in leaves if isinstance(t, nn.Parameter) or t in holders]:
         names = sorted({f"“{holders[tensor]}”" for tensor in strays if tensor in holders})
         raise InputError(
             f"{family} uses weights{' in ' * bool(names)}{', '.join(names)} that are not among its "
@@ -75,6 +88,7 @@ def require_registered(family: str, network: nn.Module, outputs: Tensor) -> None
             "`__init__`. Keep layers in an nn.ModuleList or nn.ModuleDict, not in a plain list or "
             "dict, and bare weights as nn.Parameter or in an nn.ParameterList."
         )
+    return outputs
 
 
 def _tensors_in(value: object) -> Iterator[Tensor]:
@@ -101,24 +115,43 @@ def doubts_about(network: nn.Module, inputs: int, is_regression: bool) -> dict[s
     """Each kind of caution that a network calls for, with a text that follows its name."""
     batches = torch.randn(_PASSES, _EXAMPLES_IN_A_PASS, inputs)
     try:
-        used = set(chain.from_iterable(_leaves(network.train()(batch)) for batch in batches))
-        first, second = (network.eval()(batches[0]) for _ in range(2))
+        with torch.no_grad():
+            for tensor in network.parameters():  # a layer that starts at zero hides those before it
+                if tensor.requires_grad and not tensor.any():
+                    tensor.normal_(0, 0.1)
+        limited = _limited(network.train()(batches[0]), is_regression)
+        for batch in batches:
+            outputs = network(batch)
+            (outputs * torch.randn_like(outputs)).sum().backward()
+        with torch.no_grad():
+            first, again = (network.eval()(batches[0]) for _ in range(2))
+            half = _EXAMPLES_IN_A_PASS // 2
+            among_others = network(torch.cat([batches[1][:half], batches[0][half:]]))
     except Exception:  # it may still take the real data; if not, its job names the cause
         return {}
-    doubts = {
-        "unused_layers": _unused(network, used),
-        "limited_outputs": _limited(first, is_regression),
-        "random_outputs": ""
-        if torch.allclose(first, second, equal_nan=True)
-        else "gives other outputs each time that it is tested, so its scores are too low and too "
-        "noisy if that is dropout. Pass `training=self.training` to F.dropout, and keep layers in "
-        "an nn.ModuleList.",
-    }
+    doubts = {"limited_outputs": limited, "unused_layers": _unused(network)}
+    if not torch.allclose(first, again, equal_nan=True):
+        doubts["random_outputs"] = (
+            "gives other outputs each time that it is tested, so its scores are too low and too "
+            "noisy if that is dropout. Pass `training=self.training` to F.dropout, and keep layers "
+            "in an nn.ModuleList."
+        )
+    elif not torch.allclose(first[half:], among_others[half:], 1e-3, 1e-4, equal_nan=True):
+        doubts["mixed_examples"] = (
+            "gives an example other outputs among other examples, so it works along the batch. "
+            "Check `batch_first` of recurrent and attention layers, and each `dim`."
+        )
     return {kind: text for kind, text in doubts.items() if text}
 
 
-def _unused(network: nn.Module, used: set[Tensor]) -> str:
-    unused = {n: t for n, t in network.named_parameters() if t.requires_grad and t not in used}
+def _unused(network: nn.Module) -> str:
+    """Name what got no gradient. A bias may have a true gradient of zero, as before a norm."""
+    unused = {
+        name: tensor
+        for name, tensor in network.named_parameters()
+        if tensor.requires_grad
+        and (tensor.grad is None or (tensor.dim() > 1 and not tensor.grad.to_dense().any()))
+    }
     if not (count := sum(map(Tensor.numel, unused.values()))):
         return ""
     layers = [f"“{layer}”" for layer in dict.fromkeys(n.rpartition(".")[0] or n for n in unused)]
@@ -138,6 +171,8 @@ def _limited(outputs: Tensor, is_regression: bool) -> str:
     values = outputs.detach().double().numpy()
     if (values >= 0).all() and np.allclose(values.sum(1), 1, atol=1e-4):
         last = "a softmax"
+    if is_regression and not values.any() and node and node.name().startswith("LogSoftmax"):
+        last = "a log-softmax, which makes a single output 0"
     if not last:
         return ""
     why = (

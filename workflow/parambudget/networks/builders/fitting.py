@@ -1,5 +1,6 @@
 """Finding the width at which a user's own model comes nearest to its budget."""
 
+import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,17 +14,19 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from parambudget.networks.builders.examining import behaviour_of, doubts_about, require_registered
+from parambudget.networks import user_code
+from parambudget.networks.builders.examining import behaviour_of, doubts_about, registered_outputs
 from parambudget.networks.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.networks.builders.layers import layers_of, normalising
 from parambudget.networks.builders.own import build
 from parambudget.networks.interface import Network
 from parambudget.networks.own import Fit, Request, marks_of
-from parambudget.networks.user_code import failure_of, imported_sources, importing
+from parambudget.networks.user_code import failure_of, forget, imported_sources, importing
 from parambudget.records.datasets import Description
-from parambudget.records.specs import RunSpec, Size
+from parambudget.records.specs import RunSpec, Size, behave_alike
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
+from parambudget.system.fingerprints import code_checksum
 from parambudget.system.processes import answer
 
 # A model may take only some widths, such as the multiples of its heads.
@@ -33,38 +36,64 @@ _BATCH = 3
 
 def fit(request: Request) -> Fit:
     earlier, model = set(sys.modules), request.model
-    with importing(model), _code_that_is_run() as marks:
+    with importing(model), _code_that_is_run() as (marks, checksums):
         try:
             network = _examined(request, _nearest_width(request))
         except InputError:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"{failure_of(model.family, error)}. Mend that.") from error
-        sources = imported_sources(model, earlier)
-    checksums = tuple((name, checksum) for name, (_, checksum) in sources.items())
+        sources = imported_sources(model, earlier, checksums)
+        model = replace(model, sources=tuple((name, own) for name, (_, own) in sources.items()))
+        network = _without_chance(replace(network, model=model), request)
     files = tuple(str(file) for file, _ in sources.values())
-    return Fit(
-        network=replace(network, model=replace(model, sources=checksums)),
-        files=files,
-        other_code={file: own for file, own in marks.items() if file not in files},
-    )
+    other_code = {file: own for file, own in marks.items() if file not in files}
+    return Fit(network=network, files=files, other_code=other_code)
 
 
 @contextmanager
-def _code_that_is_run() -> Iterator[dict[str, str]]:
-    """Note each file of Python that is run meanwhile, so that an upgrade outdates the fit."""
+def _code_that_is_run() -> Iterator[tuple[dict[str, str], dict[Path, str]]]:
+    """Note the marks of each file of Python that is run, and the checksums of the user's own."""
     marks: dict[str, str] = {}
+    checksums: dict[Path, str] = {}
     is_on = True
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if is_on and event == "exec" and Path(file := arguments[0].co_filename).is_file():
-            marks.setdefault(str(Path(file).absolute()), marks_of(file))
+        if (
+            is_on
+            and event == "exec"
+            and (file := Path(arguments[0].co_filename).absolute()).is_file()
+        ):
+            marks.setdefault(str(file), marks_of(str(file)))
+            if file.suffix == ".py" and user_code.is_users(file):
+                checksums.setdefault(file, code_checksum(file))
 
     sys.addaudithook(note)  # which cannot be removed
     try:
-        yield marks
+        yield marks, checksums
     finally:
         is_on = False
+
+
+def _without_chance(network: Network, request: Request) -> Network:
+    """Import the model anew, as each job will. If it then behaves otherwise, that tells nothing."""
+    assert network.behaviour
+    modules = forget(network.model)
+    try:
+        importlib.import_module(request.model.family.partition(":")[0])
+        again = behaviour_of(*_spec_and_data(request, *network.widths))
+    except (Exception, SystemExit):  # some modules can be imported just once
+        return network
+    finally:
+        sys.modules.update(modules)
+    if behave_alike(again, network.behaviour):
+        return network
+    text = (
+        "draws random values that no seed fixes, as it is imported or from a generator of its own, "
+        "so its runs cannot be repeated. Draw them from torch's generator as the model is built."
+    )
+    doubts = (*network.doubts, ("unseeded_model", text))
+    return replace(network, behaviour=replace(network.behaviour, outputs=()), doubts=doubts)
 
 
 def _examined(request: Request, width: int) -> Network:
@@ -136,14 +165,14 @@ def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
     spec, data = _spec_and_data(request, width, seed)
     with seeded_for_building(spec):
         network = build(spec, data)
-    outputs, wanted = network(_batch(request)), (_BATCH, request.outputs)
+    outputs = registered_outputs(request.model.family, network, _batch(request))
+    wanted = (_BATCH, request.outputs)
     if not torch.is_tensor(outputs) or outputs.shape != wanted:
         given = f"shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "no tensor"
         raise InputError(
             f"{request.model.family} gives {given} for {_BATCH} examples. Let it give shape "
             f"{wanted}; an argument `outputs` gets that number."
         )
-    require_registered(request.model.family, network, outputs)
     outputs.sum().backward()
     on_the_host(network.state_dict())
     return network
