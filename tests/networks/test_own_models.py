@@ -198,7 +198,7 @@ def plan_of(**settings):
         (net("self.b = nn.LSTM(width, width)", "self.b(h)[0]"), {"mixed_examples": "batch_first"}),
         (
             net("self.b = nn.LSTM(1, width, 2, batch_first=True)", "self.b(h[..., None])[1][0][0]"),
-            {"unused_layers": "“b”"},
+            {"unused_layers": "“b.weight_ih_l1”"},
         ),
         (net("self.b = nn.Linear(width, width); self.last.weight.data.zero_()", "self.b(h)"), {}),
         (net("self.b = nn.PReLU()", "checkpoint(self.b, h, use_reentrant=True)") + CHECKPOINT, {}),

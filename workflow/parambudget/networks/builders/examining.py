@@ -154,7 +154,13 @@ def _unused(network: nn.Module) -> str:
     }
     if not (count := sum(map(Tensor.numel, unused.values()))):
         return ""
-    layers = [f"“{layer}”" for layer in dict.fromkeys(n.rpartition(".")[0] or n for n in unused)]
+    in_use = {
+        name.rpartition(".")[0] for name, _ in network.named_parameters() if name not in unused
+    }
+    parts = (
+        name if (layer := name.rpartition(".")[0]) in in_use else layer or name for name in unused
+    )
+    layers = [f"“{part}”" for part in dict.fromkeys(parts)]
     names = ", ".join(layers[:_MOST_NAMED]) + " and others" * (len(layers) > _MOST_NAMED)
     return (
         f"never uses {names} for its outputs. That is {count:,} of its "
