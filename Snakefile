@@ -42,7 +42,6 @@ if workflow.is_main_process:
             TUTORIAL_FINDINGS,
             rules.judge_claims.output,
             rules.require_exact_claims.output,
-            rules.collect_cautions.output,
         message:
             "The tables are up to date"
 

@@ -16,7 +16,7 @@ from tabulate import tabulate
 
 from benchmarks.workspace import paper_plan, scratch_folder, seconds
 from parambudget.claims.paper.stated import PARAMETERS
-from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore
+from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, FinishedRun, RunStore
 from parambudget.system.layout import CACHE, STORE
 
 SEEDS = (100, 500, 1000)
@@ -32,11 +32,13 @@ def fill_store(seeds: int, template: str) -> None:
     plan = paper_plan(seeds=seeds)
     for run in plan.runs:
         if not store.has(run.id):
-            with store.writing(run.id) as folder:
+            with store.writing(run.id):
                 for name in (WEIGHTS, PREDICTIONS, CHECKPOINT):
-                    os.link(store.folder(template) / name, folder / name)
+                    os.link(store.folder(template) / name, store.folder(run.id) / name)
                 count = PARAMETERS[run.architecture]
-                store.finish(run.id, replace(record, spec=run.spec, parameters=count))
+                store.finish(
+                    [FinishedRun(run.id, replace(record, spec=run.spec, parameters=count))]
+                )
     time.sleep(3)  # until the checksum cache accepts the files
 
 
@@ -76,6 +78,10 @@ def main() -> None:
     with scratch_folder():
         template = train_template()
         compare_with_empty_snakefile(template)
+        largest = median_of(
+            3, lambda: seconds("-n", "--config", "seeds=10000", "training={epochs: 21}")
+        )
+        print(f"A dry run of 50,000 runs, with nothing stored: {largest:.1f} s")
         rows = [{"runs": 5 * seeds} | measure_growth(seeds, template) for seeds in SEEDS]
     print("\nSeconds:\n" + tabulate(rows, "keys", floatfmt=".1f", tablefmt="github"))
 

@@ -52,9 +52,11 @@ def repeated(data: Dataset, times: int) -> Dataset:
     return Dataset(replace(data.description, train_examples=len(train.labels)), train, data.test)
 
 
-def seconds(*arguments: str, snakefile: Path = CHECKOUT / "Snakefile", says: str = "") -> float:
-    """Of Snakemake on two cores."""
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores=2", f"-s={snakefile}"]
+def seconds(
+    *arguments: str, snakefile: Path = CHECKOUT / "Snakefile", says: str = "", cores: int = 2
+) -> float:
+    """Of Snakemake."""
+    command = [sys.executable, "-m", "snakemake", *arguments, f"--cores={cores}", f"-s={snakefile}"]
     began = time.perf_counter()
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     elapsed = time.perf_counter() - began

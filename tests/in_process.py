@@ -51,8 +51,11 @@ def without_child_processes():
         return examine._examine(request).decode()
 
     def fitted(module, request, doing):
-        forget_models()
-        return fitting.fit(own.Request.model_validate_json(request)).model_dump_json()
+        fits = []
+        for each in own.REQUESTS.validate_json(request):
+            forget_models()
+            fits.append(fitting.fit_or_refuse(each))
+        return own.FITS.dump_json(fits).decode()
 
     with (
         patch.object(examine, "ask", examined),

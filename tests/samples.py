@@ -19,8 +19,15 @@ from parambudget.records.histories import Curve, Epoch, Score
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.report.cautions import all_cautions
 from parambudget.report.sections.findings import headline
-from parambudget.store.runs import Environment, RunRecord, RunStore, run_id
-from parambudget.store.tensors import write_predictions
+from parambudget.store.runs import (
+    PREDICTIONS,
+    Environment,
+    FinishedRun,
+    RunRecord,
+    RunStore,
+    run_id,
+)
+from parambudget.store.tensors import predictions_file
 from parambudget.study.model import Study
 from parambudget.system.layout import STORE
 
@@ -102,10 +109,12 @@ def made_up_study(
         (run,) = with_chosen_rates([planned_run], store)
         test = accuracy(run)
         history = [] if math.isnan(test) else running(run)
+        files = {}
         if history:
             predicted = np.arange(10_000) < round(10_000 * test)
-            write_predictions(store.folder(run.id), predicted, np.ones(10_000, int))
-        store.finish(run.id, made_up_record(run.spec, test, history, full, 1000, environments))
+            files[PREDICTIONS] = predictions_file(predicted, np.ones(10_000, int))
+        record = made_up_record(run.spec, test, history, full, 1000, environments)
+        store.finish([FinishedRun(run.id, record, files)])
     plan.write(plan.folder.plan)
     aggregate(plan, store)
     write_claims(plan)

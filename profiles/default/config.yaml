@@ -8,6 +8,8 @@ nolock: true # Snakemake's lock would outlive a kill; each study takes one that 
 # fire on a moved folder, or on runs that have reached the store.
 rerun-triggers: [mtime]
 
+quiet: [reason] # a job's reason lists files that only Snakemake needs to know
+
 scheduler: greedy # the jobs are alike, and the default solver is slow with thousands
 
 # All but source-cache, which would need a writable home.

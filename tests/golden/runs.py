@@ -88,8 +88,14 @@ def figures_of(folder):
     }
     if record["status"] == "ok":
         # Not the biases: some have no true gradient, and Adam turns their rounding into steps.
-        weights = load_file(folder / "weights.safetensors")
-        figures["weights"] = [_summary(weights[k]) for k in sorted(weights) if weights[k].ndim > 1]
+        stored = load_file(folder / "checkpoint.safetensors")
+        names = sorted(name for name in stored if name.startswith("weights/"))
+        if (folder / "weights.safetensors").exists():
+            stored = {
+                f"weights/{n}": t for n, t in load_file(folder / "weights.safetensors").items()
+            }
+        figures["weights"] = [_summary(stored[name]) for name in names if stored[name].ndim > 1]
+    if record["status"] == "ok" and record["spec"]["seed"] >= 0:  # a trial keeps none
         with np.load(folder / "predictions.npz") as stored:
             figures["predictions"] = [_summary(stored[key]) for key in ("predicted", "label")]
     if (trace := folder / "gradients.json").exists():
@@ -110,6 +116,7 @@ def differences(golden, expected):
     found = {}
     for way, figures in golden.figures.items():
         kinds = {*figures, *expected} - {"id"} - ({"gradients"} if way != "cpu" else set())
+        kinds -= {"predictions"} if golden.spec.seed < 0 else set()
         for kind in sorted(kinds):
             now, before = figures.get(kind, []), expected.get(kind, [])
             tolerance = ROUNDING_OF_GRADIENTS if kind == "gradients" else ROUNDING

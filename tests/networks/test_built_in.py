@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
+from parambudget.networks.builders.cnn import Pooling
 from parambudget.networks.builders.fitting import measured_size
 from parambudget.networks.families import family_of
 from parambudget.records.datasets import Grid
@@ -126,3 +127,9 @@ def test_a_cnn_and_an_mlp_of_the_same_widths_share_neither_runs_nor_batches():
 def test_a_family_that_does_not_suit_the_data_is_refused(grid, shape, message):
     with pytest.raises(InputError, match=message):
         plan_on(grid, {"a": {"depth": 2, "budget": 5000} | shape})
+
+
+@pytest.mark.parametrize(("sides", "pooled"), [((14, 9), (4, 5)), ((20,), (5,)), ((7, 3), (4, 3))])
+def test_the_pooling_for_gpus_is_torchs_adaptive_one(sides, pooled):
+    values = torch.randn(2, 3, *sides, dtype=torch.float64)
+    torch.testing.assert_close(Pooling(pooled).by_slices(values), Pooling(pooled)(values))

@@ -2,18 +2,42 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parambudget.planning.needs import parameters_of
+from parambudget.planning.needs import parameters_of, seconds
 from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.records.specs import by_network, describe
 from parambudget.system.errors import InputError
 from tests.samples import mnist_plan
 
 
-def test_without_a_gpu_each_missing_run_is_a_job():
-    plan = mnist_plan(architectures={"a": [4], "b": [5]}, seeds=2)
+@given(seeds=st.integers(1, 3000), cores=st.integers(1, 64), epochs=st.sampled_from([1, 20]))
+def test_cores_get_a_few_even_packs_each_of_just_the_missing_runs(seeds, cores, epochs):
+    plan = mnist_plan(architectures={"a": [4], "b": [50]}, seeds=seeds, training={"epochs": epochs})
     missing = list(plan.runs_by_id)[1:]
-    packs = local_packs(plan, missing, [])
-    assert [(p.first, p.last, p.device) for p in packs] == [(run, run, "cpu") for run in missing]
+    packs = local_packs(plan, missing, [], cores)
+    assert [run.id for pack in packs for run in pack.runs] == missing
+    assert all(plan.runs_between(p.first, p.last) == list(p.runs) for p in packs[:3])
+    work = [[seconds(run.spec, plan.data, False).each for run in pack.runs] for pack in packs]
+    total, longest = sum(map(sum, work)), max(map(max, work))
+    assert len(packs) <= 2 * max(12, 4 * cores)
+    # No core is left idle, unless starting a job takes longer than its share would.
+    assert max(map(sum, work)) <= max(total / cores, 4) + longest
+
+
+@pytest.mark.parametrize(("epochs", "seeds", "jobs"), [(1, 3, 1), (20, 4000, 12), (5000, 40, 40)])
+def test_quick_runs_share_a_job_and_a_long_one_has_its_own(epochs, seeds, jobs):
+    plan = mnist_plan(architectures={"a": [16]}, seeds=seeds, training={"epochs": epochs})
+    assert len(local_packs(plan, list(plan.runs_by_id), [], 2)) == jobs
+
+
+def test_a_replay_asks_for_the_time_of_its_probes_too():
+    plan = mnist_plan(architectures={"a": [4]}, seeds=100, device="cuda")
+    training, replay = (
+        cluster_packs(plan, list(plan.runs_by_id), 2000, is_replay)[0]
+        for is_replay in (False, True)
+    )
+    assert replay.minutes(1) - training.minutes(1) == pytest.approx(
+        2 * 100 * 21 * 0.135 / 60, abs=1
+    )
 
 
 @given(
@@ -26,7 +50,7 @@ def test_gpus_get_one_fair_pack_each_of_just_the_missing_runs(widths, seeds, gpu
     plan = mnist_plan(architectures={str(n): [w] for n, w in enumerate(widths)}, seeds=seeds)
     stored = data.draw(st.sets(st.sampled_from(list(plan.runs_by_id))))
     missing = [run for run in plan.runs_by_id if run not in stored]
-    packs = local_packs(plan, missing, [f"cuda:{n}" for n in range(gpus)])
+    packs = local_packs(plan, missing, [f"cuda:{n}" for n in range(gpus)], 1)
 
     assert [run.id for pack in packs for run in pack.runs] == missing
     assert len({pack.device for pack in packs}) == len(packs)
@@ -103,7 +127,7 @@ def test_a_job_refuses_a_plan_or_code_that_changed_while_it_waited():
 
 def test_a_gpu_stacks_the_seeds_of_each_condition_apart():
     plan = mnist_plan(architectures={"a": [4]}, seeds=3, vary={"batch_size": [8, 16]})
-    (pack,) = local_packs(plan, list(plan.runs_by_id), ["cuda:0"])
+    (pack,) = local_packs(plan, list(plan.runs_by_id), ["cuda:0"], 1)
     assert pack.label == "6 runs of a on cuda:0"
     stacks = by_network(plan.runs_between(pack.first, pack.last))
     assert list(map(describe, stacks)) == [

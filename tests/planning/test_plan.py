@@ -5,7 +5,7 @@ import pytest
 
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.planner import make_plan
-from parambudget.store.runs import WEIGHTS, RunStore
+from parambudget.store.runs import WEIGHTS, FinishedRun, RunStore
 from parambudget.study.model import Study
 from parambudget.system import file_cache
 from parambudget.system.errors import InputError
@@ -47,9 +47,10 @@ def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, da
     monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", -1)
     plan, store = mnist_plan(architectures={"a": [4]}, seeds=1), RunStore(tmp_path / "runs")
     (run,) = plan.runs
-    with store.writing(run.id) as folder:
+    folder = store.folder(run.id)
+    with store.writing(run.id):
         (folder / WEIGHTS).write_text("weights")
-        store.finish(run.id, made_up_record(run.spec, 0.9, []))
+        store.finish([FinishedRun(run.id, made_up_record(run.spec, 0.9, []))])
     assert list(find_backlog(plan, store).stored) == [run.id]
     damage(folder / WEIGHTS)
     with pytest.raises(InputError, match=WEIGHTS):

@@ -6,7 +6,7 @@ import pytest
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.planning.tuning import best_rate, with_chosen_rates
-from parambudget.store.runs import RunStore
+from parambudget.store.runs import FinishedRun, RunStore
 from tests.samples import made_up_record, make_spec, mnist_plan
 
 STUDY = {
@@ -54,7 +54,7 @@ def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, mon
     for run in plan.runs_by_id.values():
         if run.is_trial:
             accuracy = 0.9 if run.spec.learning_rate == best[run.architecture] else 0.8
-            store.finish(run.id, trial(run.spec, accuracy))
+            store.finish([FinishedRun(run.id, trial(run.spec, accuracy))])
 
     untuned = [
         run.id
@@ -74,6 +74,6 @@ def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, mon
 def test_no_job_holds_both_a_trial_and_a_run_that_waits_for_it():
     plan = mnist_plan(**STUDY)
     missing = list(plan.runs_by_id)
-    for packs in (local_packs(plan, missing, ["cuda:0"]), cluster_packs(plan, missing, 100)):
+    for packs in (local_packs(plan, missing, ["cuda:0"], 1), cluster_packs(plan, missing, 100)):
         assert [(len(p.runs), p.waits_for_tuning) for p in packs] == [(12, False), (6, True)]
         assert [[d.examples for d in p.sources.values()] for p in packs] == [[60_000], [70_000]]

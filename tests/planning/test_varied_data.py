@@ -42,7 +42,7 @@ def test_the_shipped_study_has_the_tutorials_networks_and_runs_again_as_it_is_wr
     assert ids(make_plan(read_study([Path("filled.yaml")], {}))) == ids(tent)
 
     # Or two jobs would share a GPU.
-    packs = local_packs(tent, list(tent.runs_by_id), ["cuda:0"])
+    packs = local_packs(tent, list(tent.runs_by_id), ["cuda:0"], 1)
     assert [(len(pack.runs), len(pack.sources)) for pack in packs] == [(200, 5), (400, 5)]
 
 

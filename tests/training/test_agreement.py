@@ -63,12 +63,9 @@ specs = st.builds(
 
 
 def seeds_of(spec, kind):
-    if kind == "fast":
-        activation = spec.activation.replace("gelu", "relu")
-        return [replace(spec, activation=activation, dropout=0.0, residual=False, layer_norm=False)]
     if spec.layer_norm:  # over a few units, its gradient is little but rounding
         spec = replace(spec, widths=tuple(max(8, width) for width in spec.widths))
-    return [replace(spec, seed=spec.seed + n) for n in range(3)]
+    return [replace(spec, seed=spec.seed + n) for n in range(1 if kind == "fast" else 3)]
 
 
 def assert_close(ours, reference, share, floor=1e-7):

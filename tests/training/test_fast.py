@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from parambudget.system.layout import PACKAGE
+from parambudget.training.fast.activations import ACTIVATIONS
 from parambudget.training.fast.buffer import Buffer
 from parambudget.training.fast.inputs import Dense, Sparse, as_inputs, compress
 from parambudget.training.fast.optimizers import Adam
@@ -107,3 +108,13 @@ def test_a_truncated_cache_is_mended_and_other_options_do_not_use_it(double_21, 
 def test_loops_compile_where_no_cache_can_be_written(double_21, tmp_path):
     (tmp_path / "__pycache__").touch()
     assert double_21() == "42 compiled"
+
+
+def test_gelu_and_its_slope_are_torchs_to_float32s_resolution():
+    values = np.linspace(-12, 12, 4001, dtype=np.float32)[None]
+    exact = torch.tensor(values, dtype=torch.float64, requires_grad=True)
+    outputs, slopes = torch.nn.functional.gelu(exact), np.empty_like(values)
+    outputs.sum().backward()
+    ACTIVATIONS["gelu"].with_slopes(values, np.zeros(4001, np.float32), slopes)
+    np.testing.assert_allclose(values, outputs.detach(), rtol=2e-7, atol=3e-7)
+    np.testing.assert_allclose(slopes, exact.grad, rtol=0, atol=3e-7)

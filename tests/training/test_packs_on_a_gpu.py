@@ -1,18 +1,21 @@
 """A job's runs on a GPU, or its stand-in: stacking, checkpoints and running out of memory."""
 
+import os
 import re
+import warnings
+from unittest.mock import patch
 
 import pytest
 import torch
 
 from parambudget.store.runs import CHECKPOINT, RunStore
+from parambudget.system import files
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 from parambudget.training.stacked.capacity import data_bytes, run_bytes
 from parambudget.training.stacked.engine import StackedEngine
 from tests.samples import planned
-from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU
 
 pytestmark = [
@@ -65,7 +68,7 @@ def test_the_missing_seeds_of_each_network_train_together(train, store, assert_l
     runs = [*seeds(4), *seeds(2, "b", widths=(7,))]
     train(runs[1:2], "cpu")
     stored = store.checksum(runs[1].id)
-    assert train(runs) == [(who, n) for who in ("a, 3 seeds", "b, 2 seeds") for n in "12"]
+    assert train(runs) == [("a, 3 seeds", "2"), ("b, 2 seeds", "2")]
     assert store.checksum(runs[1].id) == stored
     (environment,) = store.record(runs[0].id).environments
     assert (environment.device[:4], environment.engine[:7]) == ("cuda", "stacked")
@@ -75,14 +78,14 @@ def test_the_missing_seeds_of_each_network_train_together(train, store, assert_l
 def test_runs_go_on_from_their_own_epochs_on_either_device(train, assert_like_the_cpus):
     train(seeds(1), "cpu")
     train(seeds(2))
-    assert train(seeds(3, epochs=3)) == [("a, 2 seeds", "3"), *(("a, seed 2", n) for n in "123")]
+    assert train(seeds(3, epochs=3)) == [("a, 2 seeds", "3"), ("a, seed 2", "3")]
     assert train(seeds(1, epochs=4), "cpu") == [("a, seed 0", "4")]
     assert_like_the_cpus([*seeds(3, epochs=3), *seeds(1, epochs=4)])
 
 
-@pytest.mark.parametrize(("interval", "redone"), [(0, "3"), (3600, "123")])
+@pytest.mark.parametrize(("interval", "is_saved"), [(0, True), (3600, False)])
 def test_checkpoints_are_written_by_the_clock(
-    train, store, monkeypatch, capsys, assert_like_the_cpus, interval, redone
+    train, store, monkeypatch, capsys, assert_like_the_cpus, interval, is_saved
 ):
     device, runs, train_epoch = open_device("cuda:0"), seeds(2, epochs=3), StackedEngine.train_epoch
     device.seconds_between_checkpoints = interval
@@ -97,7 +100,8 @@ def test_checkpoints_are_written_by_the_clock(
         with pytest.raises(KeyboardInterrupt):
             train(runs, device)
     capsys.readouterr()
-    assert train(runs, device) == [("a, 2 seeds", n) for n in redone]
+    assert all((store.folder(run.id) / CHECKPOINT).exists() == is_saved for run in runs)
+    assert train(runs, device) == [("a, 2 seeds", "3")]
     assert all((store.folder(run.id) / CHECKPOINT).exists() for run in runs)
     assert_like_the_cpus(runs)
 
@@ -123,11 +127,11 @@ def test_running_out_of_memory_halves_the_stack_until_one_run_is_too_much(
 
     monkeypatch.setattr(StackedEngine, "train_epoch", cramped)
     assert [who for who, _ in train(seeds(8, epochs=1))] == ["a, 2 seeds"] * 4
-    with pytest.raises(InputError, match="large, seed 0 does not fit into the memory of cuda"):
+    with pytest.raises(InputError, match="large, seed 0: it does not fit into the memory of cuda"):
         train([*seeds(2, "large", widths=(25,)), *seeds(9, epochs=1)])
     assert sum(map(store.has, store.ids())) == 9
     complaint = "anything else"
-    with pytest.raises(RuntimeError, match=complaint):
+    with pytest.raises(InputError, match=f"(?s)Traceback.*RuntimeError: {complaint}"):
         train(seeds(3))
 
 
@@ -140,10 +144,42 @@ def test_the_last_gpu_trains_as_well_as_the_first(train, kind, assert_like_the_c
     open_device("cuda:0")
 
 
-def test_a_gpu_that_does_not_work_is_refused():
-    with stand_in_gpu(broken=[99]), pytest.raises(InputError) as refusal:
-        open_device("cuda:99")
-    assert str(refusal.value) == (
-        "torch cannot use cuda:99: CUDA error: no kernel image is available. "
-        "Mend that, or set `device: cpu` in the study."
-    )
+@pytest.mark.parametrize(
+    ("warning", "error", "reason"),
+    [
+        (
+            "",
+            "CUDA error: busy or unavailable\nMuch advice.",
+            "CUDA error: busy or unavailable. Mend",
+        ),
+        (
+            "Found GPU0 V100 which is of compute capability (CC) 7.0.\nThe following list",
+            "CUDA error: no kernel image is available",
+            r"Found GPU0 V100 .* 7\.0; CUDA error: no kernel .*whl/cu126",
+        ),
+        (
+            "",
+            "The NVIDIA driver on your system is too old (found version 12060). Please update it",
+            r"The NVIDIA driver .* 12060\)\. PyPI's torch needs driver 580.*whl/cu126",
+        ),
+    ],
+)
+def test_a_gpu_that_does_not_work_is_refused_with_torchs_reason(
+    monkeypatch, warning, error, reason
+):
+    def refuse(*_, **__):
+        warnings.warn(warning, stacklevel=1)
+        raise RuntimeError(error)
+
+    monkeypatch.setattr(torch, "ones", refuse)
+    with pytest.raises(InputError, match=f"^torch cannot use cuda:0: {reason}"):
+        open_device("cuda:0")
+
+
+def test_a_stack_waits_for_the_disk_once_and_needs_no_compiler(train, monkeypatch):
+    monkeypatch.delenv("TORCH_DISABLE_NATIVE_JIT", raising=False)
+    with patch.object(files.os, "fsync") as fsync, patch.object(files.ctypes, "CDLL") as libc:
+        libc().syncfs.return_value = 0
+        train(seeds(20))
+    assert (fsync.call_count, libc().syncfs.call_count) == (0, 1)
+    assert os.environ["TORCH_DISABLE_NATIVE_JIT"] == "1"

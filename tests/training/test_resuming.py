@@ -4,7 +4,7 @@ import pytest
 
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import CHECKPOINT, PREDICTIONS, WEIGHTS, RunStore, run_id
-from parambudget.training import devices, job
+from parambudget.training import devices, job, saving
 from tests.samples import make_spec
 
 
@@ -43,15 +43,12 @@ def straight(train, tmp_path):
 @pytest.fixture
 def interrupt(train, monkeypatch, capsys):
     def interrupt(spec, after):
-        write = job.write_checkpoint
-
-        def write_and_die(folder, checkpoint):
-            write(folder, checkpoint)
-            if len(checkpoint.history) == after:
+        def die_after_the_line(*lines, **_):
+            if any(f"epoch {after}/" in line for line in lines):
                 raise KeyboardInterrupt
 
         with monkeypatch.context() as patch:
-            patch.setattr(job, "write_checkpoint", write_and_die)
+            patch.setattr(saving, "print", die_after_the_line, raising=False)
             with pytest.raises(KeyboardInterrupt):
                 train(spec)
         capsys.readouterr()
@@ -67,7 +64,7 @@ def test_longer_training_goes_on_from_the_shorter_run(train, store, straight):
     assert result(store, make_spec(epochs=3)) == shorter
 
 
-@pytest.mark.parametrize(("planned", "after"), [(5, 1), (5, 5), (4, 3), (9, 3), (9, 5)])
+@pytest.mark.parametrize(("planned", "after"), [(5, 1), (5, 4), (4, 3), (9, 3), (9, 5)])
 def test_an_interrupted_run_ends_like_a_straight_one(
     train, interrupt, store, straight, planned, after
 ):

@@ -53,6 +53,13 @@ class Outcome:
         return {rule: int(n) for rule, n in rows if rule not in ("all", "tables", "total")}
 
     @property
+    def runs(self):
+        """The number of runs in the training jobs that Snakemake named."""
+        labels = re.findall(r"Job \d+: Training (.+) on \S+$", self.output, re.M)
+        counts = (re.search(r"^([\d,]+) runs of|([\d,]+) seeds$", label) for label in labels)
+        return sum(int((n[1] or n[2]).replace(",", "")) if n else 1 for n in counts)
+
+    @property
     def epochs(self):
         """The epochs that were really trained, for each architecture and seed."""
         trained = {}
@@ -120,6 +127,9 @@ class Project:
                 dirs_exist_ok=True,
             )
         shutil.copy(CHECKOUT / "Snakefile", self.root)
+        # A checkpoint and a line for each epoch. The script is no training code, so ids stay.
+        every_epoch = "    opened.seconds_between_checkpoints = 0\n    if is_replay:"
+        self.edit("workflow/scripts/train.py", "    if is_replay:", every_epoch)
 
     def write_study(self, **changes):
         training = STUDY["training"] | changes.pop("training", {})
@@ -141,7 +151,7 @@ class Project:
             "if device != 'cpu': (gpu := __import__('stand_in_gpu').stand_in_gpu()).__enter__()"
         )
         self.edit(
-            "workflow/scripts/train.py", "    store, work =", f"    {stand_in}\n    store, work ="
+            "workflow/scripts/train.py", "    opened, work =", f"    {stand_in}\n    opened, work ="
         )
 
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
@@ -189,8 +199,6 @@ class Project:
         """Must succeed."""
         outcome = self.attempt(*arguments, **options)
         assert outcome.status == 0, outcome.output
-        if "train_on_gpu" not in outcome.jobs:
-            assert outcome.jobs.get("train", 0) >= len(outcome.trained), outcome.output
         return outcome
 
     def command(self, *arguments):

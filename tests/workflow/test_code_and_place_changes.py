@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from parambudget.store.runs import RunStore
+from parambudget.store.runs import FinishedRun, RunStore
 from tests.workflow.project import ONE_RUN, Project
 
 
 def test_comments_and_formatting_in_code_do_nothing(project):
     engine = "workflow/parambudget/training/fast/engine.py"
-    project.edit(engine, 'limits(1, "blas")', "limits(\n1,\n'blas',\n)  # one")
+    project.edit(
+        engine, 'limit(limits=1, user_api="blas")', "limit(\nlimits=1,\nuser_api='blas',\n)  # 1"
+    )
     project.edit("workflow/parambudget/analysis/tables.py", '"ok"', "'ok'")
     assert "Nothing to be done" in project.attempt().output
 
@@ -22,7 +24,7 @@ def test_training_code_retrains_and_the_old_runs_still_report(project, finished)
     old_code = json.loads((project.folder / "provenance.json").read_text())["training_code"]
     project.edit("workflow/parambudget/records/streams.py", "order {epoch}", "shuffle {epoch}")
     foretold = project.attempt("--dry-run")
-    assert foretold.jobs["train"] == 4
+    assert foretold.runs == 4
     assert f"add `training_code: {old_code}`" in foretold.output
     project.write_study(**ONE_RUN)
     assert project.run("tables").epochs == {("wide", 0): [1, 2, 3]}
@@ -45,7 +47,6 @@ def test_statistics_rebuild_the_tables_and_the_report(project):
         "aggregate",
         "judge_claims",
         "require_exact_claims",
-        "collect_cautions",
         "render_report",
     }
     project.run("tables")
@@ -75,7 +76,9 @@ def test_results_copied_over_a_study_of_the_same_name_do_not_pass_for_it(project
 
 def test_a_run_replaced_by_an_older_copy_reaches_the_tables_and_outdates_the_report(project):
     store, run = RunStore(project.root / "results/runs"), project.run_folder(0).name
-    store.finish(run, replace(store.record(run), finished_at="2001-01-01T00:00:00+00:00"))
+    store.finish(
+        [FinishedRun(run, replace(store.record(run), finished_at="2001-01-01T00:00:00+00:00"))]
+    )
     os.utime(store.folder(run) / "run.json", (1e9, 1e9))
     outcome = project.run("tables")
     assert project.table("runs")["finished_at"][0].startswith("2001")

@@ -69,7 +69,6 @@ def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, 
         "aggregate",
         "judge_claims",
         "require_exact_claims",
-        "collect_cautions",
     }
 
 
@@ -118,5 +117,5 @@ def test_a_model_that_ends_its_job_with_status_0_leaves_no_run_that_counts(fresh
     )
     fresh.write_study(architectures={"mine": {"family": "mine:build", "budget": 3000}}, seeds=1)
     failed = fresh.attempt("tables")
-    assert (failed.status, "ended before its runs were stored" in failed.output) == (1, True)
+    assert (failed.status, "ended its process with exit status 0" in failed.output) == (1, True)
     assert fresh.jobs_due("tables")["train"] == 1

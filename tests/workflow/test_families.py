@@ -49,7 +49,7 @@ def test_looking_inside_later_trains_nothing_and_an_edit_outdates_that_model_alo
 
     fresh.write_study(**STUDY, inside=["gradients", "units", "similarity"])
     outcome = fresh.attempt("tables")
-    assert (outcome.status, outcome.jobs["replay"], "train" in outcome.jobs) == (0, 2, False), (
+    assert (outcome.status, outcome.jobs["replay"], "train" in outcome.jobs) == (0, 1, False), (
         outcome.output
     )
     assert fresh.table("runs").equals(before)

@@ -69,7 +69,7 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
 
     _, plan, run, more_seeds, table, own_table = outcomes
     assert "a saved index" in plan.output
-    assert (run.jobs["train"], more_seeds.jobs["train"]) == (6 + 8, 12)
+    assert (run.runs, more_seeds.runs) == (6 + 8, 12)
     tables = parambudget.load(folder / "results/digits").tables
     for row in tables["summary"].itertuples():
         assert row.test_accuracy_mean > 0.9

@@ -102,7 +102,7 @@ def test_a_tuned_study_does_the_jobs_that_a_dry_run_names_and_then_none(tuned, c
     copy.edit("study.yaml", "seeds: 2", "seeds: [0, 5]")
     copy.edit("study.yaml", "1e-5,", "1e-6, 1e-5,")
     outcome = copy.run_as_foretold("tables")
-    assert (outcome.jobs["train"], outcome.trained) == (1 + 2, {("wide", 5)})
+    assert (outcome.runs, outcome.trained) == (1 + 2, {("wide", 5)})
     assert len(copy.stored() - tuned.stored()) == 2
     assert copy.table("runs")["run"][0] == tuned.table("runs")["run"][0]
     assert copy.attempt("tables", "--dry-run").jobs == {}

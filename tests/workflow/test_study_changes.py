@@ -22,7 +22,7 @@ def test_a_change_that_means_nothing_does_nothing(project):
 def test_more_seeds_train_only_the_new_runs_even_without_prepared_data(project):
     shutil.rmtree(project.root / "results/_data")
     outcome = project.run_as_foretold("tables", "--config", "seeds=3")
-    assert (outcome.trained, outcome.jobs["train"]) == ({("wide", 2), ("deep", 2)}, 2)
+    assert (outcome.trained, outcome.jobs["train"]) == ({("wide", 2), ("deep", 2)}, 1)
     assert project.table("summary")["seeds"].tolist() == [3, 3]
 
 
@@ -38,14 +38,14 @@ def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, f
 def test_a_new_name_reaches_the_report_and_one_other_pixel_every_run(project):
     project.write_study(architectures={"tower": [12, 12], "wide": [16]})
     jobs = project.jobs_due("results/trial/report.html")
-    assert set(jobs) == {"plan", "aggregate", "judge_claims", "collect_cautions", "render_report"}
+    assert set(jobs) == {"plan", "aggregate", "judge_claims", "render_report"}
 
     project.write_study()
     with (project.root / "my data" / idx.TRAIN_IMAGES).open("r+b") as file:
         file.seek(2_000_000)
         file.write(b"\x07")
-    jobs = project.jobs_due()
-    assert (jobs["prepare_data"], jobs["describe_data"], jobs["train"]) == (1, 1, 4)
+    due = project.attempt("--dry-run")
+    assert (due.jobs["prepare_data"], due.jobs["describe_data"], due.runs) == (1, 1, 4)
 
 
 def test_the_tables_bring_the_account_of_the_data_and_end_with_the_cautions(project):

@@ -110,7 +110,7 @@ def test_a_bad_study_starts_no_job_and_shows_no_traceback(fresh):
 
 @pytest.mark.parametrize(("arguments", "runs"), [([], 15), (["--config", "seeds=5"], 25)])
 def test_the_default_is_the_papers_study(fresh, arguments, runs):
-    assert fresh.attempt("--dry-run", *arguments, study=None).jobs["train"] == runs
+    assert fresh.attempt("--dry-run", *arguments, study=None).runs == runs
     assert not (fresh.root / "results").exists()
 
 
@@ -123,3 +123,9 @@ def test_reading_the_snakefile_stays_light():
     imported = set(output.decode().split())
     assert "parambudget.planning.plan" in imported
     assert imported.isdisjoint({"torch", "pandas", "matplotlib", "scipy", "numba"})
+
+
+def test_a_dry_run_of_the_largest_study_names_a_dozen_jobs(fresh):
+    outcome = fresh.attempt("--dry-run", "--config", "seeds=10000", study=None)
+    assert (outcome.runs, outcome.jobs["train"]) == (50_000, 12)
+    assert len(outcome.output) < 6000

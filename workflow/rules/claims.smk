@@ -1,6 +1,10 @@
 TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[FOLDER.tutorial])
+JUDGED = [*TABLES, *DATA_PROFILE, *INSIDE_TABLES, FOLDER.provenance]
+VERDICTS = [FOLDER.table("claims"), FOLDER.table("cautions")]
 CLAIMS = Stage(
-    "judge_claims", [AGGREGATION.key, TUTORIAL.key], files=[*TABLES, FOLDER.table("claims")]
+    "judge_claims",
+    [AGGREGATION.key, DESCRIPTION.key, TUTORIAL.key],
+    files=[*JUDGED, *VERDICTS, FOLDER.closing_cautions],
 )
 GATE = Stage("require_exact_claims", CLAIMS.key, files=[FOLDER.table("claims")])
 
@@ -29,22 +33,24 @@ TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims e
 
 
 rule judge_claims:
-    """A verdict on each claim of the texts that the study names."""
+    """A verdict on each claim of the texts that the study names, and the cautions on the study's own."""
     input:
         CLAIMS.if_outdated,
         TUTORIAL_FINDINGS,
-        tables=TABLES,
+        JUDGED,
+        LOOK_INSIDE,
         plan=FOLDER.plan,
     output:
         CLAIMS.stamp,
-        claims=reported(FOLDER.table("claims"), "Tables", "tables/claims"),
+        reported_tables(VERDICTS),
+        FOLDER.closing_cautions,
     log:
         LOGS / "judge_claims.log",
     localrule: True
     conda:
         CONDA_ENV
     message:
-        "Judging the claims"
+        "Judging the claims, and collecting the cautions"
     shell:
         CLAIMS.command("{input.plan:q}")
 

@@ -7,11 +7,15 @@ from pathlib import Path
 # In a checkout, the package beside these rules, whichever other copy is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
+from parambudget.system.launch import collect_garbage_rarely
+
+collect_garbage_rarely()
+
 from parambudget.planning.packs import Pack
 from parambudget.store.runs import RECEIPT, RUN_ID
 from parambudget.system.layout import IS_INSTALLED, PROJECT, REPLAY_RECEIPTS, RESULTS, STORE
 from parambudget.system.layout import TUNED_RECEIPTS, WORKFLOW, StudyFolder
-from parambudget.system.processes import python_path
+from parambudget.system.processes import LAUNCHER, python_path
 
 
 def without_fields(text):
@@ -36,15 +40,14 @@ def literal(*words):
     return without_fields(shlex.join(map(str, words)))
 
 
-def invocation(name):
-    """The command that starts a script. `script:` fails when Python's path holds a space."""
+def command(name, arguments, stamping=()):
+    """Run a script, with its output on the terminal and in the log, and then write its stamp.
+
+    `script:` would fail when Python's path holds a space.
+    """
     python, path = ("python", WORKFLOW) if IN_CONDA else (sys.executable, python_path())
-    return literal("env", f"PYTHONPATH={path}", python, script(name))
-
-
-def command(name, arguments):
-    """Run a script, with its output on the terminal and in the log."""
-    return f"{invocation(name)} {arguments} 2>&1 | tee {{log:q}}"
+    launch = literal("env", f"PYTHONPATH={path}", python, "-P", "-m", LAUNCHER, *stamping, "--")
+    return f"{launch} {literal(script(name))} {arguments} 2>&1 | tee {{log:q}}"
 
 
 def is_replay(wildcards):

@@ -49,15 +49,16 @@ def gpus():
     return choose_gpus(STUDY.device, not IN_CONDA)
 
 
-def packs_of(runs):
+def packs_of(runs, is_replay):
     """Share runs out among jobs. Each pack is keyed by its first run."""
     if RUNS_IN_FLIGHT:
-        packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT)
+        packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT, is_replay)
     else:
-        packs = local_packs(PLAN, runs, gpus() if runs else [])
+        cores = workflow.resource_settings.cores or 1
+        packs = local_packs(PLAN, runs, gpus() if runs else [], cores, is_replay)
         # Given a limit on memory, Snakemake itself starts fewer jobs.
         limited = "mem_mb" in workflow.resource_settings.resources
-        require_memory(packs, 1 if limited else workflow.resource_settings.cores or 1)
+        require_memory(packs, 1 if limited else cores)
     return {pack.first: pack for pack in packs}
 
 
@@ -97,7 +98,8 @@ with plain_errors():
     STUDY = the_study()
     PLAN = make_plan(STUDY)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
-    PACKS, REPLAYS = packs_of(BACKLOG.missing), packs_of(BACKLOG.untraced)
+    PACKS = packs_of(BACKLOG.missing, is_replay=False)
+    REPLAYS = packs_of(BACKLOG.untraced, is_replay=True)
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"
@@ -129,8 +131,7 @@ class Stage:
         self.stamp = [directory(stamps), self.stamp_path]
 
     def command(self, arguments):
-        stamping = f"{invocation('write_stamp')} {literal(self.stamp_path, *self.files)}"
-        return f"{command(self.name, arguments)} && {stamping}"
+        return command(self.name, arguments, stamping=[self.stamp_path, *self.files])
 
     def is_current(self):
         return stamp_matches(self.stamp_path, self.files)
@@ -150,7 +151,7 @@ def print_closing_text():
     is_reported = REPORT.is_current()
     if is_reported:
         print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}", end="")
-    if CAUTIONS.is_current() and (cautions := FOLDER.closing_cautions.read_text(encoding="utf-8")):
+    if CLAIMS.is_current() and (cautions := FOLDER.closing_cautions.read_text(encoding="utf-8")):
         print(f"\n{cautions}", flush=True)
     if is_reported:
         print(f"\nReport: {FOLDER.page.absolute()}\n", flush=True)

@@ -15,7 +15,7 @@ rule train:
         plan=StudyFolder(RESULTS / "{study}").plan,
         needs=lambda wildcards: needed_by(wildcards) if workflow.is_main_process else [],
     output:
-        # The script writes it last. touch() would also write it for a job whose end is unknown.
+        # Not touch(), which would also write it for a job whose end is unknown.
         RECEIPT_PATTERN,
     log:
         RESULTS / "{study}/logs/train/{first}_{last}_{device}.{place}.log",
@@ -38,11 +38,9 @@ rule train:
     shell:
         command(
             "train",
-            "{input.plan:q} {wildcards.place} {wildcards.first} {wildcards.last} {params.device} "
-            "{output:q}",
+            "{input.plan:q} {wildcards.place} {wildcards.first} {wildcards.last} {params.device}",
         )
-        + " && (test -e {output:q} || ! echo 'Error: the job ended before its runs were stored."
-        " If your model exits Python, mend that.' | tee -a {log:q})"
+        + " && touch {output:q}"
 
 
 # The same, under a name of its own, so that a profile can give it a GPU and another partition.

@@ -3,7 +3,11 @@ from pathlib import Path
 
 from parambudget.claims.table import write_claims
 from parambudget.planning.plan import Plan
+from parambudget.report.cautions import write_cautions
+from parambudget.report.inputs import ReportInputs
 from parambudget.system.errors import as_job
 
 with as_job():
-    write_claims(Plan.read(Path(sys.argv[1])))
+    plan = Plan.read(Path(sys.argv[1]))
+    write_claims(plan)
+    write_cautions(ReportInputs.read(plan.folder, with_curves=False))

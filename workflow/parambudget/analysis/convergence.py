@@ -31,11 +31,15 @@ def step_curve(record: RunRecord) -> StepCurve:
     Empty if the run's training code recorded no steps.
     """
     examples, batch = record.data.train_examples, record.spec.batch_size
-    totals = [np.zeros((3, 1), np.int64)]
-    for curve in (epoch.curve for epoch in record.history if epoch.curve):
-        seen = np.minimum(batch * np.array(curve.steps), examples)
-        totals.append(totals[-1][:, -1:] + [curve.steps, seen, curve.correct])
-    steps, seen, correct = np.concatenate(totals, axis=1)
+    curves = [epoch.curve for epoch in record.history if epoch.curve]
+    lengths = np.array([len(curve.steps) for curve in curves], np.intp)
+    within = np.zeros((3, lengths.sum()), np.int64)  # each counted from its epoch's start
+    within[0] = [step for curve in curves for step in curve.steps]
+    within[1] = np.minimum(batch * within[0], examples)
+    within[2] = [right for curve in curves for right in curve.correct]
+    of_epochs = within[:, lengths.cumsum() - 1]
+    totals = within + (of_epochs.cumsum(1) - of_epochs).repeat(lengths, 1)
+    steps, seen, correct = np.concatenate([np.zeros((3, 1), np.int64), totals], axis=1)
     ends = np.flatnonzero(seen >= window(examples))
     starts = seen.searchsorted(seen[ends] - window(examples), "right") - 1
     return StepCurve(steps[ends], (correct[ends] - correct[starts]) / (seen[ends] - seen[starts]))

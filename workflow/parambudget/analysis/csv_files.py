@@ -50,10 +50,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         guarded.to_csv(file, index=False, lineterminator="\n")
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, rows: int | None = None) -> pd.DataFrame:
     types = dict.fromkeys(_TEXT_COLUMNS, "str") | dict.fromkeys(_COUNTS_WITH_GAPS, "Int64")
     try:
-        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], nrows=rows)
     except ValueError as error:
         raise InputError(f"{path} is damaged. Delete it and run the study again.") from error
     return _substitute(table, f"^'{_FORMULA}", r"\1")

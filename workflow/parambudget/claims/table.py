@@ -16,7 +16,8 @@ from parambudget.study.conditions import conditions
 def write_claims(plan: Plan) -> None:
     """The paper is judged under each condition. The tutorial needs no runs, and belongs to none."""
     folder, texts = plan.folder, plan.study.claims
-    runs, epochs = read_table(folder.table("runs")), read_table(folder.table("epochs"))
+    rows = None if "paper" in texts else 0
+    runs, epochs = (read_table(folder.table(name), rows) for name in ("runs", "epochs"))
     paper = []
     for condition in conditions(plan.study):
         tables = rows_under(condition, runs), rows_under(condition, epochs)

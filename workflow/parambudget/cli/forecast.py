@@ -32,7 +32,7 @@ from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
 from parambudget.records.cautions import for_a_terminal
 from parambudget.records.datasets import Dataset, Split, grid_words
-from parambudget.records.specs import RunSpec, by_network
+from parambudget.records.specs import RunSpec
 from parambudget.report.cautions import before_training
 from parambudget.report.sections.parameters import parameters_overview
 from parambudget.report.wording import counted
@@ -47,7 +47,8 @@ from parambudget.training.devices import Device, open_device
 _MOST_TIMED = 12
 _FULL_PASSES = 3  # after epochs 1, 2 and the last
 _SAMPLE_SECONDS = 0.5  # on a modest machine
-_SECONDS_AROUND_A_JOB = 1.0  # scheduling it, reading the plan, storing the run
+_SECONDS_AROUND_A_JOB = 1.0  # scheduling it, and reading the plan
+_SECONDS_AROUND_A_RUN = 0.005  # its first weights, and storing it
 
 # All of a source's data, as it was before a split for tuning or an alteration.
 Read = Callable[[DataSource], Dataset]
@@ -72,7 +73,8 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
         yield "Nothing is left to train."
         return
     gpus = choose_gpus(plan.study.device)
-    packs, replays = (local_packs(plan, runs, gpus) for runs in (backlog.missing, backlog.untraced))
+    packs = local_packs(plan, backlog.missing, gpus, cores)
+    replays = local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
     for jobs in (packs, replays):
         require_memory(jobs, cores)
     seconds = expected_seconds(packs, replays, lambda data: loaded_data[data.content].data, cores)
@@ -153,9 +155,16 @@ class Timer:
         self._modules: dict[bool, str] = {}
 
     def job(self, pack: Pack) -> float:
-        networks = [[run.spec for run in seeds] for seeds in by_network(pack.runs)]
-        training = sum(self._seeds(seeds, pack.sources[seeds[0].data]) for seeds in networks)
-        return _SECONDS_AROUND_A_JOB + self._start(networks[0][0].suits_fast_engine) + training
+        training = sum(self._seeds(seeds, pack.sources[seeds[0].data]) for seeds in pack.networks)
+        probing = sum(needs.probing_seconds(run.spec) for run in pack.runs if pack.is_replay)
+        start = max(self._start(seeds[0].suits_fast_engine) for seeds in pack.networks)
+        return (
+            _SECONDS_AROUND_A_JOB
+            + start
+            + training
+            + probing
+            + _SECONDS_AROUND_A_RUN * len(pack.runs)
+        )
 
     def _seeds(self, seeds: Sequence[RunSpec], source: DataSource) -> float:
         spec = seeds[0]

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from parambudget.data.source import DataSource
 from parambudget.networks.interface import Family, Network
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 _FITS = CACHE / "models"
 
 
-class Request(BaseModel):
+class Request(BaseModel, frozen=True):
     """What planning asks the child process that fits a width."""
 
     model: Model
@@ -52,21 +52,19 @@ class Fit(BaseModel):
     other_code: dict[str, str]  # each further file that was run, with its `marks_of`
 
 
+REQUESTS = TypeAdapter(list[Request])
+FITS = TypeAdapter(list[Fit | str])  # or why there is none
+
+
 class UsersModel(Family):
     title = "own model"
     unused_settings = ("init", "activation", "dropout", "residual", "layer_norm")
 
     def design(self, architecture: OwnModel, data: DataSource, training: Training) -> Network:
-        options = (("depth", architecture.depth),) if architecture.depth else ()
-        model, budget = Model(architecture.family, data.grid, options), architecture.budget or 0
-        request = Request(
-            model=model,
-            budget=budget,
-            inputs=data.inputs,
-            outputs=data.outputs,
-            is_regression=bool(data.target),
-        )
-        return _fit(request).network
+        (network,) = fit_all([(architecture, data)])
+        if isinstance(network, InputError):
+            raise network
+        return network
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
         from parambudget.networks.builders.own import build
@@ -120,24 +118,40 @@ class UsersModel(Family):
         )
 
 
-def _fit(request: Request) -> Fit:
-    question, family = request.model_dump_json(), request.model.family
+def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | InputError]:
+    """Fit each model to its budget, or say why not. One child process does all that are new."""
+    if not models:
+        return []
+    requests = [_request(*each) for each in models]
     # With the folders, since a copy of them has files of its own.
-    folders = [str(Path.cwd()), python_path()]
-    code = fingerprint(PACKAGE / "networks/builders/fitting.py")
-    key = value_checksum([question, folders, code, *map(installed_version, ("torch", "numpy"))])
-    cache_file = _FITS / f"{key[:16]}.json"
-    if fit := _still_valid(cache_file):
-        return fit
-    try:
+    setting = [str(Path.cwd()), python_path(), *map(installed_version, ("torch", "numpy"))]
+    setting.append(fingerprint(PACKAGE / "networks/builders/fitting.py"))
+    files = {
+        r: _FITS / f"{value_checksum([r.model_dump_json(), setting])[:16]}.json" for r in requests
+    }
+    fits: dict[Request, Fit | str | None] = {r: _still_valid(file) for r, file in files.items()}
+    if new := [request for request, fit in fits.items() if not fit]:
         reply = ask(
-            "parambudget.networks.builders.fitting", question.encode(), f"building {family}"
+            "parambudget.networks.builders.fitting", REQUESTS.dump_json(new), "building a model"
         )
-    except InputError as error:
-        raise InputError(f"cannot be built: {error}") from error
-    with suppress(OSError):
-        write_atomically(cache_file, reply)
-    return Fit.model_validate_json(reply)
+        for request, fit in zip(new, FITS.validate_json(reply), strict=True):
+            fits[request] = fit
+            if isinstance(fit, Fit):
+                with suppress(OSError):
+                    write_atomically(files[request], fit.model_dump_json())
+    found = map(fits.__getitem__, requests)
+    return [f.network if isinstance(f, Fit) else InputError(f"cannot be built: {f}") for f in found]
+
+
+def _request(architecture: OwnModel, data: DataSource) -> Request:
+    options = (("depth", architecture.depth),) if architecture.depth else ()
+    return Request(
+        model=Model(architecture.family, data.grid, options),
+        budget=architecture.budget or 0,
+        inputs=data.inputs,
+        outputs=data.outputs,
+        is_regression=bool(data.target),
+    )
 
 
 def marks_of(file: str) -> str:

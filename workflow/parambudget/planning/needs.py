@@ -12,12 +12,15 @@ from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
 from parambudget.records.specs import RunSpec
+from parambudget.store.traces import MOST_PROBES
 from parambudget.training.stacked.capacity import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
 _MARGIN = 2
 _FAMILY_LAYER_STEP = 1.5e-3
 _FAMILY_FACTOR = 3  # small kernels and heads use a processor less well than large matrices
+_SECONDS_AROUND_A_RUN = 0.02  # its first weights, and storing it
+_SECONDS_OF_A_PROBE = 0.135
 _LEAST_PROCESS_BYTES = 100_000_000
 
 
@@ -57,7 +60,12 @@ def batch_floats(spec: RunSpec, data: DataSource) -> int:
     return rows * (data.inputs + 2 * activations + data.outputs)
 
 
-def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
+def seconds(spec: RunSpec, data: DataSource, on_gpu: bool, is_replay: bool = False) -> Seconds:
+    training = _training_seconds(spec, data, on_gpu)
+    return Seconds(training.shared, training.each + is_replay * probing_seconds(spec))
+
+
+def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
     rates = _GPU if on_gpu else _CPU if spec.suits_fast_engine else _CPU_AUTOGRAD
     size = size_of(spec, data.inputs, data.outputs)
     in_an_epoch = data.train_examples + data.test_examples
@@ -65,13 +73,19 @@ def seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
     steps = spec.epochs * math.ceil(in_an_epoch / spec.batch_size)
     # Forward, and twice backward.
     work = 3 * size.flops * examples * rates.operation
-    work += size.parameters * steps * rates.parameter_update
+    work += size.parameters * steps * rates.parameter_update + _SECONDS_AROUND_A_RUN
     overhead = steps * (len(spec.widths) + 1) * rates.layer_step
     if not spec.suits_stacked_engine:
         # Never stacked, and a layer is many operations.
         launches = steps * (len(spec.widths) + 1) * _FAMILY_LAYER_STEP
         return Seconds(0, _FAMILY_FACTOR * work + launches)
     return Seconds(overhead, work) if on_gpu else Seconds(0, work + overhead)
+
+
+def probing_seconds(spec: RunSpec) -> float:
+    """What a replay takes beyond the training. Its probes run on the CPU, one run at a time."""
+    probes = 1 + math.ceil(spec.epochs / math.ceil(spec.epochs / MOST_PROBES))
+    return probes * _SECONDS_OF_A_PROBE
 
 
 def minutes(expected_seconds: float, attempt: int) -> int:
@@ -88,7 +102,7 @@ def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
         parameters = max(parameters, min(len(seeds) * parameters, MOST_PARAMETERS))
     else:
         # With torch, srun and the job's two Snakemakes, 1 GB is resident before any data.
-        libraries, batches = 1500, (2 if spec.suits_fast_engine else 6) * batch_floats(spec, data)
+        libraries, batches = 1500, (2 if spec.is_plain else 6) * batch_floats(spec, data)
     # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
     floats = 2 * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)

@@ -1,7 +1,9 @@
 """Sharing the missing runs out among training jobs, if the machine can hold those."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, groupby
 
 from parambudget.data.source import DataSource
@@ -15,6 +17,16 @@ from parambudget.system.errors import InputError
 _CLUSTER_PACK_RUNS = 250
 _CLUSTER_PACK_SECONDS = 20 * 60
 
+# On one machine: the seconds that a job takes to start at the rates of needs.py, with the fast
+# engine and with torch.
+_START_SECONDS = {True: 2.0, False: 10.0}
+_STARTS_IN_A_PACK = 12  # a pack should take so many times as long as its start
+# More jobs than cores let a core that is done early take over. Beyond these, they only cost.
+_MOST_PACKS, _MOST_PACKS_FOR_A_CORE = 12, 4
+_LONG_RUN_SECONDS = 10 * 60
+
+Shares = list[tuple[int, list[PlannedRun]]]
+
 
 @dataclass(frozen=True)
 class Pack:
@@ -23,11 +35,14 @@ class Pack:
     runs: tuple[PlannedRun, ...]
     device: str
     sources: Mapping[str, DataSource]  # those of its runs, by their identities
+    is_replay: bool
 
     @classmethod
-    def of(cls, runs: Iterable[PlannedRun], device: str, plan: Plan) -> "Pack":
+    def of(cls, runs: Iterable[PlannedRun], device: str, plan: Plan, is_replay: bool) -> "Pack":
         members = tuple(runs)
-        return cls(members, device, {run.spec.data: plan.data_of(run) for run in members})
+        return cls(
+            members, device, {run.spec.data: plan.data_of(run) for run in members}, is_replay
+        )
 
     @property
     def first(self) -> str:
@@ -47,38 +62,52 @@ class Pack:
 
     def minutes(self, attempt: int) -> int:
         seconds = (
-            needs.seconds(seeds[0], self.sources[seeds[0].data], self._on_gpu).for_seeds(len(seeds))
-            for seeds in self._networks
+            needs.seconds(
+                seeds[0], self.sources[seeds[0].data], self._on_gpu, self.is_replay
+            ).for_seeds(len(seeds))
+            for seeds in self.networks
         )
         return needs.minutes(sum(seconds), attempt)
 
     def megabytes(self, attempt: int) -> int:
         return attempt * max(
             needs.megabytes(seeds, self.sources[seeds[0].data], self._on_gpu)
-            for seeds in self._networks
+            for seeds in self.networks
         )
 
     @property
     def _on_gpu(self) -> bool:
         return self.device != "cpu"
 
-    @property
-    def _networks(self) -> list[list[RunSpec]]:
+    @cached_property
+    def networks(self) -> list[list[RunSpec]]:
         return [[run.spec for run in seeds] for seeds in by_network(self.runs)]
 
 
-def local_packs(plan: Plan, missing: Sequence[str], gpus: Sequence[str]) -> list[Pack]:
-    """One pack for each GPU, with about the same work in each. Without any, one for each run."""
-    return [pack for runs in _phases(plan, missing) for pack in _local(runs, plan, gpus)]
+def local_packs(
+    plan: Plan, missing: Sequence[str], gpus: Sequence[str], cores: int, is_replay: bool = False
+) -> list[Pack]:
+    """Make one pack for each GPU or, without any, a few for each core, of about equal work."""
+    return [
+        Pack.of(share, gpus[number] if gpus else "cpu", plan, is_replay)
+        for runs in _phases(plan, missing)
+        for number, share in (
+            _gpu_shares(runs, plan, len(gpus))
+            if gpus
+            else _cpu_shares(runs, plan, cores, is_replay)
+        )
+    ]
 
 
-def cluster_packs(plan: Plan, missing: Sequence[str], runs_in_flight: int) -> list[Pack]:
+def cluster_packs(
+    plan: Plan, missing: Sequence[str], runs_in_flight: int, is_replay: bool = False
+) -> list[Pack]:
     """Make packs for a cluster, each for its job's first GPU unless the study wants CPUs."""
     on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
     return [
-        Pack.of(share, "cuda:0" if on_gpu else "cpu", plan)
+        Pack.of(share, "cuda:0" if on_gpu else "cpu", plan, is_replay)
         for runs in _phases(plan, missing)
-        for share in _short_shares(runs, plan, on_gpu, most_runs)
+        for share in _short_shares(runs, plan, on_gpu, most_runs, is_replay)
     ]
 
 
@@ -88,27 +117,52 @@ def _phases(plan: Plan, missing: Sequence[str]) -> list[list[PlannedRun]]:
     return [list(own) for _, own in groupby(runs, lambda run: run.is_trial)]
 
 
-def _local(runs: list[PlannedRun], plan: Plan, gpus: Sequence[str]) -> list[Pack]:
-    if not gpus:
-        return [Pack.of([run], "cpu", plan) for run in runs]
-    # Neighbours stay together, since only the seeds of one network can be stacked.
-    work = [needs.parameters_of(run.spec, plan.data_of(run)) for run in runs]
+def _gpu_shares(runs: list[PlannedRun], plan: Plan, gpus: int) -> Shares:
+    work = _for_each(runs, lambda run: needs.parameters_of(run.spec, plan.data_of(run)))
+    return _numbered(runs, _even_cuts(work, gpus))
+
+
+def _cpu_shares(runs: list[PlannedRun], plan: Plan, cores: int, is_replay: bool) -> Shares:
+    work = _for_each(runs, lambda r: needs.seconds(r.spec, plan.data_of(r), False, is_replay).each)
+    is_fast = not is_replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
+    starts = sum(work) / _START_SECONDS[is_fast]
+    rounds = min(
+        round(starts / _STARTS_IN_A_PACK / cores), max(_MOST_PACKS // cores, _MOST_PACKS_FOR_A_CORE)
+    )
+    count = max(1, min(cores, math.floor(starts)), rounds * cores * (cores > 1))
+    # A run of half a share would make the packs uneven, and is worth a start of its own.
+    share, worth_a_start = sum(work) / count, _STARTS_IN_A_PACK / 2 * _START_SECONDS[is_fast]
+    alone = min(_LONG_RUN_SECONDS, share, max(share / 2, worth_a_start))
+    numbers = _even_cuts(work, count)
+    return _numbered(runs, [-1 - n if own >= alone else numbers[n] for n, own in enumerate(work)])
+
+
+def _for_each(runs: list[PlannedRun], measure: Callable[[PlannedRun], float]) -> list[float]:
+    """A measure of each run, taken once for the seeds of a network."""
+    return [value for seeds in by_network(runs) for value in [measure(seeds[0])] * len(seeds)]
+
+
+def _even_cuts(work: Sequence[float], count: int) -> list[int]:
+    """Give each run one of so many shares. Neighbours stay together, as a job's name needs."""
     total = sum(work)
-    gpu_of = {
-        run.id: gpus[int((done - own / 2) / total * len(gpus))]
-        for run, own, done in zip(runs, work, accumulate(work), strict=True)
-    }
-    shares = groupby(runs, lambda run: gpu_of[run.id])
-    return [Pack.of(share, gpu, plan) for gpu, share in shares]
+    return [
+        int((done - own / 2) / total * count)
+        for own, done in zip(work, accumulate(work), strict=True)
+    ]
+
+
+def _numbered(runs: list[PlannedRun], numbers: Sequence[int]) -> Shares:
+    pairs = groupby(zip(numbers, runs, strict=True), lambda pair: pair[0])
+    return [(number, [run for _, run in own]) for number, own in pairs]
 
 
 def _short_shares(
-    runs: list[PlannedRun], plan: Plan, on_gpu: bool, most_runs: int
+    runs: list[PlannedRun], plan: Plan, on_gpu: bool, most_runs: int, is_replay: bool
 ) -> list[list[PlannedRun]]:
     shares: list[list[PlannedRun]] = []
     seconds = 0.0
     for seeds in by_network(runs):
-        cost = needs.seconds(seeds[0].spec, plan.data_of(seeds[0]), on_gpu)
+        cost = needs.seconds(seeds[0].spec, plan.data_of(seeds[0]), on_gpu, is_replay)
         # Where what a stack shares is long by itself, splitting it would only pay that again.
         most_seconds = max(_CLUSTER_PACK_SECONDS, 2 * cost.shared)
         seconds += cost.shared
@@ -127,7 +181,7 @@ def require_memory(packs: Sequence[Pack], jobs_at_once: int) -> None:
         jobs = [
             max(
                 (needs.least_bytes(r.spec, data, pack.device != "cpu"), r.architecture)
-                for r in pack.runs
+                for r, *_ in by_network(pack.runs)
                 if r.spec.data == identity
             )
             for pack in packs

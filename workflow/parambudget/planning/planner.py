@@ -2,10 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 
 from parambudget.data.examine import find_source
 from parambudget.data.source import DataSource
 from parambudget.networks.families import FAMILIES, is_piecewise_linear
+from parambudget.networks.interface import Network
+from parambudget.networks.own import fit_all
 from parambudget.planning.plan import Plan, fitting_key
 from parambudget.study import measures
 from parambudget.study.architectures import MAX_WIDTH, OwnModel, family_name
@@ -30,8 +33,15 @@ def make_plan(study: Study) -> Plan:
         training_code="",
         by_difficulty=sources if study.vary.difficulty else {},
     )
+    models = {
+        fitting_key(each, condition): (each, plan.data_under(condition))
+        for condition in conditions(study)
+        for each in condition.study.architectures.values()
+        if isinstance(each, OwnModel)
+    }
+    fits = dict(zip(models, fit_all(list(models.values())), strict=True))
     for condition in conditions(study):
-        _design_networks(plan, condition)
+        _design_networks(plan, condition, fits)
     _check_measures(plan)
     return plan.under_code(study.training_code or plan.current_code)
 
@@ -85,7 +95,9 @@ def _check_size(study: Study) -> None:
         )
 
 
-def _design_networks(plan: Plan, condition: Condition) -> None:
+def _design_networks(
+    plan: Plan, condition: Condition, fits: Mapping[str, Network | InputError]
+) -> None:
     """Check the networks of one condition, and keep the fits of the user's own models."""
     study, data = condition.study, plan.data_under(condition)
     problems, size = [], study.training.batch_size
@@ -93,7 +105,12 @@ def _design_networks(plan: Plan, condition: Condition) -> None:
     leaves_one = any((examples - 1) % size == 0 for examples in parts)
     for name, each in study.architectures.items():
         try:
-            network = FAMILIES[family_name(each)].design(each, data, study.training)
+            if isinstance(each, OwnModel):
+                if isinstance(network := fits[fitting_key(each, condition)], InputError):
+                    raise network
+                plan.fitted[fitting_key(each, condition)] = network
+            else:
+                network = FAMILIES[family_name(each)].design(each, data, study.training)
             if max(network.widths) > MAX_WIDTH:
                 raise InputError(
                     f"needs a layer of {max(network.widths):,} units, and the limit is "
@@ -104,8 +121,6 @@ def _design_networks(plan: Plan, condition: Condition) -> None:
                     f"cannot train on a single example, and batches of {size:,} leave one. "
                     "Choose another batch_size."
                 )
-            if isinstance(each, OwnModel):
-                plan.fitted[fitting_key(each, condition)] = network
         except InputError as error:
             problems.append(f"architectures.{name} {error}")
     if problems:

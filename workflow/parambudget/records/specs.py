@@ -1,15 +1,16 @@
 """A run before it is trained: all that decides its result, and its name in messages."""
 
 from collections.abc import Sequence
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields
 from itertools import groupby
+from operator import attrgetter
 
 from parambudget.records.datasets import Grid
 
 _CONSTRUCTION = "construction "
 _ROUNDING = 1e-3
 # The optional settings that these engines implement. The reference engine takes all others.
-_IN_THE_FAST_ENGINE = {"momentum", "weight_decay"}
+_IN_THE_FAST_ENGINE = {"momentum", "weight_decay", "dropout", "residual", "layer_norm"}
 _IN_THE_STACKED_ENGINE = {"momentum", "weight_decay", "dropout", "residual", "layer_norm"}
 
 
@@ -94,7 +95,13 @@ class RunSpec:
 
     @property
     def suits_fast_engine(self) -> bool:
-        return self.extras <= _IN_THE_FAST_ENGINE and self.activation in ("relu", "tanh")
+        return self.extras <= _IN_THE_FAST_ENGINE
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is an MLP whose backward pass needs nothing but each layer's outputs."""
+        has_more = self.dropout or self.residual or self.layer_norm or self.activation == "gelu"
+        return self.model == MLP and not has_more
 
     @property
     def suits_stacked_engine(self) -> bool:
@@ -113,6 +120,7 @@ class RunSpec:
 
 
 _DEFAULTS = {f.name: f.default for f in fields(RunSpec) if f.compare and f.default is not MISSING}
+_BUT_THE_SEED = attrgetter(*(f.name for f in fields(RunSpec) if f.compare and f.name != "seed"))
 
 
 def construction_init(noise: float) -> str:
@@ -152,7 +160,7 @@ class PlannedRun:
 
 def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
     """Group the consecutive runs that differ in their seeds alone."""
-    return [list(seeds) for _, seeds in groupby(runs, lambda run: replace(run.spec, seed=0))]
+    return [list(seeds) for _, seeds in groupby(runs, lambda run: _BUT_THE_SEED(run.spec))]
 
 
 def describe(runs: Sequence[PlannedRun]) -> str:

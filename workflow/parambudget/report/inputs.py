@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from parambudget.analysis.aggregate import Provenance
-from parambudget.analysis.csv_files import rows_under
+from parambudget.analysis.csv_files import read_table, rows_under
 from parambudget.analysis.metrics import METRICS, Metric, Task, is_gap_by_full_pass, task_of
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.data.profile import Profile
@@ -16,12 +16,12 @@ from parambudget.planning.plan import Arm, Plan
 from parambudget.records.datasets import Description
 from parambudget.records.specs import MLP, construction_noise
 from parambudget.report.wording import listed, scale
-from parambudget.results import open_results
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.measures import tables_of
 from parambudget.study.model import MAX_CONDITIONS, Study
 from parambudget.system.layout import StudyFolder
 
+_CURVES = ("epochs", "steps")
 _BY_CONDITION = (
     "runs",
     "epochs",
@@ -57,9 +57,14 @@ class ReportInputs:
     inside: dict[str, pd.DataFrame]  # those that the study asks for
 
     @classmethod
-    def read(cls, folder: StudyFolder) -> "ReportInputs":
-        tables, plan = open_results(folder.path).tables, Plan.read(folder.plan)
+    def read(cls, folder: StudyFolder, with_curves: bool = True) -> "ReportInputs":
+        """Read a study's folder. Its curves, `epochs` and `steps`, are most of what it holds."""
+        plan = Plan.read(folder.plan)
         study = plan.study
+        tables = {
+            name: read_table(folder.table(name), None if with_curves or name not in _CURVES else 0)
+            for name in (*_BY_CONDITION, "interactions", *tables_of(study.inside))
+        }
         return cls(
             folder,
             study,

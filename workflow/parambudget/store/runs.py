@@ -1,11 +1,14 @@
 """The folder of runs: how a run is named and recorded, whether it is sound, and who writes it."""
 
+import hashlib
 import json
 import math
+import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import MISSING, asdict, dataclass, fields
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -16,7 +19,7 @@ from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score
 from parambudget.records.specs import MLP, RunSpec
 from parambudget.system.errors import InputError
-from parambudget.system.files import file_checksum, locked, value_checksum, write_json
+from parambudget.system.files import file_checksum, locked, value_checksum, write_together
 
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
@@ -28,7 +31,7 @@ RECEIPT = ".trained"
 
 FORMAT_VERSION = 3
 RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
-_REQUIRED = {field.name for field in fields(RunSpec) if field.default is MISSING} - {"epochs"}
+_REQUIRED = {each.name for each in fields(RunSpec) if each.default is MISSING} - {"epochs"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,15 @@ class RunRecord:
     finished_at: str
 
 
+@dataclass(frozen=True)
+class FinishedRun:
+    """A run that is yet to be written."""
+
+    id: str
+    record: RunRecord
+    files: Mapping[str, bytes] = field(default_factory=dict)  # besides the record, by name
+
+
 class DamagedRunError(InputError):
     def __init__(self, path: Path) -> None:
         problem = "is damaged" if path.exists() else "is missing"
@@ -68,12 +80,12 @@ class RunStore:
 
     def ids(self) -> list[str]:
         """The ids of all runs in the store, unfinished ones included."""
-        return sorted(p.name for p in self.root.glob("*") if RUN_ID.fullmatch(p.name))
+        return sorted(filter(RUN_ID.fullmatch, _names_in(self.root)))
 
     def has(self, run: str) -> bool:
         """Whether the run was ever finished; `verify` tells whether it is still whole."""
-        folder = self.folder(run)
-        return (folder / RECORD).exists() or any(folder.glob(f"{RECEIPT}*"))
+        names = _names_in(f"{self.root}/{run}")
+        return any(name == RECORD or name.startswith(RECEIPT) for name in names)
 
     def verify(self, run: str) -> None:
         for name, expected in self._document(run)["files"].items():
@@ -92,23 +104,38 @@ class RunStore:
         """The checksum of run.json, which holds those of the run's other files."""
         return file_checksum(self.folder(run) / RECORD)
 
-    def finish(self, run: str, record: RunRecord) -> None:
-        """Write the record, last of a run's files: a run without it is unfinished."""
-        folder = self.folder(run)
-        present = [name for name in (WEIGHTS, PREDICTIONS, CHECKPOINT) if (folder / name).exists()]
+    def by_lineage(self) -> dict[str, list[str]]:
+        """The ids of all runs, under the part that those of any length share."""
+        relatives = defaultdict(list)
+        for run in self.ids():
+            relatives[lineage_in(run)].append(run)
+        return relatives
+
+    def finish(self, runs: Iterable[FinishedRun]) -> None:
+        """Write the files of runs. A record comes last, since a run without it is unfinished."""
+        write_together(map(self._files, runs))
+
+    def writing(
+        self, run: str, before_waiting: Callable[[], None] = lambda: None
+    ) -> AbstractContextManager[None]:
+        """Hold the run's folder. A job that outlived a killed workflow may still have it."""
+        return locked(self.folder(run), before_waiting)
+
+    def _files(self, run: FinishedRun) -> dict[Path, bytes]:
+        folder = self.folder(run.id)
+        paths = (folder / name for name in (WEIGHTS, PREDICTIONS, CHECKPOINT))
+        earlier = {
+            p.name: file_checksum(p) for p in paths if p.name not in run.files and p.exists()
+        }
         document = {
             "format_version": FORMAT_VERSION,
-            "run": run,
-            **as_document(record),
-            "files": {name: file_checksum(folder / name) for name in present},
+            "run": run.id,
+            **as_document(run.record),
+            "files": earlier | {n: hashlib.sha256(b).hexdigest() for n, b in run.files.items()},
         }
-        write_json(folder / RECORD, document | {"checksum": value_checksum(document)})
-
-    @contextmanager
-    def writing(self, run: str) -> Iterator[Path]:
-        """Hold the run's folder. A job that outlived a killed workflow may still have it."""
-        with locked(self.folder(run)):
-            yield self.folder(run)
+        record = json.dumps(document | {"checksum": value_checksum(document)}, allow_nan=False)
+        files = {**run.files, RECORD: f"{record}\n".encode()}
+        return {folder / name: content for name, content in files.items()}
 
     def _document(self, run: str) -> dict[str, Any]:
         path = self.folder(run) / RECORD
@@ -121,6 +148,13 @@ class RunStore:
         if not sound:
             raise DamagedRunError(path)
         return document
+
+
+def _names_in(folder: Path | str) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 (a path for each of 50,000 runs takes seconds)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 @cache
@@ -143,7 +177,7 @@ def quality(score: Score, data: Description) -> float:
 
 def as_document(record: RunRecord) -> dict[str, Any]:
     """A record as run.json holds it. For an MLP, it has neither the model nor its size."""
-    document = asdict(record)
+    document: dict[str, Any] = _record_reader().dump_python(record, mode="json")
     if record.spec.model == MLP:
         del document["spec"]["model"], document["spec"]["size"]
     if not record.spec.behaviour:

@@ -1,11 +1,12 @@
 """A run's files of arrays: its weights, its predictions and its checkpoint."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import safetensors.numpy
@@ -23,26 +24,29 @@ from parambudget.store.runs import (
     WEIGHTS,
     Environment,
     RunStore,
-    lineage,
-    lineage_in,
+    run_id,
 )
-from parambudget.system.files import atomic_file, write_atomically
 
 _NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])
 _BEHAVIOUR: TypeAdapter[Behaviour | None] = TypeAdapter(Behaviour | None)
 
 
-def write_weights(folder: Path, weights: Arrays) -> None:
-    write_atomically(folder / WEIGHTS, safetensors.numpy.save(weights))
+def weights_file(weights: Arrays) -> bytes:
+    return safetensors.numpy.save(weights)
 
 
-def write_predictions(
-    folder: Path, predicted: NDArray[Any], labels: NDArray[Any], target: Scaling | None = None
-) -> None:
+def predictions_file(
+    predicted: NDArray[Any], labels: NDArray[Any], target: Scaling | None = None
+) -> bytes:
+    """An NPZ file. NumPy's own compression would take ten times as long, for little gain."""
     if target:
         predicted, labels = (target.mean + target.sd * v.astype(float) for v in (predicted, labels))
-    with atomic_file(folder / PREDICTIONS) as file:
-        np.savez_compressed(file, predicted=predicted, label=labels)
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {"predicted": predicted, "label": labels}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+    return content.getvalue()
 
 
 def read_predictions(store: RunStore, run: str) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -70,8 +74,8 @@ class Checkpoint:
         return behave_alike(self.behaviour, spec.behaviour) and len(self.history) <= spec.epochs
 
 
-def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
-    """Write one file, so that weights, optimiser and history cannot be of different epochs."""
+def checkpoint_file(checkpoint: Checkpoint) -> bytes:
+    """One file, so that weights, optimiser and history cannot be of different epochs."""
     state = checkpoint.state
     tensors = {f"weights/{name}": array for name, array in state.weights.items()}
     tensors |= {f"optimizer/{name}": array for name, array in state.optimizer.items()}
@@ -83,22 +87,17 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     }
     if checkpoint.behaviour:
         metadata["behaviour"] = _BEHAVIOUR.dump_json(checkpoint.behaviour).decode()
-    write_atomically(folder / CHECKPOINT, safetensors.numpy.save(tensors, metadata))
+    return safetensors.numpy.save(tensors, metadata)
 
 
-def furthest_checkpoints(store: RunStore, specs: Sequence[RunSpec]) -> list[Checkpoint | None]:
-    """For each run, the most advanced state of its lineage that has not passed its epochs."""
-    relatives = defaultdict(list)
-    for run in store.ids():
-        relatives[lineage_in(run)].append(run)
-
-    def furthest(spec: RunSpec) -> Checkpoint | None:
-        paths = (store.folder(run) / CHECKPOINT for run in relatives[lineage(spec)])
-        found = (_read(path) for path in paths if path.exists())
-        usable = (c for c in found if c and c.suits(spec))
-        return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
-
-    return list(map(furthest, specs))
+def furthest_checkpoint(
+    store: RunStore, spec: RunSpec, relatives: Iterable[str]
+) -> Checkpoint | None:
+    """The most advanced state among these runs of its lineage that a run can go on from."""
+    paths = (store.folder(run) / CHECKPOINT for run in dict.fromkeys([run_id(spec), *relatives]))
+    found = (_read(path) for path in paths if path.exists())
+    usable = (checkpoint for checkpoint in found if checkpoint and checkpoint.suits(spec))
+    return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
 
 
 def _read(path: Path) -> Checkpoint | None:
@@ -123,5 +122,6 @@ def _read(path: Path) -> Checkpoint | None:
 def _checksum(tensors: Arrays, notes: str) -> str:
     digest = hashlib.sha256(notes.encode())
     for name, array in sorted(tensors.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.tobytes())
     return digest.hexdigest()

@@ -90,4 +90,4 @@ AnyShare = Annotated[float, BeforeValidator(_none_to_all, Annotated[float, Field
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)

@@ -6,11 +6,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class InputError(Exception):
     """Bad input. The message names the file and the remedy, and is shown without a traceback."""
+
+
+def with_remedy(error: OSError) -> str:
+    remedy = "Free some space" if error.errno in (*DISK_FULL, errno.EFBIG) else "Mend that"
+    return f"{error}. {remedy}, then repeat the command; finished work is kept."
 
 
 @contextmanager
@@ -21,8 +26,7 @@ def plain_errors() -> Iterator[None]:
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        remedy = "Free some space" if error.errno in _OUT_OF_SPACE else "Mend that"
-        sys.exit(f"Error: {error}. {remedy}, then repeat the command; finished work is kept.")
+        sys.exit(f"Error: {with_remedy(error)}")
     except KeyboardInterrupt:
         sys.exit("Interrupted. The same command carries on from here.")
 

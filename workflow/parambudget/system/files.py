@@ -1,17 +1,20 @@
 """Atomic writes, checksums and file locks."""
 
+import ctypes
 import errno
 import fcntl
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
 UNFINISHED_SUFFIX = ".unfinished"
+_MOST_SINGLE_SYNCS = 4
 # How a file system says that it has no locks; docs/cluster.md says what to do there. 524 is the
 # kernel's own ENOTSUPP, which Cray's DVS lets out.
 _WITHOUT_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)
@@ -20,19 +23,68 @@ _WITHOUT_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Write a file that appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}{UNFINISHED_SUFFIX}")
     try:
-        with draft.open("wb") as file:
+        with _draft_of(path) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _draft_path(path).replace(path)
+    finally:
+        _draft_path(path).unlink(missing_ok=True)
+
+
+def write_together(sets: Iterable[Mapping[Path, bytes]]) -> None:
+    """Write sets of files atomically, waiting for the disk just once. They appear in order.
+
+    A set that cannot be written is left out whole, and its error is raised after the others.
+    """
+    paths: list[Path] = []
+    failed: list[Path] = []
+    errors = []
+    try:
+        for files in sets:
+            try:
+                for path, content in files.items():
+                    with _draft_of(path) as file:
+                        file.write(content)
+                paths += files
+            except OSError as error:
+                failed += files
+                errors.append(error)
+        _flush(list(map(_draft_path, paths)))
+        while paths:
+            _draft_path(paths[0]).replace(paths[0])
+            del paths[0]
+    finally:
+        for path in (*paths, *failed):
+            _draft_path(path).unlink(missing_ok=True)
+    if errors:
+        raise errors[0]
+
+
+def _draft_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}{UNFINISHED_SUFFIX}")
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[BinaryIO]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with _draft_path(path).open("wb") as file:
+            yield file
     except OSError as error:
         # A failed write() does not say which file it was.
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def _flush(paths: Sequence[Path]) -> None:
+    """Wait until files are on the disk. For many, Linux does that in one call for all of it."""
+    at_once = sys.platform == "linux" and len(paths) > _MOST_SINGLE_SYNCS
+    for path in paths:
+        with path.open("rb") as file:
+            if at_once and not ctypes.CDLL(None).syncfs(file.fileno()):
+                return
+            os.fsync(file.fileno())
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -105,15 +157,17 @@ def take_lock(descriptor: int, wait: bool) -> bool:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, before_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold a folder for writing, once any other process has let go, and clear up after a kill."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         if not take_lock(lock.fileno(), wait=False):
+            before_waiting()
             print(f"Waiting for another process that writes {folder}")
             take_lock(lock.fileno(), wait=True)
-        for leftover in folder.glob(f".*{UNFINISHED_SUFFIX}"):
-            leftover.unlink()
+        for path in folder.iterdir():
+            if path.suffix == UNFINISHED_SUFFIX:
+                path.unlink()
         yield
 
 

@@ -1,14 +1,19 @@
 """Running a module of the package in a process of its own, to keep its imports out of this one."""
 
 import os
+import signal
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable
 
 from parambudget.system.errors import InputError
 from parambudget.system.layout import IS_INSTALLED, PACKAGE
 
-_REFUSED = 3
+LAUNCHER = "parambudget.system.launch"
+
+# Exit statuses that no user's code is likely to end with.
+_DONE, _REFUSED = 92, 93
 # Whatever a library prints stands before this.
 _ANSWER = "\0"
 
@@ -19,10 +24,12 @@ def python_path() -> str:
     return os.pathsep.join(filter(None, [checkout, os.getenv("PYTHONPATH")]))
 
 
-def run_module(name: str, *arguments: str, given: str = "") -> "subprocess.CompletedProcess[str]":
+def run_module(
+    name: str, *arguments: str, given: str = "", **environment: str
+) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
-        [sys.executable, "-P", "-m", name, *arguments],
-        env=os.environ | {"PYTHONPATH": python_path()},
+        [sys.executable, "-P", "-m", LAUNCHER, "--", name, *arguments],
+        env=os.environ | {"PYTHONPATH": python_path()} | environment,
         input=given,
         capture_output=True,
         encoding="utf-8",
@@ -32,14 +39,12 @@ def run_module(name: str, *arguments: str, given: str = "") -> "subprocess.Compl
 
 def ask(module: str, question: bytes, doing: str) -> str:
     """Send a request to a module in a child process, and return its reply."""
-    done = run_module(module, given=question.decode())
+    done = run_module(module, given=question.decode(), CUDA_VISIBLE_DEVICES="", OMP_NUM_THREADS="1")
     reply = done.stdout.rpartition(_ANSWER)[2]
     if done.returncode == _REFUSED:
         raise InputError(reply)
     if done.returncode < 0:
         raise InputError(f"{doing} was killed, perhaps for memory. Make it smaller.")
-    if not (done.returncode or _ANSWER in done.stdout):
-        raise InputError(f"{doing} ended Python without a word. Let the code not exit.")
     if done.returncode:
         raise RuntimeError(f"{doing} failed:\n{done.stderr}")
     return reply
@@ -54,3 +59,27 @@ def answer(work: Callable[[bytes], bytes]) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.write(_ANSWER.encode() + reply)
     sys.exit(status)
+
+
+def in_a_fork(work: Callable[[], object]) -> str | None:
+    """Do work in a copy of this process. None if it ends well, and else how it crashed.
+
+    That is empty if the copy ended on an error that it has printed itself.
+    """
+    sys.stdout.flush()
+    if not (child := os.fork()):
+        status = _REFUSED
+        try:
+            work()
+            status = _DONE
+        except SystemExit as error:
+            print(error.code, file=sys.stderr)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            sys.stdout.flush()
+            os._exit(status)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status in (_DONE, _REFUSED):
+        return None if status == _DONE else ""
+    return signal.Signals(-status).name if status < 0 else f"exit status {status}"

@@ -1,5 +1,6 @@
 """What a job trains on, and with which engine. The CPU is here, and the GPU in gpu.py."""
 
+import os
 import platform
 import re
 from collections.abc import Sequence
@@ -38,6 +39,8 @@ def open_device(name: str) -> Device:
     """Open `cpu` or `cuda:<number>`. Engines are imported late, since that takes seconds."""
     if name == "cpu":
         return Cpu()
+    # Else some products, as of a regression's, go to Triton, which needs a C compiler on the node.
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
     from parambudget.training.gpu import Gpu
 
     return Gpu(name)
@@ -46,15 +49,16 @@ def open_device(name: str) -> Device:
 class Cpu:
     """One thread of the processor, which trains one run at a time."""
 
-    seconds_between_checkpoints = 0.0
+    seconds_between_checkpoints = 1.0
 
     def __init__(self) -> None:
         self.name, self._commit = f"cpu ({_processor()})", commit()
+        self._torch = version("torch")
+        self._fast = f"fast (numpy {version('numpy')}, numba {version('numba')})"
 
     def environment(self, spec: RunSpec) -> Environment:
-        fast = f"fast (numpy {version('numpy')}, numba {version('numba')})"
-        engine = fast if spec.suits_fast_engine else f"reference (torch {version('torch')})"
-        return Environment(self.name, version("torch"), self._commit, engine)
+        engine = self._fast if spec.suits_fast_engine else f"reference (torch {self._torch})"
+        return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, spec: RunSpec, data: Description) -> int:
         return 1

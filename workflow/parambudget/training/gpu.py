@@ -3,6 +3,7 @@
 import gc
 import json
 import sys
+import warnings
 from collections.abc import Sequence
 
 import torch
@@ -17,6 +18,8 @@ from parambudget.training.loop import Engine
 from parambudget.training.reference import ReferenceEngine
 from parambudget.training.stacked.capacity import stack_size
 from parambudget.training.stacked.engine import StackedEngine
+
+_OLDER_CUDA = "https://download.pytorch.org/whl/cu126"
 
 
 class Gpu:
@@ -60,11 +63,22 @@ class Gpu:
 
 def why_unusable(device: torch.device) -> str | None:
     """Say why torch cannot use a GPU, which may be too old for its build, reserved, or full."""
-    try:
-        torch.ones(1, device=device).sum().item()
-    except (AssertionError, RuntimeError) as error:  # the first: torch was built without CUDA
-        return str(error).strip().partition("\n")[0].rstrip(".")
-    return None
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        try:
+            torch.ones(1, device=device).sum().item()
+            return None
+        except (AssertionError, RuntimeError) as error:  # the first: torch was built without CUDA
+            # Of a card that is too old, only a warning tells.
+            said = [str(each.message) for each in warned or () if "capability" in str(each.message)]
+            lines = (text.strip().partition("\n")[0] for text in (*said[:1], str(error)))
+    reason = "; ".join(line.partition(" Please ")[0].rstrip(".") for line in lines)
+    if not any(words in reason for words in ("capability", "no kernel image", "too old")):
+        return reason
+    release = str(torch.__version__).partition("+")[0]
+    return (
+        f"{reason}. PyPI's torch needs driver 580 and compute capability 7.5. For older ones, run "
+        f"`pip install --force-reinstall torch=={release} torchvision --index-url {_OLDER_CUDA}`"
+    )
 
 
 # Planning runs this with the number of GPUs, to learn which of them torch can use.

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -118,9 +119,15 @@ def _has_finite_losses(epoch: Epoch) -> bool:
 
 def thinned_curve(correct: NDArray[np.int64], epoch: int) -> Curve:
     """Sum up the right answers of an epoch's batches, at fewer steps as learning slows."""
-    steps = np.arange(1, len(correct) + 1)
-    overall = steps + (epoch - 1) * len(steps)
+    steps = _kept_steps(len(correct), epoch)
+    totals = correct.cumsum().tolist()
+    return Curve(steps, tuple(totals[step - 1] for step in steps))
+
+
+@lru_cache(maxsize=1000)
+def _kept_steps(count: int, epoch: int) -> tuple[int, ...]:
+    steps = np.arange(1, count + 1)
+    overall = steps + (epoch - 1) * count
     _, bits = np.frexp(overall)
     spacing = 1 << np.maximum(0, bits - _SIGNIFICANT_BITS)
-    kept = (overall % spacing == 0) | (steps == len(steps))
-    return Curve(tuple(steps[kept].tolist()), tuple(correct.cumsum()[kept].tolist()))
+    return tuple(steps[(overall % spacing == 0) | (steps == count)].tolist())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -47,20 +48,26 @@ class ReferenceEngine:
         self.network.train()
         inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
         order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
-        total_loss, correct = 0.0, []
-        key = torch.tensor(dropout_key(self._spec, number))
-        for places in torch.arange(len(order)).split(self._spec.batch_size):
-            self._draw_dropout(key, places)
-            batch = order[places]
-            losses, right = measure(self._forward(inputs[batch]), labels[batch])
-            loss = losses.mean()
+        size, key = self._spec.batch_size, torch.tensor(dropout_key(self._spec, number))
+        total_loss, predicted, labels = 0.0, [], labels[order]
+        for start, batch, targets in zip(count(0, size), order.split(size), labels.split(size)):
+            self._draw_dropout(key, start, len(batch))
+            outputs = self._forward(inputs.index_select(0, batch))
+            if labels.is_floating_point():
+                loss = (outputs[:, 0] - targets).square().mean()
+            else:
+                loss = cross_entropy(outputs, targets)
+                predicted.append(outputs.argmax(1))
             self._optimizer.zero_grad()
             loss.backward()
             self._optimizer.step()
             total_loss += loss.item() * len(batch)
-            correct.append(int(right.sum()))
-        running = mean_score(total_loss, sum(correct), len(order), self._data.description)
-        return [Updates(running, np.array(correct))]
+        right = (
+            (torch.cat(predicted) == labels).numpy() if predicted else np.zeros(len(order), bool)
+        )
+        correct = np.add.reduceat(right, range(0, len(order), size), dtype=np.int64)
+        running = mean_score(total_loss, int(correct.sum()), len(order), self._data.description)
+        return [Updates(running, correct)]
 
     def score_train(self) -> list[Score]:
         return [self._score(self._data.train)]
@@ -86,9 +93,9 @@ class ReferenceEngine:
         losses, right = measure(self._logits(split).double(), torch.from_numpy(split.labels))
         return mean_score(losses.sum().item(), int(right.sum()), len(right), self._data.description)
 
-    def _draw_dropout(self, key: torch.Tensor, places: torch.Tensor) -> None:
+    def _draw_dropout(self, key: torch.Tensor, start: int, size: int) -> None:
         if self._dropouts:
-            factors = dropout_factors(self._spec, key, places)
+            factors = dropout_factors(self._spec, key, torch.arange(start, start + size))
             for module, own in zip(self._dropouts, factors, strict=True):
                 module.factors = own.to(self._device)
 
@@ -110,7 +117,10 @@ def make_optimizer(
     if spec.optimizer == "sgd":
         return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay)
     adam = torch.optim.AdamW if spec.optimizer == "adamw" else torch.optim.Adam
-    return adam(tensors, rate, weight_decay=decay, fused=for_a_graph, capturable=for_a_graph)
+    # `fused=False` would also switch off `foreach`, the default on a GPU.
+    return adam(
+        tensors, rate, weight_decay=decay, fused=for_a_graph or None, capturable=for_a_graph
+    )
 
 
 def predictions(outputs: Tensor, labels: Tensor) -> Tensor:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtrc
 
 from parambudget.data.own.cells import Numbers
 from parambudget.data.splitting import Mask
@@ -222,6 +221,8 @@ def _likeness(scores: Numbers, codes: Codes) -> float:
     within = np.square(scores - _group_means(scores, groups)[groups]).sum()
     between = (rows * scores.var(0).sum() - within) / (count - 1)
     within /= rows - count
+    from scipy.special import fdtrc  # late, since most tables never get here
+
     if within and fdtrc(count - 1, rows - count, max(0, between) / within) > _CHANCE:
         return 0.0
     size = (rows - np.square(np.bincount(groups)).sum() / rows) / (count - 1)

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import dataset
 
 from parambudget.data.account import some
 from parambudget.data.source import require_within_limits
@@ -62,6 +61,8 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def read_parquet(path: Path) -> Sheet:
+    from pyarrow import dataset  # late, since it takes half a second
+
     partitioning = "hive" if path.is_dir() else None
     with _damage_named(path):
         stored = dataset.dataset(path, format="parquet", partitioning=partitioning)

@@ -3,7 +3,8 @@
 import math
 from itertools import pairwise
 
-from torch import Tensor, nn
+from torch import Tensor, nn, stack
+from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
 from parambudget.networks.builders.grids import Unflatten, initialise
 from parambudget.networks.builders.mlp import ACTIVATIONS, with_shortcut
@@ -32,6 +33,27 @@ class Convolution(nn.Module):
         return with_shortcut(outputs.movedim(1, -1), thinned.movedim(1, -1)).movedim(-1, 1)
 
 
+class Pooling(nn.Module):
+    """Adaptive average pooling. On a GPU, torch's own sums its gradients in no fixed order."""
+
+    def __init__(self, sides: tuple[int, ...]) -> None:
+        super().__init__()
+        self.sides = sides
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.is_cuda:
+            return self.by_slices(inputs)
+        pool = adaptive_avg_pool1d if len(self.sides) == 1 else adaptive_avg_pool2d
+        return pool(inputs, self.sides)  # type: ignore[arg-type]
+
+    def by_slices(self, values: Tensor) -> Tensor:
+        for axis, side in enumerate(self.sides, start=2):
+            size = values.shape[axis]
+            ends = ((n * size // side, -(-(n + 1) * size // side)) for n in range(side))
+            values = stack([values.narrow(axis, a, b - a).mean(axis) for a, b in ends], axis)
+        return values
+
+
 def build(spec: RunSpec, data: Description) -> nn.Module:
     grid = spec.model.grid
     assert grid
@@ -40,7 +62,7 @@ def build(spec: RunSpec, data: Description) -> nn.Module:
         network.append(Convolution(spec, channels, strides(sides), spec.residual and layer > 0))
         sides = after_convolution(sides)
     if (pooled := pooled_sides(sides)) != sides:
-        network.append((nn.AdaptiveAvgPool1d if len(sides) == 1 else nn.AdaptiveAvgPool2d)(pooled))
+        network.append(Pooling(pooled))
     network.extend([nn.Flatten(), nn.Linear(math.prod(pooled) * spec.widths[-1], data.outputs)])
     network.register_forward_pre_hook(Unflatten(grid))
     initialise(network, spec)

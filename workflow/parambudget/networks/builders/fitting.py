@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,14 +21,14 @@ from parambudget.networks.builders.generic import count_parameters, on_the_host,
 from parambudget.networks.builders.layers import layers_of, normalising
 from parambudget.networks.builders.own import build
 from parambudget.networks.interface import Network
-from parambudget.networks.own import Fit, Request, marks_of
+from parambudget.networks.own import FITS, REQUESTS, Fit, Request, marks_of
 from parambudget.networks.user_code import failure_of, forget, imported_sources, importing
 from parambudget.records.datasets import Description
 from parambudget.records.specs import RunSpec, Size, behave_alike
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
-from parambudget.system.processes import answer
+from parambudget.system.processes import answer, in_a_fork
 
 # A model may take only some widths, such as the multiples of its heads.
 _MOST_SKIPPED = 64
@@ -230,6 +231,27 @@ def measured_size(network: nn.Module, batch: Tensor) -> Size:
     )
 
 
+def fit_or_refuse(request: Request) -> Fit | str:
+    try:
+        return fit(request)
+    except (InputError, OSError) as error:
+        return str(error)
+
+
+def _fit_apart(request: Request) -> Fit | str:
+    """Fit in a copy of this process, so that no model finds another's modules imported."""
+    with tempfile.TemporaryDirectory() as scratch:
+        reply = Path(scratch, "fit.json")
+        crash = in_a_fork(lambda: reply.write_bytes(FITS.dump_json([fit_or_refuse(request)])))
+        if crash is None:
+            return FITS.validate_json(reply.read_bytes())[0]
+    return (
+        f"{request.model.family} ended Python with {crash or 'an error'}. SIGKILL usually means "
+        "too little memory. Otherwise look for an exit or a crash in it."
+    )
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    answer(lambda question: fit(Request.model_validate_json(question)).model_dump_json().encode())
+    measured_size(nn.Linear(1, 1), torch.ones(1, 1))  # which imports seconds' worth of torch
+    answer(lambda asked: FITS.dump_json(list(map(_fit_apart, REQUESTS.validate_json(asked)))))

@@ -16,7 +16,8 @@ from parambudget.records.streams import dropout_key
 def seed_generators(spec: RunSpec, epoch: int) -> None:
     """Seed torch, NumPy and Python for an epoch, so that resuming needs no generator's state."""
     key = dropout_key(spec, epoch) % 2**32
-    torch.manual_seed(key)
+    # Seeding a GPU that is not in use only records a traceback, which takes a millisecond.
+    (torch if torch.cuda.is_initialized() else torch.default_generator).manual_seed(key)
     np.random.seed(key)
     random.seed(key)
 

@@ -12,19 +12,23 @@ from parambudget.training.fast.buffer import Floats
 
 # Far below float32's resolution of a probability, and far enough from the slow denormal numbers.
 _NEGLIGIBLE_PROBABILITY = 1e-20
+_LEAST_EXPONENT = -40.0  # likewise, for the tail of GELU
 
 
 class Activation(NamedTuple):
-    forward: Callable[[Floats, Floats], None]  # (sums, bias): sums ← f(sums + bias)
-    backward: Callable[[Floats, Floats], None]  # (gradient, outputs): gradient ← gradient · slope
+    # (sums, bias, slopes): sums ← f(sums + bias), and slopes ← f' there
+    with_slopes: Callable[[Floats, Floats, Floats], None]
+    # A quicker pair, for a function whose slope follows from its output.
+    forward: Callable[[Floats, Floats], None] | None = None  # (sums, bias)
+    backward: Callable[[Floats, Floats], None] | None = None  # (gradient, outputs)
 
 
 @compiled("void(f4[:, ::1], f4[::1])")
 def _relu(sums: Floats, bias: Floats) -> None:
-    for row in sums:
-        for j in range(len(row)):
-            value = row[j] + bias[j]
-            row[j] = np.float32(0) if value < 0 else value
+    for i in range(sums.shape[0]):
+        for j in range(sums.shape[1]):
+            value = sums[i, j] + bias[j]
+            sums[i, j] = np.float32(0) if value < 0 else value
 
 
 @compiled("void(f4[:, ::1], f4[:, ::1])")
@@ -43,7 +47,57 @@ def _tanh_backward(gradient: Floats, outputs: Floats) -> None:
     gradient *= 1 - outputs * outputs
 
 
-ACTIVATIONS = {"relu": Activation(_relu, _relu_backward), "tanh": Activation(_tanh, _tanh_backward)}
+@compiled("void(f4[:, ::1], f4[::1], f4[:, ::1])")
+def _relu_with_slopes(sums: Floats, bias: Floats, slopes: Floats) -> None:
+    for i in range(sums.shape[0]):
+        for j in range(sums.shape[1]):
+            value = sums[i, j] + bias[j]
+            sums[i, j] = np.float32(0) if value < 0 else value
+            slopes[i, j] = np.float32(0) if value <= 0 else np.float32(1)
+
+
+def _tanh_with_slopes(sums: Floats, bias: Floats, slopes: Floats) -> None:
+    _tanh(sums, bias)
+    np.subtract(1, sums * sums, out=slopes)
+
+
+def _gelu_with_slopes(sums: Floats, bias: Floats, slopes: Floats) -> None:
+    """GELU is x·Φ(x). NumPy's exponential works on whole vectors, and a compiled one does not."""
+    _add_and_halve_squares(sums, bias, slopes)
+    np.exp(slopes, out=slopes)
+    _gelu_from_bell(sums, slopes)
+
+
+@compiled("void(f4[:, ::1], f4[::1], f4[:, ::1])")
+def _add_and_halve_squares(sums: Floats, bias: Floats, exponents: Floats) -> None:
+    for i in range(sums.shape[0]):
+        for j in range(sums.shape[1]):
+            sums[i, j] = value = sums[i, j] + bias[j]
+            exponents[i, j] = max(np.float32(-0.5) * value * value, np.float32(_LEAST_EXPONENT))
+
+
+@compiled("void(f4[:, ::1], f4[:, ::1])")
+def _gelu_from_bell(sums: Floats, bell: Floats) -> None:
+    """From x and exp(−x²/2) to GELU and its slope.
+
+    Φ is formula 26.2.17 of Abramowitz and Stegun (1964), whose error of 7.5e-8 is float32's own.
+    """
+    for i in range(sums.shape[0]):
+        for j in range(sums.shape[1]):
+            x = np.float64(sums[i, j])
+            density = 0.0 if x * x > -2 * _LEAST_EXPONENT else bell[i, j] / math.sqrt(2 * math.pi)
+            t = 1 / (1 + 0.2316419 * abs(x))
+            series = 1.781477937 + t * (-1.821255978 + t * 1.330274429)
+            tail = density * t * (0.319381530 + t * (-0.356563782 + t * series))
+            below = tail if x < 0 else 1 - tail
+            sums[i, j], bell[i, j] = x * below, below + x * density
+
+
+ACTIVATIONS = {
+    "relu": Activation(_relu_with_slopes, _relu, _relu_backward),
+    "tanh": Activation(_tanh_with_slopes, _tanh, _tanh_backward),
+    "gelu": Activation(_gelu_with_slopes),
+}
 
 
 @compiled("Tuple((f8, i8))(f4[:, ::1], i8[::1])")
@@ -56,7 +110,8 @@ def cross_entropy(logits: Floats, labels: NDArray[np.int64]) -> tuple[float, int
         for j in range(len(row)):
             best = j if row[j] > row[best] else best
         for j in range(len(row)):
-            exponentials[j] = math.exp(np.float64(row[j]) - row[best])
+            behind = np.float64(row[j]) - row[best]
+            exponentials[j] = math.exp(behind) if behind else 1.0
             total += exponentials[j]
         loss += math.log(total) + (np.float64(row[best]) - row[label])
         correct += best == label

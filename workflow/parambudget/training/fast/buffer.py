@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ _LANES = 16  # float32 values in a cache line, and in the widest vector register
 class LayerViews(NamedTuple):
     weight: Floats  # inputs × outputs
     bias: Floats
+    norm: tuple[Floats, ...] = ()  # the gain and the bias of a layer norm after it
 
 
 class Buffer:
@@ -26,18 +26,18 @@ class Buffer:
     Those stay zero: such a unit puts out activation(0) = 0, and no gradient reaches it.
     """
 
-    def __init__(self, sizes: tuple[int, ...]) -> None:
+    def __init__(self, sizes: tuple[int, ...], layer_norm: bool = False) -> None:
         padded = (sizes[0], _LANES * math.ceil(sizes[1] / _LANES), *sizes[2:])
-        self.flat = rest = aligned_zeros(parameter_count(padded))
-        self.layers: list[LayerViews] = []
-        for fan_in, fan_out in pairwise(padded):
-            weight, bias, rest = np.split(rest, [fan_in * fan_out, (fan_in + 1) * fan_out])
-            self.layers.append(LayerViews(weight.reshape(fan_in, fan_out), bias))
-        views = (array.T for layer in self.layers for array in layer)
-        self._unpadded = [
-            view[tuple(map(slice, shape))]
-            for view, shape in zip(views, parameter_shapes(sizes).values(), strict=True)
-        ]
+        self.flat = aligned_zeros(parameter_count(padded, layer_norm))
+        self._unpadded: list[Floats] = []
+        shapes, start, views = parameter_shapes(sizes, layer_norm), 0, list[list[Floats]]()
+        for name, shape in parameter_shapes(padded, layer_norm).items():
+            view = self.flat[start : (start := start + math.prod(shape))].reshape(shape[::-1])
+            self._unpadded.append(view.T[tuple(map(slice, shapes[name]))])
+            if view.ndim == 2:
+                views.append([])
+            views[-1].append(view)
+        self.layers = [LayerViews(weight, bias, (*norm,)) for weight, bias, *norm in views]
 
     def read(self) -> list[Floats]:
         """A copy for each parameter tensor, in PyTorch's order and shape."""

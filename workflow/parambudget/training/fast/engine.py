@@ -1,20 +1,22 @@
 """Backpropagation through an MLP, written out."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from parambudget.networks.mlp import layer_sizes, parameter_shapes
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
-from parambudget.records.streams import batch_order
-from parambudget.training.fast.activations import ACTIVATIONS, cross_entropy, squared_error
+from parambudget.records.streams import dropout_key, order_key
+from parambudget.training.fast.activations import cross_entropy, squared_error
 from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
 from parambudget.training.fast.inputs import Inputs, as_inputs
+from parambudget.training.fast.layers import Draw, add_row, add_to, hidden_layer, stream
 from parambudget.training.fast.optimizers import OPTIMIZERS
 from parambudget.training.loop import Updates, mean_score
 
@@ -23,21 +25,22 @@ Examples = NDArray[np.intp]
 
 # A run may overflow. The loop finds that out from its losses and weights.
 _silently = np.errstate(all="ignore")
+# Finding the libraries takes longer than a small run's epoch.
+_thread_pools = cache(ThreadpoolController)
 
 
 class FastEngine:
     def __init__(self, spec: RunSpec, state: State, data: Dataset) -> None:
         # The order of a sum depends on the number of threads, and with it the last bits.
-        threadpool_limits(1, "blas")
+        _thread_pools().limit(limits=1, user_api="blas")
         sizes = layer_sizes(spec, data.description)
-        self._spec, self._names = spec, list(parameter_shapes(sizes))
-        self._activation = ACTIVATIONS[spec.activation]
+        self._spec, self._names = spec, list(parameter_shapes(sizes, spec.layer_norm))
         self._description = data.description
         self._loss: Callable[[Floats, Labels], tuple[float, int]] = (
             squared_error if data.description.target else cross_entropy
         )
         self._optimizer = OPTIMIZERS[spec.optimizer](spec, sizes, state.optimizer)
-        self._weights, self._gradients = Buffer(sizes), Buffer(sizes)
+        self._weights, self._gradients = (Buffer(sizes, spec.layer_norm) for _ in range(2))
         self._weights.write([state.weights[name] for name in self._names])
         self._train = as_inputs(data.train.inputs), np.asarray(data.train.labels)
         self._test = as_inputs(data.test.inputs), np.asarray(data.test.labels)
@@ -47,12 +50,17 @@ class FastEngine:
         self._outputs = [aligned_zeros(rows * n).reshape(rows, n) for n in widths]
         self._deltas = [aligned_zeros(rows * n).reshape(rows, n) for n in widths[:-1]]
         self._ones = np.ones(rows, np.float32)
+        views = zip(self._weights.layers[:-1], self._gradients.layers, strict=False)
+        self._hidden = [hidden_layer(spec, n, *own, rows) for n, own in enumerate(views)]
+        self._sliced: dict[int, tuple[list[Floats], list[Floats], Floats]] = {}
+        self._draw: Draw = (0, 0)
 
     @_silently
     def train_epoch(self, number: int) -> list[Updates]:
         inputs, labels = self._train
-        order = batch_order(self._spec, number, len(labels))
+        order = stream(order_key(self._spec, number), len(labels)).argsort()
         batches = _batches(order, self._spec.batch_size)
+        self._draw = (dropout_key(self._spec, number) if self._spec.dropout else 0, 0)
         return [Updates(*self._scored(self._step, inputs, labels, batches))]
 
     def score_train(self) -> list[Score]:
@@ -78,29 +86,40 @@ class FastEngine:
     def optimizer_state(self, member: int) -> Arrays:
         return self._optimizer.state()
 
-    def _forward(self, batch: Inputs, size: int) -> list[Floats]:
+    def _buffers_for(self, size: int) -> tuple[list[Floats], list[Floats], Floats]:
+        """The outputs, deltas and ones for a batch. Slicing them anew would slow a small step."""
+        if size not in self._sliced:
+            outputs, deltas = ([b[:size] for b in own] for own in (self._outputs, self._deltas))
+            self._sliced[size] = outputs, deltas, self._ones[:size]
+        return self._sliced[size]
+
+    def _forward(self, batch: Inputs, size: int, draw: Draw | None = None) -> list[Floats]:
         """Each layer's outputs, the last being the logits. The next call overwrites them."""
-        layers, outputs = self._weights.layers, [output[:size] for output in self._outputs]
-        batch.times(layers[0].weight, out=outputs[0])
-        for i in range(1, len(layers)):
-            self._activation.forward(outputs[i - 1], layers[i - 1].bias)
-            np.matmul(outputs[i - 1], layers[i].weight, out=outputs[i])
-        outputs[-1] += layers[-1].bias
+        layers, outputs = self._weights.layers, self._buffers_for(size)[0]
+        batch.times(layers[0].weight, outputs[0])
+        for i, hidden in enumerate(self._hidden):
+            hidden.forward(outputs[i], outputs[i - 1], draw)
+            outputs[i].dot(layers[i + 1].weight, outputs[i + 1])
+        add_row(outputs[-1], layers[-1].bias)
         return outputs
 
     def _step(self, batch: Inputs, labels: Labels) -> tuple[float, int]:
         layers, gradients, size = self._weights.layers, self._gradients.layers, len(labels)
-        outputs, ones = self._forward(batch, size), self._ones[:size]
+        _, deltas, ones = self._buffers_for(size)
+        outputs = self._forward(batch, size, self._draw)
+        self._draw = (self._draw[0], self._draw[1] + size)
         # The loss's gradient with respect to a layer's sums, from the last layer to the first.
-        delta = outputs[-1]
+        delta, carried = outputs[-1], None
         totals = self._loss(delta, labels)
-        for i in reversed(range(1, len(layers))):
-            np.matmul(outputs[i - 1].T, delta, out=gradients[i].weight)
-            np.matmul(ones, delta, out=gradients[i].bias)
-            delta = np.matmul(delta, layers[i].weight.T, out=self._deltas[i - 1][:size])
-            self._activation.backward(delta, outputs[i - 1])
-        batch.transposed().times(delta, out=gradients[0].weight)
-        np.matmul(ones, delta, out=gradients[0].bias)
+        for i in range(len(layers) - 1, 0, -1):
+            outputs[i - 1].T.dot(delta, gradients[i].weight)
+            ones.dot(delta, gradients[i].bias)
+            delta = delta.dot(layers[i].weight.T, deltas[i - 1])
+            if carried is not None:
+                add_to(delta, carried, carried.shape[1])
+            carried = self._hidden[i - 1].backward(delta, outputs[i - 1])
+        batch.transposed().times(delta, gradients[0].weight)
+        ones.dot(delta, gradients[0].bias)
         self._optimizer.step(self._weights.flat, self._gradients.flat)
         return totals
 
@@ -120,7 +139,7 @@ class FastEngine:
         batches: list[Examples],
     ) -> tuple[Score, NDArray[np.int64]]:
         """The score over all the batches, and the number of right answers in each."""
-        totals = [measure(inputs.rows(batch), labels[batch]) for batch in batches]
+        totals = [measure(inputs.rows(batch), labels.take(batch)) for batch in batches]
         losses, correct = zip(*totals, strict=True)
         score = mean_score(sum(losses), sum(correct), len(labels), self._description)
         return score, np.array(correct)

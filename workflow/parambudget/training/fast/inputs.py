@@ -36,7 +36,7 @@ def as_inputs(values: Floats) -> Inputs:
     return Sparse(background, values.shape[1], compress(values, background))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Dense:
     values: Floats
 
@@ -47,7 +47,7 @@ class Dense:
         return Dense(self.values.T)
 
     def times(self, matrix: Floats, out: Floats) -> None:
-        np.matmul(self.values, matrix, out=out)
+        self.values.dot(matrix, out)
 
 
 @dataclass(frozen=True)

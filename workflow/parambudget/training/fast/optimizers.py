@@ -27,10 +27,12 @@ class Optimizer(Protocol):
 class Moments:
     """Running values for each parameter, by their names in PyTorch's state."""
 
-    def __init__(self, names: Sequence[str], sizes: tuple[int, ...], state: Arrays) -> None:
-        self._buffers = {name: Buffer(sizes) for name in names}
+    def __init__(
+        self, names: Sequence[str], spec: RunSpec, sizes: tuple[int, ...], state: Arrays
+    ) -> None:
+        self._buffers = {name: Buffer(sizes, spec.layer_norm) for name in names}
         self.flat = [buffer.flat for buffer in self._buffers.values()]
-        self.positions = range(len(parameter_shapes(sizes)))
+        self.positions = range(len(parameter_shapes(sizes, spec.layer_norm)))
         if state:
             for name, buffer in self._buffers.items():
                 buffer.write([state[f"{position}.{name}"] for position in self.positions])
@@ -50,7 +52,7 @@ class Adam:
         decoupled = spec.optimizer == "adamw"
         self._decay = (0.0, 1 - spec.learning_rate * decay) if decoupled else (decay, 1.0)
         self._steps = int(state["0.step"]) if state else 0
-        self._moments = Moments(["exp_avg", "exp_avg_sq"], sizes, state)
+        self._moments = Moments(["exp_avg", "exp_avg_sq"], spec, sizes, state)
 
     def step(self, weights: Floats, gradients: Floats) -> None:
         self._steps += 1
@@ -67,7 +69,7 @@ class Adam:
 class Sgd:
     def __init__(self, spec: RunSpec, sizes: tuple[int, ...], state: Arrays) -> None:
         self._spec = spec
-        self._moments = Moments(["momentum_buffer"] if spec.momentum else [], sizes, state)
+        self._moments = Moments(["momentum_buffer"] if spec.momentum else [], spec, sizes, state)
 
     def step(self, weights: Floats, gradients: Floats) -> None:
         if self._spec.weight_decay:

@@ -27,9 +27,7 @@ def run_bytes(spec: RunSpec, data: Description) -> int:
     sizes = layer_sizes(spec, data)
     parameters = parameter_count(sizes, spec.layer_norm)
     batch = min(spec.batch_size, data.train_examples)
-    copies = (
-        1 if spec.suits_fast_engine else 4
-    )  # of a layer's outputs; dropout's draws are 64 bits wide
+    copies = 1 if spec.is_plain else 4  # of a layer's outputs; dropout's draws are 64 bits wide
     kept = 3 * parameters  # with Adam's two moments
     step = 2 * parameters + batch * (sizes[0] + 4 * copies * sum(sizes[1:]))
     evaluation = EVALUATION_BATCH * (3 * copies * max(sizes[1:]) + 6 * sizes[-1])

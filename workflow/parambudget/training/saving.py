@@ -1,0 +1,176 @@
+"""What a job writes, and when: checkpoints and finished runs both go to the disk by the clock."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import partial
+from statistics import fmean
+
+from parambudget.networks.families import size_of
+from parambudget.records.datasets import Dataset
+from parambudget.records.histories import History, State
+from parambudget.records.specs import PlannedRun, describe
+from parambudget.store.runs import (
+    CHECKPOINT,
+    PREDICTIONS,
+    WEIGHTS,
+    Environment,
+    FinishedRun,
+    RunRecord,
+    RunStore,
+    quality,
+)
+from parambudget.store.tensors import Checkpoint, checkpoint_file, predictions_file, weights_file
+from parambudget.system.errors import DISK_FULL
+from parambudget.system.files import write_together
+from parambudget.training.loop import Engine, Outcome
+
+_MOST_WAITING = 200  # runs, each of which keeps its lock file open
+
+# Encoded only as it is written, so that one run's files are in memory at a time.
+Unwritten = Callable[[], FinishedRun]
+
+
+class Saver:
+    """Collects the runs that finish within one interval, to wait for the disk just once."""
+
+    def __init__(self, store: RunStore, seconds_between_saves: float) -> None:
+        self.store, self._interval = store, seconds_between_saves
+        self.errors: list[OSError] = []
+        self._runs: list[Unwritten] = []
+        self._lines: list[str] = []
+        self._locks = ExitStack()
+        self._saved_at = time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._interval
+
+    def add(self, runs: Sequence[Unwritten], lines: Sequence[str]) -> None:
+        self._runs += runs
+        self._lines += lines
+
+    def release_later(self, locks: ExitStack) -> None:
+        """Keep the locks of runs until those are written."""
+        self._locks.enter_context(locks)
+        if self.is_due or not 0 < len(self._runs) < _MOST_WAITING:
+            self.save()
+
+    def save(self) -> None:
+        """Write the finished runs. An error is kept for the end, as it is not the current run's."""
+        runs, lines, self._runs, self._lines = self._runs, self._lines, [], []
+        with self._locks:
+            try:
+                self.store.finish(encode() for encode in runs)
+            except OSError as error:
+                if error.errno in DISK_FULL:
+                    raise
+                self.errors.append(error)
+            else:
+                print(*lines, sep="\n", end="\n" * bool(lines))
+        self._saved_at = time.monotonic()
+
+
+class Recorder:
+    """Follows the runs of one engine. A line of progress tells what is safely on the disk."""
+
+    def __init__(
+        self,
+        starts: Mapping[PlannedRun, Checkpoint],
+        engine: Engine,
+        data: Dataset,
+        environment: Environment,
+        saver: Saver,
+    ) -> None:
+        self._runs, self._engine, self._data, self._saver = list(starts), engine, data, saver
+        self._environments = [
+            tuple(dict.fromkeys([*start.environments, environment])) for start in starts.values()
+        ]
+        # Those that are still to be written. A start may be another run's, which may be pruned.
+        self._checkpoints = {n: start for n, start in enumerate(starts.values()) if start.history}
+        self._lines: list[str] = []
+        if self._checkpoints:
+            print(
+                f"{describe(self._runs)}: going on after epoch {len(self._checkpoints[0].history)}"
+            )
+
+    def after_epoch(self, histories: Mapping[int, History]) -> None:
+        is_last = len(next(iter(histories.values()))) == self._runs[0].spec.epochs
+        if not (is_last or self._saver.is_due):
+            return
+        self._checkpoints |= {m: self._checkpoint(m, history) for m, history in histories.items()}
+        if is_last:
+            self._lines.append(self._progress(histories))
+            return
+        store, checkpoints, self._checkpoints = self._saver.store, self._checkpoints, {}
+        write_together(
+            {store.folder(self._runs[member].id) / CHECKPOINT: checkpoint_file(checkpoint)}
+            for member, checkpoint in checkpoints.items()
+        )
+        self._saver.save()
+        print(self._progress(histories))
+
+    def finish(self, outcomes: Sequence[Outcome]) -> None:
+        for run, outcome in zip(self._runs, outcomes, strict=True):
+            if outcome.predictions is None:
+                self._lines.append(f"{run.label}: diverged in epoch {len(outcome.history) + 1}")
+        ends = zip(self._runs, outcomes, self._environments, strict=True)
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self._saver.add(
+            [
+                partial(_finished, *end, self._checkpoints.get(member), self._data, now)
+                for member, end in enumerate(ends)
+            ],
+            self._lines,
+        )
+
+    def _progress(self, histories: Mapping[int, History]) -> str:
+        epochs, data = [history[-1] for history in histories.values()], self._data.description
+        number, mean = (
+            len(next(iter(histories.values()))),
+            fmean(quality(e.test, data) for e in epochs),
+        )
+        return (
+            f"{describe([self._runs[member] for member in histories])}: "
+            f"epoch {number}/{self._runs[0].spec.epochs}, {'on average ' * (len(epochs) > 1)}"
+            f"loss {fmean(epoch.running.loss for epoch in epochs):.4g}, "
+            f"{'validation' if self._runs[0].is_trial else 'test'} "
+            f"{f'RMSE {mean:.4g}' if data.target else f'accuracy {mean:.2%}'}, "
+            f"{epochs[0].seconds * len(self._runs):.1f} s"
+        )
+
+    def _checkpoint(self, member: int, history: History) -> Checkpoint:
+        state = State(self._engine.weights(member), self._engine.optimizer_state(member))
+        behaviour = self._runs[member].spec.behaviour
+        return Checkpoint(history, state, self._environments[member], behaviour)
+
+
+def _finished(
+    run: PlannedRun,
+    outcome: Outcome,
+    environments: tuple[Environment, ...],
+    checkpoint: Checkpoint | None,
+    dataset: Dataset,
+    finished_at: str,
+) -> FinishedRun:
+    data, files = (
+        dataset.description,
+        {CHECKPOINT: checkpoint_file(checkpoint)} if checkpoint else {},
+    )
+    # Only a trial's scores are used, and its checkpoint holds its weights.
+    if not run.is_trial:
+        files[WEIGHTS] = weights_file(outcome.weights)
+        if outcome.predictions is not None:
+            labels = dataset.test.labels
+            files[PREDICTIONS] = predictions_file(outcome.predictions, labels, data.target)
+    record = RunRecord(
+        spec=run.spec,
+        data=data,
+        parameters=size_of(run.spec, data.inputs, data.outputs).parameters,
+        status="diverged" if outcome.predictions is None else "ok",
+        history=outcome.history,
+        environments=environments,
+        finished_at=finished_at,
+    )
+    return FinishedRun(run.id, record, files)
