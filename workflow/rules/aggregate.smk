@@ -7,11 +7,6 @@ AGGREGATION = Stage(
 )
 
 
-def is_being_run(path):
-    """Whether a file is the study itself. As an output, --delete-all-output would delete it."""
-    return any(Path(study).resolve() == path.resolve() for study in workflow.configfiles)
-
-
 rule aggregate:
     """The study's runs as tables, with their provenance."""
     input:

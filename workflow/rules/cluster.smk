@@ -38,7 +38,7 @@ def call_slurm_through_the_adapter():
         PARAMBUDGET_SLURM_CONF=SLURM_CONF,
     )
     if SLURM_CONF:
-        os.environ["SLURM_CONF"] = SLURM_CONF
+        os.environ.update(SLURM_CONF=SLURM_CONF)
 
 
 onstart:

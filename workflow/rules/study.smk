@@ -26,6 +26,11 @@ def the_study():
     return read_study(workflow.configfiles, workflow.config_settings.config)
 
 
+def is_being_run(path):
+    """Whether a file is the study itself. As an output, --delete-all-output would delete it."""
+    return any(Path(study).resolve() == path.resolve() for study in workflow.configfiles)
+
+
 def runs_in_flight():
     """The cap of a cluster's profile, or None. The executor is unknown at this point."""
     limit = workflow.global_resources.get("cluster_runs")
