@@ -3,6 +3,7 @@
 import os
 import signal
 from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -72,7 +73,7 @@ def test_a_trial_keeps_only_its_record_and_checkpoint_and_can_be_extended(
 @pytest.mark.parametrize(
     ("trouble", "message"),
     [
-        (lambda: 1 / 0, "division by zero"),
+        (partial(divmod, 1, 0), "ZeroDivisionError"),
         (lambda: os._exit(0), "ended its process with exit status 0"),
         (lambda: os.kill(os.getpid(), signal.SIGKILL), "ended its process with SIGKILL"),
     ],
