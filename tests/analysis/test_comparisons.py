@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from parambudget.analysis.comparisons import comparisons_table
-from parambudget.analysis.statistics import holm
+from parambudget.analysis.statistics import holm, shapiro_wilk_p
 from parambudget.study.model import Analysis
 
 NOISE = np.array([-1, 0, 1])
@@ -163,3 +163,17 @@ def test_runs_that_were_cut_off_are_not_called_equivalent():
     assert compare("steps_to_threshold", a=[999, 1000, 1000], b=[1000] * 3)["verdict"].tolist() == [
         "equivalent"
     ]
+
+
+@pytest.mark.parametrize("seeds", [8, 11, 12, 30, 5000])
+def test_the_test_of_normality_is_scipys(seeds):
+    random = np.random.default_rng(seeds)
+    samples = [
+        random.normal(0.9, 1e-4, seeds),
+        random.binomial(200, 0.9, seeds) / 200,
+        random.exponential(1e6, seeds),
+        np.arange(seeds) % 2.0,
+        np.arange(seeds) == 0.0,
+    ]
+    for values in map(np.float64, samples):
+        assert shapiro_wilk_p(values) == pytest.approx(stats.shapiro(values).pvalue, rel=1e-4)
