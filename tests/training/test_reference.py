@@ -6,19 +6,26 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from parambudget.networks.mlp import random_weights
 from parambudget.records.streams import batch_order
+from parambudget.training.descent import Descent
 from parambudget.training.loop import train
+from parambudget.training.reference import ReferenceEngine
 from tests.samples import make_spec
 from tests.training.engines import start
 
 
 @pytest.fixture
-def steps():
-    """The weights after every step of any optimiser."""
+def steps(monkeypatch):
+    """The weights after every step of the engine or of an optimiser."""
     seen = []
 
     def record(optimizer, *_):
         seen.append(nn.utils.parameters_to_vector(optimizer.param_groups[0]["params"]).detach())
 
+    def update(engine, plain=ReferenceEngine.update):
+        plain(engine)
+        seen.append(nn.utils.parameters_to_vector(engine.network.parameters()).detach())
+
+    monkeypatch.setattr(ReferenceEngine, "update", update)
     with register_optimizer_step_post_hook(record):
         yield seen
 
@@ -73,3 +80,36 @@ def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init)
     assert [[s and (s.loss, s.accuracy) for s in epoch] for epoch in scores] == history
     assert [correct for epoch in outcome.history for correct in epoch.curve.correct] == curve
     assert outcome.predictions.tolist() == predictions.tolist()
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.cfloat])
+@pytest.mark.parametrize(
+    ("name", "theirs", "settings"),
+    [
+        ("sgd", torch.optim.SGD, {}),
+        ("sgd", torch.optim.SGD, {"momentum": 0.9, "weight_decay": 0.1}),
+        ("adam", torch.optim.Adam, {"weight_decay": 0.1}),
+        ("adamw", torch.optim.AdamW, {"weight_decay": 3.0}),
+    ],
+)
+def test_descent_gives_the_bits_of_torchs_classes_also_when_resumed(name, theirs, settings, dtype):
+    torch.manual_seed(0)
+    spec = make_spec(optimizer=name, learning_rate=0.01, **settings)
+    ours = [torch.randn(37, 3), torch.randn(5), torch.randn(9, dtype=dtype)]
+    expected = [tensor.clone() for tensor in ours]
+    descent, optimizer = Descent(spec, ours, {}), theirs(expected, 0.01, **settings)
+    for step in range(12):
+        descent = Descent(spec, ours, descent.state()) if step % 3 == 0 else descent
+        descent.zero_grad()
+        optimizer.zero_grad()
+        # As in a mixture of experts, a step may reach only some tensors, or none.
+        for a, b in list(zip(ours, expected, strict=True))[: step % 4]:
+            a.grad = torch.randn_like(a)
+            b.grad = a.grad.clone()
+        descent.step()
+        optimizer.step()
+        assert all(map(torch.equal, ours, expected))
+    stored = optimizer.state_dict()["state"]
+    assert {key: array.tolist() for key, array in descent.state().items()} == {
+        f"{n}.{kind}": tensor.tolist() for n in stored for kind, tensor in stored[n].items()
+    }

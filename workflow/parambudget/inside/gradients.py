@@ -8,10 +8,6 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.optimizer import (
-    register_optimizer_step_post_hook,
-    register_optimizer_step_pre_hook,
-)
 
 from parambudget.networks.builders.layers import layers_of
 from parambudget.networks.families import first_state
@@ -32,38 +28,38 @@ class _EnoughStepsError(Exception):
     pass
 
 
-def probe(spec: RunSpec, state: State, epochs_done: int, data: Dataset) -> list[Probe]:
-    """Measure each layer over the steps that follow this state, on a copy of the run."""
-    engine = ReferenceEngine(spec, state, data)
-    layers = layers_of(engine.network, torch.from_numpy(data.train.inputs[:2]))
-    before: list[Tensor] = []
-    gradients: list[list[float]] = []
-    weights: list[list[float]] = []
-    updates: list[list[float]] = []
+class _Watched(ReferenceEngine):
+    """Takes the engine's own steps, with its batches and its dropout, and measures each."""
 
-    def before_step(*_: object) -> None:
-        before[:] = (_joined(layer.parameters) for layer in layers)
-        weights.append([float(values.norm()) for values in before])
-        gradients.append(
-            [float(_joined([p.grad for p in layer.parameters]).norm()) for layer in layers]
-        )
+    def __init__(self, spec: RunSpec, state: State, data: Dataset) -> None:
+        super().__init__(spec, state, data)
+        self.layers = layers_of(self.network, torch.from_numpy(data.train.inputs[:2]))
+        # For each step and layer: the norms of the gradient, the weights and the relative update.
+        self.steps: list[list[tuple[float, float, float]]] = []
 
-    def after_step(*_: object) -> None:
-        pairs = zip(layers, before, strict=True)
-        updates.append(
-            [float((_joined(now.parameters) - old).norm() / old.norm()) for now, old in pairs]
+    def update(self) -> None:
+        before = [_joined(layer.parameters) for layer in self.layers]
+        gradients = [_joined(p.grad for p in layer.parameters) for layer in self.layers]
+        super().update()
+        changes = [
+            _joined(now.parameters) - old for now, old in zip(self.layers, before, strict=True)
+        ]
+        self.steps.append(
+            [
+                (float(gradient.norm()), float(old.norm()), float(change.norm() / old.norm()))
+                for gradient, old, change in zip(gradients, before, changes, strict=True)
+            ]
         )
-        if len(updates) == STEPS_IN_A_PROBE:
+        if len(self.steps) == STEPS_IN_A_PROBE:
             raise _EnoughStepsError
 
-    # Through hooks, so that these are the engine's own steps, with its batches and its dropout.
-    with (
-        register_optimizer_step_pre_hook(before_step),
-        register_optimizer_step_post_hook(after_step),
-        suppress(_EnoughStepsError),
-    ):
+
+def probe(spec: RunSpec, state: State, epochs_done: int, data: Dataset) -> list[Probe]:
+    """Measure each layer over the steps that follow this state, on a copy of the run."""
+    engine = _Watched(spec, state, data)
+    with suppress(_EnoughStepsError):
         engine.train_epoch(epochs_done + 1)
-    means = np.mean([gradients, weights, updates], axis=1).T
+    layers, means = engine.layers, np.mean(engine.steps, axis=0)
     return [
         Probe(epochs_done, number, layer.name, *(v if math.isfinite(v) else None for v in own))
         for number, (layer, own) in enumerate(zip(layers, means.tolist(), strict=True), start=1)

@@ -1,7 +1,5 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
@@ -18,6 +16,7 @@ from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
+from parambudget.training.descent import Descent
 from parambudget.training.loop import Updates, mean_score
 
 
@@ -35,13 +34,8 @@ class ReferenceEngine:
         torch.set_float32_matmul_precision("highest")
         self._spec, self._data, self._device = spec, data, device
         self.network = network = network_with(state.weights, spec, data.description).to(device)
-        self._optimizer = make_optimizer(spec, network.parameters())
+        self._optimizer = Descent(spec, network.parameters(), state.optimizer)
         self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
-        nested: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-        for key, array in state.optimizer.items():
-            position, name = key.split(".")
-            nested[int(position)][name] = torch.tensor(array)
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": nested})
 
     def train_epoch(self, number: int) -> list[Updates]:
         seed_generators(self._spec, number)
@@ -60,7 +54,7 @@ class ReferenceEngine:
                 predicted.append(outputs.argmax(1))
             self._optimizer.zero_grad()
             loss.backward()
-            self._optimizer.step()
+            self.update()
             total_loss += loss.item() * len(batch)
         right = (
             (torch.cat(predicted) == labels).numpy() if predicted else np.zeros(len(order), bool)
@@ -68,6 +62,10 @@ class ReferenceEngine:
         correct = np.add.reduceat(right, range(0, len(order), size), dtype=np.int64)
         running = mean_score(total_loss, int(correct.sum()), len(order), self._data.description)
         return [Updates(running, correct)]
+
+    def update(self) -> None:
+        """Step along the gradients. A subclass can watch the training here."""
+        self._optimizer.step()
 
     def score_train(self) -> list[Score]:
         return [self._score(self._data.train)]
@@ -86,8 +84,7 @@ class ReferenceEngine:
         return on_the_host(self.network.state_dict())
 
     def optimizer_state(self, member: int) -> Arrays:
-        nested = self._optimizer.state_dict()["state"]
-        return on_the_host({f"{i}.{name}": t for i in nested for name, t in nested[i].items()})
+        return self._optimizer.state()
 
     def _score(self, split: Split) -> Score:
         losses, right = measure(self._logits(split).double(), torch.from_numpy(split.labels))
@@ -108,19 +105,6 @@ class ReferenceEngine:
         parts = torch.from_numpy(split.inputs).split(EVALUATION_BATCH)
         with torch.no_grad():
             return torch.cat([self._forward(part) for part in parts])
-
-
-def make_optimizer(
-    spec: RunSpec, tensors: Iterable[Tensor], for_a_graph: bool = False
-) -> torch.optim.Optimizer:
-    rate, decay = spec.learning_rate, spec.weight_decay
-    if spec.optimizer == "sgd":
-        return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay)
-    adam = torch.optim.AdamW if spec.optimizer == "adamw" else torch.optim.Adam
-    # `fused=False` would also switch off `foreach`, the default on a GPU.
-    return adam(
-        tensors, rate, weight_decay=decay, fused=for_a_graph or None, capturable=for_a_graph
-    )
 
 
 def predictions(outputs: Tensor, labels: Tensor) -> Tensor:

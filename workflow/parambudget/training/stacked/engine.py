@@ -18,7 +18,7 @@ from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key, shuffled
 from parambudget.training.loop import Updates, mean_score
-from parambudget.training.reference import make_optimizer, measure, predictions
+from parambudget.training.reference import measure, predictions
 
 _WARM_UPS = 3
 
@@ -155,7 +155,7 @@ class Stack:
             for shape in self._shapes.values()
         ]
         # Each entry is updated from its own gradient alone, so one optimiser keeps the runs apart.
-        self._optimizer = make_optimizer(spec, self._tensors, for_a_graph=True)
+        self._optimizer = _optimizer_for_a_graph(spec, self._tensors)
 
     def logits(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
         """Map runs × examples × inputs to runs × examples × outputs."""
@@ -208,6 +208,14 @@ class Stack:
     def weights_are_finite(self) -> list[bool]:
         finite = torch.stack([tensor.isfinite().flatten(1).all(dim=1) for tensor in self._tensors])
         return finite.all(dim=0).tolist()
+
+
+def _optimizer_for_a_graph(spec: RunSpec, tensors: list[Tensor]) -> torch.optim.Optimizer:
+    rate, decay = spec.learning_rate, spec.weight_decay
+    if spec.optimizer == "sgd":
+        return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay)
+    adam = torch.optim.AdamW if spec.optimizer == "adamw" else torch.optim.Adam
+    return adam(tensors, rate, weight_decay=decay, fused=True, capturable=True)
 
 
 def _fill(stacked: Tensor, arrays: Sequence[NDArray[np.float32]]) -> None:

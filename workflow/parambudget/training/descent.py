@@ -1,0 +1,95 @@
+"""PyTorch's optimisers in their functional form, for the reference engine.
+
+Their classes give the same bits, but import torch's compiler, which takes seconds, and make a small
+network's step a quarter longer.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
+
+from parambudget.networks.builders.generic import on_the_host
+from parambudget.records.histories import Arrays
+from parambudget.records.specs import RunSpec
+
+_State = dict[str, Tensor]
+
+
+class Descent:
+    def __init__(self, spec: RunSpec, parameters: Iterable[Tensor], state: Arrays) -> None:
+        self._spec, self._parameters = spec, list(parameters)
+        self._states: dict[int, _State] = defaultdict(dict)
+        for key, array in state.items():
+            position, name = key.split(".")
+            device = "cpu" if name == "step" else self._parameters[int(position)].device
+            self._states[int(position)][name] = torch.tensor(array, device=device)
+
+    def zero_grad(self) -> None:
+        for tensor in self._parameters:
+            tensor.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Update the parameters that have a gradient."""
+        reached = [
+            (tensor, tensor.grad, self._states[position])
+            for position, tensor in enumerate(self._parameters)
+            if tensor.grad is not None
+        ]
+        if reached:
+            update = self._sgd if self._spec.optimizer == "sgd" else self._adam
+            update(*map(list, zip(*reached, strict=True)))
+
+    def state(self) -> Arrays:
+        states = self._states.items()
+        return on_the_host({f"{n}.{name}": t for n, own in states for name, t in own.items()})
+
+    def _sgd(self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State]) -> None:
+        velocities = [state.get("momentum_buffer") for state in states]
+        sgd(
+            tensors,
+            gradients,
+            velocities,
+            has_sparse_grad=any(gradient.is_sparse for gradient in gradients),
+            foreach=True,
+            weight_decay=self._spec.weight_decay,
+            momentum=self._spec.momentum,
+            lr=self._spec.learning_rate,
+            dampening=0,
+            nesterov=False,
+            maximize=False,
+        )
+        for state, velocity in zip(states, velocities, strict=True):
+            if velocity is not None:
+                state["momentum_buffer"] = velocity
+
+    def _adam(self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State]) -> None:
+        if any(gradient.is_sparse for gradient in gradients):
+            raise RuntimeError("Adam takes no sparse gradients. Use `optimizer: sgd`.")
+        for tensor, state in zip(tensors, states, strict=True):
+            if not state:
+                state["step"] = torch.tensor(0, dtype=torch.float32)
+                state["exp_avg"] = torch.zeros_like(tensor)
+                state["exp_avg_sq"] = torch.zeros_like(tensor)
+        adam(
+            tensors,
+            gradients,
+            exp_avgs=[state["exp_avg"] for state in states],
+            exp_avg_sqs=[state["exp_avg_sq"] for state in states],
+            max_exp_avg_sqs=[],
+            state_steps=[state["step"] for state in states],
+            # For complex numbers, `foreach` would round the weight decay differently.
+            foreach=not any(tensor.is_complex() for tensor in tensors),
+            decoupled_weight_decay=self._spec.optimizer == "adamw",
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self._spec.learning_rate,
+            weight_decay=self._spec.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
