@@ -9,20 +9,26 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Multiplications and additions may fuse, but no sum is reordered, and NaN stays NaN.
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 
 
-def compiled(signature: str) -> Callable[[Function], Function]:
+def compiled(signature: str, vector_sums: bool = False) -> Callable[[Function], Function]:
+    """Compile a loop in which multiplications and additions may fuse, and NaN stays NaN.
+
+    Only with `vector_sums` is a sum reordered, in a way that is fixed for each processor.
+    """
+    liberties = ["contract", *["reassoc"] * vector_sums]
+    options = _OPTIONS | {"fastmath": set(liberties)}
+
     def compile_now(function: Function) -> Function:
         # Numba's cache goes by the function's name and its own file, and would miss new options.
-        function.__qualname__ += f"_{zlib.crc32(repr(_OPTIONS).encode()):x}"
+        function.__qualname__ += f"_{zlib.crc32(repr((_OPTIONS, liberties)).encode()):x}"
         try:
-            return cast(Function, njit(signature, cache=True, **_OPTIONS)(function))
+            return cast(Function, njit(signature, cache=True, **options)(function))
         except Exception:
             # The cache has no place to go, or is unreadable. A true fault comes up again below.
             with suppress(Exception):
-                njit(cache=True, **_OPTIONS)(function).recompile()  # empties it for the next job
-            return cast(Function, njit(signature, **_OPTIONS)(function))
+                njit(cache=True, **options)(function).recompile()  # empties it for the next job
+            return cast(Function, njit(signature, **options)(function))
 
     return compile_now

@@ -1,6 +1,5 @@
 """All that follows a hidden layer's matrix product, forward and backward, in place."""
 
-import math
 from typing import Protocol
 
 import numpy as np
@@ -143,28 +142,31 @@ def _drop(
             slopes[i, j] *= own
 
 
-@compiled("void(f4[:, ::1], f4[::1], f4[::1], intp, f4[:, ::1], f4[::1])")
+@compiled("void(f4[:, ::1], f4[::1], f4[::1], intp, f4[:, ::1], f4[::1])", vector_sums=True)
 def _normalise(
     sums: Floats, bias: Floats, gain: Floats, width: int, normalised: Floats, scales: Floats
 ) -> None:
     """Layer norm (Ba et al., 2016) over the first `width` units, up to its own bias."""
+    count = np.float32(width)
     for i in range(len(sums)):
-        mean = variance = 0.0
+        total = squares = np.float32(0)
         for j in range(width):
             sums[i, j] += bias[j]
+            total += sums[i, j]
+        mean = total / count
         for j in range(width):
-            mean += sums[i, j]
-        mean /= width
+            normalised[i, j] = deviation = sums[i, j] - mean
+            squares += deviation * deviation
+        scales[i] = np.float32(1) / np.sqrt(squares / count + np.float32(_NORM_EPSILON))
+    # Apart, so that no row waits for its square root.
+    for i in range(len(sums)):
+        scale = scales[i]
         for j in range(width):
-            variance += (sums[i, j] - mean) ** 2
-        scales[i] = scale = 1 / math.sqrt(np.float32(variance / width) + _NORM_EPSILON)
-        for j in range(width):
-            normalised[i, j] = (sums[i, j] - mean) * scale
-        for j in range(width):
-            sums[i, j] = normalised[i, j] * gain[j]
+            normalised[i, j] = value = normalised[i, j] * scale
+            sums[i, j] = value * gain[j]
 
 
-@compiled("void(f4[:, ::1], f4[::1], intp, f4[:, ::1], f4[::1], f4[::1], f4[::1])")
+@compiled("void(f4[:, ::1], f4[::1], intp, f4[:, ::1], f4[::1], f4[::1], f4[::1])", vector_sums=True)
 def _normalise_backward(
     delta: Floats,
     gain: Floats,
@@ -176,15 +178,15 @@ def _normalise_backward(
 ) -> None:
     of_gain[:] = 0
     of_shift[:] = 0
+    count = np.float32(width)
     for i in range(len(delta)):
-        mean = along = 0.0
+        mean = along = np.float32(0)
         for j in range(width):
-            of_gain[j] += delta[i, j] * normalised[i, j]
-            of_shift[j] += delta[i, j]
-            delta[i, j] *= gain[j]
+            mean += delta[i, j] * gain[j]
+            along += delta[i, j] * gain[j] * normalised[i, j]
+        mean, along, scale = mean / count, along / count, scales[i]
         for j in range(width):
-            mean += delta[i, j]
-            along += delta[i, j] * normalised[i, j]
-        mean, along = mean / width, along / width
-        for j in range(width):
-            delta[i, j] = scales[i] * (delta[i, j] - mean - normalised[i, j] * along)
+            own, value = delta[i, j], normalised[i, j]
+            of_gain[j] += own * value
+            of_shift[j] += own
+            delta[i, j] = scale * (own * gain[j] - mean - value * along)
