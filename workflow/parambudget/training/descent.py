@@ -1,7 +1,7 @@
 """PyTorch's optimisers in their functional form, for the reference engine.
 
-Their classes give the same bits, but import torch's compiler, which takes seconds, and make a small
-network's step a quarter longer.
+Their classes give the same bits, but import torch's compiler, which takes seconds, and their
+update of a small network takes half as long again.
 """
 
 from collections import defaultdict
