@@ -95,7 +95,7 @@ def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init)
 def test_descent_gives_the_bits_of_torchs_classes_also_when_resumed(name, theirs, settings, dtype):
     torch.manual_seed(0)
     spec = make_spec(optimizer=name, learning_rate=0.01, **settings)
-    ours = [torch.randn(37, 3), torch.randn(5), torch.randn(9, dtype=dtype)]
+    ours = [torch.randn(37, 3), torch.randn(()), torch.randn(9, dtype=dtype)]
     expected = [tensor.clone() for tensor in ours]
     descent, optimizer = Descent(spec, ours, {}), theirs(expected, 0.01, **settings)
     for step in range(12):

@@ -166,7 +166,9 @@ def _normalise(
             sums[i, j] = value * gain[j]
 
 
-@compiled("void(f4[:, ::1], f4[::1], intp, f4[:, ::1], f4[::1], f4[::1], f4[::1])", vector_sums=True)
+@compiled(
+    "void(f4[:, ::1], f4[::1], intp, f4[:, ::1], f4[::1], f4[::1], f4[::1])", vector_sums=True
+)
 def _normalise_backward(
     delta: Floats,
     gain: Floats,
