@@ -18,7 +18,7 @@ def compiled(signature: str, vector_sums: bool = False) -> Callable[[Function], 
     Only with `vector_sums` is a sum reordered, in a way that is fixed for each processor.
     """
     liberties = ["contract", *["reassoc"] * vector_sums]
-    options = _OPTIONS | {"fastmath": set(liberties)}
+    options: dict[str, Any] = _OPTIONS | {"fastmath": set(liberties)}
 
     def compile_now(function: Function) -> Function:
         # Numba's cache goes by the function's name and its own file, and would miss new options.
