@@ -199,6 +199,8 @@ class Project:
         """Must succeed."""
         outcome = self.attempt(*arguments, **options)
         assert outcome.status == 0, outcome.output
+        if "train_on_gpu" not in outcome.jobs:
+            assert outcome.runs >= len(outcome.trained), outcome.output
         return outcome
 
     def command(self, *arguments):
