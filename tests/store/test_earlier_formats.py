@@ -16,7 +16,7 @@ from parambudget.data.source import locate_files
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.planner import make_plan
 from parambudget.store.inventory import take_inventory
-from parambudget.store.runs import RunStore, lineage
+from parambudget.store.runs import RunStore
 from parambudget.store.tensors import furthest_checkpoint
 from parambudget.study.reading import read_study
 from tests.in_process import without_child_processes
@@ -54,14 +54,7 @@ def test_its_network_still_gives_the_stored_loss(stored):
 def test_its_runs_are_found_and_reported_under_their_training_code(stored):
     plan, store = plan_under_its_code("sample"), RunStore(Path("results/runs"))
     assert list(find_backlog(plan, store).stored) == stored.tables["runs"]["run"].tolist()
-    assert (
-        len(
-            furthest_checkpoint(
-                store, plan.runs[0].spec, store.by_lineage()[lineage(plan.runs[0].spec)]
-            ).history
-        )
-        == 3
-    )
+    assert len(furthest_checkpoint(store, plan.runs[0], store.by_lineage()).history) == 3
     aggregate(plan, store)
     for name in ("runs", "epochs", "summary"):
         old, new = stored.tables[name], parambudget.load("results/sample").tables[name]

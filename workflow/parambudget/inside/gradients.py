@@ -18,7 +18,13 @@ from parambudget.records.histories import Arrays, State
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
-from parambudget.store.traces import MOST_PROBES, STEPS_IN_A_PROBE, Probe, Trace, write_trace
+from parambudget.store.traces import (
+    STEPS_IN_A_PROBE,
+    Probe,
+    Trace,
+    epochs_between_probes,
+    write_trace,
+)
 from parambudget.training.devices import Device
 from parambudget.training.job import in_groups
 from parambudget.training.reference import ReferenceEngine
@@ -81,7 +87,7 @@ def replay(runs: Sequence[PlannedRun], data: Dataset, store: RunStore, device: D
 def _together(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
     specs, epochs = [run.spec for run in runs], runs[0].spec.epochs
     starts = [first_state(run.spec, data.description) for run in runs]
-    engine, spacing = device.engine(specs, starts, data), math.ceil(epochs / MOST_PROBES)
+    engine, spacing = device.engine(specs, starts, data), epochs_between_probes(epochs)
     probes: list[list[Probe]] = [
         probe(s, start, 0, data) for s, start in zip(specs, starts, strict=True)
     ]

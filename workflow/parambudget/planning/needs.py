@@ -12,7 +12,7 @@ from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
 from parambudget.records.specs import RunSpec
-from parambudget.store.traces import MOST_PROBES
+from parambudget.store.traces import epochs_between_probes
 from parambudget.training.stacked.capacity import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
@@ -84,7 +84,7 @@ def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
 
 def probing_seconds(spec: RunSpec) -> float:
     """What a replay takes beyond the training. Its probes run on the CPU, one run at a time."""
-    probes = 1 + math.ceil(spec.epochs / math.ceil(spec.epochs / MOST_PROBES))
+    probes = 1 + math.ceil(spec.epochs / epochs_between_probes(spec.epochs))
     return probes * _SECONDS_OF_A_PROBE
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 
 from parambudget.records.datasets import Scaling
 from parambudget.records.histories import Arrays, History, State
-from parambudget.records.specs import Behaviour, RunSpec, behave_alike
+from parambudget.records.specs import Behaviour, PlannedRun, RunSpec, behave_alike
 from parambudget.store.runs import (
     CHECKPOINT,
     FORMAT_VERSION,
@@ -24,7 +24,7 @@ from parambudget.store.runs import (
     WEIGHTS,
     Environment,
     RunStore,
-    run_id,
+    lineage_in,
 )
 
 _NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])
@@ -91,12 +91,13 @@ def checkpoint_file(checkpoint: Checkpoint) -> bytes:
 
 
 def furthest_checkpoint(
-    store: RunStore, spec: RunSpec, relatives: Iterable[str]
+    store: RunStore, run: PlannedRun, by_lineage: Mapping[str, list[str]]
 ) -> Checkpoint | None:
-    """The most advanced state among these runs of its lineage that a run can go on from."""
-    paths = (store.folder(run) / CHECKPOINT for run in dict.fromkeys([run_id(spec), *relatives]))
+    """The most advanced state of its lineage that a run can go on from."""
+    relatives = dict.fromkeys([run.id, *by_lineage.get(lineage_in(run.id), ())])
+    paths = (store.folder(relative) / CHECKPOINT for relative in relatives)
     found = (_read(path) for path in paths if path.exists())
-    usable = (checkpoint for checkpoint in found if checkpoint and checkpoint.suits(spec))
+    usable = (checkpoint for checkpoint in found if checkpoint and checkpoint.suits(run.spec))
     return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
 
 

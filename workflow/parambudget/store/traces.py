@@ -1,6 +1,7 @@
 """A run's gradients, kept beside it. A trace that is damaged or stale is simply made again."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 
 from pydantic import TypeAdapter
@@ -11,7 +12,7 @@ from parambudget.system.files import value_checksum, write_json
 _TRACE = "gradients.json"
 
 STEPS_IN_A_PROBE = 10
-MOST_PROBES = 50  # besides that of the start
+_MOST_PROBES = 50  # besides that of the start
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Trace:
 
 
 _READER = TypeAdapter(Trace)
+
+
+def epochs_between_probes(epochs: int) -> int:
+    return math.ceil(epochs / _MOST_PROBES)
 
 
 def write_trace(store: RunStore, run: str, trace: Trace) -> None:

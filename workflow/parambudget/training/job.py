@@ -10,7 +10,7 @@ from functools import partial
 from parambudget.networks.families import family_of, first_state
 from parambudget.records.datasets import Dataset, Description
 from parambudget.records.specs import PlannedRun, by_network, describe
-from parambudget.store.runs import RunStore, lineage_in
+from parambudget.store.runs import RunStore
 from parambudget.store.tensors import Checkpoint, furthest_checkpoint
 from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_remedy
 from parambudget.system.processes import in_a_fork
@@ -78,7 +78,7 @@ def _train_group(
             locks.enter_context(store.writing(run_id, before_waiting=saver.save))
         by_epoch: dict[int, dict[PlannedRun, Checkpoint]] = defaultdict(dict)
         for run in (run for run in runs if not store.has(run.id)):
-            found = furthest_checkpoint(store, run.spec, relatives.get(lineage_in(run.id), ()))
+            found = furthest_checkpoint(store, run, relatives)
             start = found or Checkpoint((), first_state(run.spec, data.description), ())
             by_epoch[len(start.history)][run] = start
         try:

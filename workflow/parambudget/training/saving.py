@@ -127,10 +127,8 @@ class Recorder:
 
     def _progress(self, histories: Mapping[int, History]) -> str:
         epochs, data = [history[-1] for history in histories.values()], self._data.description
-        number, mean = (
-            len(next(iter(histories.values()))),
-            fmean(quality(e.test, data) for e in epochs),
-        )
+        number = len(next(iter(histories.values())))
+        mean = fmean(quality(epoch.test, data) for epoch in epochs)
         return (
             f"{describe([self._runs[member] for member in histories])}: "
             f"epoch {number}/{self._runs[0].spec.epochs}, {'on average ' * (len(epochs) > 1)}"
@@ -154,10 +152,8 @@ def _finished(
     dataset: Dataset,
     finished_at: str,
 ) -> FinishedRun:
-    data, files = (
-        dataset.description,
-        {CHECKPOINT: checkpoint_file(checkpoint)} if checkpoint else {},
-    )
+    data = dataset.description
+    files = {CHECKPOINT: checkpoint_file(checkpoint)} if checkpoint else {}
     # Only a trial's scores are used, and its checkpoint holds its weights.
     if not run.is_trial:
         files[WEIGHTS] = weights_file(outcome.weights)
