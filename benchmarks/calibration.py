@@ -9,7 +9,7 @@ from tabulate import tabulate
 from parambudget.analysis.comparisons import Comparison, Group, PairTests
 from parambudget.analysis.example_noise import collect_answers, example_scores, joint_interval
 from parambudget.analysis.interactions import interactions
-from parambudget.analysis.metrics import METRICS
+from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
 from parambudget.claims.paper import figures
 from parambudget.records.datasets import Description, Scaling
@@ -18,7 +18,7 @@ from parambudget.study.model import Analysis
 SEEDS = (3, 10, 30)
 LOOKS = (3, 5, 10, 15, 20, 30)
 
-_ACCURACY, _ANALYSIS = METRICS["test_accuracy"], Analysis()
+_ACCURACY, _ANALYSIS = CLASSIFICATION.test, Analysis()
 _EXAMPLES = 500
 _UNEQUAL = np.array([[1], [1.5], [2], [2.5], [3]]) / 1000
 

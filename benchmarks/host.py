@@ -2,10 +2,9 @@
 
 import io
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +26,8 @@ class Instant:
     """Gives answers of the right sizes, and computes none."""
 
     def __init__(self, states: Sequence[State], data: Dataset) -> None:
-        self._states, self._labels = states, np.asarray(data.test.labels)
+        shape = len(data.test.labels), data.description.outputs
+        self._states, self._outputs = states, np.random.default_rng(0).random(shape, np.float32)
         self._scores = [Score(np.pi, 1 / np.e)] * len(states)
 
     def train_epoch(self, number: int) -> list[Updates]:
@@ -38,8 +38,11 @@ class Instant:
 
     score_test = score_train
 
-    def predict_test(self) -> list[NDArray[Any]]:
-        return [self._labels] * len(self._states)
+    def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
+        return iter([self._outputs] * len(self._states))
+
+    def restore(self, member: int, weights: Arrays) -> None:
+        self._states[member].weights.update(weights)
 
     def weights_are_finite(self) -> list[bool]:
         return [True] * len(self._states)

@@ -9,7 +9,7 @@ from unittest.mock import patch
 from matplotlib.figure import Figure
 from nbformat import v4
 
-from parambudget.analysis.aggregate import aggregate
+from parambudget.analysis.aggregate import aggregate, write_baselines
 from parambudget.claims.table import write_claims
 from parambudget.data import examine
 from parambudget.data.catalog import CATALOG
@@ -21,9 +21,10 @@ from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
+from parambudget.planning.earlier_runs import measure_earlier_runs
 from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
-from parambudget.planning.tuning import with_chosen_rates
+from parambudget.planning.tuning import unmeasured_trials, with_choices
 from parambudget.report.cautions import write_cautions
 from parambudget.report.contents import Report
 from parambudget.report.inputs import ReportInputs
@@ -71,8 +72,7 @@ def without_child_processes():
 def prepare_data(plan):
     if isinstance(name := plan.study.dataset, str) and not Path(plan.data.folder).exists():
         fetch(CATALOG[name], [], Path(plan.data.folder))
-    trials = plan.to_prepare(for_trials=True) if plan.study.tuning else {}
-    for folder, source in (plan.to_prepare() | trials).items():
+    for folder, source in (plan.to_prepare() | plan.to_prepare(for_trials=True)).items():
         if not folder.exists():
             prepare(source, folder)
 
@@ -90,9 +90,11 @@ def train_backlog(plan, store, device):
     )
     if missing or untraced:
         prepare_data(plan)
-    for _, runs in groupby(missing, lambda run: run.is_trial):
-        work_on(plan, with_chosen_rates(runs, store), store, device)
-    work_on(plan, with_chosen_rates(untraced, store), store, device, replay)
+    for _, runs in groupby(missing, lambda run: run.sweep):
+        if (runs := list(runs))[0].sweep:
+            measure_earlier_runs(plan, unmeasured_trials(runs[0].sweep, store), store)
+        work_on(plan, with_choices(runs, store), store, device)
+    work_on(plan, with_choices(untraced, store), store, device, replay)
     return missing, untraced
 
 
@@ -102,7 +104,8 @@ def write_tables(plan):
     aggregate(plan, store)
     write_claims(plan)
     if not isinstance(plan.study.dataset, str):
-        profile_of_all(plan.data_by_name).write(plan.folder.data)
+        profile_of_all(plan.data_by_name, plan.study.weighs_classes).write(plan.folder.data)
+    write_baselines(plan)
     if plan.study.inside:
         prepare_data(plan)
         look_inside(plan, store)
@@ -122,7 +125,7 @@ def page_of(root, name):
     """A study's report, without a kernel. Its figures are drawn, but not laid out and saved."""
     with chdir(root), patch.object(Figure, "savefig"):
         plan = Plan.read(StudyFolder(RESULTS / name).plan)
-        if not isinstance(plan.study.dataset, str):
+        if not (isinstance(plan.study.dataset, str) or plan.folder.data.exists()):
             profile_of_all(plan.data_by_name).write(plan.folder.data)
         notebook, report = notebook_for(ReportInputs.read(plan.folder)), Report(plan.folder.path)
         for cell in notebook.cells:

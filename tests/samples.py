@@ -13,9 +13,10 @@ from parambudget.claims.table import write_claims
 from parambudget.data import idx
 from parambudget.data.source import named_source
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import with_chosen_rates
+from parambudget.planning.tuning import with_choices
 from parambudget.records.datasets import Description, Scaling
 from parambudget.records.histories import Curve, Epoch, Score
+from parambudget.records.measures import OF_CLASSES
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.report.cautions import all_cautions
 from parambudget.report.sections.findings import headline
@@ -97,7 +98,10 @@ def made_up_record(spec, test, running, full=None, parameters=1000, environments
     )
     status = "ok" if len(history) == spec.epochs else "diverged"
     finished = "2026-01-01T00:00:00+00:00"
-    return RunRecord(spec, MNIST_DESCRIPTION, parameters, status, history, environments, finished)
+    measures = dict.fromkeys(OF_CLASSES, test) if status == "ok" else None
+    return RunRecord(
+        spec, MNIST_DESCRIPTION, parameters, status, history, environments, finished, measures
+    )
 
 
 def made_up_study(
@@ -106,7 +110,7 @@ def made_up_study(
     """Aggregated in the working directory. Both functions take a run; NaN makes it diverge."""
     plan, store = mnist_plan(**study), RunStore(STORE)
     for planned_run in plan.runs_by_id.values():
-        (run,) = with_chosen_rates([planned_run], store)
+        (run,) = with_choices([planned_run], store)
         test = accuracy(run)
         history = [] if math.isnan(test) else running(run)
         files = {}

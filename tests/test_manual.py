@@ -12,7 +12,8 @@ from parambudget.report.contents import PIECES
 from parambudget.study.architectures import Budgeted
 from parambudget.study.datasets import Mnist1d, ReasoningTask
 from parambudget.study.measures import tables_of
-from parambudget.study.model import Measure, Training, Vary
+from parambudget.study.model import Measure, Vary
+from parambudget.study.training import OwnTraining, OwnTuning, Training, TrainingLists
 from parambudget.study.values import Section
 from tests.samples import CHECKOUT
 from tools.config_reference import SECTIONS, config_reference
@@ -40,7 +41,15 @@ def test_the_config_reference_is_the_one_that_the_model_gives():
 
 def test_the_config_reference_leaves_no_section_out():
     listed = {model for _, _, models in SECTIONS for model in models}
-    assert descendants(Section) - listed == {Budgeted, ReasoningTask, Mnist1d, Vary}
+    assert descendants(Section) - listed == {
+        Budgeted,
+        ReasoningTask,
+        Mnist1d,
+        Vary,
+        TrainingLists,
+        OwnTraining,
+        OwnTuning,
+    }
     assert set(Vary.model_fields) == {*Training.model_fields, "budget", "difficulty"}
 
 

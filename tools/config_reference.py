@@ -8,10 +8,18 @@ from typing import Any, get_args
 
 from pydantic.fields import FieldInfo
 
-from parambudget.study.architectures import OwnModel, Shape, TentNetwork, Transformer
+from parambudget.study.architectures import (
+    FixedWidths,
+    OwnModel,
+    Shape,
+    TentNetwork,
+    Transformer,
+    WithSettings,
+)
 from parambudget.study.datasets import GENERATED, ReasoningTask
-from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial
+from parambudget.study.model import Analysis, Margins, Study, Tutorial
 from parambudget.study.own_data import OwnData
+from parambudget.study.training import Training, TrainingLists, Tuning
 from parambudget.study.values import Section
 
 _INTRODUCTION = """<!-- Written by `make docs` from workflow/parambudget/study/. -->
@@ -26,7 +34,12 @@ _ARCHITECTURE = "Under a name in `architectures`"
 SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
     ("The study", "At the top level.", [Study]),
     ("Training", "Under `training`.", [Training]),
-    ("Tuning", "Under `tuning`. [How a rate is chosen](studies.md#tuning).", [Tuning]),
+    (
+        "Tuning",
+        "Under `tuning`, beside a list for any key of `training` that does not change the data.\n"
+        "[How settings are chosen](training.md#tuning).",
+        [Tuning],
+    ),
     ("Analysis", "Under `analysis`. It retrains nothing; choose it beforehand.", [Analysis]),
     (
         "Margins",
@@ -34,6 +47,12 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
         "below 10 points, so that a bare `0.15` is refused and not read as 15.",
         [Margins],
     ),
+    (
+        "Any architecture",
+        f"{_ARCHITECTURE}. [Settings of its own](training.md#settings-for-one-architecture).",
+        [WithSettings],
+    ),
+    ("An MLP with given widths", f"{_ARCHITECTURE}.", [FixedWidths]),
     ("An MLP or a CNN", f"{_ARCHITECTURE}. [Widths are solved](studies.md#budgets).", [Shape]),
     ("A transformer", f"{_ARCHITECTURE}.", [Transformer]),
     ("Your own model", f"{_ARCHITECTURE}.", [OwnModel]),
@@ -50,6 +69,7 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
 # Behind a validator, pydantic leaves a bound under its own name.
 _BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">"}
 _BOUNDS |= {"maximum": "≤", "le": "≤", "exclusiveMaximum": "<"}
+_TOLD_ONCE: tuple[type[Section], ...] = (TrainingLists, WithSettings)
 _HEADER = "| key | default | takes | meaning |\n|---|---|---|---|"
 _KINDS = {"integer": "whole number", "number": "number", "boolean": "`true`, `false`"}
 
@@ -71,6 +91,11 @@ def _rows(model: type[Section]) -> list[str]:
     return [
         f"| `{key}` | {_default(field)} | {_takes(schemas[key])} | {meanings[key]} |"
         for key, field in model.model_fields.items()
+        if not any(
+            key in base.model_fields
+            for base in _TOLD_ONCE
+            if issubclass(model, base) and model is not base
+        )
     ]
 
 
@@ -90,8 +115,10 @@ def _default(field: FieldInfo) -> str:
     value = field.default
     if field.is_required() or get_args(field.annotation) == (value,):
         return "required"
-    if value in (None, ()) or isinstance(value, Section):
+    if value in (None, (), {}) or isinstance(value, Section):
         return ""
+    if isinstance(value, tuple) and isinstance(value[0], str):
+        return f"`{value[0]}`"
     if isinstance(value, tuple):
         is_count = all(isinstance(item, int) for item in value)
         return f"`{len(value)}`" if is_count else f"`[{', '.join(map(_number, value))}]`"

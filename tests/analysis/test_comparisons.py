@@ -20,10 +20,12 @@ def compare(metric="test_accuracy", analysis=None, **samples):
         {
             "architecture": name,
             "family": "cnn" if name.endswith("_cnn") else "mlp",
-            "widths": name.removesuffix("_again").removesuffix("_cnn"),
+            "widths": name.removesuffix("_again").removesuffix("_cnn").removesuffix("_normed"),
             "options": "",
             "status": "diverged" if value is not None and math.isnan(value) else "ok",
             "steps": 1000,
+            "batch_size": 64,
+            "run": name.removesuffix("_again"),
             **dict.fromkeys(("test_accuracy", "gap", "steps_to_threshold"), value),
         }
         for name, values in samples.items()

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 from parambudget.planning.code_ids import PARTS, syntax_hash, traits_of
 from parambudget.planning.planner import make_plan
-from parambudget.planning.tuning import with_chosen_rates
+from parambudget.planning.tuning import with_choices
 from parambudget.records.specs import RunSpec
 from parambudget.store.runs import RunStore, run_id
 from parambudget.study.model import Study
@@ -53,7 +53,7 @@ def train_golden(name):
         for way in WAYS:
             store = RunStore(Path("stores", way))
             _train(plan, store, way)
-            for run in with_chosen_rates(plan.runs_by_id.values(), store):
+            for run in with_choices(plan.runs_by_id.values(), store):
                 golden = Golden(run.spec, traits_of(run.spec, plan.data_of(run)), {})
                 figures = figures_of(store.folder(run.id))
                 runs.setdefault(f"{name}: {run.label}", golden).figures[way] = figures
@@ -79,7 +79,8 @@ def figures_of(folder):
     """A stored run's results, from its files alone, so that any release's store can give them."""
     record = json.loads((folder / "run.json").read_text())
     history = record["history"]
-    scores = [e[part] for e in history for part in ("running", "train", "test") if e[part]]
+    parts = ("running", "train", "test", "validation")
+    scores = [e[part] for e in history for part in parts if e.get(part)]
     figures = {
         "sizes": [record["parameters"], len(history), record["data"]["train_examples"]],
         "losses": [score["loss"] for score in scores],

@@ -92,3 +92,22 @@ mnist:
   architectures: {mlp: [4]}
   seeds: 1
   training: {epochs: 3, batch_size: 1, optimizer: sgd, subset: 30} # enough steps to thin the curve
+
+schedules:
+  dataset: {path: table.csv, target: kind, scaling: quantile}
+  architectures:
+    adamw: {widths: [6, 5], training: {optimizer: adamw, weight_decay: 0.1, warmup: 0.3}}
+    sgd: {widths: [6, 5], training: {optimizer: sgd, momentum: 0.5, learning_rate: 0.2}}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02, schedule: cosine}
+  vary: {class_weights: [none, balanced]}
+
+stopping:
+  dataset: {path: table.csv, target: kind}
+  architectures: {mlp: [12]}
+  seeds: 2
+  training:
+    {epochs: 12, batch_size: 16, patience: 2, validation_share: 0.3, class_weights: balanced}
+  tuning: {learning_rate: [0.1, 0.3], weight_decay: [0, 0.001], trials: 2, seeds: 1}
+  analysis: {primary: test_loss}
+  inside: gradients

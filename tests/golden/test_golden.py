@@ -8,7 +8,8 @@ from parambudget.networks.families import FAMILIES
 from parambudget.planning.code_ids import PARTS, PROBING, current_lock
 from parambudget.planning.planner import make_plan
 from parambudget.store.runs import run_id
-from parambudget.study.model import Study, Training
+from parambudget.study.model import Study
+from parambudget.study.training import Training
 from parambudget.training.fast import optimizers
 from tests.golden.data import write_data
 from tests.golden.runs import STUDIES, differences, present_hashes, recorded, train_golden

@@ -5,7 +5,8 @@ import pytest
 
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.tuning import best_rate, with_chosen_rates
+from parambudget.planning.tuning import best_of, with_choices
+from parambudget.records.specs import Combination, Sweep
 from parambudget.store.runs import FinishedRun, RunStore
 from tests.samples import made_up_record, make_spec, mnist_plan
 
@@ -30,12 +31,11 @@ def trial(spec, accuracy):
     ],
 )
 def test_the_best_mean_wins_unless_a_seed_diverged(accuracies, best):
-    trials = [
-        trial(make_spec(learning_rate=rate, epochs=1), accuracy)
-        for rate, own in accuracies.items()
-        for accuracy in own
-    ]
-    assert best_rate(trials) == best
+    sweep = Sweep(
+        tuple(Combination(r, {}, make_spec(learning_rate=r), ()) for r in accuracies), "accuracy"
+    )
+    scores = [[trial(make_spec(epochs=1), a).scores for a in own] for own in accuracies.values()]
+    assert best_of(sweep, scores).number == best
 
 
 def test_trials_have_their_own_seeds_and_data():
@@ -64,7 +64,7 @@ def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, mon
             training={"epochs": 1, "learning_rate": rate},
         ).runs
     ]
-    assert [run.id for run in with_chosen_rates(plan.runs, store)] == untuned
+    assert [run.id for run in with_choices(plan.runs, store)] == untuned
     assert len(find_backlog(plan, store).missing) == 6
     assert len(find_backlog(mnist_plan(**STUDY | {"seeds": 4}), store).missing) == 8
     plan.write(tmp_path / "plan.json")

@@ -5,8 +5,9 @@ import pytest
 from parambudget.claims.paper import stated
 from parambudget.study.conditions import conditions
 from parambudget.study.datasets import Mnist1d, SparseParity
-from parambudget.study.model import Analysis, Margins, Training, Vary
+from parambudget.study.model import Analysis, Margins, Vary
 from parambudget.study.reading import read_study, write_study
+from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 from tests.samples import CHECKOUT
 

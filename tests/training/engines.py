@@ -6,6 +6,7 @@ import torch
 from parambudget.networks.mlp import random_weights
 from parambudget.records.histories import State
 from parambudget.training.fast.engine import FastEngine
+from parambudget.training.loop import Progress, train
 from parambudget.training.reference import ReferenceEngine
 from parambudget.training.stacked.engine import StackedEngine
 
@@ -26,3 +27,9 @@ def start(kind, specs, data, states=None):
 
 def state_of(engine, member=0):
     return State(engine.weights(member), engine.optimizer_state(member))
+
+
+def trained(kind, specs, data, states=None, after_epoch=lambda _: None):
+    """The outcome of each run, through the loop."""
+    engine = start(kind, specs, data, states)
+    return train(engine, specs[0], data, [Progress()] * len(specs), after_epoch)

@@ -8,10 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from parambudget.records.datasets import Dataset, Description, Scaling, Split
-from parambudget.study.model import Training
-from parambudget.training.loop import train
+from parambudget.study.training import Training
 from tests.samples import make_spec
-from tests.training.engines import FAST_PATHS, start, state_of
+from tests.training.engines import FAST_PATHS, start, state_of, trained
 
 pytestmark = pytest.mark.parametrize("kind", FAST_PATHS, indirect=True)
 with_any_engine = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -59,10 +58,15 @@ specs = st.builds(
     dropout=st.sampled_from([0.0, 0.3]),
     residual=st.booleans(),
     layer_norm=st.booleans(),
+    schedule=choices("schedule"),
+    warmup=st.sampled_from([0.0, 0.4]),
+    class_weights=choices("class_weights"),
 )
 
 
-def seeds_of(spec, kind):
+def seeds_of(spec, kind, data):
+    if data.description.target:
+        spec = replace(spec, class_weights="none")
     if spec.layer_norm:  # over a few units, its gradient is little but rounding
         spec = replace(spec, widths=tuple(max(8, width) for width in spec.widths))
     return [replace(spec, seed=spec.seed + n) for n in range(1 if kind == "fast" else 3)]
@@ -90,7 +94,7 @@ def assert_same_updates(ours, reference):
 @given(spec=specs, data=datasets())
 def test_loss_and_gradients(kind, spec, data):
     # After one step, Adam's first moment is a tenth of the gradient.
-    members = seeds_of(replace(spec, batch_size=1000, optimizer="adam"), kind)
+    members = seeds_of(replace(spec, batch_size=1000, optimizer="adam"), kind, data)
     engine = start(kind, members, data)
     updates = engine.train_epoch(1)
     for n, member in enumerate(members):
@@ -102,7 +106,7 @@ def test_loss_and_gradients(kind, spec, data):
 @with_any_engine
 @given(spec=specs, data=datasets())
 def test_weights_after_several_steps(kind, spec, data):
-    members = seeds_of(spec, kind)
+    members = seeds_of(spec, kind, data)
     references = [start("reference", [member], data) for member in members]
     # Adam's first steps divide a gradient by its own size, which magnifies the rounding of a tiny
     # one without limit. So the engines take over a run that is under way, with settled moments.
@@ -128,7 +132,9 @@ def test_weights_after_several_steps(kind, spec, data):
         )
         assert_close(ours, theirs, 1e-3, floor=1e-6)
         assert_close(engine.optimizer_state(n), reference.optimizer_state(0), 1e-3)
-        np.testing.assert_allclose(engine.predict_test()[n], *reference.predict_test(), 1e-3, 1e-3)
+        np.testing.assert_allclose(
+            [*engine.outputs("test")][n], *reference.outputs("test"), 1e-3, 1e-3
+        )
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
@@ -137,9 +143,9 @@ def test_a_whole_run_on_mnist(kind, small_data, optimizer, monkeypatch):
         monkeypatch.setattr(f"parambudget.training.{module}.engine.EVALUATION_BATCH", 150)
     # tanh, since a ReLU that rounds to the other side of zero sends two runs apart.
     spec = make_spec(widths=(105, 80, 50), optimizer=optimizer, activation="tanh")
-    members = seeds_of(spec, kind)
-    ours = train(start(kind, members, small_data), [()] * len(members), 4, lambda _: None)[-1]
-    (theirs,) = train(start("reference", members[-1:], small_data), [()], 4, lambda _: None)
+    members = seeds_of(spec, kind, small_data)
+    ours = trained(kind, members, small_data)[-1]
+    (theirs,) = trained("reference", members[-1:], small_data)
     for a, b in zip(ours.history, theirs.history, strict=True):
         assert_same_score(a.running, b.running)
         assert_same_score(a.test, b.test)

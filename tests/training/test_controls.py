@@ -12,11 +12,10 @@ from parambudget.networks.builders.generic import count_parameters
 from parambudget.networks.builders.mlp import build_network, dropout_factors
 from parambudget.networks.mlp import random_weights
 from parambudget.records.datasets import Dataset, Scaling, Split
+from parambudget.records.measures import quality
 from parambudget.records.streams import batch_order, dropout_key
-from parambudget.store.runs import quality
-from parambudget.training.loop import train
 from tests.samples import make_spec
-from tests.training.engines import start, state_of
+from tests.training.engines import start, state_of, trained
 
 
 def network(data, **settings):
@@ -76,8 +75,8 @@ def test_a_regression_matches_a_textbook_loop(small_data, kind, optimizer, their
         replace(small_data.description, classes=(), target=Scaling(4.5, 3)),
         *(Split(part.inputs, (part.labels.astype(np.float32) - 4.5) / 3) for part in parts),
     )
-    spec = make_spec(optimizer=optimizer, activation="tanh", **settings)
-    (outcome,) = train(start(kind, [spec], data), [()], 2, lambda _: None)
+    spec = make_spec(epochs=2, optimizer=optimizer, activation="tanh", **settings)
+    (outcome,) = trained(kind, [spec], data)
 
     model = network(data, activation="tanh")
     steps = theirs(model.parameters(), lr=1e-3, **settings)

@@ -7,10 +7,9 @@ from torch.utils.data import DataLoader, TensorDataset
 from parambudget.networks.mlp import random_weights
 from parambudget.records.streams import batch_order
 from parambudget.training.descent import Descent
-from parambudget.training.loop import train
 from parambudget.training.reference import ReferenceEngine
 from tests.samples import make_spec
-from tests.training.engines import start
+from tests.training.engines import trained
 
 
 @pytest.fixture
@@ -70,7 +69,7 @@ def textbook(spec, data):
 @pytest.mark.parametrize("init", ["pytorch", "he_uniform"])
 def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init):
     spec = make_spec(init=init, learning_rate=3e-3)
-    (outcome,) = train(start("reference", [spec], small_data), [()], 4, lambda _: None)
+    (outcome,) = trained("reference", [spec], small_data)
     history, curve, predictions = textbook(spec, small_data)
 
     assert len(steps) == 2 * 4 * 8

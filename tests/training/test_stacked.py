@@ -12,12 +12,11 @@ from parambudget.networks.mlp import random_weights
 from parambudget.records.datasets import Dataset, Split
 from parambudget.records.histories import State
 from parambudget.records.streams import batch_order, order_key, shuffled
-from parambudget.training.loop import train
 from parambudget.training.stacked.capacity import data_bytes, run_bytes, stack_size
 from parambudget.training.stacked.engine import recorded
 from tests.samples import MNIST_DESCRIPTION, make_spec
 from tests.stand_in_gpu import stand_in_gpu
-from tests.training.engines import ON_A_GPU, STACKED, start
+from tests.training.engines import ON_A_GPU, STACKED, start, trained
 
 SEEDS = [make_spec(seed=seed) for seed in range(3)]
 
@@ -32,12 +31,12 @@ def test_torch_draws_the_same_batch_orders(device):
 @pytest.mark.parametrize("kind", STACKED, indirect=True)
 @pytest.mark.parametrize("poison", [math.nan, math.inf, 3e38])
 def test_a_diverged_run_changes_no_bit_of_its_neighbours(kind, small_data, poison):
-    states = [State(random_weights(spec, small_data.description), {}) for spec in SEEDS]
-    healthy = train(start(kind, SEEDS, small_data, states), [()] * 3, 2, lambda _: None)
+    specs = [replace(spec, epochs=2) for spec in SEEDS]
+    states = [State(random_weights(spec, small_data.description), {}) for spec in specs]
+    healthy = trained(kind, specs, small_data, states)
     states[1].weights["0.bias"][:] = states[1].weights["2.weight"][:] = poison
     seen = []
-    engine = start(kind, SEEDS, small_data, states)
-    outcomes = train(engine, [()] * 3, 2, lambda histories: seen.append(list(histories)))
+    outcomes = trained(kind, specs, small_data, states, lambda members: seen.append(list(members)))
 
     assert seen == [[0, 2], [0, 2]]
     assert (outcomes[1].history, outcomes[1].predictions) == ((), None)
@@ -76,7 +75,7 @@ SHAPES = [
 
 def train_a_stack(kind, spec, runs, data):
     """Returns the estimate of its memory."""
-    train(start(kind, [spec] * runs, data), [()] * runs, 1, lambda _: None)
+    trained(kind, [replace(spec, epochs=1)] * runs, data)
     return data_bytes(data.description) + runs * run_bytes(spec, data.description)
 
 

@@ -1,6 +1,6 @@
 TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[FOLDER.tutorial])
 JUDGED = [*TABLES, *DATA_PROFILE, *INSIDE_TABLES, FOLDER.provenance]
-VERDICTS = [FOLDER.table("claims"), FOLDER.table("cautions")]
+VERDICTS = list(map(FOLDER.table, ["claims", "baselines", "cautions"]))
 CLAIMS = Stage(
     "judge_claims",
     [AGGREGATION.key, DESCRIPTION.key, TUTORIAL.key],
@@ -33,7 +33,7 @@ TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims e
 
 
 rule judge_claims:
-    """A verdict on each claim of the texts that the study names, and the cautions on the study's own."""
+    """The verdicts on the texts that the study names, and the baselines and cautions for its own."""
     input:
         CLAIMS.if_outdated,
         TUTORIAL_FINDINGS,

@@ -42,7 +42,11 @@ rule prepare_data:
 
 DESCRIPTION = Stage(
     "describe_data",
-    [PLAN.model_dump(include={"data"}), {n: d.identity for n, d in PLAN.data_by_name.items()}],
+    [
+        PLAN.model_dump(include={"data"}),
+        {name: data.identity for name, data in PLAN.data_by_name.items()},
+        STUDY.weighs_classes,
+    ],
     files=[FOLDER.data],
 )
 

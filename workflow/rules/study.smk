@@ -69,7 +69,7 @@ def packs_of(runs, is_replay):
 
 def receipt(pack, place=None):
     device = pack.device.replace(":", "")  # some file systems refuse a colon
-    # A tuned run has no folder in the store until its learning rate is chosen.
+    # A tuned run has no folder in the store until its settings are chosen.
     place = place or (TUNED_RECEIPTS if pack.waits_for_tuning else STORE)
     return RECEIPT_PATTERN.format(
         place=place.name, first=pack.first, last=pack.last, device=device, study=STUDY.name

@@ -1,5 +1,5 @@
 # Which runs are reported is known only after the trials. So that a dry run can list them all the
-# same, they are planned under stand-in ids, and each job looks up its rate when it starts.
+# same, they are planned under stand-in ids, and each job looks up its settings when it starts.
 
 
 # A folder without the test set, which no trial can therefore see.
@@ -28,6 +28,6 @@ rule tune:
     conda:
         CONDA_ENV
     message:
-        "Choosing the learning rates"
+        "Choosing the tuned settings"
     shell:
         command("tune", "{input.plan:q}") + " && touch {output:q}"

@@ -1,6 +1,7 @@
 import sys
 from pathlib import Path
 
+from parambudget.analysis.aggregate import write_baselines
 from parambudget.claims.table import write_claims
 from parambudget.planning.plan import Plan
 from parambudget.report.cautions import write_cautions
@@ -10,4 +11,5 @@ from parambudget.system.errors import as_job
 with as_job():
     plan = Plan.read(Path(sys.argv[1]))
     write_claims(plan)
+    write_baselines(plan)
     write_cautions(ReportInputs.read(plan.folder, with_curves=False))

@@ -6,7 +6,7 @@ from pathlib import Path
 from parambudget.data.prepared import map_altered
 from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import with_chosen_rates
+from parambudget.planning.tuning import with_choices
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RunStore
 from parambudget.system.errors import InputError, as_job
@@ -38,6 +38,6 @@ with as_job():
     store, is_replay = RunStore(STORE), place == REPLAY_RECEIPTS.name
     despite_crashes(
         work_on,
-        with_chosen_rates(plan.runs_between(first, last), store),
+        with_choices(plan.runs_between(first, last), store),
         lambda run: has_current_trace(store, run.id) if is_replay else store.has(run.id),
     )

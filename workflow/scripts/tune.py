@@ -1,13 +1,17 @@
 import sys
 from pathlib import Path
 
+from parambudget.planning.earlier_runs import measure_earlier_runs
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import with_chosen_rates
+from parambudget.planning.tuning import chosen_in, unmeasured_trials
+from parambudget.records.specs import spelled
 from parambudget.store.runs import RunStore
 from parambudget.system.errors import as_job
 from parambudget.system.layout import STORE
 
 with as_job():
-    plan = Plan.read(Path(sys.argv[1]))
-    for run in with_chosen_rates(plan.runs[:: len(plan.study.seeds)], RunStore(STORE)):
-        print(f"{run.group}: learning rate {run.spec.learning_rate}")
+    plan, store = Plan.read(Path(sys.argv[1])), RunStore(STORE)
+    for run in plan.runs[:: len(plan.study.seeds)]:
+        if run.sweep:
+            measure_earlier_runs(plan, unmeasured_trials(run.sweep, store), store)
+            print(f"{run.group}: {spelled(chosen_in(run.sweep, store).settings)}")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.example_noise import Answers, joint_interval
-from parambudget.analysis.metrics import Metric, task_with
+from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric, metrics_among
 from parambudget.analysis.statistics import (
     ALPHA,
     Estimate,
@@ -23,17 +23,26 @@ from parambudget.analysis.statistics import (
 from parambudget.analysis.tables import entered_steps, network_keys
 from parambudget.study.model import Analysis
 
+# They follow from the stored predictions as means over test examples, which an AUROC is not.
+WITH_A_JOINT_INTERVAL = (CLASSIFICATION.test, CLASSIFICATION.gap, REGRESSION.test, REGRESSION.gap)
+
 
 @dataclass(frozen=True)
 class Group:
     """One architecture under one condition, on one metric."""
 
     name: str
-    network: str
+    network: str  # groups with the same one share their random streams, seed by seed
     values: Sample  # of the runs that did not diverge, in the order of the seeds
     diverged: int = 0
     unreached: int = 0  # runs that never got to the threshold, and stand at the length of training
     step_examples: int | None = None  # the batch size, where it is the values' unit
+    first_run: str = ""  # its id, which is the same only if the settings are too
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Equal for two groups that are the same runs under two names."""
+        return self.network, self.first_run
 
     @property
     def mean(self) -> float:
@@ -51,6 +60,8 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
             np.asarray(entered.astype(float), dtype=np.float64),
             diverged=len(rows) - len(ok),
             unreached=entered.count() - values.count(),
+            step_examples=int(rows["batch_size"].iloc[0]) if metric.is_steps else None,
+            first_run=rows["run"].iloc[0],
         )
 
     return [group(str(name), rows) for name, rows in runs.groupby("architecture", sort=False)]
@@ -60,10 +71,15 @@ def obstacle(*groups: Group) -> str:
     """Why these groups cannot be tested, whatever their values. Empty if they can."""
     if any(group.diverged for group in groups):
         return "a run diverged, and the rest are no fair sample"
-    if len({group.network for group in groups}) == 1:
+    if len({group.identity for group in groups}) == 1:
         return "one network under two names"
     if any(np.isnan(group.values).any() for group in groups):
-        return "the runs' training code recorded no steps"
+        is_steps = groups[0].step_examples is not None
+        return (
+            "the runs' training code recorded no steps" if is_steps else "the metric has no value"
+        )
+    if len({group.step_examples for group in groups}) > 1:
+        return "steps of different batch sizes are different units"
     if any(len(group.values) < 2 for group in groups):
         return "one seed gives no measure of noise"
     return ""
@@ -76,9 +92,14 @@ def adjusted_p_values(tests: Sequence[tuple[Hashable, Estimate | None]]) -> list
     return [adjusted[key] if test else nan for key, test in tests]
 
 
-def networks(a: Group, b: Group) -> frozenset[str] | None:
-    """A key for a pair, the same under any names. None if both are one network."""
-    return None if a.network == b.network else frozenset((a.network, b.network))
+def networks(a: Group, b: Group) -> Hashable:
+    """A key for a pair, the same under any names. None if both are the same runs."""
+    return None if a.identity == b.identity else frozenset((a.identity, b.identity))
+
+
+def _terms(a: Group, b: Group) -> list[Sample]:
+    """Independent samples whose means add up to a − b: for one network, the seeds' differences."""
+    return [a.values - b.values] if a.network == b.network else [a.values, -b.values]
 
 
 @dataclass(frozen=True)
@@ -102,6 +123,7 @@ class Comparison:
     joint_high: float = nan
     seeds_needed: int | None = None
     note: str = ""
+    paired: bool = False
 
 
 def comparisons_table(
@@ -109,7 +131,7 @@ def comparisons_table(
 ) -> pd.DataFrame:
     rows = [
         vars(row)
-        for metric in task_with(analysis.primary).metrics
+        for metric in metrics_among(runs.columns)
         for row in PairTests(groups_of(runs, metric), metric, analysis, answers).comparisons()
     ]
     table = pd.DataFrame(rows, columns=[field.name for field in fields(Comparison)])
@@ -127,13 +149,13 @@ class PairTests:
         answers: Mapping[str, Answers | None],
     ) -> None:
         self._pairs, self._metric, self._answers = list(combinations(groups, 2)), metric, answers
-        self._is_primary = metric.name == analysis.primary
-        self._equivalence_margin: float = getattr(analysis.margins, metric.name)
+        self._is_primary = metric.name == analysis.metric
+        self._equivalence_margin = analysis.margins.of(metric.name)
         self._size = len({networks(a, b) for a, b in self._pairs} - {None})
 
     def comparisons(self) -> list[Comparison]:
         tests = [
-            (networks(a, b), None if obstacle(a, b) else sum_of_means([a.values, -b.values]))
+            (networks(a, b), None if obstacle(a, b) else sum_of_means(_terms(a, b)))
             for a, b in self._pairs
         ]
         outcomes = zip(self._pairs, tests, adjusted_p_values(tests), strict=True)
@@ -173,6 +195,7 @@ class PairTests:
             high=high,
             p_adjusted=p_adjusted,
             p=estimate.p_nonzero(),
+            paired=a.network == b.network,
             p_equivalence=p_equivalence,
             joint_low=joint_low,
             joint_high=joint_high,
@@ -185,18 +208,16 @@ class PairTests:
         if p_equivalence < ALPHA:
             return replace(row, verdict="equivalent")
         # At the strictest of Holm's levels, which a lone difference has to meet.
-        seeds = seeds_to_detect(self._equivalence_margin, a.values, b.values, ALPHA / self._size)
+        seeds = seeds_to_detect(self._equivalence_margin, _terms(a, b), ALPHA / self._size)
         return replace(row, seeds_needed=seeds)
 
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
         if self._metric.is_steps:
             return estimate.interval()
         answers_a, answers_b = self._answers.get(a.name), self._answers.get(b.name)
-        # It holds for means over test examples, which other metrics need not be.
-        task = task_with(self._metric.name)
-        if answers_a is None or answers_b is None or self._metric not in (task.test, task.gap):
+        if answers_a is None or answers_b is None or self._metric not in WITH_A_JOINT_INTERVAL:
             return nan, nan
-        return joint_interval(estimate, answers_a, answers_b)
+        return joint_interval(estimate, answers_a, answers_b, a.network == b.network)
 
 
 def _against_the_margin(row: Comparison) -> str:

@@ -18,6 +18,7 @@ _TEXT_COLUMNS = (
     "widths",
     "family",
     "options",
+    "settings",
     "module",
     "run",
     "note",
@@ -28,6 +29,7 @@ _TEXT_COLUMNS = (
     "three_seed_studies",
 )
 _COUNTS_WITH_GAPS = (
+    "best_epoch",
     "epochs_to_90",
     "steps",
     "steps_to_threshold",
@@ -65,7 +67,13 @@ def _substitute(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataF
         texts = {text: re.sub(pattern, replacement, text) for text in column.dropna().unique()}
         return column.map(texts).astype("str")
 
-    return table.assign(**{n: substituted(table[n]) for n in _TEXT_COLUMNS if n in table})
+    return table.assign(**{n: substituted(table[n]) for n in table.columns if _is_text(table[n])})
+
+
+def _is_text(column: "pd.Series[str]") -> bool:
+    if str(column.name).startswith("arguments."):  # of a user's model, which may be words
+        return bool(pd.to_numeric(column.dropna(), errors="coerce").isna().any())
+    return column.name in _TEXT_COLUMNS
 
 
 def joined(tables: Iterable[tuple[Condition, pd.DataFrame]]) -> pd.DataFrame:

@@ -48,11 +48,15 @@ def collect_answers(runs: Iterable[NDArray[Any]]) -> Answers | None:
     return Answers(means, float(unexplained) / ((seeds - 1) * (examples - 1)))
 
 
-def joint_interval(over_seeds: Estimate, a: Answers, b: Answers) -> tuple[float, float]:
+def joint_interval(
+    over_seeds: Estimate, a: Answers, b: Answers, paired: bool = False
+) -> tuple[float, float]:
     """The interval over seeds and examples. Half-widths add as squares, so it is never narrower."""
     examples = len(a.means)
     variance = float((a.means - b.means).var(ddof=1)) / examples
-    error = math.sqrt(max(0, variance - a.residual_variance - b.residual_variance))
+    # Paired runs share some of their residuals, so taking off both could take off too much.
+    unshared = variance if paired else variance - a.residual_variance - b.residual_variance
+    error = math.sqrt(max(0, unshared))
     over_examples = Estimate(over_seeds.value, error, examples - 1)
     half_width = math.hypot(over_seeds.half_width, over_examples.half_width)
     return over_seeds.value - half_width, over_seeds.value + half_width

@@ -1,7 +1,7 @@
 """Whether the difference between two architectures changes from one condition to another."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from itertools import combinations
 from math import nan
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from parambudget.analysis.comparisons import Group, adjusted_p_values, groups_of, obstacle
-from parambudget.analysis.metrics import Metric, task_with
+from parambudget.analysis.metrics import Metric, metrics_among
 from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
 from parambudget.study.conditions import Condition
 from parambudget.study.model import Analysis
@@ -36,15 +36,9 @@ class Interaction:
 def interactions_table(
     runs: Sequence[tuple[Condition, pd.DataFrame]], analysis: Analysis
 ) -> pd.DataFrame:
-    def groups_under(condition: Condition, table: pd.DataFrame, metric: Metric) -> list[Group]:
-        unit = condition.study.training.batch_size if metric.is_steps else None
-        return [replace(group, step_examples=unit) for group in groups_of(table, metric)]
-
     rows = []
-    for metric in task_with(analysis.primary).metrics:
-        groups = {
-            condition.name: groups_under(condition, table, metric) for condition, table in runs
-        }
+    for metric in metrics_among(runs[0][1].columns):
+        groups = {condition.name: groups_of(table, metric) for condition, table in runs}
         rows += [vars(row) for row in interactions(groups, metric, analysis)]
     return pd.DataFrame(rows, columns=[field.name for field in fields(Interaction)])
 
@@ -74,7 +68,7 @@ def interactions(
                 high=high,
                 p_adjusted=p,
                 verdict="changes" if p < ALPHA else "inconclusive",
-                role="primary" if metric.name == analysis.primary else "exploratory",
+                role="primary" if metric.name == analysis.metric else "exploratory",
                 note="" if test else _obstacle(*a, *b) or "no variation over seeds",
             )
         )
@@ -83,7 +77,7 @@ def interactions(
 
 def _key(conditions: tuple[str, str], *sides: Sequence[Group]) -> Hashable:
     """A key for a test, the same for two networks under any names. None if they are one."""
-    networks = frozenset(tuple(group.network for group in side) for side in sides)
+    networks = frozenset(tuple(group.identity for group in side) for side in sides)
     return (networks, conditions) if len(networks) > 1 else None
 
 
@@ -92,13 +86,23 @@ def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
         return None
     # One network shares its random streams between conditions, so its runs pair up by seed.
     # Where a budget changes its widths they are independent, and pairing them is still valid.
-    return sum_of_means([a_2.values - a_1.values, b_1.values - b_2.values])
+    changes = [a_2.values - a_1.values, b_1.values - b_2.values]
+    return sum_of_means(
+        [changes[0] + changes[1]] if _share_streams(a_1, a_2, b_1, b_2) else changes
+    )
+
+
+def _share_streams(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> bool:
+    return bool({a_1.network, a_2.network} & {b_1.network, b_2.network})
 
 
 def _obstacle(*groups: Group) -> str:
     if len({group.step_examples for group in groups}) > 1:
         return "steps of different batch sizes are different units"
-    if {g.network for g in groups[:2]} & {g.network for g in groups[2:]}:
+    pairs = [(groups[0], groups[2]), (groups[1], groups[3])]
+    differ_in_settings = any(a.network == b.network and a.identity != b.identity for a, b in pairs)
+    are_twins = any(a.identity == b.identity for a, b in pairs)
+    if are_twins or (_share_streams(*groups) and not differ_in_settings):
         return "one network under two names"
     # The length of training would decide the change, and it may differ between conditions.
     cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""

@@ -1,5 +1,6 @@
 """What architectures are compared on. A name is a column of runs.csv and a key of the margins."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +13,7 @@ class Metric:
     name: str
     words: str
     higher_is_better: bool
-    unit: Literal["points", "steps", "target units"]
+    unit: Literal["points", "steps", "nats", "target units", "squared target units"]
 
     @property
     def is_share(self) -> bool:
@@ -21,6 +22,11 @@ class Metric:
     @property
     def is_steps(self) -> bool:
         return self.unit == "steps"
+
+    @property
+    def measure(self) -> str:
+        """What it takes on the test part, such as "auroc". Empty for the gap and the steps."""
+        return self.name.removeprefix("test_") if self.name.startswith("test_") else ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,13 @@ class Task:
     def metrics(self) -> tuple[Metric, ...]:
         return self.test, self.gap, *self.others
 
+    @property
+    def test_metrics(self) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.measure]
+
+    def metric(self, name: str) -> Metric:
+        return next(metric for metric in self.metrics if metric.name == name)
+
 
 CLASSIFICATION = Task(
     "classification",
@@ -43,7 +56,13 @@ CLASSIFICATION = Task(
     "accuracy",
     test=Metric("test_accuracy", "test accuracy", True, "points"),
     gap=Metric("gap", "overfitting gap", False, "points"),
-    others=(Metric("steps_to_threshold", "steps to threshold", False, "steps"),),
+    others=(
+        Metric("steps_to_threshold", "steps to threshold", False, "steps"),
+        Metric("test_balanced_accuracy", "test balanced accuracy", True, "points"),
+        Metric("test_auroc", "test AUROC", True, "points"),
+        Metric("test_average_precision", "test average precision", True, "points"),
+        Metric("test_loss", "test loss", False, "nats"),
+    ),
 )
 REGRESSION = Task(
     "regression",
@@ -51,8 +70,12 @@ REGRESSION = Task(
     "RMSE",
     test=Metric("test_rmse", "test RMSE", False, "target units"),
     gap=Metric("rmse_gap", "overfitting gap", False, "target units"),
+    others=(
+        Metric("test_mae", "test MAE", False, "target units"),
+        Metric("test_r2", "test R²", True, "points"),
+        Metric("test_loss", "test loss", False, "squared target units"),
+    ),
 )
-METRICS = {metric.name: metric for task in (CLASSIFICATION, REGRESSION) for metric in task.metrics}
 
 
 def task_of(data: Description) -> Task:
@@ -64,6 +87,7 @@ def is_gap_by_full_pass(study: Study) -> bool:
     return any(study.values("dropout"))
 
 
-def task_with(metric: str) -> Task:
-    """The task that a metric belongs to."""
-    return REGRESSION if METRICS[metric] in REGRESSION.metrics else CLASSIFICATION
+def metrics_among(columns: Collection[str]) -> list[Metric]:
+    """The metrics that a table of runs has."""
+    task = REGRESSION if REGRESSION.test.name in columns else CLASSIFICATION
+    return [metric for metric in task.metrics if metric.name in columns]

@@ -79,13 +79,13 @@ def share_above(a: Sample, b: Sample) -> float:
     return float((b.searchsorted(a, "left") + b.searchsorted(a, "right")).mean()) / (2 * len(b))
 
 
-def seeds_to_detect(difference: float, a: Sample, b: Sample, level: float) -> int:
-    """The seeds on each side that give Welch's test POWER, given the samples' variances."""
-    variance_a, variance_b = float(a.var(ddof=1)), float(b.var(ddof=1))
-    variance = variance_a + variance_b
+def seeds_to_detect(difference: float, terms: Sequence[Sample], level: float) -> int:
+    """The seeds that give the test of a `sum_of_means` POWER, given the terms' variances."""
+    variances = [float(sample.var(ddof=1)) for sample in terms]
+    variance = sum(variances)
 
     def power(seeds: int) -> float:
-        freedom = (seeds - 1) * variance**2 / (variance_a**2 + variance_b**2)
+        freedom = (seeds - 1) * variance**2 / sum(each**2 for each in variances)
         shift = difference / math.sqrt(variance / seeds)
         return 1 - float(nctdtr(freedom, shift, stdtrit(freedom, 1 - level / 2)))
 

@@ -8,19 +8,29 @@ import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
 from parambudget.analysis.metrics import task_of
+from parambudget.data.profile import Profile
 from parambudget.networks.families import size_of
 from parambudget.planning.plan import Arm
-from parambudget.planning.tuning import best_rate
+from parambudget.planning.tuning import best_of
 from parambudget.records.datasets import Description
-from parambudget.records.histories import Epoch, Score
-from parambudget.records.specs import PlannedRun, RunSpec, construction_noise
-from parambudget.store.runs import RunRecord, quality
+from parambudget.records.histories import Epoch, Score, kept_epoch
+from parambudget.records.measures import Measures, plain_measures
+from parambudget.records.specs import PlannedRun, RunSpec, construction_noise, spell, spelled
+from parambudget.store.runs import RunRecord
 
 _PARTS = ("running_train", "train", "test")
 _AVERAGED = (
     *("test_accuracy", "running_train_accuracy", "train_accuracy", "gap", "full_pass_gap"),
     *("test_rmse", "running_train_rmse", "train_rmse", "rmse_gap", "full_pass_rmse_gap"),
     *("test_loss", "epochs_to_90", "train_seconds"),
+)
+_FURTHER = (
+    "test_balanced_accuracy",
+    "test_auroc",
+    "test_average_precision",
+    "test_mae",
+    "test_r2",
+    "best_epoch",
 )
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 
@@ -30,8 +40,13 @@ def runs_table(
     records: Mapping[str, RunRecord],
     threshold: float,
     by_full_pass: bool = False,
+    arms: Sequence[Arm] = (),
 ) -> pd.DataFrame:
-    return _table([_run_row(run, records[run.id], threshold, by_full_pass) for run in runs])
+    table = _table([_run_row(run, records[run.id], threshold, by_full_pass) for run in runs])
+    settings = {arm.architecture: spelled(arm.settings) for arm in arms}
+    return table.assign(settings=table["architecture"].map(settings)).astype(
+        {"best_epoch": "Int64"}
+    )
 
 
 def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
@@ -42,7 +57,13 @@ def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -
         for n, epoch in enumerate(records[run.id].history, start=1)
     ]
     columns = ["architecture", "seed", "epoch", *_scores(None, data), "train_seconds", "run"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    if not any(run.spec.patience for run in runs):
+        return table
+    epochs = (epoch for run in runs for epoch in records[run.id].history)
+    return table.join(
+        pd.DataFrame([score_columns("validation", e.validation, data) for e in epochs])
+    )
 
 
 def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
@@ -72,18 +93,25 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
         }
         if "epochs_to_90" in runs:
             row["reached_90"] = ok["epochs_to_90"].count()
-        for metric in filter(runs.__contains__, _AVERAGED):
-            # A mean over only the runs that reached 90% would flatter a slow architecture.
-            values = ok[metric].astype(float)
-            row[f"{metric}_mean"] = values.mean(skipna=False)
-            row[f"{metric}_sd"] = values.std(skipna=False)
+        row |= _means_and_sds(ok, _AVERAGED)
         if "steps" in runs:
             steps = entered_steps(ok).astype(float)
             row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
             row |= {"steps_to_threshold_mean": steps.mean(), "steps_to_threshold_sd": steps.std()}
-        shared = ("learning_rate", "flops", "family", "options")
-        rows.append(row | {column: group[column].iloc[0] for column in shared})
+        shared = ("learning_rate", "flops", "family", "options", "settings")
+        row |= {column: group[column].iloc[0] for column in shared}
+        rows.append(row | _means_and_sds(ok, _FURTHER))
     return _table(rows)
+
+
+def _means_and_sds(runs: pd.DataFrame, columns: Sequence[str]) -> dict[str, float]:
+    summary = {}
+    for column in filter(runs.__contains__, columns):
+        # A mean over only the runs that reached 90% would flatter a slow architecture.
+        values = runs[column].astype(float)
+        summary[f"{column}_mean"] = values.mean(skipna=False)
+        summary[f"{column}_sd"] = values.std(skipna=False)
+    return summary
 
 
 def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
@@ -93,11 +121,15 @@ def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
 
 def score_columns(part: str, score: Score | None, data: Description) -> dict[str, float]:
     """A score and its loss as columns; for a regression, in the target's units and their square."""
-    squared_unit = data.target.sd**2 if data.target else 1
-    return {
-        f"{part}_{task_of(data).score}": quality(score, data) if score else nan,
-        f"{part}_loss": squared_unit * score.loss if score else nan,
-    }
+    measures = plain_measures(score, data) if score else {}
+    return {f"{part}_{name}": measures.get(name, nan) for name in (task_of(data).score, "loss")}
+
+
+def measure_columns(part: str, measures: Measures, data: Description) -> dict[str, float]:
+    """Every measure of the task as a column, with the two of `score_columns` first."""
+    task = task_of(data)
+    names = dict.fromkeys([task.score, "loss", *(metric.measure for metric in task.test_metrics)])
+    return {f"{part}_{n}": nan if (v := measures.get(n)) is None else v for n in names}
 
 
 def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
@@ -108,7 +140,7 @@ def _run_row(
     run: PlannedRun, record: RunRecord, threshold: float, by_full_pass: bool
 ) -> dict[str, object]:
     ok, task, curve = record.status == "ok", task_of(record.data), step_curve(record)
-    final = _scores(record.history[-1] if ok else None, record.data)
+    final = _scores(record.kept, record.data)
     running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)
     training = full_pass if by_full_pass else running
     at_90 = (n for n, e in enumerate(record.history, 1) if (e.running.accuracy or 0) >= 0.9)
@@ -132,6 +164,9 @@ def _run_row(
         "learning_rate": run.spec.learning_rate,
         "flops": size_of(run.spec, record.data.inputs, record.data.outputs).flops,
         **family_columns(run.spec),
+        **measure_columns("test", record.scores, record.data),
+        "best_epoch": kept_epoch(record.history) if ok else None,
+        "batch_size": run.spec.batch_size,
     }
     # Convergence is measured in accuracy, which a regression lacks.
     return {name: v for name, v in row.items() if not (record.data.target and name in _COUNTS)}
@@ -147,7 +182,7 @@ def _scores(epoch: Epoch | None, data: Description) -> dict[str, float]:
 
 def family_columns(spec: RunSpec) -> dict[str, str]:
     """The columns that, with the widths, tell networks apart."""
-    options = " ".join(f"{name}={value}" for name, value in spec.model.options)
+    options = spelled(dict(spec.model.options))
     if (noise := construction_noise(spec.init)) is not None:
         options = f"start=construction noise={noise!r}"
     return {"family": spec.model.family, "options": options}
@@ -173,6 +208,7 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
             "normalisation": size.normalisation,
             "flops": size.flops,
             **family_columns(arm.spec),
+            "settings": spelled(arm.settings),
         }
 
     return pd.DataFrame(map(row, arms)).astype({"budget": "Int64", "off_budget": "Int64"})
@@ -181,17 +217,51 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
 def tuning_table(
     runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], data: Description
 ) -> pd.DataFrame:
-    """A row for each trial, whose stored `test` score is that of the validation set."""
+    """A row for each trial, whose stored `test` scores are those of the validation part."""
     rows = []
     for name, sweep in {run.architecture: run.sweep for run in runs if run.sweep}.items():
-        chosen = best_rate([records[trial.id] for trial in sweep])
-        for trial in sweep:
-            record, rate = records[trial.id], trial.spec.learning_rate
-            last = record.history[-1].test if record.status == "ok" else None
-            scores = score_columns("validation", last, data).values()
-            rows.append(
-                (name, rate, trial.spec.seed, record.status, *scores, rate == chosen, trial.id)
-            )
-    measures = score_columns("validation", None, data)
-    columns = ["architecture", "learning_rate", "seed", "status", *measures, "chosen", "run"]
-    return pd.DataFrame(rows, columns=columns)
+        scores = [[records[trial.id].scores for trial in own.trials] for own in sweep.combinations]
+        chosen = best_of(sweep, scores)
+        for combination in sweep.combinations:
+            # As text, since a user's arguments can be of any type.
+            tried = {
+                n: spell(v) if n.startswith("arguments.") else v
+                for n, v in combination.settings.items()
+            }
+            for trial in combination.trials:
+                record = records[trial.id]
+                row = {
+                    "architecture": name,
+                    "learning_rate": trial.spec.learning_rate,
+                    "seed": trial.spec.seed,
+                    "status": record.status,
+                    "chosen": combination is chosen,
+                    "run": trial.id,
+                    "trial": combination.number,
+                    "settings": trial.trying,
+                    "best_epoch": kept_epoch(record.history) if record.kept else None,
+                }
+                rows.append(row | measure_columns("validation", record.scores, data) | tried)
+    score, loss, *further = measure_columns("validation", {}, data)
+    first = ["architecture", "learning_rate", "seed", "status", score, loss, "chosen", "run"]
+    columns = [
+        *first,
+        *further,
+        "trial",
+        "settings",
+        "best_epoch",
+        *(c for row in rows for c in row),
+    ]
+    # As objects, so that whole numbers stay whole beside the rows of other architectures.
+    return pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), dtype=object)
+
+
+def baselines_table(profile: Profile | None, data: Description) -> pd.DataFrame:
+    baselines = profile.baselines if profile else {}
+    rows = [
+        (name, *measure_columns("test", each.measures, data).values(), each.model, each.remark)
+        for name, each in baselines.items()
+    ]
+    return pd.DataFrame(
+        rows, columns=["baseline", *measure_columns("test", {}, data), "model", "note"]
+    )

@@ -1,13 +1,10 @@
 """What `parambudget plan` prints. It changes nothing under results/."""
 
-import io
 import math
-import tempfile
 import textwrap
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,11 +14,9 @@ from tabulate import tabulate
 from parambudget.analysis.metrics import task_of
 from parambudget.analysis.tables import parameters_table
 from parambudget.data.account import LoadedData
-from parambudget.data.catalog import CATALOG
-from parambudget.data.fetch import fetch
-from parambudget.data.prepared import data_for
+from parambudget.data.prepared import validation_rows
 from parambudget.data.profile import as_trained_on, census_of
-from parambudget.data.reading import read_planned
+from parambudget.data.reading import read_or_fetch
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, first_state
 from parambudget.planning import needs
@@ -58,7 +53,9 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
     """Yield the forecast paragraph by paragraph, since the last takes longest."""
     plan = make_plan(read_study(files, {}))
     backlog = find_backlog(plan, RunStore(STORE))
-    loaded_data = {source.content: _read(plan, source) for source in plan.to_prepare().values()}
+    loaded_data = {
+        source.content: read_or_fetch(source, plan.study) for source in plan.to_prepare().values()
+    }
     yield _data(plan, loaded_data[plan.data.content])
     yield from _networks(plan)
     censuses = {
@@ -79,16 +76,9 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
         require_memory(jobs, cores)
     seconds = expected_seconds(packs, replays, lambda data: loaded_data[data.content].data, cores)
     where = counted(len(gpus), "GPU") if gpus else counted(cores, "core")
-    yield f"Expected time of the training: about {_duration(seconds)} on {where} of this machine."
-
-
-def _read(plan: Plan, source: DataSource) -> LoadedData:
-    name = plan.study.dataset
-    if not isinstance(name, str) or all(Path(source.folder, n).is_file() for n in source.checksums):
-        return read_planned(source)
-    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
-        fetch(CATALOG[name], plan.study.data_sources, Path(scratch))
-        return read_planned(replace(source, folder=scratch))
+    limit = ", if no run stops early" * any(plan.study.values("patience"))
+    where += f" of this machine{limit}"
+    yield f"Expected time of the training: about {_duration(seconds)} on {where}."
 
 
 def _data(plan: Plan, loaded: LoadedData) -> str:
@@ -104,10 +94,15 @@ def _data(plan: Plan, loaded: LoadedData) -> str:
         lines.append(f"That is at difficulty {difficulties[0]}.")
     if subsets := [f"{subset:,}" for subset in plan.study.values("subset") if subset]:
         lines.append(f"Runs train on a subset of {' or '.join(subsets)} examples.")
-    if plan.study.tuning:
-        trial_data = plan.data_under(conditions(plan.study)[0], for_trials=True)
-        examples = data_for(trial_data, loaded).description.test_examples
-        lines.append(f"Tuning validates on {counted(examples, 'example')}.")
+    uses = {"tuning": plan.sweeps, "early stopping": any(plan.study.values("patience"))}
+    if users := [name for name, is_used in uses.items() if is_used]:
+        examples = int(
+            validation_rows(plan.validated_under(conditions(plan.study)[0]), loaded).sum()
+        )
+        verb = "validate" if users[1:] else "validates"
+        lines.append(
+            f"{' and '.join(users).capitalize()} {verb} on {counted(examples, 'example')}."
+        )
     lines += (f"Read: {file}" for file in account.files if isinstance(plan.study.dataset, OwnData))
     lines += (f"Left out: {sentence}" for sentence in account.all_left_out())
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
@@ -129,10 +124,10 @@ def _networks(plan: Plan) -> Iterator[str]:
 def _runs(plan: Plan, backlog: Backlog) -> str:
     missing = set(backlog.missing)
     counts = Counter((run.is_trial, run.id in missing) for run in plan.runs_by_id.values())
-    # Until its rate is chosen, a run cannot be looked up.
+    # Until its settings are chosen, a run cannot be looked up.
     bound = "at most " if counts[True, True] else ""
     lines = [f"Runs: {bound}{counts[False, True]:,} to train, {counts[False, False]:,} stored."]
-    if plan.study.tuning:
+    if plan.sweeps:
         lines.insert(0, f"Trials: {counts[True, True]:,} to train, {counts[True, False]:,} stored.")
     if backlog.untraced:
         lines.append(f"Replays for the gradients: {bound}{len(backlog.untraced):,}.")

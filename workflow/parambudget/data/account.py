@@ -15,7 +15,10 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class ColumnAccount:
-    """A number's input is (value − mean) / sd, with `fill` for a missing value."""
+    """A number's input is (value − mean) / sd, with `fill` for a missing value.
+
+    If it has `quantiles`, the value is first interpolated from those to the `normal_scores`.
+    """
 
     name: str
     kind: Literal["number", "categories", "target", "left out"]
@@ -25,6 +28,8 @@ class ColumnAccount:
     sd: float | None = None
     fill: float | None = None
     categories: tuple[str | None, ...] = ()  # an input for each; None stands for a missing value
+    quantiles: tuple[float, ...] = ()
+    normal_scores: tuple[float, ...] = ()
 
 
 # The data.json of an earlier release holds bare sentences.

@@ -1,4 +1,4 @@
-"""A training part with fewer examples, or with random labels. The test part stays as it is."""
+"""A training part with fewer examples, or with random labels. The other parts stay as they are."""
 
 from dataclasses import replace
 
@@ -25,4 +25,4 @@ def altered(data: Dataset, how: Alteration | None) -> Dataset:
         kept = np.sort(shuffled(for_subset, positions)[: how.subset])
         inputs, labels = inputs[kept], labels[kept]
     sizes = replace(data.description, train_examples=len(labels))
-    return Dataset(sizes, Split(inputs, labels), data.test)
+    return replace(data, description=sizes, train=Split(inputs, labels))

@@ -10,7 +10,7 @@ from parambudget.data.account import LoadedData
 from parambudget.data.altering import altered
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
-from parambudget.data.splitting import for_validation
+from parambudget.data.splitting import Mask, held_out, with_validation
 from parambudget.records.datasets import Dataset, Description, Split
 from parambudget.system.errors import InputError
 from parambudget.system.files import JsonRecord, atomic_file, file_checksum, locked
@@ -26,17 +26,22 @@ class _Manifest(JsonRecord):
 
 
 def data_for(source: DataSource, loaded: LoadedData) -> Dataset:
-    """A source's data: all that was read or, for tuning, the training part split once more."""
+    """A source's data: all that was read, with the training part split once more if it says so."""
     if not source.validation:
         return loaded.data
+    return with_validation(loaded.data, validation_rows(source, loaded), source.is_for_trials)
+
+
+def validation_rows(source: DataSource, loaded: LoadedData) -> Mask:
+    assert source.validation
     rule = replace(loaded.rule, seed=source.validation.seed)
-    data = for_validation(loaded.data, source.validation.share, rule)
-    if not data.description.test_examples:
+    held = held_out(loaded.data.train.labels, source.validation.share, rule)
+    if not held.any():
         raise InputError(
-            f"tuning.validation_share leaves no example of {source.folder} to validate on. "
-            "Raise it, or remove `tuning`."
+            f"validation_share leaves no example of {source.folder} to validate on. "
+            "Raise it under `training`, or remove `tuning` and `patience`."
         )
-    return data
+    return held
 
 
 def prepare(source: DataSource, target: Path) -> None:
@@ -51,7 +56,8 @@ def prepare(source: DataSource, target: Path) -> None:
 
 def _write(source: DataSource, target: Path) -> None:
     data = data_for(source, read_planned(source))
-    arrays = {f"{name}.npy": array for name, array in data.arrays.items()}
+    stored = replace(data, validation=None) if source.is_for_trials else data
+    arrays = {f"{name}.npy": array for name, array in stored.arrays.items()}
     for name, array in arrays.items():
         with atomic_file(target / name) as file:
             # np.save would hide the cause of a failed write.
@@ -61,8 +67,9 @@ def _write(source: DataSource, target: Path) -> None:
             file.write(array.data)
     checksums = {name: file_checksum(target / name) for name in arrays}
     _Manifest(data.description, checksums, source.identity).write(target / _MANIFEST)
-    held = f"{len(data.test.labels):,} {'validation' if source.validation else 'test'}"
-    print(f"Prepared {len(data.train.labels):,} training and {held} examples")
+    held = [f"{len(data.validation.labels):,} validation"] if data.validation else []
+    held += [] if source.is_for_trials else [f"{len(data.test.labels):,} test"]
+    print(f"Prepared {len(data.train.labels):,} training and {' and '.join(held)} examples")
 
 
 def map_altered(folder: Path, source: DataSource) -> Dataset:
@@ -89,8 +96,10 @@ def map_prepared(folder: Path, source: DataSource | None = None) -> Dataset:
         raise damaged(_MANIFEST) from error
     if source and manifest.identity not in ("", source.identity):
         raise damaged(_MANIFEST)
-    return Dataset(
-        manifest.description,
-        train=Split(mapped("train_inputs.npy"), mapped("train_labels.npy")),
-        test=Split(mapped("test_inputs.npy"), mapped("test_labels.npy")),
+    train, test, *validation = (
+        Split(mapped(f"{part}_inputs.npy"), mapped(f"{part}_labels.npy"))
+        for part in ("train", "test", "validation")
+        if f"{part}_inputs.npy" in manifest.checksums
     )
+    is_for_trials = bool(source and source.is_for_trials)
+    return Dataset(manifest.description, train, test, *([test] if is_for_trials else validation))

@@ -2,26 +2,19 @@
 
 import hashlib
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
 from parambudget.data.altering import altered
+from parambudget.data.baselines import Baseline, boosted_trees, linear_baseline, trivial_baseline
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
 from parambudget.records.datasets import Dataset, Split
-from parambudget.records.streams import shuffled
 from parambudget.system.files import JsonRecord
-
-# These bound the time and the memory of a fit.
-_MOST_VALUES = 100_000_000
-_MOST_WEIGHTS = 5_000_000
-_MOST_ITERATIONS = 300
 
 _ROWS_FOR_CHANCE = 2000
 _FEW_INPUTS = 50
@@ -33,13 +26,6 @@ class ClassCount:
     label: str
     train: int
     test: int
-
-
-@dataclass(frozen=True)
-class Baseline:
-    model: str
-    score: float | None  # test accuracy or RMSE
-    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,24 +46,42 @@ class Profile(Census):
     linear: Baseline
     # If the study varies its data: each kind, under its settings. The rest is then the first's.
     varied: dict[str, "Profile"] = field(default_factory=dict)
+    boosted_trees: Baseline | None = None  # for a table
+
+    @property
+    def baselines(self) -> dict[str, Baseline]:
+        """Each under its name in baselines.csv."""
+        named = {
+            "trivial": self.trivial,
+            "linear": self.linear,
+            "boosted_trees": self.boosted_trees,
+        }
+        return {name: baseline for name, baseline in named.items() if baseline}
 
 
 def as_trained_on(loaded: LoadedData, source: DataSource) -> LoadedData:
     return replace(loaded, data=altered(loaded.data, source.alteration))
 
 
-def profile_of_all(sources: Mapping[str, DataSource]) -> Profile:
+def profile_of_all(sources: Mapping[str, DataSource], is_balanced: bool = False) -> Profile:
     """Profile each of a study's data sources. If there is only one, its name is empty."""
     profiles = {
-        name: profile_of(as_trained_on(read_planned(source), source))
+        name: profile_of(as_trained_on(read_planned(source), source), is_balanced)
         for name, source in sources.items()
     }
     return profiles.get("") or replace(next(iter(profiles.values())), varied=profiles)
 
 
-def profile_of(loaded: LoadedData) -> Profile:
-    trivial, linear = trivial_baseline(loaded.data), linear_baseline(loaded.data)
-    return Profile(**vars(census_of(loaded)), trivial=trivial, linear=linear)
+def profile_of(loaded: LoadedData, is_balanced: bool = False) -> Profile:
+    """`is_balanced` says whether the networks weigh their classes, as the baselines then do."""
+    data = loaded.data
+    is_table = any(column.kind in ("number", "categories") for column in loaded.account.columns)
+    return Profile(
+        **vars(census_of(loaded)),
+        trivial=trivial_baseline(data),
+        linear=linear_baseline(data, is_balanced),
+        boosted_trees=boosted_trees(data, is_balanced) if is_table else None,
+    )
 
 
 def census_of(loaded: LoadedData) -> Census:
@@ -117,47 +121,3 @@ def _classes(data: Dataset) -> list[ClassCount]:
         np.bincount(p.labels, minlength=len(labels)).tolist() for p in (data.train, data.test)
     )
     return list(map(ClassCount, map(str, labels), *counts))
-
-
-def trivial_baseline(data: Dataset) -> Baseline:
-    labels = data.train.labels
-    if data.description.target:
-        return Baseline("the training mean", _score(labels.mean(dtype=np.float64), data))
-    return Baseline("the commonest class", _score(np.bincount(labels).argmax(), data))
-
-
-def linear_baseline(data: Dataset) -> Baseline:
-    """Fit a linear model with scikit-learn's default penalty, which nothing tunes."""
-    # Imported late: it takes a second, and the report only reads the scores.
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    sizes, regression = data.description, bool(data.description.target)
-    name = "ridge regression" if regression else "logistic regression"
-    if sizes.inputs * sizes.outputs > _MOST_WEIGHTS:
-        return Baseline(name, None, f"not fitted, since it has over {_MOST_WEIGHTS:,} weights")
-    most, notes = _MOST_VALUES // (sizes.inputs + sizes.outputs), []
-    inputs, labels = data.train.inputs, data.train.labels
-    if len(labels) > most:
-        sample = np.sort(shuffled(np.array(0), np.arange(1, len(labels) + 1))[:most])
-        inputs, labels = inputs[sample], labels[sample]
-        notes.append(f"fitted on a random {most:,} of the training examples")
-    if np.ptp(labels) == 0:
-        return Baseline(name, None, "not fitted, since its sample has one value of the target")
-    model = Ridge() if regression else LogisticRegression(max_iter=_MOST_ITERATIONS)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        model.fit(inputs.astype(np.float64), labels)
-    if any(warning.category is ConvergenceWarning for warning in caught):
-        notes.append(f"stopped after {_MOST_ITERATIONS} iterations, before it converged")
-    tested = data.test.inputs
-    batches = (tested[start : start + most] for start in range(0, len(tested), most))
-    return Baseline(
-        name, _score(np.concatenate([*map(model.predict, batches)]), data), "; ".join(notes)
-    )
-
-
-def _score(predicted: "NDArray[Any] | np.number[Any]", data: Dataset) -> float:
-    if target := data.description.target:
-        return target.sd * float(np.sqrt(np.square(predicted - data.test.labels).mean()))
-    return float((predicted == data.test.labels).mean())

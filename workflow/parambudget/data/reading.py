@@ -1,10 +1,13 @@
 """Reading a dataset in any format, and checking that it is still the one that was planned."""
 
 import hashlib
+import io
 import json
+import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from contextlib import redirect_stdout, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
@@ -13,6 +16,8 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from parambudget.data.account import Account, LoadedData
+from parambudget.data.catalog import CATALOG
+from parambudget.data.fetch import fetch
 from parambudget.data.generators import hierarchy, mnist1d, sparse_parity, tent
 from parambudget.data.images import read_idx
 from parambudget.data.own.formats import checked_format
@@ -20,6 +25,7 @@ from parambudget.data.source import DataSource, cache_path
 from parambudget.data.splitting import SplitRule
 from parambudget.records.datasets import Dataset, Description, Grid, Split
 from parambudget.study.datasets import Generated
+from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import atomic_file, value_checksum
@@ -54,6 +60,16 @@ def read_planned(source: DataSource) -> LoadedData:
     if source_of(loaded, source.settings).content != source.content:
         raise InputError(f"{source.folder} has changed since it was checked. Repeat the command.")
     return loaded
+
+
+def read_or_fetch(source: DataSource, study: Study) -> LoadedData:
+    """The same outside the workflow's order, where a named dataset may not have been fetched."""
+    name = study.dataset
+    if not isinstance(name, str) or all(Path(source.folder, n).is_file() for n in source.checksums):
+        return read_planned(source)
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
+        fetch(CATALOG[name], study.data_sources, Path(scratch))
+        return read_planned(replace(source, folder=scratch))
 
 
 def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:

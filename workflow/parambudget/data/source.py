@@ -45,7 +45,8 @@ class DataSource:
     # For all but IDX files: how they are read or made, and a hash of what that gives.
     settings: OwnData | Generated | None = None
     content: str = ""
-    validation: Validation | None = None  # if set, it stands in for the test set
+    validation: Validation | None = None  # held out from the training part
+    is_for_trials: bool = False  # then the validation part stands in for the test part
     alteration: Alteration | None = None  # made by each job, from the prepared arrays
 
     @cached_property
@@ -54,7 +55,8 @@ class DataSource:
         files = [self.checksums, asdict(self.scaling) if self.scaling else None]
         whole = self.content or value_checksum(files)
         steps = [asdict(step) for step in (self.validation, self.alteration) if step]
-        return value_checksum([whole, *steps]) if steps else whole
+        has_three_parts = bool(self.validation and not self.is_for_trials)
+        return value_checksum([whole, *steps, *["test"] * has_three_parts]) if steps else whole
 
     @property
     def unaltered(self) -> "DataSource":
@@ -65,11 +67,18 @@ class DataSource:
         whole = self.examples - self.test_examples
         return min(whole, (self.alteration and self.alteration.subset) or whole)
 
-    def for_tuning(self, validation: Validation) -> "DataSource":
-        """The source of the trials. Its sizes are rough until the split is made."""
-        examples = self.unaltered.train_examples
-        held = round(validation.share * examples)
-        return replace(self, validation=validation, examples=examples, test_examples=held)
+    def with_validation(self, validation: Validation, is_for_trials: bool) -> "DataSource":
+        """This source with a validation part. Its sizes are rough until the split is made."""
+        whole = self.unaltered.train_examples
+        held = round(validation.share * whole)
+        tested = held if is_for_trials else self.test_examples
+        return replace(
+            self,
+            validation=validation,
+            is_for_trials=is_for_trials,
+            examples=whole - held + tested,
+            test_examples=tested,
+        )
 
 
 def cache_path(settings: OwnData | Generated, suffix: str) -> Path:

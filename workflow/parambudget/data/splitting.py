@@ -47,14 +47,14 @@ def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
     return mask
 
 
-def for_validation(data: Dataset, share: float, rule: SplitRule) -> Dataset:
-    """Split the training part once more. The `test` of the result is the validation set."""
-    held = held_out(data.train.labels, share, rule)
-    train, test = (Split(data.train.inputs[m], data.train.labels[m]) for m in (~held, held))
+def with_validation(data: Dataset, held: Mask, is_for_trials: bool) -> Dataset:
+    """Split the training part once more. A trial is tested on the validation part too."""
+    train, validation = (Split(data.train.inputs[m], data.train.labels[m]) for m in (~held, held))
+    test = validation if is_for_trials else data.test
     sizes = replace(
         data.description, train_examples=len(train.labels), test_examples=len(test.labels)
     )
-    return Dataset(sizes, train, test)
+    return Dataset(sizes, train, test, validation)
 
 
 def _permutation(count: int, seed: int) -> Numbers:

@@ -25,7 +25,8 @@ def bounds_table(trained: TrainedRuns) -> pd.DataFrame:
     note = " ".join(broken_assumptions(trained.condition.study))
     for run in trained.sound_runs:
         record = trained.store.record(run.id)
-        full_pass, examples = record.history[-1].train, record.data.train_examples
+        assert record.kept
+        full_pass, examples = record.kept.train, record.data.train_examples
         assert full_pass is not None
         assert full_pass.accuracy is not None
         # Not the parameters alone: a model's buffers are part of its function too.

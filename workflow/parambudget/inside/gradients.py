@@ -14,7 +14,7 @@ from parambudget.networks.families import first_state
 from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.code_ids import probing_code
 from parambudget.records.datasets import Dataset
-from parambudget.records.histories import Arrays, State
+from parambudget.records.histories import Arrays, State, kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
@@ -43,10 +43,10 @@ class _Watched(ReferenceEngine):
         # For each step and layer: the norms of the gradient, the weights and the relative update.
         self.steps: list[list[tuple[float, float, float]]] = []
 
-    def update(self) -> None:
+    def update(self, rate: float) -> None:
         before = [_joined(layer.parameters) for layer in self.layers]
         gradients = [_joined(p.grad for p in layer.parameters) for layer in self.layers]
-        super().update()
+        super().update(rate)
         changes = [
             _joined(now.parameters) - old for now, old in zip(self.layers, before, strict=True)
         ]
@@ -91,13 +91,14 @@ def _together(runs: list[PlannedRun], data: Dataset, store: RunStore, device: De
     probes: list[list[Probe]] = [
         probe(s, start, 0, data) for s, start in zip(specs, starts, strict=True)
     ]
-    finished = [len(store.record(run.id).history) for run in runs]
+    records = [store.record(run.id) for run in runs]
+    finished = [kept_epoch(r.history) if r.kept else len(r.history) for r in records]
     # A diverged run's weights are those after the epoch that it did not finish.
-    ends = [min(done + 1, epochs) for done in finished]
+    ends = [done + (not r.kept) for done, r in zip(finished, records, strict=True)]
     for epoch in range(1, max(ends) + 1):
         engine.train_epoch(epoch)
         for member, run in enumerate(runs):
-            if epoch <= finished[member] and (epoch % spacing == 0 or epoch == epochs):
+            if epoch <= finished[member] and (epoch % spacing == 0 or epoch == ends[member]):
                 state = State(engine.weights(member), engine.optimizer_state(member))
                 probes[member] += probe(specs[member], state, epoch, data)
             if epoch == ends[member]:

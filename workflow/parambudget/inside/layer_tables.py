@@ -40,7 +40,7 @@ def units_table(trained: TrainedRuns) -> pd.DataFrame:
     for run in trained.sound_runs:
         with trained.opened(run) as network:
             layers = _layers(network, trained)
-            active = ever_active(network, layers, torch.from_numpy(trained.data.train.inputs))
+            active = ever_active(network, layers, torch.from_numpy(trained.trained_on(run).inputs))
         for number, layer in enumerate(layers[:-1], start=1):
             rank = ranks.get((run, number), nan)
             units = active.get(number)

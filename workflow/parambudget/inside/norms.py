@@ -14,9 +14,9 @@ from parambudget.networks.builders.mlp import with_shortcut
 from parambudget.networks.families import family_of, is_piecewise_linear
 from parambudget.records.datasets import EVALUATION_BATCH, Split
 from parambudget.records.histories import Arrays
+from parambudget.records.measures import predictions_of
 from parambudget.records.specs import RunSpec
 from parambudget.study.measures import CLASSIFICATION_MARGIN_PERCENTILE, RESCALING_FACTORS
-from parambudget.training.reference import predictions
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ def norms_table(trained: TrainedRuns) -> pd.DataFrame:
     for run in trained.sound_runs:
         with trained.opened(run) as network:
             norms, is_regression = norms_of(network, run.spec), trained.data.description.target
-            margin = nan if is_regression else classification_margin(network, trained.data.train)
+            margin = (
+                nan if is_regression else classification_margin(network, trained.trained_on(run))
+            )
         per_margin = norms.path_norm / margin if margin > 0 else nan
         rows.append((run, (*astuple(norms), margin, per_margin)))
     return table_of(rows, [*NORMS, "margin", "path_norm_per_margin"])
@@ -82,8 +84,7 @@ def rescaled(weights: Arrays, factor: float) -> Arrays:
 
 def rescaling_table(trained: TrainedRuns) -> pd.DataFrame:
     rows: list[Row] = []
-    test = trained.data.test
-    labels = torch.from_numpy(test.labels)
+    test, data = trained.data.test, trained.data.description
     for run in trained.sound_runs:
         # A shortcut would carry a unit's rescaled output past the weights that undo it.
         if not is_piecewise_linear(run.spec) or run.spec.residual:
@@ -94,7 +95,8 @@ def rescaling_table(trained: TrainedRuns) -> pd.DataFrame:
         for factor in RESCALING_FACTORS:
             with trained.opened(run, rescaled(weights, factor)) as network:
                 after, norms = outputs_on(network, test), norms_of(network, run.spec)
-            changed = int((predictions(after, labels) != predictions(before, labels)).sum())
+            new, old = (predictions_of(outputs.numpy(), data) for outputs in (after, before))
+            changed = int((new != old).sum())
             largest = (after - before).abs().max().item()
             rows.append((run, (factor, *astuple(norms), changed, largest)))
     return table_of(rows, ["factor", *NORMS, "changed_predictions", "largest_output_change"])

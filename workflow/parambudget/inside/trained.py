@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from torch import nn
 
 from parambudget.data.prepared import map_altered
+from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, first_state, network_with
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import with_chosen_rates
-from parambudget.records.datasets import Dataset
+from parambudget.planning.tuning import with_choices
+from parambudget.records.datasets import Dataset, Split
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import PlannedRun
 from parambudget.records.streams import shuffled
@@ -30,20 +31,29 @@ class TrainedRuns:
     plan: Plan
     condition: Condition
     store: RunStore
+    _datasets: dict[str, Dataset] = field(default_factory=dict)
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
         own = (run for run in self.plan.runs if run.condition == self.condition.name)
-        return with_chosen_rates(own, self.store)
+        return with_choices(own, self.store)
 
     @cached_property
     def sound_runs(self) -> list[PlannedRun]:
         return [run for run in self.runs if self.store.record(run.id).status == "ok"]
 
-    @cached_property
+    @property
     def data(self) -> Dataset:
-        source = self.plan.data_under(self.condition)
-        return map_altered(self.plan.prepared(source), source)
+        return self._mapped(self.plan.data_under(self.condition))
+
+    def trained_on(self, run: PlannedRun) -> Split:
+        """A run's training examples, which lack the validation part if it stopped early."""
+        return self._mapped(self.plan.data_of(run)).train
+
+    def _mapped(self, source: DataSource) -> Dataset:
+        if source.identity not in self._datasets:
+            self._datasets[source.identity] = map_altered(self.plan.prepared(source), source)
+        return self._datasets[source.identity]
 
     @property
     def test_order(self) -> NDArray[np.intp]:

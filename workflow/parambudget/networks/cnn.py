@@ -13,7 +13,7 @@ from parambudget.networks.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid
 from parambudget.records.specs import Model, RunSpec, Size
 from parambudget.study.architectures import Shape
-from parambudget.study.model import Training
+from parambudget.study.training import Training
 
 if TYPE_CHECKING:
     from torch import nn

@@ -13,7 +13,7 @@ from parambudget.data.source import DataSource
 from parambudget.records.datasets import Description, Grid
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import MLP, Behaviour, Model, RunSpec, Size
-from parambudget.study.model import Training
+from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec, Size, construction_noise
 from parambudget.records.streams import initial_values
 from parambudget.study.architectures import MAX_HIDDEN_PARAMETERS, Shape, TentNetwork
-from parambudget.study.model import Training
+from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from parambudget.networks.user_code import (
 from parambudget.records.datasets import Description, Grid
 from parambudget.records.specs import Model, RunSpec, behave_alike
 from parambudget.study.architectures import OwnModel
-from parambudget.study.model import Training
+from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 from parambudget.system.file_cache import change_marks
 from parambudget.system.files import value_checksum, write_atomically
@@ -109,7 +109,7 @@ class UsersModel(Family):
             ) from error
 
     def widths_in_words(self, widths: Sequence[str]) -> str:
-        return f"width {widths[0]}"
+        return f"width {', second width '.join(widths)}"
 
     def methods_text(self, grids: Sequence[Grid]) -> str:
         return (
@@ -144,7 +144,8 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
 
 
 def _request(architecture: OwnModel, data: DataSource) -> Request:
-    options = (("depth", architecture.depth),) if architecture.depth else ()
+    depth = (("depth", architecture.depth),) if architecture.depth else ()
+    options = (*depth, *sorted(architecture.arguments.items()))
     return Request(
         model=Model(architecture.family, data.grid, options),
         budget=architecture.budget or 0,

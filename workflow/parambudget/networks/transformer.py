@@ -14,7 +14,7 @@ from parambudget.networks.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid, grid_words
 from parambudget.records.specs import Model, RunSpec, Size
 from parambudget.study.architectures import Transformer
-from parambudget.study.model import Training
+from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from parambudget.planning.code_ids import PARTS, code_parts, current_lock, is_current_probing
 from parambudget.planning.plan import Plan
-from parambudget.planning.tuning import at_rate, with_chosen_rates
+from parambudget.planning.tuning import possible_runs, unmeasured_trials, with_choices
 from parambudget.records.specs import behave_alike, by_network
 from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
 from parambudget.store.traces import read_trace
@@ -19,7 +19,7 @@ from parambudget.system.layout import CACHE
 @dataclass(frozen=True)
 class Backlog:
     stored: dict[str, str]  # by their real ids, with their checksums
-    missing: list[str]  # by their ids in the plan; with those whose rate is still to be chosen
+    missing: list[str]  # by their ids in the plan; with those whose settings are still to be chosen
     untraced: list[str]  # likewise, if the study asks for gradients
 
 
@@ -33,10 +33,13 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
     backlog, damage = Backlog({}, [], []), []
     with cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed:
         for seeds in by_network(list(plan.runs_by_id.values())):
-            if any(trial.id not in backlog.stored for trial in seeds[0].sweep):
+            if (sweep := seeds[0].sweep) and (
+                any(trial.id not in backlog.stored for trial in sweep.trials)
+                or unmeasured_trials(sweep, store)
+            ):
                 backlog.missing.extend(run.id for run in seeds)
                 continue
-            for planned, run in zip(seeds, with_chosen_rates(seeds, store), strict=True):
+            for planned, run in zip(seeds, with_choices(seeds, store), strict=True):
                 if not store.has(run.id):
                     backlog.missing.append(planned.id)
                     continue
@@ -62,12 +65,11 @@ def has_current_trace(store: RunStore, run: str) -> bool:
 
 def _require_same_networks(plan: Plan, store: RunStore) -> None:
     """Refuse to mix runs of a user's model with those of another network from the same code."""
-    rates = plan.study.tuning.learning_rate if plan.study.tuning else ()
     planned = {
-        lineage_in(each.id): run
+        lineage_in(each.id): each
         for run in plan.runs_by_id.values()
         if run.spec.behaviour
-        for each in ([at_rate(run, rate) for rate in rates] if run.sweep else [run])
+        for each in possible_runs(run)
     }
     # Of any length, since a longer run goes on from a shorter one.
     for stored in store.ids() if planned else ():
@@ -94,7 +96,7 @@ def _untraced(plan: Plan, missing: set[str], store: RunStore) -> list[str]:
     runs = [run for run in plan.runs_by_id.values() if not run.is_trial]
     stored = [run for run in runs if run.id not in missing]
     real_ids = {
-        run.id: real.id for run, real in zip(stored, with_chosen_rates(stored, store), strict=True)
+        run.id: real.id for run, real in zip(stored, with_choices(stored, store), strict=True)
     }
     if plan.has_current_code:
         return [

@@ -90,7 +90,7 @@ def local_packs(
     """Make one pack for each GPU or, without any, a few for each core, of about equal work."""
     return [
         Pack.of(share, gpus[number] if gpus else "cpu", plan, is_replay)
-        for runs in _phases(plan, missing)
+        for runs in _phases(plan, missing, is_replay)
         for number, share in (
             _gpu_shares(runs, plan, len(gpus))
             if gpus
@@ -106,15 +106,15 @@ def cluster_packs(
     on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
     return [
         Pack.of(share, "cuda:0" if on_gpu else "cpu", plan, is_replay)
-        for runs in _phases(plan, missing)
+        for runs in _phases(plan, missing, is_replay)
         for share in _short_shares(runs, plan, on_gpu, most_runs, is_replay)
     ]
 
 
-def _phases(plan: Plan, missing: Sequence[str]) -> list[list[PlannedRun]]:
-    """Part the trials from the runs that wait for them, so that they share no job."""
+def _phases(plan: Plan, missing: Sequence[str], is_replay: bool) -> list[list[PlannedRun]]:
+    """Part the runs that wait for trials from all others, so that they share no job."""
     runs = (plan.runs_by_id[run] for run in missing)
-    return [list(own) for _, own in groupby(runs, lambda run: run.is_trial)]
+    return [list(own) for _, own in groupby(runs, lambda run: not is_replay and bool(run.sweep))]
 
 
 def _gpu_shares(runs: list[PlannedRun], plan: Plan, gpus: int) -> Shares:

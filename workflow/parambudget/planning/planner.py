@@ -6,19 +6,21 @@ from collections.abc import Mapping
 
 from parambudget.data.examine import find_source
 from parambudget.data.source import DataSource
-from parambudget.networks.families import FAMILIES, is_piecewise_linear
+from parambudget.networks.families import is_piecewise_linear
 from parambudget.networks.interface import Network
 from parambudget.networks.own import fit_all
-from parambudget.planning.plan import Plan, fitting_key
+from parambudget.planning.combinations import variants
+from parambudget.planning.plan import Arm, Plan, fitting_key
+from parambudget.records.specs import spelled
 from parambudget.study import measures
-from parambudget.study.architectures import MAX_WIDTH, OwnModel, family_name
+from parambudget.study.architectures import MAX_WIDTH, OwnModel
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import REGRESSION_METRICS, Study
 from parambudget.system.errors import InputError
 
 MAX_RUNS = 50_000
 MAX_INTERACTIONS = 100_000
-_EQUIVALENCE_MARGIN_IN_SDS = 0.01
+_MARGIN_AS_A_SHARE = 0.01  # of the target's SD, or of its variance
 
 
 def make_plan(study: Study) -> Plan:
@@ -34,16 +36,24 @@ def make_plan(study: Study) -> Plan:
         by_difficulty=sources if study.vary.difficulty else {},
     )
     models = {
-        fitting_key(each, condition): (each, plan.data_under(condition))
+        fitting_key(model, condition): (model, plan.data_under(condition))
         for condition in conditions(study)
-        for each in condition.study.architectures.values()
-        if isinstance(each, OwnModel)
+        for name in study.architectures
+        for model in _own_models(condition, name)
     }
     fits = dict(zip(models, fit_all(list(models.values())), strict=True))
     for condition in conditions(study):
         _design_networks(plan, condition, fits)
     _check_measures(plan)
     return plan.under_code(study.training_code or plan.current_code)
+
+
+def _own_models(condition: Condition, name: str) -> list[OwnModel]:
+    """A user's model with each set of arguments that is tried. Empty for any other family."""
+    if not isinstance(condition.study.architectures[name], OwnModel):
+        return []
+    tried = (variant.architecture for variant in variants(condition.study, name))
+    return [each for each in tried if isinstance(each, OwnModel)]
 
 
 def _check_alterations(study: Study, data: DataSource) -> None:
@@ -53,28 +63,36 @@ def _check_alterations(study: Study, data: DataSource) -> None:
             f"in the study {study.name!r}, `subset` asks for {subset:,} training examples, and the "
             f"data has {data.train_examples:,}. Lower it."
         )
-    if data.target and any(study.values("random_labels")):
-        raise InputError(
-            f"in the study {study.name!r}, `random_labels` needs classes, but the data was read as "
-            "a regression. Remove it, or set `task` under `dataset`."
-        )
+    for setting, off in (("random_labels", 0), ("class_weights", "none")):
+        if data.target and study.values(setting) != (off,):
+            raise InputError(
+                f"in the study {study.name!r}, `{setting}` needs classes, but the data was read as "
+                "a regression. Remove it, or set `task` under `dataset`."
+            )
 
 
 def _for_its_task(study: Study, data: DataSource) -> Study:
     analysis = study.analysis
-    fits = (analysis.primary in REGRESSION_METRICS) == bool(data.target)
-    if not fits and "primary" in analysis.model_fields_set:
+    fitting = [
+        metric
+        for metric in analysis.primary
+        if metric == "test_loss" or (metric in REGRESSION_METRICS) == bool(data.target)
+    ]
+    if not fitting and "primary" in analysis.model_fields_set:
         task = "regression" if data.target else "classification"
         raise InputError(
-            f"in the study {study.name!r}, analysis.primary is `{analysis.primary}`, but the data "
-            f"was read as a {task}. Remove `primary`, or set `task` under `dataset`."
+            f"in the study {study.name!r}, analysis.primary is `{', '.join(analysis.primary)}`, "
+            f"but the data was read as a {task}. Remove `primary`, or set `task` under `dataset`."
         )
-    if not data.target:
-        return study
-    default = float(f"{_EQUIVALENCE_MARGIN_IN_SDS * data.target.sd:.2g}")
-    margins = {name: getattr(analysis.margins, name) or default for name in REGRESSION_METRICS}
+    margins = {}
+    if data.target:
+        scales = dict.fromkeys(("test_rmse", "rmse_gap", "test_mae"), data.target.sd)
+        margins = {
+            name: getattr(analysis.margins, name) or float(f"{_MARGIN_AS_A_SHARE * scale:.2g}")
+            for name, scale in (scales | {"test_loss": data.target.sd**2}).items()
+        }
     changes = {
-        "primary": analysis.primary if fits else REGRESSION_METRICS[0],
+        "primary": (fitting[0] if fitting else "test_rmse",),
         "margins": analysis.margins.model_copy(update=margins),
     }
     return study.model_copy(update={"analysis": analysis.model_copy(update=changes)})
@@ -82,11 +100,14 @@ def _for_its_task(study: Study, data: DataSource) -> Study:
 
 def _check_size(study: Study) -> None:
     architectures, settings = len(study.architectures), len(conditions(study))
-    trials = len(study.tuning.learning_rate) * study.tuning.seeds if study.tuning else 0
-    if (runs := architectures * settings * (len(study.seeds) + trials)) > MAX_RUNS:
+    tunings = (tuning for tuning in map(study.tuning_of, study.architectures) if tuning.lists)
+    trials = sum(
+        tuning.seeds * min(tuning.size, tuning.trials or tuning.size) for tuning in tunings
+    )
+    if (runs := settings * (architectures * len(study.seeds) + trials)) > MAX_RUNS:
         raise InputError(
             f"the study {study.name!r} has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
-            "Use fewer seeds, architectures or conditions."
+            "Use fewer seeds, architectures, conditions or `trials`."
         )
     if (tests := math.comb(architectures, 2) * math.comb(settings, 2)) > MAX_INTERACTIONS:
         raise InputError(
@@ -99,32 +120,36 @@ def _design_networks(
     plan: Plan, condition: Condition, fits: Mapping[str, Network | InputError]
 ) -> None:
     """Check the networks of one condition, and keep the fits of the user's own models."""
-    study, data = condition.study, plan.data_under(condition)
-    problems, size = [], study.training.batch_size
-    parts = (data.train_examples, plan.data_under(condition, for_trials=True).train_examples)
-    leaves_one = any((examples - 1) % size == 0 for examples in parts)
-    for name, each in study.architectures.items():
+    study, problems = condition.study, []
+    for name in study.architectures:
         try:
-            if isinstance(each, OwnModel):
-                if isinstance(network := fits[fitting_key(each, condition)], InputError):
-                    raise network
-                plan.fitted[fitting_key(each, condition)] = network
-            else:
-                network = FAMILIES[family_name(each)].design(each, data, study.training)
-            if max(network.widths) > MAX_WIDTH:
-                raise InputError(
-                    f"needs a layer of {max(network.widths):,} units, and the limit is "
-                    f"{MAX_WIDTH:,}. Lower its budget, or raise its depth."
-                )
-            if leaves_one and not network.takes_one:
-                raise InputError(
-                    f"cannot train on a single example, and batches of {size:,} leave one. "
-                    "Choose another batch_size."
-                )
+            for model in _own_models(condition, name):
+                if isinstance(network := fits[fitting_key(model, condition)], InputError):
+                    raise InputError(
+                        f"{f'with {spelled(model.arguments)} ' * bool(model.arguments)}{network}"
+                    )
+                plan.fitted[fitting_key(model, condition)] = network
+            for arm in plan.arm_of(condition, name).possible:
+                _check_network(arm)
         except InputError as error:
             problems.append(f"architectures.{name} {error}")
     if problems:
         raise InputError(f"in the study {study.name!r}, " + "\n".join(problems))
+
+
+def _check_network(arm: Arm) -> None:
+    network, size = arm.network, arm.training.batch_size
+    if max(network.widths) > MAX_WIDTH:
+        raise InputError(
+            f"needs a layer of {max(network.widths):,} units, and the limit is "
+            f"{MAX_WIDTH:,}. Lower its budget, or raise its depth."
+        )
+    parts = (data.train_examples for data in (arm.data, arm.trial_data) if data)
+    if not network.takes_one and any((examples - 1) % size == 0 for examples in parts):
+        raise InputError(
+            f"cannot train on a single example, and batches of {size:,} leave one. "
+            "Choose another batch_size."
+        )
 
 
 def _check_measures(plan: Plan) -> None:
@@ -156,7 +181,11 @@ def _check_similarity(plan: Plan) -> None:
 
 def _check_exact(plan: Plan, measure: str) -> None:
     where = f"in the study {plan.study.name!r}"
-    if not (arms := [arm for arm in plan.arms if is_piecewise_linear(arm.spec)]):
+    if not (
+        arms := [
+            arm for each in plan.arms for arm in each.possible if is_piecewise_linear(arm.spec)
+        ]
+    ):
         raise InputError(
             f"{where}, `inside: {measure}` needs an MLP with ReLUs and without layer_norm, and "
             f"there is none. Remove `{measure}`."

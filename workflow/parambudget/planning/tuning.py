@@ -1,41 +1,57 @@
-"""Choosing a learning rate from stored trials, which have seen nothing of the test set."""
+"""Choosing a combination from stored trials, which have seen nothing of the test part."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from math import inf
 from statistics import fmean
 
-from parambudget.records.specs import PlannedRun
-from parambudget.store.runs import RunRecord, RunStore, quality, run_id
+from parambudget.records.measures import LOWER_IS_BETTER, OF_A_NUMBER, OF_CLASSES, Measures
+from parambudget.records.specs import Combination, PlannedRun, Sweep
+from parambudget.store.runs import RunStore, run_id
 
 
-def with_chosen_rates(runs: Iterable[PlannedRun], store: RunStore) -> list[PlannedRun]:
-    """Give tuned runs their chosen rates and real ids. Their trials must be stored."""
-
-    @cache
-    def chosen(sweep: tuple[str, ...]) -> float:
-        return best_rate(list(map(store.record, sweep)))
-
-    return [at_rate(r, chosen(tuple(t.id for t in r.sweep))) if r.sweep else r for r in runs]
+def with_choices(runs: Iterable[PlannedRun], store: RunStore) -> list[PlannedRun]:
+    """Give tuned runs their chosen settings and real ids. Their trials must be stored."""
+    chosen = cache(partial(chosen_in, store=store))
+    return [as_chosen(run, chosen(run.sweep)) if run.sweep else run for run in runs]
 
 
-def at_rate(run: PlannedRun, rate: float) -> PlannedRun:
-    spec = replace(run.spec, learning_rate=rate)
-    return replace(run, id=run_id(spec), spec=spec, sweep=())
+def chosen_in(sweep: Sweep, store: RunStore) -> Combination:
+    scores = [[store.record(trial.id).scores for trial in own.trials] for own in sweep.combinations]
+    return best_of(sweep, scores)
 
 
-def best_rate(trials: Sequence[RunRecord]) -> float:
-    """The rate with the best mean after the last epoch, or the lowest if all had a divergence."""
-    by_rate: dict[float, list[RunRecord]] = defaultdict(list)
-    for trial in trials:
-        by_rate[trial.spec.learning_rate].append(trial)
-    sound = [rate for rate, own in by_rate.items() if all(t.status == "ok" for t in own)]
-    return min(sound, key=lambda rate: _badness(by_rate[rate]), default=min(by_rate))
+def possible_runs(run: PlannedRun) -> list[PlannedRun]:
+    """The runs that a planned one may turn out to be."""
+    return [as_chosen(run, each) for each in run.sweep.combinations] if run.sweep else [run]
 
 
-def _badness(trials: Sequence[RunRecord]) -> tuple[float, float]:
-    """Rank a rate by its score, then by its loss, since accuracies on a small set often tie."""
-    scores, data = [trial.history[-1].test for trial in trials], trials[0].data
-    mean = fmean(map(partial(quality, data=data), scores))
-    return mean if data.target else -round(mean, 12), fmean(score.loss for score in scores)
+def as_chosen(run: PlannedRun, combination: Combination) -> PlannedRun:
+    spec = replace(combination.spec, seed=run.spec.seed)
+    return replace(run, id=run_id(spec), spec=spec, sweep=None)
+
+
+def best_of(sweep: Sweep, scores: Sequence[Sequence[Measures]]) -> Combination:
+    """The combination whose trials have the best mean. A trial that diverged has no scores.
+
+    The loss settles a tie, which is common on a small validation part. A divergence rules a
+    combination out, and if none is left, one with the lowest learning rate is taken.
+    """
+
+    def badness(pair: tuple[Combination, Sequence[Measures]]) -> tuple[float, float]:
+        combination, trials = pair
+        if not all(trials):
+            return inf, combination.spec.learning_rate
+        # An undefined measure, as an AUROC on one class is, ties for all.
+        mean, loss = (fmean(own[name] or 0 for own in trials) for name in (sweep.measure, "loss"))
+        return mean if sweep.measure in LOWER_IS_BETTER else -round(mean, 12), loss
+
+    return min(zip(sweep.combinations, scores, strict=True), key=badness)[0]
+
+
+def unmeasured_trials(sweep: Sweep, store: RunStore) -> list[PlannedRun]:
+    """The stored trials of an earlier release that lack the measure to choose by."""
+    if sweep.measure not in OF_CLASSES + OF_A_NUMBER:
+        return []
+    return [trial for trial in sweep.trials if store.record(trial.id).lacks_measures]

@@ -49,14 +49,19 @@ class Dataset:
     description: Description
     train: Split
     test: Split
+    validation: Split | None = None  # held out from the training part, which then lacks it
+
+    @property
+    def parts(self) -> dict[str, Split]:
+        parts = {"train": self.train, "test": self.test, "validation": self.validation}
+        return {name: part for name, part in parts.items() if part}
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {
-            "train_inputs": self.train.inputs,
-            "train_labels": self.train.labels,
-            "test_inputs": self.test.inputs,
-            "test_labels": self.test.labels,
+            f"{name}_{kind}": array
+            for name, part in self.parts.items()
+            for kind, array in (("inputs", part.inputs), ("labels", part.labels))
         }
 
 

@@ -32,9 +32,18 @@ class Epoch:
     train: Score | None  # a full pass over the training set, after some epochs only
     seconds: float  # the updates alone; runs that train together share theirs evenly
     curve: Curve | None = None  # regression and earlier training code have none
+    validation: Score | None = None  # with early stopping; its loss has the weights of the classes
 
 
 History = tuple[Epoch, ...]
+
+
+def kept_epoch(history: History) -> int:
+    """The epoch that a run keeps: the first with the lowest validation loss, or else the last."""
+    if not (history and history[0].validation):
+        return len(history)
+    losses = [epoch.validation.loss for epoch in history if epoch.validation]
+    return 1 + losses.index(min(losses))
 
 
 @dataclass(frozen=True)

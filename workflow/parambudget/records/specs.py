@@ -1,6 +1,6 @@
 """A run before it is trained: all that decides its result, and its name in messages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from itertools import groupby
 from operator import attrgetter
@@ -10,8 +10,14 @@ from parambudget.records.datasets import Grid
 _CONSTRUCTION = "construction "
 _ROUNDING = 1e-3
 # The optional settings that these engines implement. The reference engine takes all others.
-_IN_THE_FAST_ENGINE = {"momentum", "weight_decay", "dropout", "residual", "layer_norm"}
-_IN_THE_STACKED_ENGINE = {"momentum", "weight_decay", "dropout", "residual", "layer_norm"}
+_IN_THE_FAST_ENGINE = {
+    *("momentum", "weight_decay", "dropout", "residual", "layer_norm"),
+    *("patience", "schedule", "warmup", "class_weights"),
+}
+_IN_THE_STACKED_ENGINE = {*_IN_THE_FAST_ENGINE}
+
+_Scalar = bool | int | float | str | None
+Argument = _Scalar | tuple[_Scalar, ...]  # of a user's model, or the value of a setting
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Model:
 
     family: str = "mlp"  # or the import path of a user's function
     grid: Grid | None = None
-    options: tuple[tuple[str, int], ...] = ()
+    options: tuple[tuple[str, Argument], ...] = ()
     sources: tuple[tuple[str, str], ...] = ()  # a user's modules, each with a hash of its code
 
     @property
@@ -83,6 +89,10 @@ class RunSpec:
     dropout: float = 0.0
     residual: bool = False
     layer_norm: bool = False
+    patience: int | None = None
+    schedule: str = "constant"
+    warmup: float = 0.0
+    class_weights: str = "none"
     model: Model = MLP
     # These follow from the rest. A user's model may also follow a library, as its behaviour shows.
     size: Size | None = field(default=None, compare=False)
@@ -92,6 +102,11 @@ class RunSpec:
     def extras(self) -> set[str]:
         """The optional settings that are not at their defaults."""
         return {name for name, default in _DEFAULTS.items() if getattr(self, name) != default}
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether the learning rate changes, so that every step depends on the number of epochs."""
+        return self.schedule != "constant" or bool(self.warmup)
 
     @property
     def suits_fast_engine(self) -> bool:
@@ -139,8 +154,9 @@ class PlannedRun:
     architecture: str
     spec: RunSpec
     condition: str = ""
-    # The trials that choose its learning rate. Until they have, the rate and the id are stand-ins.
-    sweep: tuple["PlannedRun", ...] = field(default=(), compare=False, repr=False)
+    trying: str = ""  # a trial's values of the tuned settings
+    # Until its trials have chosen among the combinations, a run's spec and id are stand-ins.
+    sweep: "Sweep | None" = field(default=None, compare=False, repr=False)
 
     @property
     def is_trial(self) -> bool:
@@ -149,7 +165,7 @@ class PlannedRun:
 
     @property
     def group(self) -> str:
-        trial = f"trying learning_rate={self.spec.learning_rate}" if self.is_trial else ""
+        trial = f"trying {self.trying}" if self.trying else ""
         details = ", ".join(filter(None, [self.condition, trial]))
         return f"{self.architecture} ({details})" if details else self.architecture
 
@@ -158,9 +174,42 @@ class PlannedRun:
         return f"{self.group}, seed {self.spec.seed}"
 
 
+@dataclass(frozen=True)
+class Combination:
+    """One value for each tuned setting of an arm."""
+
+    number: int  # from 1, in the order in which the combinations are drawn
+    settings: Mapping[str, Argument]
+    spec: RunSpec  # of the reported runs, if it is chosen
+    trials: tuple[PlannedRun, ...]  # one for each seed of the tuning
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    combinations: tuple[Combination, ...]
+    measure: str  # of the validation part, by which one is chosen
+
+    @property
+    def trials(self) -> list[PlannedRun]:
+        return [trial for each in self.combinations for trial in each.trials]
+
+
+def spell(value: Argument) -> str:
+    """Spell a value as a study writes it."""
+    if isinstance(value, tuple):
+        return f"[{','.join(map(spell, value))}]"
+    return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
+
+
+def spelled(settings: Mapping[str, Argument]) -> str:
+    """Spell settings, such as `dropout=0.1 layer_norm=true`."""
+    return " ".join(f"{name}={spell(value)}" for name, value in settings.items())
+
+
 def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
     """Group the consecutive runs that differ in their seeds alone."""
-    return [list(seeds) for _, seeds in groupby(runs, lambda run: _BUT_THE_SEED(run.spec))]
+    groups = groupby(runs, lambda run: (_BUT_THE_SEED(run.spec), run.sweep))
+    return [list(seeds) for _, seeds in groups]
 
 
 def describe(runs: Sequence[PlannedRun]) -> str:

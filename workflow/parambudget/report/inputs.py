@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import nan
 from typing import Any
 
 import pandas as pd
 
 from parambudget.analysis.aggregate import Provenance
 from parambudget.analysis.csv_files import read_table, rows_under
-from parambudget.analysis.metrics import METRICS, Metric, Task, is_gap_by_full_pass, task_of
+from parambudget.analysis.metrics import REGRESSION, Metric, Task, is_gap_by_full_pass, task_of
 from parambudget.claims.tutorial.findings import TutorialFindings
+from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
 from parambudget.planning.plan import Arm, Plan
 from parambudget.records.datasets import Description
@@ -65,10 +67,14 @@ class ReportInputs:
             name: read_table(folder.table(name), None if with_curves or name not in _CURVES else 0)
             for name in (*_BY_CONDITION, "interactions", *tables_of(study.inside))
         }
+        _fill_in_new_columns(tables, study)
+        first_runs = tables["runs"].assign(condition=tables["runs"].get("condition", ""))
+        first_runs = first_runs[first_runs["seed"] == study.seeds[0]]
+        keys = zip(first_runs["condition"], first_runs["architecture"], strict=True)
         return cls(
             folder,
             study,
-            plan.arms,
+            plan.trained_arms(dict(zip(keys, first_runs["run"], strict=True))),
             Provenance.read(folder.provenance),
             None if isinstance(study.dataset, str) else Profile.read(folder.data),
             is_gap_by_full_pass(study),
@@ -131,12 +137,45 @@ class ReportInputs:
 
     @property
     def primary(self) -> Metric:
-        return METRICS[self.study.analysis.primary]
+        return self.task.metric(self.study.analysis.metric)
+
+    @property
+    def test_metric(self) -> Metric:
+        """The score that tuning goes by, and that figures and baselines show."""
+        return self.task.metric(
+            f"test_{self.study.analysis.tuning_measure(self.task is REGRESSION)}"
+        )
 
     @property
     def metrics(self) -> list[Metric]:
-        """The task's metrics, with the primary one first."""
-        return sorted(self.task.metrics, key=lambda metric: metric != self.primary)
+        """The metrics that are compared, with the primary one first."""
+        compared = {self.primary.name, *self.comparisons["metric"].unique()}
+        metrics = (metric for metric in self.task.metrics if metric.name in compared)
+        return sorted(metrics, key=lambda metric: metric != self.primary)
+
+    @property
+    def main_metrics(self) -> list[Metric]:
+        """Those that fit side by side: the primary one, and then those of Table 1."""
+        usual = (self.primary, self.task.test, self.task.gap)
+        return [metric for metric in self.metrics if metric in usual or metric.is_steps][:3]
+
+    @property
+    def stops_early(self) -> bool:
+        return any(arm.training.patience for arm in self.arms)
+
+    @property
+    def scored_epoch(self) -> str:
+        return "the kept epoch" if self.stops_early else "the last epoch"
+
+    def trials_of(self, arm: Arm) -> pd.DataFrame:
+        return self.tuning[self.tuning["architecture"] == arm.architecture]
+
+    def baseline_score(self, baseline: Baseline, metric: Metric) -> float:
+        """NaN if there is none."""
+        score = (
+            baseline.score if metric == self.task.test else baseline.measures.get(metric.measure)
+        )
+        return nan if score is None else score
 
     @property
     def has_other_families(self) -> bool:
@@ -158,7 +197,7 @@ class ReportInputs:
         return TutorialFindings.read(self.folder.tutorial)
 
     def equivalence_margin(self, metric: Metric) -> float:
-        return float(getattr(self.study.analysis.margins, metric.name))
+        return self.study.analysis.margins.of(metric.name)
 
     def equivalence_words(self, metric: Metric) -> str:
         size = f"{scale(metric) * self.equivalence_margin(metric):,.10g}"
@@ -180,3 +219,14 @@ class ReportInputs:
 
     def claims_of(self, text: str) -> pd.DataFrame:
         return self.claims[self.claims["text"] == text]
+
+
+def _fill_in_new_columns(tables: dict[str, pd.DataFrame], study: Study) -> None:
+    """The notebook of an earlier release reads the tables of that release."""
+    if "best_epoch" not in (runs := tables["runs"]):
+        runs["best_epoch"], runs["batch_size"] = (
+            runs["epochs"],
+            runs.get("batch_size", study.training.batch_size),
+        )
+        tables["comparisons"]["paired"] = False
+        tables["tuning"]["trial"] = tables["tuning"]["learning_rate"].rank(method="dense")

@@ -35,7 +35,14 @@ def _closing_text(inputs: ReportInputs) -> str:
     for part in inputs.by_condition():
         results = results_table(part)
         headers = [textwrap.fill(header, 12) for header in results.headers]
-        text = tabulate(results.rows, headers, disable_numparse=True, colalign=results.alignments)
+        rows = [
+            [
+                str(c).replace(" ", "\n") if h == "Settings" else c
+                for h, c in zip(results.headers, row, strict=True)
+            ]
+            for row in results.rows
+        ]
+        text = tabulate(rows, headers, disable_numparse=True, colalign=results.alignments)
         lines += [*filter(None, [part.condition]), text, ""]
     findings = (textwrap.fill(f"- {s}", 100, subsequent_indent="  ") for s in headline(inputs))
     return "\n".join([*lines, *findings, ""])

@@ -8,18 +8,20 @@ from parambudget.data.catalog import CATALOG
 from parambudget.networks.families import FAMILIES
 from parambudget.planning.plan import Arm
 from parambudget.records.datasets import grid_words
+from parambudget.records.specs import spell, spelled
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import counted, listed, number
-from parambudget.study.conditions import DATA_SETTINGS
+from parambudget.report.procedure import course_sentences, tuning_sentences
+from parambudget.report.wording import counted, listed, number, setting_words, spelled_values
+from parambudget.study.architectures import own_training, own_tuning
 from parambudget.study.datasets import ReasoningTask, Tent
-from parambudget.study.model import MAX_CONDITIONS, Study, Training
+from parambudget.study.model import MAX_CONDITIONS, Study
+from parambudget.study.training import SETTINGS_OF_THE_DATA, Training
 
-_PROPER_NAMES = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD", "relu": "ReLU", "gelu": "GELU"}
 _INITIALISATIONS = {
     "pytorch": "U(±1/√fan_in), as PyTorch does by default",
     "he_uniform": "U(±√(6/fan_in))",
 }
-_LONGER_NAMES = {"dropout": "dropout after each activation"}
+_LONGER_NAMES = {"optimizer": "optimiser", "dropout": "dropout after each activation"}
 _SWITCHES = {
     "layer_norm": "each hidden layer is normalised before its activation, with a gain and a bias "
     "that count as parameters",
@@ -30,8 +32,9 @@ _SWITCHES = {
 # Any other training setting is listed by its name, unless it is zero or off.
 _WITH_OWN_WORDS = {
     *("epochs", "batch_size", "optimizer", "learning_rate", "init", "activation"),
+    *("patience", "schedule", "warmup", "class_weights"),
     *_SWITCHES,
-    *DATA_SETTINGS,
+    *SETTINGS_OF_THE_DATA,
 }
 
 
@@ -82,16 +85,21 @@ def training_sentences(inputs: ReportInputs) -> str:
     names = listed(varied, most=len(varied))
     activation = setting(inputs, "activation")
     loss = "squared error" if inputs.task is REGRESSION else "cross-entropy"
-    details = {
-        "optimiser": setting(inputs, "optimizer"),
-        "learning rate": "tuned" if study.tuning else setting(inputs, "learning_rate"),
-        **{
-            _LONGER_NAMES.get(name, name.replace("_", " ")): setting(inputs, name)
+    tuned = [name for name, own in study.tuning.lists.items() if own[1:]] if study.tuning else []
+    listed_settings = [
+        *("optimizer", "learning_rate"),
+        *(
+            name
             for name in Training.model_fields
-            if name not in _WITH_OWN_WORDS and any(getattr(a.training, name) for a in inputs.arms)
-        },
-    }
-    how = "; ".join(f"{name}: {value}" for name, value in details.items())
+            if name not in _WITH_OWN_WORDS
+            and any(getattr(a.training, name) for a in _sharing(inputs, name))
+        ),
+    ]
+    how = "; ".join(
+        f"{_LONGER_NAMES.get(name, setting_words(name))}: "
+        f"{'tuned' if name in tuned else setting(inputs, name)}"
+        for name in listed_settings
+    )
     sentences = [
         f"The networks are {listed_networks(inputs)}. The activation is {activation}."
         if inputs.has_other_families
@@ -100,7 +108,7 @@ def training_sentences(inputs: ReportInputs) -> str:
         if any(arm.budget for arm in inputs.arms)
         else "",
         *(
-            f"{'With' if name not in varied else 'In the conditions with'} {name}, {words}."
+            f"{_where(study, name)} {name}, {words}."
             for name, words in _SWITCHES.items()
             if any(study.values(name))
         ),
@@ -111,10 +119,13 @@ def training_sentences(inputs: ReportInputs) -> str:
             for name, noise in inputs.constructed.items()
         ),
         *family_sentences(inputs),
-        f"Each network is trained on {loss} for {epochs} epoch{'s' * (epochs != '1')} ({how}), in "
-        f"batches of {setting(inputs, 'batch_size')} that are reshuffled each epoch.",
+        f"Each network is trained on {loss} for {'up to ' * inputs.stops_early}{epochs} "
+        f"epoch{'s' * (epochs != '1')} ({how}), in batches of {setting(inputs, 'batch_size')} that "
+        "are reshuffled each epoch.",
+        _own_settings(inputs),
+        *course_sentences(inputs),
         f"Each combination of the varied settings ({names}) is a condition." if varied else "",
-        _tuning(inputs),
+        *tuning_sentences(inputs),
         f"Seeds: {seeds(study)}. Different networks draw their weights and batch orders "
         "from separate random streams, so their runs are independent.",
         f"Hardware: {listed(inputs.provenance.devices)}.",
@@ -123,14 +134,37 @@ def training_sentences(inputs: ReportInputs) -> str:
 
 
 def setting(inputs: ReportInputs, name: str) -> str:
-    """Spell the values that a training setting takes over the arms."""
-    values = dict.fromkeys(getattr(arm.training, name) for arm in inputs.arms)
-    words = (_PROPER_NAMES.get(v, v) if isinstance(v, str) else number(v) for v in values)
-    return listed(words, most=MAX_CONDITIONS, last="or")
+    """Spell the values that a training setting may take, apart from an architecture's own."""
+    return spelled_values(getattr(arm.training, name) for arm in _sharing(inputs, name))
+
+
+def _sharing(inputs: ReportInputs, name: str) -> list[Arm]:
+    """The arms and candidates that take a setting from the study, or all if none does."""
+    study, arms = inputs.study, [each for arm in inputs.arms for each in arm.possible]
+    own = {
+        n
+        for n, a in study.architectures.items()
+        if name in {*own_training(a), *own_tuning(a).lists}
+    }
+    return [arm for arm in arms if arm.architecture not in own] or arms
+
+
+def _where(study: Study, name: str) -> str:
+    if name in study.vary.varied():
+        return "In the conditions with"
+    return "In the networks with" if study.values(name)[1:] else "With"
+
+
+def _own_settings(inputs: ReportInputs) -> str:
+    own = {arm.architecture: spelled(arm.variant.fixed) for arm in inputs.arms if arm.variant.fixed}
+    named = listed((f"{name} ({settings})" for name, settings in own.items()), most=len(own))
+    return f"Settings of their own replace these for {named}." if own else ""
 
 
 def initialisation(inputs: ReportInputs) -> str:
-    return ", or ".join(dict.fromkeys(_INITIALISATIONS[arm.training.init] for arm in inputs.arms))
+    return ", or ".join(
+        dict.fromkeys(_INITIALISATIONS[a.training.init] for a in _sharing(inputs, "init"))
+    )
 
 
 def seeds(study: Study) -> str:
@@ -138,27 +172,6 @@ def seeds(study: Study) -> str:
     if count > 3 and study.seeds == tuple(range(first, first + count)):
         return f"{first} to {study.seeds[-1]}"
     return listed(study.seeds, most=100)
-
-
-def _tuning(inputs: ReportInputs) -> str:
-    if not (tuning := inputs.study.tuning):
-        return ""
-    examples = inputs.provenance.validation_examples or 0
-    rates = listed(map(number, tuning.learning_rate), most=len(tuning.learning_rate))
-    is_altered = any(inputs.study.values("subset") + inputs.study.values("random_labels"))
-    apart = " before any subset is drawn or label changed" * is_altered
-    final = (
-        "A trial's subset comes from the rest, or is all of it if too few remain. That of the "
-        "reported seeds comes from the whole training part"
-        if any(inputs.study.values("subset"))
-        else "The reported seeds then train on the whole training part"
-    )
-    return (
-        f"For each network{' and condition' * bool(inputs.study.vary.varied())}, the learning rate "
-        f"is chosen from {rates}, by the mean {inputs.task.words} of "
-        f"{counted(tuning.seeds, 'further seed')} on {counted(examples, 'training example')}, "
-        f"held out for validation{apart}. {final}, and their intervals hold for the chosen rates."
-    )
 
 
 def listed_networks(inputs: ReportInputs) -> str:
@@ -169,7 +182,7 @@ def listed_networks(inputs: ReportInputs) -> str:
         words = [
             *([name] if inputs.has_other_families else []),
             arm.family.widths_in_words(list(map(str, network.widths))),
-            *(f"{option} {value}" for option, value in model.options),
+            *(f"{option} {spell(value)}" for option, value in model.options),
         ]
         return f"{', '.join(words)}; {network.size.parameters:,} parameters"
 

@@ -93,7 +93,7 @@ def interval_of_mean(values: Sample, metric: Metric) -> tuple[float, float] | No
     if not (len(values) and (mean := sum_of_means([values]))):
         return None
     low, high = mean.interval()
-    if metric not in (CLASSIFICATION.gap, REGRESSION.gap):
+    if metric not in (CLASSIFICATION.gap, REGRESSION.gap, REGRESSION.metric("test_r2")):
         low, high = max(low, 0), min(high, 1) if metric.is_share else high
     return scale(metric) * low, scale(metric) * high
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from parambudget.analysis.metrics import CLASSIFICATION, Metric
 from parambudget.networks.families import family_named
-from parambudget.records.specs import MLP
+from parambudget.records.specs import MLP, Argument, spell
 
 MISSING = "–"
+
+_PROPER_NAMES = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD", "relu": "ReLU", "gelu": "GELU"}
 
 
 def percent(fraction: float, sign: str = "") -> str:
@@ -124,3 +126,19 @@ def spelled_widths(widths: str) -> str:
     return ", ".join(
         ",\N{NO-BREAK SPACE}".join(values[i : i + 6]) for i in range(0, len(values), 6)
     )
+
+
+def setting_words(name: str) -> str:
+    return f"argument {name.partition('.')[2]}" if "." in name else name.replace("_", " ")
+
+
+def spelled_values(values: Iterable[Argument], last: str = "or") -> str:
+    """List the different values of a setting."""
+
+    def words(value: Argument) -> str:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return number(value)
+        return _PROPER_NAMES.get(spell(value), spell(value))
+
+    different = dict.fromkeys(map(words, values))
+    return listed(different, most=len(different), last=last)

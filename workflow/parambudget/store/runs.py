@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import os
 import re
 from collections import defaultdict
@@ -16,20 +15,28 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from parambudget.records.datasets import Description
-from parambudget.records.histories import Epoch, Score
+from parambudget.records.histories import Epoch, kept_epoch
+from parambudget.records.measures import Measures, plain_measures
 from parambudget.records.specs import MLP, RunSpec
 from parambudget.system.errors import InputError
-from parambudget.system.files import file_checksum, locked, value_checksum, write_together
+from parambudget.system.files import (
+    file_checksum,
+    locked,
+    value_checksum,
+    write_json,
+    write_together,
+)
 
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.npz"
 CHECKPOINT = "checkpoint.safetensors"
+MEASURES = "measures.json"  # beside a record that has none
 # How the mark of a training job that succeeded begins. It lies in the folder of the job's first run
 # so that it goes with that run, and cannot stand in for one that was deleted.
 RECEIPT = ".trained"
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
 _REQUIRED = {each.name for each in fields(RunSpec) if each.default is MISSING} - {"epochs"}
 
@@ -51,6 +58,27 @@ class RunRecord:
     history: tuple[Epoch, ...]
     environments: tuple[Environment, ...]  # several if the run was resumed elsewhere
     finished_at: str
+    # Formats before 4 have neither.
+    measures: Measures | None = None  # on the test part, beyond those of the kept epoch
+    validation_examples: int | None = None
+
+    @property
+    def kept(self) -> Epoch | None:
+        """The epoch whose weights were kept. None if the run diverged."""
+        return self.history[kept_epoch(self.history) - 1] if self.status == "ok" else None
+
+    @property
+    def scores(self) -> Measures:
+        """Every measure of the kept weights on the test part. Empty if the run diverged."""
+        return (
+            {**plain_measures(self.kept.test, self.data), **(self.measures or {})}
+            if self.kept
+            else {}
+        )
+
+    @property
+    def lacks_measures(self) -> bool:
+        return self.status == "ok" and self.measures is None
 
 
 @dataclass(frozen=True)
@@ -94,7 +122,10 @@ class RunStore:
                 raise DamagedRunError(path)
 
     def record(self, run: str) -> RunRecord:
-        return _record_reader().validate_python(self._document(run))
+        document = self._document(run)
+        if "measures" not in document:
+            document["measures"] = (self.attachment(run, MEASURES) or {}).get("measures")
+        return _record_reader().validate_python(document)
 
     def spec(self, run: str) -> RunSpec:
         """Quicker than `record`, since it leaves the history unchecked."""
@@ -103,6 +134,23 @@ class RunStore:
     def checksum(self, run: str) -> str:
         """The checksum of run.json, which holds those of the run's other files."""
         return file_checksum(self.folder(run) / RECORD)
+
+    def attach(self, run: str, name: str, content: Mapping[str, object]) -> None:
+        """Keep something that was worked out from a finished run in a JSON file beside it."""
+        document = {"format_version": FORMAT_VERSION, **content}
+        checksum = value_checksum([document, self.checksum(run)])
+        write_json(self.folder(run) / name, document | {"checksum": checksum})
+
+    def attachment(self, run: str, name: str) -> dict[str, Any] | None:
+        """None if it is missing or damaged, or a copy from elsewhere has replaced the run."""
+        path = self.folder(run) / name
+        try:
+            document = dict(json.loads(path.read_bytes()))
+            require_known_format(document["format_version"], path)
+            sound = document.pop("checksum") == value_checksum([document, self.checksum(run)])
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+        return document if sound else None
 
     def by_lineage(self) -> dict[str, list[str]]:
         """The ids of all runs, under the part that those of any length share."""
@@ -167,14 +215,6 @@ def _record_reader() -> TypeAdapter[RunRecord]:
     return TypeAdapter(RunRecord)
 
 
-def quality(score: Score, data: Description) -> float:
-    """The accuracy or, for regression, the root mean squared error in the target's units."""
-    if data.target:
-        return data.target.sd * math.sqrt(score.loss)
-    assert score.accuracy is not None
-    return score.accuracy
-
-
 def as_document(record: RunRecord) -> dict[str, Any]:
     """A record as run.json holds it. For an MLP, it has neither the model nor its size."""
     document: dict[str, Any] = _record_reader().dump_python(record, mode="json")
@@ -186,8 +226,9 @@ def as_document(record: RunRecord) -> dict[str, Any]:
 
 
 def lineage(spec: RunSpec) -> str:
-    """The part of an id that runs share if they differ in their number of epochs alone."""
-    settings = {name: getattr(spec, name) for name in (*_REQUIRED, *spec.extras)}
+    """The part of an id that runs share if a longer one can go on from a shorter one."""
+    names = (*_REQUIRED, *spec.extras, *["epochs"] * spec.is_scheduled)
+    settings = {name: getattr(spec, name) for name in names}
     return value_checksum({k: asdict(v) if k == "model" else v for k, v in settings.items()})[:16]
 
 

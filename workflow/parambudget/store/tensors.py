@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -56,8 +56,12 @@ def read_predictions(store: RunStore, run: str) -> tuple[NDArray[Any], NDArray[A
 
 
 def read_weights(store: RunStore, run: str) -> Arrays:
+    """The weights that a run kept. Those of a trial lie in its checkpoint."""
     store.verify(run)
-    return safetensors.numpy.load_file(store.folder(run) / WEIGHTS)
+    folder = store.folder(run)
+    if not (folder / WEIGHTS).exists() and (checkpoint := _read(folder / CHECKPOINT)):
+        return checkpoint.best or checkpoint.state.weights
+    return safetensors.numpy.load_file(folder / WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Checkpoint:
     state: State
     environments: tuple[Environment, ...]
     behaviour: Behaviour | None = None  # of a user's model
+    best: Arrays = field(default_factory=dict)  # with early stopping, the weights to keep so far
 
     def suits(self, spec: RunSpec) -> bool:
         """Whether a run of its lineage can go on from here."""
@@ -79,6 +84,7 @@ def checkpoint_file(checkpoint: Checkpoint) -> bytes:
     state = checkpoint.state
     tensors = {f"weights/{name}": array for name, array in state.weights.items()}
     tensors |= {f"optimizer/{name}": array for name, array in state.optimizer.items()}
+    tensors |= {f"best/{name}": array for name, array in checkpoint.best.items()}
     notes = _NOTES.dump_json((checkpoint.history, checkpoint.environments)).decode()
     metadata = {
         "format_version": str(FORMAT_VERSION),
@@ -117,7 +123,8 @@ def _read(path: Path) -> Checkpoint | None:
         return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
     history, environments = _NOTES.validate_json(metadata["notes"])
-    return Checkpoint(history, State(part("weights/"), part("optimizer/")), environments, behaviour)
+    state = State(part("weights/"), part("optimizer/"))
+    return Checkpoint(history, state, environments, behaviour, part("best/"))
 
 
 def _checksum(tensors: Arrays, notes: str) -> str:

@@ -1,13 +1,11 @@
 """A run's gradients, kept beside it. A trace that is damaged or stale is simply made again."""
 
-import json
 import math
 from dataclasses import asdict, dataclass
 
 from pydantic import TypeAdapter
 
-from parambudget.store.runs import FORMAT_VERSION, RunStore, require_known_format
-from parambudget.system.files import value_checksum, write_json
+from parambudget.store.runs import RunStore
 
 _TRACE = "gradients.json"
 
@@ -42,21 +40,9 @@ def epochs_between_probes(epochs: int) -> int:
 
 
 def write_trace(store: RunStore, run: str, trace: Trace) -> None:
-    document = {"format_version": FORMAT_VERSION, **asdict(trace)}
-    write_json(store.folder(run) / _TRACE, document | {"checksum": _checksum(document, store, run)})
+    store.attach(run, _TRACE, asdict(trace))
 
 
 def read_trace(store: RunStore, run: str) -> Trace | None:
-    path = store.folder(run) / _TRACE
-    try:
-        document = dict(json.loads(path.read_bytes()))
-        require_known_format(document["format_version"], path)
-        sound = document.pop("checksum") == _checksum(document, store, run)
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
-        return None
-    return _READER.validate_python(document) if sound else None
-
-
-def _checksum(document: object, store: RunStore, run: str) -> str:
-    """Hash a trace with its run, which a copy from another machine may replace."""
-    return value_checksum([document, store.checksum(run)])
+    document = store.attachment(run, _TRACE)
+    return _READER.validate_python(document) if document else None

@@ -1,11 +1,12 @@
 """What a study may say about a network."""
 
 import re
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from parambudget.study.values import AnyCase, Count, Section, Some
+from parambudget.study.training import ArgumentName, ArgumentValue, OwnTraining, OwnTuning
+from parambudget.study.values import AnyCase, Count, MayBeEmpty, Section, Some
 
 MAX_DEPTH = 200
 MAX_WIDTH = 100_000
@@ -14,6 +15,7 @@ MAX_HIDDEN_PARAMETERS = 100_000_000
 Budget = Annotated[Count, Field(ge=1, le=MAX_HIDDEN_PARAMETERS)]
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 Depth = Annotated[int, Field(ge=1, le=MAX_DEPTH)]
+Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]
 
 
 def _import_path(text: str) -> str:
@@ -27,7 +29,23 @@ def _import_path(text: str) -> str:
     return f"{'.'.join(modules)}:{function}"
 
 
-class Budgeted(Section):
+class WithSettings(Section):
+    training: OwnTraining | None = None
+    """Keys of `training` that replace the study's, such as `{layer_norm: true}`. The architecture
+    is not tuned in them."""
+    tuning: OwnTuning | None = None
+    """Keys of `tuning` that replace the study's. For your own model, it may also hold lists under
+    `arguments`."""
+
+
+class FixedWidths(WithSettings):
+    widths: Widths
+    """The long form of a list of hidden widths, for an MLP with settings of its own."""
+    family: Annotated[Literal["mlp"], AnyCase] = Field(default="mlp", exclude=True)
+    """Only an MLP takes `widths`."""
+
+
+class Budgeted(WithSettings):
     """An architecture whose widths are solved for a budget."""
 
     family: str
@@ -64,9 +82,13 @@ class OwnModel(Budgeted):
     """The import path of [your function](families.md#your-own-model), such as `my_models:build`."""
     depth: Depth | None = None
     """Passed on to it."""
+    arguments: Annotated[dict[ArgumentName, ArgumentValue], MayBeEmpty] = Field(
+        default={}, max_length=50
+    )
+    """[Further arguments](families.md#arguments) for it, such as `{gate: sigmoid}`."""
 
 
-class TentNetwork(Section):
+class TentNetwork(WithSettings):
     """One of the tutorial's networks, which follow the L of `dataset: tent`."""
 
     tent: Annotated[Literal["deep", "shallow", "constructed"], AnyCase]
@@ -95,8 +117,19 @@ def family_name(architecture: object) -> str:
     return architecture.family if isinstance(architecture, Budgeted) else "mlp"
 
 
+def own_training(architecture: object) -> dict[str, Any]:
+    """The training settings that are written under an architecture."""
+    training = architecture.training if isinstance(architecture, WithSettings) else None
+    return training.written() if training else {}
+
+
+def own_tuning(architecture: object) -> OwnTuning:
+    return (isinstance(architecture, WithSettings) and architecture.tuning) or OwnTuning()
+
+
 # The members of `Architecture` that have keys of their own, by their tags.
 TAGGED: dict[str, type[Section]] = {
+    "[fixed widths]": FixedWidths,
     "[transformer]": Transformer,
     "[model]": OwnModel,
     "[tent network]": TentNetwork,
@@ -106,20 +139,29 @@ TAGGED: dict[str, type[Section]] = {
 def _kind(value: object) -> str:
     if isinstance(value, TentNetwork) or (isinstance(value, dict) and "tent" in value):
         return "[tent network]"
+    if isinstance(value, FixedWidths) or (isinstance(value, dict) and "widths" in value):
+        return "[fixed widths]"
     if not isinstance(value, dict | Budgeted):
         return "[widths]"
     family = str(dict(value).get("family", "mlp")).lower()
     if family in get_args(Shape.model_fields["family"].annotation):
         return "[shape]"
-    return f"[{family}]" if family != "tent network" and f"[{family}]" in TAGGED else "[model]"
+    return "[transformer]" if family == "transformer" else "[model]"
 
 
-Widths = Annotated[tuple[Width, ...], Field(max_length=MAX_DEPTH), Some]
+def _in_short_form(value: object) -> object:
+    if isinstance(value, FixedWidths) and not (value.training or value.tuning):
+        return value.widths
+    return value
+
+
 Architecture = Annotated[
     Annotated[Widths, Tag("[widths]")]
+    | Annotated[FixedWidths, Tag("[fixed widths]")]
     | Annotated[Shape, Tag("[shape]")]
     | Annotated[Transformer, Tag("[transformer]")]
     | Annotated[OwnModel, Tag("[model]")]
     | Annotated[TentNetwork, Tag("[tent network]")],
     Discriminator(_kind),
+    AfterValidator(_in_short_form),
 ]

@@ -1,15 +1,14 @@
-"""A study's mistakes in its own words: what pydantic finds, and settings that conflict."""
+"""The mistakes that pydantic finds in a study, in the study's own words."""
 
-from collections.abc import Iterator
 from difflib import get_close_matches
 
-from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from parambudget.study.architectures import TAGGED, Budgeted, Shape, TentNetwork, Transformer
-from parambudget.study.datasets import GENERATED, ReasoningTask, Tent
-from parambudget.study.model import Analysis, Margins, Study, Training, Tuning, Tutorial, Vary
+from parambudget.study.architectures import TAGGED, FixedWidths, Shape, TentNetwork, Transformer
+from parambudget.study.datasets import GENERATED
+from parambudget.study.model import Analysis, Margins, Study, Tutorial, Vary
 from parambudget.study.own_data import OwnData
+from parambudget.study.training import OwnTuning, Training, Tuning
 from parambudget.study.values import Section
 
 Key = tuple[str | int, ...]
@@ -30,6 +29,9 @@ _OTHER_NAMES = {
     "sep": "delimiter",
     "label": "target",
     "data": "dataset",
+    "early_stopping": "patience",
+    "scheduler": "schedule",
+    "n_trials": "trials",
     "test_size": "test_share",
 }
 _LEAST_LIKENESS = 0.81  # of a misspelled key. Below it, unrelated words begin to match.
@@ -57,8 +59,6 @@ _EXPECTED = {
     "string_too_long": "at most {max_length} characters",
 }
 
-Mistakes = Iterator[tuple[Key, str]]
-
 
 def describe(error: ErrorDetails) -> tuple[Key, str]:
     """The key that is wrong, and what to do about it."""
@@ -75,8 +75,10 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
     expected = _EXPECTED[kind].format(**context)
     if key[:1] == ("architectures",) and len(key) == 2 and kind == "tuple_type":
         expected += " or {depth: 2, budget: 10000}"
-    if key[:1] == ("training",) and len(key) == 2 and isinstance(error["input"], list):
-        expected += ", or move the list under `vary:`"
+    if kind == "dict_type" and key[-1] == "arguments":
+        expected = "`name: value` pairs, such as {gate: sigmoid}"
+    if key[-2:-1] == ("training",) and isinstance(error["input"], list):
+        expected += f", or move the list under {'`vary:` or ' * (len(key) == 2)}`tuning:`"
     return key, f"is {_shown(error['input'])}; write {expected}"
 
 
@@ -98,6 +100,14 @@ def _unknown_key(key: Key, tagged: type[Section] | None) -> str:
     name = str(key[-1])
     if key == ("vary", "training"):
         return "unknown key here; list the settings directly under `vary:`"
+    if name == "arguments":
+        return "applies to your own model only; put it under an architecture with such a `family`"
+    if key[0] == "architectures" and len(key) == 4:
+        return _nearest_key(key, Training if key[2] == "training" else OwnTuning)
+    if key[0] == "architectures" and name in Training.model_fields:
+        return f"unknown key here; write it as `training: {{{name}: …}}`"
+    if tagged is FixedWidths and name in Shape.model_fields:
+        return "cannot go with `widths`; keep one of them"
     if name.isdigit() and key[0] == "architectures":
         return "unknown key; inside braces a comma ends a number, so write 100000, not 100,000"
     if tagged is TentNetwork:
@@ -105,7 +115,7 @@ def _unknown_key(key: Key, tagged: type[Section] | None) -> str:
     if key[0] == "architectures" and name in Shape.model_fields | Transformer.model_fields:
         takers = "a transformer" if name in Transformer.model_fields else "an MLP or a CNN"
         return f"applies to {takers} only; remove it"
-    if tagged and (key[0] == "dataset" or name not in Training.model_fields):
+    if tagged:
         return _nearest_key(key, tagged)
     for section, model in _SECTIONS.items():
         if name in model.model_fields:
@@ -128,74 +138,3 @@ def _shown(value: object) -> str:
         return "empty"
     text = repr(value)
     return text if len(text) <= 40 else text[:39] + "…"
-
-
-def conflicts(study: Study) -> Mistakes:
-    yield from _of_budgets(study)
-    yield from _of_difficulties(study)
-    yield from _of_the_tent(study)
-    if any(study.values("momentum")) and "sgd" not in study.values("optimizer"):
-        section = "vary" if study.vary.momentum else "training"
-        yield (section, "momentum"), "applies to SGD only; remove it, or set `optimizer: sgd`"
-    if study.tuning and study.vary.learning_rate:
-        yield ("vary", "learning_rate"), "is also under `tuning`; keep one of them"
-    if study.tuning and len(study.tuning.learning_rate) < 2:
-        yield ("tuning", "learning_rate"), "leaves no choice; list at least two rates"
-    if isinstance(study.dataset, OwnData):
-        yield from _of_data(study.dataset)
-
-
-def _of_budgets(study: Study) -> Mistakes:
-    shapes = {name: a for name, a in study.architectures.items() if isinstance(a, Budgeted)}
-    if study.vary.budget and not shapes:
-        yield ("vary", "budget"), "changes no architecture; write them as {depth: 3}"
-    for name, shape in shapes.items():
-        if not (shape.budget or study.vary.budget):
-            yield ("architectures", name, "budget"), "is missing; add it here, or under `vary:`"
-        if isinstance(shape, Shape) and shape.first_width and shape.depth == 1:
-            text = "leaves no layer to fit to the budget; remove it, or raise the depth"
-            yield ("architectures", name, "first_width"), text
-
-
-def _of_difficulties(study: Study) -> Mistakes:
-    task, varied = study.dataset, study.vary.difficulty
-    if not isinstance(task, ReasoningTask):
-        if varied:
-            yield ("vary", "difficulty"), "needs the dataset sparse_parity, hierarchy or tent"
-        return
-    for position, difficulty in enumerate(varied or [task.difficulty]):
-        try:
-            problem = task.model_validate(task.model_dump() | {"difficulty": difficulty}).problem
-        except ValidationError as error:
-            problem = describe(error.errors()[0])[1]
-        if problem:
-            yield ("vary", "difficulty", position) if varied else ("dataset",), problem
-
-
-def _of_the_tent(study: Study) -> Mistakes:
-    is_tent = isinstance(study.dataset, Tent)
-    if "fits" in study.inside and not is_tent:
-        yield ("inside",), "has `fits`, which needs `dataset: tent`; remove it"
-    switches = study.values("residual") + study.values("layer_norm")
-    is_plain_relu = study.values("activation") == ("relu",) and not any(switches)
-    for name, network in study.architectures.items():
-        if not isinstance(network, TentNetwork):
-            continue
-        if not is_tent:
-            yield ("architectures", name, "tent"), "needs `dataset: tent`; list widths otherwise"
-        elif network.tent == "constructed" and not is_plain_relu:
-            text = "is a plain ReLU network; remove it, or `activation`, `residual`, `layer_norm`"
-            yield ("architectures", name), text
-
-
-def _of_data(data: OwnData) -> Mistakes:
-    if data.group and data.time:
-        yield ("dataset", "time"), "cannot go with `group`; keep one, or give a `test` file"
-    if data.time_format and not data.time:
-        yield ("dataset", "time_format"), "needs `time`; name that column, or remove this"
-    if data.shape and data.axes and len(data.shape) != len(data.axes):
-        yield ("dataset", "axes"), "does not go with `shape`; name each of its axes, and no other"
-    if data.shape and data.categorical:
-        yield ("dataset", "categorical"), "cannot go with `shape`, whose columns are all numbers"
-    if data.test and "test_share" in data.changed():
-        yield ("dataset", "test_share"), "cannot go with `test`; keep one of them"

@@ -5,20 +5,26 @@ import re
 import unicodedata
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    model_serializer,
+    model_validator,
+)
 
-from parambudget.study.architectures import Architecture, Budget
+from parambudget.study.architectures import Architecture, Budget, own_training, own_tuning
 from parambudget.study.datasets import DatasetChoice
+from parambudget.study.training import Training, TrainingLists, Tuning, ValidationShare
 from parambudget.study.values import (
     AnyCase,
-    AnyShare,
-    Count,
     Distinct,
     MayBeEmpty,
     OneOrList,
     Section,
     Some,
-    T,
+    Values,
     count_or_list,
     share,
 )
@@ -28,7 +34,7 @@ MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
 MAX_TENT_DEPTH = 16
 
-_ADAMW_WEIGHT_DECAY = 0.01  # PyTorch's default
+_MARGIN_IN_NATS = 0.005
 
 
 def _folder_name(name: str) -> str:
@@ -48,77 +54,8 @@ def _label(name: str) -> str:
     return name
 
 
-Epochs = Annotated[int, Field(ge=1, le=10_000)]
-BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
-Optimizer = Annotated[Literal["adam", "adamw", "sgd"], AnyCase]
-# Adam's step size must stay within float32.
-LearningRate = Annotated[float, Field(gt=0, le=1e30)]
-Init = Annotated[Literal["pytorch", "he_uniform"], AnyCase]
-Activation = Annotated[Literal["relu", "tanh", "gelu"], AnyCase]
-Fraction = Annotated[float, Field(ge=0, lt=1)]
-WeightDecay = Annotated[float, Field(ge=0, le=1000)]
-Subset = Annotated[Count, Field(ge=2)]
-
-
-class Training(Section):
-    epochs: Epochs = 20
-    """Passes over the training part."""
-    batch_size: BatchSize = 64
-    """The last, short batch is kept."""
-    optimizer: Optimizer = "adam"
-    """As PyTorch defines them."""
-    learning_rate: LearningRate = 1e-3
-    """`tuning` replaces it."""
-    init: Init = "pytorch"
-    """Weights and biases from U(±1/√fan_in), or with `he_uniform` from U(±√(6/fan_in))."""
-    activation: Activation = "relu"
-    """After each hidden layer."""
-    momentum: Fraction = 0.0
-    """For `sgd` only."""
-    weight_decay: WeightDecay | None = None
-    """0 if left out, or 0.01 for `adamw`. On every parameter: decoupled for `adamw`, else added to
-    the gradient."""
-    dropout: Fraction = 0.0
-    """The share of units dropped after each activation."""
-    residual: bool = False
-    """A shortcut around each hidden layer after the first. It is cut or padded with zeros where
-    widths differ, so it has no parameters."""
-    layer_norm: bool = False
-    """Before each activation. Its gains and biases count in the budget."""
-    subset: Subset | None = None
-    """Train on this many examples, [drawn at random](data.md#subsets-and-random-labels), not on
-    all."""
-    random_labels: AnyShare = 0.0
-    """The probability that a training label is replaced by a uniformly drawn class, which may be
-    its own. For classification."""
-
-    def in_effect(self) -> Self:
-        """These settings as the optimiser takes them, with its own defaults filled in."""
-        decay = _ADAMW_WEIGHT_DECAY if self.optimizer == "adamw" else 0.0
-        changes = {
-            "momentum": self.momentum if self.optimizer == "sgd" else 0.0,
-            "weight_decay": decay if self.weight_decay is None else self.weight_decay,
-        }
-        return self.model_copy(update=changes)
-
-
-Values = Annotated[tuple[T, ...], OneOrList, Some, Distinct]
-
-
-class Vary(Section):
-    epochs: Values[Epochs] = ()
-    batch_size: Values[BatchSize] = ()
-    optimizer: Values[Optimizer] = ()
-    learning_rate: Values[LearningRate] = ()
-    init: Values[Init] = ()
-    activation: Values[Activation] = ()
-    momentum: Values[Fraction] = ()
-    weight_decay: Values[WeightDecay] = ()
-    dropout: Values[Fraction] = ()
-    residual: Values[bool] = ()
-    layer_norm: Values[bool] = ()
-    subset: Values[Subset] = ()
-    random_labels: Values[AnyShare] = ()
+class Vary(TrainingLists):
+    validation_share: Values[ValidationShare] = ()
     budget: Values[Budget] = ()
     difficulty: Values[int] = ()
 
@@ -133,17 +70,6 @@ class Vary(Section):
                 f"makes {count:,} conditions; list values for at most {MAX_CONDITIONS}"
             )
         return self
-
-
-class Tuning(Section):
-    learning_rate: Annotated[
-        Values[LearningRate], Field(max_length=50), AfterValidator(lambda v: tuple(sorted(v)))
-    ]
-    """At least two rates."""
-    seeds: int = Field(default=2, ge=1, le=100)
-    """Trials for each rate. Their seeds are −1, −2 and so on, which no study reports."""
-    validation_share: Annotated[float, share(below=1, example=20)] = 0.2
-    """Of the training part."""
 
 
 class Margins(Section):
@@ -161,22 +87,62 @@ class Margins(Section):
     """In the target's units. If left out, 1% of the target's SD, as a convention."""
     rmse_gap: float | None = Field(default=None, gt=0)
     """As for `test_rmse`."""
+    test_mae: float | None = Field(default=None, gt=0)
+    """As for `test_rmse`."""
+    test_r2: Annotated[float, share(below=0.1, example=1)] = 0.01
+    """The default is a convention: 1% of the test targets' variance."""
+    test_auroc: Annotated[float, share(below=0.1, example=0.5)] = 0.005
+    """The default is a convention: one in 200 pairs of examples is ranked the other way."""
+    test_balanced_accuracy: Annotated[float, share(below=0.1, example=0.5)] = 0.005
+    """The default is a convention. With two classes, it is one point of one class's recall."""
+    test_average_precision: Annotated[float, share(below=0.1, example=1)] = 0.01
+    """The default is a convention: one point of precision at every recall."""
+    test_loss: float | None = Field(default=None, gt=0)
+    """If left out, 0.005 nats, or for a regression 1% of the target's variance, as a convention."""
+
+    def of(self, metric: str) -> float:
+        """A metric's margin. For a regression, planning has filled in those that were left out."""
+        margin: float | None = getattr(self, metric)
+        return margin or _MARGIN_IN_NATS
 
 
-# Their margins are in the units of the target.
-REGRESSION_METRICS = ("test_rmse", "rmse_gap")
+REGRESSION_METRICS = ("test_rmse", "rmse_gap", "test_mae", "test_r2")
+MetricName = Literal[
+    "test_accuracy",
+    "test_balanced_accuracy",
+    "test_auroc",
+    "test_average_precision",
+    "gap",
+    "steps_to_threshold",
+    "test_loss",
+    "test_rmse",
+    "test_mae",
+    "test_r2",
+    "rmse_gap",
+]
 
 
 class Analysis(Section):
     primary: Annotated[
-        Literal["test_accuracy", "gap", "steps_to_threshold", "test_rmse", "rmse_gap"], AnyCase
-    ] = "test_accuracy"
-    """The metric that makes the findings; the others are exploratory. For a regression, the default
-    means `test_rmse`."""
+        Values[Annotated[MetricName, AnyCase]], PlainSerializer(lambda v: v if v[1:] else v[0])
+    ] = ("test_accuracy",)
+    """The [metric](statistics.md#metrics) that makes the findings and that tuning goes by. For a
+    regression, the default means `test_rmse`. Of a list, the first that fits the task counts."""
     margins: Annotated[Margins, MayBeEmpty] = Margins()
     """[What counts as equivalent](#margins)."""
     threshold: Annotated[float, share(below=1, example=90)] = 0.9
     """The training accuracy that `steps_to_threshold` counts up to."""
+
+    @property
+    def metric(self) -> str:
+        """The primary metric. A plan's study lists only the one that fits its data."""
+        return self.primary[0]
+
+    def tuning_measure(self, is_regression: bool) -> str:
+        """What tuning goes by. A small gap or a fast start is no reason to choose a setting."""
+        if self.metric.startswith("test_"):
+            return self.metric.removeprefix("test_")
+        return "rmse" if is_regression else "accuracy"
 
 
 class Tutorial(Section):
@@ -217,8 +183,9 @@ class Study(Section):
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
     """Folders or mirror URLs to [fetch MNIST or Fashion-MNIST](data.md#by-name) from."""
     architectures: dict[ArchitectureName, Architecture] = Field(min_length=1, max_length=100)
-    """For each name, its hidden widths (`[30, 28]`) or [a shape and a budget](#an-mlp-or-a-cnn). A
-    name is any one line of up to 80 characters."""
+    """For each name, its hidden widths (`[30, 28]`) or [a shape and a budget](#an-mlp-or-a-cnn),
+    and any [settings of its own](#any-architecture). A name is any one line of up to 80
+    characters."""
     seeds: Annotated[
         tuple[Annotated[int, Field(ge=0, lt=2**63)], ...],
         Field(max_length=MAX_SEEDS),
@@ -233,7 +200,7 @@ class Study(Section):
     """Lists for any keys of `training`, for `budget` and for `difficulty`. Every combination is run
     as a [condition](studies.md#conditions)."""
     tuning: Tuning | None = None
-    """[Learning rates to choose from](#tuning)."""
+    """Lists for any keys of `training`, from which [each architecture gets its best](#tuning)."""
     inside: Annotated[tuple[Annotated[Measure, AnyCase], ...], OneOrList, Distinct] = ()
     """What to measure [in the layers](inside.md), and of [what a count misses](capacity.md)."""
     analysis: Annotated[Analysis, MayBeEmpty] = Analysis()
@@ -250,6 +217,32 @@ class Study(Section):
     """Report from [runs of earlier code](reruns.md#after-the-training-code-changes), not the
     current."""
 
-    def values(self, setting: str) -> tuple[object, ...]:
-        """The values that a training setting takes over the conditions."""
-        return getattr(self.vary, setting) or (getattr(self.training, setting),)
+    def tuning_of(self, architecture: str) -> Tuning:
+        """The study's tuning, without what the architecture fixes, and with its own lists."""
+        each = self.architectures[architecture]
+        shared, own = self.tuning or Tuning(), own_tuning(each)
+        kept = {name: value for name, value in shared if name not in own_training(each)}
+        return own.model_copy(
+            update={n: v for n, v in kept.items() if n not in own.model_fields_set}
+        )
+
+    def values(self, setting: str, *architectures: str) -> tuple[object, ...]:
+        """The values that a training setting may take, in these architectures or else in any."""
+        found: list[object] = []
+        for name in architectures or self.architectures:
+            fixed = own_training(self.architectures[name])
+            found += (
+                self.tuning_of(name).lists.get(setting)
+                or getattr(self.vary, setting)
+                or [fixed.get(setting, getattr(self.training, setting))]
+            )
+        return tuple(dict.fromkeys(found))
+
+    @property
+    def weighs_classes(self) -> bool:
+        """Whether every network does, so that the baselines should too."""
+        return self.values("class_weights") == ("balanced",)
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(self.tuning_of(name).lists for name in self.architectures)

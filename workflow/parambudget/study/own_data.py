@@ -88,6 +88,9 @@ class OwnData(Section):
     """Further spellings of a missing value, such as `-999`."""
     not_missing: Annotated[tuple[Spelling, ...], OneOrList] = ()
     """Spellings that are values, such as `NA` for Namibia."""
+    scaling: Annotated[Literal["standard", "quantile"], AnyCase] = "standard"
+    """Of each numeric column. `quantile` [maps it to a normal one](data.md#scaling), which tames
+    heavy tails."""
 
     delimiter: Annotated[Annotated[str, AfterValidator(_delimiter)] | None, Mark] = None
     """One mark in quotes, or `tab` or `space`. Inferred if left out."""

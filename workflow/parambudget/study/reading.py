@@ -15,7 +15,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from parambudget.study.mistakes import Key, conflicts, describe, spell
+from parambudget.study.conflicts import conflicts
+from parambudget.study.mistakes import Key, describe, spell
 from parambudget.study.model import Study
 from parambudget.system.errors import InputError
 from parambudget.system.files import write_atomically

@@ -87,6 +87,7 @@ Distinct = AfterValidator(_distinct)
 Some = AfterValidator(_some)
 Count = Annotated[int, BeforeValidator(_whole)]
 AnyShare = Annotated[float, BeforeValidator(_none_to_all, Annotated[float, Field(ge=0, le=1)])]
+Values = Annotated[tuple[T, ...], OneOrList, Some, Distinct]
 
 
 class Section(BaseModel):

@@ -33,7 +33,7 @@ class Descent:
             tensor.grad = None
 
     @torch.no_grad()
-    def step(self) -> None:
+    def step(self, rate: float) -> None:
         """Update the parameters that have a gradient."""
         reached = [
             (tensor, tensor.grad, self._states[position])
@@ -42,13 +42,16 @@ class Descent:
         ]
         if reached:
             update = self._sgd if self._spec.optimizer == "sgd" else self._adam
-            update(*map(list, zip(*reached, strict=True)))
+            tensors, gradients, states = map(list, zip(*reached, strict=True))
+            update(tensors, gradients, states, rate)
 
     def state(self) -> Arrays:
         states = self._states.items()
         return on_the_host({f"{n}.{name}": t for n, own in states for name, t in own.items()})
 
-    def _sgd(self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State]) -> None:
+    def _sgd(
+        self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State], rate: float
+    ) -> None:
         velocities = [state.get("momentum_buffer") for state in states]
         sgd(
             tensors,
@@ -58,7 +61,7 @@ class Descent:
             foreach=True,
             weight_decay=self._spec.weight_decay,
             momentum=self._spec.momentum,
-            lr=self._spec.learning_rate,
+            lr=rate,
             dampening=0,
             nesterov=False,
             maximize=False,
@@ -67,7 +70,9 @@ class Descent:
             if velocity is not None:
                 state["momentum_buffer"] = velocity
 
-    def _adam(self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State]) -> None:
+    def _adam(
+        self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State], rate: float
+    ) -> None:
         if any(gradient.is_sparse for gradient in gradients):
             raise RuntimeError("Adam takes no sparse gradients. Use `optimizer: sgd`.")
         for tensor, state in zip(tensors, states, strict=True):
@@ -88,7 +93,7 @@ class Descent:
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
-            lr=self._spec.learning_rate,
+            lr=rate,
             weight_decay=self._spec.weight_decay,
             eps=1e-8,
             maximize=False,

@@ -15,7 +15,7 @@ from parambudget.store.tensors import Checkpoint, furthest_checkpoint
 from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_remedy
 from parambudget.system.processes import in_a_fork
 from parambudget.training.devices import Device
-from parambudget.training.loop import train
+from parambudget.training.loop import Progress, train
 from parambudget.training.saving import Recorder, Saver
 
 Work = Callable[[list[PlannedRun]], None]
@@ -49,7 +49,8 @@ def despite_crashes(
 def train_into_store(
     runs: Sequence[PlannedRun], data: Dataset, store: RunStore, device: Device
 ) -> None:
-    missing = [run for run in runs if not store.has(run.id)]
+    # Each once, since two architectures' tuning may come to the same run.
+    missing = list({run.id: run for run in runs if not store.has(run.id)}.values())
     if not missing:
         print(f"{describe(runs)}: already stored")
     saver = Saver(store, device.seconds_between_checkpoints)
@@ -96,8 +97,8 @@ def _train_together(
     specs = [run.spec for run in starts]
     engine = device.engine(specs, [start.state for start in starts.values()], data)
     recorder = Recorder(starts, engine, data, device.environment(specs[0]), saver)
-    histories = [start.history for start in starts.values()]
-    recorder.finish(train(engine, histories, specs[0].epochs, recorder.after_epoch))
+    progress = [Progress(start.history, start.best) for start in starts.values()]
+    recorder.finish(train(engine, specs[0], data, progress, recorder.after_epoch))
 
 
 def in_groups(work: Work, runs: Sequence[PlannedRun], data: Description, device: Device) -> None:

@@ -2,16 +2,19 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.records.datasets import Description
-from parambudget.records.histories import Arrays, Curve, Epoch, History, Score
+from parambudget.records.datasets import Dataset, Description
+from parambudget.records.histories import Arrays, Curve, Epoch, History, Score, kept_epoch
+from parambudget.records.measures import Measures, further_measures, predictions_of, score_of
+from parambudget.records.specs import RunSpec
+from parambudget.training.steps import class_weights
 
 _EARLY_FULL_PASSES = 2
 
@@ -44,76 +47,116 @@ class Engine(Protocol):
 
     def score_test(self) -> list[Score]: ...
 
-    def predict_test(self) -> list[NDArray[Any]]:
-        """The predictions for the test part, in the form of its labels."""
+    def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
+        """Each member's outputs for one of the data's `parts`, as examples × outputs."""
 
     def weights_are_finite(self) -> list[bool]: ...
 
     def weights(self, member: int) -> Arrays:
         """A copy of a member's weights, as in a `State`."""
 
+    def restore(self, member: int, weights: Arrays) -> None:
+        """Put back earlier weights of a member, to score them."""
+
     def optimizer_state(self, member: int) -> Arrays:
         """A copy of a member's optimiser state, as in a `State`."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    history: History = ()
+    best: Arrays = field(default_factory=dict)  # with early stopping, the kept epoch's weights
+
+    def has_ended(self, spec: RunSpec) -> bool:
+        done = len(self.history)
+        is_patient = not spec.patience or done - kept_epoch(self.history) < spec.patience
+        return done >= spec.epochs or not is_patient
 
 
 @dataclass(frozen=True)
 class Outcome:
     history: History  # without the epoch in which the run diverged
     weights: Arrays
-    predictions: NDArray[Any] | None  # None if the run diverged
+    # On the test part, or None if the run diverged.
+    predictions: NDArray[Any] | None = None
+    measures: Measures | None = None
 
 
 def train(
     engine: Engine,
-    histories: Sequence[History],
-    epochs: int,
-    after_epoch: Callable[[Mapping[int, History]], None],
+    spec: RunSpec,
+    data: Dataset,
+    starts: Sequence[Progress],
+    after_epoch: Callable[[Mapping[int, Progress]], None] = lambda _: None,
 ) -> list[Outcome]:
-    """Train on from equally long histories. `after_epoch` gets those that have not diverged."""
-    training, outcomes = dict(enumerate(histories)), {}
+    """Train on from equally long histories, until each member has ended or diverged.
 
-    def diverge(member: int, history: History) -> None:
-        outcomes[member] = Outcome(history, engine.weights(member), predictions=None)
-        del training[member]
-
-    for number in range(len(histories[0]) + 1, epochs + 1):
-        measured, finite_weights = _train_epoch(engine, number), engine.weights_are_finite()
-        for member, history in list(training.items()):
-            if finite_weights[member] and _has_finite_losses(measured[member]):
-                training[member] = (*history, measured[member])
+    `after_epoch` gets the members that have finished that epoch.
+    """
+    sound, outcomes = dict(enumerate(starts)), dict[int, Outcome]()
+    training = [member for member in sound if not sound[member].has_ended(spec)]
+    number = len(starts[0].history)
+    while training:
+        number += 1
+        epochs, are_finite = _train_epoch(engine, spec, data, number), engine.weights_are_finite()
+        for member in training:
+            if are_finite[member] and _has_finite_losses(epochs[member]):
+                history = (*sound[member].history, epochs[member])
+                is_best = spec.patience and kept_epoch(history) == number
+                best = engine.weights(member) if is_best else sound[member].best
+                sound[member] = Progress(history, best)
             else:
-                diverge(member, history)
-        if not training:
-            break
-        after_epoch(training)
-
-    if training:
-        full_passes = engine.score_train() if epochs > _EARLY_FULL_PASSES else None
-        predictions = engine.predict_test()
-        for member, (*earlier, last) in list(training.items()):
-            last = replace(last, train=full_passes[member]) if full_passes else last
-            if _has_finite_losses(last):
-                weights = engine.weights(member)
-                outcomes[member] = Outcome((*earlier, last), weights, predictions[member])
-            else:
-                diverge(member, tuple(earlier))
-    return [outcomes[member] for member in range(len(histories))]
+                outcomes[member] = Outcome(sound.pop(member).history, engine.weights(member))
+        if finished := {member: sound[member] for member in training if member in sound}:
+            after_epoch(finished)
+        training = [member for member in finished if not finished[member].has_ended(spec)]
+    outcomes |= _scored(engine, data, sound) if sound else {}
+    return [outcomes[member] for member in range(len(starts))]
 
 
-def _train_epoch(engine: Engine, number: int) -> list[Epoch]:
+def _scored(engine: Engine, data: Dataset, ended: Mapping[int, Progress]) -> dict[int, Outcome]:
+    """Score the weights that the members keep. The kept epoch gets a full pass."""
+    for member, progress in ended.items():
+        if progress.best:
+            engine.restore(member, progress.best)
+    outcomes, full_passes = {}, engine.score_train()
+    for member, outputs in enumerate(engine.outputs("test")):
+        if member not in ended:
+            continue
+        epochs, weights = list(ended[member].history), engine.weights(member)
+        kept = kept_epoch(ended[member].history) - 1
+        epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_passes[member])
+        if _has_finite_losses(epochs[kept]):
+            predictions = predictions_of(outputs, data.description)
+            measures = further_measures(outputs, data.test.labels, data.description)
+            outcomes[member] = Outcome(tuple(epochs), weights, predictions, measures)
+        else:
+            outcomes[member] = Outcome(tuple(epochs[:kept]), weights)
+    return outcomes
+
+
+def _train_epoch(engine: Engine, spec: RunSpec, data: Dataset, number: int) -> list[Epoch]:
     began = time.perf_counter()
     updates = engine.train_epoch(number)
-    seconds = (time.perf_counter() - began) / len(updates)
-    full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else [None] * len(updates)
-    epochs = []
-    for own, test, full_pass in zip(updates, engine.score_test(), full_passes, strict=True):
+    seconds, nothing = (time.perf_counter() - began) / len(updates), [None] * len(updates)
+    full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else nothing
+    validated = _validate(engine, spec, data) if spec.patience else nothing
+    scores, epochs = zip(updates, engine.score_test(), full_passes, validated, strict=True), []
+    for own, test, full_pass, validation in scores:
         curve = None if test.accuracy is None else thinned_curve(own.correct, number)
-        epochs.append(Epoch(own.running, test, full_pass, seconds, curve))
+        epochs.append(Epoch(own.running, test, full_pass, seconds, curve, validation))
     return epochs
 
 
+@np.errstate(all="ignore")  # a run may overflow
+def _validate(engine: Engine, spec: RunSpec, data: Dataset) -> list[Score]:
+    """With the weights of the classes, or training for them would look like getting worse."""
+    labels, weights = data.parts["validation"].labels, class_weights(spec, data)
+    return [score_of(o, labels, data.description, weights) for o in engine.outputs("validation")]
+
+
 def _has_finite_losses(epoch: Epoch) -> bool:
-    scores = (epoch.running, epoch.test, epoch.train)
+    scores = (epoch.running, epoch.test, epoch.train, epoch.validation)
     return all(math.isfinite(score.loss) for score in scores if score)
 
 

@@ -1,7 +1,7 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
+from collections.abc import Iterator
 from itertools import count
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
 from parambudget.training.descent import Descent
 from parambudget.training.loop import Updates, mean_score
+from parambudget.training.steps import class_weights, learning_rates
 
 
 class ReferenceEngine:
@@ -35,6 +36,8 @@ class ReferenceEngine:
         self._spec, self._data, self._device = spec, data, device
         self.network = network = network_with(state.weights, spec, data.description).to(device)
         self._optimizer = Descent(spec, network.parameters(), state.optimizer)
+        weights = class_weights(spec, data)
+        self._class_weights = None if weights is None else torch.from_numpy(weights)
         self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
 
     def train_epoch(self, number: int) -> list[Updates]:
@@ -44,7 +47,10 @@ class ReferenceEngine:
         order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
         size, key = self._spec.batch_size, torch.tensor(dropout_key(self._spec, number))
         total_loss, predicted, labels = 0.0, [], labels[order]
-        for start, batch, targets in zip(count(0, size), order.split(size), labels.split(size)):
+        rates = learning_rates(self._spec, number, len(labels))
+        for start, batch, targets, rate in zip(
+            count(0, size), order.split(size), labels.split(size), rates
+        ):
             self._draw_dropout(key, start, len(batch))
             outputs = self._forward(inputs.index_select(0, batch))
             if labels.is_floating_point():
@@ -53,8 +59,14 @@ class ReferenceEngine:
                 loss = cross_entropy(outputs, targets)
                 predicted.append(outputs.argmax(1))
             self._optimizer.zero_grad()
-            loss.backward()
-            self.update()
+            if self._class_weights is None:
+                loss.backward()
+            else:
+                weighted = cross_entropy(
+                    outputs, targets, self._class_weights.to(outputs), reduction="none"
+                )
+                weighted.mean().backward()
+            self.update(rate)
             total_loss += loss.item() * len(batch)
         right = (
             (torch.cat(predicted) == labels).numpy() if predicted else np.zeros(len(order), bool)
@@ -63,9 +75,9 @@ class ReferenceEngine:
         running = mean_score(total_loss, int(correct.sum()), len(order), self._data.description)
         return [Updates(running, correct)]
 
-    def update(self) -> None:
+    def update(self, rate: float) -> None:
         """Step along the gradients. A subclass can watch the training here."""
-        self._optimizer.step()
+        self._optimizer.step(rate)
 
     def score_train(self) -> list[Score]:
         return [self._score(self._data.train)]
@@ -73,15 +85,17 @@ class ReferenceEngine:
     def score_test(self) -> list[Score]:
         return [self._score(self._data.test)]
 
-    def predict_test(self) -> list[NDArray[Any]]:
-        test = self._data.test
-        return [predictions(self._logits(test), torch.from_numpy(test.labels)).numpy()]
+    def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
+        yield self._logits(self._data.parts[part]).numpy()
 
     def weights_are_finite(self) -> list[bool]:
         return [all(tensor.isfinite().all() for tensor in self.network.parameters())]
 
     def weights(self, member: int) -> Arrays:
         return on_the_host(self.network.state_dict())
+
+    def restore(self, member: int, weights: Arrays) -> None:
+        self.network.load_state_dict({name: torch.tensor(a) for name, a in weights.items()})
 
     def optimizer_state(self, member: int) -> Arrays:
         return self._optimizer.state()
@@ -107,14 +121,9 @@ class ReferenceEngine:
             return torch.cat([self._forward(part) for part in parts])
 
 
-def predictions(outputs: Tensor, labels: Tensor) -> Tensor:
-    return outputs[..., 0] if labels.is_floating_point() else outputs.argmax(dim=-1)
-
-
 def measure(outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """Each example's loss, and whether its answer is right."""
-    predicted = predictions(outputs, labels)
     if labels.is_floating_point():
-        return (predicted - labels).square(), torch.zeros_like(labels, dtype=torch.bool)
+        return (outputs[..., 0] - labels).square(), torch.zeros_like(labels, dtype=torch.bool)
     losses = cross_entropy(outputs.flatten(0, -2), labels.flatten(), reduction="none")
-    return losses.view(labels.shape), predicted == labels
+    return losses.view(labels.shape), outputs.argmax(dim=-1) == labels

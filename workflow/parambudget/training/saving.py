@@ -9,7 +9,8 @@ from statistics import fmean
 
 from parambudget.networks.families import size_of
 from parambudget.records.datasets import Dataset
-from parambudget.records.histories import History, State
+from parambudget.records.histories import History, State, kept_epoch
+from parambudget.records.measures import quality
 from parambudget.records.specs import PlannedRun, describe
 from parambudget.store.runs import (
     CHECKPOINT,
@@ -19,12 +20,11 @@ from parambudget.store.runs import (
     FinishedRun,
     RunRecord,
     RunStore,
-    quality,
 )
 from parambudget.store.tensors import Checkpoint, checkpoint_file, predictions_file, weights_file
 from parambudget.system.errors import DISK_FULL
 from parambudget.system.files import write_together
-from parambudget.training.loop import Engine, Outcome
+from parambudget.training.loop import Engine, Outcome, Progress
 
 _MOST_WAITING = 200  # runs, each of which keeps its lock file open
 
@@ -89,19 +89,17 @@ class Recorder:
         ]
         # Those that are still to be written. A start may be another run's, which may be pruned.
         self._checkpoints = {n: start for n, start in enumerate(starts.values()) if start.history}
-        self._lines: list[str] = []
         if self._checkpoints:
             print(
                 f"{describe(self._runs)}: going on after epoch {len(self._checkpoints[0].history)}"
             )
 
-    def after_epoch(self, histories: Mapping[int, History]) -> None:
-        is_last = len(next(iter(histories.values()))) == self._runs[0].spec.epochs
-        if not (is_last or self._saver.is_due):
-            return
-        self._checkpoints |= {m: self._checkpoint(m, history) for m, history in histories.items()}
-        if is_last:
-            self._lines.append(self._progress(histories))
+    def after_epoch(self, members: Mapping[int, Progress]) -> None:
+        ended = {m: own for m, own in members.items() if own.has_ended(self._runs[m].spec)}
+        is_due = len(ended) < len(members) and self._saver.is_due
+        for member, progress in (members if is_due else ended).items():
+            self._checkpoints[member] = self._checkpoint(member, progress)
+        if not is_due:
             return
         store, checkpoints, self._checkpoints = self._saver.store, self._checkpoints, {}
         write_together(
@@ -109,12 +107,16 @@ class Recorder:
             for member, checkpoint in checkpoints.items()
         )
         self._saver.save()
-        print(self._progress(histories))
+        print(self._progress({member: own.history for member, own in members.items()}))
 
     def finish(self, outcomes: Sequence[Outcome]) -> None:
-        for run, outcome in zip(self._runs, outcomes, strict=True):
-            if outcome.predictions is None:
-                self._lines.append(f"{run.label}: diverged in epoch {len(outcome.history) + 1}")
+        lines = [
+            f"{run.label}: diverged in epoch {len(outcome.history) + 1}"
+            for run, outcome in zip(self._runs, outcomes, strict=True)
+            if outcome.predictions is None
+        ]
+        if sound := {m: o.history for m, o in enumerate(outcomes) if o.predictions is not None}:
+            lines.append(self._progress(sound))
         ends = zip(self._runs, outcomes, self._environments, strict=True)
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._saver.add(
@@ -122,26 +124,29 @@ class Recorder:
                 partial(_finished, *end, self._checkpoints.get(member), self._data, now)
                 for member, end in enumerate(ends)
             ],
-            self._lines,
+            lines,
         )
 
     def _progress(self, histories: Mapping[int, History]) -> str:
-        epochs, data = [history[-1] for history in histories.values()], self._data.description
-        number = len(next(iter(histories.values())))
+        spec, data = self._runs[0].spec, self._data.description
+        kept = list(map(kept_epoch, histories.values()))
+        epochs = [history[n - 1] for history, n in zip(histories.values(), kept, strict=True)]
         mean = fmean(quality(epoch.test, data) for epoch in epochs)
         return (
             f"{describe([self._runs[member] for member in histories])}: "
-            f"epoch {number}/{self._runs[0].spec.epochs}, {'on average ' * (len(epochs) > 1)}"
+            f"epoch {max(map(len, histories.values()))}/{spec.epochs}, "
+            f"{'on average ' * (len(epochs) > 1)}"
+            f"{f'best epoch {fmean(kept):.0f}, ' * bool(spec.patience)}"
             f"loss {fmean(epoch.running.loss for epoch in epochs):.4g}, "
             f"{'validation' if self._runs[0].is_trial else 'test'} "
             f"{f'RMSE {mean:.4g}' if data.target else f'accuracy {mean:.2%}'}, "
             f"{epochs[0].seconds * len(self._runs):.1f} s"
         )
 
-    def _checkpoint(self, member: int, history: History) -> Checkpoint:
+    def _checkpoint(self, member: int, progress: Progress) -> Checkpoint:
         state = State(self._engine.weights(member), self._engine.optimizer_state(member))
-        behaviour = self._runs[member].spec.behaviour
-        return Checkpoint(history, state, self._environments[member], behaviour)
+        environments, behaviour = self._environments[member], self._runs[member].spec.behaviour
+        return Checkpoint(progress.history, state, environments, behaviour, progress.best)
 
 
 def _finished(
@@ -154,7 +159,7 @@ def _finished(
 ) -> FinishedRun:
     data = dataset.description
     files = {CHECKPOINT: checkpoint_file(checkpoint)} if checkpoint else {}
-    # Only a trial's scores are used, and its checkpoint holds its weights.
+    # Only a trial's scores are used, and its checkpoint holds the weights.
     if not run.is_trial:
         files[WEIGHTS] = weights_file(outcome.weights)
         if outcome.predictions is not None:
@@ -168,5 +173,7 @@ def _finished(
         history=outcome.history,
         environments=environments,
         finished_at=finished_at,
+        measures=outcome.measures,
+        validation_examples=len(dataset.validation.labels) if dataset.validation else None,
     )
     return FinishedRun(run.id, record, files)

@@ -31,7 +31,9 @@ RULES = (
 
 def judge_paper(study: Study, runs: pd.DataFrame, epochs: pd.DataFrame) -> list[Claim]:
     """Judge each claim. The paper's architectures are recognised by their widths, not names."""
-    names = {widths: name for name, widths in study.architectures.items()}
+    names = {
+        widths: name for name, widths in study.architectures.items() if isinstance(widths, tuple)
+    }
     names_here = {
         name: name if study.architectures.get(name) == widths else names[widths]
         for name, widths in stated.WIDTHS.items()
@@ -87,9 +89,8 @@ def _other_networks(study: Study) -> list[str]:
 
 def _other_training(study: Study) -> list[str]:
     theirs = stated.TRAINING.in_effect().model_dump()
-    ours = study.training.in_effect().model_dump(exclude={"init", "layer_norm"})
-    if study.tuning:
-        ours["learning_rate"] = "tuned"
+    ours = study.training.in_effect().model_dump(exclude={"init", "layer_norm", "validation_share"})
+    ours |= dict.fromkeys(study.tuning.lists if study.tuning else (), "tuned")
     return [f"{key} is {value}" for key, value in ours.items() if value != theirs[key]]
 
 

@@ -1,6 +1,6 @@
 """What the paper says. Accuracies are in percent, as it prints them."""
 
-from parambudget.study.model import Training
+from parambudget.study.training import Training
 
 TITLE = "Depth vs. Width in Neural Networks under a Fixed Parameter Budget"
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
 from parambudget.data.own.cells import Column
-from parambudget.data.own.features import as_inputs, number_feature, require_inputs
+from parambudget.data.own.features import SCALINGS, as_inputs, number_feature, require_inputs
 from parambudget.data.own.screening import Screening
 from parambudget.data.own.target import Target, assemble, rows_to_test
 from parambudget.data.splitting import Mask, SplitRule
@@ -36,10 +36,15 @@ def read_arrays(
     rule, path = SplitRule(settings.split_seed), Path(settings.path)
     test = rows_to_test(target, given, rule, settings, account)
     if grid or values.ndim > 2:
+        if settings.scaling == "quantile":
+            raise InputError(
+                f"dataset.scaling applies to columns, and {path} holds images or sequences. "
+                "Remove it."
+            )
         inputs = as_images(values, test, path, account)
     else:
         screening = Screening(target, test, settings, account, _place, is_table=False)
-        inputs = _as_columns(values, test, path, account, screening)
+        inputs = _as_columns(values, test, path, account, screening, settings.scaling)
     return LoadedData(assemble(inputs, target, test, f"{path}: the target"), rule, account, grid)
 
 
@@ -59,7 +64,12 @@ def _place(row: int) -> str:
 
 
 def _as_columns(
-    values: NDArray[Any], test: Mask, path: Path, account: Account, screening: Screening
+    values: NDArray[Any],
+    test: Mask,
+    path: Path,
+    account: Account,
+    screening: Screening,
+    scaling: str,
 ) -> Inputs:
     columns = (
         column
@@ -71,14 +81,14 @@ def _as_columns(
     features = []
     for number, own in enumerate(columns, start=1):
         column = Column(f"column_{number}", own, np.isnan(own), partial(own.astype, object))
-        features.append(number_feature(column.name, own, ~test))
+        features.append(number_feature(column.name, own, ~test, scaling))
         screening.add(column, features[-1].account.kind)
     require_inputs(features, path, len(test))
     screening.finish()
     account.columns += (feature.account for feature in features)
     account.inputs = (
-        "Each column is standardised, with the median for a missing value, as fitted on the "
-        "training part."
+        f"The columns are {SCALINGS[scaling]}, with the median for a missing value, as fitted on "
+        "the training part."
     )
     return as_inputs(features, ~test), as_inputs(features, test)
 

@@ -6,6 +6,7 @@ Whatever is fitted here sees the training rows alone.
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
@@ -31,6 +32,9 @@ _DATE = re.compile(
 )
 _FEW = 20
 _MANY_UNKNOWN = 0.2  # of the test rows
+_MOST_QUANTILES = 256
+
+SCALINGS = {"standard": "standardised", "quantile": "mapped by their ranks to a standard normal"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,9 @@ def is_named_as_an_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
-def feature_of(table: SourceTable, column: Column, train: Mask, kind: Kind | None) -> Feature:
+def feature_of(
+    table: SourceTable, column: Column, train: Mask, kind: Kind | None, scaling: str
+) -> Feature:
     name = column.name
     if column.unreadable:
         return left_out(name, f"neither numbers nor text, but {column.unreadable}")
@@ -77,20 +83,47 @@ def feature_of(table: SourceTable, column: Column, train: Mask, kind: Kind | Non
             return left_out(name, "an id, in codes of digits and letters; `categorical` keeps it")
         numbers = table.numbers(column, "list the column under `categorical` or `ignore`")
         note = "declared as categories; `categorical` takes it so" if is_declared else ""
-        return number_feature(name, numbers, train, f"in {column.unit}" if column.unit else note)
+        note = f"in {column.unit}" if column.unit else note
+        return number_feature(name, numbers, train, scaling, note)
     return _category_feature(table, column, train, asked=bool(kind))
 
 
-def number_feature(name: str, numbers: Numbers, train: Mask, note: str = "") -> Feature:
+def number_feature(
+    name: str, numbers: Numbers, train: Mask, scaling: str, note: str = ""
+) -> Feature:
     missing = np.isnan(numbers)
     known = numbers[train & ~missing]
     if not len(known) or known.min() == known.max():
         return left_out(name, f"{'constant' if len(known) else 'empty'} in the training part")
     fill = float(np.median(known))
     filled = np.where(missing, fill, numbers)
+    quantiles, scores = _normal_scores(known) if scaling == "quantile" else ((), ())
+    if quantiles:
+        filled = np.interp(filled, quantiles, scores)
     mean, sd = float(filled[train].mean()), float(filled[train].std())
-    account = ColumnAccount(name, "number", note, int(missing.sum()), mean, sd, fill)
+    account = ColumnAccount(
+        name, "number", note, int(missing.sum()), mean, sd, fill, (), quantiles, scores
+    )
     return Feature(account, ((filled - mean) / sd).astype(np.float32))
+
+
+def _normal_scores(numbers: Numbers) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Some of the values in order, each with the normal quantile at its rank.
+
+    Equal values share their middle rank. At the first or last one, a column that is mostly zero
+    would get a far outlier in most of its rows.
+    """
+    values, counts = np.unique(numbers, return_counts=True)
+    ranks, normal = (counts.cumsum() - counts / 2) / len(numbers), NormalDist()
+    if len(values) > _MOST_QUANTILES:
+        # Evenly spaced in their scores, and with both ends of a jump.
+        grid = np.linspace(
+            normal.inv_cdf(ranks[0]), normal.inv_cdf(ranks[-1]), _MOST_QUANTILES // 2
+        )
+        above = ranks.searchsorted(list(map(normal.cdf, grid[1:-1])))
+        kept = np.unique([0, *(above - 1), *above, len(values) - 1])
+        values, ranks = values[kept], ranks[kept]
+    return tuple(values.tolist()), tuple(map(normal.inv_cdf, ranks.tolist()))
 
 
 def labels_of(column: Column) -> Texts:

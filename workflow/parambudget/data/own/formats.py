@@ -14,11 +14,11 @@ Format = Literal["text table", "Parquet", "NPZ", "image folder", "IDX folder"]
 _SPLIT = {"test", "test_share", "split_seed"}
 _GRID = {"shape", "axes"}
 _TABLE = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
-_CELLS = {"missing", "not_missing", "decimal"}
+_CELLS = {"missing", "not_missing", "decimal", "scaling"}
 _SETTINGS: dict[Format, set[str]] = {
     "text table": _SPLIT | _GRID | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
     "Parquet": _SPLIT | _GRID | _TABLE | _CELLS,
-    "NPZ": _SPLIT | _GRID | {"target", "task"},
+    "NPZ": _SPLIT | _GRID | {"target", "task", "scaling"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
 }

@@ -56,7 +56,9 @@ class Screening:
 
     def add(self, column: Column, read_as: str) -> None:
         """`read_as` is the kind in the column's account."""
-        if read_as == "number":
+        if read_as == "number" and self._settings.scaling == "quantile":  # no rank is wild
+            self._take_codes(column.name, column.numbers)
+        elif read_as == "number":
             self._look_for_outliers(column.name, column.numbers)
         rows = self._rows
         known = ~column.missing[rows]
@@ -122,13 +124,15 @@ class Screening:
             f"{'test' if self._test[row] else 'training'} part)"
             for distance, row, name, value in wild
         ]
+        are_inputs = any(name != self._account.target for _, _, name, _ in wild)
         self._account.caution(
             "wild_values",
             ", ".join(dict.fromkeys(name for _, _, name, _ in wild)),
             f"{'Some values lie' if len(cells) > 1 else 'A value lies'} far from the others: "
             f"{some(cells, 3)}. One such value can make most of the test error, or squeeze its "
             "column's scale in training. Check it, and mend or "
-            f"remove it{', or list it under `missing`' * self._is_table}.",
+            f"remove it{', or list it under `missing`' * self._is_table}."
+            f"{' If it is right, `scaling: quantile` tames an input.' * are_inputs}",
         )
 
     def _caution_on_leaks(self) -> None:

@@ -15,6 +15,7 @@ from parambudget.data.own.arrays import Inputs, as_images, grid_of
 from parambudget.data.own.cells import SURELY_MISSING, Column
 from parambudget.data.own.delimited import read_delimited
 from parambudget.data.own.features import (
+    SCALINGS,
     Kind,
     as_inputs,
     feature_of,
@@ -42,13 +43,13 @@ _GARBLED = re.compile(r"[^\x00-\x7f]{4,}")
 _ACCENTED = re.compile(r"\w{0,9}[^\x00-\x7f]\w*")
 _BYTES_TO_LOOK_AT = 1_000_000
 _INPUTS = (
-    "Numbers are standardised, with the median for a missing one, and categories are one-hot "
+    "Numbers are {}, with the median for a missing one, and categories are one-hot "
     "encoded, all as fitted on the training part."
 )
 
 
 def read_tabular(settings: OwnData) -> LoadedData:
-    account = Account(inputs=_INPUTS)
+    account = Account(inputs=_INPUTS.format(SCALINGS[settings.scaling]))
     inputs, target, test, rule = _encoded(settings, account)
     data = assemble(inputs(), target, test, f"{settings.path}: the target")
     grid = grid_of(settings.shape, settings) if settings.shape else None
@@ -88,7 +89,7 @@ def _encoded(
                 screening.add(table.column(each), "left out")
         else:
             cells = table.column(each)
-            features.append(feature_of(table, cells, ~test, kinds.get(each)))
+            features.append(feature_of(table, cells, ~test, kinds.get(each), settings.scaling))
             screening.add(cells, features[-1].account.kind)
     account.columns += (feature.account for feature in features)
     require_inputs(features, path, len(test))

@@ -1,12 +1,12 @@
-"""Finding the width at which a user's own model comes nearest to its budget."""
+"""Finding the widths at which a user's own model comes nearest to its budget."""
 
 import importlib
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from parambudget.networks import user_code
 from parambudget.networks.builders.examining import behaviour_of, doubts_about, registered_outputs
 from parambudget.networks.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.networks.builders.layers import layers_of, normalising
-from parambudget.networks.builders.own import build
+from parambudget.networks.builders.own import build, has_second_width
 from parambudget.networks.interface import Network
 from parambudget.networks.own import FITS, REQUESTS, Fit, Request, marks_of
 from parambudget.networks.user_code import failure_of, forget, imported_sources, importing
@@ -33,13 +33,19 @@ from parambudget.system.processes import answer, in_a_fork
 # A model may take only some widths, such as the multiples of its heads.
 _MOST_SKIPPED = 64
 _BATCH = 3
+# With a second width, other first ones are tried until a count is this near to the budget.
+_NEAR_ENOUGH = 0.005
+_MOST_OTHER_WIDTHS = 4
+
+Widths = tuple[int, ...]
+Counted = tuple[Widths, int]  # with the parameters
 
 
 def fit(request: Request) -> Fit:
     earlier, model = set(sys.modules), request.model
     with importing(model), _code_that_is_run() as (marks, checksums):
         try:
-            network = _examined(request, _nearest_width(request))
+            network = _examined(request, _nearest_widths(request))
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -82,7 +88,7 @@ def _without_chance(network: Network, request: Request) -> Network:
     modules = forget(network.model)
     try:
         importlib.import_module(request.model.family.partition(":")[0])
-        again = behaviour_of(*_spec_and_data(request, *network.widths))
+        again = behaviour_of(*_spec_and_data(request, network.widths))
     except (Exception, SystemExit):  # some modules can be imported just once
         return network
     finally:
@@ -97,15 +103,15 @@ def _without_chance(network: Network, request: Request) -> Network:
     return replace(network, behaviour=replace(network.behaviour, outputs=()), doubts=doubts)
 
 
-def _examined(request: Request, width: int) -> Network:
-    network = _working_network(request, width)
+def _examined(request: Request, widths: Widths) -> Network:
+    network = _working_network(request, widths)
     size = measured_size(network, _batch(request))
-    _require_random_start(request, width)
-    spec, data = _spec_and_data(request, width)
+    _require_random_start(request, widths)
+    spec, data = _spec_and_data(request, widths)
     with seeded_for_building(spec):
         doubts = doubts_about(build(spec, data), request.inputs, request.is_regression)
     return Network(
-        (width,),
+        widths,
         size,
         takes_one=_trains_on_one_example(request, network),
         behaviour=behaviour_of(spec, data),
@@ -113,30 +119,17 @@ def _examined(request: Request, width: int) -> Network:
     )
 
 
-def _nearest_width(request: Request) -> int:
-    """Search by bisection, so the count must not fall as the width grows."""
+def _nearest_widths(request: Request) -> Widths:
+    """Search by bisection, so the count must not fall as a width grows."""
     family, budget = request.model.family, request.budget
+    try:
+        sizes = 1 + has_second_width(request.model)
+    except (Exception, SystemExit) as error:
+        raise _not_importable(family, error) from error
 
     @cache
-    def first_from(width: int) -> tuple[int, int]:
-        """The first width that works, and its count."""
-        for tried in range(width, width + _MOST_SKIPPED):
-            try:
-                return tried, count_parameters(_working_network(request, tried))
-            except (ImportError, SyntaxError, SystemExit) as error:
-                raise InputError(
-                    f"{failure_of(family, error)}. Mend that. Modules are looked for in "
-                    f"{Path.cwd()}, on PYTHONPATH, and among the installed ones."
-                ) from error
-            except InputError:
-                raise
-            except Exception as error:
-                failure = failure_of(family, error)
-        shape = request.model.grid.shape if request.model.grid else (request.inputs,)
-        raise InputError(
-            f"{failure}. No width from {width:,} to {tried:,} works. Let its model take a batch of "
-            f"shape {(_BATCH, *shape)}."
-        )
+    def first_from(width: int) -> Counted:
+        return _first_working(request, [(w,) * sizes for w in range(width, width + _MOST_SKIPPED)])
 
     low = high = 1
     if (smallest := first_from(1)[1]) > budget:
@@ -150,20 +143,74 @@ def _nearest_width(request: Request) -> int:
                 "Let it grow with the width, or lower the budget."
             )
         low, high = high, min(2 * high, MAX_WIDTH)
+    around = _around(first_from, low, high, budget)
+    return around[0][0] if sizes == 1 else _with_second_width(request, around)
+
+
+def _with_second_width(request: Request, around: list[Counted]) -> Widths:
+    """Let the second width, from half to twice the first, make up what whole widths leave."""
+    budget, found = request.budget, list(around)
+
+    def first_from(width: int, second: int) -> Counted:
+        return _first_working(request, [(width, s) for s in range(second, second + _MOST_SKIPPED)])
+
+    nearest = around[0][0][0]
+    others = (nearest + sign * step for step in range(1, _MOST_OTHER_WIDTHS) for sign in (-1, 1))
+    for width in dict.fromkeys([*(widths[0] for widths, _ in around), *others]):
+        with suppress(InputError):  # it may take only some pairs
+            if width > 0:
+                found += _around(
+                    cache(partial(first_from, width)), -(-width // 2), 2 * width, budget
+                )
+        widths, count = min(found, key=lambda each: abs(each[1] - budget))
+        if abs(count - budget) <= _NEAR_ENOUGH * budget:
+            break
+    return widths
+
+
+def _around(
+    first_from: Callable[[int], Counted], low: int, high: int, budget: int
+) -> list[Counted]:
+    """The networks on either side of the budget, with the nearer one first."""
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if first_from(middle)[1] < budget else (low, middle)
-    return min(first_from(low), first_from(high), key=lambda found: abs(found[1] - budget))[0]
+    return sorted(map(first_from, (low, high)), key=lambda found: abs(found[1] - budget))
 
 
-def _spec_and_data(request: Request, width: int, seed: int = 0) -> tuple[RunSpec, Description]:
-    spec = RunSpec("", "", (width,), seed, 1, _BATCH, "", 0.0, "", "", model=request.model)
+def _first_working(request: Request, tried: list[Widths]) -> Counted:
+    family = request.model.family
+    for widths in tried:
+        try:
+            return widths, count_parameters(_working_network(request, widths))
+        except (ImportError, SyntaxError, SystemExit) as error:
+            raise _not_importable(family, error) from error
+        except InputError:
+            raise
+        except Exception as error:
+            failure = failure_of(family, error)
+    shape = request.model.grid.shape if request.model.grid else (request.inputs,)
+    raise InputError(
+        f"{failure}. No width from {tried[0][-1]:,} to {tried[-1][-1]:,} works. Let its model take "
+        f"a batch of shape {(_BATCH, *shape)}."
+    )
+
+
+def _not_importable(family: str, error: BaseException) -> InputError:
+    return InputError(
+        f"{failure_of(family, error)}. Mend that. Modules are looked for in {Path.cwd()}, on "
+        "PYTHONPATH, and among the installed ones."
+    )
+
+
+def _spec_and_data(request: Request, widths: Widths, seed: int = 0) -> tuple[RunSpec, Description]:
+    spec = RunSpec("", "", widths, seed, 1, _BATCH, "", 0.0, "", "", model=request.model)
     return spec, Description(_BATCH, _BATCH, request.inputs, tuple(range(request.outputs)), None)
 
 
-def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
+def _working_network(request: Request, widths: Widths, seed: int = 0) -> nn.Module:
     """Build the model and run it forward and backward, so that it fails here and not in a job."""
-    spec, data = _spec_and_data(request, width, seed)
+    spec, data = _spec_and_data(request, widths, seed)
     with seeded_for_building(spec):
         network = build(spec, data)
     outputs = registered_outputs(request.model.family, network, _batch(request))
@@ -179,8 +226,8 @@ def _working_network(request: Request, width: int, seed: int = 0) -> nn.Module:
     return network
 
 
-def _require_random_start(request: Request, width: int) -> None:
-    first, second = (_working_network(request, width, seed).parameters() for seed in (0, 1))
+def _require_random_start(request: Request, widths: Widths) -> None:
+    first, second = (_working_network(request, widths, seed).parameters() for seed in (0, 1))
     if all(map(torch.equal, first, second)):
         raise InputError(
             f"{request.model.family} gives the same weights under every seed, which would hide "

@@ -15,10 +15,8 @@ from parambudget.system.errors import InputError
 
 
 def build(spec: RunSpec, data: Description) -> nn.Module:
-    model, (width,) = spec.model, spec.widths
-    module, _, name = model.family.partition(":")
-    function: Callable[..., Any] = getattr(importlib.import_module(module), name)
-    network = function(**_arguments(function, width, model, data))
+    model, function = spec.model, _function(spec.model)
+    network = function(**_arguments(function, spec.widths, model, data))
     if not isinstance(network, nn.Module):
         raise InputError(f"{model.family} returns {type(network).__name__}. Return an nn.Module.")
     if model.grid:
@@ -28,24 +26,40 @@ def build(spec: RunSpec, data: Description) -> nn.Module:
     return network.train()
 
 
+def _function(model: Model) -> Callable[..., Any]:
+    module, _, name = model.family.partition(":")
+    function: Callable[..., Any] = getattr(importlib.import_module(module), name)
+    return function
+
+
+def has_second_width(model: Model) -> bool:
+    """Whether the function asks for `second_width` beside `width`. One with a default does not."""
+    named = inspect.signature(_function(model)).parameters
+    second = named.get("second_width")
+    return "width" in named and second is not None and second.default is second.empty
+
+
 def _arguments(
-    function: Callable[..., Any], width: int, model: Model, data: Description
+    function: Callable[..., Any], widths: tuple[int, ...], model: Model, data: Description
 ) -> dict[str, Any]:
     signature = inspect.signature(function)
-    named, options = signature.parameters, dict(model.options)
+    named = signature.parameters
+    options = {name: list(v) if isinstance(v, tuple) else v for name, v in model.options}
     offered = {
         "inputs": data.inputs,
         "shape": model.grid.shape if model.grid else (data.inputs,),
         "outputs": data.outputs,
     }
-    others = (name for name in named if name not in (*offered, "depth"))
+    others = (name for name in named if name not in (*offered, *options, "depth"))
     arguments = {key: value for key, value in offered.items() if key in named} | options
-    arguments["width" if "width" in named else next(others, "width")] = width
+    arguments["width" if "width" in named else next(others, "width")] = widths[0]
+    if widths[1:]:
+        arguments["second_width"] = widths[1]
     try:
         signature.bind(**arguments)
     except TypeError as error:
         raise InputError(
             f"{model.family} cannot be called ({error}). It gets `width`, any of `inputs`, `shape` "
-            "and `outputs` that it names, and `depth` just if the study gives one."
+            "and `outputs` that it names, and the `depth` and `arguments` that the study gives."
         ) from error
     return arguments

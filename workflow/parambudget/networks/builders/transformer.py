@@ -1,6 +1,7 @@
 """A transformer encoder over the patches of an image or a sequence."""
 
 import math
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
@@ -63,7 +64,8 @@ class MeanOfPatches(nn.Module):
 
 
 def build(spec: RunSpec, data: Description) -> nn.Module:
-    grid, options, (width, *hidden) = spec.model.grid, dict(spec.model.options), spec.widths
+    grid, (width, *hidden) = spec.model.grid, spec.widths
+    options = cast(dict[str, int], dict(spec.model.options))
     assert grid
     network = nn.Sequential(
         Patches(grid, options["patch"], width),

@@ -11,7 +11,7 @@ from parambudget.analysis.csv_files import write_table
 from parambudget.data.profile import Census
 from parambudget.planning.plan import Arm
 from parambudget.records.cautions import Caution, for_a_terminal
-from parambudget.report.cautions import design, outcome
+from parambudget.report.cautions import choices, design, outcome
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import listed
 from parambudget.study.model import Study
@@ -40,6 +40,7 @@ def all_cautions(inputs: ReportInputs) -> list[Caution]:
         *before_training(inputs.study, inputs.arms, data),
         *_merged({part.condition: outcome.on_verdicts(part) for part in inputs.by_condition()}),
         *outcome.on_runs(inputs),
+        *choices.on_choices(inputs),
     ]
 
 

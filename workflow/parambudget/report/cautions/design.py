@@ -10,13 +10,15 @@ from parambudget.records.cautions import Caution
 from parambudget.records.specs import RunSpec
 from parambudget.report.wording import counted, listed
 from parambudget.study.conditions import DATA_SETTINGS
-from parambudget.study.model import Study, Training
+from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
+from parambudget.study.training import Training
 
 _UNEQUAL_PERCENT = 1
 _UNEQUAL_COMPUTE = 1.25
 _MANY_REPEATS = 0.05  # of the test examples
 _BEYOND_CHANCE = 10
+_UNBALANCED = 0.8  # the share of the commonest class
 
 
 def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
@@ -42,6 +44,16 @@ def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
             "remove their examples, or change the split with `test_share` or `split_seed`."
         )
         cautions.append(Caution("rare_classes", census.account.target, text))
+    if census.classes and study.analysis.metric == "test_accuracy":
+        commonest = max(census.classes, key=lambda each: each.train)
+        if (share := commonest.train / sum(each.train for each in census.classes)) >= _UNBALANCED:
+            text = (
+                f"“{commonest.label}” is the class of {share:.1%} of the training examples, so "
+                "networks can be equivalent in accuracy and still find very different shares of "
+                "the rest. Set `primary` under `analysis` to `test_balanced_accuracy`, "
+                "`test_auroc` or `test_average_precision`."
+            )
+            cautions.append(Caution("unbalanced_classes", census.account.target, text))
     return cautions
 
 
@@ -50,9 +62,16 @@ def on_networks(arms: Sequence[Arm]) -> list[Caution]:
     of_models = (
         Caution(kind, arm.architecture, f"{arm.architecture} ({arm.network.model.family}) {text}")
         for arm in arms
-        for kind, text in arm.network.doubts
+        for kind, text in dict(d for each in arm.possible for d in each.network.doubts).items()
     )
-    checks = (_twins, _unequal_counts, _missed_budgets, _unequal_compute, _bottlenecks)
+    checks = (
+        _twins,
+        _unequal_counts,
+        _missed_budgets,
+        _unequal_compute,
+        _bottlenecks,
+        _unequal_tuning,
+    )
     return [*of_models, *(caution for check in checks for caution in check(arms))]
 
 
@@ -61,9 +80,9 @@ def about(kind: str, names: Sequence[str], text: str) -> Caution:
 
 
 def _twins(arms: Sequence[Arm]) -> Iterator[Caution]:
-    networks: dict[RunSpec, list[str]] = defaultdict(list)
+    networks: dict[tuple[RunSpec, ...], list[str]] = defaultdict(list)
     for arm in arms:
-        networks[arm.spec].append(arm.architecture)
+        networks[tuple(each.spec for each in arm.possible)].append(arm.architecture)
     for names in networks.values():
         if len(names) > 1:
             text = (
@@ -98,11 +117,14 @@ def _missed_budgets(arms: Sequence[Arm]) -> Iterator[Caution]:
         and 100 * abs(arm.network.size.parameters - arm.budget) > _UNEQUAL_PERCENT * arm.budget
     }
     if misses:
+        own = [a for a in arms if a.architecture in misses and a.network.model.kind == "own"]
+        second = " Your own model can come nearer if it takes a `second_width` too."
         yield about(
             "off_budget",
             list(misses),
             f"Whole widths leave {listed(misses)} more than {_UNEQUAL_PERCENT}% off budget, by up "
-            f"to {max(misses.values()):.1%}. Choose a `budget` that all can meet, or a larger one.",
+            f"to {max(misses.values()):.1%}. Choose a `budget` that all can meet, or a larger one."
+            f"{second * any(len(arm.network.widths) == 1 for arm in own)}",
         )
 
 
@@ -137,17 +159,39 @@ def _bottlenecks(arms: Sequence[Arm]) -> Iterator[Caution]:
         )
 
 
+def _unequal_tuning(arms: Sequence[Arm]) -> Iterator[Caution]:
+    efforts = defaultdict(list)
+    for arm in arms:
+        tried = counted(len(arm.candidates), "combination")
+        efforts[
+            f"{tried} × {counted(arm.trial_seeds, 'seed')}" if arm.candidates else "no tuning"
+        ].append(arm.architecture)
+    if len(efforts) > 1:
+        told = "; ".join(f"{effort} for {listed(names)}" for effort, names in efforts.items())
+        yield about(
+            "unequal_tuning",
+            [arm.architecture for arm in arms],
+            f"The architectures get unequal tuning: {told}. A winner may owe its lead to that. "
+            "Give all the same `trials` and `seeds` under `tuning`, and each a grid of its own "
+            "settings with at least that many combinations.",
+        )
+
+
 def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
     """Warn of a training setting that does nothing to some architecture."""
     for setting in (name for name in Training.model_fields if name not in DATA_SETTINGS):
         is_varied = len(getattr(study.vary, setting)) > 1
-        if not is_varied and study.values(setting) == (getattr(Training(), setting),):
-            continue
-        values, own_models = defaultdict(set), []
-        for arm in arms:
-            values[arm.architecture].add(getattr(arm.spec, setting))
-            if arm.network.model.kind == "own" and setting in arm.family.unused_settings:
-                own_models.append(arm.architecture)
+        default, own_models = (getattr(Training(), setting),), []
+        values: dict[str, set[object]] = defaultdict(set)
+        for name, arm in {arm.architecture: arm for arm in arms}.items():
+            is_own = arm.network.model.kind == "own" and setting in arm.family.unused_settings
+            if is_own and (is_varied or study.values(setting, name) != default):
+                own_models.append(name)
+        for arm in arms if is_varied else ():
+            if setting == "validation_share":
+                values[arm.architecture].add((arm.trial_data or arm.data).validation)
+            else:
+                values[arm.architecture].add(tuple(getattr(a.spec, setting) for a in arm.possible))
         names = [name for name, own in values.items() if len(own) == 1] if is_varied else own_models
         if not names:
             continue
@@ -157,7 +201,7 @@ def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
             else "It trains without what the built-in families get"
         )
         remedy = (
-            "Build it into your model, as an architecture of its own"
+            "Build it into your model, and set or tune it under its `arguments`"
             if own_models
             else "Remove it from `vary`, or compare networks that take it"
         )

@@ -1,29 +1,25 @@
 """Cautions that the trained runs call for: on verdicts that mean little, and on the runs."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 
 from parambudget.analysis.comparisons import groups_of
-from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION
+from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions.design import about
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import counted, listed, with_unit
 
-_NEAR_POINTS = 0.02  # of accuracy
+_NEAR_POINTS = 0.02  # of a score
 _NEAR_SHARE = 0.1  # of the trivial baseline's errors
-_NEAR_RMSE = 0.02  # of the trivial baseline's
+_NEAR_ERROR = 0.02  # of the trivial baseline's
 _UNEQUAL_CLASSES = 0.7  # the share of the commonest
 _OVERFIT_POINTS = 0.1
 _OVERFIT_SDS = 0.2  # of the target
 _OVERFIT_RATIO = 1.5  # of test to training error
-_FEW_EXAMPLES = 100
-
-_LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
-_NONE_SOUND = "the lowest, since a trial diverged at every rate"
 
 
 def on_verdicts(inputs: ReportInputs) -> list[Caution]:
@@ -31,63 +27,69 @@ def on_verdicts(inputs: ReportInputs) -> list[Caution]:
     finished = inputs.summary[inputs.summary["seeds"] > 0].set_index("architecture")
     if finished.empty:
         return []
+    if finished[f"{inputs.primary.name}_mean"].isna().all():
+        return list(_without_a_value(inputs))
     checks = [_near_trivial, _wide_margin]
     has_winner = inputs.pairs(inputs.primary)["verdict"].isin(["better", "worse"]).any()
     # Random labels are there to be overfitted.
-    if (
-        has_winner
-        and inputs.primary == inputs.task.test
-        and not inputs.study.training.random_labels
-    ):
+    if has_winner and inputs.primary.measure and not inputs.study.training.random_labels:
         checks += [_below_linear, _overfitted]
     return [caution for check in checks for caution in check(inputs, finished)]
 
 
+def _without_a_value(inputs: ReportInputs) -> Iterator[Caution]:
+    if inputs.primary.measure:
+        yield about(
+            "undefined_metric",
+            list(inputs.study.architectures),
+            f"The {inputs.primary.words} has no value, as when all test examples have the same "
+            "target. Change the split with `test_share` or `split_seed`, or choose another "
+            "`primary`.",
+        )
+
+
 def _best(inputs: ReportInputs, summary: pd.DataFrame) -> tuple[str, float]:
-    means = summary[f"{inputs.task.test.name}_mean"]
-    name = means.idxmax() if inputs.task.test.higher_is_better else means.idxmin()
+    means = summary[f"{inputs.primary.name}_mean"]
+    name = means.idxmax() if inputs.primary.higher_is_better else means.idxmin()
     return str(name), float(means[str(name)])
 
 
 def _near_trivial(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
-    metric, (name, best) = inputs.task.test, _best(inputs, summary)
-    trivial = inputs.profile.trivial if inputs.profile else None
-    if inputs.primary != metric or not trivial or trivial.score is None:
+    if not (inputs.profile and inputs.primary.measure):
         return
-    if inputs.task is REGRESSION:
-        is_near = best > (1 - _NEAR_RMSE) * trivial.score
+    metric, (name, best), trivial = inputs.primary, _best(inputs, summary), inputs.profile.trivial
+    score, is_accuracy = inputs.baseline_score(trivial, metric), metric == CLASSIFICATION.test
+    if metric.higher_is_better:
+        is_near = best - score < max(_NEAR_POINTS, _NEAR_SHARE * (1 - score) * is_accuracy)
     else:
-        is_near = best - trivial.score < max(_NEAR_POINTS, _NEAR_SHARE * (1 - trivial.score))
+        is_near = best > (1 - _NEAR_ERROR) * score
     if not is_near:
         return
     remedy = "Raise `epochs` or add `tuning`, and check that the inputs can tell the target."
-    if inputs.task is CLASSIFICATION and trivial.score > _UNEQUAL_CLASSES:
-        remedy = (
-            "With classes so unequal, `primary: test_accuracy` hides the rare ones. Compare their "
-            "recalls, from each run's predictions.npz, or balance the data."
-        )
+    if is_accuracy and score > _UNEQUAL_CLASSES:
+        remedy = "With classes so unequal, choose another `primary`, such as `test_auroc`."
     yield about(
         "near_trivial",
         list(summary.index),
         f"Always predicting {trivial.model} gives a {metric.words} of "
-        f"{with_unit(metric, trivial.score)}, and the best network, {name}, "
+        f"{with_unit(metric, score)}, and the best network, {name}, "
         f"{with_unit(metric, best)}. So the verdicts say little. {remedy}",
     )
 
 
 def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
-    metric, (name, best) = inputs.task.test, _best(inputs, summary)
-    linear = inputs.profile.linear if inputs.profile else None
-    if not linear or linear.score is None:
+    if not inputs.profile:
         return
-    lead = linear.score - best if metric.higher_is_better else best - linear.score
+    metric, (name, best), linear = inputs.primary, _best(inputs, summary), inputs.profile.linear
+    score = inputs.baseline_score(linear, metric)
+    lead = score - best if metric.higher_is_better else best - score
     if lead > inputs.equivalence_margin(metric):
         yield about(
             "below_linear",
             list(summary.index),
             f"Every network loses to {linear.model}, whose {metric.words} is "
-            f"{with_unit(metric, linear.score)}; the best, {name}, has {with_unit(metric, best)}. "
-            "A winner among them may only be trained less badly. Add `tuning`, or change `epochs`.",
+            f"{with_unit(metric, score)}; the best, {name}, has {with_unit(metric, best)}. "
+            "A winner among them may only be trained less badly. Add `tuning` and `patience`.",
         )
 
 
@@ -98,24 +100,25 @@ def _overfitted(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution
     least = _OVERFIT_SDS * target.sd if target else _OVERFIT_POINTS
     if ((tested - trained >= least) & (tested >= _OVERFIT_RATIO * trained)).all():
         name = str((tested - trained).idxmin())
+        remedy = f"{'`patience`, ' * (not inputs.stops_early)}`weight_decay` or `dropout`"
         yield about(
             "overfitting",
             list(summary.index),
             f"Every network overfits badly: even {name} has a training {task.words} of "
             f"{with_unit(task.test, train[name])}, against {with_unit(task.test, test[name])} on "
-            "the test. The winner may only overfit more slowly. Lower `epochs`, or add "
-            "`weight_decay` or `dropout`.",
+            f"the test. The winner may only overfit more slowly. Add {remedy}.",
         )
 
 
 def _wide_margin(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
     metric = inputs.primary
     means = summary[f"{metric.name}_mean"]
-    is_accuracy = metric == CLASSIFICATION.test
-    sizes = 1 - means if is_accuracy else means.abs()
+    is_score = metric.is_share and metric.higher_is_better
+    sizes = 1 - means if is_score else means.abs()
     inside = sizes[sizes < inputs.equivalence_margin(metric)]
     if len(inside) > 1 and inputs.pairs(metric)["p_adjusted"].notna().any():
-        words = "error rate" if is_accuracy else metric.words
+        words = f"shortfall in {metric.words}" if is_score else metric.words
+        words = "error rate" if metric == CLASSIFICATION.test else words
         yield about(
             "wide_margin",
             list(inside.index),
@@ -128,7 +131,7 @@ def _wide_margin(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cautio
 
 def on_runs(inputs: ReportInputs) -> list[Caution]:
     """The cautions on the whole study."""
-    checks = (_diverged, _unreached, _not_normal, _tuning, _mixed_environments, _inexact_replays)
+    checks = (_diverged, _unreached, _not_normal, _mixed_environments, _inexact_replays)
     return [caution for check in checks for caution in check(inputs)]
 
 
@@ -174,37 +177,6 @@ def _not_normal(inputs: ReportInputs) -> Iterator[Caution]:
 
 def _named(part: ReportInputs, architecture: str) -> str:
     return f"{architecture} ({part.condition})" if part.condition else architecture
-
-
-def doubt_about_rate(trials: pd.DataFrame) -> str:
-    """What is wrong with the rate that one arm's rows of tuning.csv choose, if anything."""
-    if (trials["status"][trials["chosen"]] != "ok").any():
-        return _NONE_SOUND
-    rates = trials["learning_rate"]
-    return {rates.min(): _LOWEST, rates.max(): _HIGHEST}.get(rates[trials["chosen"]].iloc[0], "")
-
-
-def _tuning(inputs: ReportInputs) -> Iterator[Caution]:
-    whose = defaultdict(list)
-    for part in inputs.by_condition():
-        for name, trials in part.tuning.groupby("architecture", sort=False):
-            whose[doubt_about_rate(trials)].append((part, str(name)))
-    for doubt, arms in whose.items():
-        if doubt:
-            yield about(
-                "edge_of_grid",
-                [name for _, name in arms],
-                f"The learning rate of {listed(_named(*arm) for arm in arms)} is {doubt}. A better "
-                "one may lie beyond the edge of the grid, so a wider one under `tuning` would be "
-                "fairer.",
-            )
-    if 0 < (examples := inputs.provenance.validation_examples or 0) < _FEW_EXAMPLES:
-        yield about(
-            "small_validation",
-            list(inputs.study.architectures),
-            f"The learning rates were chosen on only {counted(examples, 'validation example')}, "
-            "so the choice is partly luck. Raise `validation_share` under `tuning`.",
-        )
 
 
 def _mixed_environments(inputs: ReportInputs) -> Iterator[Caution]:

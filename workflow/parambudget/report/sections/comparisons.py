@@ -51,8 +51,8 @@ def forest_plot(inputs: ReportInputs) -> Figure:
     labels = [textwrap.fill(f"{a} − {b}", 34) for a, b in names]
     row_inches = max(0.28, 0.17 * max(len(label.splitlines()) for label in labels))
     figure = new_figure(question, inputs.condition, 2.1 + row_inches * len(labels))
-    panels = figure.subplots(1, len(inputs.metrics), sharey=True)
-    for axes, metric in zip(panels, inputs.metrics, strict=True):
+    panels = figure.subplots(1, len(inputs.main_metrics), sharey=True)
+    for axes, metric in zip(panels, inputs.main_metrics, strict=True):
         _draw_differences(
             axes, inputs.pairs(metric)[shown], metric, inputs.equivalence_margin(metric)
         )
@@ -105,7 +105,7 @@ def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
         return [
             row["a"],
             row["b"],
-            verdict_cell(row["verdict"], row["note"], advice),
+            verdict_cell(row["verdict"], "paired by seed" * row["paired"], row["note"], advice),
             amount(metric, row["difference"], "+"),
             interval_words(metric, row["low"], row["high"]),
             interval_words(metric, row["joint_low"], row["joint_high"]),
@@ -215,6 +215,8 @@ def _caveats(inputs: ReportInputs, wins: pd.DataFrame) -> list[str]:
         f"real, but inside {margin}": surely_small,
         f"estimated to lie inside {margin}": looks_small,
         "within the noise once that of the test set counts too": fragile,
+        "shown for this test set alone, whose own noise is in no interval": wins["joint_low"].isna()
+        & bool(metric.measure),
     }
     return [f"{_so_many(of)} {says}." for says, of in caveats.items() if of.any()]
 
@@ -284,7 +286,7 @@ SECTION = ReportSection(
     *inconclusive* if not. Those tests amount to a 90% interval, so the 95% one may reach a little
     past the margin. Each interval holds for its own pair, while the p-values allow for the number
     of pairs, so an interval can exclude zero without a winner. Verdicts speak of this one test set;
-    the thin intervals add the noise of drawing another.
+    the thin intervals, where a metric has them, add the noise of drawing another.
 
     Only the primary metric makes the findings. The others are exploratory: confirm what they
     suggest on fresh seeds. The seeds that "the margin needs" would find a difference of its size

@@ -1,11 +1,16 @@
 """What the report says about data that was read or generated."""
 
+import math
+
 from markupsafe import Markup
 
 from parambudget.data.account import ColumnAccount
-from parambudget.data.profile import Baseline, Profile
+from parambudget.data.baselines import Baseline
+from parambudget.data.profile import Profile
+from parambudget.records.measures import rarer_class
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
+from parambudget.report.procedure import metric_sentence
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import (
     MISSING,
@@ -41,21 +46,26 @@ def _described(inputs: ReportInputs) -> list[Markup]:
         ("Inputs", f"{data.inputs:,}. {account.inputs}"),
         ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
     ]
+    if len(profile.classes) == 2:
+        rarer = profile.classes[rarer_class([each.test for each in profile.classes])]
+        overview.append(
+            ("Rarer class", f"“{rarer.label}”. Average precision is that of finding it.")
+        )
     classes = [[c.label, f"{c.train:,}", f"{c.test:,}"] for c in profile.classes]
     columns = Table(
         ["Column", "Read as", "Details", "Missing"], [*map(_column, account.columns)], 3
     )
+    metrics = inputs.task.test_metrics
     baselines = [
-        [
-            capitalised(b.model),
-            b.note,
-            MISSING if b.score is None else amount(inputs.task.test, b.score),
-        ]
-        for b in (profile.trivial, profile.linear)
+        [capitalised(b.model), b.remark, *(amount(m, inputs.baseline_score(b, m)) for m in metrics)]
+        for b in profile.baselines.values()
     ]
     return [
         facts(overview),
-        titled("Baselines", Table(["Model", "", axis_label(inputs.task.test)], baselines, 2)),
+        titled(
+            "Baselines",
+            Table(["Model", "", *map(axis_label, metrics)], baselines, 2).without_empty_columns(),
+        ),
         titled("Classes", Table(["Class", "Training examples", "Test examples"], classes)),
         titled("Columns", columns),
     ]
@@ -66,13 +76,18 @@ def data_findings(inputs: ReportInputs) -> list[str]:
         return []
 
     def scored(baseline: Baseline) -> str:
-        if baseline.score is None:
+        if math.isnan(score := inputs.baseline_score(baseline, metric)):
             return ""
         rough = " (a rough fit)" if baseline.note else ""
-        return f"{with_unit(inputs.task.test, baseline.score)} for {baseline.model}{rough}"
+        return f"{with_unit(metric, score)} for {baseline.model}{rough}"
 
-    scores = listed(filter(None, map(scored, (profile.trivial, profile.linear))))
-    return [f"For scale, the {inputs.task.test.words} is {scores}.", profile.account.published]
+    metric = inputs.test_metric
+    scores = listed(filter(None, map(scored, profile.baselines.values())))
+    return [
+        f"For scale, the {metric.words} is {scores}." * bool(scores),
+        metric_sentence(inputs),
+        profile.account.published,
+    ]
 
 
 def _repeats(profile: Profile) -> str:
@@ -87,7 +102,10 @@ def _repeats(profile: Profile) -> str:
 def _column(column: ColumnAccount) -> list[str]:
     details: list[str] = [with_code(column.note)]
     if column.mean is not None and column.sd is not None and column.fill is not None:
-        details.append(f"mean {significant(column.mean)}, SD {significant(column.sd)}")
+        spread = f"mean {significant(column.mean)}, SD {significant(column.sd)}"
+        if ends := column.quantiles[:1] + column.quantiles[-1:]:
+            spread = f"by rank, from {' to '.join(map(significant, ends))}"
+        details.append(spread)
         details.append(f"missing as {significant(column.fill)}" if column.missing else "")
     if column.categories:
         names = ("(missing)" if name is None else name for name in column.categories)

@@ -58,7 +58,7 @@ def _means(inputs: ReportInputs) -> str:
     if not summary["seeds"].any():
         return "No run finished, so there is nothing to report."
     if means.empty:
-        return f"The runs have no record of {metric.words}."
+        return f"The runs have no {'record' if metric.is_steps else 'value'} of {metric.words}."
     threshold = as_percent(inputs.study.analysis.threshold)
     if metric.is_steps and not summary["reached_threshold"].any():
         return f"No run reached {threshold} training accuracy."
@@ -75,7 +75,11 @@ def _means(inputs: ReportInputs) -> str:
         f"{end} ({listed(shown.index[shown == end])})"
         for end in shown.iloc[[int(means.argmin()), int(means.argmax())]]
     )
-    opening = f"In {counted(inputs.study.training.epochs, 'epoch')} with {counted(seeds, 'seed')}"
+    epochs, *others = {arm.training.epochs for arm in inputs.arms}
+    limit = (
+        f"{'up to ' * bool(others or inputs.stops_early)}{counted(max([epochs, *others]), 'epoch')}"
+    )
+    opening = f"In {limit} with {counted(seeds, 'seed')}"
     if low == high:
         return f"{opening}, {measure} is {high}."
     return f"{opening}, {measure} runs from {low} to {high}."

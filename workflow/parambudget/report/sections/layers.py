@@ -60,6 +60,8 @@ def _over_training(inputs: ReportInputs, question: str, column: str, label: str)
     )
     for name, axes in panels.items():
         rows = inputs.ok_rows(inputs.inside["gradients"], name)
+        # Runs that stop early end at different epochs. Those that few of them have are left out.
+        rows = rows[2 * rows.groupby("epoch")["run"].transform("nunique") > rows["run"].nunique()]
         medians = rows.groupby(["epoch", "layer"])[column].median()
         if not (medians > 0).any():
             say_empty(axes, "Nothing above zero" if len(rows) else "No run finished")

@@ -1,5 +1,7 @@
 """Figures of the trained networks. Diverged runs appear in none."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -20,6 +22,8 @@ from parambudget.report.style import (
 )
 from parambudget.report.wording import as_percent, capitalised, level_unit, scale
 
+_KEPT: dict[str, Any] = {"marker": "*", "mec": "black", "mew": 0.5, "ms": 9}
+
 
 def learning_curves(inputs: ReportInputs) -> Figure:
     task, factor = inputs.task, scale(inputs.task.test)
@@ -27,21 +31,34 @@ def learning_curves(inputs: ReportInputs) -> Figure:
     shown = [
         (f"running_train_{task.score}", f"Running training {measure}", factor),
         (task.test.name, f"Test {measure}", factor),
-        *([] if task is REGRESSION else [("test_loss", "Test loss (nats)", 1)]),
     ]
+    unit = task.metric("test_loss").unit
+    if inputs.stops_early:
+        shown.append(("validation_loss", f"Validation loss ({unit})", 1))
+    elif task is not REGRESSION:
+        shown.append(("test_loss", f"Test loss ({unit})", 1))
     figure = new_figure("How fast does each architecture learn?", inputs.condition, 3.6)
     panels = figure.subplots(1, len(shown), sharex=True)
-    last = inputs.study.training.epochs
+    last = max(inputs.epochs["epoch"], default=1)
     histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
     for axes, (column, label, factor) in zip(panels, shown, strict=True):
-        for position, rows in enumerate(histories):
+        for position, (arm, rows) in enumerate(zip(inputs.arms, histories, strict=True)):
             if not rows.empty:
                 curves = factor * rows.pivot(index="epoch", columns="seed", values=column)
                 _draw_curves(axes, curves, position)
+                if arm.training.patience:
+                    _mark_kept_epochs(axes, curves, inputs.ok_runs(arm.architecture), position)
         axes.set(xlabel="Epoch", ylabel=label, xlim=(0.5, last + 0.5))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5], min_n_ticks=1))
-    add_architecture_legend(figure, _labels(inputs))
+    kept = {"kept epoch": Line2D([], [], ls="", mfc="white", **_KEPT)} if inputs.stops_early else {}
+    add_architecture_legend(figure, _labels(inputs), kept)
     return figure
+
+
+def _mark_kept_epochs(axes: Axes, curves: pd.DataFrame, runs: pd.DataFrame, position: int) -> None:
+    epochs = runs["best_epoch"].astype(int)
+    scores = [curves.loc[epoch, seed] for epoch, seed in zip(epochs, runs["seed"], strict=True)]
+    axes.plot(epochs, np.array(scores), ls="", mfc=look(position).colour, zorder=3, **_KEPT)
 
 
 def early_curves(inputs: ReportInputs) -> Figure:
@@ -76,10 +93,11 @@ def early_curves(inputs: ReportInputs) -> Figure:
 
 
 def accuracy_by_seed(inputs: ReportInputs) -> Figure:
-    task = inputs.task
-    panels = {task.test.name: f"Test {task.words} after the last epoch ({level_unit(task.test)})"}
+    metric = inputs.test_metric
+    label = f"{capitalised(metric.words)} after {inputs.scored_epoch} ({level_unit(metric)})"
+    panels = {metric.name: label}
     return _seeds_figure(
-        inputs, task.test, "Do the architectures differ by more than seeds do?", panels
+        inputs, metric, "Do the architectures differ by more than seeds do?", panels
     )
 
 
@@ -109,8 +127,10 @@ def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
     opacity = min(0.35, max(0.02, 2 / curves.shape[1]))
     # One epoch makes no line.
     axes.plot(curves, "." if len(curves) == 1 else "-", color=colour, lw=0.6, alpha=opacity)
-    every = max(1, len(curves) // 20)
-    axes.plot(curves.mean(axis=1), color=colour, lw=1.4, marker=marker, ms=3, markevery=every)
+    # Only as far as every seed goes, or the mean would jump whenever one stops early.
+    means = curves.mean(axis=1, skipna=False).dropna()
+    every = max(1, len(means) // 20)
+    axes.plot(means, color=colour, lw=1.4, marker=marker, ms=3, markevery=every)
 
 
 def _seeds_figure(
@@ -147,7 +167,7 @@ def _draw_seeds(axes: Axes, scores: "pd.Series[float]", metric: Metric, position
 SECTION = ReportSection(
     """### Learning curves
 
-    Thin lines are single seeds, and marked lines are their means.""",
+    Thin lines are single seeds, and marked lines are their means, as far as every seed goes.""",
     figure_piece(learning_curves),
     ReportSection(
         """### The first steps

@@ -5,6 +5,7 @@ from parambudget.analysis.metrics import REGRESSION
 from parambudget.report import set_up
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, facts, paragraphs, table
+from parambudget.report.procedure import baselines_sentence, metric_sentence
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import as_percent, counted, listed
 from parambudget.store.traces import STEPS_IN_A_PROBE
@@ -27,24 +28,25 @@ def _metrics(inputs: ReportInputs) -> str:
     kind = "full-pass" if inputs.gap_by_full_pass else "running"
     if inputs.task is REGRESSION:
         return (
-            "Root mean squared errors (RMSE) are those of the last epoch, and the test set decides "
-            f"nothing. The gap is test RMSE minus that epoch's {kind} training RMSE."
+            f"Root mean squared errors (RMSE) are those of {inputs.scored_epoch}, and the test set "
+            f"decides nothing. The gap is test RMSE minus that epoch's {kind} training RMSE."
         )
     threshold = as_percent(inputs.study.analysis.threshold)
     examples = inputs.sizes(lambda data: window(data.train_examples))
     return (
-        "Accuracies are those of the last epoch, and the test set decides nothing. The gap is that "
-        f"epoch's {kind} training accuracy minus test accuracy. Steps to threshold are the updates "
-        f"until the running accuracy first reaches {threshold}, taken "
-        f"over the latest {examples} or more examples (late "
-        "in training, over up to 3% of the steps so far). A run that never gets there counts at "
-        "the length of training."
+        f"Accuracies are those of {inputs.scored_epoch}, and the test set decides nothing. The gap "
+        f"is that epoch's {kind} training accuracy minus test accuracy. Steps to threshold are "
+        f"the updates until the running accuracy first reaches {threshold}, taken over the latest "
+        f"{examples} or more examples (late in training, over up to 3% of the steps so far). A run "
+        "that never gets there counts at the length of training."
     )
 
 
 def _statistics(inputs: ReportInputs) -> str:
     study, parts = inputs.study, inputs.by_condition()
-    sentences = [_metrics(inputs)]
+    sentences = list(
+        filter(None, [_metrics(inputs), metric_sentence(inputs), baselines_sentence(inputs)])
+    )
     if any(study.values("dropout")):
         sentences.append("Dropout is on for running training scores, and off for all others.")
     if inputs.summary["diverged"].any():
@@ -56,14 +58,20 @@ def _statistics(inputs: ReportInputs) -> str:
         return " ".join([*sentences, "With one seed, no test is made."])
     sentences.append("Standard deviations over seeds divide by n − 1.")
     if len(study.architectures) > 1:
-        margins = (f"±{inputs.equivalence_words(m)} ({m.words})" for m in inputs.metrics)
+        margins = (f"±{inputs.equivalence_words(m)} ({m.words})" for m in inputs.main_metrics)
         sentences.append(
             f"The primary metric is {inputs.primary.words}; the others are exploratory. "
             "Architectures are compared by Welch's t-test at the 5% level, with Holm's correction "
             f"over the pairs of one metric{' and condition' * (len(parts) > 1)}. A pair without "
             "such a difference is equivalent if two one-sided tests, uncorrected and at 5%, place "
             f"it within {listed(margins, last='or')}. Intervals are at 95% for each pair: over "
-            "seeds, and over seeds and test examples as crossed random effects."
+            f"seeds and, for {inputs.task.test.words} and the gap, also over seeds and test "
+            "examples as crossed random effects."
+        )
+    if inputs.comparisons["paired"].any():
+        sentences.append(
+            "Architectures that are one network with different settings share their initial "
+            "weights and batch orders, so they are compared by a paired t-test instead."
         )
     if not inputs.interactions.empty:
         sentences.append(
@@ -120,7 +128,7 @@ def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
             "Runs",
             f"{inputs.runs['run'].nunique():,}, finished from {finished.min()} to {finished.max()}",
         ),
-        *([("Trials", f"{inputs.tuning['run'].nunique():,}")] if inputs.study.tuning else []),
+        *([("Trials", f"{inputs.tuning['run'].nunique():,}")] if len(inputs.tuning) else []),
         ("Trained on", listed(origin.devices)),
         ("Engine", listed(origin.engines) or f"torch {listed(origin.torch_versions)}"),
         ("Training code", origin.training_code),

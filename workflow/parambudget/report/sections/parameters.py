@@ -67,7 +67,9 @@ def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
     _draw_means(axes, parts, "parameters", margin=1)
     budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
     ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
-    axes.set(xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(parts[0].task.test))
+    axes.set(
+        xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(parts[0].test_metric)
+    )
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     add_architecture_legend(figure, list(map(wrapped, parts[0].study.architectures)))
@@ -93,13 +95,13 @@ def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
         axes.xaxis.set_major_locator(LogLocator(subs=steps))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_locator(NullLocator())
-    panels[0].set_ylabel(axis_label(parts[0].task.test))
+    panels[0].set_ylabel(axis_label(parts[0].test_metric))
     add_architecture_legend(figure, list(map(wrapped, parts[0].study.architectures)))
     return figure
 
 
 def _draw_means(axes: Axes, parts: Sequence[ReportInputs], column: str, margin: float) -> None:
-    metric = parts[0].task.test
+    metric = parts[0].test_metric
     points = {
         (max(1, size), position): group
         for part in parts

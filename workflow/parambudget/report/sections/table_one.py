@@ -7,18 +7,34 @@ from markupsafe import Markup
 
 from parambudget.analysis.convergence import window
 from parambudget.analysis.metrics import REGRESSION, Metric
+from parambudget.planning.plan import Arm
+from parambudget.records.specs import spelled
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, element, stacked, table
+from parambudget.report.procedure import metric_sentence
 from parambudget.report.section import Piece, ReportSection
-from parambudget.report.wording import MISSING, as_percent, mean_and_sd, number, spelled_network
+from parambudget.report.wording import (
+    MISSING,
+    amount,
+    as_percent,
+    capitalised,
+    listed,
+    mean_and_sd,
+    number,
+    setting_words,
+    spelled_network,
+)
+from parambudget.study.architectures import OwnModel
 
 
 def results_table(inputs: ReportInputs) -> Table:
     """The paper's Table 1. Its cells are plain text."""
 
     def of(part: ReportInputs) -> Table:
-        rows = [_result(row, part) for row in part.summary.to_dict("records")]
-        return Table(list(rows[0]), [list(row.values()) for row in rows], text_columns=2)
+        summary = zip(part.summary.to_dict("records"), part.arms, strict=True)
+        rows = [_result(row, arm, part) for row, arm in summary] + _baselines(part)
+        cells = [[row.get(header, "") for header in rows[0]] for row in rows]
+        return Table(list(rows[0]), cells, text_columns=2 + ("Settings" in rows[0]))
 
     return stacked({part.condition: of(part) for part in inputs.by_condition()})
 
@@ -43,8 +59,8 @@ def results_caption(inputs: ReportInputs) -> str:
             "Epochs count until a whole epoch's running accuracy reaches 90%."
         )
     caption = (
-        f"{spread}, in the last epoch. {measures} The time is that of one run's updates, without "
-        "evaluation."
+        f"{spread}, in {inputs.scored_epoch}. {measures} The time is that of one run's updates, "
+        "without evaluation."
     )
     if inputs.has_other_families:
         caption += (
@@ -55,8 +71,16 @@ def results_caption(inputs: ReportInputs) -> str:
         caption += (
             " Training is scored on its own labels, random or not, and the test on true ones."
         )
-    if inputs.study.tuning:
-        caption += " Each learning rate was chosen on a validation set."
+    if inputs.stops_early:
+        caption += " With early stopping, the kept epoch is that of the lowest validation loss."
+    if tuned := dict.fromkeys(
+        setting_words(name) for arm in inputs.arms for name in arm.variant.tuned
+    ):
+        caption += f" Tuned on a validation set: {listed(tuned, most=len(tuned))}."
+    if sentence := metric_sentence(inputs):
+        caption += f" {sentence}"
+    if inputs.profile:
+        caption += " The last rows are untuned baselines, each fitted once."
     if inputs.task is not REGRESSION and (summary["reached_threshold"] < summary["seeds"]).any():
         caption += " A mean with ≥ counts runs that never got there at the length of training."
     if summary["diverged"].any():
@@ -64,28 +88,61 @@ def results_caption(inputs: ReportInputs) -> str:
     return caption
 
 
-def _result(row: dict[Any, Any], inputs: ReportInputs) -> dict[str, str]:
+def _test_metrics(inputs: ReportInputs) -> dict[str, Metric]:
+    """Each under its header, with the primary one first."""
+    return {
+        f"{capitalised(metric.words)}{' (%)' * metric.is_share}": metric
+        for metric in (inputs.test_metric, inputs.task.test)
+    }
+
+
+def _baselines(inputs: ReportInputs) -> list[dict[str, str]]:
+    return [
+        {"Architecture": capitalised(baseline.model), "Widths": "baseline"}
+        | {
+            header: amount(metric, inputs.baseline_score(baseline, metric))
+            for header, metric in _test_metrics(inputs).items()
+        }
+        for baseline in (inputs.profile.baselines.values() if inputs.profile else ())
+        if baseline.score is not None
+    ]
+
+
+def _settings(arm: Arm) -> str:
+    """What sets an arm apart. The learning rate has a column of its own."""
+    each = arm.variant.architecture
+    own = {
+        name: v for name, v in arm.settings.items() if name != "learning_rate" and "." not in name
+    }
+    return spelled(own | (each.arguments if isinstance(each, OwnModel) else {}))
+
+
+def _result(row: dict[Any, Any], arm: Arm, inputs: ReportInputs) -> dict[str, str]:
     def scored(metric: Metric, column: str) -> str:
-        like = row[f"{task.test.name}_mean"]
+        like = row[f"{metric.name if metric.measure else task.test.name}_mean"]
         return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"], like)
 
     task = inputs.task
     training = f"train_{task.score}" if inputs.gap_by_full_pass else f"running_train_{task.score}"
     level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
+    has_own_rates = any("learning_rate" in each.settings for each in inputs.arms)
     cells = {
         "Architecture": row["architecture"],
         "Widths": spelled_network(row),
+        **({"Settings": _settings(arm) or MISSING} if any(map(_settings, inputs.arms)) else {}),
         "Parameters": f"{row['parameters']:,}",
         **({"FLOPs": f"{row['flops']:,}"} if inputs.has_other_families else {}),
-        **({"Learning rate": number(row["learning_rate"])} if inputs.study.tuning else {}),
+        **({"Learning rate": number(row["learning_rate"])} if has_own_rates else {}),
         "Seeds": f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
-        f"Test {task.words}{level}": scored(task.test, task.test.name),
+        **{header: scored(metric, metric.name) for header, metric in _test_metrics(inputs).items()},
         f"Training {task.words}{level}": scored(task.test, training),
         f"Gap{difference}": scored(task.gap, task.gap.name),
     }
     if task is not REGRESSION:
         cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
         cells["Epochs to 90%"] = _epochs_to_90(row)
+    if inputs.stops_early:
+        cells["Kept epoch"] = f"{row['best_epoch_mean']:,.1f}" if row["seeds"] else MISSING
     seconds = row["train_seconds_mean"]
     time = f"{seconds:.{1 if seconds >= 1 else 2}f}" if row["seeds"] else MISSING
     return cells | {"Training time (s)": time}

@@ -1,35 +1,74 @@
-"""The choice of learning rates: its figure and its table."""
+"""What tuning tried and chose: its figures and its table."""
 
 import math
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
-from parambudget.report.cautions.outcome import doubt_about_rate
+from parambudget.planning.plan import Arm
+from parambudget.records.specs import spelled
+from parambudget.report.cautions.choices import doubts_about_choice
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, stacked, table
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.style import look, new_panels
-from parambudget.report.wording import amount, level_unit, number, scale
+from parambudget.report.style import (
+    GREY,
+    add_architecture_legend,
+    beside,
+    draw_runs,
+    look,
+    new_figure,
+    new_panels,
+    say_empty,
+    wrapped,
+)
+from parambudget.report.wording import amount, level_unit, scale, setting_words
 
 _MOST_LABELLED_RATES = 5
+_SIDE_BY_SIDE = 0.3  # of the distance between two trials
+
+
+def tuning_progress(inputs: ReportInputs) -> Figure:
+    figure = new_figure("Would more tuning change the order?", inputs.condition, 3.8)
+    axes, metric, has_scores = figure.subplots(), inputs.test_metric, False
+    for position, arm in enumerate(inputs.arms):
+        means = scale(metric) * _means(inputs, arm, "trial")
+        best = (means.cummax() if metric.higher_is_better else means.cummin()).ffill()
+        places = means.index.to_numpy() + beside(position, len(inputs.arms), _SIDE_BY_SIDE)
+        axes.plot(places, best, color=look(position).colour, drawstyle="steps-post")
+        axes.plot(places[-1:], best.iloc[-1:], look(position).marker, color=look(position).colour)
+        draw_runs(axes, places, means, position)
+        has_scores |= bool(best.count())
+    if not has_scores:
+        say_empty(axes, "No combination has a score")
+    axes.set(xlabel="Combinations tried", ylabel=_measure(inputs))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    labels = [wrapped(a.architecture + " (not tuned)" * (not a.candidates)) for a in inputs.arms]
+    single = Line2D([], [], color=GREY, marker="o", ls="", mfc="none")
+    add_architecture_legend(figure, labels, {"one combination": single})
+    return figure
 
 
 def learning_rate_sweep(inputs: ReportInputs) -> Figure:
     """A panel for each architecture, since their curves would cover each other."""
-    names, metric, column = list(inputs.study.architectures), inputs.task.test, _column(inputs)
+    names, metric = list(inputs.study.architectures), inputs.test_metric
     question = "Which learning rate suits each architecture?"
     figure, panels = new_panels(question, inputs.condition, names, shared=True)
-    for position, (name, axes) in enumerate(panels.items()):
-        trials, colour = inputs.tuning[inputs.tuning["architecture"] == name], look(position).colour
-        means, chosen = scale(metric) * _means(inputs, trials), _chosen(trials)
-        rates = means.index
-        seeds = rates.get_indexer(pd.Index(trials["learning_rate"])), scale(metric) * trials[column]
-        axes.plot(*seeds, look(position).marker, color=colour, mfc="none", ms=4)
+    for position, (arm, axes) in enumerate(zip(inputs.arms, panels.values(), strict=True)):
+        if not arm.candidates:
+            say_empty(axes, "Not tuned")
+            continue
+        trials, colour = inputs.trials_of(arm), look(position).colour
+        means = scale(metric) * _means(inputs, arm, "learning_rate")
+        rates, scores = means.index, scale(metric) * trials[_column(inputs)]
+        places = rates.get_indexer(pd.Index(trials["learning_rate"]))
+        axes.plot(places, scores, look(position).marker, color=colour, mfc="none", ms=4)
         axes.plot(means.to_numpy(), color=colour)
-        axes.axvline(rates.tolist().index(chosen), color="black", ls="--", lw=0.9)
-        failed = np.flatnonzero(means.isna())
+        axes.axvline(places[trials["chosen"]][0], color="black", ls="--", lw=0.9)
+        failed = np.unique(places[trials["status"] != "ok"])
         axes.plot(failed, [0.05] * len(failed), "kx", transform=axes.get_xaxis_transform())
         axes.set(xlim=(-0.4, len(rates) - 0.6))
         ticks = range(0, len(rates), math.ceil(len(rates) / _MOST_LABELLED_RATES))
@@ -40,48 +79,64 @@ def learning_rate_sweep(inputs: ReportInputs) -> Figure:
 
 
 def choices_table(inputs: ReportInputs) -> Table:
-    def of(part: ReportInputs) -> Table:
-        rows = [
-            [
-                name,
-                doubt_about_rate(trials),
-                number(_chosen(trials)),
-                amount(part.task.test, _means(part, trials)[_chosen(trials)]),
-                f"{(trials['status'] != 'ok').sum()} of {len(trials)}",
-            ]
-            for name, trials in part.tuning.groupby("architecture", sort=False)
+    def cells(part: ReportInputs, arm: Arm) -> list[str]:
+        trials, doubts = part.trials_of(arm), doubts_about_choice(part, arm)
+        return [
+            arm.architecture,
+            spelled(arm.variant.tuned),
+            "; ".join(f"the {setting_words(name)} is {doubt}" for name, doubt in doubts.items()),
+            amount(part.test_metric, _means(part, arm, "chosen")[True]),
+            f"{len(arm.candidates):,}",
+            f"{(trials['status'] != 'ok').sum()} of {len(trials)}",
         ]
-        headers = ["Architecture", "Caution", "Learning rate", _measure(part), "Trials diverged"]
-        return Table(headers, rows, text_columns=2)
 
-    return stacked({p.condition: of(p) for p in inputs.by_condition()}).without_empty_columns()
+    headers = [
+        "Architecture",
+        "Chosen",
+        "Caution",
+        _measure(inputs),
+        "Combinations",
+        "Trials diverged",
+    ]
+    tables = {
+        part.condition: Table(headers, [cells(part, a) for a in part.arms if a.candidates], 3)
+        for part in inputs.by_condition()
+    }
+    return stacked(tables).without_empty_columns()
 
 
 def _column(inputs: ReportInputs) -> str:
-    return f"validation_{inputs.task.score}"
+    return f"validation_{inputs.test_metric.measure}"
 
 
 def _measure(inputs: ReportInputs) -> str:
-    return f"Validation {inputs.task.words} ({level_unit(inputs.task.test)})"
+    metric = inputs.test_metric
+    return f"Validation {metric.words.removeprefix('test ')} ({level_unit(metric)})"
 
 
-def _means(inputs: ReportInputs, trials: pd.DataFrame) -> "pd.Series[float]":
-    """The mean score of each rate, or NaN where a trial diverged, which rules the rate out."""
-    return trials.groupby("learning_rate")[_column(inputs)].mean(skipna=False)
+def _means(inputs: ReportInputs, arm: Arm, by: str) -> "pd.Series[float]":
+    """The mean scores of an arm's trials, or NaN where one diverged, which rules them out."""
+    return inputs.trials_of(arm).groupby(by)[_column(inputs)].mean(skipna=False)
 
 
-def _chosen(trials: pd.DataFrame) -> float:
-    return float(trials["learning_rate"][trials["chosen"]].iloc[0])
+def _tuned_settings(inputs: ReportInputs) -> set[str]:
+    return {name for arm in inputs.arms for name in arm.variant.tuned}
 
 
 SECTION = ReportSection(
-    """### The learning rates
+    """### Tuning
 
-    Each mark is a trial, scored after its last epoch on a validation set from the training part.
-    The line joins their means, and the dashed rate was chosen; the loss settles a tie. A cross
-    rules a rate out, because a trial diverged. Trials have seeds of their own, and see nothing of
-    the test set.""",
-    figure_piece(learning_rate_sweep),
+    Each combination of settings is scored on a validation part of the training data, as the mean of
+    its trials. Those have seeds of their own, and see nothing of the test part. The lines follow
+    the best score so far. Where they still rise or cross at the right, more `trials` may change the
+    order. The best of many validation scores flatters, so only the test scores make verdicts.""",
+    figure_piece(tuning_progress),
+    ReportSection(
+        """Each mark below is one trial. The line joins their means, and the dashed rate was chosen;
+        the loss settles a tie. A cross rules a rate out, because a trial diverged.""",
+        figure_piece(learning_rate_sweep),
+        when=lambda inputs: _tuned_settings(inputs) == {"learning_rate"},
+    ),
     Piece("learning_rates", lambda inputs: table(choices_table(inputs))),
-    when=lambda inputs: inputs.study.tuning,
+    when=_tuned_settings,
 )

@@ -1,6 +1,6 @@
 """Backpropagation through an MLP, written out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from parambudget.training.fast.inputs import Inputs, as_inputs
 from parambudget.training.fast.layers import Draw, add_row, add_to, hidden_layer, stream
 from parambudget.training.fast.optimizers import OPTIMIZERS
 from parambudget.training.loop import Updates, mean_score
+from parambudget.training.steps import class_weights, learning_rates
 
 Labels = NDArray[Any]
 Examples = NDArray[np.intp]
@@ -41,9 +42,11 @@ class FastEngine:
         )
         self._optimizer = OPTIMIZERS[spec.optimizer](spec, sizes, state.optimizer)
         self._weights, self._gradients = (Buffer(sizes, spec.layer_norm) for _ in range(2))
-        self._weights.write([state.weights[name] for name in self._names])
-        self._train = as_inputs(data.train.inputs), np.asarray(data.train.labels)
-        self._test = as_inputs(data.test.inputs), np.asarray(data.test.labels)
+        self.restore(0, state.weights)
+        self._parts = {
+            n: (as_inputs(p.inputs), np.asarray(p.labels)) for n, p in data.parts.items()
+        }
+        self._class_weights = class_weights(spec, data)
 
         rows = max(EVALUATION_BATCH, min(spec.batch_size, len(data.train.labels)))
         widths = [len(layer.bias) for layer in self._weights.layers]
@@ -54,34 +57,38 @@ class FastEngine:
         self._hidden = [hidden_layer(spec, n, *own, rows) for n, own in enumerate(views)]
         self._sliced: dict[int, tuple[list[Floats], list[Floats], Floats]] = {}
         self._draw: Draw = (0, 0)
+        self._rates: Iterator[float] = iter(())
 
     @_silently
     def train_epoch(self, number: int) -> list[Updates]:
-        inputs, labels = self._train
+        inputs, labels = self._parts["train"]
+        self._rates = iter(learning_rates(self._spec, number, len(labels)))
         order = stream(order_key(self._spec, number), len(labels)).argsort()
         batches = _batches(order, self._spec.batch_size)
         self._draw = (dropout_key(self._spec, number) if self._spec.dropout else 0, 0)
         return [Updates(*self._scored(self._step, inputs, labels, batches))]
 
     def score_train(self) -> list[Score]:
-        return [self._score(*self._train)]
+        return [self._score(*self._parts["train"])]
 
     def score_test(self) -> list[Score]:
-        return [self._score(*self._test)]
+        return [self._score(*self._parts["test"])]
 
     @_silently
-    def predict_test(self) -> list[Labels]:
-        inputs, labels = self._test
-        parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
-        outputs = (self._forward(inputs.rows(part), len(part))[-1] for part in parts)
-        regression = self._description.target
-        return [np.concatenate([o[:, 0].copy() if regression else o.argmax(1) for o in outputs])]
+    def outputs(self, part: str) -> Iterator[Floats]:
+        inputs, labels = self._parts[part]
+        batches = _batches(np.arange(len(labels)), EVALUATION_BATCH)
+        outputs = [self._forward(inputs.rows(batch), len(batch))[-1].copy() for batch in batches]
+        return iter([np.concatenate(outputs)])
 
     def weights_are_finite(self) -> list[bool]:
         return [bool(np.isfinite(self._weights.flat).all())]
 
     def weights(self, member: int) -> Arrays:
         return dict(zip(self._names, self._weights.read(), strict=True))
+
+    def restore(self, member: int, weights: Arrays) -> None:
+        self._weights.write([weights[name] for name in self._names])
 
     def optimizer_state(self, member: int) -> Arrays:
         return self._optimizer.state()
@@ -111,6 +118,8 @@ class FastEngine:
         # The loss's gradient with respect to a layer's sums, from the last layer to the first.
         delta, carried = outputs[-1], None
         totals = self._loss(delta, labels)
+        if self._class_weights is not None:
+            delta *= self._class_weights.take(labels)[:, None]
         for i in range(len(layers) - 1, 0, -1):
             outputs[i - 1].T.dot(delta, gradients[i].weight)
             ones.dot(delta, gradients[i].bias)
@@ -120,7 +129,7 @@ class FastEngine:
             carried = self._hidden[i - 1].backward(delta, outputs[i - 1])
         batch.transposed().times(delta, gradients[0].weight)
         ones.dot(delta, gradients[0].bias)
-        self._optimizer.step(self._weights.flat, self._gradients.flat)
+        self._optimizer.step(self._weights.flat, self._gradients.flat, next(self._rates))
         return totals
 
     @_silently

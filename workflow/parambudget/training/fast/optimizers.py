@@ -19,7 +19,7 @@ _NEGLIGIBLE = 1e-17
 
 
 class Optimizer(Protocol):
-    def step(self, weights: Floats, gradients: Floats) -> None: ...
+    def step(self, weights: Floats, gradients: Floats, rate: float) -> None: ...
 
     def state(self) -> Arrays: ...
 
@@ -47,19 +47,19 @@ class Moments:
 
 class Adam:
     def __init__(self, spec: RunSpec, sizes: tuple[int, ...], state: Arrays) -> None:
-        self._learning_rate, decay = spec.learning_rate, spec.weight_decay
         # AdamW shrinks the weights themselves, and Adam adds a penalty's gradient.
-        decoupled = spec.optimizer == "adamw"
-        self._decay = (0.0, 1 - spec.learning_rate * decay) if decoupled else (decay, 1.0)
+        decay = spec.weight_decay
+        self._penalty, self._decay = (0.0, decay) if spec.optimizer == "adamw" else (decay, 0.0)
         self._steps = int(state["0.step"]) if state else 0
         self._moments = Moments(["exp_avg", "exp_avg_sq"], spec, sizes, state)
 
-    def step(self, weights: Floats, gradients: Floats) -> None:
+    def step(self, weights: Floats, gradients: Floats, rate: float) -> None:
         self._steps += 1
         means, squares = self._moments.flat
-        step_size = self._learning_rate / (1 - _BETA_1**self._steps)
+        step_size = rate / (1 - _BETA_1**self._steps)
         root_correction = 1 / math.sqrt(1 - _BETA_2**self._steps)
-        _adam_step(weights, gradients, means, squares, step_size, root_correction, *self._decay)
+        decay = self._penalty, 1 - rate * self._decay
+        _adam_step(weights, gradients, means, squares, step_size, root_correction, *decay)
 
     def state(self) -> Arrays:
         steps = {f"{n}.step": np.array(self._steps, np.float32) for n in self._moments.positions}
@@ -71,13 +71,13 @@ class Sgd:
         self._spec = spec
         self._moments = Moments(["momentum_buffer"] if spec.momentum else [], spec, sizes, state)
 
-    def step(self, weights: Floats, gradients: Floats) -> None:
+    def step(self, weights: Floats, gradients: Floats, rate: float) -> None:
         if self._spec.weight_decay:
             gradients += self._spec.weight_decay * weights
         for velocities in self._moments.flat:
             _gather_speed(velocities, gradients, self._spec.momentum)
             gradients = velocities
-        weights -= self._spec.learning_rate * gradients
+        weights -= rate * gradients
 
     def state(self) -> Arrays:
         return self._moments.state()

@@ -33,6 +33,8 @@ def run_bytes(spec: RunSpec, data: Description) -> int:
     evaluation = EVALUATION_BATCH * (3 * copies * max(sizes[1:]) + 6 * sizes[-1])
     # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
     floats = kept + 3 * step + evaluation
-    # Sorting an order, each step's right answers, and the predictions.
-    integers = 8 * data.train_examples + data.train_examples // batch + 2 * data.test_examples
+    # A part's outputs, in pieces and joined. The size of a validation part is not known here.
+    floats += 2 * sizes[-1] * max(data.test_examples, data.train_examples * bool(spec.patience))
+    # Sorting an order, and each step's right answers.
+    integers = 8 * data.train_examples + data.train_examples // batch
     return 4 * floats + 8 * integers

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +17,8 @@ from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key, shuffled
 from parambudget.training.loop import Updates, mean_score
-from parambudget.training.reference import measure, predictions
+from parambudget.training.reference import measure
+from parambudget.training.steps import class_weights, learning_rates
 
 _WARM_UPS = 3
 
@@ -31,7 +31,9 @@ class StackedEngine:
         torch.set_float32_matmul_precision("highest")
         spec, runs, examples = specs[0], len(specs), len(data.train.labels)
         self._specs, self._device, self._description = specs, device, data.description
-        self._train, self._test = self._on_device(data.train), self._on_device(data.test)
+        self._parts = {name: self._on_device(part) for name, part in data.parts.items()}
+        weights = class_weights(spec, data)
+        self._class_weights = None if weights is None else torch.from_numpy(weights).to(device)
         self._stack = Stack(spec, layer_sizes(spec, data.description), runs, device)
 
         size = spec.batch_size
@@ -42,6 +44,7 @@ class StackedEngine:
         self._done = torch.zeros((), dtype=torch.int64, device=device)
         self._losses = torch.zeros(runs, dtype=torch.float64, device=device)
         self._correct = torch.zeros(runs, len(self._batch_sizes), dtype=torch.int64, device=device)
+        self._rates = torch.zeros(len(self._batch_sizes), device=device)
         self._positions = torch.arange(examples, device=device)
 
         self._steps = {n: recorded(partial(self._step, n), device) for n in {*self._batch_sizes}}
@@ -51,6 +54,8 @@ class StackedEngine:
         keys = torch.tensor([[order_key(spec, number)] for spec in self._specs])
         self._orders.copy_(shuffled(keys.to(self._device), self._positions + 1))
         self._dropout_keys.copy_(torch.tensor([[[dropout_key(s, number)]] for s in self._specs]))
+        rates = learning_rates(self._specs[0], number, len(self._positions))
+        self._rates.copy_(torch.tensor(rates))
         for counter in (self._done, self._losses, self._correct):
             counter.zero_()
         for size in self._batch_sizes:
@@ -59,15 +64,13 @@ class StackedEngine:
         return list(map(Updates, running, self._correct.to("cpu", copy=True).numpy()))
 
     def score_train(self) -> list[Score]:
-        return self._score(*self._train)
+        return self._score(*self._parts["train"])
 
     def score_test(self) -> list[Score]:
-        return self._score(*self._test)
+        return self._score(*self._parts["test"])
 
-    def predict_test(self) -> list[NDArray[Any]]:
-        inputs, labels = self._test
-        parts = [predictions(logits, labels) for logits in self._logits_in_parts(inputs)]
-        return list(torch.cat(parts, dim=1).cpu().numpy())
+    def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
+        return map(_to_host, torch.cat(list(self._logits_in_parts(self._parts[part][0])), dim=1))
 
     def weights_are_finite(self) -> list[bool]:
         return self._stack.weights_are_finite()
@@ -75,11 +78,14 @@ class StackedEngine:
     def weights(self, member: int) -> Arrays:
         return self._stack.weights(member)
 
+    def restore(self, member: int, weights: Arrays) -> None:
+        self._stack.restore(member, weights)
+
     def optimizer_state(self, member: int) -> Arrays:
         return self._stack.optimizer_state(member)
 
     def _step(self, size: int) -> None:
-        inputs, labels = self._train
+        inputs, labels = self._parts["train"]
         # The remainder keeps the trial steps of `recorded` inside the orders.
         places = (self._done + self._positions[:size]) % len(self._positions)
         batches = self._orders.index_select(1, places)
@@ -88,10 +94,12 @@ class StackedEngine:
             inputs.index_select(0, batches.flatten()).unflatten(0, (-1, size)),
             dropout_factors(spec, self._dropout_keys, places) if spec.dropout else (),
         )
-        losses, correct = _measure(logits, labels[batches])
-        self._stack.descend(losses / size)
-        self._losses += losses.detach()
-        self._correct.index_copy_(1, places[:1] // self._batch_sizes[0], correct[:, None])
+        targets, batch = labels[batches], places[:1] // self._batch_sizes[0]
+        losses, right = measure(logits, targets)
+        weighted = losses if self._class_weights is None else losses * self._class_weights[targets]
+        self._stack.descend(weighted.sum(dim=1) / size, self._rates.index_select(0, batch))
+        self._losses += losses.detach().sum(dim=1)
+        self._correct.index_copy_(1, batch, right.sum(dim=1, keepdim=True))
         self._done += size
 
     def _score(self, inputs: Tensor, labels: Tensor) -> list[Score]:
@@ -154,8 +162,10 @@ class Stack:
             torch.zeros(runs, *(*shape, 1)[1::-1], device=device, requires_grad=True)
             for shape in self._shapes.values()
         ]
+        # A recorded step sees a rate change only if that is a tensor.
+        self._rate = torch.zeros((), device=device)
         # Each entry is updated from its own gradient alone, so one optimiser keeps the runs apart.
-        self._optimizer = _optimizer_for_a_graph(spec, self._tensors)
+        self._optimizer = _optimizer_for_a_graph(spec, self._tensors, self._rate)
 
     def logits(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
         """Map runs × examples × inputs to runs × examples × outputs."""
@@ -173,9 +183,11 @@ class Stack:
         weight, bias = next(pairs)
         return torch.baddbmm(bias, values, weight)
 
-    def descend(self, losses: Tensor) -> None:
+    def descend(self, losses: Tensor, rate: Tensor) -> None:
         """One step on each run's own loss: no other term of the sum depends on its weights."""
         losses.sum().backward()
+        if self._spec.is_scheduled:
+            self._rate.copy_(rate[0])
         self._optimizer.step()
         self._optimizer.zero_grad()
 
@@ -192,6 +204,11 @@ class Stack:
                     kept.fill_(float(states[0].optimizer[key]))
                 else:
                     _fill(kept, [state.optimizer[key] for state in states])
+
+    @torch.no_grad()
+    def restore(self, run: int, weights: Arrays) -> None:
+        for name, tensor in zip(self._shapes, self._tensors, strict=True):
+            _fill(tensor[run : run + 1], [weights[name]])
 
     def weights(self, run: int) -> Arrays:
         named = zip(self._shapes.items(), self._tensors, strict=True)
@@ -210,10 +227,13 @@ class Stack:
         return finite.all(dim=0).tolist()
 
 
-def _optimizer_for_a_graph(spec: RunSpec, tensors: list[Tensor]) -> torch.optim.Optimizer:
-    rate, decay = spec.learning_rate, spec.weight_decay
+def _optimizer_for_a_graph(
+    spec: RunSpec, tensors: list[Tensor], changing: Tensor
+) -> torch.optim.Optimizer:
+    rate, decay = changing if spec.is_scheduled else spec.learning_rate, spec.weight_decay
     if spec.optimizer == "sgd":
-        return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay)
+        fused = spec.is_scheduled or None  # any other form reads a tensor's rate back to the host
+        return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay, fused=fused)
     adam = torch.optim.AdamW if spec.optimizer == "adamw" else torch.optim.Adam
     return adam(tensors, rate, weight_decay=decay, fused=True, capturable=True)
 

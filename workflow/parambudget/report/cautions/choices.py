@@ -1,0 +1,98 @@
+"""Cautions on what was chosen on the validation part: the tuned settings, and the kept epoch."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from parambudget.planning.plan import Arm
+from parambudget.records.cautions import Caution
+from parambudget.records.measures import OF_CLASSES
+from parambudget.report.cautions.design import about
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.wording import counted, listed, setting_words
+
+_FEW_EXAMPLES = 100
+_FEW_OF_A_CLASS = 10
+
+_LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
+_NONE_SOUND = "the lowest, since a trial diverged in every combination"
+
+
+def on_choices(inputs: ReportInputs) -> list[Caution]:
+    checks = (_edges, _small_validation, _still_improving)
+    return [caution for check in checks for caution in check(inputs)]
+
+
+def doubts_about_choice(inputs: ReportInputs, arm: Arm) -> dict[str, str]:
+    """What is wrong with the chosen value of each setting, if anything. Nothing lies below 0."""
+    trials, doubts = inputs.trials_of(arm), {}
+    if (trials["status"][trials["chosen"].astype(bool)] != "ok").any():
+        return {"learning_rate": _NONE_SOUND}
+    for name, chosen in arm.variant.tuned.items():
+        values = {each.variant.tuned[name] for each in arm.candidates}
+        numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
+        if len(numbers) > 1 and chosen and chosen in (min(numbers), max(numbers)):
+            doubts[name] = _LOWEST if chosen == min(numbers) else _HIGHEST
+    return doubts
+
+
+def _edges(inputs: ReportInputs) -> Iterator[Caution]:
+    whose: dict[tuple[str, str], list[Arm]] = defaultdict(list)
+    for part in inputs.by_condition():
+        for arm in part.arms:
+            for doubt in doubts_about_choice(part, arm).items():
+                whose[doubt].append(arm)
+    if whose:
+        found = (
+            f"The {setting_words(n)} of {_named(arms)} is {d}." for (n, d), arms in whose.items()
+        )
+        yield about(
+            "edge_of_grid",
+            [arm.architecture for arms in whose.values() for arm in arms],
+            f"{' '.join(found)} A better value may lie beyond the edge of the grid, so a wider one "
+            "under `tuning` would be fairer.",
+        )
+
+
+def _small_validation(inputs: ReportInputs) -> Iterator[Caution]:
+    if not (examples := inputs.provenance.validation_examples):
+        return
+    few = f"only {counted(examples, 'validation example')}" if examples < _FEW_EXAMPLES else ""
+    if inputs.profile and inputs.study.is_tuned and inputs.test_metric.measure in OF_CLASSES:
+        rarest = min(inputs.profile.classes, key=lambda each: each.train)
+        expected = round(rarest.train * examples / inputs.provenance.data.train_examples)
+        if expected < _FEW_OF_A_CLASS:
+            few = few or f"only about {counted(expected, 'validation example')} of “{rarest.label}”"
+    if few:
+        arms = [arm for arm in inputs.arms if arm.candidates or arm.training.patience]
+        chosen = ["settings"] * inputs.study.is_tuned + ["epochs"] * inputs.stops_early
+        yield about(
+            "small_validation",
+            [arm.architecture for arm in arms],
+            f"The {listed(chosen)} were chosen on {few}, so the choice is "
+            "partly luck. Raise `validation_share`.",
+        )
+
+
+def _still_improving(inputs: ReportInputs) -> Iterator[Caution]:
+    """Under a falling rate, training is meant to go on to its last epoch."""
+    arms = []
+    for part in inputs.by_condition():
+        for arm in part.arms:
+            training, best = arm.training, part.ok_runs(arm.architecture)["best_epoch"]
+            if training.patience and training.schedule == "constant":
+                were_cut_off = (best + training.patience > training.epochs).sum()
+                arms += [arm] if 2 * were_cut_off > len(best) else []
+    if arms:
+        yield about(
+            "still_improving",
+            [arm.architecture for arm in arms],
+            f"Most runs of {_named(arms)} came to the last epoch before their `patience` ran out. "
+            "They may still have been improving, so a winner may only learn faster. Raise "
+            "`epochs`.",
+        )
+
+
+def _named(arms: Sequence[Arm]) -> str:
+    return listed(
+        f"{a.architecture} ({a.condition})" if a.condition else a.architecture for a in arms
+    )

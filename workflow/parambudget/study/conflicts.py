@@ -1,0 +1,162 @@
+"""Settings that are each valid, but do not go together."""
+
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from parambudget.study.architectures import (
+    Budgeted,
+    OwnModel,
+    Shape,
+    TentNetwork,
+    own_training,
+    own_tuning,
+)
+from parambudget.study.datasets import ReasoningTask, Tent
+from parambudget.study.mistakes import Key, describe
+from parambudget.study.model import Study
+from parambudget.study.own_data import OwnData
+from parambudget.study.training import MAX_TRIALS, SETTINGS_OF_THE_DATA, Tuning
+
+Mistakes = Iterator[tuple[Key, str]]
+
+_SAME_DATA = (
+    "changes the data, which must be the same for all architectures and trials; set it under the "
+    "study's `training` or `vary`"
+)
+
+
+def conflicts(study: Study) -> Mistakes:
+    yield from _of_budgets(study)
+    yield from _of_difficulties(study)
+    yield from _of_the_tent(study)
+    yield from _of_momentum(study)
+    yield from _of_own_settings(study)
+    yield from _of_tuning(study)
+    if isinstance(study.dataset, OwnData):
+        yield from _of_data(study.dataset)
+
+
+def _of_momentum(study: Study) -> Mistakes:
+    text = "applies to SGD only; remove it, or set `optimizer: sgd`"
+    sharing = []
+    for name, each in study.architectures.items():
+        own = {"training": own_training(each), "tuning": own_tuning(each).lists}
+        if not (sections := [section for section in own if "momentum" in own[section]]):
+            sharing.append(name)
+        elif any(study.values("momentum", name)) and "sgd" not in study.values("optimizer", name):
+            yield ("architectures", name, sections[-1], "momentum"), text
+    has_momentum = sharing and any(study.values("momentum", *sharing))
+    if has_momentum and "sgd" not in study.values("optimizer", *sharing):
+        is_tuned = study.tuning and study.tuning.momentum
+        yield (
+            ("vary" if study.vary.momentum else "tuning" if is_tuned else "training", "momentum"),
+            text,
+        )
+
+
+def _of_own_settings(study: Study) -> Mistakes:
+    for name, each in study.architectures.items():
+        tuning = own_tuning(each)
+        tuned = [key for key, value in tuning if key in tuning.model_fields_set and value]
+        for section, settings in (("training", own_training(each)), ("tuning", tuned)):
+            for setting in settings:
+                key = ("architectures", name, section, setting)
+                if setting in SETTINGS_OF_THE_DATA:
+                    yield key, _SAME_DATA
+                elif setting in study.vary.varied():
+                    yield key, "is also under `vary`; keep one of them"
+        if tuning.arguments and not isinstance(each, OwnModel):
+            key = ("architectures", name, "tuning", "arguments")
+            yield key, "applies to your own model only; remove it"
+
+
+def _of_tuning(study: Study) -> Mistakes:
+    shared = study.tuning or Tuning()
+    for setting in shared.lists:
+        if setting in SETTINGS_OF_THE_DATA:
+            yield ("tuning", setting), _SAME_DATA
+        elif setting in study.vary.varied():
+            yield ("vary", setting), "is also under `tuning`; keep one of them"
+    if shared.validation_share and {*study.values("validation_share")} - {
+        None,
+        shared.validation_share,
+    }:
+        section = "vary" if study.vary.validation_share else "training"
+        yield ("tuning", "validation_share"), f"is also under `{section}`; keep that one"
+
+    sizes, too_large = {}, {}
+    for name, each in study.architectures.items():
+        tuning, is_own = study.tuning_of(name), bool(own_tuning(each).model_fields_set)
+        key: Key = ("architectures", name, "tuning") if is_own else ("tuning",)
+        sizes[name] = tuning.size
+        if is_own and not tuning.lists:
+            yield (
+                key,
+                "has nothing to choose from; add a list, such as `learning_rate: [1e-3, 1e-2]`",
+            )
+        if sizes[name] > MAX_TRIALS and not tuning.trials:
+            too_large[key] = sizes[name]
+    for key, size in too_large.items():
+        yield key, f"makes {size:,} combinations; set `trials` to at most {MAX_TRIALS:,} of them"
+    if study.tuning and max(shared.size, *sizes.values()) == 1:
+        key = ("tuning", *list(shared.lists)[:1])
+        yield key, "leaves no choice; list at least two values of a training setting"
+
+
+def _of_budgets(study: Study) -> Mistakes:
+    shapes = {name: a for name, a in study.architectures.items() if isinstance(a, Budgeted)}
+    if study.vary.budget and not shapes:
+        yield ("vary", "budget"), "changes no architecture; write them as {depth: 3}"
+    for name, shape in shapes.items():
+        if not (shape.budget or study.vary.budget):
+            yield ("architectures", name, "budget"), "is missing; add it here, or under `vary:`"
+        if isinstance(shape, Shape) and shape.first_width and shape.depth == 1:
+            text = "leaves no layer to fit to the budget; remove it, or raise the depth"
+            yield ("architectures", name, "first_width"), text
+
+
+def _of_difficulties(study: Study) -> Mistakes:
+    task, varied = study.dataset, study.vary.difficulty
+    if not isinstance(task, ReasoningTask):
+        if varied:
+            yield ("vary", "difficulty"), "needs the dataset sparse_parity, hierarchy or tent"
+        return
+    for position, difficulty in enumerate(varied or [task.difficulty]):
+        try:
+            problem = task.model_validate(task.model_dump() | {"difficulty": difficulty}).problem
+        except ValidationError as error:
+            problem = describe(error.errors()[0])[1]
+        if problem:
+            yield ("vary", "difficulty", position) if varied else ("dataset",), problem
+
+
+def _of_the_tent(study: Study) -> Mistakes:
+    is_tent = isinstance(study.dataset, Tent)
+    if "fits" in study.inside and not is_tent:
+        yield ("inside",), "has `fits`, which needs `dataset: tent`; remove it"
+    for name, network in study.architectures.items():
+        if not isinstance(network, TentNetwork):
+            continue
+        switches = study.values("residual", name) + study.values("layer_norm", name)
+        is_plain_relu = study.values("activation", name) == ("relu",) and not any(switches)
+        if not is_tent:
+            yield ("architectures", name, "tent"), "needs `dataset: tent`; list widths otherwise"
+        elif network.tent == "constructed" and not is_plain_relu:
+            text = "is a plain ReLU network; remove it, or `activation`, `residual`, `layer_norm`"
+            yield ("architectures", name), text
+
+
+def _of_data(data: OwnData) -> Mistakes:
+    if data.group and data.time:
+        yield ("dataset", "time"), "cannot go with `group`; keep one, or give a `test` file"
+    if data.time_format and not data.time:
+        yield ("dataset", "time_format"), "needs `time`; name that column, or remove this"
+    if data.shape and data.axes and len(data.shape) != len(data.axes):
+        yield ("dataset", "axes"), "does not go with `shape`; name each of its axes, and no other"
+    if data.shape and data.categorical:
+        yield ("dataset", "categorical"), "cannot go with `shape`, whose columns are all numbers"
+    if data.shape and data.scaling == "quantile":
+        yield ("dataset", "scaling"), "cannot go with `shape`, whose columns share one scale"
+    if data.test and "test_share" in data.changed():
+        yield ("dataset", "test_share"), "cannot go with `test`; keep one of them"
