@@ -13,7 +13,7 @@ from parambudget.study.architectures import Budgeted
 from parambudget.study.datasets import Mnist1d, ReasoningTask
 from parambudget.study.measures import tables_of
 from parambudget.study.model import Measure, Vary
-from parambudget.study.training import OwnTraining, OwnTuning, Training, TrainingLists
+from parambudget.study.training import OwnTraining, OwnTuning, TrainingLists
 from parambudget.study.values import Section
 from tests.samples import CHECKOUT
 from tools.config_reference import SECTIONS, config_reference
@@ -50,7 +50,6 @@ def test_the_config_reference_leaves_no_section_out():
         OwnTraining,
         OwnTuning,
     }
-    assert set(Vary.model_fields) == {*Training.model_fields, "budget", "difficulty"}
 
 
 def test_the_picture_has_the_workflows_rules_and_only_its_arrows():

@@ -83,7 +83,8 @@ def test_varied_epochs_take_the_column_of_that_name(tables):
     values[1, 0, 0] = math.nan
     found = tables(values, {"epochs": [1, 3]}, analysis={"threshold": 0.99})
     assert found["runs"]["epochs"].tolist() == [1] * 18 + [3] * 18
-    assert found["interactions"]["note"].iloc[-1] == "a run never reached the threshold"
+    notes = found["interactions"].set_index("metric")["note"]
+    assert notes["steps_to_threshold"].iloc[-1] == "a run never reached the threshold"
 
 
 def test_steps_of_different_batch_sizes_are_not_tested_for_an_interaction(tables):
@@ -96,7 +97,10 @@ def test_the_joint_interval_adds_the_examples_on_which_two_networks_disagree(tab
     # Every run of b gets about 1,000 of 10,000 examples right that every run of a gets wrong.
     found = tables(NOISE / 10 + np.array([0.8, 0.9, 0.9])[:, None])["comparisons"]
     over_examples = 1.96 * math.sqrt(0.1 * 0.9 / 10_000)
-    for _, row in found[(found["a"] == "a") & (found["metric"] != "steps_to_threshold")].iterrows():
+    assert found["joint_low"][found["metric"] == "test_auroc"].isna().all()  # which is no mean
+    for _, row in found[
+        (found["a"] == "a") & found["metric"].isin(["test_accuracy", "gap"])
+    ].iterrows():
         assert row["joint_high"] - row["difference"] == pytest.approx(over_examples, rel=0.01)
         assert row["difference"] - row["joint_low"] == pytest.approx(over_examples, rel=0.01)
 

@@ -152,7 +152,7 @@ def test_the_width_may_have_another_name(run_of):
         (PLAIN, {"family": "nowhere:build"}, "No module named 'nowhere'. Mend that"),
         (PLAIN, {"family": "mine:make"}, "has no attribute 'make'"),
         (PLAIN, {"depth": 2}, "unexpected keyword argument 'depth'"),
-        ("def build(width, depth): pass", {}, "`depth` just if the study gives one"),
+        ("def build(width, depth): pass", {}, "the `depth` and `arguments` that the study gives"),
         (PLAIN, {"budget": 51}, "The smallest that works is 52."),
         ("def build(:", {}, "SyntaxError"),
         ("raise SystemExit(2)", {}, "line 3 with SystemExit"),

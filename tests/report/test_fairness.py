@@ -10,7 +10,7 @@ from parambudget.report.sections.interactions import across_conditions
 from parambudget.report.sections.learning import accuracy_by_seed
 from parambudget.report.sections.parameters import accuracy_against_budget, parameters_overview
 from parambudget.report.sections.table_one import results_caption, results_table
-from parambudget.report.sections.tuning import choices_table, learning_rate_sweep
+from parambudget.report.sections.tuning import choices_table, learning_rate_sweep, tuning_progress
 from tests.samples import opening
 
 
@@ -102,13 +102,21 @@ def test_the_sweep_shows_each_choice_and_warns_of_an_edge(study):
     folder = study(accuracies, seeds=2, tuning={"learning_rate": [0.1, 0.001, 0.01]})
     inputs = ReportInputs.read(folder)
     assert inputs.summary["learning_rate"].tolist() == [0.01, 0.001, 0.1]
+    edge = "the learning rate is the {} that was tried"
     assert choices_table(inputs).rows == [
-        ["inside", "", "0.01", "90.00", "2 of 6"],
-        ["low", "the lowest that was tried", "0.001", "90.00", "0 of 6"],
-        ["high", "the highest that was tried", "0.1", "95.00", "0 of 6"],
+        ["inside", "learning_rate=0.01", "", "90.00", "3", "2 of 6"],
+        ["low", "learning_rate=0.001", edge.format("lowest"), "90.00", "3", "0 of 6"],
+        ["high", "learning_rate=0.1", edge.format("highest"), "95.00", "3", "0 of 6"],
     ]
-    cautions = [text.split()[4] for text in opening(inputs) if "edge of the grid" in text]
-    assert cautions == ["low", "high"]
+    (caution,) = (text for text in opening(inputs) if "edge of the grid" in text)
+    assert (
+        "of low is the lowest that was tried. The learning rate of high is the highest" in caution
+    )
+    # The rates are drawn in one order for all, and a line follows the best so far.
+    order = inputs.tuning.sort_values("trial")["learning_rate"].unique().tolist()
+    scores = [{0.001: 70, 0.01: 80, 0.1: 95}[rate] for rate in order]
+    best = tuning_progress(inputs).axes[0].lines[-3].get_ydata()
+    assert best.tolist() == [max(scores[:n]) for n in (1, 2, 3)]
     _, means, chosen, _ = learning_rate_sweep(inputs).axes[2].lines
     assert (means.get_ydata().tolist(), chosen.get_xdata()[0]) == ([70, 80, 95], 2)
 

@@ -26,7 +26,7 @@ def store(tmp_path, small_data):
 @pytest.mark.parametrize("field", [field.name for field in fields(RunSpec) if field.compare])
 def test_every_setting_is_part_of_the_id(field):
     value = getattr(make_spec(), field)
-    other = Model("cnn") if field == "model" else value + value or 1
+    other = Model("cnn") if field == "model" else value + value if value else 1
     assert run_id(make_spec(**{field: other})) != run_id(make_spec())
 
 

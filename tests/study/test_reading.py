@@ -100,7 +100,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("analysis: {margins: {gap: 0.2}}", "such as 0.002, or a percentage"),
         ("analysis: {margins: {gap: 0}}", "write a fraction from 0.000001"),
         ("analysis: {gap: 0.002}", "it belongs under `analysis.margins:`"),
-        ("analysis: {primary: loss}", "write 'test_accuracy', 'gap', "),
+        ("analysis: {primary: loss}", "primary: is 'loss'; write 'test_accuracy', "),
         ("tutorial: {depths: [40]}", "write at most 16"),
         ("tutorial: {probability: 1}", "write a number below 1"),
         ("  b: {depth: 2}", "architectures.b.budget: is missing; add it here, or under `vary:`"),
@@ -110,7 +110,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("vary: {budget: [1k, 2k]}", "changes no architecture"),
         ("training: {momentum: 0.9}", "applies to SGD only"),
         ("training: {dropout: 1}", "write a number below 1"),
-        ("tuning: {learning_rate: 0.1}", "list at least two rates"),
+        ("tuning: {learning_rate: 0.1}", "list at least two values"),
         ("tuning: {learning_rate: [1, 2]}\nvary: {learning_rate: [1, 2]}", "keep one of them"),
         ("dataset: {path: a.csv, group: g, time: t}", "dataset.time: cannot go with `group`"),
         ("dataset: {path: a.csv, encoding: klingon}", "such as utf-8 or cp1252"),
@@ -206,7 +206,7 @@ def test_conditions_are_every_combination_whatever_the_order_of_keys(read, tmp_p
 
 
 def test_every_training_setting_can_be_varied():
-    assert list(Vary.model_fields) == [*Training.model_fields, "budget", "difficulty"]
+    assert set(Vary.model_fields) == {*Training.model_fields, "budget", "difficulty"}
 
 
 def test_the_replication_is_the_paper_with_thirty_seeds_and_both_initialisations():
@@ -254,7 +254,7 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
     "text",
     [
         "splits: 3",
-        "training: {patience: 5}",
+        "training: {clipping: 5}",
         "dataset: {path: a, share: 1}",
         "training: {labels: 2}",
     ],

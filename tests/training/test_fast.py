@@ -52,7 +52,7 @@ def test_adam_steps_like_torchs_from_the_start_for_gradients_of_every_size():
         gradients = np.logspace(-25, 10, len(weights)) * random.uniform(0.5, 2, len(weights))
         expected.grad = torch.from_numpy(gradients)
         theirs.step()
-        ours.step(weights, gradients.astype(np.float32))
+        ours.step(weights, gradients.astype(np.float32), 1.0)
     np.testing.assert_allclose(weights, expected, rtol=1e-5, atol=1e-7)
 
 

@@ -20,8 +20,8 @@ def steps(monkeypatch):
     def record(optimizer, *_):
         seen.append(nn.utils.parameters_to_vector(optimizer.param_groups[0]["params"]).detach())
 
-    def update(engine, plain=ReferenceEngine.update):
-        plain(engine)
+    def update(engine, rate, plain=ReferenceEngine.update):
+        plain(engine, rate)
         seen.append(nn.utils.parameters_to_vector(engine.network.parameters()).detach())
 
     monkeypatch.setattr(ReferenceEngine, "update", update)
@@ -105,7 +105,7 @@ def test_descent_gives_the_bits_of_torchs_classes_also_when_resumed(name, theirs
         for a, b in list(zip(ours, expected, strict=True))[: step % 4]:
             a.grad = torch.randn_like(a)
             b.grad = a.grad.clone()
-        descent.step()
+        descent.step(0.01)
         optimizer.step()
         assert all(map(torch.equal, ours, expected))
     stored = optimizer.state_dict()["state"]

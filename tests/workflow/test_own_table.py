@@ -78,7 +78,13 @@ def test_a_network_fed_as_the_manual_says_gives_its_error_in_the_targets_units(t
         assert row.rmse_gap == pytest.approx(row.test_rmse - row.running_train_rmse)
         assert row.parameters == sum(tensor.numel() for tensor in network.parameters())
         assert row.learning_rate == 0.01
-    assert set(results.tables["comparisons"]["metric"]) == {"test_rmse", "rmse_gap"}
+    assert set(results.tables["comparisons"]["metric"]) == {
+        "test_rmse",
+        "rmse_gap",
+        "test_mae",
+        "test_r2",
+        "test_loss",
+    }
 
 
 def test_the_report_describes_the_data_and_keeps_its_text_as_text(copy):

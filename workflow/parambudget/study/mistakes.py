@@ -63,6 +63,7 @@ _EXPECTED = {
 def describe(error: ErrorDetails) -> tuple[Key, str]:
     """The key that is wrong, and what to do about it."""
     key, section = _key_and_section(error["loc"])
+    key = key[:2] if key[:2] == ("analysis", "primary") else key  # which is rarely a list
     kind, context = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
         return key, _unknown_key(key, section)

@@ -89,12 +89,14 @@ class Recorder:
         ]
         # Those that are still to be written. A start may be another run's, which may be pruned.
         self._checkpoints = {n: start for n, start in enumerate(starts.values()) if start.history}
+        self._has_trained = False
         if self._checkpoints:
             print(
                 f"{describe(self._runs)}: going on after epoch {len(self._checkpoints[0].history)}"
             )
 
     def after_epoch(self, members: Mapping[int, Progress]) -> None:
+        self._has_trained = True
         ended = {m: own for m, own in members.items() if own.has_ended(self._runs[m].spec)}
         is_due = len(ended) < len(members) and self._saver.is_due
         for member, progress in (members if is_due else ended).items():
@@ -115,7 +117,8 @@ class Recorder:
             for run, outcome in zip(self._runs, outcomes, strict=True)
             if outcome.predictions is None
         ]
-        if sound := {m: o.history for m, o in enumerate(outcomes) if o.predictions is not None}:
+        sound = {m: o.history for m, o in enumerate(outcomes) if o.predictions is not None}
+        if sound and self._has_trained:
             lines.append(self._progress(sound))
         ends = zip(self._runs, outcomes, self._environments, strict=True)
         now = datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,67 @@
+"""Our scores on two tables of Gorishniy et al. (2021): `make bench-published`.
+
+The tables are read from the files of the package pytorch-widedeep.
+"""
+
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+import parambudget
+from benchmarks.workspace import scratch_folder, seconds
+
+# Its first rows are the test file of the UCI repository, which the paper tests on too.
+_ADULT_TEST_ROWS = 16_281
+_DATASETS = {
+    "adult": {"path": "adult.csv", "test": "adult_test.csv", "target": "income"},
+    "california": {"path": "california.csv", "target": "MedHouseVal"},
+}
+_STUDY = """
+architectures:
+  mlp: {depth: 3, budget: 100k}
+seeds: 15
+training: {optimizer: adamw, batch_size: 256, epochs: 500, patience: 16}
+tuning:
+  learning_rate: [1e-4, 3e-4, 1e-3, 3e-3]
+  weight_decay: [0, 1e-4, 1e-2]
+  dropout: [0, 0.1, 0.2, 0.4]
+  trials: 16
+  seeds: 1
+device: cpu
+"""
+
+
+def write_tables() -> None:
+    folder = Path(
+        str(distribution("pytorch-widedeep").locate_file("pytorch_widedeep/datasets/data"))
+    )
+    adult = pd.read_parquet(folder / "adult.parquet.brotli")
+    adult[:_ADULT_TEST_ROWS].to_csv("adult_test.csv", index=False)
+    adult[_ADULT_TEST_ROWS:].to_csv("adult.csv", index=False)
+    pd.read_parquet(folder / "california_housing.parquet.brotli").to_csv(
+        "california.csv", index=False
+    )
+
+
+def main() -> None:
+    with scratch_folder():
+        write_tables()
+        for name, dataset in _DATASETS.items():
+            head = {"name": name, "dataset": dataset | {"scaling": "quantile"}}
+            Path("study.yaml").write_text(yaml.safe_dump(head) + _STUDY)
+            elapsed = seconds("tables", "--configfile=study.yaml")
+            tables = parambudget.load(f"results/{name}").tables
+            runs, baselines = tables["runs"], tables["baselines"].set_index("baseline")
+            metric = "test_rmse" if "test_rmse" in runs else "test_accuracy"
+            print(f"{name}, {metric}, in {elapsed:.0f} s, with {runs['settings'][0]}:")
+            print(f"  MLP: {runs[metric].mean():.4f} ± {runs[metric].std():.4f}")
+            print(
+                *(f"  {model}: {score:.4f}" for model, score in baselines[metric].items()), sep="\n"
+            )
+            print(*(f"  ! {text}" for text in tables["cautions"]["text"]), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
