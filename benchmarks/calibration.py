@@ -86,7 +86,9 @@ def coverage_of_rmse(own_errors: float, seeds: int, studies: int) -> tuple[float
     def scores() -> Sample:
         usual = random.standard_t(5, _EXAMPLES) + random.laplace(0, own_errors, (2, 1, _EXAMPLES))
         luck = random.gamma(100, 0.003, (2, seeds, 1)) * random.normal(size=(2, seeds, _EXAMPLES))
-        return np.apply_along_axis(example_scores, -1, usual + luck, labels, data)
+        return np.apply_along_axis(
+            lambda own: example_scores(own, labels, data)["rmse"], -1, usual + luck
+        )
 
     return _coverage_of_no_difference(scores, studies)
 
@@ -97,7 +99,9 @@ def _coverage_of_no_difference(draw: Callable[[], Sample], studies: int) -> tupl
     for _ in range(studies):
         a, b = draw()
         estimate = sum_of_means([a.mean(axis=1), -b.mean(axis=1)])
-        answers_a, answers_b = collect_answers(a), collect_answers(b)
+        answers_a, answers_b = (
+            collect_answers({"": run} for run in runs).get("") for runs in (a, b)
+        )
         if estimate and answers_a and answers_b:
             intervals = joint_interval(estimate, answers_a, answers_b), estimate.interval()
             covered.append([low <= 0 <= high for low, high in intervals])

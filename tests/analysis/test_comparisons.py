@@ -23,8 +23,8 @@ def compare(metric="test_accuracy", analysis=None, **samples):
             "widths": name.removesuffix("_again").removesuffix("_cnn").removesuffix("_normed"),
             "options": "",
             "status": "diverged" if value is not None and math.isnan(value) else "ok",
-            "steps": 1000,
-            "batch_size": 64,
+            "steps": 300 if name.endswith("_stopped") else 1000,
+            "batch_size": 32 if name.endswith("_halved") else 64,
             "run": name.removesuffix("_again"),
             **dict.fromkeys(("test_accuracy", "gap", "steps_to_threshold"), value),
         }
@@ -179,3 +179,22 @@ def test_the_test_of_normality_is_scipys(seeds):
     ]
     for values in map(np.float64, samples):
         assert shapiro_wilk_p(values) == pytest.approx(stats.shapiro(values).pvalue, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "note"), [("a_stopped", "ended before the threshold"), ("a_halved", "different units")]
+)
+def test_stopping_sooner_or_smaller_batches_make_no_verdict_on_speed(name, note):
+    row = compare("steps_to_threshold", **{name: [None, None, 290]}, b=[800, 801, 802]).iloc[0]
+    assert (row["verdict"], note in row["note"]) == ("inconclusive", True)
+
+
+def test_paired_runs_need_the_seeds_of_a_one_sample_test():
+    a = 0.9 + NOISE / 50
+    row = compare(a=a, a_normed=a + NOISE / 500).iloc[0]
+
+    def power(seeds):
+        critical = stats.t.ppf(0.975, seeds - 1)
+        return stats.nct.sf(critical, seeds - 1, 0.0015 / 0.002 * math.sqrt(seeds))
+
+    assert power(row["seeds_needed"] - 1) < 0.8 <= power(row["seeds_needed"])

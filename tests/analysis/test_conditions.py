@@ -109,5 +109,23 @@ def test_the_residual_is_that_of_a_two_way_analysis_of_variance():
     answers = np.random.default_rng(0).random((4, 50)) < np.linspace(0.1, 0.9, 50)
     residuals = answers - answers.mean(0) - answers.mean(1, keepdims=True) + answers.mean()
     mean_square = (residuals**2).sum() / (3 * 49)
-    assert collect_answers(answers).residual_variance == pytest.approx(mean_square / (4 * 50))
-    assert collect_answers(answers[:1]) is collect_answers(answers[:, :1]) is None
+    whole, one_run, one_example = (
+        collect_answers({"mae": run} for run in own)
+        for own in (answers, answers[:1], answers[:, :1])
+    )
+    assert whole["mae"].residual_variance == pytest.approx(mean_square / (4 * 50))
+    assert one_run == one_example == {}
+
+
+def test_one_network_under_two_settings_is_paired_across_conditions_too(tables):
+    values = 0.9 + NOISE[:, :2] + NOISE[:, 2:]  # with luck that both share
+    architectures = {"a": [4], "b": {"widths": [4], "training": {"dropout": 0.1}}}
+
+    def accuracy(run):
+        return values[int(run.spec.learning_rate < 0.01), int(run.spec.dropout > 0), run.spec.seed]
+
+    study = {"seeds": 6, "training": {"epochs": 2}, "vary": {"learning_rate": [0.01, 0.001]}}
+    folder = made_up_study(accuracy, architectures=architectures, **study)
+    (row,) = accuracy_rows(open_results(folder.path).tables["interactions"]).itertuples()
+    expected = stats.ttest_rel(values[1, 0] - values[1, 1], values[0, 0] - values[0, 1])
+    assert (row.low, row.high) == pytest.approx(tuple(expected.confidence_interval()))

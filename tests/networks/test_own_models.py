@@ -316,3 +316,17 @@ def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
         Path("mine.py").write_text(Path("mine.py").read_text() + "VERSION = 2")
         assert len(find_backlog(plan_of(seeds=2), store).missing) == 2
     del sys.modules["library"]
+
+
+@pytest.mark.parametrize(("second", "within"), [("second_width", True), ("second_width=9", False)])
+def test_a_second_width_makes_up_what_a_whole_width_leaves_unless_it_has_a_default(
+    run_of, second, within
+):
+    source = f"""
+def build(width, inputs, outputs, {second}):
+    sizes = inputs, width, width, second_width, outputs
+    return nn.Sequential(nn.Flatten(), *map(nn.Linear, sizes, sizes[1:]))
+"""
+    specs = {budget: run_of(source, budget=budget).spec for budget in (700, 1000, 1200)}
+    assert all(abs(s.size.parameters / budget - 1) < 0.01 for budget, s in specs.items()) == within
+    assert {len(spec.widths) for spec in specs.values()} == {1 + within}

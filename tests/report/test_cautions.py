@@ -114,3 +114,22 @@ def test_copies_of_rows_are_named_but_not_rows_that_coincide(trained):
     assert "repeated_rows" in set(trained(doubled)["kind"])
     coarse = (planks() // 3).assign(kind=lambda table: table.kind > 3)
     assert "repeated_rows" not in set(trained(coarse)["kind"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "kinds"),
+    [
+        ({}, {"unbalanced_classes"}),
+        ({"analysis": {"primary": "test_auroc"}}, set()),
+        ({"training": {"epochs": 3, "patience": 5}}, {"unbalanced_classes", "still_improving"}),
+        (
+            {"analysis": {"primary": "test_auroc"}, "tuning": {"dropout": [0, 0.1]}},
+            {"small_validation"},
+        ),
+    ],
+)
+def test_rare_positives_and_cut_off_runs_draw_cautions(trained, settings, kinds):
+    table = planks(800)
+    table["kind"] = np.where(table["kind"] > table["kind"].quantile(0.95), "flawed", "sound")
+    found = set(trained(table, **settings)["kind"])
+    assert found & {"unbalanced_classes", "still_improving", "small_validation"} == kinds

@@ -8,6 +8,8 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+import torch
+from sklearn.metrics import r2_score, roc_auc_score
 
 import parambudget
 from parambudget.planning import backlog, code_ids, plan
@@ -168,3 +170,35 @@ def test_a_released_notebook_still_runs_on_its_own_folder(enter, monkeypatch):
             exec(cell.source, names)
     assert "The network constructed starts instead" in "".join(shown)
     assert "".join(shown).count("<img") == len(list(Path("figures").glob("*.png"))) == 6
+
+
+@pytest.mark.parametrize(("sample", "name"), [(RELEASE, "sequences"), ("format_2", "prices")])
+def test_earlier_runs_get_the_new_metrics_from_their_weights_just_once(enter, capsys, sample, name):
+    enter(sample)
+    records = {path: path.read_bytes() for path in STORE.glob("*/run.json")}
+    write_tables(plan_of(name))
+    assert "of an earlier release from their weights" in capsys.readouterr().out
+    write_tables(plan_of(name))
+    assert "of an earlier release" not in capsys.readouterr().out
+    assert {path: path.read_bytes() for path in records} == records
+
+    results = parambudget.load(f"results/{name}")
+    data = results.data()
+    for row in results.tables["runs"].itertuples():
+        outputs = results.model(row.run)(torch.from_numpy(data.x_test)).detach().double()
+        if data.target:
+            assert row.test_r2 == pytest.approx(r2_score(data.y_test, outputs[:, 0]), rel=1e-4)
+        else:
+            expected = roc_auc_score(data.y_test, outputs.softmax(1), multi_class="ovr")
+            assert row.test_auroc == pytest.approx(expected)
+
+
+def test_earlier_trials_choose_by_a_new_metric_without_being_trained_again(enter):
+    enter(RELEASE)
+    by_auroc = plan_of("groups", analysis={"primary": "test_auroc"})
+    trained, _ = train_backlog(by_auroc, RUNS, Cpu())
+    assert [run.is_trial for run in trained] == [False]
+    write_tables(by_auroc)
+    trials = parambudget.load("results/groups").tables["tuning"]
+    assert trials["chosen"][trials["validation_auroc"].idxmax()]
+    assert find_backlog(by_auroc, RUNS).missing == []

@@ -126,10 +126,30 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("  b: {family: transformer, depth: 2, budget: 9, taper: 1}", "to an MLP or a CNN only"),
         (
             "  b: {family: transformer, depth: 2, budget: 9, dropout: 0}",
-            "belongs under `training:`",
+            "write it as `training: {dropout: …}`",
         ),
         ("  b: 4", "architectures.b: is '4'; write a list in brackets"),
         ("  b: []", "architectures.b: is empty"),
+        ("  b: {widths: [4], depth: 1}", "b.depth: cannot go with `widths`"),
+        ("  b: {widths: [4], training: {dropuot: 0}}", "the nearest known one is `dropout`"),
+        ("  b: {widths: [4], training: {dropout: [0, 0.1]}}", "move the list under `tuning:`"),
+        ("  b: {widths: [4], training: {subset: 9}}", "b.training.subset: changes the data"),
+        ("  b: {widths: [4], training: {momentum: 0.9}}", "b.training.momentum: applies to SGD"),
+        ("  b: {widths: [4], training: {dropout: 0}}\nvary: {dropout: 0.1}", "also under `vary`"),
+        ("  b: {widths: [4], tuning: {warmup: [0, 1]}}\nvary: {warmup: 0}", "also under `vary`"),
+        ("  b: {widths: [4], tuning: {trials: 3}}", "b.tuning: has nothing to choose from"),
+        ("  b: {widths: [4], tuning: {arguments: {a: [1, 2]}}}", "to your own model only"),
+        ("  b: {depth: 1, budget: 9, arguments: {a: 1}}", "b.arguments: applies to your own"),
+        ("  b: {family: m:f, budget: 9, arguments: {width: 1}}", "passed by parambudget itself"),
+        ("  b: {family: m:f, budget: 9, arguments: {a: {b: 1}}}", "arguments.a: write a number"),
+        ("tuning: {random_labels: [0, 1]}", "tuning.random_labels: changes the data"),
+        ("tuning: {trials: 3}", "tuning: leaves no choice"),
+        (f"tuning: {{epochs: {[*range(1, 41)]}, patience: {[*range(1, 41)]}}}", "set `trials`"),
+        (
+            "training: {validation_share: 0.1}\ntuning: {epochs: [1, 2], validation_share: 0.3}",
+            "tuning.validation_share: is also under `training`",
+        ),
+        ("dataset: {path: a, shape: [4], scaling: quantile}", "cannot go with `shape`"),
         ('  "": [4]', "a name of visible characters"),
         ("  b: [4", "Mend the YAML"),
     ],
@@ -299,3 +319,16 @@ def test_null_on_the_command_line_switches_a_setting_off(read):
 def test_pasted_characters_and_odd_yaml_get_one_message(read, text, message):
     with pytest.raises(InputError, match=message):
         read(MINIMAL + text)
+
+
+def test_arguments_have_the_types_that_they_are_written_in_and_settings_survive_saving(
+    read, tmp_path
+):
+    arguments = "{a: 3, b: 1e-3, c: False, d: null, e: tanh, f: [1, 2.0], g: 007}"
+    own = f"{{family: m:f, budget: 9, arguments: {arguments}, training: {{patience: null}}}}"
+    study = read(f"{MINIMAL}  b: {own}\ntraining: {{patience: 3}}\ntuning: {{epochs: [1, 2]}}")
+    write_study(study, tmp_path / "written.yaml")
+    for each in (study, read_study([tmp_path / "written.yaml"], {})):
+        values = list(each.architectures["b"].arguments.values())
+        assert repr(values) == "[3, 0.001, False, None, 'tanh', (1, 2.0), '007']"
+        assert (each.values("patience"), each.values("epochs")) == ((3, None), (1, 2))

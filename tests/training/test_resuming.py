@@ -17,10 +17,10 @@ def store(tmp_path):
 def train(small_data, store, capsys):
     """Returns the numbers of the epochs that it trained."""
 
+    data = replace(small_data, validation=small_data.test)
+
     def train(spec, into=store):
-        job.train_into_store(
-            [PlannedRun(run_id(spec), "run", spec)], small_data, into, devices.Cpu()
-        )
+        job.train_into_store([PlannedRun(run_id(spec), "run", spec)], data, into, devices.Cpu())
         train.output = capsys.readouterr().out
         return [int(part.split("/")[0]) for part in train.output.split(": epoch ")[1:]]
 
@@ -112,3 +112,27 @@ def test_a_diverged_run_is_stored_as_such(train, store):
     (run,) = store.ids()
     store.verify(run)
     assert store.record(run).status == "diverged"
+
+
+@pytest.mark.parametrize("course", [{"schedule": "cosine"}, {"warmup": 0.5}])
+def test_under_a_schedule_a_run_goes_on_only_from_its_own_checkpoint(
+    train, interrupt, store, tmp_path, course
+):
+    spec, other = make_spec(epochs=5, **course), RunStore(tmp_path / "straight")
+    train(make_spec(epochs=3, **course))
+    interrupt(spec, 2)
+    assert train(spec) == [3, 4, 5]
+    train(spec, other)
+    assert result(store, spec) == result(other, spec)
+
+
+def test_a_run_that_stops_early_is_resumed_with_its_best_weights(train, interrupt, store, tmp_path):
+    spec, other = make_spec(epochs=50, patience=3, learning_rate=0.03), RunStore(tmp_path / "other")
+    *_, last = train(spec, other)
+    assert last < 20
+    interrupt(spec, last - 1)  # when the best epoch lies behind it
+    assert train(spec) == [last]
+    assert result(store, spec) == result(other, spec)
+    for epochs in (20, 90):
+        assert train(replace(spec, epochs=epochs)) == []
+        assert result(store, replace(spec, epochs=epochs)) == result(other, spec)

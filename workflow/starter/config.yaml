@@ -18,17 +18,21 @@ training:
   epochs: 3 # few, to be quick
   batch_size: 64
   learning_rate: 1e-3
+  # patience: 16 # with many more epochs: stop early, and keep the best epoch
 
-# One learning rate may suit one shape better. This chooses one for each, on a validation split:
+# One setting may suit one shape better. This chooses the best for each, on a validation split:
 # tuning:
 #   learning_rate: [3e-4, 1e-3, 3e-3, 1e-2]
+#   dropout: [0, 0.1, 0.3]
+#   trials: 6 # combinations for each architecture
 
 # Repeat the comparison under other settings:
 # vary:
 #   activation: [relu, tanh]
 
-# The largest difference that does not matter to you. Choose it before you see results:
+# The metric, and the largest difference that does not matter. Choose them before you see results:
 # analysis:
+#   primary: test_accuracy # or test_auroc, test_mae and others
 #   margins: {test_accuracy: 0.5%}
 
 # Measure the trained networks too:

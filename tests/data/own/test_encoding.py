@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -12,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from parambudget.data.profile import profile_of
 from parambudget.system import machine
 from parambudget.system.errors import InputError
-from tests.data.own.tables import ROWS, arrays, cautions, columns, fruit
+from tests.data.own.tables import ROWS, arrays, cautions, columns, fruit, planks
 
 
 def rows_of(reading, part):
@@ -156,3 +157,16 @@ def test_version_numbers_as_classes_keep_their_zeros(read):
         "3.10",
         "3.9",
     }
+
+
+def test_quantile_scaling_makes_a_heavy_tail_normal_and_no_outlier_of_a_common_value(read):
+    random = np.random.default_rng(0)
+    table = planks(3000).assign(length=random.standard_cauchy(3000), width=random.random(3000))
+    table["depth"] = np.where(random.random(3000) < 0.9, 0, random.lognormal(0, 3, 3000))
+    reading, plain = read(table, scaling="quantile"), read(table)
+    inputs, before = reading.data.train.inputs, plain.data.train.inputs
+    ranks = stats.rankdata(before, axis=0)[:, :2]
+    np.testing.assert_allclose(inputs[:, :2], stats.norm.ppf((ranks - 0.5) / 2400), atol=0.03)
+    assert -0.5 < np.median(inputs[:, 2]) < 0
+    assert (inputs[:, 2] > 2).tolist() == (before[:, 2] > before[:, 2].min()).tolist()
+    assert np.abs(reading.data.test.inputs).max() <= np.abs(inputs).max()

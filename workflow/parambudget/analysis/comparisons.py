@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
-from math import nan
+from math import inf, nan
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from parambudget.analysis.example_noise import Answers, joint_interval
-from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric, metrics_among
+from parambudget.analysis.metrics import Metric, metrics_among
 from parambudget.analysis.statistics import (
     ALPHA,
     Estimate,
@@ -23,9 +23,6 @@ from parambudget.analysis.statistics import (
 from parambudget.analysis.tables import entered_steps, network_keys
 from parambudget.study.model import Analysis
 
-# They follow from the stored predictions as means over test examples, which an AUROC is not.
-WITH_A_JOINT_INTERVAL = (CLASSIFICATION.test, CLASSIFICATION.gap, REGRESSION.test, REGRESSION.gap)
-
 
 @dataclass(frozen=True)
 class Group:
@@ -36,6 +33,7 @@ class Group:
     values: Sample  # of the runs that did not diverge, in the order of the seeds
     diverged: int = 0
     unreached: int = 0  # runs that never got to the threshold, and stand at the length of training
+    first_cut_off: float = inf  # the shortest of those lengths
     step_examples: int | None = None  # the batch size, where it is the values' unit
     first_run: str = ""  # its id, which is the same only if the settings are too
 
@@ -60,6 +58,7 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
             np.asarray(entered.astype(float), dtype=np.float64),
             diverged=len(rows) - len(ok),
             unreached=entered.count() - values.count(),
+            first_cut_off=min(entered[values.isna()].dropna(), default=inf),
             step_examples=int(rows["batch_size"].iloc[0]) if metric.is_steps else None,
             first_run=rows["run"].iloc[0],
         )
@@ -82,6 +81,15 @@ def obstacle(*groups: Group) -> str:
         return "steps of different batch sizes are different units"
     if any(len(group.values) < 2 for group in groups):
         return "one seed gives no measure of noise"
+    return ""
+
+
+def _obstacle_to_a_pair(a: Group, b: Group) -> str:
+    if reason := obstacle(a, b):
+        return reason
+    # It would count as faster than a run that got there later.
+    if min(a.first_cut_off, b.first_cut_off) < max(a.values.max(), b.values.max()):
+        return "a run ended before the threshold, and sooner than others did"
     return ""
 
 
@@ -127,7 +135,7 @@ class Comparison:
 
 
 def comparisons_table(
-    runs: pd.DataFrame, answers: Mapping[str, Answers | None], analysis: Analysis
+    runs: pd.DataFrame, answers: Mapping[str, Mapping[str, Answers]], analysis: Analysis
 ) -> pd.DataFrame:
     rows = [
         vars(row)
@@ -146,7 +154,7 @@ class PairTests:
         groups: Sequence[Group],
         metric: Metric,
         analysis: Analysis,
-        answers: Mapping[str, Answers | None],
+        answers: Mapping[str, Mapping[str, Answers]],
     ) -> None:
         self._pairs, self._metric, self._answers = list(combinations(groups, 2)), metric, answers
         self._is_primary = metric.name == analysis.metric
@@ -155,7 +163,7 @@ class PairTests:
 
     def comparisons(self) -> list[Comparison]:
         tests = [
-            (networks(a, b), None if obstacle(a, b) else sum_of_means(_terms(a, b)))
+            (networks(a, b), None if _obstacle_to_a_pair(a, b) else sum_of_means(_terms(a, b)))
             for a, b in self._pairs
         ]
         outcomes = zip(self._pairs, tests, adjusted_p_values(tests), strict=True)
@@ -166,7 +174,7 @@ class PairTests:
 
     def _described(self, a: Group, b: Group) -> Comparison:
         higher, lower = (a, b) if self._metric.higher_is_better else (b, a)
-        beats = nan if obstacle(a, b) else share_above(higher.values, lower.values)
+        beats = nan if _obstacle_to_a_pair(a, b) else share_above(higher.values, lower.values)
         return Comparison(
             self._metric.name,
             a.name,
@@ -179,7 +187,7 @@ class PairTests:
 
     def _untested(self, a: Group, b: Group) -> Comparison:
         cut_off = ", and runs that never reached the threshold" if _unreached(a, b) else ""
-        reason = obstacle(a, b) or f"no variation over seeds{cut_off}"
+        reason = _obstacle_to_a_pair(a, b) or f"no variation over seeds{cut_off}"
         return replace(self._described(a, b), note=reason)
 
     def _tested(self, a: Group, b: Group, estimate: Estimate, p_adjusted: float) -> Comparison:
@@ -214,8 +222,10 @@ class PairTests:
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
         if self._metric.is_steps:
             return estimate.interval()
-        answers_a, answers_b = self._answers.get(a.name), self._answers.get(b.name)
-        if answers_a is None or answers_b is None or self._metric not in WITH_A_JOINT_INTERVAL:
+        # A gap has the test examples' noise of its score.
+        measure = self._metric.measure or ("accuracy" if self._metric.is_share else "rmse")
+        answers_a, answers_b = (self._answers.get(g.name, {}).get(measure) for g in (a, b))
+        if answers_a is None or answers_b is None:
             return nan, nan
         return joint_interval(estimate, answers_a, answers_b, a.network == b.network)
 

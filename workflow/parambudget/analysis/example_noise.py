@@ -5,7 +5,8 @@ example's, plus a residual. The variance over seeds already holds the residual's
 """
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,28 +25,45 @@ class Answers:
     residual_variance: float  # of the mean score
 
 
-def example_scores(predicted: NDArray[Any], labels: NDArray[Any], data: Description) -> Sample:
-    """Score each example, so that the mean is the accuracy, or the RMSE taken as linear."""
+def example_scores(
+    predicted: NDArray[Any], labels: NDArray[Any], data: Description
+) -> dict[str, Sample]:
+    """Score each example, so that the mean is a measure. One that is no mean is taken as linear.
+
+    An AUROC, an average precision and a cross-entropy do not follow from the predictions.
+    """
     if not data.target:
-        return np.asarray(predicted == labels, np.float64)
+        right, counts = np.asarray(predicted == labels, np.float64), np.bincount(labels)
+        recalls = np.bincount(labels, right) / np.maximum(counts, 1)
+        weights = len(labels) / (np.count_nonzero(counts) * counts[labels])
+        balanced = recalls[counts > 0].mean() + weights * (right - recalls[labels])
+        return {"accuracy": right, "balanced_accuracy": balanced}
     squares = np.square(predicted - labels, dtype=np.float64)
-    rmse = math.sqrt(squares.mean())
-    return np.asarray((squares / rmse + rmse) / 2 if rmse else squares, np.float64)
+    rmse, spreads = math.sqrt(squares.mean()), np.square(labels - labels.mean())
+    scores = {"rmse": (squares / rmse + rmse) / 2 if rmse else squares, "loss": squares}
+    if np.ptp(labels):
+        unexplained = squares.mean() / spreads.mean()
+        scores["r2"] = 1 - unexplained - (squares - unexplained * spreads) / spreads.mean()
+    return scores | {"mae": np.sqrt(squares)}
 
 
-def collect_answers(runs: Iterable[NDArray[Any]]) -> Answers | None:
-    """Sum up each run's scores on the examples. None without two runs and two examples."""
-    totals, variances = np.zeros(1), []
-    for scores in runs:
-        totals = totals + scores
-        variances.append(scores.var())
-    seeds, examples = len(variances), len(totals)
-    if min(seeds, examples) < 2:
-        return None
-    means = totals / seeds
-    # What varies within a run, less the examples' effects.
-    unexplained = np.mean(variances) - means.var()
-    return Answers(means, float(unexplained) / ((seeds - 1) * (examples - 1)))
+def collect_answers(runs: Iterable[Mapping[str, NDArray[Any]]]) -> dict[str, Answers]:
+    """Sum up the runs' scores for each measure. Empty without two runs and two examples."""
+    totals: dict[str, Sample] = defaultdict(lambda: np.zeros(1))
+    variances = defaultdict(list)
+    for run in runs:
+        for measure, scores in run.items():
+            totals[measure] = totals[measure] + scores
+            variances[measure].append(scores.var())
+    answers = {}
+    for measure, total in totals.items():
+        seeds, examples = len(variances[measure]), len(total)
+        if min(seeds, examples) > 1:
+            means = total / seeds
+            # What varies within a run, less the examples' effects.
+            unexplained = np.mean(variances[measure]) - means.var()
+            answers[measure] = Answers(means, float(unexplained) / ((seeds - 1) * (examples - 1)))
+    return answers
 
 
 def joint_interval(

@@ -65,7 +65,7 @@ def _statistics(inputs: ReportInputs) -> str:
             f"over the pairs of one metric{' and condition' * (len(parts) > 1)}. A pair without "
             "such a difference is equivalent if two one-sided tests, uncorrected and at 5%, place "
             f"it within {listed(margins, last='or')}. Intervals are at 95% for each pair: over "
-            f"seeds and, for {inputs.task.test.words} and the gap, also over seeds and test "
+            "seeds and, where a metric follows from the predictions, also over seeds and test "
             "examples as crossed random effects."
         )
     if inputs.comparisons["paired"].any():

@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from parambudget.analysis.convergence import window
-from parambudget.analysis.metrics import REGRESSION, Metric
+from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.planning.plan import Arm
 from parambudget.records.specs import spelled
 from parambudget.report.inputs import ReportInputs
@@ -54,9 +54,13 @@ def results_caption(inputs: ReportInputs) -> str:
         mean = "taken" if inputs.gap_by_full_pass else "the running mean"
         measures = (
             f"Training accuracy is {mean} {taken}, and the gap is "
-            "training minus test accuracy, in percentage points. Steps count the updates until the "
-            f"running accuracy over the latest {examples} or more examples reaches the threshold. "
-            "Epochs count until a whole epoch's running accuracy reaches 90%."
+            "training minus test accuracy, in percentage points."
+        )
+    if _shows_speed(inputs):
+        measures += (
+            f" Steps count the updates until the running accuracy over the latest {examples} or "
+            "more examples reaches the threshold. Epochs count until a whole epoch's running "
+            "accuracy reaches 90%."
         )
     caption = (
         f"{spread}, in {inputs.scored_epoch}. {measures} The time is that of one run's updates, "
@@ -81,11 +85,17 @@ def results_caption(inputs: ReportInputs) -> str:
         caption += f" {sentence}"
     if inputs.profile:
         caption += " The last rows are untuned baselines, each fitted once."
-    if inputs.task is not REGRESSION and (summary["reached_threshold"] < summary["seeds"]).any():
+    if _shows_speed(inputs) and (summary["reached_threshold"] < summary["seeds"]).any():
         caption += " A mean with ≥ counts runs that never got there at the length of training."
     if summary["diverged"].any():
         caption += " Diverged runs enter no mean."
     return caption
+
+
+def _shows_speed(inputs: ReportInputs) -> bool:
+    """Whether the time to a training accuracy gets its columns, which others otherwise need."""
+    has_room = inputs.test_metric == CLASSIFICATION.test and not inputs.stops_early
+    return has_room or inputs.primary.is_steps
 
 
 def _test_metrics(inputs: ReportInputs) -> dict[str, Metric]:
@@ -138,7 +148,7 @@ def _result(row: dict[Any, Any], arm: Arm, inputs: ReportInputs) -> dict[str, st
         f"Training {task.words}{level}": scored(task.test, training),
         f"Gap{difference}": scored(task.gap, task.gap.name),
     }
-    if task is not REGRESSION:
+    if _shows_speed(inputs):
         cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
         cells["Epochs to 90%"] = _epochs_to_90(row)
     if inputs.stops_early:

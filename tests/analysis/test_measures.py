@@ -1,0 +1,101 @@
+"""The test metrics, against scikit-learn."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn import metrics
+
+from parambudget.analysis.example_noise import example_scores
+from parambudget.records.datasets import Description, Scaling
+from parambudget.records.measures import further_measures, plain_measures, score_of
+
+PRICES = Description(1, 1, 1, (), None, Scaling(300, 40))
+
+
+def described(classes):
+    return Description(1, 1, 1, tuple(range(classes)), None)
+
+
+def measures(outputs, labels, data):
+    return plain_measures(score_of(outputs, labels, data), data) | further_measures(
+        outputs, labels, data
+    )
+
+
+@given(st.integers(0, 10_000), st.integers(2, 5), st.booleans())
+def test_a_classifier_has_scikit_learns_scores_also_with_ties(seed, classes, with_ties):
+    random = np.random.default_rng(seed)
+    labels = np.append(
+        np.arange(classes), random.choice(classes, 60, p=random.dirichlet([1] * classes))
+    )
+    outputs = random.normal(size=(len(labels), classes)) + np.eye(classes)[labels]
+    if with_ties:
+        outputs = outputs[random.integers(7, size=len(labels))]
+    chances, is_class = softmax(outputs, axis=1), np.eye(classes)[labels]
+    if classes == 2:
+        rarer = int(labels.mean() <= 0.5)
+        is_class, ranked = is_class[:, rarer], chances[:, rarer]
+    else:
+        ranked = chances
+    assert measures(outputs, labels, described(classes)) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(labels, outputs.argmax(1)),
+            "loss": metrics.log_loss(labels, chances),
+            "balanced_accuracy": metrics.balanced_accuracy_score(labels, outputs.argmax(1)),
+            "auroc": metrics.roc_auc_score(is_class, ranked),
+            "average_precision": metrics.average_precision_score(is_class, ranked),
+        }
+    )
+
+
+def test_a_regression_has_scikit_learns_scores_in_the_targets_units():
+    outputs, labels = np.random.default_rng(0).normal(size=(2, 50))
+    pair = 300 + 40 * labels, 300 + 40 * outputs
+    assert measures(outputs[:, None], labels, PRICES) == pytest.approx(
+        {
+            "rmse": metrics.root_mean_squared_error(*pair),
+            "loss": metrics.mean_squared_error(*pair),
+            "mae": metrics.mean_absolute_error(*pair),
+            "r2": metrics.r2_score(*pair),
+        }
+    )
+
+
+def test_confident_outputs_keep_their_order_where_probabilities_would_tie():
+    outputs = np.array([[0, 100], [0, 90], [0, 80], [0, 70]], np.float32)
+    assert measures(outputs, np.array([1, 0, 0, 0]), described(2))["auroc"] == 1
+
+
+def test_a_class_without_a_test_example_is_left_out_and_one_class_alone_has_no_auroc():
+    outputs = np.log([[0.6, 0.1, 0.3], [0.5, 0.1, 0.4], [0.3, 0.1, 0.6]])
+    found = measures(outputs, np.array([0, 2, 2]), described(3))
+    assert (found["balanced_accuracy"], found["auroc"]) == (0.75, 1)
+    alone = measures(outputs, np.array([2, 2, 2]), described(3))
+    assert alone["auroc"] is alone["average_precision"] is None
+    assert measures(outputs[:, :1], np.ones(3), PRICES)["r2"] is None
+
+
+@pytest.mark.parametrize(
+    ("measure", "score"),
+    [
+        ("balanced_accuracy", metrics.balanced_accuracy_score),
+        ("mae", metrics.mean_absolute_error),
+        ("r2", metrics.r2_score),
+    ],
+)
+def test_the_examples_scores_have_a_measures_mean_and_its_jackknife_variance(measure, score):
+    random = np.random.default_rng(0)
+    labels, data = random.normal(size=150), PRICES
+    predicted = labels + random.normal(size=150)
+    if measure == "balanced_accuracy":
+        labels, predicted, data = (
+            (labels > 0.7).astype(int),
+            (predicted > 0.7).astype(int),
+            described(2),
+        )
+    scores = example_scores(predicted, labels, data)[measure]
+    without = [score(np.delete(labels, n), np.delete(predicted, n)) for n in range(150)]
+    assert scores.mean() == pytest.approx(score(labels, predicted))
+    assert scores.var(ddof=1) / 150 == pytest.approx(149 * np.var(without), rel=0.1)
