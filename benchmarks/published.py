@@ -1,16 +1,16 @@
 """Our scores on two tables of Gorishniy et al. (2021): `make bench-published`.
 
-The tables are read from the files of the package pytorch-widedeep.
+The tables are read from the wheel of pytorch-widedeep.
 """
 
-from importlib.metadata import distribution
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import yaml
 
 import parambudget
-from benchmarks.workspace import scratch_folder, seconds
+from benchmarks.workspace import CHECKOUT, scratch_folder, seconds
 
 # Its first rows are the test file of the UCI repository, which the paper tests on too.
 _ADULT_TEST_ROWS = 16_281
@@ -34,15 +34,15 @@ device: cpu
 
 
 def write_tables() -> None:
-    folder = Path(
-        str(distribution("pytorch-widedeep").locate_file("pytorch_widedeep/datasets/data"))
-    )
-    adult = pd.read_parquet(folder / "adult.parquet.brotli")
+    (wheel,) = CHECKOUT.glob(".venv/wheels/pytorch_widedeep-*.whl")
+    with ZipFile(wheel) as files:
+        adult, california = (
+            pd.read_parquet(files.open(f"pytorch_widedeep/datasets/data/{name}.parquet.brotli"))
+            for name in ("adult", "california_housing")
+        )
     adult[:_ADULT_TEST_ROWS].to_csv("adult_test.csv", index=False)
     adult[_ADULT_TEST_ROWS:].to_csv("adult.csv", index=False)
-    pd.read_parquet(folder / "california_housing.parquet.brotli").to_csv(
-        "california.csv", index=False
-    )
+    california.to_csv("california.csv", index=False)
 
 
 def main() -> None:

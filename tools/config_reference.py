@@ -40,7 +40,7 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
         "[How settings are chosen](training.md#tuning).",
         [Tuning],
     ),
-    ("Analysis", "Under `analysis`. It retrains nothing; choose it beforehand.", [Analysis]),
+    ("Analysis", "Under `analysis`. Choose it before you see results.", [Analysis]),
     (
         "Margins",
         "Under `analysis: margins`: the largest difference that does not matter. A share must be\n"
@@ -113,7 +113,7 @@ def _docstrings(model: type[Section]) -> dict[str, str]:
 
 def _default(field: FieldInfo) -> str:
     value = field.default
-    if field.is_required() or get_args(field.annotation) == (value,):
+    if field.is_required() or (get_args(field.annotation) == (value,) and not field.exclude):
         return "required"
     if value in (None, (), {}) or isinstance(value, Section):
         return ""

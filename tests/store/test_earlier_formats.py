@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 import parambudget
 from parambudget.analysis.aggregate import aggregate
@@ -90,3 +91,12 @@ def test_every_family_still_gives_its_stored_loss(open_sample):
         logits = results.model(row.run)(torch.from_numpy(test.inputs))
         loss = torch.nn.functional.cross_entropy(logits, torch.from_numpy(test.labels))
         assert loss.item() == pytest.approx(row.test_loss, rel=1e-5)
+
+
+def test_a_tuned_run_that_stopped_early_still_gives_its_stored_scores(open_sample):
+    results = open_sample(4, "stopped")
+    data, runs = results.data(), results.tables["runs"]
+    assert (runs["best_epoch"] < runs["epochs"]).all()
+    for row in runs.itertuples():
+        logits = results.model(row.run)(torch.from_numpy(data.x_test)).detach()
+        assert roc_auc_score(data.y_test, logits.diff()[:, 0]) == pytest.approx(row.test_auroc)

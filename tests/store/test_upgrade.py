@@ -63,6 +63,7 @@ def use_lock(monkeypatch, **changes):
     ("sample", "name"),
     [
         *((RELEASE, name) for name in ("sequences", "tent", "groups")),
+        ("format_4", "stopped"),
         ("format_3", "families"),
         *(("format_2", name) for name in ("prices", "sites")),
     ],

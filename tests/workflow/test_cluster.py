@@ -183,3 +183,18 @@ def test_a_profile_of_ones_own_is_told_what_it_lacks(fresh, tmp_path):
     refused = cluster.attempt("tables", "--config", "device=cuda")
     assert (refused.status, cluster.requests) == (1, [])
     assert "`cluster_runs: 2000` under `resources:` in your profile" in refused.output
+
+
+def test_a_study_that_tunes_one_architecture_and_stops_early_gives_a_local_runs_tables(
+    fresh, tmp_path
+):
+    tuned = {"widths": [8], "tuning": {"warmup": [0, 0.5], "seeds": 1}}
+    fresh.write_study(architectures={"tuned": tuned, "plain": [8]}, training={"patience": 1})
+    cluster = Cluster(fresh, tmp_path / "slurm")
+    cluster.run("tables", *ON_THE_CPU)
+    assert len(cluster.requests) == 2  # the second waits for the trials
+    assert cluster.attempt("tables", *ON_THE_CPU, "--dry-run").jobs == {}
+    on_the_cluster = fresh.figures()
+    shutil.rmtree(fresh.root / "results")
+    fresh.run_in_process()
+    assert fresh.figures() == on_the_cluster
