@@ -8,6 +8,7 @@ use rule prepare_data as prepare_validation_data with:
         list(map(ready, PLAN.to_prepare(for_trials=True))),
     log:
         LOGS / "prepare_validation_data.log",
+    localrule: True  # which `use rule` does not pass on
     params:
         purpose="tuning",
     message:
