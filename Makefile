@@ -5,7 +5,7 @@ CORES ?= all
 RUN := .venv/bin/python -m
 GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
-BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns bench-sizes bench-calibration bench-cautions bench-published
+BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns bench-sizes bench-calibration bench-real_calibration bench-cautions bench-published
 
 .PHONY: run test test-slurm lint lock env bench $(BENCHMARKS) real-tables published-tables gpu-check docs pins
 .NOTPARALLEL:
@@ -47,6 +47,8 @@ $(BENCHMARKS): bench-%: env
 
 bench-cautions: real-tables
 bench-published: published-tables
+bench-calibration: bench-real_calibration
+bench-real_calibration: real-tables published-tables
 
 # Only its files are read, so its own dependencies are left out.
 real-tables: env

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from tabulate import tabulate
 
-from parambudget.analysis.comparisons import Comparison, Group, PairTests
+from parambudget.analysis.comparisons import Comparison, PairTests
 from parambudget.analysis.example_noise import collect_answers, example_scores, joint_interval
+from parambudget.analysis.groups import Group
 from parambudget.analysis.interactions import interactions
 from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
@@ -133,7 +134,7 @@ def _groups(study: Sample) -> list[Group]:
 
 
 def _compare(study: Sample) -> list[Comparison]:
-    return PairTests(_groups(study), _ACCURACY, _ANALYSIS, {}).comparisons()
+    return PairTests(_groups(study), _ACCURACY, _ANALYSIS.margins.test_accuracy).comparisons()
 
 
 def _has_winner(rows: list[Comparison]) -> bool:

@@ -54,7 +54,7 @@ class Sample:
 @cache
 def started(way: Way, prepared: Path) -> NextEpoch:
     spec = paper_plan(architectures=NORMAL).runs[0].spec
-    data = repeated(map_prepared(prepared), way.data_times)
+    data = repeated(map_prepared(prepared).data, way.data_times)
     next_epoch: NextEpoch = resolve_name(f"benchmarks.ways.{way.function}")(spec, data)
     return next_epoch
 

@@ -83,7 +83,7 @@ def measure(data: Dataset, seeds: int = 100, epochs: int = 20) -> list[dict[str,
 def main() -> None:
     with plain_errors(), scratch_folder():
         print(Gpu(DEVICE).name)
-        print(tabulate(measure(map_prepared(prepare_mnist())), "keys", "github", ".3f"))
+        print(tabulate(measure(map_prepared(prepare_mnist()).data), "keys", "github", ".3f"))
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ class Stacking(Cpu):
 def main() -> None:
     with scratch_folder():
         data, runs = (
-            map_prepared(prepare_mnist()),
+            map_prepared(prepare_mnist()).data,
             paper_plan(architectures=NORMAL, seeds=SEEDS).runs,
         )
         times = []

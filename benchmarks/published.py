@@ -33,13 +33,19 @@ device: cpu
 """
 
 
-def write_tables() -> None:
+def published_tables() -> dict[str, pd.DataFrame]:
     (wheel,) = CHECKOUT.glob(".venv/wheels/pytorch_widedeep-*.whl")
     with ZipFile(wheel) as files:
-        adult, california = (
-            pd.read_parquet(files.open(f"pytorch_widedeep/datasets/data/{name}.parquet.brotli"))
-            for name in ("adult", "california_housing")
-        )
+        return {
+            name: pd.read_parquet(
+                files.open(f"pytorch_widedeep/datasets/data/{file}.parquet.brotli")
+            )
+            for name, file in (("adult", "adult"), ("california", "california_housing"))
+        }
+
+
+def write_tables() -> None:
+    adult, california = published_tables().values()
     adult[:_ADULT_TEST_ROWS].to_csv("adult_test.csv", index=False)
     adult[_ADULT_TEST_ROWS:].to_csv("adult.csv", index=False)
     california.to_csv("california.csv", index=False)

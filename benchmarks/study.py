@@ -21,7 +21,7 @@ def study_seconds(*config: str) -> float:
 def train_plainly(prepared: Path, spec: RunSpec) -> None:
     from benchmarks.ways.pytorch import in_memory
 
-    next_epoch = in_memory(spec, map_prepared(prepared))
+    next_epoch = in_memory(spec, map_prepared(prepared).data)
     for _ in range(spec.epochs):
         next_epoch()
 

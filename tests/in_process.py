@@ -14,13 +14,13 @@ from parambudget.claims.table import write_claims
 from parambudget.data import examine
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
-from parambudget.data.prepared import map_altered, prepare
-from parambudget.data.profile import profile_of_all
+from parambudget.data.prepared import map_source, prepare
 from parambudget.inside.gradients import replay
 from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
+from parambudget.planning.describing import write_profiles
 from parambudget.planning.earlier_runs import measure_earlier_runs
 from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
@@ -70,16 +70,16 @@ def without_child_processes():
 
 
 def prepare_data(plan):
-    if isinstance(name := plan.study.dataset, str) and not Path(plan.data.folder).exists():
-        fetch(CATALOG[name], [], Path(plan.data.folder))
-    for folder, source in (plan.to_prepare() | plan.to_prepare(for_trials=True)).items():
+    for folder, source in plan.to_prepare().items():
+        if source.fetched_as and not Path(source.folder).exists():
+            fetch(CATALOG[source.fetched_as], [], Path(source.folder))
         if not folder.exists():
             prepare(source, folder)
 
 
 def work_on(plan, runs, store, device, work=train_into_store):
     for source, own_runs in groupby(runs, plan.data_of):
-        work(list(own_runs), map_altered(plan.prepared(source), source), store, device)
+        work(list(own_runs), map_source(plan.prepared(source), source), store, device)
 
 
 def train_backlog(plan, store, device):
@@ -103,8 +103,8 @@ def write_tables(plan):
     plan.write(plan.folder.plan)
     aggregate(plan, store)
     write_claims(plan)
-    if not isinstance(plan.study.dataset, str):
-        profile_of_all(plan.data_by_name, plan.study.weighs_classes).write(plan.folder.data)
+    if plan.described:
+        write_profiles(plan)
     write_baselines(plan)
     if plan.study.inside:
         prepare_data(plan)
@@ -125,8 +125,8 @@ def page_of(root, name):
     """A study's report, without a kernel. Its figures are drawn, but not laid out and saved."""
     with chdir(root), patch.object(Figure, "savefig"):
         plan = Plan.read(StudyFolder(RESULTS / name).plan)
-        if not (isinstance(plan.study.dataset, str) or plan.folder.data.exists()):
-            profile_of_all(plan.data_by_name).write(plan.folder.data)
+        if plan.described and not plan.folder.data.exists():
+            write_profiles(plan)
         notebook, report = notebook_for(ReportInputs.read(plan.folder)), Report(plan.folder.path)
         for cell in notebook.cells:
             if cell.source.startswith("report."):

@@ -11,7 +11,7 @@ import torch
 from scipy import stats
 
 import parambudget
-from parambudget.data.prepared import map_altered
+from parambudget.data.prepared import map_source
 from parambudget.inside import pieces
 from parambudget.inside.bounds import count_slack, held_out_bound
 from parambudget.inside.norms import norms_of
@@ -57,7 +57,7 @@ def results(plan):
 
 def data_of(plan, run):
     source = plan.data_of(plan.runs_by_id[run])
-    return map_altered(plan.prepared(source), source)
+    return map_source(plan.prepared(source), source)
 
 
 def test_regions_are_the_patterns_of_active_units_between_the_named_examples(plan, results):

@@ -5,15 +5,14 @@ from __future__ import annotations
 from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from parambudget.analysis.csv_files import read_table
-from parambudget.data.altering import altered
-from parambudget.data.prepared import validation_rows
+from parambudget.data.prepared import data_for, validation_rows
 from parambudget.data.reading import read_or_fetch
 from parambudget.networks.families import network_with
 from parambudget.planning.plan import Plan
@@ -26,6 +25,8 @@ from parambudget.system.layout import STORE_NAME, StudyFolder
 
 if TYPE_CHECKING:
     from torch import nn
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,34 +69,37 @@ class Results:
     ) -> Data:
         """The training and test part, encoded and scaled as the networks got them.
 
-        If conditions differ in their data, name one as the tables' column `condition` does.
+        A study of several datasets needs the name of one. If conditions differ in their data, name
+        one as the tables' column `condition` does.
         """
-        if dataset is not None or split != 0:
-            raise InputError(
-                f"{self._folder} has one dataset and one split. Call `data()` without them."
-            )
         if not (path := StudyFolder(self._folder).plan).is_file():
             raise InputError(f"{path} is missing. Copy it there, or run the study again.")
-        plan = Plan.read(path)
+        parts = {part.dataset: part for part in Plan.read(path).by_dataset()}
+        plan = self._chosen("dataset", dataset, parts, len(parts) > 1)
         named = {each.name: each for each in conditions(plan.study)}
-        if condition is None and len(plan.data_by_name) == 1:
-            condition = next(iter(named))
-        if condition not in named:
-            choice = f"one of {', '.join(map(repr, named))}" if "" not in named else "none"
-            raise InputError(f"`condition` is {condition!r}. For {self._folder}, name {choice}.")
-        source, validated = (
-            plan.data_under(named[condition]),
-            plan.validated_under(named[condition]),
-        )
+        under = self._chosen("condition", condition, named, len(plan.data_by_name) > 1)
+        if split not in range(splits := plan.study.splits):
+            raise InputError(
+                f"`split` is {split!r}. For {self._folder}, give one from 0 to {splits - 1}."
+            )
+        source, split = plan.data_under(under, int(split)), int(split)
         with chdir(self._folder.parents[1]):  # where the study's paths start
-            loaded = read_or_fetch(source, plan.study)
-        data = altered(loaded.data, source.alteration)
-        validates = any(arm.trial_data or arm.data.validation for arm in plan.arms)
-        held = validation_rows(validated, loaded) if validates and not source.alteration else None
+            loaded = read_or_fetch(source, plan.study.data_sources)
+        data, held = data_for(source, loaded), None
+        if any(plan.study.values("patience")) or (plan.sweeps and not source.alteration):
+            held = validation_rows(plan.validated_under(under, split), loaded)
         train, test, sizes = data.train, data.test, data.description
         return Data(
             train.inputs, train.labels, test.inputs, test.labels, held, sizes.classes, sizes.target
         )
+
+    def _chosen(self, what: str, name: str | None, named: dict[str, T], matters: bool) -> T:
+        if name is None and not matters:
+            return next(iter(named.values()))
+        if name not in named:
+            choice = "none" if "" in named else f"one of {', '.join(map(repr, named))}"
+            raise InputError(f"`{what}` is {name!r}. For {self._folder}, name {choice}.")
+        return named[name]
 
 
 def open_results(folder: Path) -> Results:

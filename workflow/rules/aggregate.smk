@@ -1,6 +1,6 @@
 TABLES = [
     FOLDER.table(name)
-    for name in "runs epochs steps summary comparisons interactions parameters tuning".split()
+    for name in "runs epochs steps summary comparisons interactions overall parameters tuning".split()
 ]
 AGGREGATION = Stage(
     "aggregate", PLANNING.key, files=[*TABLES, FOLDER.provenance, FOLDER.aggregated_runs]

@@ -24,7 +24,7 @@ rule prepare_data:
     """Decode and standardise once, into arrays that training jobs map."""
     input:
         plan=ancient(FOLDER.plan),
-        fetched=ancient(ready(PLAN.data.folder)) if isinstance(STUDY.dataset, str) else [],
+        fetched=[ancient(ready(d.folder)) for d in PLAN.to_prepare().values() if d.fetched_as],
     output:
         list(map(ready, PLAN.to_prepare())),
     log:
@@ -32,20 +32,21 @@ rule prepare_data:
     localrule: True
     conda:
         CONDA_ENV
-    params:
-        purpose="final",
     message:
         "Preparing the data"
     shell:
-        command("prepare_data", "{input.plan:q} {params.purpose}") + " && touch {output:q}"
+        command("prepare_data", "{input.plan:q}") + " && touch {output:q}"
 
 
 DESCRIPTION = Stage(
     "describe_data",
     [
-        PLAN.model_dump(include={"data"}),
-        {name: data.identity for name, data in PLAN.data_by_name.items()},
-        STUDY.weighs_classes,
+        [
+            part.model_dump(include={"dataset", "data"}),
+            {name: [s.identity for s in splits] for name, splits in part.data_by_name.items()},
+            part.study.weighs_classes,
+        ]
+        for part in PLAN.described
     ],
     files=[FOLDER.data],
 )
@@ -71,4 +72,4 @@ rule describe_data:
         DESCRIPTION.command("{input.plan:q}")
 
 
-DATA_PROFILE = [] if isinstance(STUDY.dataset, str) else [FOLDER.data]
+DATA_PROFILE = [FOLDER.data] if PLAN.described else []

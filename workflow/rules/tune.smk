@@ -2,19 +2,6 @@
 # same, they are planned under stand-in ids, and each job looks up its settings when it starts.
 
 
-# A folder without the test set, which no trial can therefore see.
-use rule prepare_data as prepare_validation_data with:
-    output:
-        list(map(ready, PLAN.to_prepare(for_trials=True))),
-    log:
-        LOGS / "prepare_validation_data.log",
-    localrule: True  # which `use rule` does not pass on
-    params:
-        purpose="tuning",
-    message:
-        "Splitting off the validation set"
-
-
 rule tune:
     """Wait for the trials. It runs whenever a tuned run is missing, and outdates their receipts."""
     input:

@@ -3,7 +3,7 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from parambudget.data.prepared import map_altered
+from parambudget.data.prepared import map_source
 from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import with_choices
@@ -24,7 +24,7 @@ def work_on(pack: list[PlannedRun]) -> None:
     problems = []
     for source, runs in groupby(pack, plan.data_of):
         try:
-            work(list(runs), map_altered(plan.prepared(source), source), store, opened)
+            work(list(runs), map_source(plan.prepared(source), source), store, opened)
         except InputError as error:
             problems.append(str(error))
     if problems:

@@ -1,6 +1,6 @@
 """From a plan's stored runs to its tables, provenance and filled-in study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import get_args
@@ -8,10 +8,11 @@ from typing import get_args
 import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
-from parambudget.analysis.csv_files import joined, write_table
+from parambudget.analysis.csv_files import joined, over_datasets, write_table
 from parambudget.analysis.example_noise import collect_answers, example_scores
 from parambudget.analysis.interactions import interactions_table
-from parambudget.analysis.metrics import is_gap_by_full_pass
+from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, is_gap_by_full_pass
+from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.analysis.tables import (
     baselines_table,
     epochs_table,
@@ -20,8 +21,9 @@ from parambudget.analysis.tables import (
     steps_table,
     summary_table,
     tuning_table,
+    usual_arms,
 )
-from parambudget.data.profile import Profile
+from parambudget.planning.describing import read_profiles
 from parambudget.planning.earlier_runs import measure_earlier_runs
 from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import with_choices
@@ -36,24 +38,28 @@ from parambudget.system.errors import InputError
 from parambudget.system.files import JsonRecord, value_checksum, write_atomically
 from parambudget.system.machine import commit, software_versions
 
+Tables = dict[str, pd.DataFrame]
+
 
 def aggregate(plan: Plan, store: RunStore) -> None:
-    records = _records(plan, store)
-    folder = plan.folder
-    parts = [(c, _tables_under(c, plan, records, store)) for c in conditions(plan.study)]
-    for name in parts[0][1]:
-        write_table(joined((c, tables[name]) for c, tables in parts), folder.table(name))
-    runs = [(condition, tables["runs"]) for condition, tables in parts]
-    write_table(interactions_table(runs, plan.study.analysis), folder.table("interactions"))
+    records, folder = _records(plan, store), plan.folder
+    tables = {
+        part.dataset: [(c, _tables_under(c, part, records, store)) for c in conditions(part.study)]
+        for part in plan.by_dataset()
+    }
+    whole = {p.dataset: _over_conditions(tables[p.dataset], p) for p in plan.by_dataset()}
+    for name in next(iter(whole.values())):
+        write_table(over_datasets({d: own[name] for d, own in whole.items()}), folder.table(name))
+    write_table(_overall(plan, tables), folder.table("overall"))
     for name in {*tables_of(get_args(Measure))} - {*tables_of(plan.study.inside)}:
         folder.table(name).unlink(missing_ok=True)  # from when the study asked for it
-    if isinstance(plan.study.dataset, str):
+    if not plan.described:
         folder.data.unlink(missing_ok=True)  # from when the study had other data
     collect_provenance(plan, records).write(folder.provenance)
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}
     write_atomically(folder.aggregated_runs, value_checksum(checksums))
-    diverged = sum((table["status"] != "ok").sum() for _, table in runs)
+    diverged = sum((own["runs"]["status"] != "ok").sum() for own in whole.values())
     print(f"Runs aggregated: {len(plan.runs):,}, of which diverged: {diverged:,}")
 
 
@@ -70,26 +76,58 @@ def _records(plan: Plan, store: RunStore) -> dict[str, RunRecord]:
 
 def _tables_under(
     condition: Condition, plan: Plan, records: Mapping[str, RunRecord], store: RunStore
-) -> dict[str, pd.DataFrame]:
+) -> Tables:
     planned = [run for run in plan.runs if run.condition == condition.name]
-    trained = with_choices(planned, store)
+    trained, analysis = with_choices(planned, store), plan.study.analysis
     data = records[trained[0].id].data
-    first_runs = {(r.condition, r.architecture): r.id for r in trained[:: len(plan.study.seeds)]}
-    arms, threshold = plan.trained_arms(first_runs), plan.study.analysis.threshold
-    runs = runs_table(trained, records, threshold, is_gap_by_full_pass(plan.study), arms)
-    answers = {
-        str(name): collect_answers(example_scores(*read_predictions(store, r), data) for r in ids)
-        for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
-    }
+    arms = [arm for arm in plan.arms if arm.condition == condition.name]
+    arms = plan.as_trained(arms, [run.id for run in trained])
+    runs = runs_table(trained, records, analysis.threshold, is_gap_by_full_pass(plan.study), arms)
+    # With these, `parambudget compare` needs no other file for the same verdicts.
+    runs[f"margin_{analysis.metric}"], answers = analysis.margins.of(analysis.metric), {}
+    if plan.study.splits > 1:
+        runs["test_share"] = plan.data.test_examples / plan.data.examples
+    else:
+        answers = {
+            str(name): collect_answers(
+                example_scores(*read_predictions(store, r), data) for r in ids
+            )
+            for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
+        }
+    runs = _as_split(runs, plan)
     return {
         "runs": runs,
-        "epochs": epochs_table(trained, records),
-        "steps": steps_table(trained, records),
+        "epochs": _as_split(epochs_table(trained, records), plan),
+        "steps": _as_split(steps_table(trained, records), plan),
         "summary": summary_table(runs),
-        "comparisons": comparisons_table(runs, answers, plan.study.analysis),
-        "parameters": parameters_table(arms),
-        "tuning": tuning_table(planned, records, data),
+        "comparisons": comparisons_table(runs, answers, analysis),
+        "parameters": parameters_table(usual_arms(arms)),
+        "tuning": _as_split(tuning_table(planned, records, data), plan),
     }
+
+
+def _as_split(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    return table if plan.study.splits > 1 else table.drop(columns="split")
+
+
+def _over_conditions(parts: Sequence[tuple[Condition, Tables]], plan: Plan) -> Tables:
+    runs = [(condition, tables["runs"]) for condition, tables in parts]
+    whole = {name: joined((c, tables[name]) for c, tables in parts) for name in parts[0][1]}
+    return whole | {"interactions": interactions_table(runs, plan.study.analysis)}
+
+
+def _overall(plan: Plan, tables: Mapping[str, Sequence[tuple[Condition, Tables]]]) -> pd.DataFrame:
+    def results(part: Plan, number: int) -> DatasetResults:
+        own = tables[part.dataset][number][1]
+        task = REGRESSION if part.data.target else CLASSIFICATION
+        return DatasetResults(
+            task.metric(part.study.analysis.metric), own["runs"], own["comparisons"]
+        )
+
+    return joined(
+        (condition, overall_table([results(part, number) for part in plan.parts]))
+        for number, condition in enumerate(conditions(plan.by_dataset()[0].study))
+    )
 
 
 @dataclass(frozen=True)
@@ -107,33 +145,40 @@ class Provenance(JsonRecord):
     data_checksums: dict[str, str]
     runs: list[str]
     engines: list[str] = field(default_factory=list)  # earlier releases wrote none
-    validation_examples: int | None = (
-        None  # with tuning or early stopping; the fewest if it is varied
-    )
+    validation_examples: int | None = None  # of the first split; the fewest, if that is varied
     model_code: dict[str, str] = field(default_factory=dict)  # of each module of a user's models
     varied_data: dict[str, Description] = field(default_factory=dict)  # under their settings
+    # In a study of several datasets: that of each. Those above on the data are then the first's.
+    datasets: dict[str, "Provenance"] = field(default_factory=dict)
 
 
 def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenance:
+    first, datasets = plan.by_dataset()[0], {}
+    for part in plan.parts:
+        own = {run: r for run, r in records.items() if r.spec.data in part.data_by_identity}
+        datasets[part.dataset] = collect_provenance(part, own)
     environments = {env for record in records.values() for env in record.environments}
     described = {record.spec.data: record.data for record in records.values()}
-    trained_on = {arm.condition: arm.data.identity for arm in plan.arms}
+    trained_on = {arm.condition: arm.data.identity for arm in first.arms if not arm.split}
     # With the whole training part, even where all runs stop early on some of it.
     data = {
         c.data_name: replace(
-            described[trained_on[c.name]], train_examples=plan.data_under(c).train_examples
+            described[trained_on[c.name]], train_examples=first.data_under(c).train_examples
         )
-        for c in conditions(plan.study)
+        for c in conditions(first.study)
     }
     validated = (
-        r.data.test_examples if r.spec.seed < 0 else r.validation_examples for r in records.values()
+        r.data.test_examples if r.spec.seed < 0 else r.validation_examples
+        for r in records.values()
+        if not r.spec.split and r.spec.data in first.data_by_identity
     )
     return Provenance(
         format_version=FORMAT_VERSION,
         study=plan.study.name,
         aggregated_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        commit=commit(),
-        versions=software_versions(),
+        commit=None if plan.dataset else commit(),
+        versions={} if plan.dataset else software_versions(),
+        datasets=datasets,
         training_code=plan.training_code,
         training_commits=sorted({env.commit for env in environments if env.commit}),
         devices=sorted({env.device for env in environments}),
@@ -155,10 +200,15 @@ def collect_provenance(plan: Plan, records: Mapping[str, RunRecord]) -> Provenan
 
 def write_baselines(plan: Plan) -> None:
     """Write the table of the baselines that describing the data has fitted, or just its header."""
-    folder, tables = plan.folder, []
-    whole = None if isinstance(plan.study.dataset, str) else Profile.read(folder.data)
-    data = Provenance.read(folder.provenance).data
-    for condition in conditions(plan.study):
-        profile = whole and whole.varied.get(condition.data_name, whole)
-        tables.append((condition, baselines_table(profile, data)))
-    write_table(joined(tables), folder.table("baselines"))
+    profiles, origin = read_profiles(plan, plan.folder), Provenance.read(plan.folder.provenance)
+
+    def table(part: Plan, condition: Condition) -> pd.DataFrame:
+        whole, data = profiles.get(part.dataset), origin.datasets.get(part.dataset, origin).data
+        splits = whole.varied.get(condition.data_name, whole).baselines if whole else []
+        return _as_split(baselines_table(splits, data), plan)
+
+    tables = {
+        part.dataset: joined((c, table(part, c)) for c in conditions(part.study))
+        for part in plan.by_dataset()
+    }
+    write_table(over_datasets(tables), plan.folder.table("baselines"))

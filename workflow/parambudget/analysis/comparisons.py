@@ -1,87 +1,31 @@
 """The runs of each architecture under one condition, compared in pairs on each metric."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
-from math import inf, nan
+from math import nan
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from parambudget.analysis.example_noise import Answers, joint_interval
+from parambudget.analysis.groups import Group, groups_of, obstacle
 from parambudget.analysis.metrics import Metric, metrics_among
 from parambudget.analysis.statistics import (
     ALPHA,
+    POWER,
     Estimate,
     Sample,
     holm,
+    power_over_splits,
     seeds_to_detect,
     share_above,
-    sum_of_means,
 )
-from parambudget.analysis.tables import entered_steps, network_keys
-from parambudget.study.model import Analysis
+from parambudget.study.model import MAX_SPLITS, Analysis
 
-
-@dataclass(frozen=True)
-class Group:
-    """One architecture under one condition, on one metric."""
-
-    name: str
-    network: str  # groups with the same one share their random streams, seed by seed
-    values: Sample  # of the runs that did not diverge, in the order of the seeds
-    diverged: int = 0
-    unreached: int = 0  # runs that never got to the threshold, and stand at the length of training
-    first_cut_off: float = inf  # the shortest of those lengths
-    step_examples: int | None = None  # the batch size, where it is the values' unit
-    first_run: str = ""  # its id, which is the same only if the settings are too
-
-    @property
-    def identity(self) -> tuple[str, str]:
-        """Equal for two groups that are the same runs under two names."""
-        return self.network, self.first_run
-
-    @property
-    def mean(self) -> float:
-        return float(self.values.mean()) if len(self.values) else nan
-
-
-def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
-    def group(name: str, rows: pd.DataFrame) -> Group:
-        ok = rows[rows["status"] == "ok"]
-        values = ok[metric.name]
-        entered = entered_steps(ok) if metric.is_steps else values
-        return Group(
-            name,
-            network_keys(rows).iloc[0],
-            np.asarray(entered.astype(float), dtype=np.float64),
-            diverged=len(rows) - len(ok),
-            unreached=entered.count() - values.count(),
-            first_cut_off=min(entered[values.isna()].dropna(), default=inf),
-            step_examples=int(rows["batch_size"].iloc[0]) if metric.is_steps else None,
-            first_run=rows["run"].iloc[0],
-        )
-
-    return [group(str(name), rows) for name, rows in runs.groupby("architecture", sort=False)]
-
-
-def obstacle(*groups: Group) -> str:
-    """Why these groups cannot be tested, whatever their values. Empty if they can."""
-    if any(group.diverged for group in groups):
-        return "a run diverged, and the rest are no fair sample"
-    if len({group.identity for group in groups}) == 1:
-        return "one network under two names"
-    if any(np.isnan(group.values).any() for group in groups):
-        is_steps = groups[0].step_examples is not None
-        return (
-            "the runs' training code recorded no steps" if is_steps else "the metric has no value"
-        )
-    if len({group.step_examples for group in groups}) > 1:
-        return "steps of different batch sizes are different units"
-    if any(len(group.values) < 2 for group in groups):
-        return "one seed gives no measure of noise"
-    return ""
+_MOST_ADVISED_SEEDS = 100
 
 
 def _obstacle_to_a_pair(a: Group, b: Group) -> str:
@@ -106,8 +50,8 @@ def networks(a: Group, b: Group) -> Hashable:
 
 
 def _terms(a: Group, b: Group) -> list[Sample]:
-    """Independent samples whose means add up to a − b: for one network, the seeds' differences."""
-    return [a.values - b.values] if a.network == b.network else [a.values, -b.values]
+    """Independent samples whose means add up to a − b: for paired values, their differences."""
+    return [a.values - b.values] if a.is_paired_with(b) else [a.values, -b.values]
 
 
 @dataclass(frozen=True)
@@ -132,18 +76,26 @@ class Comparison:
     seeds_needed: int | None = None
     note: str = ""
     paired: bool = False
+    over: str = "seeds"  # or "splits": what the interval and the verdict allow for
+    settled_by: str = ""  # if it is inconclusive
+    splits_needed: int | None = None
 
 
 def comparisons_table(
     runs: pd.DataFrame, answers: Mapping[str, Mapping[str, Answers]], analysis: Analysis
 ) -> pd.DataFrame:
-    rows = [
-        vars(row)
-        for metric in metrics_among(runs.columns)
-        for row in PairTests(groups_of(runs, metric), metric, analysis, answers).comparisons()
-    ]
-    table = pd.DataFrame(rows, columns=[field.name for field in fields(Comparison)])
-    return table.astype({"seeds_needed": "Int64"})
+    rows = []
+    for metric in metrics_among(runs.columns):
+        margin, is_primary = analysis.margins.of(metric.name), metric.name == analysis.metric
+        rows += PairTests(
+            groups_of(runs, metric), metric, margin, is_primary, answers
+        ).comparisons()
+    return as_table(rows)
+
+
+def as_table(rows: Sequence[Comparison]) -> pd.DataFrame:
+    table = pd.DataFrame(map(vars, rows), columns=[field.name for field in fields(Comparison)])
+    return table.astype({"seeds_needed": "Int64", "splits_needed": "Int64"})
 
 
 class PairTests:
@@ -153,17 +105,22 @@ class PairTests:
         self,
         groups: Sequence[Group],
         metric: Metric,
-        analysis: Analysis,
-        answers: Mapping[str, Mapping[str, Answers]],
+        margin: float,
+        is_primary: bool = True,
+        answers: Mapping[str, Mapping[str, Answers]] | None = None,
     ) -> None:
-        self._pairs, self._metric, self._answers = list(combinations(groups, 2)), metric, answers
-        self._is_primary = metric.name == analysis.metric
-        self._equivalence_margin = analysis.margins.of(metric.name)
+        """With a `margin` of NaN, no pair is equivalent."""
+        self._pairs, self._metric, self._answers = (
+            list(combinations(groups, 2)),
+            metric,
+            answers or {},
+        )
+        self._is_primary, self._equivalence_margin = is_primary, margin
         self._size = len({networks(a, b) for a, b in self._pairs} - {None})
 
     def comparisons(self) -> list[Comparison]:
         tests = [
-            (networks(a, b), None if _obstacle_to_a_pair(a, b) else sum_of_means(_terms(a, b)))
+            (networks(a, b), None if _obstacle_to_a_pair(a, b) else a.estimate(_terms(a, b)))
             for a, b in self._pairs
         ]
         outcomes = zip(self._pairs, tests, adjusted_p_values(tests), strict=True)
@@ -174,7 +131,11 @@ class PairTests:
 
     def _described(self, a: Group, b: Group) -> Comparison:
         higher, lower = (a, b) if self._metric.higher_is_better else (b, a)
-        beats = nan if _obstacle_to_a_pair(a, b) else share_above(higher.values, lower.values)
+        values = (
+            [higher.values - lower.values, np.zeros(1)]
+            if a.splits
+            else [higher.values, lower.values]
+        )
         return Comparison(
             self._metric.name,
             a.name,
@@ -182,12 +143,13 @@ class PairTests:
             difference=a.mean - b.mean,
             role="primary" if self._is_primary else "exploratory",
             margin=self._equivalence_margin,
-            probability_a_beats_b=beats,
+            probability_a_beats_b=nan if _obstacle_to_a_pair(a, b) else share_above(*values),
+            over=a.over,
         )
 
     def _untested(self, a: Group, b: Group) -> Comparison:
         cut_off = ", and runs that never reached the threshold" if _unreached(a, b) else ""
-        reason = _obstacle_to_a_pair(a, b) or f"no variation over seeds{cut_off}"
+        reason = _obstacle_to_a_pair(a, b) or f"no variation over {a.over}{cut_off}"
         return replace(self._described(a, b), note=reason)
 
     def _tested(self, a: Group, b: Group, estimate: Estimate, p_adjusted: float) -> Comparison:
@@ -203,7 +165,7 @@ class PairTests:
             high=high,
             p_adjusted=p_adjusted,
             p=estimate.p_nonzero(),
-            paired=a.network == b.network,
+            paired=a.is_paired_with(b),
             p_equivalence=p_equivalence,
             joint_low=joint_low,
             joint_high=joint_high,
@@ -216,10 +178,15 @@ class PairTests:
         if p_equivalence < ALPHA:
             return replace(row, verdict="equivalent")
         # At the strictest of Holm's levels, which a lone difference has to meet.
-        seeds = seeds_to_detect(self._equivalence_margin, _terms(a, b), ALPHA / self._size)
-        return replace(row, seeds_needed=seeds)
+        level = ALPHA / self._size
+        if a.splits:
+            return _with_outlook(row, a, b, level)
+        seeds = seeds_to_detect(self._equivalence_margin, _terms(a, b), level)
+        return replace(row, seeds_needed=seeds, settled_by="more seeds" * bool(seeds))
 
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
+        if a.splits:
+            return nan, nan
         if self._metric.is_steps:
             return estimate.interval()
         # A gap has the test examples' noise of its score.
@@ -228,6 +195,42 @@ class PairTests:
         if answers_a is None or answers_b is None:
             return nan, nan
         return joint_interval(estimate, answers_a, answers_b, a.network == b.network)
+
+
+def _with_outlook(row: Comparison, a: Group, b: Group, level: float) -> Comparison:
+    """Say what would find a difference as large as the one seen or the margin, if that is larger.
+
+    More splits cannot remove the overlap's part of the variance, and more seeds only their own.
+    """
+    assert a.splits
+    assert b.splits
+    splits, seeds, overlap = len(a.values), math.ceil(a.splits.seeds), a.splits.overlap
+    size, seen = np.nanmax([abs(row.difference), row.margin]), (a.values - b.values).var(ddof=1)
+    of_seeds = sum(each.seed_variance / each.seeds for each in (a.splits, b.splits))
+    reducible = min(seen, np.nan_to_num(of_seeds))
+
+    def fewest(counts: range, variance: Callable[[int], tuple[float, int]]) -> int | None:
+        enough = (
+            n for n in counts if power_over_splits(size, *variance(n), overlap, level) >= POWER
+        )
+        return next(enough, None)
+
+    def with_seeds(count: int) -> float:
+        return float(seen - reducible * (1 - seeds / count))
+
+    more_seeds = range(seeds + 1, _MOST_ADVISED_SEEDS + 1)
+    by_splits = fewest(range(splits + 1, MAX_SPLITS + 1), lambda n: (seen, n))
+    by_seeds = fewest(more_seeds, lambda n: (with_seeds(n), splits)) if reducible else None
+    if by_seeds and (not by_splits or by_seeds * splits < by_splits * seeds):
+        return replace(row, settled_by="more seeds", seeds_needed=by_seeds)
+    if by_splits:
+        return replace(row, settled_by="more splits", splits_needed=by_splits)
+    if math.isnan(of_seeds):  # one seed does not show its share of the noise
+        return replace(row, settled_by="more seeds or more data")
+    if by_both := fewest(more_seeds, lambda n: (with_seeds(n), MAX_SPLITS)):
+        row = replace(row, seeds_needed=by_both, splits_needed=MAX_SPLITS)
+        return replace(row, settled_by="more seeds and splits")
+    return replace(row, settled_by="more data")
 
 
 def _against_the_margin(row: Comparison) -> str:
@@ -239,5 +242,5 @@ def _against_the_margin(row: Comparison) -> str:
 def _unreached(a: Group, b: Group) -> str:
     if not (a.unreached or b.unreached):
         return ""
-    counts = [f"{group.unreached} of {len(group.values)}" for group in (a, b)]
+    counts = [f"{group.unreached} of {len(group.runs)}" for group in (a, b)]
     return "never reached the threshold: {} runs of a, {} of b".format(*counts)

@@ -1,7 +1,7 @@
-"""Tables on disk: the columns that name a row's condition, and text that stays text."""
+"""Tables on disk: the columns that name a row's dataset and condition, and text that stays text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +12,7 @@ from parambudget.system.files import atomic_file
 
 # Named, or pandas would read an architecture called 007 as a number.
 _TEXT_COLUMNS = (
+    "dataset",
     "architecture",
     "a",
     "b",
@@ -22,6 +23,7 @@ _TEXT_COLUMNS = (
     "module",
     "run",
     "note",
+    "settled_by",
     "about",
     "text",
     "other_verdict",
@@ -35,6 +37,7 @@ _COUNTS_WITH_GAPS = (
     "steps_to_threshold",
     "reached_threshold",
     "seeds_needed",
+    "splits_needed",
     "budget",
     "off_budget",
     "relu_units",
@@ -78,6 +81,14 @@ def _is_text(column: "pd.Series[str]") -> bool:
 
 def joined(tables: Iterable[tuple[Condition, pd.DataFrame]]) -> pd.DataFrame:
     return pd.concat([_labelled(table, c) for c, table in tables], ignore_index=True)
+
+
+def over_datasets(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Join the tables of datasets under their names. A study without `datasets` has no name."""
+    if "" in tables:
+        return tables[""]
+    named = (table.assign(dataset=name)[["dataset", *table]] for name, table in tables.items())
+    return pd.concat(named, ignore_index=True)
 
 
 def rows_under(condition: Condition, table: pd.DataFrame) -> pd.DataFrame:

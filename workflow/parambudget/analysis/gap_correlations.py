@@ -21,8 +21,12 @@ _COLUMNS = ("measure", "runs", "tau", "tau_within_architecture", "tau_within_con
 
 
 def measures_by_run(runs: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each finished run once, with the gap of its final weights and the measures that it has."""
-    runs = runs[runs["status"] == "ok"].drop_duplicates("run").set_index("run")
+    """Each finished run of the first split, with its gap and the measures that it has."""
+    runs = (
+        runs[(runs["status"] == "ok") & (runs.get("split", 0) == 0)]
+        .drop_duplicates("run")
+        .set_index("run")
+    )
     gap = runs["full_pass_gap" if "full_pass_gap" in runs else "full_pass_rmse_gap"]
     condition = runs.get("condition", "")
     table = pd.DataFrame({"architecture": runs["architecture"], "condition": condition, "gap": gap})

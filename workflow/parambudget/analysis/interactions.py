@@ -8,9 +8,10 @@ from typing import Literal
 
 import pandas as pd
 
-from parambudget.analysis.comparisons import Group, adjusted_p_values, groups_of, obstacle
+from parambudget.analysis.comparisons import adjusted_p_values
+from parambudget.analysis.groups import Group, groups_of, obstacle
 from parambudget.analysis.metrics import Metric, metrics_among
-from parambudget.analysis.statistics import ALPHA, Estimate, sum_of_means
+from parambudget.analysis.statistics import ALPHA, Estimate
 from parambudget.study.conditions import Condition
 from parambudget.study.model import Analysis
 
@@ -69,7 +70,7 @@ def interactions(
                 p_adjusted=p,
                 verdict="changes" if p < ALPHA else "inconclusive",
                 role="primary" if metric.name == analysis.metric else "exploratory",
-                note="" if test else _obstacle(*a, *b) or "no variation over seeds",
+                note="" if test else _obstacle(*a, *b) or f"no variation over {a[0].over}",
             )
         )
     return rows
@@ -87,7 +88,7 @@ def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
     # One network shares its random streams between conditions, so its runs pair up by seed.
     # Where a budget changes its widths they are independent, and pairing them is still valid.
     changes = [a_2.values - a_1.values, b_1.values - b_2.values]
-    return sum_of_means(
+    return a_1.estimate(
         [changes[0] + changes[1]] if _share_streams(a_1, a_2, b_1, b_2) else changes
     )
 
@@ -97,12 +98,12 @@ def _share_streams(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> bool:
 
 
 def _obstacle(*groups: Group) -> str:
-    if len({group.step_examples for group in groups}) > 1:
+    if len({size for group in groups for size in group.step_examples}) > 1:
         return "steps of different batch sizes are different units"
     pairs = [(groups[0], groups[2]), (groups[1], groups[3])]
     differ_in_settings = any(a.network == b.network and a.identity != b.identity for a, b in pairs)
     are_twins = any(a.identity == b.identity for a, b in pairs)
-    if are_twins or (_share_streams(*groups) and not differ_in_settings):
+    if are_twins or (_share_streams(*groups) and not (differ_in_settings or groups[0].splits)):
         return "one network under two names"
     # The length of training would decide the change, and it may differ between conditions.
     cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""

@@ -2,10 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from parambudget.records.datasets import Description
 from parambudget.study.model import Study
+
+Scores = TypeVar("Scores", float, NDArray[np.float64])
 
 
 @dataclass(frozen=True)
@@ -13,7 +18,12 @@ class Metric:
     name: str
     words: str
     higher_is_better: bool
-    unit: Literal["points", "steps", "nats", "target units", "squared target units"]
+    unit: Literal["points", "steps", "nats", "target units", "squared target units", "units"]
+    perfect: float = 1.0  # if higher is better
+
+    def error_of(self, score: Scores) -> Scores:
+        """What a score lacks of a perfect one."""
+        return self.perfect - score if self.higher_is_better else score
 
     @property
     def is_share(self) -> bool:

@@ -1,4 +1,4 @@
-"""Tests and intervals over seeds. They assume that a metric is about normal over seeds."""
+"""Tests and intervals over seeds or splits. They assume that a metric is about normal there."""
 
 import math
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ Sample = NDArray[np.float64]
 _FEWEST_SEEDS = 8  # with fewer, two equal values already look odd
 _MOST_SEEDS = 5000  # for Royston's approximation
 _LEVEL = 0.01
+_COUNTLESS = 1e18  # seeds, which a table's column cannot hold
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,31 @@ def sum_of_means(samples: Sequence[Sample]) -> Estimate | None:
     if min(map(len, samples)) < 2 or not any(map(varies, samples)):
         return None
     variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
-    weights = sum(v**2 / (len(sample) - 1) for v, sample in zip(variances, samples, strict=True))
+    # As shares of their sum, since the squares of huge errors would overflow.
+    shares = (variance / sum(variances) for variance in variances)
+    weights = sum(v**2 / (len(sample) - 1) for v, sample in zip(shares, samples, strict=True))
     value = sum(float(sample.mean()) for sample in samples)
-    return Estimate(value, math.sqrt(sum(variances)), sum(variances) ** 2 / weights)
+    return Estimate(value, math.sqrt(sum(variances)), 1 / weights)
+
+
+def mean_over_splits(values: Sample, overlap: float) -> Estimate | None:
+    """Estimate a mean over random splits of one dataset, by Nadeau and Bengio (2003).
+
+    Splits share their examples, so the variance is (1/J + n_test/n_train)·s², not s²/J.
+    """
+    if not varies(values):
+        return None
+    variance = (1 / len(values) + overlap) * float(values.var(ddof=1))
+    return Estimate(float(values.mean()), math.sqrt(variance), len(values) - 1)
+
+
+def power_over_splits(
+    difference: float, variance: float, splits: int, overlap: float, level: float
+) -> float:
+    """The chance that such a test finds a difference, given the variance of one split's."""
+    shift = difference / math.sqrt((1 / splits + overlap) * variance)
+    missed = float(nctdtr(splits - 1, shift, stdtrit(splits - 1, 1 - level / 2)))
+    return 1.0 if math.isnan(missed) else 1 - missed  # which it is for a huge shift
 
 
 def holm(p_values: Sample) -> Sample:
@@ -79,18 +102,21 @@ def share_above(a: Sample, b: Sample) -> float:
     return float((b.searchsorted(a, "left") + b.searchsorted(a, "right")).mean()) / (2 * len(b))
 
 
-def seeds_to_detect(difference: float, terms: Sequence[Sample], level: float) -> int:
-    """The seeds that give the test of a `sum_of_means` POWER, given the terms' variances."""
+def seeds_to_detect(difference: float, terms: Sequence[Sample], level: float) -> int | None:
+    """The seeds that give the test of a `sum_of_means` POWER, or None if no count would."""
     variances = [float(sample.var(ddof=1)) for sample in terms]
     variance = sum(variances)
 
     def power(seeds: int) -> float:
-        freedom = (seeds - 1) * variance**2 / sum(each**2 for each in variances)
+        freedom = (seeds - 1) / sum((each / variance) ** 2 for each in variances)
         shift = difference / math.sqrt(variance / seeds)
         return 1 - float(nctdtr(freedom, shift, stdtrit(freedom, 1 - level / 2)))
 
     # Known variances would need this many. Estimating them costs a few more.
-    least = max(2, math.ceil(variance * ((ndtri(1 - level / 2) + ndtri(POWER)) / difference) ** 2))
+    known = variance * ((ndtri(1 - level / 2) + ndtri(POWER)) / difference) ** 2
+    if not known < _COUNTLESS:
+        return None
+    least = max(2, math.ceil(known))
     # Bounded, since the power of billions of seeds no longer changes within rounding.
     return next((n for n in range(least, least + 100) if not power(n) < POWER), least)
 

@@ -1,5 +1,6 @@
 """The tables of one condition's runs, trials and architectures. Accuracies are fractions."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from math import nan
 
@@ -7,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
+from parambudget.analysis.groups import by_split, entered_steps
 from parambudget.analysis.metrics import task_of
-from parambudget.data.profile import Profile
+from parambudget.data.baselines import Baseline
 from parambudget.networks.families import size_of
-from parambudget.planning.plan import Arm
+from parambudget.planning.arms import Arm
 from parambudget.planning.tuning import best_of
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score, kept_epoch
@@ -32,6 +34,7 @@ _FURTHER = (
     "test_r2",
     "best_epoch",
 )
+_PLACE = ("architecture", "split", "seed")
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 
 
@@ -42,28 +45,32 @@ def runs_table(
     by_full_pass: bool = False,
     arms: Sequence[Arm] = (),
 ) -> pd.DataFrame:
-    table = _table([_run_row(run, records[run.id], threshold, by_full_pass) for run in runs])
-    settings = {arm.architecture: spelled(arm.settings) for arm in arms}
-    return table.assign(settings=table["architecture"].map(settings)).astype(
-        {"best_epoch": "Int64"}
-    )
+    settings = {(arm.architecture, arm.split): spelled(arm.settings) for arm in arms}
+    rows = [
+        _run_row(run, records[run.id], threshold, by_full_pass)
+        | {"settings": settings.get((run.architecture, run.spec.split), "")}
+        for run in runs
+    ]
+    return _table(rows).astype({"best_epoch": "Int64"})
 
 
 def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
-    data = records[runs[0].id].data
     rows = [
-        (run.architecture, run.spec.seed, n, *_scores(epoch, data).values(), epoch.seconds, run.id)
+        (*_place(run), n, *_scores(epoch, records[run.id].data).values(), epoch.seconds, run.id)
         for run in runs
         for n, epoch in enumerate(records[run.id].history, start=1)
     ]
-    columns = ["architecture", "seed", "epoch", *_scores(None, data), "train_seconds", "run"]
+    columns = [*_PLACE, "epoch", *_scores(None, records[runs[0].id].data), "train_seconds", "run"]
     table = pd.DataFrame(rows, columns=columns)
     if not any(run.spec.patience for run in runs):
         return table
-    epochs = (epoch for run in runs for epoch in records[run.id].history)
-    return table.join(
-        pd.DataFrame([score_columns("validation", e.validation, data) for e in epochs])
-    )
+    own = (records[run.id] for run in runs)
+    validated = [score_columns("validation", e.validation, r.data) for r in own for e in r.history]
+    return table.join(pd.DataFrame(validated))
+
+
+def _place(run: PlannedRun) -> tuple[str, int, int]:
+    return run.architecture, run.spec.split, run.spec.seed
 
 
 def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
@@ -72,6 +79,7 @@ def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) ->
     return pd.DataFrame(
         {
             "architecture": pd.Series([run.architecture for run in runs]).repeat(lengths).array,
+            "split": np.repeat([run.spec.split for run in runs], lengths),
             "seed": np.repeat([run.spec.seed for run in runs], lengths),
             "step": np.concatenate([curve.steps for curve in curves]),
             "recent_train_accuracy": np.concatenate([curve.accuracies for curve in curves]),
@@ -80,14 +88,18 @@ def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) ->
 
 
 def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """Means and SDs (by n − 1) for each architecture. Diverged runs are only counted."""
+    """Means and SDs (by n − 1) for each architecture. Diverged runs are only counted.
+
+    With several splits, the SDs are those of the splits' means, and the settings the commonest.
+    """
     rows = []
     for name, group in runs.groupby("architecture", sort=False):
         ok = group[group["status"] == "ok"]
+        usual = group.iloc[commonest(group["settings"].tolist())]
         row = {
             "architecture": name,
-            "widths": group["widths"].iloc[0],
-            "parameters": group["parameters"].iloc[0],
+            "widths": usual["widths"],
+            "parameters": usual["parameters"],
             "seeds": len(ok),
             "diverged": len(group) - len(ok),
         }
@@ -95,28 +107,36 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
             row["reached_90"] = ok["epochs_to_90"].count()
         row |= _means_and_sds(ok, _AVERAGED)
         if "steps" in runs:
-            steps = entered_steps(ok).astype(float)
+            steps = by_split(entered_steps(ok).astype(float), ok)
             row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
             row |= {"steps_to_threshold_mean": steps.mean(), "steps_to_threshold_sd": steps.std()}
         shared = ("learning_rate", "flops", "family", "options", "settings")
-        row |= {column: group[column].iloc[0] for column in shared}
+        row |= {column: usual[column] for column in shared}
         rows.append(row | _means_and_sds(ok, _FURTHER))
     return _table(rows)
+
+
+def commonest(settings: Sequence[str]) -> int:
+    """The position of the first among the commonest."""
+    return settings.index(Counter(settings).most_common(1)[0][0])
+
+
+def usual_arms(arms: Sequence[Arm]) -> list[Arm]:
+    """For each condition and architecture, an arm with the settings that most splits chose."""
+    splits = defaultdict(list)
+    for arm in arms:
+        splits[arm.condition, arm.architecture].append(arm)
+    return [own[commonest([spelled(arm.settings) for arm in own])] for own in splits.values()]
 
 
 def _means_and_sds(runs: pd.DataFrame, columns: Sequence[str]) -> dict[str, float]:
     summary = {}
     for column in filter(runs.__contains__, columns):
         # A mean over only the runs that reached 90% would flatter a slow architecture.
-        values = runs[column].astype(float)
+        values = by_split(runs[column].astype(float), runs)
         summary[f"{column}_mean"] = values.mean(skipna=False)
         summary[f"{column}_sd"] = values.std(skipna=False)
     return summary
-
-
-def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
-    """Steps to the threshold. A run that never got there enters at the length of its training."""
-    return runs["steps_to_threshold"].fillna(runs["steps"])
 
 
 def score_columns(part: str, score: Score | None, data: Description) -> dict[str, float]:
@@ -146,8 +166,7 @@ def _run_row(
     at_90 = (n for n, e in enumerate(record.history, 1) if (e.running.accuracy or 0) >= 0.9)
     higher = task.test.higher_is_better
     row = {
-        "architecture": run.architecture,
-        "seed": run.spec.seed,
+        **dict(zip(_PLACE, _place(run), strict=True)),
         "widths": " ".join(map(str, run.spec.widths)),
         "parameters": record.parameters,
         "status": record.status,
@@ -188,11 +207,6 @@ def family_columns(spec: RunSpec) -> dict[str, str]:
     return {"family": spec.model.family, "options": options}
 
 
-def network_keys(table: pd.DataFrame) -> "pd.Series[str]":
-    """A key that is equal in the rows of one network, under whatever name."""
-    return table["family"] + " " + table["widths"] + " " + table["options"].fillna("")
-
-
 def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
     def row(arm: Arm) -> dict[str, object]:
         size = arm.network.size
@@ -219,7 +233,7 @@ def tuning_table(
 ) -> pd.DataFrame:
     """A row for each trial, whose stored `test` scores are those of the validation part."""
     rows = []
-    for name, sweep in {run.architecture: run.sweep for run in runs if run.sweep}.items():
+    for sweep in dict.fromkeys(run.sweep for run in runs if run.sweep):
         scores = [[records[trial.id].scores for trial in own.trials] for own in sweep.combinations]
         chosen = best_of(sweep, scores)
         for combination in sweep.combinations:
@@ -231,9 +245,8 @@ def tuning_table(
             for trial in combination.trials:
                 record = records[trial.id]
                 row = {
-                    "architecture": name,
+                    **dict(zip(_PLACE, _place(trial), strict=True)),
                     "learning_rate": trial.spec.learning_rate,
-                    "seed": trial.spec.seed,
                     "status": record.status,
                     "chosen": combination is chosen,
                     "run": trial.id,
@@ -243,25 +256,24 @@ def tuning_table(
                 }
                 rows.append(row | measure_columns("validation", record.scores, data) | tried)
     score, loss, *further = measure_columns("validation", {}, data)
-    first = ["architecture", "learning_rate", "seed", "status", score, loss, "chosen", "run"]
-    columns = [
-        *first,
-        *further,
-        "trial",
-        "settings",
-        "best_epoch",
-        *(c for row in rows for c in row),
-    ]
+    columns = ["architecture", "split", "learning_rate", "seed", "status", score, loss, "chosen"]
+    columns += ["run", *further, "trial", "settings", "best_epoch"]
+    columns += (name for row in rows for name in row)
     # As objects, so that whole numbers stay whole beside the rows of other architectures.
     return pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), dtype=object)
 
 
-def baselines_table(profile: Profile | None, data: Description) -> pd.DataFrame:
-    baselines = profile.baselines if profile else {}
+def baselines_table(splits: Sequence[Mapping[str, Baseline]], data: Description) -> pd.DataFrame:
     rows = [
-        (name, *measure_columns("test", each.measures, data).values(), each.model, each.remark)
+        (
+            split,
+            name,
+            *measure_columns("test", each.measures, data).values(),
+            each.model,
+            each.remark,
+        )
+        for split, baselines in enumerate(splits)
         for name, each in baselines.items()
     ]
-    return pd.DataFrame(
-        rows, columns=["baseline", *measure_columns("test", {}, data), "model", "note"]
-    )
+    columns = ["split", "baseline", *measure_columns("test", {}, data), "model", "note"]
+    return pd.DataFrame(rows, columns=columns)

@@ -25,6 +25,8 @@ def write_claims(plan: Plan) -> None:
         paper.append((condition, _table(claims)))
     tutorial = TutorialFindings.read(folder.tutorial).claims if "tutorial" in texts else ()
     table = pd.concat([joined(paper), _table(tutorial)])
+    if plan.parts:
+        table.insert(0, "dataset", "")
     write_table(table, folder.table("claims"))
     print(f"Claims judged: {len(table)}")
 

@@ -1,11 +1,14 @@
-"""The `parambudget` command: starting a study, what it would cost, and the run store."""
+"""The `parambudget` command: starting and planning a study, the run store, and outside scores."""
 
 import argparse
+import math
 import os
 import shutil
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 from tabulate import tabulate
@@ -18,6 +21,7 @@ from parambudget.system.files import write_atomically
 from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT, RESULTS, WORKFLOW
 
 _COLUMNS = ("run", "status", "widths", "seed", "learning rate", "training code", "MB", "used by")
+_SCORE_COLUMNS = ("architecture", "seed", "split", "dataset", "condition")
 
 _FILES = {
     Path("Snakefile"): WORKFLOW / "starter/Snakefile",
@@ -40,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(f"Run the study in {DEFAULT_STUDY} with: snakemake --cores all")
         elif options.command == "plan":
             _plan(options.study, options.cores)
+        elif options.command == "compare":
+            _compare(options)
         elif options.command == "runs":
             _show(take_inventory(options.results))
         else:
@@ -49,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="parambudget",
-        description="Start and plan studies, and look after their runs. Snakemake runs them.",
+        description="Start and plan studies, which Snakemake runs, or compare outside scores.",
         epilog=f"The manual:       {MANUAL}\nExample studies:  {PROJECT / 'config'}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -68,12 +74,79 @@ def _parser() -> argparse.ArgumentParser:
         help=f"its YAML file, and any overrides; default: {DEFAULT_STUDY}",
     )
     plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
+    _add_compare_options(command("compare", "give verdicts on scores that were made elsewhere"))
     runs = command("runs", "list the stored runs and check their files")
     prune = command("prune", "show the runs that no study uses")
     prune.add_argument("--yes", action="store_true", help="remove them too")
     for of_store in (runs, prune):
         of_store.add_argument("--results", type=Path, default=RESULTS, help="default: %(default)s")
     return parser
+
+
+def _add_compare_options(compare: argparse.ArgumentParser) -> None:
+    add = compare.add_argument
+    add("scores", type=Path, help="a CSV or Parquet file with a row for each run")
+    add(
+        "--metric",
+        required=True,
+        action="append",
+        metavar="COLUMN",
+        help="the scores; of several, each dataset takes the first that it has values of",
+    )
+    add(
+        "--out",
+        type=Path,
+        default=Path("comparison"),
+        metavar="FOLDER",
+        help="default: %(default)s",
+    )
+    for column in _SCORE_COLUMNS:
+        add(f"--{column}", metavar="COLUMN", help=f"if it is not called `{column}`")
+    add(
+        "--margin",
+        type=_positive,
+        help="the largest difference that does not matter, in the scores' units",
+    )
+    add(
+        "--test-share",
+        type=_share,
+        metavar="SHARE",
+        help="of each split, such as 0.2; required with splits",
+    )
+    direction = compare.add_mutually_exclusive_group()
+    for flag, is_higher in (("--lower-is-better", False), ("--higher-is-better", True)):
+        direction.add_argument(
+            flag,
+            dest="higher_is_better",
+            action="store_const",
+            const=is_higher,
+            help="default: by the metric's name",
+        )
+
+
+def _positive(text: str) -> float:
+    with suppress(ValueError, ZeroDivisionError):
+        if 0 < (number := float(Fraction(text))) < math.inf:
+            return number
+    raise argparse.ArgumentTypeError("write a number above 0, such as 0.005")
+
+
+def _share(text: str) -> float:
+    with suppress(argparse.ArgumentTypeError):
+        if (share := _positive(text.removesuffix("%")) / (100 if "%" in text else 1)) < 1:
+            return share
+    raise argparse.ArgumentTypeError("write a share between 0 and 1, such as 0.2, 20% or 1/5")
+
+
+def _compare(options: argparse.Namespace) -> None:
+    from parambudget.cli.compare import compare
+    from parambudget.cli.scores import Request
+
+    columns = {name: getattr(options, name) for name in _SCORE_COLUMNS}
+    request = Request(
+        options.scores, tuple(options.metric), columns, options.test_share, options.higher_is_better
+    )
+    print(*compare(request, options.margin, options.out), sep="\n\n")
 
 
 def _cores(text: str) -> int:

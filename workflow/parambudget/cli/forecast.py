@@ -6,10 +6,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from tabulate import tabulate
 
 from parambudget.analysis.metrics import task_of
 from parambudget.analysis.tables import parameters_table
@@ -20,6 +20,7 @@ from parambudget.data.reading import read_or_fetch
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, first_state
 from parambudget.planning import needs
+from parambudget.planning.arms import Arm
 from parambudget.planning.backlog import Backlog, find_backlog
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import Pack, local_packs, require_memory
@@ -28,11 +29,11 @@ from parambudget.planning.planner import make_plan
 from parambudget.records.cautions import for_a_terminal
 from parambudget.records.datasets import Dataset, Split, grid_words
 from parambudget.records.specs import RunSpec
-from parambudget.report.cautions import before_training
+from parambudget.report.cautions import before_training, over_datasets
+from parambudget.report.markup import plain_table
 from parambudget.report.sections.parameters import parameters_overview
-from parambudget.report.wording import counted
+from parambudget.report.wording import counted, listed
 from parambudget.store.runs import RunStore
-from parambudget.study.conditions import conditions
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.layout import STORE
@@ -54,17 +55,22 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
     plan = make_plan(read_study(files, {}))
     backlog = find_backlog(plan, RunStore(STORE))
     loaded_data = {
-        source.content: read_or_fetch(source, plan.study) for source in plan.to_prepare().values()
+        source.origin: read_or_fetch(source, plan.study.data_sources)
+        for source in plan.to_prepare().values()
     }
-    yield _data(plan, loaded_data[plan.data.content])
-    yield from _networks(plan)
-    censuses = {
-        name: census_of(as_trained_on(loaded_data[source.content], source))
-        for name, source in plan.data_by_name.items()
-        if not isinstance(plan.study.dataset, str)
-    }
-    if cautions := before_training(plan.study, plan.arms, censuses):
-        yield for_a_terminal(cautions)
+    cautions = {}
+    for part in plan.by_dataset():
+        arms = [arm for arm in part.arms if not arm.split]
+        yield _data(part, loaded_data[part.data.origin])
+        yield from _networks(arms)
+        censuses = {
+            name: census_of(as_trained_on(loaded_data[first.origin], first))
+            for name, (first, *_) in part.data_by_name.items()
+            if not first.fetched_as
+        }
+        cautions[part.dataset] = before_training(part.study, arms, censuses)
+    if any(cautions.values()):
+        yield for_a_terminal(over_datasets(cautions))
     yield _runs(plan, backlog)
     if not (backlog.missing or backlog.untraced):
         yield "Nothing is left to train."
@@ -74,7 +80,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
     replays = local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
     for jobs in (packs, replays):
         require_memory(jobs, cores)
-    seconds = expected_seconds(packs, replays, lambda data: loaded_data[data.content].data, cores)
+    seconds = expected_seconds(packs, replays, lambda data: loaded_data[data.origin].data, cores)
     where = counted(len(gpus), "GPU") if gpus else counted(cores, "core")
     limit = ", if no run stops early" * any(plan.study.values("patience"))
     where += f" of this machine{limit}"
@@ -83,22 +89,25 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
 
 def _data(plan: Plan, loaded: LoadedData) -> str:
     data, account = loaded.data.description, loaded.account
+    subject = f"Dataset “{plan.dataset}”" if plan.dataset else f"Study “{plan.study.name}”"
     lines = [
-        f"Study “{plan.study.name}”: {task_of(data).name}, {account.task}. It has "
+        f"{subject}: {task_of(data).name}, {account.task}. It has "
         f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
         f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
     ]
     if plan.data.grid and any(arm.network.model.grid for arm in plan.arms):
         lines.append(f"An example is {grid_words(plan.data.grid)}.")
+    if (splits := plan.study.splits) > 1:
+        fixed = "; the test part is fixed, so they redraw only the validation part"
+        lines.append(f"That is the first of {splits} splits{fixed * (not plan.data.pool)}.")
     if difficulties := plan.study.vary.difficulty:
         lines.append(f"That is at difficulty {difficulties[0]}.")
     if subsets := [f"{subset:,}" for subset in plan.study.values("subset") if subset]:
         lines.append(f"Runs train on a subset of {' or '.join(subsets)} examples.")
     uses = {"tuning": plan.sweeps, "early stopping": any(plan.study.values("patience"))}
     if users := [name for name, is_used in uses.items() if is_used]:
-        examples = int(
-            validation_rows(plan.validated_under(conditions(plan.study)[0]), loaded).sum()
-        )
+        sources = (arm.trial_data or arm.data for arm in plan.arms)
+        examples = int(validation_rows(next(s for s in sources if s.validation), loaded).sum())
         verb = "validate" if users[1:] else "validates"
         lines.append(
             f"{' and '.join(users).capitalize()} {verb} on {counted(examples, 'example')}."
@@ -108,17 +117,18 @@ def _data(plan: Plan, loaded: LoadedData) -> str:
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
 
 
-def _networks(plan: Plan) -> Iterator[str]:
+def _networks(arms: Sequence[Arm]) -> Iterator[str]:
     """Yield a table of the networks, once for all conditions that have the same ones."""
     names: dict[str, list[str]] = {}
-    for condition in conditions(plan.study):
-        counts = parameters_table(plan.arms_under(condition))
-        table = parameters_overview(counts).without_empty_columns()
-        headers = [textwrap.fill(header, 12) for header in table.headers]
-        text = tabulate(table.rows, headers, disable_numparse=True, colalign=table.alignments)
-        names.setdefault(text, []).append(condition.name)
-    for text, own in names.items():
-        yield "\n".join([*own, text]) if len(names) > 1 else text
+    for condition, own in groupby(arms, lambda arm: arm.condition):
+        table = parameters_overview(parameters_table(list(own))).without_empty_columns()
+        names.setdefault(plain_table(table), []).append(condition)
+    for text, conditions in names.items():
+        yield "\n".join([*conditions, text]) if len(names) > 1 else text
+    if changing := [
+        a.architecture for a in arms if len({c.network.widths for c in a.possible}) > 1
+    ]:
+        yield f"Tuning may choose other widths for {listed(dict.fromkeys(changing))}."
 
 
 def _runs(plan: Plan, backlog: Backlog) -> str:
@@ -164,7 +174,7 @@ class Timer:
     def _seeds(self, seeds: Sequence[RunSpec], source: DataSource) -> float:
         spec = seeds[0]
         size = min(len(seeds), self._device.runs_at_once(spec, self._read(source).description))
-        kind = replace(spec, data=source.content, seed=0, epochs=1)
+        kind = replace(spec, data=source.origin, seed=0, split=0, epochs=1)
         updating, scoring = self._rates(kind, size, source)
         full_passes = min(spec.epochs, _FULL_PASSES)
         scored = full_passes * source.train_examples + (spec.epochs + 1) * source.test_examples

@@ -1,14 +1,16 @@
 """Data that has been read, and the account of how it was read, for the report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
+from parambudget.data.resplitting import Pool
 from parambudget.data.splitting import SplitRule
 from parambudget.records.cautions import Caution
-from parambudget.records.datasets import Dataset, Description, Grid
+from parambudget.records.datasets import Dataset, Description, Grid, Split
 
 _MOST_NAMED = 5
 
@@ -91,3 +93,18 @@ class LoadedData:
     rule: SplitRule  # for the training part
     account: Account
     grid: Grid | None = None
+    pool: Pool | None = None  # unless the test part is fixed
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        rule = {"groups": self.rule.groups, "times": self.rule.times}
+        pool = {f"pool_{n}": array for n, array in (self.pool or Pool()).arrays.items()}
+        return self.data.arrays | {n: a for n, a in rule.items() if a is not None} | pool
+
+
+def from_arrays(arrays: Mapping[str, NDArray[Any]], description: Description) -> LoadedData:
+    """The data that `LoadedData.arrays` came from, with an empty account."""
+    train, test = (Split(arrays[f"{p}_inputs"], arrays[f"{p}_labels"]) for p in ("train", "test"))
+    pool = Pool(**{n.removeprefix("pool_"): arrays[n] for n in arrays if n.startswith("pool_")})
+    rule = SplitRule(0, arrays.get("groups"), arrays.get("times"))
+    return LoadedData(Dataset(description, train, test), rule, Account(), pool=pool)

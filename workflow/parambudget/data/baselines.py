@@ -45,7 +45,13 @@ class Baseline:
         )
 
 
-def trivial_baseline(data: Dataset) -> Baseline:
+def fit_baselines(data: Dataset, is_table: bool, is_balanced: bool = False) -> dict[str, Baseline]:
+    """`is_balanced` says whether the networks weigh their classes, as the baselines then do."""
+    baselines = {"trivial": _trivial(data), "linear": _linear(data, is_balanced)}
+    return baselines | ({"boosted_trees": _boosted_trees(data, is_balanced)} if is_table else {})
+
+
+def _trivial(data: Dataset) -> Baseline:
     labels, sizes = data.train.labels, data.description
     if sizes.target:
         name, outputs = "the training mean", np.array([labels.mean(dtype=np.float64)])
@@ -55,7 +61,7 @@ def trivial_baseline(data: Dataset) -> Baseline:
     return _scored(name, np.broadcast_to(outputs, (sizes.test_examples, sizes.outputs)), data)
 
 
-def linear_baseline(data: Dataset, is_balanced: bool = False) -> Baseline:
+def _linear(data: Dataset, is_balanced: bool) -> Baseline:
     from sklearn.linear_model import LogisticRegression, Ridge
 
     sizes = data.description
@@ -66,7 +72,7 @@ def linear_baseline(data: Dataset, is_balanced: bool = False) -> Baseline:
     return _fitted(name, model, data, _MOST_VALUES // (sizes.inputs + sizes.outputs), is_balanced)
 
 
-def boosted_trees(data: Dataset, is_balanced: bool = False) -> Baseline:
+def _boosted_trees(data: Dataset, is_balanced: bool) -> Baseline:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     name, sizes = "boosted trees", data.description

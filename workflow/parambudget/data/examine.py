@@ -21,7 +21,6 @@ from parambudget.system.errors import InputError
 from parambudget.system.file_cache import cached, change_marks
 from parambudget.system.files import content_checksum, value_checksum, write_json
 from parambudget.system.fingerprints import fingerprint
-from parambudget.system.layout import CACHE
 from parambudget.system.machine import installed_version
 from parambudget.system.processes import answer, ask
 
@@ -32,16 +31,17 @@ def find_source(study: Study) -> DataSource:
     settings = study.dataset
     if isinstance(settings, str):
         return named_source(settings)
+    known_files = cache_path(settings, f".{study.name}.json")
     if not isinstance(settings, OwnData):
         libraries = ("mnist1d", "numpy", "scipy") if isinstance(settings, Mnist1d) else ()
         source = _examined(settings, list(map(installed_version, libraries)))
         return replace(source, checksums={"Generated data": source.content})
     if checked_format(settings) == "IDX folder":
-        with cached(idx.content_checksum, CACHE / f"{study.name}.data.json") as checksum:
+        with cached(idx.content_checksum, known_files) as checksum:
             return folder_source(settings.path, checksum)
     files = paths(settings)
     marks = list(map(change_marks, files))
-    with cached(content_checksum, CACHE / f"{study.name}.files.json") as checksum:
+    with cached(content_checksum, known_files) as checksum:
         checksums = {str(path): checksum(path) for path in files}
 
     def has_changed() -> bool:

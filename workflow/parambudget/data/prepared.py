@@ -1,4 +1,4 @@
-"""Arrays that are decoded once and then mapped by every training job."""
+"""Arrays that are decoded once and mapped by every training job, which makes its parts of them."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from parambudget.data.account import LoadedData
-from parambudget.data.altering import altered
+from parambudget.data.account import LoadedData, from_arrays
+from parambudget.data.altering import altered, subset_rows
 from parambudget.data.reading import read_planned
+from parambudget.data.resplitting import resplit
 from parambudget.data.source import DataSource
-from parambudget.data.splitting import Mask, held_out, with_validation
-from parambudget.records.datasets import Dataset, Description, Split
+from parambudget.data.splitting import Mask, SplitRule, held_out, with_validation
+from parambudget.records.datasets import Dataset, Description
+from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import JsonRecord, atomic_file, file_checksum, locked
 
@@ -26,16 +28,37 @@ class _Manifest(JsonRecord):
 
 
 def data_for(source: DataSource, loaded: LoadedData) -> Dataset:
-    """A source's data: all that was read, with the training part split once more if it says so."""
-    if not source.validation:
-        return loaded.data
-    return with_validation(loaded.data, validation_rows(source, loaded), source.is_for_trials)
+    """A source's data: its split of what was read, with its alteration and validation part."""
+    data, held = _before_validation(source, loaded)
+    if source.validation:
+        data = with_validation(data, held, source.is_for_trials)
+    return data if source.alters_first else altered(data, source.alteration)
 
 
 def validation_rows(source: DataSource, loaded: LoadedData) -> Mask:
-    assert source.validation
-    rule = replace(loaded.rule, seed=source.validation.seed)
-    held = held_out(loaded.data.train.labels, source.validation.share, rule)
+    return _before_validation(source, loaded)[1]
+
+
+def _before_validation(source: DataSource, loaded: LoadedData) -> tuple[Dataset, Mask]:
+    """The data that a validation part is taken from, and that part's rows."""
+    data, rule = loaded.data, loaded.rule
+    if len(data.description.classes) == 2:
+        rarer = int(data.train.labels.mean() <= 0.5)
+        data = replace(data, description=replace(data.description, rarer_class=rarer))
+    if source.split:
+        assert loaded.pool
+        assert isinstance(source.settings, OwnData)
+        data, rule = resplit(data, loaded.pool, source.settings, source.split)
+    if source.alters_first and source.alteration:
+        rule = rule.among(subset_rows(len(data.train.labels), source.alteration))
+        data = altered(data, source.alteration)
+    return data, _held_for_validation(source, data, rule)
+
+
+def _held_for_validation(source: DataSource, data: Dataset, rule: SplitRule) -> Mask:
+    if not (validation := source.validation):
+        return np.zeros(len(data.train.labels), bool)
+    held = held_out(data.train.labels, validation.share, replace(rule, seed=validation.seed))
     if not held.any():
         raise InputError(
             f"validation_share leaves no example of {source.folder} to validate on. "
@@ -45,7 +68,7 @@ def validation_rows(source: DataSource, loaded: LoadedData) -> Mask:
 
 
 def prepare(source: DataSource, target: Path) -> None:
-    """Write a source's arrays, unless another study has."""
+    """Write the arrays that a source is made from, unless another study has."""
     with locked(target):
         try:
             map_prepared(target, source)
@@ -55,9 +78,8 @@ def prepare(source: DataSource, target: Path) -> None:
 
 
 def _write(source: DataSource, target: Path) -> None:
-    data = data_for(source, read_planned(source))
-    stored = replace(data, validation=None) if source.is_for_trials else data
-    arrays = {f"{name}.npy": array for name, array in stored.arrays.items()}
+    loaded = read_planned(source)
+    arrays = {f"{name}.npy": np.ascontiguousarray(array) for name, array in loaded.arrays.items()}
     for name, array in arrays.items():
         with atomic_file(target / name) as file:
             # np.save would hide the cause of a failed write.
@@ -65,19 +87,19 @@ def _write(source: DataSource, target: Path) -> None:
                 file, np.lib.format.header_data_from_array_1_0(array)
             )
             file.write(array.data)
-    checksums = {name: file_checksum(target / name) for name in arrays}
-    _Manifest(data.description, checksums, source.identity).write(target / _MANIFEST)
-    held = [f"{len(data.validation.labels):,} validation"] if data.validation else []
-    held += [] if source.is_for_trials else [f"{len(data.test.labels):,} test"]
-    print(f"Prepared {len(data.train.labels):,} training and {' and '.join(held)} examples")
+    checksums, sizes = (
+        {name: file_checksum(target / name) for name in arrays},
+        loaded.data.description,
+    )
+    _Manifest(sizes, checksums, source.origin).write(target / _MANIFEST)
+    print(f"Prepared {sizes.train_examples:,} training and {sizes.test_examples:,} test examples")
 
 
-def map_altered(folder: Path, source: DataSource) -> Dataset:
-    """Map the prepared arrays, with the subset or random labels that the source asks for."""
-    return altered(map_prepared(folder, source.unaltered), source.alteration)
+def map_source(folder: Path, source: DataSource) -> Dataset:
+    return data_for(source, map_prepared(folder, source))
 
 
-def map_prepared(folder: Path, source: DataSource | None = None) -> Dataset:
+def map_prepared(folder: Path, source: DataSource | None = None) -> LoadedData:
     """Map the arrays, once they are known to be whole, and those of the source if one is given."""
 
     def damaged(name: str) -> InputError:
@@ -85,7 +107,7 @@ def map_prepared(folder: Path, source: DataSource | None = None) -> Dataset:
 
     def mapped(name: str) -> Any:
         path = folder / name
-        if not path.exists() or file_checksum(path) != manifest.checksums.get(name):
+        if not path.exists() or file_checksum(path) != manifest.checksums[name]:
             raise damaged(name)
         # Copy-on-write: jobs share the pages, and torch gets the writable array that it wants.
         return np.load(path, mmap_mode="c")
@@ -94,12 +116,7 @@ def map_prepared(folder: Path, source: DataSource | None = None) -> Dataset:
         manifest = _Manifest.read(folder / _MANIFEST)
     except (FileNotFoundError, ValueError) as error:
         raise damaged(_MANIFEST) from error
-    if source and manifest.identity not in ("", source.identity):
+    if source and manifest.identity not in ("", source.origin):
         raise damaged(_MANIFEST)
-    train, test, *validation = (
-        Split(mapped(f"{part}_inputs.npy"), mapped(f"{part}_labels.npy"))
-        for part in ("train", "test", "validation")
-        if f"{part}_inputs.npy" in manifest.checksums
-    )
-    is_for_trials = bool(source and source.is_for_trials)
-    return Dataset(manifest.description, train, test, *([test] if is_for_trials else validation))
+    arrays = {name.removesuffix(".npy"): mapped(name) for name in manifest.checksums}
+    return from_arrays(arrays, manifest.description)

@@ -2,19 +2,26 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from parambudget.data.account import Account, LoadedData
-from parambudget.data.altering import altered
-from parambudget.data.baselines import Baseline, boosted_trees, linear_baseline, trivial_baseline
+from parambudget.data.baselines import Baseline, fit_baselines
+from parambudget.data.prepared import data_for
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
 from parambudget.records.datasets import Dataset, Split
-from parambudget.system.files import JsonRecord
+from parambudget.system.files import JsonRecord, value_checksum, write_atomically
+from parambudget.system.fingerprints import fingerprint
+from parambudget.system.layout import CACHE
+from parambudget.system.machine import installed_version
 
 _ROWS_FOR_CHANCE = 2000
 _FEW_INPUTS = 50
@@ -38,6 +45,7 @@ class Census(JsonRecord):
     repeated_inputs: int
     repeated_rows: int
     repeats_by_chance: float = field(default=0.0, kw_only=True)  # as a share of the test examples
+    rarer_class: ClassCount | None = field(default=None, kw_only=True)  # of two
 
 
 @dataclass(frozen=True)
@@ -47,41 +55,61 @@ class Profile(Census):
     # If the study varies its data: each kind, under its settings. The rest is then the first's.
     varied: dict[str, "Profile"] = field(default_factory=dict)
     boosted_trees: Baseline | None = None  # for a table
+    further_splits: list[dict[str, Baseline]] = field(default_factory=list)  # their baselines
+    # In a study of several datasets: each that is not fetched. The rest is then the first's.
+    datasets: dict[str, "Profile"] = field(default_factory=dict)
 
     @property
-    def baselines(self) -> dict[str, Baseline]:
-        """Each under its name in baselines.csv."""
-        named = {
+    def baselines(self) -> list[dict[str, Baseline]]:
+        """Those of each split, under their names in baselines.csv."""
+        first = {
             "trivial": self.trivial,
             "linear": self.linear,
             "boosted_trees": self.boosted_trees,
         }
-        return {name: baseline for name, baseline in named.items() if baseline}
+        return [{name: each for name, each in first.items() if each}, *self.further_splits]
 
 
 def as_trained_on(loaded: LoadedData, source: DataSource) -> LoadedData:
-    return replace(loaded, data=altered(loaded.data, source.alteration))
+    return replace(loaded, data=data_for(source, loaded))
 
 
-def profile_of_all(sources: Mapping[str, DataSource], is_balanced: bool = False) -> Profile:
-    """Profile each of a study's data sources. If there is only one, its name is empty."""
-    profiles = {
-        name: profile_of(as_trained_on(read_planned(source), source), is_balanced)
-        for name, source in sources.items()
-    }
+def profile_of_all(
+    sources: Mapping[str, Sequence[DataSource]], is_balanced: bool = False
+) -> Profile:
+    """Profile each kind of a study's data, given its splits. If there is one, its name is empty."""
+    profiles = {}
+    for name, splits in sources.items():
+        loaded = read_planned(splits[0])
+        first, *others = (_baselines(loaded, source, is_balanced) for source in splits)
+        census = census_of(as_trained_on(loaded, splits[0]))
+        profiles[name] = Profile(
+            **vars(census),
+            trivial=first["trivial"],
+            linear=first["linear"],
+            boosted_trees=first.get("boosted_trees"),
+            further_splits=others,
+        )
     return profiles.get("") or replace(next(iter(profiles.values())), varied=profiles)
 
 
-def profile_of(loaded: LoadedData, is_balanced: bool = False) -> Profile:
-    """`is_balanced` says whether the networks weigh their classes, as the baselines then do."""
-    data = loaded.data
+def _baselines(loaded: LoadedData, source: DataSource, is_balanced: bool) -> dict[str, Baseline]:
+    """Fit a source's baselines, unless this code has done so before."""
     is_table = any(column.kind in ("number", "categories") for column in loaded.account.columns)
-    return Profile(
-        **vars(census_of(loaded)),
-        trivial=trivial_baseline(data),
-        linear=linear_baseline(data, is_balanced),
-        boosted_trees=boosted_trees(data, is_balanced) if is_table else None,
-    )
+    key = [source.identity, is_table, is_balanced, _code(), installed_version("scikit-learn")]
+    kept = CACHE / "baselines" / f"{value_checksum(key)[:16]}.json"
+    reader = TypeAdapter(dict[str, Baseline])
+    with suppress(OSError, ValueError):
+        return reader.validate_json(kept.read_bytes())
+    baselines = fit_baselines(data_for(source, loaded), is_table, is_balanced)
+    with suppress(OSError):
+        write_atomically(kept, reader.dump_json(baselines))
+    return baselines
+
+
+@cache
+def _code() -> str:
+    return fingerprint(Path(__file__))
 
 
 def census_of(loaded: LoadedData) -> Census:
@@ -89,9 +117,11 @@ def census_of(loaded: LoadedData) -> Census:
     rows = set(_rows(data.train))
     inputs, tested = {digest for digest, _ in rows}, list(_rows(data.test))
     repeated = sum(digest in inputs for digest, _ in tested)
+    classes, rarer = _classes(data), data.description.rarer_class
     return Census(
         loaded.account,
-        _classes(data),
+        classes,
+        rarer_class=None if rarer is None else classes[rarer],
         repeated_inputs=repeated,
         repeated_rows=sum(row in rows for row in tested),
         repeats_by_chance=_chance_of_a_repeat(data.train.inputs) if repeated else 0.0,

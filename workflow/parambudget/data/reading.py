@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,20 +12,17 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from parambudget.data.account import Account, LoadedData
+from parambudget.data.account import Account, LoadedData, from_arrays
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
 from parambudget.data.generators import hierarchy, mnist1d, sparse_parity, tent
 from parambudget.data.images import read_idx
 from parambudget.data.own.formats import checked_format
 from parambudget.data.source import DataSource, cache_path
-from parambudget.data.splitting import SplitRule
-from parambudget.records.datasets import Dataset, Description, Grid, Split
+from parambudget.records.datasets import Description, Grid
 from parambudget.study.datasets import Generated
-from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import atomic_file, value_checksum
@@ -36,6 +33,7 @@ _GENERATORS: dict[str, Callable[..., LoadedData]] = {
     "hierarchy": hierarchy,
     "tent": tent,
 }
+_CONTENT = ("train_inputs", "train_labels", "test_inputs", "test_labels", "groups", "times")
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class _Notes:
     """What the kept copy of a dataset holds besides its arrays."""
 
     description: Description
-    split_seed: int
+    has_pool: bool
     account: Account
     grid: Grid | None
 
@@ -54,28 +52,35 @@ def read_planned(source: DataSource) -> LoadedData:
         return read_idx(source)
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
         loaded = _kept_copy(source.settings)
-        if source_of(loaded, source.settings).content == source.content:
+        if _is_planned(loaded, source):
             return loaded
     loaded = read_or_generate(source.settings)
-    if source_of(loaded, source.settings).content != source.content:
+    if not _is_planned(loaded, source):
         raise InputError(f"{source.folder} has changed since it was checked. Repeat the command.")
     return loaded
 
 
-def read_or_fetch(source: DataSource, study: Study) -> LoadedData:
+def _is_planned(loaded: LoadedData, source: DataSource) -> bool:
+    """The plan of an earlier release names no pool."""
+    assert source.settings
+    found = source_of(loaded, source.settings)
+    return found.content == source.content and source.pool in ("", found.pool)
+
+
+def read_or_fetch(source: DataSource, data_sources: Sequence[str]) -> LoadedData:
     """The same outside the workflow's order, where a named dataset may not have been fetched."""
-    name = study.dataset
-    if not isinstance(name, str) or all(Path(source.folder, n).is_file() for n in source.checksums):
+    name = source.fetched_as
+    if not name or all(Path(source.folder, file).is_file() for file in source.checksums):
         return read_planned(source)
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
-        fetch(CATALOG[name], study.data_sources, Path(scratch))
+        fetch(CATALOG[name], data_sources, Path(scratch))
         return read_planned(replace(source, folder=scratch))
 
 
 def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
     """Save the decoded data, so that no job has to read the user's files again."""
-    notes = _Notes(loaded.data.description, loaded.rule.seed, loaded.account, loaded.grid)
-    arrays: dict[str, Any] = {n: array for n, array in _arrays(loaded).items() if array is not None}
+    notes = _Notes(loaded.data.description, bool(loaded.pool), loaded.account, loaded.grid)
+    arrays: dict[str, Any] = loaded.arrays
     path = cache_path(settings, ".npz")
     with suppress(OSError):
         path.unlink(missing_ok=True)
@@ -86,13 +91,11 @@ def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
 def _kept_copy(settings: OwnData | Generated) -> LoadedData:
     with np.load(cache_path(settings, ".npz")) as kept:
         notes = TypeAdapter(_Notes).validate_python(json.loads(kept["notes"].item()))
-        train, test = (Split(kept[f"{p}_inputs"], kept[f"{p}_labels"]) for p in ("train", "test"))
-        rule = SplitRule(notes.split_seed, kept.get("groups"), kept.get("times"))
-    return LoadedData(Dataset(notes.description, train, test), rule, notes.account, notes.grid)
-
-
-def _arrays(loaded: LoadedData) -> dict[str, NDArray[Any] | None]:
-    return {**loaded.data.arrays, "groups": loaded.rule.groups, "times": loaded.rule.times}
+        loaded = from_arrays(
+            {name: kept[name] for name in kept if name != "notes"}, notes.description
+        )
+    pool = loaded.pool if notes.has_pool else None
+    return replace(loaded, account=notes.account, grid=notes.grid, pool=pool)
 
 
 def read_or_generate(settings: OwnData | Generated) -> LoadedData:
@@ -120,10 +123,11 @@ def read_own(settings: OwnData) -> LoadedData:
 def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
     """Describe loaded data. Its identity follows the arrays, not how a file spells them."""
     description = loaded.data.description
-    checksums = [
-        None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
-        for array in _arrays(loaded).values()
-    ]
+    told = {name: value for name, value in asdict(description).items() if name != "rarer_class"}
+    checksums = {
+        name: hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+        for name, array in loaded.arrays.items()
+    }
     return DataSource(
         folder=settings.label,
         checksums={},
@@ -135,5 +139,6 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         target=description.target,
         grid=loaded.grid,
         settings=settings,
-        content=value_checksum([asdict(description), checksums]),
+        content=value_checksum([told, [checksums.get(name) for name in _CONTENT]]),
+        pool=value_checksum(checksums) if loaded.pool else "",
     )

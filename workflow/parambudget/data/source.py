@@ -45,37 +45,72 @@ class DataSource:
     # For all but IDX files: how they are read or made, and a hash of what that gives.
     settings: OwnData | Generated | None = None
     content: str = ""
+    pool: str = ""  # a hash of all that further splits are made from; empty if the test is fixed
+    # Each job makes the rest from the prepared arrays.
+    split: int = 0
     validation: Validation | None = None  # held out from the training part
     is_for_trials: bool = False  # then the validation part stands in for the test part
-    alteration: Alteration | None = None  # made by each job, from the prepared arrays
+    alteration: Alteration | None = None
+    alters_first: bool = False  # so that the validation part comes from the altered examples
 
     @cached_property
     def identity(self) -> str:
         """A hash of the content and its scaling. It does not depend on where the data lies."""
-        files = [self.checksums, asdict(self.scaling) if self.scaling else None]
-        whole = self.content or value_checksum(files)
-        steps = [asdict(step) for step in (self.validation, self.alteration) if step]
-        has_three_parts = bool(self.validation and not self.is_for_trials)
-        return value_checksum([whole, *steps, *["test"] * has_three_parts]) if steps else whole
+        steps: list[object] = [asdict(step) for step in (self.validation, self.alteration) if step]
+        steps += ["test"] * bool(self.validation and not self.is_for_trials)
+        steps += ["altered first"] * self.alters_first + [[self.pool, self.split]] * bool(
+            self.split
+        )
+        return value_checksum([self._first_split, *steps]) if steps else self._first_split
 
-    @property
-    def unaltered(self) -> "DataSource":
-        return replace(self, alteration=None) if self.alteration else self
+    @cached_property
+    def origin(self) -> str:
+        """A hash of the prepared arrays, which all splits and conditions share."""
+        return value_checksum([self.content, self.pool]) if self.content else self._first_split
+
+    @cached_property
+    def _first_split(self) -> str:
+        files = [self.checksums, asdict(self.scaling) if self.scaling else None]
+        return self.content or value_checksum(files)
 
     @property
     def train_examples(self) -> int:
         whole = self.examples - self.test_examples
         return min(whole, (self.alteration and self.alteration.subset) or whole)
 
-    def with_validation(self, validation: Validation, is_for_trials: bool) -> "DataSource":
+    @property
+    def fetched_as(self) -> str | None:
+        """Its name in the catalog, if it is a dataset that is fetched."""
+        return next(
+            (name for name in CATALOG if self.folder == str(DATA / name) and self.scaling), None
+        )
+
+    @property
+    def is_copied(self) -> bool:
+        """Whether a job needs a copy of the prepared arrays, and cannot just map them."""
+        return bool(self.split or self.validation)
+
+    def of_split(self, split: int) -> "DataSource":
+        """Another split, unless the test part is fixed. Its sizes are rough until it is made."""
+        if not (split and self.pool and isinstance(self.settings, OwnData)):
+            return self
+        left = (1 - self.settings.test_share) ** split if self.settings.time else 1
+        examples, tested = round(left * self.examples), round(left * self.test_examples)
+        return replace(self, split=split, examples=examples, test_examples=tested)
+
+    def with_validation(
+        self, validation: Validation, is_for_trials: bool, alters_first: bool
+    ) -> "DataSource":
         """This source with a validation part. Its sizes are rough until the split is made."""
-        whole = self.unaltered.train_examples
+        alters_first = alters_first and bool(self.alteration)
+        whole = self.train_examples if alters_first else self.examples - self.test_examples
         held = round(validation.share * whole)
         tested = held if is_for_trials else self.test_examples
         return replace(
             self,
             validation=validation,
             is_for_trials=is_for_trials,
+            alters_first=alters_first,
             examples=whole - held + tested,
             test_examples=tested,
         )

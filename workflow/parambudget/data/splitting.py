@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.records.datasets import Dataset, Split
-from parambudget.records.streams import shuffled
+from parambudget.records.streams import shuffled, splitmix64
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
@@ -28,6 +28,13 @@ class SplitRule:
     def among(self, kept: Mask) -> "SplitRule":
         groups, times = (None if ids is None else ids[kept] for ids in (self.groups, self.times))
         return SplitRule(self.seed, groups, times)
+
+
+def seed_of_split(seed: int, split: int) -> int:
+    """The first split has the study's seed. The others' are unlike any that users choose."""
+    return (
+        int(splitmix64(np.array(seed), np.array([-(2**32) - split]))[0]) % 2**63 if split else seed
+    )
 
 
 def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:

@@ -1,4 +1,4 @@
-"""The stored runs of one condition, as the measures take them."""
+"""The stored runs of one condition's first split, as the measures take them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from torch import nn
 
-from parambudget.data.prepared import map_altered
+from parambudget.data.prepared import map_source
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, first_state, network_with
 from parambudget.planning.plan import Plan
@@ -35,7 +35,11 @@ class TrainedRuns:
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
-        own = (run for run in self.plan.runs if run.condition == self.condition.name)
+        own = (
+            run
+            for run in self.plan.runs
+            if run.condition == self.condition.name and not run.spec.split
+        )
         return with_choices(own, self.store)
 
     @cached_property
@@ -52,7 +56,7 @@ class TrainedRuns:
 
     def _mapped(self, source: DataSource) -> Dataset:
         if source.identity not in self._datasets:
-            self._datasets[source.identity] = map_altered(self.plan.prepared(source), source)
+            self._datasets[source.identity] = map_source(self.plan.prepared(source), source)
         return self._datasets[source.identity]
 
     @property

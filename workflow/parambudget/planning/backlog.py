@@ -93,7 +93,7 @@ def _require_same_networks(plan: Plan, store: RunStore) -> None:
 
 
 def _untraced(plan: Plan, missing: set[str], store: RunStore) -> list[str]:
-    runs = [run for run in plan.runs_by_id.values() if not run.is_trial]
+    runs = [run for run in plan.runs_by_id.values() if not (run.is_trial or run.spec.split)]
     stored = [run for run in runs if run.id not in missing]
     real_ids = {
         run.id: real.id for run, real in zip(stored, with_choices(stored, store), strict=True)

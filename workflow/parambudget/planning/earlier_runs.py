@@ -26,7 +26,7 @@ def measure_earlier_runs(plan: Plan, runs: Iterable[PlannedRun], store: RunStore
     @cache
     def tested_on(identity: str) -> Dataset:
         source = plan.data_by_identity[identity]
-        data = data_for(source, read_or_fetch(source, plan.study))
+        data = data_for(source, read_or_fetch(source, plan.study.data_sources))
         return Dataset(data.description, data.test, data.test)  # an engine readies every part
 
     device = Cpu()

@@ -103,16 +103,20 @@ def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
     else:
         # With torch, srun and the job's two Snakemakes, 1 GB is resident before any data.
         libraries, batches = 1500, (2 if spec.is_plain else 6) * batch_floats(spec, data)
-    # The data with its sparse form. Weights, gradients and moments, and a checkpoint's copies.
-    floats = 2 * data.examples * data.inputs + 16 * parameters + batches
+    # The data, its parts and its sparse form; weights, gradients, moments and a checkpoint's.
+    floats = (2 + 2 * data.is_copied) * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)
 
 
 def least_bytes(spec: RunSpec, data: DataSource, on_gpu: bool) -> int:
-    """A lower bound on a run's host memory, without the data. It is used to refuse a study."""
+    """A lower bound on a run's host memory, without shared data. It is used to refuse a study."""
     copies = 2 if on_gpu else 3 if spec.optimizer == "sgd" else 5  # with those of a checkpoint
     batches = 0 if on_gpu else batch_floats(spec, data) // 2
     if not family_of(spec).is_dense:  # only a training batch surely keeps every layer's values
         batches = batches * min(spec.batch_size, EVALUATION_BATCH) // EVALUATION_BATCH
-    floats = copies * parameters_of(spec, data) + batches
+    floats = (
+        copies * parameters_of(spec, data)
+        + batches
+        + data.is_copied * data.train_examples * data.inputs
+    )
     return _LEAST_PROCESS_BYTES + 4 * floats

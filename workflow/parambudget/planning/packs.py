@@ -177,15 +177,18 @@ def _short_shares(
 
 def require_memory(packs: Sequence[Pack], jobs_at_once: int) -> None:
     """Refuse a study whose largest jobs, side by side on shared data, exceed the memory."""
-    for identity, data in dict(each for pack in packs for each in pack.sources.items()).items():
+    whole = {source.origin: source for pack in packs for source in pack.sources.values()}
+    for origin, data in whole.items():
         jobs = [
-            max(
-                (needs.least_bytes(r.spec, data, pack.device != "cpu"), r.architecture)
-                for r, *_ in by_network(pack.runs)
-                if r.spec.data == identity
-            )
+            max(sizes)
             for pack in packs
-            if identity in pack.sources
+            if (
+                sizes := [
+                    (needs.least_bytes(r.spec, source, pack.device != "cpu"), r.architecture)
+                    for r, *_ in by_network(pack.runs)
+                    if (source := pack.sources[r.spec.data]).origin == origin
+                ]
+            )
         ]
         largest = sorted(jobs, reverse=True)[:jobs_at_once]
         shared, offered = (

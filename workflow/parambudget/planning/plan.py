@@ -3,94 +3,32 @@
 Jobs read the plan and never the study file, which may be edited while they wait.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
 from parambudget.data.source import DataSource, Validation
+from parambudget.data.splitting import seed_of_split
 from parambudget.networks.families import FAMILIES
-from parambudget.networks.interface import Family, Network
-from parambudget.planning.code_ids import code_parts, current_lock, joined_code, traits_of
+from parambudget.networks.interface import Network
+from parambudget.planning.arms import Arm
+from parambudget.planning.code_ids import code_parts, current_lock, joined_code
 from parambudget.planning.combinations import Variant, variants
 from parambudget.planning.tuning import possible_runs
 from parambudget.records.datasets import Alteration
-from parambudget.records.specs import Argument, Combination, PlannedRun, RunSpec, Sweep, spelled
+from parambudget.records.specs import Combination, PlannedRun, RunSpec, Sweep, spelled
 from parambudget.store.runs import run_id
 from parambudget.study.architectures import Budgeted, OwnModel, family_name
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
-from parambudget.study.training import SETTINGS_OF_THE_DATA, VALIDATION_SHARE, Training
+from parambudget.study.training import VALIDATION_SHARE
 from parambudget.system.errors import InputError
 from parambudget.system.files import value_checksum, write_json
 from parambudget.system.layout import DATA, RESULTS, StudyFolder
-
-
-@dataclass(frozen=True)
-class Arm:
-    """One architecture under one condition, with its effective training settings and its data.
-
-    A tuned arm has a candidate for each combination, and stands for one of them.
-    """
-
-    architecture: str
-    condition: str  # empty if the study varies nothing
-    network: Network
-    budget: int | None
-    variant: Variant
-    data: DataSource
-    trial_data: DataSource | None  # if it is tuned
-    candidates: tuple["Arm", ...] = ()
-    trial_seeds: int = 0
-
-    @property
-    def training(self) -> Training:
-        return self.variant.training
-
-    @property
-    def settings(self) -> dict[str, Argument]:
-        """The settings that it does not take from the study, since it has its own or is tuned."""
-        return {**self.variant.fixed, **self.variant.tuned}
-
-    @property
-    def possible(self) -> tuple["Arm", ...]:
-        """What it may turn out to be."""
-        return self.candidates or (self,)
-
-    @property
-    def family(self) -> Family:
-        return FAMILIES[self.network.model.kind]
-
-    @cached_property
-    def spec(self) -> RunSpec:
-        """The spec of the arm's run with seed 0, under the current code."""
-        return self._spec_on(self.data)
-
-    @cached_property
-    def trial_spec(self) -> RunSpec | None:
-        return self._spec_on(self.trial_data) if self.trial_data else None
-
-    def _spec_on(self, data: DataSource) -> RunSpec:
-        network, training = self.network, self.training
-        settings = training.model_dump(exclude={*SETTINGS_OF_THE_DATA})
-        settings["init"] = network.init or training.init
-        # A setting that does nothing to a network stays at its default, so no run is repeated.
-        settings["residual"] = training.residual and len(network.widths) > 1
-        settings |= Training().model_dump(include={*self.family.unused_settings})
-        spec = RunSpec(
-            data.identity,
-            "",
-            network.widths,
-            0,
-            **settings,
-            model=network.model,
-            size=network.size,
-            behaviour=network.behaviour,
-        )
-        return replace(spec, code=current_lock().code_for(traits_of(spec, data)))
 
 
 class Plan(BaseModel):
@@ -101,6 +39,9 @@ class Plan(BaseModel):
     training_code: str
     by_difficulty: dict[int, DataSource] = {}  # if that is varied
     fitted: dict[str, Network] = {}  # each model of the user's, under its `fitting_key`
+    # A study of several datasets has a part for each: a plan of that dataset alone, with its name.
+    parts: tuple["Plan", ...] = ()
+    dataset: str = ""
 
     @classmethod
     def read(cls, path: Path) -> "Plan":
@@ -116,36 +57,60 @@ class Plan(BaseModel):
 
     def under_code(self, training_code: str) -> "Plan":
         fields = {name: getattr(self, name) for name in Plan.model_fields}
-        return Plan.model_validate(fields | {"training_code": training_code})
+        parts = [part.under_code(training_code) for part in self.parts]
+        return Plan.model_validate(fields | {"training_code": training_code, "parts": parts})
+
+    def by_dataset(self) -> tuple["Plan", ...]:
+        return self.parts or (self,)
+
+    @property
+    def described(self) -> list["Plan"]:
+        """The parts whose data gets a profile and baselines: all but the fetched ones."""
+        return [part for part in self.by_dataset() if not isinstance(part.study.dataset, str)]
 
     @property
     def folder(self) -> StudyFolder:
         return StudyFolder(RESULTS / self.study.name)
 
-    def data_under(self, condition: Condition) -> DataSource:
+    def data_under(self, condition: Condition, split: int = 0) -> DataSource:
         """The data with its whole training part."""
-        training, seed = condition.study.training, self._split_seed
+        training = condition.study.training
         data = self.by_difficulty.get(int(condition.settings.get("difficulty", 0)), self.data)
         subset = None if training.subset == data.train_examples else training.subset
         if subset or training.random_labels:
-            data = replace(data, alteration=Alteration(subset, training.random_labels, seed))
-        return data
+            data = replace(data, alteration=Alteration(subset, training.random_labels, self._seed))
+        return data.of_split(split)
 
-    def validated_under(self, condition: Condition, for_trials: bool = False) -> DataSource:
-        """The data with a validation part, which is the same for stopping and for tuning."""
+    def validated_under(
+        self,
+        condition: Condition,
+        split: int = 0,
+        for_trials: bool = False,
+        stops_early: bool = True,
+    ) -> DataSource:
+        """The data with a validation part.
+
+        A run that stops early takes that part from its own subset, so that it has no more examples
+        than any other. Other trials have it taken from the whole, to be scored more precisely.
+        """
         study = condition.study
         share = study.training.validation_share or (study.tuning and study.tuning.validation_share)
-        validation = Validation(share or VALIDATION_SHARE, self._split_seed)
-        return self.data_under(condition).with_validation(validation, for_trials)
+        validation = Validation(share or VALIDATION_SHARE, seed_of_split(self._seed, split))
+        return self.data_under(condition, split).with_validation(
+            validation, for_trials, stops_early
+        )
 
     @property
-    def _split_seed(self) -> int:
+    def _seed(self) -> int:
         return self.study.dataset.split_seed if isinstance(self.study.dataset, OwnData) else 0
 
     @property
-    def data_by_name(self) -> dict[str, DataSource]:
-        """The study's data sources, keyed by the settings in which they differ."""
-        return {c.data_name: self.data_under(c) for c in conditions(self.study)}
+    def data_by_name(self) -> dict[str, list[DataSource]]:
+        """A source for each split, under the settings in which conditions differ in their data."""
+        splits = range(self.study.splits)
+        return {
+            c.data_name: [self.data_under(c, n) for n in splits] for c in conditions(self.study)
+        }
 
     def data_of(self, run: PlannedRun) -> DataSource:
         return self.data_by_identity[run.spec.data]
@@ -154,11 +119,13 @@ class Plan(BaseModel):
         """The folder of a source's arrays, which any correction of the code might change."""
         corrections = (c.id for c in current_lock().corrections)
         code = "+".join([self.training_code.partition("+")[0], *corrections])
-        return DATA / f"{data.unaltered.identity[:16]}-{code}"
+        return DATA / f"{data.origin[:16]}-{code}"
 
-    def to_prepare(self, for_trials: bool = False) -> dict[Path, DataSource]:
-        sources = [*self.data_by_name.values(), *self.data_by_identity.values()]
-        return {self.prepared(s): s.unaltered for s in sources if s.is_for_trials == for_trials}
+    def to_prepare(self) -> dict[Path, DataSource]:
+        sources = (
+            s for part in self.by_dataset() for s in (part.data, *part.by_difficulty.values())
+        )
+        return {self.prepared(source): source for source in sources}
 
     @cached_property
     def current_code(self) -> str:
@@ -173,20 +140,23 @@ class Plan(BaseModel):
 
     @cached_property
     def arms(self) -> list[Arm]:
-        """One for each condition and architecture, in the study's order."""
+        """One for each dataset, condition, split and architecture, in the study's order."""
+        if self.parts:
+            return [arm for part in self.parts for arm in part.arms]
         return [
-            self.arm_of(c, name)
+            arm
             for c in conditions(self.study)
-            for name in self.study.architectures
+            for arms in zip(
+                *(self.arms_of(c, name) for name in self.study.architectures), strict=True
+            )
+            for arm in arms
         ]
-
-    def arms_under(self, condition: Condition) -> list[Arm]:
-        name = condition.name
-        return [arm for arm in self.arms if arm.condition == name]
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
         """The runs to report, in the study's order. Arms with equal specs share their runs."""
+        if self.parts:
+            return [run for part in self.parts for run in part.runs]
         return [run for arm in self.arms for run in self._runs_of(arm)]
 
     @cached_property
@@ -199,17 +169,17 @@ class Plan(BaseModel):
     def sweeps(self) -> list[Sweep]:
         return [run.sweep for run in self.runs[:: len(self.study.seeds)] if run.sweep]
 
-    def trained_arms(self, first_runs: Mapping[tuple[str, str], str]) -> list[Arm]:
-        """Some arms as they were chosen, given their first runs by condition and architecture."""
+    def as_trained(self, arms: Sequence[Arm], runs: Sequence[str]) -> list[Arm]:
+        """Arms with the settings that tuning chose, given the ids of their runs in order."""
 
-        def trained(arm: Arm) -> Arm:
+        def trained(arm: Arm, first_run: str) -> Arm:
             for each in arm.candidates:
                 spec = replace(self._under_training_code(each.spec), seed=self.study.seeds[0])
-                if run_id(spec) == first_runs[arm.condition, arm.architecture]:
+                if run_id(spec) == first_run:
                     return replace(each, candidates=arm.candidates)
             return arm
 
-        return [trained(a) for a in self.arms if (a.condition, a.architecture) in first_runs]
+        return list(map(trained, arms, runs[:: len(self.study.seeds)]))
 
     def runs_between(self, first: str, last: str) -> list[PlannedRun]:
         """A job's runs, from first to last. Refused if the code or the study has changed."""
@@ -220,29 +190,46 @@ class Plan(BaseModel):
         ids = list(self.runs_by_id)
         return [self.runs_by_id[run] for run in ids[ids.index(first) : ids.index(last) + 1]]
 
-    def arm_of(self, condition: Condition, name: str) -> Arm:
-        tried, whole = variants(condition.study, name), self.data_under(condition)
-        stopping, seeds = self.validated_under(condition), self.study.tuning_of(name).seeds
-        trial_data = self.validated_under(condition, for_trials=True) if tried[0].tuned else None
+    def arms_of(self, condition: Condition, name: str) -> list[Arm]:
+        """An architecture's arm on each split."""
+        tried, seeds = variants(condition.study, name), self.study.tuning_of(name).seeds
+        networks, arms = [self._network(condition, variant) for variant in tried], []
+        stops_early, each = bool(tried[0].training.patience), tried[0].architecture
+        for split in range(self.study.splits):
+            data = (self.validated_under if stops_early else self.data_under)(condition, split)
+            trial_data = self.validated_under(condition, split, True, stops_early)
+            candidates = tuple(
+                Arm(
+                    name,
+                    condition.name,
+                    network,
+                    each.budget if isinstance(each, Budgeted) else None,
+                    variant,
+                    data,
+                    trial_data if variant.tuned else None,
+                    trial_seeds=seeds,
+                    split=split,
+                    dataset=self.dataset,
+                )
+                for network, variant in zip(networks, tried, strict=True)
+            )
+            # Its jobs are sized before the choice is known.
+            longest = max(candidates, key=lambda own: own.training.epochs / own.training.batch_size)
+            arms.append(replace(longest, candidates=candidates) if longest.trial_data else longest)
+        return arms
 
-        def arm(variant: Variant) -> Arm:
-            each, training = variant.architecture, variant.training
-            if isinstance(each, OwnModel):
-                network = self.fitted[fitting_key(each, condition)]
-            else:
-                network = FAMILIES[family_name(each)].design(each, whole, training)
-            budget = each.budget if isinstance(each, Budgeted) else None
-            data = stopping if training.patience else whole
-            return Arm(name, condition.name, network, budget, variant, data, trial_data, (), seeds)
-
-        candidates = tuple(map(arm, tried))
-        # Its jobs are sized before the choice is known.
-        longest = max(candidates, key=lambda own: own.training.epochs / own.training.batch_size)
-        return replace(longest, candidates=candidates) if trial_data else longest
+    def _network(self, condition: Condition, variant: Variant) -> Network:
+        if isinstance(each := variant.architecture, OwnModel):
+            return self.fitted[fitting_key(each, condition)]
+        return FAMILIES[family_name(each)].design(
+            each, self.data_under(condition), variant.training
+        )
 
     def _runs_of(self, arm: Arm) -> list[PlannedRun]:
         def planned(spec: RunSpec, trying: str = "") -> PlannedRun:
-            return PlannedRun(run_id(spec), arm.architecture, spec, arm.condition, trying)
+            return PlannedRun(
+                run_id(spec), arm.architecture, spec, arm.condition, arm.dataset, trying
+            )
 
         def combination(candidate: Arm) -> Combination:
             assert candidate.trial_spec

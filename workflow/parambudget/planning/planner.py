@@ -1,51 +1,132 @@
 """From a study to its plan, with every refusal that needs to know the data."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from parambudget.data.examine import find_source
 from parambudget.data.source import DataSource
 from parambudget.networks.families import is_piecewise_linear
 from parambudget.networks.interface import Network
 from parambudget.networks.own import fit_all
+from parambudget.planning.arms import Arm
 from parambudget.planning.combinations import variants
-from parambudget.planning.plan import Arm, Plan, fitting_key
+from parambudget.planning.plan import Plan, fitting_key
 from parambudget.records.specs import spelled
 from parambudget.study import measures
 from parambudget.study.architectures import MAX_WIDTH, OwnModel
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import REGRESSION_METRICS, Study
+from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 MAX_RUNS = 50_000
 MAX_INTERACTIONS = 100_000
 _MARGIN_AS_A_SHARE = 0.01  # of the target's SD, or of its variance
+_KEY = re.compile(r"^dataset(?=[.:])")
 
 
 def make_plan(study: Study) -> Plan:
+    """Plan each dataset. The mistakes of all of them are listed together."""
     _check_size(study)
+    parts, problems = [], []
+
+    @contextmanager
+    def noting_mistakes(dataset: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if not dataset:
+                raise
+            text = str(error).removeprefix(f"in the study {study.name!r}, ")
+            problems.append(
+                f"datasets.{dataset}{'' if _KEY.match(text) else ': '}{_KEY.sub('', text)}"
+            )
+
+    for name, each in study.by_dataset().items():
+        with noting_mistakes(name):
+            parts.append(_with_its_data(each, name))
+    for part, fits in zip(parts, _fit_own_models(parts), strict=True):
+        with noting_mistakes(part.dataset):
+            for condition in conditions(part.study):
+                _design_networks(part, condition, fits)
+            _check_measures(part)
+            _check_distinct(part, parts)
+    if problems:
+        raise InputError("\n  ".join([f"in the study {study.name!r}:", *problems]))
+    plan = _joined(study, parts) if study.datasets else parts[0]
+    return plan.under_code(study.training_code or plan.current_code)
+
+
+def _with_its_data(study: Study, name: str) -> Plan:
     kinds = {int(c.settings.get("difficulty", 0)): c.study for c in conditions(study)}
     sources = {difficulty: find_source(each) for difficulty, each in kinds.items()}
     data = next(iter(sources.values()))
-    _check_alterations(study, data)
-    plan = Plan(
+    _check_splits(study, data)
+    _check_alterations(study, data.of_split(study.splits - 1))
+    return Plan(
         study=_for_its_task(study, data),
         data=data,
         training_code="",
         by_difficulty=sources if study.vary.difficulty else {},
+        dataset=name,
     )
-    models = {
-        fitting_key(model, condition): (model, plan.data_under(condition))
-        for condition in conditions(study)
-        for name in study.architectures
-        for model in _own_models(condition, name)
-    }
-    fits = dict(zip(models, fit_all(list(models.values())), strict=True))
-    for condition in conditions(study):
-        _design_networks(plan, condition, fits)
-    _check_measures(plan)
-    return plan.under_code(study.training_code or plan.current_code)
+
+
+def _joined(study: Study, parts: list[Plan]) -> Plan:
+    if "primary" not in study.analysis.model_fields_set:  # as its config.yaml must say it
+        analysis = study.analysis.model_copy(update={"primary": ("test_accuracy", "test_rmse")})
+        study = study.model_copy(update={"analysis": analysis})
+    return Plan(study=study, data=parts[0].data, training_code="", parts=tuple(parts))
+
+
+def _check_distinct(part: Plan, parts: list[Plan]) -> None:
+    first = next(each for each in parts if each.data.identity == part.data.identity)
+    if first is not part:
+        raise InputError(
+            f"it is the same data as {first.dataset}, and would count twice. Remove it."
+        )
+
+
+def _check_splits(study: Study, data: DataSource) -> None:
+    if study.splits == 1:
+        return
+    where = f"in the study {study.name!r}, `splits`"
+    is_in_time = isinstance(study.dataset, OwnData) and study.dataset.time
+    if not data.pool and is_in_time:
+        raise InputError(
+            f"{where} has nothing to redraw: the test part is fixed, and with `time` so is the "
+            "validation part. Join the files and leave `test` out, or remove `splits`."
+        )
+    if not (data.pool or study.is_tuned or any(study.values("patience"))):
+        raise InputError(
+            f"{where} would repeat nothing: the test part of {data.folder} is fixed, and the study "
+            "chooses nothing on a validation part. Add `tuning` or `patience`, or use more `seeds`."
+        )
+    if (
+        most := sum(data.of_split(n).test_examples > 1 for n in range(study.splits))
+    ) < study.splits:
+        raise InputError(
+            f"{where} leaves its earliest ones fewer than two test examples of {data.folder}. Set "
+            f"it to at most {max(1, most)}."
+        )
+
+
+def _fit_own_models(parts: list[Plan]) -> list[dict[str, Network | InputError]]:
+    """The fits for each part, under their `fitting_key`. One child process does them all."""
+    wanted = [
+        {
+            fitting_key(model, condition): (model, part.data_under(condition))
+            for condition in conditions(part.study)
+            for name in part.study.architectures
+            for model in _own_models(condition, name)
+        }
+        for part in parts
+    ]
+    fits = iter(fit_all([request for models in wanted for request in models.values()]))
+    return [{key: next(fits) for key in models} for models in wanted]
 
 
 def _own_models(condition: Condition, name: str) -> list[OwnModel]:
@@ -104,12 +185,14 @@ def _check_size(study: Study) -> None:
     trials = sum(
         tuning.seeds * min(tuning.size, tuning.trials or tuning.size) for tuning in tunings
     )
-    if (runs := settings * (architectures * len(study.seeds) + trials)) > MAX_RUNS:
+    repeats = settings * study.splits * len(study.by_dataset())
+    if (runs := repeats * (architectures * len(study.seeds) + trials)) > MAX_RUNS:
         raise InputError(
             f"the study {study.name!r} has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
-            "Use fewer seeds, architectures, conditions or `trials`."
+            "Use fewer seeds, splits, architectures, conditions, datasets or `trials`."
         )
-    if (tests := math.comb(architectures, 2) * math.comb(settings, 2)) > MAX_INTERACTIONS:
+    tests = math.comb(architectures, 2) * math.comb(settings, 2) * len(study.by_dataset())
+    if tests > MAX_INTERACTIONS:
         raise InputError(
             f"the study {study.name!r} has {tests:,} pairs of architectures × pairs of conditions, "
             f"and the limit is {MAX_INTERACTIONS:,}. Use fewer architectures, or `vary` less."
@@ -129,7 +212,7 @@ def _design_networks(
                         f"{f'with {spelled(model.arguments)} ' * bool(model.arguments)}{network}"
                     )
                 plan.fitted[fitting_key(model, condition)] = network
-            for arm in plan.arm_of(condition, name).possible:
+            for arm in plan.arms_of(condition, name)[0].possible:
                 _check_network(arm)
         except InputError as error:
             problems.append(f"architectures.{name} {error}")
@@ -170,7 +253,7 @@ def _check_measures(plan: Plan) -> None:
 def _check_similarity(plan: Plan) -> None:
     layers: Counter[str] = Counter()
     for arm in plan.arms:
-        layers[arm.condition] += len(arm.network.widths)
+        layers[arm.condition] += len(arm.network.widths) * (not arm.split)
     if (most := max(layers.values())) > measures.MAX_SIMILARITY_LAYERS:
         raise InputError(
             f"the study {plan.study.name!r} has {most:,} hidden layers in all, and the limit for "
@@ -181,14 +264,11 @@ def _check_similarity(plan: Plan) -> None:
 
 def _check_exact(plan: Plan, measure: str) -> None:
     where = f"in the study {plan.study.name!r}"
-    if not (
-        arms := [
-            arm for each in plan.arms for arm in each.possible if is_piecewise_linear(arm.spec)
-        ]
-    ):
+    arms = [arm for each in plan.arms for arm in each.possible if is_piecewise_linear(arm.spec)]
+    if not any(all(is_piecewise_linear(arm.spec) for arm in each.possible) for each in plan.arms):
         raise InputError(
             f"{where}, `inside: {measure}` needs an MLP with ReLUs and without layer_norm, and "
-            f"there is none. Remove `{measure}`."
+            f"there is none{' that tuning surely leaves so' * bool(arms)}. Remove `{measure}`."
         )
     if measure == "regions" and plan.data.test_examples < 2:
         raise InputError(

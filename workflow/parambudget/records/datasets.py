@@ -32,6 +32,7 @@ class Description:
     classes: tuple[int | float | str, ...]  # the label in the files for each output of the network
     scaling: Scaling | None  # of pixel / 255, for IDX files
     target: Scaling | None = None  # for regression, which has no classes
+    rarer_class: int | None = None  # of two, by position, in the first split's training part
 
     @property
     def outputs(self) -> int:

@@ -66,7 +66,7 @@ def further_measures(outputs: Array, labels: Array, data: Description) -> Measur
     present = np.flatnonzero(counts)
     if data.outputs == 2:
         # The log-odds rank as the probability does, and never round to a tie.
-        rarer = rarer_class(counts.tolist())
+        rarer = 1 if data.rarer_class is None else data.rarer_class
         scores = {rarer: outputs[:, rarer] - outputs[:, 1 - rarer]}
     else:
         columns = _log_probabilities(outputs).T
@@ -78,11 +78,6 @@ def further_measures(outputs: Array, labels: Array, data: Description) -> Measur
         "auroc": auroc,
         "average_precision": average_precision,
     }
-
-
-def rarer_class(counts: list[int]) -> int:
-    """The position of the rarer of two classes, or of the second if they are equally common."""
-    return int(counts[1] <= counts[0])
 
 
 def _areas(scores: Array, is_positive: Array) -> tuple[float, float]:

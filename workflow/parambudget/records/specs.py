@@ -12,7 +12,7 @@ _ROUNDING = 1e-3
 # The optional settings that these engines implement. The reference engine takes all others.
 _IN_THE_FAST_ENGINE = {
     *("momentum", "weight_decay", "dropout", "residual", "layer_norm"),
-    *("patience", "schedule", "warmup", "class_weights"),
+    *("patience", "schedule", "warmup", "class_weights", "split"),
 }
 _IN_THE_STACKED_ENGINE = {*_IN_THE_FAST_ENGINE}
 
@@ -93,6 +93,7 @@ class RunSpec:
     schedule: str = "constant"
     warmup: float = 0.0
     class_weights: str = "none"
+    split: int = 0  # it has streams of its own, even where its data is that of the first
     model: Model = MLP
     # These follow from the rest. A user's model may also follow a library, as its behaviour shows.
     size: Size | None = field(default=None, compare=False)
@@ -125,13 +126,12 @@ class RunSpec:
     @property
     def stream_seed(self) -> int:
         """The seed of the run's random streams, which networks of equal widths must not share."""
+        details = f" split {self.split}" if self.split else ""
         if self.model != MLP:
-            text = f"{self.seed} {self.model.family} {self.model.options}"
+            details += f" {self.model.family} {self.model.options}"
         elif construction_noise(self.init) is not None:
-            text = f"{self.seed} {self.init}"
-        else:
-            return self.seed
-        return int.from_bytes(text.encode(), "big")
+            details += f" {self.init}"
+        return int.from_bytes(f"{self.seed}{details}".encode(), "big") if details else self.seed
 
 
 _DEFAULTS = {f.name: f.default for f in fields(RunSpec) if f.compare and f.default is not MISSING}
@@ -154,6 +154,7 @@ class PlannedRun:
     architecture: str
     spec: RunSpec
     condition: str = ""
+    dataset: str = ""  # its name, in a study of several
     trying: str = ""  # a trial's values of the tuned settings
     # Until its trials have chosen among the combinations, a run's spec and id are stand-ins.
     sweep: "Sweep | None" = field(default=None, compare=False, repr=False)
@@ -166,7 +167,8 @@ class PlannedRun:
     @property
     def group(self) -> str:
         trial = f"trying {self.trying}" if self.trying else ""
-        details = ", ".join(filter(None, [self.condition, trial]))
+        split = f"split {self.spec.split}" if self.spec.split else ""
+        details = ", ".join(filter(None, [self.dataset, self.condition, split, trial]))
         return f"{self.architecture} ({details})" if details else self.architecture
 
     @property

@@ -1,23 +1,26 @@
 """What a report is made from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import nan
 from typing import Any
 
 import pandas as pd
 
 from parambudget.analysis.aggregate import Provenance
+from parambudget.analysis.convergence import window
 from parambudget.analysis.csv_files import read_table, rows_under
 from parambudget.analysis.metrics import REGRESSION, Metric, Task, is_gap_by_full_pass, task_of
+from parambudget.analysis.tables import usual_arms
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
-from parambudget.planning.plan import Arm, Plan
+from parambudget.planning.arms import Arm
+from parambudget.planning.describing import read_profiles
+from parambudget.planning.plan import Plan
 from parambudget.records.datasets import Description
 from parambudget.records.specs import MLP, construction_noise
-from parambudget.report.wording import listed, scale
+from parambudget.report.wording import listed, scale, spelled_values
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.measures import tables_of
 from parambudget.study.model import MAX_CONDITIONS, Study
@@ -57,31 +60,50 @@ class ReportInputs:
     parameters: pd.DataFrame
     tuning: pd.DataFrame
     inside: dict[str, pd.DataFrame]  # those that the study asks for
+    split_arms: list[Arm]  # those of every split, where `arms` has the usual one of each
+    dataset: str = ""  # its name, in a study of several
+    # The whole of such a study has the inputs of each dataset, and is otherwise like the first.
+    datasets: dict[str, "ReportInputs"] = field(default_factory=dict)
+    overall: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
     def read(cls, folder: StudyFolder, with_curves: bool = True) -> "ReportInputs":
         """Read a study's folder. Its curves, `epochs` and `steps`, are most of what it holds."""
         plan = Plan.read(folder.plan)
-        study = plan.study
+        inside, with_curves = tables_of(plan.study.inside), with_curves and not plan.parts
         tables = {
             name: read_table(folder.table(name), None if with_curves or name not in _CURVES else 0)
-            for name in (*_BY_CONDITION, "interactions", *tables_of(study.inside))
+            for name in (*_BY_CONDITION, "interactions", *inside)
         }
-        _fill_in_new_columns(tables, study)
-        first_runs = tables["runs"].assign(condition=tables["runs"].get("condition", ""))
-        first_runs = first_runs[first_runs["seed"] == study.seeds[0]]
-        keys = zip(first_runs["condition"], first_runs["architecture"], strict=True)
-        return cls(
-            folder,
-            study,
-            plan.trained_arms(dict(zip(keys, first_runs["run"], strict=True))),
-            Provenance.read(folder.provenance),
-            None if isinstance(study.dataset, str) else Profile.read(folder.data),
-            is_gap_by_full_pass(study),
-            condition="",
-            inside={name: tables[name] for name in tables_of(study.inside)},
-            **{name: tables[name] for name in (*_BY_CONDITION, "interactions")},
-        )
+        _fill_in_new_columns(tables, plan.study)
+        origin, profiles = Provenance.read(folder.provenance), read_profiles(plan, folder)
+
+        def of(part: Plan) -> ReportInputs:
+            own: dict[str, Any] = {
+                name: table[table["dataset"] == part.dataset] if part.dataset else table
+                for name, table in tables.items()
+            }
+            arms = part.as_trained(part.arms, own["runs"]["run"].tolist())
+            return cls(
+                folder,
+                part.study,
+                usual_arms(arms),
+                origin.datasets.get(part.dataset, origin),
+                profiles.get(part.dataset),
+                is_gap_by_full_pass(part.study),
+                condition="",
+                inside={name: own.pop(name) for name in inside},
+                split_arms=arms,
+                dataset=part.dataset,
+                **own,
+            )
+
+        if not plan.parts:
+            return of(plan)
+        datasets = {part.dataset: of(part) for part in plan.parts}
+        claims, overall = tables["claims"], read_table(folder.table("overall"))
+        first = datasets[plan.parts[0].dataset]
+        return replace(first, provenance=origin, datasets=datasets, claims=claims, overall=overall)
 
     def by_condition(self) -> list["ReportInputs"]:
         """The inputs of each condition, each like those of a study that varies nothing."""
@@ -89,7 +111,7 @@ class ReportInputs:
 
     @cached_property
     def _conditions(self) -> list["ReportInputs"]:
-        def part(condition: Condition) -> ReportInputs:
+        def part(number: int, condition: Condition) -> ReportInputs:
             tables: dict[str, Any] = {
                 name: rows_under(condition, getattr(self, name)) for name in _BY_CONDITION
             }
@@ -98,12 +120,14 @@ class ReportInputs:
                 for n, t in self.inside.items()
             }
             own = self.by_data()[condition.data_name]
-            arms = [arm for arm in self.arms if arm.condition == condition.name]
-            return replace(
-                own, study=condition.study, arms=arms, condition=condition.name, **tables
-            )
+            for name in ("arms", "split_arms"):
+                tables[name] = [a for a in getattr(self, name) if a.condition == condition.name]
+            if self.datasets:
+                tables["datasets"] = {n: p.by_condition()[number] for n, p in self.datasets.items()}
+                tables["overall"] = rows_under(condition, self.overall)
+            return replace(own, study=condition.study, condition=condition.name, **tables)
 
-        return list(map(part, conditions(self.study)))
+        return [part(*numbered) for numbered in enumerate(conditions(self.study))]
 
     def by_data(self) -> dict[str, "ReportInputs"]:
         """These inputs once for each kind of data, keyed by the settings in which those differ."""
@@ -130,6 +154,26 @@ class ReportInputs:
         """Spell a size of the data, such as "500 or 1,000" if the study varies it."""
         counts = (f"{size(part.provenance.data):,}" for part in self.by_data().values())
         return listed(dict.fromkeys(counts), most=MAX_CONDITIONS, last="or")
+
+    @property
+    def window_words(self) -> str:
+        """The examples that the running accuracy of the steps is taken over."""
+        return spelled_values(window(arm.data.train_examples) for arm in self.arms)
+
+    @property
+    def noise(self) -> str:
+        """What the intervals allow for."""
+        return "splits" if self.study.splits > 1 else "seeds"
+
+    @property
+    def spread_words(self) -> str:
+        if self.study.splits > 1:
+            return f"Mean ± standard deviation over {self.study.splits} splits"
+        return "Mean ± standard deviation over seeds" if self.study.seeds[1:] else "One seed"
+
+    @property
+    def has_fixed_test(self) -> bool:
+        return not self.arms[0].data.pool
 
     @property
     def task(self) -> Task:
@@ -168,14 +212,25 @@ class ReportInputs:
         return "the kept epoch" if self.stops_early else "the last epoch"
 
     def trials_of(self, arm: Arm) -> pd.DataFrame:
+        """The trials of an arm's architecture, on every split."""
         return self.tuning[self.tuning["architecture"] == arm.architecture]
 
-    def baseline_score(self, baseline: Baseline, metric: Metric) -> float:
-        """NaN if there is none."""
-        score = (
-            baseline.score if metric == self.task.test else baseline.measures.get(metric.measure)
+    @property
+    def baselines(self) -> dict[str, Baseline]:
+        """Those that were fitted, as on the first split."""
+        first = self.profile.baselines[0] if self.profile else {}
+        return {name: each for name, each in first.items() if each.score is not None}
+
+    def baseline_scores(self, name: str, metric: Metric) -> "pd.Series[float]":
+        """A baseline's score on each split, or NaN where it has none."""
+        splits = (each[name] for each in self.profile.baselines) if self.profile else ()
+        is_usual = metric == self.task.test
+        return pd.Series(
+            [b.score if is_usual else b.measures.get(metric.measure) for b in splits], dtype=float
         )
-        return nan if score is None else score
+
+    def baseline_score(self, name: str, metric: Metric) -> float:
+        return float(self.baseline_scores(name, metric).mean(skipna=False))
 
     @property
     def has_other_families(self) -> bool:
@@ -210,23 +265,30 @@ class ReportInputs:
         return self.interactions[self.interactions["metric"] == metric.name]
 
     def ok_runs(self, architecture: str) -> pd.DataFrame:
-        runs = self.runs
-        return runs[(runs["architecture"] == architecture) & (runs["status"] == "ok")]
+        """Those of the first split, which the curves and the measures under `inside` show."""
+        runs = _of_the_first_split(self.runs, architecture)
+        return runs[runs["status"] == "ok"]
 
     def ok_rows(self, table: pd.DataFrame, architecture: str) -> pd.DataFrame:
-        rows = table[table["architecture"] == architecture]
+        rows = _of_the_first_split(table, architecture)
         return rows[rows["seed"].isin(self.ok_runs(architecture)["seed"])]
 
     def claims_of(self, text: str) -> pd.DataFrame:
         return self.claims[self.claims["text"] == text]
 
 
+def _of_the_first_split(table: pd.DataFrame, architecture: str) -> pd.DataFrame:
+    return table[(table["architecture"] == architecture) & (table.get("split", 0) == 0)]
+
+
 def _fill_in_new_columns(tables: dict[str, pd.DataFrame], study: Study) -> None:
-    """The notebook of an earlier release reads the tables of that release."""
+    """Add what a study of one split lacks, or the tables that an earlier release wrote."""
+    if "split" not in tables["tuning"]:
+        tables["tuning"]["split"] = 0
     if "best_epoch" not in (runs := tables["runs"]):
         runs["best_epoch"], runs["batch_size"] = (
             runs["epochs"],
             runs.get("batch_size", study.training.batch_size),
         )
-        tables["comparisons"]["paired"] = False
+        tables["comparisons"] = tables["comparisons"].assign(paired=False, over="seeds")
         tables["tuning"]["trial"] = tables["tuning"]["learning_rate"].rank(method="dense")

@@ -1,10 +1,12 @@
-"""HTML pieces. Whatever is not already `Markup` is escaped."""
+"""Tables and text as HTML, Markdown or plain text. Whatever is not `Markup` is escaped."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from markupsafe import Markup, escape
+from tabulate import tabulate
 
 from parambudget.report.wording import MISSING
 
@@ -123,3 +125,34 @@ def titled(title: str, source: Table) -> Markup:
     shown = replace(source, rows=source.rows[:_MOST_ROWS])
     extent = f"the first {_MOST_ROWS:,} of {count:,}" if count > _MOST_ROWS else f"{count:,}"
     return folded(f"{title} ({extent})", table(shown))
+
+
+def markdown_text(text: str) -> str:
+    # An underscore inside a word is plain already.
+    return re.sub(r"[\\`*\[\]<>|&$~^@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def markdown_table(table: Table, caption: str) -> str:
+    def cells(line: str | Sequence[object]) -> list[str]:
+        if isinstance(line, str):
+            return [f"**{markdown_text(line)}**", *[""] * (len(table.headers) - 1)]
+        return [markdown_text(str(cell)) for cell in line]
+
+    rows, headers = map(cells, table.lines()), cells(table.headers)
+    body = tabulate(rows, headers, "pipe", disable_numparse=True, colalign=table.alignments)
+    return f"**Table 1.** {markdown_text(caption)}\n\n{body}\n"
+
+
+def plain_table(table: Table) -> str:
+    """For a terminal. A cell of settings gets a line for each."""
+
+    def cells(line: str | Sequence[object]) -> Sequence[object]:
+        if isinstance(line, str):
+            return [line.replace(", ", "\n"), *[""] * (len(table.headers) - 1)]
+        named = zip(table.headers, map(str, line), strict=True)
+        return [cell.replace(" ", "\n") if name == "Settings" else cell for name, cell in named]
+
+    headers = [textwrap.fill(header, 12) for header in table.headers]
+    return tabulate(
+        map(cells, table.lines()), headers, disable_numparse=True, colalign=table.alignments
+    )

@@ -4,8 +4,7 @@ import math
 from collections import defaultdict
 from typing import Any
 
-from parambudget.planning.plan import Arm
-from parambudget.records.measures import rarer_class
+from parambudget.planning.arms import Arm
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import (
     as_percent,
@@ -15,6 +14,7 @@ from parambudget.report.wording import (
     setting_words,
     spelled_values,
 )
+from parambudget.study.own_data import OwnData
 from parambudget.study.training import Training
 
 
@@ -48,11 +48,13 @@ def course_sentences(inputs: ReportInputs) -> list[str]:
 def _validation_part(inputs: ReportInputs) -> str:
     study = inputs.study
     examples = counted(inputs.provenance.validation_examples or 0, "training example")
+    if inputs.datasets or study.vary.validation_share or (inputs.stops_early and study.vary.subset):
+        held = ((arm.trial_data or arm.data).validation for arm in inputs.arms)
+        shares = (as_percent(each.share) for each in held if each)
+        examples = f"{spelled_values(shares)} of the training examples"
     is_altered = any(study.values("subset") + study.values("random_labels"))
-    return (
-        f"{'at least ' * (len(study.vary.validation_share) > 1)}{examples}, held out for "
-        f"validation{' before any subset is drawn or label changed' * is_altered}"
-    )
+    apart = " before any subset is drawn or label changed" * (is_altered and not inputs.stops_early)
+    return f"{examples}, held out for validation{apart}"
 
 
 def tuning_sentences(inputs: ReportInputs) -> list[str]:
@@ -78,11 +80,13 @@ def tuning_sentences(inputs: ReportInputs) -> list[str]:
     final += " unless they stop early" * any(stopping)
     if all(stopping):
         final = "The reported seeds then train on the same examples as the trials"
-    measure = inputs.test_metric.words.removeprefix("test ")
+    parts = inputs.datasets.values() or [inputs]
+    measure = spelled_values(part.test_metric.words.removeprefix("test ") for part in parts)
+    holds = ", and their intervals hold for the chosen settings" * (study.splits == 1)
     return [
         *(f"For {whose(names)}, {grid}." for grid, names in grids.items()),
         f"The choice goes by the mean {measure} on {_validation_part(inputs)}.",
-        f"{final}, and their intervals hold for the chosen settings.",
+        f"{final}{holds}.",
     ]
 
 
@@ -105,20 +109,32 @@ def metric_sentence(inputs: ReportInputs) -> str:
         return f"{words} is the mean of the classes' recalls."
     if measure not in ("auroc", "average_precision"):
         return ""
-    if len(classes := inputs.profile.classes if inputs.profile else []) != 2:
+    if not (inputs.profile and (rarer := inputs.profile.rarer_class)):
         return f"{words} is the mean over the classes, each against the rest."
-    rarer = classes[rarer_class([each.test for each in classes])]
     return (
         f"{words} is that of finding the rarer class, “{rarer.label}”, which "
         f"{rarer.test / inputs.provenance.data.test_examples:.1%} of the test examples have."
     )
 
 
-def baselines_sentence(inputs: ReportInputs) -> str:
-    if not (profile := inputs.profile):
+def splits_sentence(inputs: ReportInputs) -> str:
+    """How the further splits of one dataset are made."""
+    dataset, splits = inputs.study.dataset, inputs.study.splits
+    if splits == 1:
         return ""
-    fitted = [b for b in (profile.linear, profile.boosted_trees) if b and b.score is not None]
-    names = ("histogram-based " * (b is profile.boosted_trees) + b.model for b in fitted)
+    if inputs.has_fixed_test:
+        how = "The test part is fixed, so each redraws only the validation part"
+    elif isinstance(dataset, OwnData) and dataset.time:
+        how = "Each further one divides the training part of the one before in the same way"
+    else:
+        how = "Each is drawn in the same way, and scaled by its own training part"
+    return f"The whole procedure is repeated on {splits} splits. {how}."
+
+
+def baselines_sentence(inputs: ReportInputs) -> str:
+    parts = inputs.datasets.values() or [inputs]
+    fitted = [b for part in parts for name, b in part.baselines.items() if name != "trivial"]
+    names = dict.fromkeys(b.model.replace("boosted", "histogram-based boosted") for b in fitted)
     weights = ", but with balanced class weights" * any(b.is_balanced for b in fitted)
     return (
         f"For baselines, scikit-learn fits {listed(names)} to the same inputs of the whole "

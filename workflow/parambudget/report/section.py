@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from inspect import cleandoc
 from typing import Any
 
@@ -11,8 +12,7 @@ from matplotlib.figure import Figure
 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, element, folded, stacked, table
-from parambudget.report.style import figure_style
-from parambudget.system.files import atomic_file
+from parambudget.report.style import save_figure
 
 _MOST_UNFOLDED_CONDITIONS = 3
 
@@ -88,13 +88,7 @@ def _saved(
     draw: Callable[[Any], Figure], source: object, settings: str, inputs: ReportInputs
 ) -> Markup:
     name = "-".join(filter(None, [draw.__name__, *settings.split(", ")]))
-    paths = {kind: inputs.folder.figures / f"{name}.{kind}" for kind in ("png", "pdf")}
-    with figure_style():
-        figure = draw(source)
-        for kind, path in paths.items():
-            with atomic_file(path) as file:
-                figure.savefig(file, format=kind)
-            figure.set_layout_engine("none")  # laying it out is the slow part
-    png = base64.b64encode(paths["png"].read_bytes()).decode()
+    figure = save_figure(partial(draw, source), inputs.folder.figures / name)
+    png = base64.b64encode((inputs.folder.figures / f"{name}.png").read_bytes()).decode()
     image = Markup('<img alt="{}" src="data:image/png;base64,{}">')
     return element("figure", image.format(figure.get_suptitle(), png))

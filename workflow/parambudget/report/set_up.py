@@ -1,16 +1,17 @@
 """A study's data, networks and training, in sentences."""
 
+import re
 from collections import defaultdict
 
 from parambudget.analysis.metrics import REGRESSION
 from parambudget.data.account import pixel_inputs
 from parambudget.data.catalog import CATALOG
 from parambudget.networks.families import FAMILIES
-from parambudget.planning.plan import Arm
+from parambudget.planning.arms import Arm
 from parambudget.records.datasets import grid_words
 from parambudget.records.specs import spell, spelled
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.procedure import course_sentences, tuning_sentences
+from parambudget.report.procedure import course_sentences, splits_sentence, tuning_sentences
 from parambudget.report.wording import counted, listed, number, setting_words, spelled_values
 from parambudget.study.architectures import own_training, own_tuning
 from parambudget.study.datasets import ReasoningTask, Tent
@@ -39,6 +40,8 @@ _WITH_OWN_WORDS = {
 
 
 def dataset_name(inputs: ReportInputs) -> str:
+    if inputs.datasets:
+        return counted(len(inputs.datasets), "dataset")
     dataset, difficulties = inputs.study.dataset, inputs.study.vary.difficulty
     if isinstance(dataset, ReasoningTask) and difficulties:
         return f"{dataset.name} at difficulty {listed(difficulties, MAX_CONDITIONS, last='or')}"
@@ -46,6 +49,8 @@ def dataset_name(inputs: ReportInputs) -> str:
 
 
 def data_sentences(inputs: ReportInputs) -> str:
+    if inputs.datasets:
+        return " ".join([*_several_datasets(inputs), *_alterations(inputs)])
     data, account = inputs.provenance.data, inputs.profile.account if inputs.profile else None
     sizes = (
         f"From {dataset_name(inputs)}, the study uses {inputs.sizes(lambda d: d.train_examples)} "
@@ -58,12 +63,37 @@ def data_sentences(inputs: ReportInputs) -> str:
             f". The networks predict {inputs.target_name}, standardised on the training part, and "
             "errors are reported in its own units"
         )
+    further = list(filter(None, [splits_sentence(inputs)]))
     if not account:
-        return " ".join([f"{sizes}.", pixel_inputs(data, "customary"), *_alterations(inputs)])
+        return " ".join(
+            [f"{sizes}.", pixel_inputs(data, "customary"), *further, *_alterations(inputs)]
+        )
     count = f"An example has {counted(data.inputs, 'input')}." if account.columns else ""
     rules = dict.fromkeys(p.profile.account.inputs for p in inputs.by_data().values() if p.profile)
-    sentences = [f"{sizes}.", account.split, " Or: ".join(rules), count]
+    sentences = [f"{sizes}.", account.split, " Or: ".join(rules), count, *further]
     return " ".join(filter(None, [*sentences, *_alterations(inputs)]))
+
+
+def _several_datasets(inputs: ReportInputs) -> list[str]:
+    """Name the datasets, and say once what holds for several of them."""
+    sizes, rules = [], defaultdict(list)
+    for name, part in inputs.datasets.items():
+        data = part.provenance.data
+        task = f"{len(data.classes):,} classes" if data.classes else "regression"
+        sizes.append(f"{name} ({data.train_examples + data.test_examples:,} examples; {task})")
+        share = data.test_examples / (data.train_examples + data.test_examples)
+        account = part.profile.account if part.profile else None
+        how = re.sub(r"[\d.]+%", f"about {share:.0%}", account.split, count=1) if account else ""
+        rules[" ".join(filter(None, [how, splits_sentence(part)]))].append(name)
+        rules[account.inputs if account else pixel_inputs(data, "customary")].append(name)
+    return [
+        f"The study uses {dataset_name(inputs)}: {listed(sizes, most=len(sizes))}.",
+        *(
+            rule if len(names) == len(sizes) else f"For {listed(names, most=len(names))}: {rule}"
+            for rule, names in rules.items()
+            if rule
+        ),
+    ]
 
 
 def _alterations(inputs: ReportInputs) -> list[str]:
@@ -84,7 +114,8 @@ def training_sentences(inputs: ReportInputs) -> str:
     varied, epochs = study.vary.varied(), setting(inputs, "epochs")
     names = listed(varied, most=len(varied))
     activation = setting(inputs, "activation")
-    loss = "squared error" if inputs.task is REGRESSION else "cross-entropy"
+    tasks = (part.task for part in inputs.datasets.values() or [inputs])
+    loss = spelled_values("squared error" if t is REGRESSION else "cross-entropy" for t in tasks)
     tuned = [name for name, own in study.tuning.lists.items() if own[1:]] if study.tuning else []
     listed_settings = [
         *("optimizer", "learning_rate"),
@@ -104,7 +135,8 @@ def training_sentences(inputs: ReportInputs) -> str:
         f"The networks are {listed_networks(inputs)}. The activation is {activation}."
         if inputs.has_other_families
         else f"The networks are MLPs (activation: {activation}): {listed_networks(inputs)}.",
-        "Widths were solved to meet a budget of parameters, biases included."
+        f"Widths were solved{' for each dataset' * bool(inputs.datasets)} to meet a budget of "
+        "parameters, biases included."
         if any(arm.budget for arm in inputs.arms)
         else "",
         *(
@@ -179,6 +211,14 @@ def listed_networks(inputs: ReportInputs) -> str:
         network, model = arm.network, arm.network.model
         # A user's model goes by its import path.
         name = arm.family.title if model.kind == model.family else model.family
+        if inputs.datasets:  # whose widths and counts differ
+            depth = [f"depth {len(network.widths)}"] * arm.family.is_dense
+            budget = (
+                f"a budget of {arm.budget:,}"
+                if arm.budget
+                else arm.family.widths_in_words(list(map(str, network.widths)))
+            )
+            return ", ".join([*[name] * inputs.has_other_families, *depth, budget])
         words = [
             *([name] if inputs.has_other_families else []),
             arm.family.widths_in_words(list(map(str, network.widths))),

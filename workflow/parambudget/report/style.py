@@ -2,9 +2,10 @@
 
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -14,9 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
+from parambudget.analysis.groups import Group
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
-from parambudget.analysis.statistics import Sample, sum_of_means
 from parambudget.report.wording import scale
+from parambudget.system.files import atomic_file
 
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
@@ -88,9 +90,9 @@ def draw_runs(axes: Axes, x: ArrayLike, y: ArrayLike, position: int) -> None:
     marks.set(clip_on=False, in_layout=False)
 
 
-def interval_of_mean(values: Sample, metric: Metric) -> tuple[float, float] | None:
-    """The 95% interval over seeds as it is drawn: in percent, and within what can be."""
-    if not (len(values) and (mean := sum_of_means([values]))):
+def interval_of_mean(group: Group, metric: Metric) -> tuple[float, float] | None:
+    """The 95% interval over seeds or splits as it is drawn: in percent, and within what can be."""
+    if not (len(group.values) and (mean := group.estimate([group.values]))):
         return None
     low, high = mean.interval()
     if metric not in (CLASSIFICATION.gap, REGRESSION.gap, REGRESSION.metric("test_r2")):
@@ -141,3 +143,14 @@ def figure_style() -> Iterator[None]:
     with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+def save_figure(draw: Callable[[], Figure], stem: Path) -> Figure:
+    """Draw a figure in our style, and save it as PNG and PDF."""
+    with figure_style():
+        figure = draw()
+        for kind in ("png", "pdf"):
+            with atomic_file(stem.with_name(f"{stem.name}.{kind}")) as file:
+                figure.savefig(file, format=kind)
+            figure.set_layout_engine("none")  # laying it out is the slow part
+    return figure

@@ -129,6 +129,8 @@ def spelled_widths(widths: str) -> str:
 
 
 def setting_words(name: str) -> str:
+    if name == "epochs":
+        return "number of epochs"
     return f"argument {name.partition('.')[2]}" if "." in name else name.replace("_", " ")
 
 
@@ -142,3 +144,9 @@ def spelled_values(values: Iterable[Argument], last: str = "or") -> str:
 
     different = dict.fromkeys(map(words, values))
     return listed(different, most=len(different), last=last)
+
+
+def interval_words(metric: Metric, low: float, high: float) -> str:
+    if math.isnan(low):
+        return MISSING
+    return f"{amount(metric, low, '+')} to {amount(metric, high, '+')}"

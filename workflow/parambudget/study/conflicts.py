@@ -28,13 +28,29 @@ _SAME_DATA = (
 
 def conflicts(study: Study) -> Mistakes:
     yield from _of_budgets(study)
-    yield from _of_difficulties(study)
-    yield from _of_the_tent(study)
     yield from _of_momentum(study)
     yield from _of_own_settings(study)
     yield from _of_tuning(study)
-    if isinstance(study.dataset, OwnData):
-        yield from _of_data(study.dataset)
+    yield from _of_datasets(study) if study.datasets else ()
+    for name, each in study.by_dataset().items():
+        of_data = _of_data(each.dataset) if isinstance(each.dataset, OwnData) else ()
+        for key, text in (*_of_difficulties(each), *_of_the_tent(each), *of_data):
+            if name and key[0] == "dataset":
+                yield ("datasets", name, *key[1:]), text
+            else:
+                yield key, f"for the dataset {name}, it {text}" if name else text
+
+
+def _of_datasets(study: Study) -> Mistakes:
+    if "dataset" in study.model_fields_set:
+        yield ("dataset",), "cannot go with `datasets`; move it there, under a name"
+    alone = "describes one dataset; ask for it in a study of that alone, which shares these runs"
+    if study.inside:
+        yield ("inside",), alone
+    if "paper" in study.claims:
+        yield ("claims",), f"has `paper`, which {alone}"
+    if not all(metric.startswith("test_") for metric in study.analysis.primary):
+        yield ("analysis", "primary"), "must be a test score, since `datasets` compares errors"
 
 
 def _of_momentum(study: Study) -> Mistakes:

@@ -32,6 +32,7 @@ _OTHER_NAMES = {
     "early_stopping": "patience",
     "scheduler": "schedule",
     "n_trials": "trials",
+    "folds": "splits",
     "test_size": "test_share",
 }
 _LEAST_LIKENESS = 0.81  # of a misspelled key. Below it, unrelated words begin to match.
@@ -62,6 +63,9 @@ _EXPECTED = {
 
 def describe(error: ErrorDetails) -> tuple[Key, str]:
     """The key that is wrong, and what to do about it."""
+    if error["loc"][:1] == ("datasets",) and error["loc"][1:]:
+        inner, text = describe({**error, "loc": ("dataset", *error["loc"][2:])})
+        return (*error["loc"][:2], *inner[1:]), text
     key, section = _key_and_section(error["loc"])
     key = key[:2] if key[:2] == ("analysis", "primary") else key  # which is rarely a list
     kind, context = error["type"], error.get("ctx", {})
@@ -78,6 +82,10 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
         expected += " or {depth: 2, budget: 10000}"
     if kind == "dict_type" and key[-1] == "arguments":
         expected = "`name: value` pairs, such as {gate: sigmoid}"
+    if kind == "dict_type" and key == ("datasets",):
+        expected = "indented `name: {path: a file, target: its column}` lines"
+    if key[:2] == ("vary", "patience") and error["input"] is None:
+        expected += ". To do without it, give one architecture `training: {patience: null}`"
     if key[-2:-1] == ("training",) and isinstance(error["input"], list):
         expected += f", or move the list under {'`vary:` or ' * (len(key) == 2)}`tuning:`"
     return key, f"is {_shown(error['input'])}; write {expected}"

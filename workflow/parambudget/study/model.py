@@ -3,13 +3,14 @@
 import math
 import re
 import unicodedata
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
     PlainSerializer,
+    SerializerFunctionWrapHandler,
     model_serializer,
     model_validator,
 )
@@ -32,6 +33,7 @@ from parambudget.system.layout import STORE_NAME
 
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
+MAX_SPLITS = 100
 MAX_TENT_DEPTH = 16
 
 _MARGIN_IN_NATS = 0.005
@@ -50,7 +52,7 @@ def _folder_name(name: str) -> str:
 
 def _label(name: str) -> str:
     if not name.strip() or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise ValueError("give the architecture a name of visible characters, on one line")
+        raise ValueError("give it a name of visible characters, on one line")
     return name
 
 
@@ -170,7 +172,7 @@ class Tutorial(Section):
 
 
 Measure = Literal["gradients", "units", "similarity", "regions", "norms", "bounds", "fits"]
-ArchitectureName = Annotated[str, Field(max_length=80), AfterValidator(_label)]
+Name = Annotated[str, Field(max_length=80), AfterValidator(_label)]
 
 
 class Study(Section):
@@ -180,9 +182,15 @@ class Study(Section):
     dataset: DatasetChoice = "mnist"
     """[A name](data.md#by-name), [your own data](#your-own-data) or [a reasoning
     task](#a-reasoning-task)."""
+    datasets: Annotated[dict[Name, DatasetChoice], MayBeEmpty] = Field(default={}, max_length=100)
+    """In place of `dataset`: up to 100 names, each with what `dataset` takes. The study is [run on
+    each](splits.md#several-datasets)."""
+    splits: int = Field(default=1, ge=1, le=MAX_SPLITS)
+    """[Repeat everything](splits.md) on so many splits, each with every seed. The verdicts then
+    allow for the luck of the split and of the tuning."""
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
     """Folders or mirror URLs to [fetch MNIST or Fashion-MNIST](data.md#by-name) from."""
-    architectures: dict[ArchitectureName, Architecture] = Field(min_length=1, max_length=100)
+    architectures: dict[Name, Architecture] = Field(min_length=1, max_length=100)
     """For each name, its hidden widths (`[30, 28]`) or [a shape and a budget](#an-mlp-or-a-cnn),
     and any [settings of its own](#any-architecture). A name is any one line of up to 80
     characters."""
@@ -217,6 +225,18 @@ class Study(Section):
     """Report from [runs of earlier code](reruns.md#after-the-training-code-changes), not the
     current."""
 
+    @model_serializer(mode="wrap")
+    def _with_one_kind_of_data(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        unused = "dataset" if self.datasets else "datasets"
+        return {key: value for key, value in dump(self).items() if key != unused}
+
+    def by_dataset(self) -> dict[str, Self]:
+        """The study of each dataset alone, under its name. That is empty without `datasets`."""
+        return {
+            name: self.model_copy(update={"dataset": dataset, "datasets": {}})
+            for name, dataset in self.datasets.items()
+        } or {"": self}
+
     def tuning_of(self, architecture: str) -> Tuning:
         """The study's tuning, without what the architecture fixes, and with its own lists."""
         each = self.architectures[architecture]
@@ -240,8 +260,12 @@ class Study(Section):
 
     @property
     def weighs_classes(self) -> bool:
-        """Whether every network does, so that the baselines should too."""
-        return self.values("class_weights") == ("balanced",)
+        """Whether the baselines do: if every network does, or some may where that is rewarded."""
+        values, is_rewarded = (
+            self.values("class_weights"),
+            "test_balanced_accuracy" in self.analysis.primary,
+        )
+        return "balanced" in values and (len(values) == 1 or is_rewarded)
 
     @property
     def is_tuned(self) -> bool:

@@ -54,8 +54,8 @@ class Overlay:
 
 def _merged(below: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
     values = below | top
-    # An overlay that names architectures or conditions names all of them.
-    for key in (below.keys() & top.keys()) - {"architectures", "vary"}:
+    # An overlay that names architectures, datasets or conditions names all of them.
+    for key in (below.keys() & top.keys()) - {"architectures", "datasets", "vary"}:
         if isinstance(below[key], dict) and isinstance(top[key], dict):
             values[key] = _merged(below[key], top[key])
     return values

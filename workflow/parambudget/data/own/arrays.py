@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
 from parambudget.data.own.cells import Column
-from parambudget.data.own.features import SCALINGS, as_inputs, number_feature, require_inputs
+from parambudget.data.own.features import (
+    SCALINGS,
+    Feature,
+    as_inputs,
+    number_feature,
+    pool_of,
+    require_inputs,
+)
 from parambudget.data.own.screening import Screening
 from parambudget.data.own.target import Target, assemble, rows_to_test
 from parambudget.data.splitting import Mask, SplitRule
@@ -41,11 +48,15 @@ def read_arrays(
                 f"dataset.scaling applies to columns, and {path} holds images or sequences. "
                 "Remove it."
             )
-        inputs = as_images(values, test, path, account)
+        inputs, features = as_images(values, test, path, account), None
     else:
         screening = Screening(target, test, settings, account, _place, is_table=False)
-        inputs = _as_columns(values, test, path, account, screening, settings.scaling)
-    return LoadedData(assemble(inputs, target, test, f"{path}: the target"), rule, account, grid)
+        features = _as_columns(values, test, path, account, screening, settings.scaling)
+        inputs = as_inputs(features, ~test), as_inputs(features, test)
+    pool = pool_of(features, test, rule) if given is None else None
+    return LoadedData(
+        assemble(inputs, target, test, f"{path}: the target"), rule, account, grid, pool
+    )
 
 
 def grid_of(shape: Sequence[int], settings: OwnData) -> Grid | None:
@@ -70,7 +81,7 @@ def _as_columns(
     account: Account,
     screening: Screening,
     scaling: str,
-) -> Inputs:
+) -> list[Feature]:
     columns = (
         column
         for start in range(0, values.shape[1], _COLUMNS_AT_ONCE)
@@ -90,7 +101,7 @@ def _as_columns(
         f"The columns are {SCALINGS[scaling]}, with the median for a missing value, as fitted on "
         "the training part."
     )
-    return as_inputs(features, ~test), as_inputs(features, test)
+    return features
 
 
 def as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:

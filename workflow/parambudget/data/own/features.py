@@ -6,7 +6,6 @@ Whatever is fitted here sees the training rows alone.
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
@@ -16,8 +15,10 @@ from parambudget.data.account import ColumnAccount, some
 from parambudget.data.own.cells import Column, Numbers, Texts, are_quantities, is_code
 from parambudget.data.own.spellings import as_in_training, spelled_alike
 from parambudget.data.own.table import SourceTable
+from parambudget.data.resplitting import Pool
+from parambudget.data.scaling import scaled_column
 from parambudget.data.source import MAX_CATEGORIES, require_within_limits
-from parambudget.data.splitting import Mask
+from parambudget.data.splitting import Mask, SplitRule
 from parambudget.system.errors import InputError
 
 Kind = Literal["numeric", "categorical"]
@@ -32,7 +33,6 @@ _DATE = re.compile(
 )
 _FEW = 20
 _MANY_UNKNOWN = 0.2  # of the test rows
-_MOST_QUANTILES = 256
 
 SCALINGS = {"standard": "standardised", "quantile": "mapped by their ranks to a standard normal"}
 
@@ -42,6 +42,7 @@ class Feature:
     account: ColumnAccount
     # For each row: the standardised number, or its category's position, with -1 for an unknown one.
     values: NDArray[np.float32] | NDArray[np.int16] | None = None
+    as_read: Numbers | None = None  # the numbers, if the values do not give them back
 
     @property
     def width(self) -> int:
@@ -92,38 +93,30 @@ def number_feature(
     name: str, numbers: Numbers, train: Mask, scaling: str, note: str = ""
 ) -> Feature:
     missing = np.isnan(numbers)
-    known = numbers[train & ~missing]
-    if not len(known) or known.min() == known.max():
-        return left_out(name, f"{'constant' if len(known) else 'empty'} in the training part")
-    fill = float(np.median(known))
-    filled = np.where(missing, fill, numbers)
-    quantiles, scores = _normal_scores(known) if scaling == "quantile" else ((), ())
-    if quantiles:
-        filled = np.interp(filled, quantiles, scores)
-    mean, sd = float(filled[train].mean()), float(filled[train].std())
-    account = ColumnAccount(
-        name, "number", note, int(missing.sum()), mean, sd, fill, (), quantiles, scores
-    )
-    return Feature(account, ((filled - mean) / sd).astype(np.float32))
-
-
-def _normal_scores(numbers: Numbers) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Some of the values in order, each with the normal quantile at its rank.
-
-    Equal values share their middle rank. At the first or last one, a column that is mostly zero
-    would get a far outlier in most of its rows.
-    """
-    values, counts = np.unique(numbers, return_counts=True)
-    ranks, normal = (counts.cumsum() - counts / 2) / len(numbers), NormalDist()
-    if len(values) > _MOST_QUANTILES:
-        # Evenly spaced in their scores, and with both ends of a jump.
-        grid = np.linspace(
-            normal.inv_cdf(ranks[0]), normal.inv_cdf(ranks[-1]), _MOST_QUANTILES // 2
+    if not (scaled := scaled_column(numbers, train, scaling)):
+        return left_out(
+            name, f"{'empty' if missing[train].all() else 'constant'} in the training part"
         )
-        above = ranks.searchsorted(list(map(normal.cdf, grid[1:-1])))
-        kept = np.unique([0, *(above - 1), *above, len(values) - 1])
-        values, ranks = values[kept], ranks[kept]
-    return tuple(values.tolist()), tuple(map(normal.inv_cdf, ranks.tolist()))
+    values, how = scaled
+    account = ColumnAccount(name, "number", note, int(missing.sum()), **vars(how))
+    return Feature(account, values, numbers if how.quantiles or missing.any() else None)
+
+
+def pool_of(features: list[Feature] | None, test: Mask, rule: SplitRule) -> Pool:
+    """What further splits need. Images have no `features`."""
+    order = np.argsort(test, kind="stable")
+    groups, times = (None if ids is None else ids[order] for ids in (rule.groups, rule.times))
+    if features is None:
+        return Pool(groups, times)
+    starts = np.cumsum([0, *(feature.width for feature in features)])[:-1]
+    kept = [(n, f.as_read) for n, f in zip(starts, features, strict=True) if f.as_read is not None]
+    return Pool(
+        groups,
+        times,
+        numeric=starts[[feature.account.kind == "number" for feature in features]],
+        irreversible=np.array([start for start, _ in kept], np.intp),
+        as_read=np.array([numbers[order] for _, numbers in kept], np.float64),
+    )
 
 
 def labels_of(column: Column) -> Texts:

@@ -16,6 +16,7 @@ from parambudget.data.own.cells import SURELY_MISSING, Column
 from parambudget.data.own.delimited import read_delimited
 from parambudget.data.own.features import (
     SCALINGS,
+    Feature,
     Kind,
     as_inputs,
     feature_of,
@@ -23,6 +24,7 @@ from parambudget.data.own.features import (
     is_saved_index,
     labels_of,
     left_out,
+    pool_of,
     require_inputs,
 )
 from parambudget.data.own.formats import format_of, paths
@@ -50,19 +52,20 @@ _INPUTS = (
 
 def read_tabular(settings: OwnData) -> LoadedData:
     account = Account(inputs=_INPUTS.format(SCALINGS[settings.scaling]))
-    inputs, target, test, rule = _encoded(settings, account)
+    inputs, features, target, test, rule = _encoded(settings, account)
     data = assemble(inputs(), target, test, f"{settings.path}: the target")
     grid = grid_of(settings.shape, settings) if settings.shape else None
-    return LoadedData(data, rule.among(~test), account, grid)
+    pool = None if settings.test else pool_of(features, test, rule)
+    return LoadedData(data, rule.among(~test), account, grid, pool)
 
 
 def _encoded(
     settings: OwnData, account: Account
-) -> tuple[Callable[[], Inputs], Target, Mask, SplitRule]:
+) -> tuple[Callable[[], Inputs], list[Feature] | None, Target, Mask, SplitRule]:
     """Read and encode the table. Its memory is free again before the inputs are built."""
     path, sheets = paths(settings)[0], list[Sheet]()
     for file in paths(settings):
-        sheets.append(_sheet(file, settings, sheets[0].names if sheets else ()))
+        sheets.append(read_sheet(file, settings, sheets[0].names if sheets else ()))
     table = SourceTable(sheets, settings, account)
     name, kinds = table.find(settings.target, "target"), _kinds(table, settings)
     unused = {table.find(column, "ignore"): "as the study says" for column in settings.ignore}
@@ -79,7 +82,7 @@ def _encoded(
     unused = dict.fromkeys(indexes, "a saved index") | unused
     if settings.shape:
         pixels = _pixels(table, names, unused, settings)
-        return lambda: as_images(pixels, test, path, account), target, test, rule
+        return lambda: as_images(pixels, test, path, account), None, target, test, rule
 
     screening, features = Screening(target, test, settings, account, table.place), []
     for each in names:
@@ -94,10 +97,16 @@ def _encoded(
     account.columns += (feature.account for feature in features)
     require_inputs(features, path, len(test))
     screening.finish()
-    return lambda: (as_inputs(features, ~test), as_inputs(features, test)), target, test, rule
+    return (
+        lambda: (as_inputs(features, ~test), as_inputs(features, test)),
+        features,
+        target,
+        test,
+        rule,
+    )
 
 
-def _sheet(path: Path, settings: OwnData, known: Sequence[str]) -> Sheet:
+def read_sheet(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
     if format_of(path) == "Parquet":
         return read_parquet(path)
     file = TextFile.read(path, settings.encoding)

@@ -7,9 +7,9 @@ from dataclasses import fields, replace
 
 import pandas as pd
 
-from parambudget.analysis.csv_files import write_table
+from parambudget.analysis import csv_files
 from parambudget.data.profile import Census
-from parambudget.planning.plan import Arm
+from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution, for_a_terminal
 from parambudget.report.cautions import choices, design, outcome
 from parambudget.report.inputs import ReportInputs
@@ -35,6 +35,8 @@ def before_training(study: Study, arms: Sequence[Arm], data: Mapping[str, Census
 
 
 def all_cautions(inputs: ReportInputs) -> list[Caution]:
+    if inputs.datasets:
+        return over_datasets({name: all_cautions(part) for name, part in inputs.datasets.items()})
     data = {name: part.profile for name, part in inputs.by_data().items() if part.profile}
     return [
         *before_training(inputs.study, inputs.arms, data),
@@ -44,12 +46,41 @@ def all_cautions(inputs: ReportInputs) -> list[Caution]:
     ]
 
 
+def over_datasets(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
+    """The datasets' cautions as one list. One that several have stands once, and names them."""
+    names = defaultdict(list)
+    for name, own in cautions.items():
+        for caution in own:
+            names[caution].append(name)
+    return [
+        c if len(own) == len(cautions) else replace(c, text=f"On {listed(own, len(own))}: {c.text}")
+        for c, own in names.items()
+    ]
+
+
 def write_cautions(inputs: ReportInputs) -> None:
-    cautions = all_cautions(inputs)
-    table = pd.DataFrame(map(vars, cautions), columns=[field.name for field in fields(Caution)])
-    write_table(table, inputs.folder.table("cautions"))
-    write_atomically(inputs.folder.closing_cautions, for_a_terminal(cautions))
-    print(f"Cautions: {len(cautions):,}")
+    found = {name: all_cautions(part) for name, part in (inputs.datasets or {"": inputs}).items()}
+    columns = [field.name for field in fields(Caution)]
+    tables = {name: pd.DataFrame(map(vars, own), columns=columns) for name, own in found.items()}
+    csv_files.write_table(csv_files.over_datasets(tables), inputs.folder.table("cautions"))
+    write_atomically(inputs.folder.closing_cautions, for_a_terminal(_one_of_each_kind(found)))
+    print(f"Cautions: {sum(map(len, found.values())):,}")
+
+
+def _one_of_each_kind(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
+    """For a terminal, the first dataset that has a kind of caution stands for the others."""
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, own in cautions.items():
+        for caution in own:
+            names[caution.kind][name] = None
+    shown = []
+    for name, own in cautions.items():
+        for caution in own:
+            first, *others = names[caution.kind]
+            more = f" cautions.csv has the like for {listed(others)}." * bool(others)
+            text = f"{f'On {name}: ' * bool(name)}{caution.text}{more}"
+            shown += [replace(caution, text=text)] * (name == first)
+    return shown
 
 
 def _merged(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:

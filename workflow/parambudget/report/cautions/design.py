@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from parambudget.data.account import quoted
 from parambudget.data.profile import Census
-from parambudget.planning.plan import Arm
+from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
 from parambudget.records.specs import RunSpec
 from parambudget.report.wording import counted, listed

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from parambudget.analysis.comparisons import groups_of
+from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions.design import about
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import counted, listed, with_unit
+from parambudget.report.wording import capitalised, counted, listed, with_unit
 
 _NEAR_POINTS = 0.02  # of a score
 _NEAR_SHARE = 0.1  # of the trivial baseline's errors
@@ -48,6 +48,10 @@ def _without_a_value(inputs: ReportInputs) -> Iterator[Caution]:
         )
 
 
+def _tune(inputs: ReportInputs) -> str:
+    return "change the lists under `tuning`" if inputs.study.is_tuned else "add `tuning`"
+
+
 def _best(inputs: ReportInputs, summary: pd.DataFrame) -> tuple[str, float]:
     means = summary[f"{inputs.primary.name}_mean"]
     name = means.idxmax() if inputs.primary.higher_is_better else means.idxmin()
@@ -58,14 +62,14 @@ def _near_trivial(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cauti
     if not (inputs.profile and inputs.primary.measure):
         return
     metric, (name, best), trivial = inputs.primary, _best(inputs, summary), inputs.profile.trivial
-    score, is_accuracy = inputs.baseline_score(trivial, metric), metric == CLASSIFICATION.test
+    score, is_accuracy = inputs.baseline_score("trivial", metric), metric == CLASSIFICATION.test
     if metric.higher_is_better:
         is_near = best - score < max(_NEAR_POINTS, _NEAR_SHARE * (1 - score) * is_accuracy)
     else:
         is_near = best > (1 - _NEAR_ERROR) * score
     if not is_near:
         return
-    remedy = "Raise `epochs` or add `tuning`, and check that the inputs can tell the target."
+    remedy = f"Raise `epochs` or {_tune(inputs)}, and check that the inputs can tell the target."
     if is_accuracy and score > _UNEQUAL_CLASSES:
         remedy = "With classes so unequal, choose another `primary`, such as `test_auroc`."
     yield about(
@@ -81,7 +85,7 @@ def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cauti
     if not inputs.profile:
         return
     metric, (name, best), linear = inputs.primary, _best(inputs, summary), inputs.profile.linear
-    score = inputs.baseline_score(linear, metric)
+    score = inputs.baseline_score("linear", metric)
     lead = score - best if metric.higher_is_better else best - score
     if lead > inputs.equivalence_margin(metric):
         yield about(
@@ -89,7 +93,8 @@ def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cauti
             list(summary.index),
             f"Every network loses to {linear.model}, whose {metric.words} is "
             f"{with_unit(metric, score)}; the best, {name}, has {with_unit(metric, best)}. "
-            "A winner among them may only be trained less badly. Add `tuning` and `patience`.",
+            f"A winner among them may only be trained less badly. {capitalised(_tune(inputs))}"
+            f"{', and add `patience`' * (not inputs.stops_early)}.",
         )
 
 
@@ -144,7 +149,7 @@ def _diverged(inputs: ReportInputs) -> Iterator[Caution]:
             list(counts.index),
             f"{counts.sum():,} of {counted(len(inputs.runs), 'run')} diverged ({where}). Diverged "
             "runs enter no mean, and the other seeds beside them are not tested. Lower the "
-            "`learning_rate`, or add `tuning`.",
+            f"`learning_rate`, or {_tune(inputs)}.",
         )
 
 
@@ -165,7 +170,12 @@ def _unreached(inputs: ReportInputs) -> Iterator[Caution]:
 def _not_normal(inputs: ReportInputs) -> Iterator[Caution]:
     groups = [(p, g) for p in inputs.by_condition() for g in groups_of(p.runs, inputs.primary)]
     odd = [(p, g.name) for p, g in groups if is_far_from_normal(g.values, len(groups))]
-    if odd and inputs.pairs(inputs.primary)["p_adjusted"].notna().any():
+    # Over splits, the tests assume that of the differences and not of the scores.
+    if (
+        odd
+        and inputs.study.splits == 1
+        and inputs.pairs(inputs.primary)["p_adjusted"].notna().any()
+    ):
         yield about(
             "not_normal",
             [name for _, name in odd],

@@ -1,111 +1,47 @@
 """Each pair of architectures compared: as a figure, as tables and in sentences."""
 
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import ALPHA
+from parambudget.report.forests import forest_of_pairs
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, badge, element, folded, note, stacked, table
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.style import GREY, new_figure
-from parambudget.report.wording import MISSING, amount, capitalised, counted, listed, p_value, scale
-
-_MOST_PAIRS = 45
-_PAIRS_ON_A_SCREEN = 15
-_MARGIN_COLOUR = "#e3edf4"
-_KINDS = {"better": "better or worse", "worse": "better or worse"}
-# A marker, and what fills it. The colours are taken: they stand for architectures.
-_LOOKS = {
-    "better or worse": ("o", "black"),
-    "equivalent": ("s", "#aaaaaa"),
-    "inconclusive": ("o", "white"),
-}
-
+from parambudget.report.wording import (
+    MISSING,
+    amount,
+    capitalised,
+    counted,
+    interval_words,
+    listed,
+    p_value,
+)
 
 _DIFFERENT = ("better", "worse")
 _MOST_WINNERS = 4
 
 
 def forest_plot(inputs: ReportInputs) -> Figure:
-    question, pairs = "Which differences are real, and which matter?", inputs.pairs(inputs.primary)
-    shown = np.ones(len(pairs), bool)
-    if len(pairs) > _MOST_PAIRS:
-        # Chosen by position, not by outcome.
-        shown = (pairs["a"] == pairs["a"].iloc[0]).to_numpy()
-        question += " (Pairs with the first architecture.)"
-    names = zip(pairs["a"][shown], pairs["b"][shown], strict=True)
-    labels = [textwrap.fill(f"{a} − {b}", 34) for a, b in names]
-    row_inches = max(0.28, 0.17 * max(len(label.splitlines()) for label in labels))
-    figure = new_figure(question, inputs.condition, 2.1 + row_inches * len(labels))
-    panels = figure.subplots(1, len(inputs.main_metrics), sharey=True)
-    for axes, metric in zip(panels, inputs.main_metrics, strict=True):
-        _draw_differences(
-            axes, inputs.pairs(metric)[shown], metric, inputs.equivalence_margin(metric)
-        )
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set_ylim(len(labels) - 0.5, -0.5)
-        axes.tick_params(labeltop=len(labels) > _PAIRS_ON_A_SCREEN)
-    figure.legend(_key().values(), _key(), loc="outside lower center", ncols=3)
-    return figure
-
-
-def _draw_differences(axes: Axes, pairs: pd.DataFrame, metric: Metric, margin: float) -> None:
-    rows, kinds = np.arange(len(pairs)), pairs["verdict"].replace(_KINDS).to_numpy()
-    columns = ["difference", "low", "high", "joint_low", "joint_high"]
-    differences, *ends = scale(metric) * pairs[columns].to_numpy(dtype=float).T
-    axes.axvspan(-scale(metric) * margin, scale(metric) * margin, color=_MARGIN_COLOUR, zorder=0)
-    axes.axvline(0, color=GREY, lw=0.8)
-    axes.hlines(rows, ends[0], ends[1], color="black", lw=2.5)
-    axes.hlines(rows, ends[2], ends[3], color="black", lw=0.8)
-    for kind, (marker, fill) in _LOOKS.items():
-        own = kinds == kind
-        axes.plot(differences[own], rows[own], marker, color="black", mfc=fill, ms=5.5)
-    better = "higher" if metric.higher_is_better else "lower"
-    axes.set_title(f"{capitalised(metric.words)}\n({pairs['role'].iloc[0]})")
-    axes.set_xlabel(f"Difference ({metric.unit})\n{better} is better")
-    axes.xaxis.set_major_locator(MaxNLocator(4))
-    axes.grid(False, axis="y")
-
-
-def _key() -> dict[str, Artist]:
-    """The legend's entries, in its order, which goes down the columns."""
-    intervals = {
-        "95% over seeds": Line2D([], [], color="black", lw=2.5),
-        "95% over seeds and test examples": Line2D([], [], color="black", lw=0.8),
-        "margin": Patch(color=_MARGIN_COLOUR),
-    }
-    key: dict[str, Artist] = {}
-    for (kind, (marker, fill)), (label, line) in zip(
-        _LOOKS.items(), intervals.items(), strict=True
-    ):
-        key |= {kind: Line2D([], [], color="black", marker=marker, mfc=fill, ls=""), label: line}
-    return key
+    return forest_of_pairs(inputs.comparisons, inputs.main_metrics, inputs.condition)
 
 
 def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
     def cells(row: dict[Any, Any]) -> list[object]:
-        beats, seeds = row["probability_a_beats_b"], row["seeds_needed"]
-        advice = f"the margin needs about {counted(seeds, 'seed')}" if seeds else ""
-        if seeds and seeds <= len(inputs.study.seeds):
-            advice += ", which the study has"
+        beats, is_paired = row["probability_a_beats_b"], row["paired"] and row["over"] == "seeds"
         return [
             row["a"],
             row["b"],
-            verdict_cell(row["verdict"], "paired by seed" * row["paired"], row["note"], advice),
+            verdict_cell(
+                row["verdict"], "paired by seed" * is_paired, row["note"], _advice(inputs, row)
+            ),
             amount(metric, row["difference"], "+"),
             interval_words(metric, row["low"], row["high"]),
             interval_words(metric, row["joint_low"], row["joint_high"]),
@@ -118,28 +54,35 @@ def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
         "b",
         "Verdict on a",
         f"a − b ({metric.unit})",
-        "95% interval over seeds",
+        f"95% interval over {inputs.noise}",
         "Over seeds and test examples",
         "Adjusted p",
-        "Pairs of runs won by a",
+        "Splits won by a" if inputs.study.splits > 1 else "Pairs of runs won by a",
     ]
     return stacked(
         {
             p.condition: Table(headers, list(map(cells, p.pairs(metric).to_dict("records"))), 3)
             for p in inputs.by_condition()
         }
-    )
+    ).without_empty_columns()
+
+
+def _advice(inputs: ReportInputs, row: dict[Any, Any]) -> str:
+    seeds = row["seeds_needed"]
+    if row["over"] == "seeds":
+        has_them = ", which the study has" * bool(seeds and seeds <= len(inputs.study.seeds))
+        return f"the margin needs about {counted(seeds, 'seed')}{has_them}" if seeds else ""
+    needs = [
+        counted(n, noun) for n, noun in ((seeds, "seed"), (row["splits_needed"], "split")) if n
+    ]
+    if needs or pd.isna(row["settled_by"]):
+        return f"about {listed(needs)} may settle it" * bool(needs)
+    return f"only {row['settled_by']} would settle it"
 
 
 def verdict_cell(verdict: str, *notes: object) -> Markup:
     texts = (text for text in notes if text and isinstance(text, str))  # an empty cell is NaN
     return element("div", badge(verdict)) + note("; ".join(texts))
-
-
-def interval_words(metric: Metric, low: float, high: float) -> str:
-    if math.isnan(low):
-        return MISSING
-    return f"{amount(metric, low, '+')} to {amount(metric, high, '+')}"
 
 
 def pair_sentences(inputs: ReportInputs) -> list[str]:
@@ -151,7 +94,9 @@ def pair_sentences(inputs: ReportInputs) -> list[str]:
         return [] if pairs.empty else [f"No pair could be tested: {reasons}."]
     wins = tested[tested["verdict"].isin(_DIFFERENT)]
     scope = "" if untested.empty else f" in the {counted(len(tested), 'pair')} with a test"
-    no_winner = f"No difference in {metric.words} stands out from the noise of seeds{scope}."
+    no_winner = (
+        f"No difference in {metric.words} stands out from the noise of {inputs.noise}{scope}."
+    )
     return [
         no_winner if wins.empty else _winners(inputs, wins),
         *_caveats(inputs, wins),
@@ -164,7 +109,43 @@ def pair_sentences(inputs: ReportInputs) -> list[str]:
     ]
 
 
+def scope_sentence(inputs: ReportInputs, subject: str = "The verdicts") -> str:
+    """What the verdicts hold for."""
+    splits = inputs.study.splits
+    if inputs.pairs(inputs.primary)["p_adjusted"].isna().all():
+        return ""
+    if splits > 1:
+        return (
+            f"The test part is fixed, so the {splits} splits redraw only the validation part and "
+            f"repeat the choices. {subject} hold for this one test set."
+            if inputs.has_fixed_test
+            else f"{subject} allow for the luck of the split, the seeds and any tuning, and are "
+            "meant for data like this."
+        )
+    remedy = (
+        "With tuning or early stopping, the setting “splits” would repeat those choices on "
+        "other validation parts."
+        if inputs.has_fixed_test
+        else "Another sample may give others. To allow for that, add “splits: 10” to the study."
+    )
+    return f"{subject} hold for this one split of the data. {remedy}"
+
+
+def _advice_on_splits(inputs: ReportInputs) -> str:
+    remedies = inputs.pairs(inputs.primary)["settled_by"].value_counts(sort=False)
+    told = (
+        f"{'only ' * ('data' in str(remedy))}{remedy} would settle {counted(count, 'pair')}"
+        for remedy, count in remedies.items()
+    )
+    return (
+        f"If the inconclusive differences are as they seem, {listed(told)}. Fix any number first: "
+        "adding runs until a verdict appears names false winners."
+    ) * bool(len(remedies))
+
+
 def advice_on_seeds(inputs: ReportInputs) -> str:
+    if inputs.study.splits > 1:
+        return _advice_on_splits(inputs)
     needed = inputs.pairs(inputs.primary)["seeds_needed"].dropna()
     if needed.empty:
         return ""
@@ -202,7 +183,7 @@ def _winners(inputs: ReportInputs, wins: pd.DataFrame) -> str:
     ]
     if rest := sum(len(losers[name]) for name in ranked[_MOST_WINNERS:]):
         clauses.append(f"others win {rest:,} more")
-    return f"Beyond the noise of seeds, {'; '.join(clauses)}."
+    return f"Beyond the noise of {inputs.noise}, {'; '.join(clauses)}."
 
 
 def _caveats(inputs: ReportInputs, wins: pd.DataFrame) -> list[str]:
@@ -216,7 +197,7 @@ def _caveats(inputs: ReportInputs, wins: pd.DataFrame) -> list[str]:
         f"estimated to lie inside {margin}": looks_small,
         "within the noise once that of the test set counts too": fragile,
         "shown for this test set alone, whose own noise is in no interval": wins["joint_low"].isna()
-        & bool(metric.measure),
+        & bool(metric.measure and inputs.study.splits == 1),
     }
     return [f"{_so_many(of)} {says}." for says, of in caveats.items() if of.any()]
 
@@ -285,13 +266,24 @@ SECTION = ReportSection(
     the two are *equivalent* if two one-sided tests place their difference inside the margin, and
     *inconclusive* if not. Those tests amount to a 90% interval, so the 95% one may reach a little
     past the margin. Each interval holds for its own pair, while the p-values allow for the number
-    of pairs, so an interval can exclude zero without a winner. Verdicts speak of this one test set;
-    the thin intervals, where a metric has them, add the noise of drawing another.
+    of pairs, so an interval can exclude zero without a winner.
 
-    Only the primary metric makes the findings. The others are exploratory: confirm what they
-    suggest on fresh seeds. The seeds that "the margin needs" would find a difference of its size
-    four times in five. Fix that number before training, since adding seeds until a verdict appears
-    names false winners.""",
+    Only the primary metric makes the findings. The others are exploratory, and what they suggest
+    needs a study of its own.""",
+    ReportSection(
+        """Verdicts speak of this one test set; the thin intervals, where a metric has them, add the
+        noise of drawing another. The seeds that "the margin needs" would find a difference of its
+        size four times in five. Fix that number before training, since adding seeds until a verdict
+        appears names false winners.""",
+        when=lambda inputs: inputs.study.splits == 1,
+    ),
+    ReportSection(
+        """Each split gives one difference, between the means of its seeds. Splits share their
+        examples, so the test has Nadeau and Bengio's correction, and no number of splits makes an
+        interval as narrow as new data would. What "may settle" a pair would find its present
+        difference, or one of the margin's size, four times in five.""",
+        when=lambda inputs: inputs.study.splits > 1,
+    ),
     figure_piece(forest_plot),
     Piece("comparisons", _tables),
     when=lambda inputs: len(inputs.comparisons),

@@ -1,16 +1,16 @@
 """What the report says about data that was read or generated."""
 
 import math
+from itertools import starmap
 
 from markupsafe import Markup
 
 from parambudget.data.account import ColumnAccount
 from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
-from parambudget.records.measures import rarer_class
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
-from parambudget.report.procedure import metric_sentence
+from parambudget.report.procedure import metric_sentence, splits_sentence
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import (
     MISSING,
@@ -41,13 +41,14 @@ def _described(inputs: ReportInputs) -> list[Markup]:
             "Examples",
             f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
         ),
-        ("Split", account.split),
+        ("Split", f"{account.split} {splits_sentence(inputs)}"),
         ("In both parts", _repeats(profile)),
         ("Inputs", f"{data.inputs:,}. {account.inputs}"),
         ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
     ]
-    if len(profile.classes) == 2:
-        rarer = profile.classes[rarer_class([each.test for each in profile.classes])]
+    if inputs.study.splits > 1:
+        overview.insert(2, ("Shown here", "The first split, but the baselines' means over all"))
+    if rarer := profile.rarer_class:
         overview.append(
             ("Rarer class", f"“{rarer.label}”. Average precision is that of finding it.")
         )
@@ -57,8 +58,12 @@ def _described(inputs: ReportInputs) -> list[Markup]:
     )
     metrics = inputs.task.test_metrics
     baselines = [
-        [capitalised(b.model), b.remark, *(amount(m, inputs.baseline_score(b, m)) for m in metrics)]
-        for b in profile.baselines.values()
+        [
+            capitalised(b.model),
+            b.remark,
+            *(amount(m, inputs.baseline_score(name, m)) for m in metrics),
+        ]
+        for name, b in profile.baselines[0].items()
     ]
     return [
         facts(overview),
@@ -75,14 +80,14 @@ def data_findings(inputs: ReportInputs) -> list[str]:
     if not (profile := inputs.profile):
         return []
 
-    def scored(baseline: Baseline) -> str:
-        if math.isnan(score := inputs.baseline_score(baseline, metric)):
+    def scored(name: str, baseline: Baseline) -> str:
+        if math.isnan(score := inputs.baseline_score(name, metric)):
             return ""
         rough = " (a rough fit)" if baseline.note else ""
         return f"{with_unit(metric, score)} for {baseline.model}{rough}"
 
     metric = inputs.test_metric
-    scores = listed(filter(None, map(scored, profile.baselines.values())))
+    scores = listed(filter(None, starmap(scored, inputs.baselines.items())))
     return [
         f"For scale, the {metric.words} is {scores}." * bool(scores),
         metric_sentence(inputs),

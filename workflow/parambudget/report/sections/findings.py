@@ -8,11 +8,12 @@ from markupsafe import Markup
 from parambudget.claims.paper.judge import RULES
 from parambudget.report.cautions import all_cautions
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import bullets, element, with_code
+from parambudget.report.markup import bullets, element, folded, with_code
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.sections.bounds import bounds_findings
-from parambudget.report.sections.comparisons import advice_on_seeds, pair_sentences
+from parambudget.report.sections.comparisons import advice_on_seeds, pair_sentences, scope_sentence
 from parambudget.report.sections.data import data_findings
+from parambudget.report.sections.datasets import PICTURE, datasets_findings, datasets_scope
 from parambudget.report.sections.fits import fits_findings
 from parambudget.report.sections.gap import gap_findings
 from parambudget.report.sections.interactions import interaction_sentence
@@ -20,10 +21,13 @@ from parambudget.report.set_up import dataset_name
 from parambudget.report.wording import as_percent, counted, listed, with_unit
 
 _MOST_CONDITIONS = 3  # with sentences of their own
+_MOST_OPEN_CAUTIONS = 3
 
 
 def headline(inputs: ReportInputs) -> list[str]:
     parts = inputs.by_condition()
+    if inputs.datasets:
+        return _headline_of_datasets(inputs)
     if len(parts) <= _MOST_CONDITIONS:
         results = [_under(part.condition, _means(part), *pair_sentences(part)) for part in parts]
         paper = [_under(part.condition, *_claims("paper", part)) for part in parts]
@@ -35,6 +39,7 @@ def headline(inputs: ReportInputs) -> list[str]:
     sentences = [
         *results,
         _nothing_to_compare(inputs),
+        scope_sentence(inputs),
         interaction_sentence(inputs),
         advice_on_seeds(inputs),
         *fits_findings(inputs),
@@ -47,6 +52,19 @@ def headline(inputs: ReportInputs) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
+def _headline_of_datasets(inputs: ReportInputs) -> list[str]:
+    parts = inputs.by_condition()
+    sentences = [
+        *(_under(part.condition, *datasets_findings(part)) for part in parts),
+        "The tests allow for the pairs of one condition, not for the number of conditions."
+        * bool(parts[1:]),
+        _nothing_to_compare(inputs),
+        datasets_scope(inputs),
+        *_claims("tutorial", inputs),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
 def _under(condition: str, *sentences: str) -> str:
     text = " ".join(filter(None, sentences))
     return f"With {condition}, {text[0].lower()}{text[1:]}" if text and condition else text
@@ -54,6 +72,7 @@ def _under(condition: str, *sentences: str) -> str:
 
 def _means(inputs: ReportInputs) -> str:
     metric, seeds, summary = inputs.primary, len(inputs.study.seeds), inputs.summary
+    splits = inputs.study.splits
     means = summary.set_index("architecture")[f"{metric.name}_mean"].dropna()
     if not summary["seeds"].any():
         return "No run finished, so there is nothing to report."
@@ -63,7 +82,7 @@ def _means(inputs: ReportInputs) -> str:
     if metric.is_steps and not summary["reached_threshold"].any():
         return f"No run reached {threshold} training accuracy."
     measure = f"time to {threshold} training accuracy" if metric.is_steps else metric.words
-    measure = f"the mean {measure}" if seeds > 1 else f"the {measure}"
+    measure = f"the mean {measure}" if seeds * splits > 1 else f"the {measure}"
     if summary["diverged"].any():
         measure += " of the runs that did not diverge"
     bounds = set()
@@ -79,7 +98,9 @@ def _means(inputs: ReportInputs) -> str:
     limit = (
         f"{'up to ' * bool(others or inputs.stops_early)}{counted(max([epochs, *others]), 'epoch')}"
     )
-    opening = f"In {limit} with {counted(seeds, 'seed')}"
+    opening = (
+        f"In {limit} with {counted(seeds, 'seed')}{f' on each of {splits} splits' * (splits > 1)}"
+    )
     if low == high:
         return f"{opening}, {measure} is {high}."
     return f"{opening}, {measure} runs from {low} to {high}."
@@ -128,6 +149,7 @@ def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
 def _subtitle(inputs: ReportInputs) -> Markup:
     study, conditions = inputs.study, len(inputs.by_condition())
     varied = f"{conditions} conditions × " if conditions > 1 else ""
+    varied += f"{study.splits} splits × " * (study.splits > 1)
     parts = [
         f"Study “{study.name}”",
         f"{counted(len(study.architectures), 'architecture')} × {varied}"
@@ -141,13 +163,19 @@ def _findings(inputs: ReportInputs) -> Markup:
     findings = element("div", bullets(headline(inputs)), kind="findings")
     if not (cautions := all_cautions(inputs)):
         return findings
-    title = element("h4", counted(len(cautions), "caution"))
-    listing = bullets(with_code(caution.text) for caution in cautions)
-    return element("div", title, listing, kind="findings cautions") + findings
+    title, listing = counted(len(cautions), "caution"), bullets(with_code(c.text) for c in cautions)
+    if inputs.datasets and len(cautions) > _MOST_OPEN_CAUTIONS:  # which would hide the picture
+        kinds = listed(dict.fromkeys(c.kind.replace("_", " ") for c in cautions), most=10)
+        return (
+            element("div", folded(f"{title}: {kinds}", listing), kind="findings cautions")
+            + findings
+        )
+    return element("div", element("h4", title), listing, kind="findings cautions") + findings
 
 
 SECTION = ReportSection(
     Piece("subtitle", _subtitle),
     "## Findings",
     Piece("findings", _findings),
+    PICTURE,
 )

@@ -4,17 +4,12 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from parambudget.analysis.comparisons import groups_of
+from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.sections.comparisons import (
-    for_each_metric,
-    interval_words,
-    verdict_cell,
-    widest_difference,
-)
+from parambudget.report.sections.comparisons import for_each_metric, verdict_cell, widest_difference
 from parambudget.report.style import (
     add_architecture_legend,
     beside,
@@ -23,7 +18,7 @@ from parambudget.report.style import (
     new_figure,
     wrapped,
 )
-from parambudget.report.wording import amount, axis_label, counted, p_value, scale
+from parambudget.report.wording import amount, axis_label, counted, interval_words, p_value, scale
 
 _MOST_CHANGES = 10
 
@@ -43,14 +38,14 @@ def across_conditions(inputs: ReportInputs) -> Figure:
             marker = "x" if group.unreached else look(position).marker
             axes.plot(scale(metric) * group.mean, height, marker, color=colour)
             cut_off |= bool(group.unreached)
-            if not group.unreached and (ends := interval_of_mean(group.values, metric)):
+            if not group.unreached and (ends := interval_of_mean(group, metric)):
                 axes.hlines(height, *ends, color=colour)
     axes.set_yticks(range(len(parts)), labels)
     axes.set_yticks(np.arange(len(parts) - 1) + 0.5, minor=True)
     axes.tick_params(axis="y", which="minor", length=0)
     axes.grid(False, axis="y")
     axes.grid(True, axis="y", which="minor")
-    xlabel = f"{axis_label(metric)}: seeds, and their mean with its 95% interval"
+    xlabel = f"{axis_label(metric)}: {inputs.noise}, and their mean with its 95% interval"
     if cut_off:
         xlabel += "\n× is a lower bound: some runs never got there"
     axes.set(xlabel=xlabel, ylim=(len(parts) - 0.5, -0.5))

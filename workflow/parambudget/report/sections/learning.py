@@ -1,5 +1,6 @@
 """Figures of the trained networks. Diverged runs appear in none."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from parambudget.analysis.groups import Group, groups_of
 from parambudget.analysis.metrics import REGRESSION, Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.section import ReportSection, figure_piece
@@ -97,7 +99,7 @@ def accuracy_by_seed(inputs: ReportInputs) -> Figure:
     label = f"{capitalised(metric.words)} after {inputs.scored_epoch} ({level_unit(metric)})"
     panels = {metric.name: label}
     return _seeds_figure(
-        inputs, metric, "Do the architectures differ by more than seeds do?", panels
+        inputs, metric, f"Do the architectures differ by more than {inputs.noise} do?", panels
     )
 
 
@@ -141,26 +143,34 @@ def _seeds_figure(
     figure = new_figure(question, inputs.condition, 1.6 + row_inches * len(labels))
     grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)
     for axes, (column, label) in zip(grid[0], panels.items(), strict=True):
-        for position, name in enumerate(inputs.study.architectures):
-            _draw_seeds(axes, inputs.ok_runs(name)[column], metric, position)
+        for position, group in enumerate(groups_of(inputs.runs, replace(metric, name=column))):
+            _draw_seeds(axes, group, metric, position)
         axes.set_yticks(range(len(labels)), labels)
         axes.set(xlabel=label, ylim=(len(labels) - 0.5, -0.5))
         axes.grid(False, axis="y")
-    key = {"one seed": Line2D([], [], color=GREY, marker="o", ls="", mfc="none")}
-    if len(inputs.study.seeds) > 1:
+    key = {
+        f"one {inputs.noise.removesuffix('s')}": Line2D(
+            [], [], color=GREY, marker="o", ls="", mfc="none"
+        )
+    }
+    if len(inputs.study.seeds) * inputs.study.splits > 1:
         key["mean, with its 95% interval"] = Line2D([], [], color=GREY, marker="o")
     figure.legend(key.values(), key, loc="outside lower center", ncols=2)
     return figure
 
 
-def _draw_seeds(axes: Axes, scores: "pd.Series[float]", metric: Metric, position: int) -> None:
-    colour, marker, values = look(position).colour, look(position).marker, scale(metric) * scores
+def _draw_seeds(axes: Axes, group: Group, metric: Metric, position: int) -> None:
+    colour, marker, values = (
+        look(position).colour,
+        look(position).marker,
+        scale(metric) * group.values,
+    )
     # Spread out a little, so that equal values stay visible.
     heights = position + np.linspace(-0.25, -0.05, len(values))
     axes.plot(values, heights, marker, color=colour, mfc="none", ms=5)
     if len(values) > 1:
         axes.plot(values.mean(), position + 0.15, marker, color=colour, ms=6)
-    if ends := interval_of_mean(np.asarray(scores, np.float64), metric):
+    if ends := interval_of_mean(group, metric):
         axes.hlines(position + 0.15, *ends, color=colour)
 
 
@@ -168,6 +178,7 @@ SECTION = ReportSection(
     """### Learning curves
 
     Thin lines are single seeds, and marked lines are their means, as far as every seed goes.""",
+    ReportSection("The curves are those of the first split.", when=lambda i: i.study.splits > 1),
     figure_piece(learning_curves),
     ReportSection(
         """### The first steps
@@ -177,10 +188,20 @@ SECTION = ReportSection(
         figure_piece(early_curves),
         when=lambda inputs: len(inputs.steps),
     ),
-    """### Each seed on the test set
+    ReportSection(
+        """### Each seed on the test set
 
-    The intervals cover the noise of seeds on this one test set. Another test set would add noise of
-    its own.""",
+        The intervals cover the noise of seeds on this one test set. Another test set would add
+        noise of its own.""",
+        when=lambda inputs: inputs.study.splits == 1,
+    ),
+    ReportSection(
+        """### Each split
+
+        A mark is the mean over one split's seeds. A hard split is hard for every architecture, so
+        these intervals overlap more than the paired comparisons below suggest.""",
+        when=lambda inputs: inputs.study.splits > 1,
+    ),
     figure_piece(accuracy_by_seed),
     """### The overfitting gap
 

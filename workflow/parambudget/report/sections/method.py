@@ -1,13 +1,14 @@
 """The report's account of how its numbers were made."""
 
-from parambudget.analysis.convergence import window
+import pandas as pd
+
 from parambudget.analysis.metrics import REGRESSION
 from parambudget.report import set_up
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, facts, paragraphs, table
 from parambudget.report.procedure import baselines_sentence, metric_sentence
 from parambudget.report.section import Piece, ReportSection
-from parambudget.report.wording import as_percent, counted, listed
+from parambudget.report.wording import as_percent, counted, listed, spelled_values
 from parambudget.store.traces import STEPS_IN_A_PROBE
 from parambudget.study.measures import (
     BOUND_CONFIDENCE,
@@ -32,7 +33,7 @@ def _metrics(inputs: ReportInputs) -> str:
             f"decides nothing. The gap is test RMSE minus that epoch's {kind} training RMSE."
         )
     threshold = as_percent(inputs.study.analysis.threshold)
-    examples = inputs.sizes(lambda data: window(data.train_examples))
+    examples = inputs.window_words
     return (
         f"Accuracies are those of {inputs.scored_epoch}, and the test set decides nothing. The gap "
         f"is that epoch's {kind} training accuracy minus test accuracy. Steps to threshold are "
@@ -43,43 +44,84 @@ def _metrics(inputs: ReportInputs) -> str:
 
 
 def _statistics(inputs: ReportInputs) -> str:
-    study, parts = inputs.study, inputs.by_condition()
-    sentences = list(
-        filter(None, [_metrics(inputs), metric_sentence(inputs), baselines_sentence(inputs)])
+    study = inputs.study
+    measures = (
+        _metrics_of_datasets(inputs)
+        if inputs.datasets
+        else f"{_metrics(inputs)} {metric_sentence(inputs)}"
     )
-    if any(study.values("dropout")):
+    sentences = list(filter(None, [measures.strip(), baselines_sentence(inputs)]))
+    if (
+        any(each.spec.dropout for arm in inputs.arms for each in arm.possible)
+        and not inputs.datasets
+    ):
         sentences.append("Dropout is on for running training scores, and off for all others.")
-    if inputs.summary["diverged"].any():
+    if diverged := sum(p.summary["diverged"].sum() for p in inputs.datasets.values() or [inputs]):
         sentences.append(
-            f"{counted(inputs.summary['diverged'].sum(), 'run')} diverged. Those enter no mean, "
-            "and the other seeds beside them are not tested."
+            f"{counted(diverged, 'run')} diverged. Those enter no mean, and the other seeds beside "
+            "them are not tested."
         )
-    if len(study.seeds) == 1:
-        return " ".join([*sentences, "With one seed, no test is made."])
-    sentences.append("Standard deviations over seeds divide by n − 1.")
-    if len(study.architectures) > 1:
-        margins = (f"±{inputs.equivalence_words(m)} ({m.words})" for m in inputs.main_metrics)
+    if len(study.seeds) * study.splits == 1:
         sentences.append(
-            f"The primary metric is {inputs.primary.words}; the others are exploratory. "
-            "Architectures are compared by Welch's t-test at the 5% level, with Holm's correction "
-            f"over the pairs of one metric{' and condition' * (len(parts) > 1)}. A pair without "
-            "such a difference is equivalent if two one-sided tests, uncorrected and at 5%, place "
-            f"it within {listed(margins, last='or')}. Intervals are at 95% for each pair: over "
-            "seeds and, where a metric follows from the predictions, also over seeds and test "
-            "examples as crossed random effects."
+            f"With one seed, no test is made{' on a dataset' * bool(inputs.datasets)}."
         )
-    if inputs.comparisons["paired"].any():
+    else:
+        sentences.append(f"Standard deviations over {inputs.noise} divide by n − 1.")
+        sentences += _tests(inputs) if len(study.architectures) > 1 else []
+        sentences.append(f"A metric is taken to be about normal over {inputs.noise}.")
+    if len(inputs.overall):
         sentences.append(
-            "Architectures that are one network with different settings share their initial "
-            "weights and batch orders, so they are compared by a paired t-test instead."
+            "Over the datasets, a pair is compared by Wilcoxon's signed-rank test on the "
+            "logarithms of its error ratios, with Holm's correction. The error of a score is 1 "
+            "minus it. The mean ratio is geometric, and has a t interval."
         )
-    if not inputs.interactions.empty:
-        sentences.append(
-            "The interaction of architecture and condition is tested by Welch's test on each "
-            "network's change between two conditions, paired by seed, with Holm's correction over "
-            "all pairs of architectures and of conditions."
-        )
-    return " ".join([*sentences, "A metric is taken to be about normal over seeds."])
+    return " ".join(sentences)
+
+
+def _metrics_of_datasets(inputs: ReportInputs) -> str:
+    metrics = spelled_values(part.primary.words for part in inputs.datasets.values())
+    return f"The score is the {metrics} of {inputs.scored_epoch}; the test set decides nothing."
+
+
+def _tests(inputs: ReportInputs) -> list[str]:
+    is_split = inputs.study.splits > 1
+    test = (
+        "a t-test on their differences over the splits, with the variance corrected for their "
+        "overlap (Nadeau and Bengio, 2003),"
+        if is_split
+        else "Welch's t-test"
+    )
+    family = [
+        "one metric",
+        *["condition"] * bool(inputs.study.vary.varied()),
+        *["dataset"] * bool(inputs.datasets),
+    ]
+    margins = listed(
+        (f"±{inputs.equivalence_words(m)} ({m.words})" for m in inputs.main_metrics), last="or"
+    )
+    joint = (
+        ": over seeds and, where a metric follows from the predictions, also over seeds and test "
+        "examples as crossed random effects"
+    )
+    primary = f"The primary metric is {inputs.primary.words}; the others are exploratory."
+    is_varied = len(inputs.interactions)
+    has_pairs = not is_split and any(
+        p.comparisons["paired"].any() for p in inputs.datasets.values() or [inputs]
+    )
+    sentences = {
+        primary: not inputs.datasets,
+        f"Architectures are compared by {test} at the 5% level, with Holm's correction over the "
+        f"pairs of {listed(family)}. A pair without such a difference is equivalent if two "
+        "one-sided tests, uncorrected and at 5%, place it within "
+        f"{'its margin' if inputs.datasets else margins}. "
+        f"Intervals are at 95% for each pair{joint * (not is_split)}.": True,
+        "Architectures that are one network with different settings share their initial weights "
+        "and batch orders, so they are compared by a paired t-test instead.": has_pairs,
+        "The interaction of architecture and condition is tested in the same way, on each "
+        f"network's change between two conditions, paired by {inputs.noise.removesuffix('s')}, "
+        "with Holm's correction over all pairs of architectures and of conditions.": is_varied,
+    }
+    return [sentence for sentence, holds in sentences.items() if holds]
 
 
 def readings_table(inputs: ReportInputs) -> Table:
@@ -122,13 +164,16 @@ def readings_table(inputs: ReportInputs) -> Table:
 
 
 def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
-    origin, finished = inputs.provenance, inputs.runs["finished_at"]
+    origin, parts = inputs.provenance, inputs.datasets.values() or [inputs]
+    runs, trials = (pd.concat(getattr(p, name) for p in parts) for name in ("runs", "tuning"))
+    finished = runs["finished_at"]
+    checksums = {name: own for p in parts for name, own in p.provenance.data_checksums.items()}
     return [
         (
             "Runs",
-            f"{inputs.runs['run'].nunique():,}, finished from {finished.min()} to {finished.max()}",
+            f"{runs['run'].nunique():,}, finished from {finished.min()} to {finished.max()}",
         ),
-        *([("Trials", f"{inputs.tuning['run'].nunique():,}")] if len(inputs.tuning) else []),
+        *([("Trials", f"{trials['run'].nunique():,}")] if len(trials) else []),
         ("Trained on", listed(origin.devices)),
         ("Engine", listed(origin.engines) or f"torch {listed(origin.torch_versions)}"),
         ("Training code", origin.training_code),
@@ -136,7 +181,7 @@ def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
         ("Trained at commit", listed(origin.training_commits) or "not a git checkout"),
         ("Aggregated at commit", origin.commit or "not a git checkout"),
         ("Software", ", ".join(f"{name} {version}" for name, version in origin.versions.items())),
-        *((name, f"SHA-256 {checksum}") for name, checksum in origin.data_checksums.items()),
+        *((name, f"SHA-256 {checksum}") for name, checksum in checksums.items()),
     ]
 
 
@@ -170,6 +215,7 @@ def inside_paragraph(inputs: ReportInputs) -> str:
         "examples are drawn independently from one distribution. The count bound is Hoeffding's "
         "inequality, with a union bound over all values of the stored bits. The test-set bound "
         "inverts the binomial tail.": "bounds" in wanted,
+        "Only the runs of the first split are measured.": bool(wanted) and inputs.study.splits > 1,
         "These measures are descriptive, and none is tested.": bool(wanted),
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from scipy.optimize import isotonic_regression
 
-from parambudget.analysis.comparisons import groups_of
+from parambudget.analysis.groups import groups_of
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, stacked, table
 from parambudget.report.section import Piece, ReportSection, figure_piece
@@ -116,7 +116,7 @@ def _draw_means(axes: Axes, parts: Sequence[ReportInputs], column: str, margin: 
         means = [scale(metric) * points[point].mean for point in own]
         axes.plot([places[point] for point in own], means, color=style.colour, marker=style.marker)
         for point in own:
-            if ends := interval_of_mean(points[point].values, metric):
+            if ends := interval_of_mean(points[point], metric):
                 axes.vlines(places[point], *ends, color=style.colour)
 
 
@@ -146,7 +146,7 @@ SECTION = ReportSection(
     ReportSection(
         """### Against the budget
 
-        Means over seeds, with their 95% intervals, at each network's real count, and set slightly
+        Means with their 95% intervals, at each network's real count, and set slightly
         apart in their order. Diverged runs enter no mean.""",
         figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
         when=lambda inputs: len(inputs.study.vary.budget) > 1,
@@ -155,8 +155,8 @@ SECTION = ReportSection(
         """### Against parameters and compute
 
         A convolution or an attention block uses each weight at many places, so equal counts are not
-        equal compute. These are the same means on both sides, with their 95% intervals over seeds,
-        and set slightly apart in their order. A network that is both higher and further right may
+        equal compute. These are the same means on both sides, with their 95% intervals, and set
+        slightly apart in their order. A network that is both higher and further right may
         owe its lead to either its form or its compute.""",
         figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
         when=lambda inputs: inputs.has_other_families,

@@ -5,9 +5,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from parambudget.analysis.convergence import window
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
-from parambudget.planning.plan import Arm
+from parambudget.planning.arms import Arm
 from parambudget.records.specs import spelled
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, element, stacked, table
@@ -15,7 +14,6 @@ from parambudget.report.procedure import metric_sentence
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import (
     MISSING,
-    amount,
     as_percent,
     capitalised,
     listed,
@@ -40,8 +38,7 @@ def results_table(inputs: ReportInputs) -> Table:
 
 
 def results_caption(inputs: ReportInputs) -> str:
-    summary, examples = inputs.summary, inputs.sizes(lambda data: window(data.train_examples))
-    spread = "Mean ± standard deviation over seeds" if len(inputs.study.seeds) > 1 else "One seed"
+    summary, examples, spread = inputs.summary, inputs.window_words, inputs.spread_words
     taken = (
         "in a full pass without dropout" if inputs.gap_by_full_pass else "over that epoch's batches"
     )
@@ -81,10 +78,11 @@ def results_caption(inputs: ReportInputs) -> str:
         setting_words(name) for arm in inputs.arms for name in arm.variant.tuned
     ):
         caption += f" Tuned on a validation set: {listed(tuned, most=len(tuned))}."
+        caption += " The values are those that most splits chose." * (inputs.study.splits > 1)
     if sentence := metric_sentence(inputs):
         caption += f" {sentence}"
     if inputs.profile:
-        caption += " The last rows are untuned baselines, each fitted once."
+        caption += " The last rows are untuned baselines."
     if _shows_speed(inputs) and (summary["reached_threshold"] < summary["seeds"]).any():
         caption += " A mean with ≥ counts runs that never got there at the length of training."
     if summary["diverged"].any():
@@ -110,12 +108,16 @@ def _baselines(inputs: ReportInputs) -> list[dict[str, str]]:
     return [
         {"Architecture": capitalised(baseline.model), "Widths": "baseline"}
         | {
-            header: amount(metric, inputs.baseline_score(baseline, metric))
+            header: baseline_cell(inputs, name, metric)
             for header, metric in _test_metrics(inputs).items()
         }
-        for baseline in (inputs.profile.baselines.values() if inputs.profile else ())
-        if baseline.score is not None
+        for name, baseline in inputs.baselines.items()
     ]
+
+
+def baseline_cell(inputs: ReportInputs, name: str, metric: Metric) -> str:
+    mean = inputs.baseline_score(name, metric)
+    return mean_and_sd(metric, mean, inputs.baseline_scores(name, metric).std(), like=mean)
 
 
 def _settings(arm: Arm) -> str:
@@ -143,7 +145,8 @@ def _result(row: dict[Any, Any], arm: Arm, inputs: ReportInputs) -> dict[str, st
         "Parameters": f"{row['parameters']:,}",
         **({"FLOPs": f"{row['flops']:,}"} if inputs.has_other_families else {}),
         **({"Learning rate": number(row["learning_rate"])} if has_own_rates else {}),
-        "Seeds": f"{row['seeds']}" + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
+        "Runs" if inputs.study.splits > 1 else "Seeds": f"{row['seeds']}"
+        + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
         **{header: scored(metric, metric.name) for header, metric in _test_metrics(inputs).items()},
         f"Training {task.words}{level}": scored(task.test, training),
         f"Gap{difference}": scored(task.gap, task.gap.name),

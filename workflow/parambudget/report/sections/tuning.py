@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from parambudget.planning.plan import Arm
+from parambudget.planning.arms import Arm
 from parambudget.records.specs import spelled
 from parambudget.report.cautions.choices import doubts_about_choice
 from parambudget.report.inputs import ReportInputs
@@ -35,8 +35,9 @@ def tuning_progress(inputs: ReportInputs) -> Figure:
     figure = new_figure("Would more tuning change the order?", inputs.condition, 3.8)
     axes, metric, has_scores = figure.subplots(), inputs.test_metric, False
     for position, arm in enumerate(inputs.arms):
-        means = scale(metric) * _means(inputs, arm, "trial")
-        best = (means.cummax() if metric.higher_is_better else means.cummin()).ffill()
+        splits = scale(metric) * _means(inputs, arm, "trial", "split").unstack()
+        so_far = (splits.cummax() if metric.higher_is_better else splits.cummin()).ffill()
+        means, best = (each.mean(axis=1, skipna=False) for each in (splits, so_far))
         places = means.index.to_numpy() + beside(position, len(inputs.arms), _SIDE_BY_SIDE)
         axes.plot(places, best, color=look(position).colour, drawstyle="steps-post")
         axes.plot(places[-1:], best.iloc[-1:], look(position).marker, color=look(position).colour)
@@ -81,9 +82,15 @@ def learning_rate_sweep(inputs: ReportInputs) -> Figure:
 def choices_table(inputs: ReportInputs) -> Table:
     def cells(part: ReportInputs, arm: Arm) -> list[str]:
         trials, doubts = part.trials_of(arm), doubts_about_choice(part, arm)
+        alike = [
+            a
+            for a in part.split_arms
+            if (a.architecture, a.settings) == (arm.architecture, arm.settings)
+        ]
+        often = f" (on {len(alike)} of {part.study.splits} splits)" * (part.study.splits > 1)
         return [
             arm.architecture,
-            spelled(arm.variant.tuned),
+            spelled(arm.variant.tuned) + often,
             "; ".join(f"the {setting_words(name)} is {doubt}" for name, doubt in doubts.items()),
             amount(part.test_metric, _means(part, arm, "chosen")[True]),
             f"{len(arm.candidates):,}",
@@ -114,9 +121,9 @@ def _measure(inputs: ReportInputs) -> str:
     return f"Validation {metric.words.removeprefix('test ')} ({level_unit(metric)})"
 
 
-def _means(inputs: ReportInputs, arm: Arm, by: str) -> "pd.Series[float]":
+def _means(inputs: ReportInputs, arm: Arm, *by: str) -> "pd.Series[float]":
     """The mean scores of an arm's trials, or NaN where one diverged, which rules them out."""
-    return inputs.trials_of(arm).groupby(by)[_column(inputs)].mean(skipna=False)
+    return inputs.trials_of(arm).groupby(list(by))[_column(inputs)].mean(skipna=False)
 
 
 def _tuned_settings(inputs: ReportInputs) -> set[str]:
@@ -130,12 +137,18 @@ SECTION = ReportSection(
     its trials. Those have seeds of their own, and see nothing of the test part. The lines follow
     the best score so far. Where they still rise or cross at the right, more `trials` may change the
     order. The best of many validation scores flatters, so only the test scores make verdicts.""",
+    ReportSection(
+        "Each split makes its own choice. The figure has the means over the splits.",
+        when=lambda inputs: inputs.study.splits > 1,
+    ),
     figure_piece(tuning_progress),
     ReportSection(
         """Each mark below is one trial. The line joins their means, and the dashed rate was chosen;
         the loss settles a tie. A cross rules a rate out, because a trial diverged.""",
         figure_piece(learning_rate_sweep),
-        when=lambda inputs: _tuned_settings(inputs) == {"learning_rate"},
+        when=lambda inputs: (
+            _tuned_settings(inputs) == {"learning_rate"} and inputs.study.splits == 1
+        ),
     ),
     Piece("learning_rates", lambda inputs: table(choices_table(inputs))),
     when=_tuned_settings,

@@ -1,0 +1,117 @@
+"""Each pair of architectures over several datasets, with the dataset as the unit (Demšar, 2006)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import combinations
+from math import nan
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from parambudget.analysis.groups import groups_of
+from parambudget.analysis.metrics import Metric
+from parambudget.analysis.statistics import ALPHA, Sample, holm, sum_of_means
+
+
+@dataclass(frozen=True)
+class DatasetResults:
+    """One dataset's rows of runs.csv and comparisons.csv, under one condition."""
+
+    metric: Metric
+    runs: pd.DataFrame
+    comparisons: pd.DataFrame
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        return self.comparisons[self.comparisons["metric"] == self.metric.name]
+
+    def errors(self) -> dict[str, float]:
+        """Each architecture's mean error. NaN if a run diverged, or the metric gives no error."""
+        groups = groups_of(self.runs, self.metric)
+        return {g.name: nan if g.diverged else self.error_of(g.mean) for g in groups}
+
+    def error_of(self, score: float) -> float:
+        """An error of 0 has no ratio, so it counts as half the least that these runs could show."""
+        error = self.metric.error_of(score)
+        if error != 0:
+            return error if error > 0 else nan
+        of_runs = self.metric.error_of(self.runs[self.metric.name].to_numpy(dtype=float))
+        runs = len(self.runs) / self.runs["architecture"].nunique()
+        return float(min(of_runs[of_runs > 0], default=1) / runs / 2)
+
+
+@dataclass(frozen=True)
+class Overall:
+    """A row of overall.csv."""
+
+    a: str
+    b: str
+    wins: int
+    losses: int
+    undecided: int
+    error_ratio: float = nan  # a ÷ b, as the geometric mean over the datasets
+    low: float = nan
+    high: float = nan
+    p_adjusted: float = nan
+    verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
+    p: float = nan
+    datasets: int = 0  # those with a ratio
+    note: str = ""
+
+
+def overall_table(datasets: Sequence[DatasetResults]) -> pd.DataFrame:
+    """The table for one condition. Without datasets, it has only its header."""
+    errors = pd.DataFrame([each.errors() for each in datasets])
+    pairs = list(combinations(errors.columns, 2))
+    verdicts = [each.pairs.set_index(["a", "b"])["verdict"].to_dict() for each in datasets]
+    logs = [np.log((errors[a] / errors[b]).dropna().to_numpy(dtype=float)) for a, b in pairs]
+    rows = [
+        _described(pair, [own[pair] for own in verdicts], log)
+        for pair, log in zip(pairs, logs, strict=True)
+    ]
+    adjusted = holm(np.array([1.0 if math.isnan(row.p) else row.p for row in rows])).tolist()
+    judged = (
+        _judged(*each, len(pairs), len(datasets)) for each in zip(rows, logs, adjusted, strict=True)
+    )
+    return pd.DataFrame(map(vars, judged), columns=[field.name for field in fields(Overall)])
+
+
+def fewest_datasets(pairs: int) -> int:
+    """So many are needed for any verdict: the least p of n is 2 / 2ⁿ, before Holm's correction."""
+    return math.floor(math.log2(2 * pairs / ALPHA)) + 1
+
+
+def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample) -> Overall:
+    wins, losses = verdicts.count("better"), verdicts.count("worse")
+    row = Overall(*pair, wins, losses, len(verdicts) - wins - losses, datasets=len(logs))
+    if not len(logs):
+        return row
+    row = replace(row, error_ratio=math.exp(logs.mean()))
+    if estimate := sum_of_means([logs]):
+        low, high = np.exp(estimate.interval()).tolist()
+        row = replace(row, low=low, high=high)
+    if not logs.any():
+        return row
+    from scipy.stats import wilcoxon  # late, since it takes most of a second
+
+    return replace(row, p=float(wilcoxon(logs).pvalue))
+
+
+def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets: int) -> Overall:
+    notes, needed = [], fewest_datasets(pairs)
+    if row.datasets < needed:
+        notes.append(f"too few datasets for any verdict; it takes {needed}")
+    if row.datasets < datasets:
+        notes.append(f"no ratio on {datasets - row.datasets}, where a run diverged or has no error")
+    if math.isnan(row.p):
+        return replace(row, note="; ".join(notes or ["the errors are equal on every dataset"]))
+    row = replace(row, p_adjusted=p_adjusted, note="; ".join(notes))
+    if p_adjusted >= ALPHA or row.datasets < needed:
+        return row
+    # The test goes by ranks, and one dataset can turn the mean ratio against them.
+    errs_less = np.sign(logs) @ pd.Series(np.abs(logs)).rank().to_numpy() < 0
+    if errs_less != (row.error_ratio < 1):
+        notes.append("the ranks decide, but a few large ratios point the other way")
+    return replace(row, verdict="better" if errs_less else "worse", note="; ".join(notes))

@@ -1,0 +1,168 @@
+"""What `parambudget compare` writes and prints: a study's verdicts, on scores from elsewhere."""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from parambudget.analysis.comparisons import PairTests, as_table
+from parambudget.analysis.csv_files import write_table
+from parambudget.analysis.groups import groups_of
+from parambudget.analysis.overall import DatasetResults, overall_table
+from parambudget.cli.scores import Request, Scores, read_scores
+from parambudget.report.forests import forest_of_datasets, forest_of_pairs
+from parambudget.report.latex import latex_table
+from parambudget.report.markup import Table, markdown_table, plain_table, stacked
+from parambudget.report.overview import overall_cells, overall_sentences, score_cells, scores_table
+from parambudget.report.style import save_figure
+from parambudget.report.wording import MISSING, amount, axis_label, interval_words, listed, p_value
+from parambudget.study.model import Margins
+from parambudget.system.files import write_atomically
+
+# For each condition, the results on each dataset. A file without either has one empty name.
+Conditions = Mapping[str, Mapping[str, DatasetResults]]
+
+
+def compare(request: Request, margin: float | None, folder: Path) -> Iterator[str]:
+    """Write the tables and the figure, and yield the paragraphs to print."""
+    parts, left_out = read_scores(request)
+    conditions: dict[str, dict[str, DatasetResults]] = defaultdict(dict)
+    for part in parts:
+        tests = PairTests(groups_of(part.runs, part.metric), part.metric, margin or _margin(part))
+        results = DatasetResults(part.metric, part.runs, as_table(tests.comparisons()))
+        conditions[part.condition][part.dataset] = results
+    has_datasets = bool(parts[0].dataset)
+    overall = {c: overall_table([*own.values()] * has_datasets) for c, own in conditions.items()}
+
+    pairs = (
+        _labelled(conditions[p.condition][p.dataset].comparisons, p.dataset, p.condition)
+        for p in parts
+    )
+    write_table(pd.concat(pairs), folder / "comparisons.csv")
+    write_table(pd.concat(_labelled(t, "", c) for c, t in overall.items()), folder / "overall.csv")
+    tables = {
+        c: scores_table(own, {}) if has_datasets else _ranking(own[""])
+        for c, own in conditions.items()
+    }
+    scores, caption = stacked(tables), _caption(parts[0])
+    write_atomically(folder / "table1.tex", latex_table(scores, caption))
+    write_atomically(folder / "table1.md", markdown_table(scores, caption))
+    for number, (condition, own) in enumerate(conditions.items(), start=1):
+        first = next(iter(own.values()))
+        save_figure(
+            partial(forest_of_datasets, own, overall[condition], {}, condition)
+            if has_datasets
+            else partial(forest_of_pairs, first.comparisons, [first.metric], condition),
+            folder / f"forest_plot{f'-{number}' * (number > 1)}",
+        )
+
+    yield plain_table(scores)
+    for condition, own in conditions.items():
+        table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
+        sentences = overall_sentences(overall[condition], len(own))
+        yield "\n".join(filter(None, [condition, plain_table(table), *map(_item, sentences)]))
+    yield "\n".join(
+        map(_item, [*_readings(parts, conditions), *(f"Left out: {s}" for s in left_out)])
+    )
+    yield f"Wrote comparisons.csv, overall.csv, forest_plot and table1 to {folder}"
+
+
+def _margin(part: Scores) -> float:
+    """That of the study which made the scores, or else a study's default for the metric."""
+    if "margin" in part.runs:
+        return float(part.runs["margin"].iloc[0])
+    defaults, metric = Margins().model_dump(), part.metric
+    default = defaults.get(metric.name) or defaults.get(f"test_{metric.name.lower()}")
+    return (
+        metric.perfect * default
+        if default and (metric.higher_is_better or metric.unit != "units")
+        else math.nan
+    )
+
+
+def _labelled(table: pd.DataFrame, dataset: str, condition: str) -> pd.DataFrame:
+    labels = {name: v for name, v in (("dataset", dataset), ("condition", condition)) if v}
+    return table.assign(**labels)[[*labels, *table.columns]]
+
+
+def _ranking(results: DatasetResults) -> Table:
+    beaten, runs = defaultdict(list), results.runs["architecture"].value_counts()
+    for a, b, verdict in results.pairs[["a", "b", "verdict"]].to_numpy():
+        if verdict in ("better", "worse"):
+            beaten[a if verdict == "better" else b].append(b if verdict == "better" else a)
+    rows = [
+        [name, listed(beaten[name]) or MISSING, f"{runs[name]:,}", score]
+        for name, score in score_cells(results).items()
+    ]
+    metric = results.metric
+    header = metric.words if metric.unit == "units" else axis_label(metric)
+    return Table(["Architecture", "Better than", "Runs", header], rows, text_columns=2)
+
+
+def _verdicts(results: DatasetResults) -> Table:
+    metric = results.metric
+    rows = [
+        [
+            *(row[column] for column in ("a", "b", "verdict")),
+            row["note"] or f"may be settled by {row['settled_by']}" * bool(row["settled_by"]),
+            amount(metric, row["difference"], "+"),
+            interval_words(metric, row["low"], row["high"]),
+            p_value(row["p_adjusted"]),
+        ]
+        for row in results.pairs.to_dict("records")
+    ]
+    headers = [
+        "a",
+        "b",
+        "Verdict on a",
+        "Note",
+        f"a − b ({metric.unit})",
+        "95% interval",
+        "Adjusted p",
+    ]
+    return Table(headers, rows, text_columns=4).without_empty_columns()
+
+
+def _caption(first: Scores) -> str:
+    if "split" in first.runs:
+        test = "Nadeau and Bengio's corrected t-test on the paired differences"
+        return (
+            f"Mean ± standard deviation over splits. Verdicts go by {test}, with Holm's correction."
+        )
+    return "Mean ± standard deviation over seeds. Verdicts go by t-tests, with Holm's correction."
+
+
+def _readings(parts: list[Scores], conditions: Conditions) -> Iterator[str]:
+    """How the file was understood, so that a wrong guess shows."""
+    for metric in dict.fromkeys(part.metric for part in parts):
+        own = (conditions[p.condition][p.dataset] for p in parts if p.metric.name == metric.name)
+        margins = pd.concat(each.pairs["margin"] for each in own).dropna().unique()
+        margin = (
+            f"The margin is {margins[0]:g}." if len(margins) == 1 else "Margins differ by dataset."
+        )
+        better = "higher" if metric.higher_is_better else "lower"
+        yield (
+            f"In {metric.name}, {better} counts as better. "
+            f"{margin if len(margins) else 'Without --margin, no pair is called equivalent.'}"
+        )
+    counts = (
+        p.runs.groupby([c for c in ("architecture", "split") if c in p.runs]).size() for p in parts
+    )
+    if any(count.nunique() > 1 for count in counts):
+        yield (
+            "The numbers of seeds are unequal. If failed runs were left out, the others are no "
+            "fair sample."
+        )
+    if "split" not in parts[0].runs:
+        yield (
+            "The verdicts on a dataset allow for the luck of seeds, and hold for this one split. "
+            "If the runs differ in their splits or folds, name that column with --split."
+        )
+
+
+def _item(sentence: str) -> str:
+    return textwrap.fill(f"- {sentence}", 100, subsequent_indent="  ")

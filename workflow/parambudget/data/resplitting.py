@@ -1,0 +1,80 @@
+"""A study's further splits, which each job makes from the arrays of the first."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parambudget.data.scaling import Values, scaled_column
+from parambudget.data.splitting import Mask, Numbers, SplitRule, held_out, seed_of_split
+from parambudget.records.datasets import Dataset, Scaling, Split
+from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What else it takes to split the examples anew. The first split's training rows come first.
+
+    The inputs stay those of the first split, so that a network has the same widths in all.
+    """
+
+    groups: Numbers | None = None
+    times: Numbers | None = None
+    numeric: Numbers | None = None  # the inputs that are scaled one by one; None for images
+    # Of those, the ones that scaling has not merely shifted and stretched, with their values.
+    irreversible: Numbers | None = None
+    as_read: Values | None = None
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+
+def resplit(first: Dataset, pool: Pool, settings: OwnData, split: int) -> tuple[Dataset, SplitRule]:
+    """The data of a further split, scaled by its own training part, and that part's rule."""
+    rule = SplitRule(seed_of_split(settings.split_seed, split), pool.groups, pool.times)
+    labels = np.concatenate([first.train.labels, first.test.labels])
+    train, test = _parts(labels, rule, settings.test_share, split)
+    if not test.any() or np.ptp(labels[train]) == 0:
+        raise InputError(
+            f"splits: {settings.path} has too few examples, groups or times for split {split}, "
+            f"counted from 0. Set `splits: {split}`, or change `test_share`."
+        )
+    inputs = np.concatenate([first.train.inputs, first.test.inputs])
+    _rescale(inputs, train, pool, settings.scaling)
+    sizes = replace(
+        first.description, train_examples=int(train.sum()), test_examples=int(test.sum())
+    )
+    if target := sizes.target:
+        mean, sd = float(labels[train].mean(dtype=float)), float(labels[train].std(dtype=float))
+        sizes = replace(sizes, target=Scaling(target.mean + target.sd * mean, target.sd * sd))
+        labels = ((labels.astype(np.float64) - mean) / sd).astype(np.float32)
+    parts = (Split(inputs[rows], labels[rows]) for rows in (train, test))
+    return Dataset(sizes, *parts), rule.among(train)
+
+
+def _parts(labels: NDArray[Any], rule: SplitRule, share: float, split: int) -> tuple[Mask, Mask]:
+    """The training and the test rows. In time, a split divides the last one's training part."""
+    train = np.ones(len(labels), bool)
+    for _ in range(1 + split * (rule.times is not None)):
+        test = np.zeros(len(labels), bool)
+        test[train] = held_out(labels[train], share, rule.among(train))
+        train &= ~test
+    return train, test
+
+
+def _rescale(inputs: NDArray[np.float32], train: Mask, pool: Pool, scaling: str) -> None:
+    if pool.numeric is None or pool.irreversible is None or pool.as_read is None:
+        trained = inputs[train]
+        inputs -= np.float32(trained.mean(dtype=float))
+        inputs /= np.float32(trained.std(dtype=float) or 1)
+        return
+    # A category that the training part lacks sets no input.
+    inputs[:, ~inputs[train].any(axis=0)] = 0
+    as_read = dict(zip(pool.irreversible.tolist(), pool.as_read, strict=True))
+    for column in pool.numeric.tolist():
+        numbers = as_read[column] if column in as_read else inputs[:, column].astype(np.float64)
+        scaled = scaled_column(numbers, train, scaling)
+        inputs[:, column] = scaled[0] if scaled else 0

@@ -1,0 +1,134 @@
+"""A study of several datasets: one picture and one table of them all, and then each alone."""
+
+from collections.abc import Mapping
+
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from parambudget.analysis.overall import DatasetResults
+from parambudget.report.forests import forest_of_datasets
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table, element, folded, paragraphs, stacked, table
+from parambudget.report.overview import overall_cells, overall_sentences, scores_table
+from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.sections.comparisons import comparisons_table, scope_sentence
+from parambudget.report.sections.data import data_section
+from parambudget.report.sections.interactions import interaction_sentence
+from parambudget.report.sections.table_one import baseline_cell, results_caption, results_table
+from parambudget.report.sections.tuning import choices_table
+from parambudget.report.wording import capitalised, counted
+
+_YARDSTICKS = {"linear": "Linear baseline", "boosted_trees": "Boosted trees"}
+
+
+def _results(inputs: ReportInputs) -> dict[str, DatasetResults]:
+    return {n: DatasetResults(p.primary, p.runs, p.comparisons) for n, p in inputs.datasets.items()}
+
+
+def _tree_scores(inputs: ReportInputs) -> dict[str, float]:
+    return {
+        name: part.baseline_score("boosted_trees", part.primary)
+        for name, part in inputs.datasets.items()
+        if "boosted_trees" in part.baselines
+    }
+
+
+def across_datasets(inputs: ReportInputs) -> Figure:
+    return forest_of_datasets(
+        _results(inputs), inputs.overall, _tree_scores(inputs), inputs.condition
+    )
+
+
+def datasets_findings(inputs: ReportInputs) -> list[str]:
+    """The sentences on one condition."""
+    results, trees = _results(inputs), _tree_scores(inputs)
+    errors = {name: [e for e in results[name].errors().values() if e > 0] for name in trees}
+    ahead = sum(results[n].error_of(trees[n]) < min(own) for n, own in errors.items() if own)
+    yardstick = (
+        f"For scale, untuned boosted trees have a better mean than every network on {ahead} of "
+        f"{counted(len(trees), 'table')}; that is not tested."
+    )
+    return [*overall_sentences(inputs.overall, len(results)), yardstick * bool(trees)]
+
+
+def datasets_scope(inputs: ReportInputs) -> str:
+    """What the verdicts on single datasets hold for."""
+    parts = inputs.datasets.values()
+    if inputs.study.splits == 1:
+        return scope_sentence(min(parts, key=lambda part: part.has_fixed_test), "Those verdicts")
+    fixed = sum(part.has_fixed_test for part in parts)
+    return (
+        f"The test part of {counted(fixed, 'dataset')} is fixed. There, a split redraws only the "
+        "validation part, and the verdicts hold for that one test set."
+    ) * bool(fixed)
+
+
+def datasets_table(inputs: ReportInputs) -> Table:
+    """Table 1 of such a study."""
+
+    def of(part: ReportInputs) -> Table:
+        yardsticks: Mapping[str, Mapping[str, str]] = {
+            header: {
+                name: baseline_cell(each, baseline, each.primary)
+                for name, each in part.datasets.items()
+                if baseline in each.baselines
+            }
+            for baseline, header in _YARDSTICKS.items()
+        }
+        return scores_table(_results(part), yardsticks)
+
+    return stacked({p.condition: of(p) for p in inputs.by_condition()}).without_empty_columns()
+
+
+def datasets_caption(inputs: ReportInputs) -> str:
+    return (
+        f"The test score of each architecture on each dataset. {inputs.spread_words}, in "
+        f"{inputs.scored_epoch}. A percentage is better if it is higher, and an error if it is "
+        "lower. Errors are in the target's units. The baselines are untuned."
+    )
+
+
+def _overall(inputs: ReportInputs) -> Markup:
+    return table(stacked({p.condition: overall_cells(p.overall) for p in inputs.by_condition()}))
+
+
+def _scores(inputs: ReportInputs) -> Markup:
+    caption = element("p", element("b", "Table 1. "), datasets_caption(inputs))
+    return caption + table(datasets_table(inputs), kind="results")
+
+
+def _details(part: ReportInputs) -> Markup:
+    content = [element("p", results_caption(part)), table(results_table(part), kind="results")]
+    if len(part.comparisons):
+        margin = part.equivalence_words(part.primary)
+        title = f"{capitalised(part.primary.words)}, with a margin of {margin}"
+        content += [element("h4", title), table(comparisons_table(part, part.primary))]
+        content.append(paragraphs(filter(None, [interaction_sentence(part)])))
+    if len(part.tuning):
+        content += [element("h4", "Tuning"), table(choices_table(part))]
+    if part.profile:
+        content += [element("h4", "The data"), *data_section(part)]
+    return folded(part.dataset, *content)
+
+
+SECTION = ReportSection(
+    ReportSection(
+        """## Over all datasets
+
+        A dataset counts once here, however many runs it has. A *win* or a *loss* is a verdict on
+        one dataset. The ratio of errors is a geometric mean, so no target's units dominate; the
+        error of a score such as accuracy is what it lacks of 100%. The verdict goes by Wilcoxon's
+        signed-rank test on those ratios, with Holm's correction. It speaks of datasets like
+        these.""",
+        Piece("overall", _overall),
+        when=lambda inputs: len(inputs.overall),
+    ),
+    "## Each dataset",
+    Piece("datasets_table", _scores),
+    """Open a dataset for its networks, verdicts, tuning and data. For its learning curves and
+    other figures, run a study with it as the only `dataset`. That shares these runs, and trains
+    nothing.""",
+    Piece("datasets", lambda inputs: Markup().join(map(_details, inputs.datasets.values()))),
+    when=lambda inputs: inputs.datasets,
+)
+PICTURE = ReportSection(figure_piece(across_datasets), when=lambda inputs: len(inputs.overall))
