@@ -26,7 +26,7 @@ def test_a_second_init_restores_what_is_missing():
     assert files() == written
 
 
-@pytest.mark.parametrize("name", ["Snakefile", "workflow/Snakefile", "config/config.yaml"])
+@pytest.mark.parametrize("name", ["Snakefile", "workflow/Snakefile", "digits.csv"])
 def test_init_writes_nothing_beside_a_file_of_the_users(name):
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_text("mine")
@@ -38,17 +38,16 @@ def test_init_writes_nothing_beside_a_file_of_the_users(name):
 def test_the_first_studys_suggestions_work_when_uncommented():
     write_starter()
     path = Path("config/config.yaml")
-    text = path.read_text().replace("dataset: mnist", "")
+    text = path.read_text()
     path.write_text(re.sub(r"^( *)# (?= *\w+:( [\[{]|$))", r"\1", text, flags=re.M))
     study = read_study([], {})
-    assert (study.dataset.target, study.architectures["by_hand"]) == ("price", (24, 24, 20))
-    assert all([study.tuning, study.vary.activation, study.inside])
-    assert study.analysis.margins.test_accuracy == 0.005
+    assert study.architectures["by_hand"] == (24, 24, 20)
+    assert all([study.vary.activation, study.inside])
 
 
 @pytest.mark.parametrize(
     ("flag", "words"),
-    [("--version", f"parambudget {parambudget.__version__}"), ("--help", "{init,plan,runs,prune}")],
+    [("--version", f"parambudget {parambudget.__version__}"), ("--help", "{init,plan,compare,")],
 )
 def test_the_command_describes_itself(flag, words, capsys, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)

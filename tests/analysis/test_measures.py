@@ -14,8 +14,8 @@ from parambudget.records.measures import further_measures, plain_measures, score
 PRICES = Description(1, 1, 1, (), None, Scaling(300, 40))
 
 
-def described(classes):
-    return Description(1, 1, 1, tuple(range(classes)), None)
+def described(classes, rarer=None):
+    return Description(1, 1, 1, tuple(range(classes)), None, rarer_class=rarer)
 
 
 def measures(outputs, labels, data):
@@ -34,12 +34,12 @@ def test_a_classifier_has_scikit_learns_scores_also_with_ties(seed, classes, wit
     if with_ties:
         outputs = outputs[random.integers(7, size=len(labels))]
     chances, is_class = softmax(outputs, axis=1), np.eye(classes)[labels]
+    rarer = seed % 2
     if classes == 2:
-        rarer = int(labels.mean() <= 0.5)
         is_class, ranked = is_class[:, rarer], chances[:, rarer]
     else:
         ranked = chances
-    assert measures(outputs, labels, described(classes)) == pytest.approx(
+    assert measures(outputs, labels, described(classes, rarer)) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(labels, outputs.argmax(1)),
             "loss": metrics.log_loss(labels, chances),

@@ -25,7 +25,7 @@ def study():
 
 
 def test_the_summary_is_that_worked_out_by_hand(study):
-    first = summary_table(runs_table(*study, 0.9)).iloc[0].to_dict()
+    first = summary_table(runs_table(*study, 0.9).drop(columns="split")).iloc[0].to_dict()
     expected = {
         "architecture": "z",
         "seeds": 3,

@@ -58,7 +58,7 @@ def test_gzip_does_not_change_the_datas_identity(files, tmp_path):
 
 def test_prepared_arrays_are_mapped_and_checked(files, tmp_path):
     prepare(source_of(tmp_path), tmp_path / "out")
-    data = map_prepared(tmp_path / "out")
+    data = map_prepared(tmp_path / "out").data
     assert isinstance(data.train.inputs, np.memmap)
     assert np.array_equal(data.test.inputs, decode_images(files, None).test.inputs)
     with (tmp_path / "out/test_inputs.npy").open("r+b") as file:

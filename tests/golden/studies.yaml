@@ -111,3 +111,20 @@ stopping:
   tuning: {learning_rate: [0.1, 0.3], weight_decay: [0, 0.001], trials: 2, seeds: 1}
   analysis: {primary: test_loss}
   inside: gradients
+
+splits:
+  dataset: {path: table.csv, target: price, group: site, scaling: quantile}
+  architectures: {mlp: [6]}
+  seeds: 1
+  splits: 2
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02, patience: 2, subset: 40}
+
+splits_of_arrays:
+  datasets:
+    arrays: {path: arrays.npz}
+    times: {path: table.csv, target: kind, time: day}
+    fixed: {path: idx}
+  architectures: {mlp: [6]}
+  seeds: 1
+  splits: 2
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02, patience: 2}

@@ -73,7 +73,7 @@ def test_trials_train_on_as_few_examples_and_never_see_the_test_set(plan):
     tuned = plan("training: {subset: 500}\ntuning: {learning_rate: [0.1, 0.01]}")
     data = tuned.data_of(tuned.runs[0].sweep.trials[0])
     assert (data.train_examples, data.test_examples) == (500, 12_000)
-    assert tuned.prepared(data) in tuned.to_prepare(for_trials=True).keys() - tuned.to_prepare()
+    assert data.is_for_trials
 
 
 @pytest.mark.parametrize(

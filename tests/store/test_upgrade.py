@@ -12,7 +12,7 @@ import torch
 from sklearn.metrics import r2_score, roc_auc_score
 
 import parambudget
-from parambudget.planning import backlog, code_ids, plan
+from parambudget.planning import arms, backlog, code_ids, plan
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import Correction, current_lock
 from parambudget.planning.planner import make_plan
@@ -55,7 +55,7 @@ def plan_of(name, **overrides):
 
 def use_lock(monkeypatch, **changes):
     lock = replace(current_lock(), **changes)
-    for module in (backlog, code_ids, plan):
+    for module in (arms, backlog, code_ids, plan):
         monkeypatch.setattr(module, "current_lock", lambda: lock)
 
 

@@ -273,7 +273,7 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
 @pytest.mark.parametrize(
     "text",
     [
-        "splits: 3",
+        "folds: 3",
         "training: {clipping: 5}",
         "dataset: {path: a, share: 1}",
         "training: {labels: 2}",

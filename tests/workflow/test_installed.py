@@ -4,6 +4,8 @@ import json
 import shlex
 import shutil
 
+import yaml
+
 import parambudget
 from tests.manual import code_blocks
 from tests.workflow.installed import Installed, build_wheel, commit_sources
@@ -20,11 +22,12 @@ def test_a_wheel_runs_its_first_study_and_serves_another_workflow(tmp_path):
 
 def the_first_study_reports(installed, folder):
     (commands,) = (code for _, code in code_blocks("install.md") if "parambudget init" in code)
-    outcome = installed.run(commands, folder)
+    shortened = "init; sed -i 's/^splits: 10/splits: 2/' config/config.yaml"  # the walk has all
+    outcome = installed.run(commands.replace("init", shortened), folder)
     assert f"Report: {folder / 'results/first/report.html'}" in outcome.output
     runs = parambudget.load(folder / "results/first").tables["runs"]
-    assert len(runs) == 6
-    assert runs["test_accuracy"].between(0.9, 0.98).all()
+    assert len(runs) == 8
+    assert runs["test_accuracy"].between(0.9, 1).all()
 
     again = installed.run("snakemake --report study.html; parambudget --help", folder).output
     assert "Job stats" not in again
@@ -62,17 +65,20 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
     outcomes = []
     for kind, code in code_blocks("walk.md"):
         if kind == "yaml":
-            (folder / "config/config.yaml").write_text(code)
+            assert yaml.safe_load(code) == yaml.safe_load(
+                (folder / "config/config.yaml").read_text()
+            )
         else:
             commands = code if kind == "sh" else f"python -c {shlex.quote(code)}"
             outcomes.append(installed.run(commands, folder))
 
-    _, plan, run, more_seeds, table, own_table = outcomes
-    assert "a saved index" in plan.output
-    assert (run.runs, more_seeds.runs) == (6 + 8, 12)
-    tables = parambudget.load(folder / "results/digits").tables
+    _, plan, run, more_splits, table, own_table = outcomes
+    assert "Trials: 120 to train" in plan.output
+    assert (run.runs, more_splits.runs) == (10 * 2 * (6 + 2), 5 * 2 * (6 + 2))
+    tables = parambudget.load(folder / "results/first").tables
     for row in tables["summary"].itertuples():
         assert row.test_accuracy_mean > 0.9
         assert f"{100 * row.test_accuracy_mean:.2f} ± " in table.output
-    assert all(f"{value:.6f}" in own_table.output for value in tables["runs"]["test_accuracy"])
-    assert json.loads((folder / "results/digits/provenance.json").read_text())["commit"] == commit
+    means = tables["runs"].groupby(["split", "architecture"])["test_accuracy"].mean()
+    assert all(f"{value:.6f}" in own_table.output for value in means)
+    assert json.loads((folder / "results/first/provenance.json").read_text())["commit"] == commit

@@ -16,7 +16,7 @@ from parambudget.report.inputs import ReportInputs
 from parambudget.report.sections.learning import learning_curves
 from parambudget.system.errors import InputError
 from parambudget.system.layout import StudyFolder
-from tests.in_process import page_of
+from tests.in_process import page_of, trained_study
 from tests.workflow.project import Project
 
 STUDY = """
@@ -197,3 +197,25 @@ def test_the_report_says_what_was_done_and_marks_the_kept_epochs(study):
         inputs = ReportInputs.read(StudyFolder(study.folder))
     stars = [line for line in learning_curves(inputs).axes[2].lines if line.get_marker() == "*"]
     assert [x for line in stars for x in line.get_xdata()] == inputs.runs["best_epoch"].tolist()
+
+
+def test_a_subset_holds_its_own_validation_part_and_the_rarer_class_is_the_training_parts(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    churn(400, 0).to_csv("churn.csv", index=False)
+    later = churn(200, 1).sort_values("left")[:30]
+    assert (later["left"] == "gone").mean() in np.arange(16, 30) / 30
+    later.to_csv("later.csv", index=False)
+    plan = trained_study(
+        dataset={"path": "churn.csv", "test": "later.csv", "target": "left"},
+        architectures={"plain": [4]},
+        seeds=1,
+        training={"epochs": 3, "patience": 1, "subset": 100},
+    )
+    results = parambudget.load(plan.folder.path)
+    data, run = results.data(), results.tables["runs"].iloc[0]
+    assert (len(data.y_train), data.is_validation.sum()) == (100, 20)
+    chances = results.model(run["run"])(torch.from_numpy(data.x_test)).softmax(1).detach().numpy()
+    expected = scores(data.y_test, chances)["test_average_precision"]
+    assert run["test_average_precision"] == pytest.approx(expected)

@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
 
-    command("init", "write a first study, its workflow and the profiles into this folder")
+    command("init", "write a first study with its data, workflow and profiles into this folder")
     plan = command("plan", "show a study's widths, runs and expected time")
     plan.add_argument(
         "study",
@@ -200,6 +200,7 @@ def _row(entry: Entry) -> list[object]:
 def write_starter() -> list[Path]:
     """Write a first study and its workflow here. A file that exists must be the very same."""
     contents = {path: source.read_bytes() for path, source in _FILES.items()}
+    contents[Path("digits.csv")] = _digits()
     for path in (*contents, *_OTHER_SNAKEFILES):
         if os.path.lexists(path) and not (
             path.is_file() and path.read_bytes() in contents.values()
@@ -211,3 +212,10 @@ def write_starter() -> list[Path]:
     for path, content in contents.items():
         write_atomically(path, content)
     return list(contents)
+
+
+def _digits() -> bytes:
+    from sklearn.datasets import load_digits
+
+    table = load_digits(as_frame=True).frame.astype(int).rename(columns={"target": "digit"})
+    return str(table.to_csv(index=False)).encode()

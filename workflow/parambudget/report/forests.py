@@ -35,7 +35,7 @@ _LOOKS = {
     "inconclusive": ("o", "white"),
 }
 _LEAST_REACH = 1.05  # of the axis of ratios, as a factor on either side of 1
-_RATIO_TICKS = (0.001, 0.01, 0.1, 0.2, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
+_RATIO_TICKS = (0.001, 0.01, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
 
 
 def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtitle: str) -> Figure:
@@ -166,7 +166,7 @@ def _set_ratio_axis(axes: Axes, low: float, high: float) -> tuple[float, float]:
     ends = low / slack, high * slack
     axes.set(xscale="log", xlim=ends)
     ticks, least_step = [1.0], (ends[1] / ends[0]) ** (1 / 14)
-    candidates = {*_RATIO_TICKS, 1.05, 1.1, 1.2, 1.5, 2, 5, 10, 100, 1000}
+    candidates = {*_RATIO_TICKS, 1.05, 1.1, 1.2, 1.5, 2, 3, 4, 5, 10, 100, 1000}
     for tick in sorted(candidates, key=lambda tick: abs(np.log(tick))):
         if ends[0] <= tick <= ends[1] and all(max(tick / t, t / tick) > least_step for t in ticks):
             ticks.append(tick)

@@ -135,8 +135,8 @@ SECTION = ReportSection(
 
     Each combination of settings is scored on a validation part of the training data, as the mean of
     its trials. Those have seeds of their own, and see nothing of the test part. The lines follow
-    the best score so far. Where they still rise or cross at the right, more `trials` may change the
-    order. The best of many validation scores flatters, so only the test scores make verdicts.""",
+    the best score so far. Where they still improve or cross at the right, more `trials` may change
+    the order. The best of many validation scores flatters, so only test scores make verdicts.""",
     ReportSection(
         "Each split makes its own choice. The figure has the means over the splits.",
         when=lambda inputs: inputs.study.splits > 1,
