@@ -89,7 +89,7 @@ def test_the_seeds_of_a_split_count_as_their_mean(compare):
     ("splits", "gain", "noise", "of_seeds", "remedy"),
     [
         (4, 0.03, 0.012, 0, "more splits"),
-        (10, 0.02, 0.03, 0.03, "more seeds"),
+        (10, 0.02, 0.03, 0.035, "more seeds"),
         (4, 0.003, 0.03, 0, "more data"),
     ],
 )
@@ -154,6 +154,31 @@ def test_too_few_datasets_are_named_and_an_error_of_zero_breaks_nothing(
     assert "nan" not in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("metric", "a", "b", "ratio"),
+    [
+        ("reward", 200, 250, 250 / 200),
+        ("psnr", 25, 30, 30 / 25),
+        ("top1_acc", 80, 90, 20 / 10),
+        ("score", 0.7, 0.9, 0.3 / 0.1),
+        ("neg_mean_squared_error", -6, -2, 6 / 2),
+        ("val_rmsle", 6, 2, 6 / 2),
+    ],
+)
+def test_one_score_for_each_dataset_is_enough_whatever_its_scale(compare, metric, a, b, ratio):
+    compare(
+        long("dataset", a=[a] * 6, b=[b] * 6).rename(columns={"accuracy": metric}), metric=metric
+    )
+    assert (overall()["verdict"][0], overall()["error_ratio"][0]) == ("worse", pytest.approx(ratio))
+
+
+def test_scores_without_a_ratio_are_called_untested(compare, capsys):
+    compare(long("dataset", a=range(-3, 3), b=range(3, 9)), "--lower-is-better")
+    assert "no ratio on 3" in overall()["note"][0]
+    compare(long("dataset", a=[-3] * 6, b=[3] * 6), "--lower-is-better")
+    assert "No pair could be tested" in capsys.readouterr().out
+
+
 NAMED = long("seed", **{"NA": A, "=b & <c>": B}).to_csv(index=False)
 
 
@@ -185,6 +210,7 @@ BY_SPLIT = NAMED.replace("seed", "split")
             ["--test-share", 0.2],
             "line 22 (architecture NA, split 10) has",
         ),
+        (NAMED, ["--test-share", 0.2], "has no column `split`, so --test-share has no use"),
         (BY_SPLIT, [], "such as `--test-share 0.2`"),
         (f"{NAMED}NA,10,failed\n", [], "line 22, column `accuracy`: “failed” is no number"),
         (f"{NAMED}NA,10,\n", [], "line 22 has no `accuracy`"),

@@ -273,7 +273,7 @@ def test_overrides_merge_margins_but_replace_what_is_varied(read):
 @pytest.mark.parametrize(
     "text",
     [
-        "folds: 3",
+        "repeat_all: 3",
         "training: {clipping: 5}",
         "dataset: {path: a, share: 1}",
         "training: {labels: 2}",

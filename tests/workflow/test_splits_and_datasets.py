@@ -24,6 +24,7 @@ from parambudget.system.errors import InputError
 from tests.data.own.tables import fruit, planks
 from tests.in_process import page_of, trained_study, without_child_processes
 from tests.workflow.project import Project
+from tests.workflow.test_tuned_and_stopped import MODEL
 
 FRUIT, PLANKS = ({"path": f"{name}.csv", "target": "kind"} for name in ("fruit", "planks"))
 COMMON = {
@@ -123,12 +124,13 @@ def test_one_split_of_one_dataset_is_stored_already_and_a_further_one_is_all_tha
 
 
 def test_a_fixed_test_part_stays_and_the_validation_part_is_redrawn(here):
-    planks(30, seed=1).to_csv("test.csv", index=False)
+    planks(300, seed=1).to_csv("test.csv", index=False)
     trained_study(**COMMON, dataset=PLANKS | {"test": "test.csv"}, splits=2)
     first, second = (parambudget.load(here.folder).data(split=split) for split in (0, 1))
     assert np.array_equal(first.x_test, second.x_test)
     assert first.is_validation.sum() == second.is_validation.sum() == 20
     assert (first.is_validation != second.is_validation).any()
+    assert set(here.table("runs")["test_share"]) == {0.2}  # or more tests would widen the interval
     assert "validation part" in (page := page_of(here.root, "trial"))
     assert "test part is fixed" in page
 
@@ -140,6 +142,22 @@ def test_datasets_go_with_conditions_and_generated_data(here):
     assert here.table("overall")["condition"].tolist() == ["activation=relu", "activation=tanh"]
     assert set(here.table("interactions")["dataset"]) == {"fruit", "parity"}
     assert "activation=tanh" in page_of(here.root, "trial")
+
+
+def test_splits_go_with_an_own_model_a_diverged_network_and_two_readings_of_one_file(here):
+    Path("gates.py").write_text(MODEL)
+    architectures = {
+        "own": {"family": "gates:build", "budget": 200, "arguments": {"gate": "tanh", "note": 0}},
+        "boom": {"widths": [8, 8], "training": {"optimizer": "sgd", "learning_rate": 1e30}},
+    }
+    datasets = {"plain": PLANKS, "in time": PLANKS | {"time": "depth", "test_share": 0.55}}
+    settings = {"architectures": architectures, "datasets": datasets, "tuning": None, "seeds": 1}
+    trained_study(**COMMON | settings, splits=3)
+    assert here.table("runs")["status"].tolist() == (["ok"] * 3 + ["diverged"] * 3) * 2
+    assert here.table("comparisons")["note"].str.contains("diverged").all()
+    cautions = here.table("cautions").query("kind in ['same_file', 'shrinking_splits']")
+    assert cautions["dataset"].tolist() == ["in time"] * 2
+    assert "the last has 20% of the examples" in page_of(here.root, "trial")
 
 
 @pytest.mark.parametrize(

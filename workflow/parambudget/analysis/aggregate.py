@@ -86,7 +86,7 @@ def _tables_under(
     # With these, `parambudget compare` needs no other file for the same verdicts.
     runs[f"margin_{analysis.metric}"], answers = analysis.margins.of(analysis.metric), {}
     if plan.study.splits > 1:
-        runs["test_share"] = plan.data.test_examples / plan.data.examples
+        runs["test_share"] = _redrawn_share(plan, condition)
     else:
         answers = {
             str(name): collect_answers(
@@ -104,6 +104,18 @@ def _tables_under(
         "parameters": parameters_table(usual_arms(arms)),
         "tuning": _as_split(tuning_table(planned, records, data), plan),
     }
+
+
+def _redrawn_share(plan: Plan, condition: Condition) -> float:
+    """The test share for Nadeau and Bengio's correction.
+
+    Where splits redraw only the validation part, a large test set must not widen the interval.
+    """
+    share, validation = (
+        plan.data.test_examples / plan.data.examples,
+        plan.validated_under(condition).validation,
+    )
+    return share if plan.data.pool or not validation else min(share, validation.share)
 
 
 def _as_split(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:

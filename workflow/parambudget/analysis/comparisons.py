@@ -130,12 +130,6 @@ class PairTests:
         ]
 
     def _described(self, a: Group, b: Group) -> Comparison:
-        higher, lower = (a, b) if self._metric.higher_is_better else (b, a)
-        values = (
-            [higher.values - lower.values, np.zeros(1)]
-            if a.splits
-            else [higher.values, lower.values]
-        )
         return Comparison(
             self._metric.name,
             a.name,
@@ -143,9 +137,15 @@ class PairTests:
             difference=a.mean - b.mean,
             role="primary" if self._is_primary else "exploratory",
             margin=self._equivalence_margin,
-            probability_a_beats_b=nan if _obstacle_to_a_pair(a, b) else share_above(*values),
+            probability_a_beats_b=nan if _obstacle_to_a_pair(a, b) else self._share_won(a, b),
             over=a.over,
         )
+
+    def _share_won(self, a: Group, b: Group) -> float:
+        higher, lower = (a, b) if self._metric.higher_is_better else (b, a)
+        if a.splits:
+            return share_above(higher.values - lower.values, np.zeros(1))
+        return share_above(higher.values, lower.values)
 
     def _untested(self, a: Group, b: Group) -> Comparison:
         cut_off = ", and runs that never reached the threshold" if _unreached(a, b) else ""

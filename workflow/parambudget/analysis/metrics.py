@@ -1,5 +1,6 @@
 """What architectures are compared on. A name is a column of runs.csv and a key of the margins."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -19,10 +20,12 @@ class Metric:
     words: str
     higher_is_better: bool
     unit: Literal["points", "steps", "nats", "target units", "squared target units", "units"]
-    perfect: float = 1.0  # if higher is better
+    perfect: float = 1.0  # if higher is better; infinite if there is no best score
 
     def error_of(self, score: Scores) -> Scores:
-        """What a score lacks of a perfect one."""
+        """What a score lacks of a perfect one or, without that, its inverse."""
+        if self.higher_is_better and self.perfect == math.inf:
+            return 1 / score
         return self.perfect - score if self.higher_is_better else score
 
     @property

@@ -14,6 +14,8 @@ from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import ALPHA, Sample, holm, sum_of_means
 
+WITHOUT_A_RATIO = "where a run diverged or the scores give no error"
+
 
 @dataclass(frozen=True)
 class DatasetResults:
@@ -104,7 +106,7 @@ def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets:
     if row.datasets < needed:
         notes.append(f"too few datasets for any verdict; it takes {needed}")
     if row.datasets < datasets:
-        notes.append(f"no ratio on {datasets - row.datasets}, where a run diverged or has no error")
+        notes.append(f"no ratio on {datasets - row.datasets}, {WITHOUT_A_RATIO}")
     if math.isnan(row.p):
         return replace(row, note="; ".join(notes or ["the errors are equal on every dataset"]))
     row = replace(row, p_adjusted=p_adjusted, note="; ".join(notes))

@@ -66,7 +66,7 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
         sentences = overall_sentences(overall[condition], len(own))
         yield "\n".join(filter(None, [condition, plain_table(table), *map(_item, sentences)]))
     yield "\n".join(
-        map(_item, [*_readings(parts, conditions), *(f"Left out: {s}" for s in left_out)])
+        map(_item, [*_readings(request, parts, conditions), *(f"Left out: {s}" for s in left_out)])
     )
     yield f"Wrote comparisons.csv, overall.csv, forest_plot and table1 to {folder}"
 
@@ -79,7 +79,8 @@ def _margin(part: Scores) -> float:
     default = defaults.get(metric.name) or defaults.get(f"test_{metric.name.lower()}")
     return (
         metric.perfect * default
-        if default and (metric.higher_is_better or metric.unit != "units")
+        if default
+        and (metric.unit != "units" or (metric.higher_is_better and metric.perfect == 100))
         else math.nan
     )
 
@@ -136,7 +137,7 @@ def _caption(first: Scores) -> str:
     return "Mean ± standard deviation over seeds. Verdicts go by t-tests, with Holm's correction."
 
 
-def _readings(parts: list[Scores], conditions: Conditions) -> Iterator[str]:
+def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> Iterator[str]:
     """How the file was understood, so that a wrong guess shows."""
     for metric in dict.fromkeys(part.metric for part in parts):
         own = (conditions[p.condition][p.dataset] for p in parts if p.metric.name == metric.name)
@@ -149,6 +150,12 @@ def _readings(parts: list[Scores], conditions: Conditions) -> Iterator[str]:
             f"In {metric.name}, {better} counts as better. "
             f"{margin if len(margins) else 'Without --margin, no pair is called equivalent.'}"
         )
+        if parts[0].dataset and metric.higher_is_better and not math.isnan(metric.perfect):
+            error = "1 ÷" if metric.perfect == math.inf else f"{metric.perfect:g} −"
+            yield f"For the ratios, the error is {error} {metric.name}."
+    shares = (p.runs["test_share"].iloc[0] for p in parts if "split" in p.runs)
+    if any(abs(share - (request.test_share or 0)) > 0.01 for share in shares):
+        yield "The study's own column `test_share` differs from --test-share, and was used."
     counts = (
         p.runs.groupby([c for c in ("architecture", "split") if c in p.runs]).size() for p in parts
     )

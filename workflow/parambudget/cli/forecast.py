@@ -30,6 +30,7 @@ from parambudget.records.cautions import for_a_terminal
 from parambudget.records.datasets import Dataset, Split, grid_words
 from parambudget.records.specs import RunSpec
 from parambudget.report.cautions import before_training, over_datasets
+from parambudget.report.cautions.design import on_same_file
 from parambudget.report.markup import plain_table
 from parambudget.report.sections.parameters import parameters_overview
 from parambudget.report.wording import counted, listed
@@ -68,7 +69,10 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
             for name, (first, *_) in part.data_by_name.items()
             if not first.fetched_as
         }
-        cautions[part.dataset] = before_training(part.study, arms, censuses)
+        cautions[part.dataset] = [
+            *on_same_file(plan.study, part.dataset),
+            *before_training(part.study, arms, censuses),
+        ]
     if any(cautions.values()):
         yield for_a_terminal(over_datasets(cautions))
     yield _runs(plan, backlog)

@@ -25,7 +25,26 @@ _OF_A_STUDY = ("family", "widths", "options", "run", "status")
 _KNOWN = {metric.name: metric for task in (REGRESSION, CLASSIFICATION) for metric in task.metrics}
 _LOWER_IS_BETTER = {
     *("loss", "logloss", "nll", "entropy", "perplexity", "ppl", "brier", "err", "error", "errors"),
-    *("rmse", "mse", "mae", "mape", "wer", "gap", "steps", "time", "seconds"),
+    *(
+        "rmse",
+        "mse",
+        "msle",
+        "rmsle",
+        "mae",
+        "mape",
+        "smape",
+        "fid",
+        "cer",
+        "wer",
+        "gap",
+        "steps",
+        "time",
+        "seconds",
+    ),
+}
+_MAY_BE_PERCENT = {
+    *("acc", "accuracy", "auc", "auroc", "ap", "map", "precision", "recall", "f", "top"),
+    *("iou", "miou", "dice", "percent"),
 }
 _STUDY_REMEDY = re.compile(r"(?<=\.) [A-Z](?:(?!\. ).)*(?:`dataset[`.]|`target`).*")
 _GUARDED = re.compile(r"^'(?='*\s*[=+\-@])")  # as our own tables guard text from spreadsheets
@@ -106,7 +125,7 @@ def _rows(table: SourceTable, request: Request) -> pd.DataFrame:
             if (empty := labels.isna() | (labels == "")).any():
                 raise InputError(f"{table.place(int(empty.argmax()))} has no {ours}. Fill it in.")
             rows[ours] = labels.astype(str).str.replace(_GUARDED, "", regex=True)
-    if "seed" not in rows and "split" not in rows:
+    if {"seed", "split", "dataset"}.isdisjoint(rows):
         table.find("seed", "seed")
     if "split" in rows and request.test_share is None:
         raise InputError(
@@ -114,6 +133,11 @@ def _rows(table: SourceTable, request: Request) -> pd.DataFrame:
             "the examples that each tests on, such as `--test-share 0.2`, or 1/k for k folds."
         )
     is_ours = present >= {*_OF_A_STUDY}
+    if request.test_share and "split" not in rows and not is_ours:
+        raise InputError(
+            f"{table.path} has no column `split`, so --test-share has no use. Name the column of "
+            "the splits or folds with --split, or leave --test-share out."
+        )
     rows = rows.assign(
         **{name: "" for name in ("dataset", "condition", "seed") if name not in rows}
     )
@@ -179,16 +203,20 @@ def _scores(rows: pd.DataFrame, names: list[str], table: SourceTable, request: R
 
 def _metric(name: str, values: Numbers, higher: bool | None) -> Metric:
     """The metric that a column holds. Its differences stay in the column's own units."""
-    known, largest = _KNOWN.get(name), np.nanmax(values, initial=-np.inf)
+    known, values = _KNOWN.get(name), values[np.isfinite(values)]
+    lowest, largest = values.min(initial=np.inf), values.max(initial=-np.inf)
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)}
     if higher is None:
-        words = (word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name))
-        higher = known.higher_is_better if known else _LOWER_IS_BETTER.isdisjoint(words)
-    if (
-        known
-        and known.higher_is_better == higher
-        and name != "test_loss"
-        and not (known.is_share and largest > 1)
-    ):
+        is_error = bool(words & _LOWER_IS_BETTER) and "neg" not in words  # as scikit-learn says
+        higher = known.higher_is_better if known else not is_error
+    fits = known and name != "test_loss" and not (known.is_share and largest > 1)
+    if known and fits and known.higher_is_better == higher:
         return known
-    perfect = 1 if largest <= 1 else 100 if largest <= 100 else nan
+    scales = (
+        (largest <= 0, 0),
+        (largest <= 1, 1),
+        (largest <= 100 and bool(words & _MAY_BE_PERCENT), 100),
+        (lowest > 0, np.inf),
+    )
+    perfect = next((best for holds, best in scales if holds), nan)
     return Metric(name, name, higher, "points" if higher and perfect == 1 else "units", perfect)

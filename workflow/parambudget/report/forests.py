@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,8 @@ _LOOKS = {
     "inconclusive": ("o", "white"),
 }
 _LEAST_REACH = 1.05  # of the axis of ratios, as a factor on either side of 1
-_RATIO_TICKS = (0.001, 0.01, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
+_MOST_REACH = 20
+_RATIO_TICKS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
 
 
 def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtitle: str) -> Figure:
@@ -110,14 +112,7 @@ def forest_of_datasets(
         .set_axis(["ratio", "low", "high"], axis=1)
         .assign(verdict=inverted["verdict"])
     )
-    for row, own in enumerate(marks):
-        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", lw=0, zorder=0, visible=row % 2 == 0)
-        for position, (ratio, low, high, verdict) in enumerate(own.loc[others].to_numpy(), start=1):
-            height, style = row + beside(position - 1, len(others), 0.75), look(position)
-            fill = style.colour if verdict in _KINDS else "white"
-            axes.plot([max(low, 1e-9), high], [height] * 2, color=style.colour, lw=1.1)
-            axes.plot(ratio, height, style.marker, color=style.colour, mfc=fill, ms=4.5)
-        shown += own["ratio"].dropna().tolist()
+    shown += pd.concat(marks)["ratio"].dropna().clip(1 / _MOST_REACH, _MOST_REACH).tolist()
     reach = marks[-1][["low", "high"]].dropna().to_numpy().ravel()
     shown += reach.clip(min(shown) / 2, max(shown) * 2).tolist()
     yardsticks = [
@@ -127,11 +122,20 @@ def forest_of_datasets(
     # The trees may be far off, and would then squeeze the networks together.
     shown += [ratio for ratio in yardsticks if min(shown) / 2 < ratio < max(shown) * 2]
     ends = _set_ratio_axis(axes, min(shown), max(shown))
+
+    def mark(ratio: float, height: float, marker: str, **style: Any) -> None:
+        marker = "<" if ratio < ends[0] else ">" if ratio > ends[1] else marker
+        axes.plot(np.clip(ratio, *ends), height, marker, clip_on=False, in_layout=False, **style)
+
+    for row, own in enumerate(marks):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", lw=0, zorder=0, visible=row % 2 == 0)
+        for position, (ratio, low, high, verdict) in enumerate(own.loc[others].to_numpy(), start=1):
+            height, style = row + beside(position - 1, len(others), 0.75), look(position)
+            fill = style.colour if verdict in _KINDS else "white"
+            axes.plot([max(low, 1e-9), high], [height] * 2, color=style.colour, lw=1.1)
+            mark(ratio, height, style.marker, color=style.colour, mfc=fill, ms=4.5)
     for row, ratio in enumerate(yardsticks):
-        marker = "<" if ratio < ends[0] else ">" if ratio > ends[1] else "x"
-        axes.plot(
-            np.clip(ratio, *ends), row, marker, color=GREY, ms=5, clip_on=False, in_layout=False
-        )
+        mark(ratio, row, "x", color=GREY, ms=5)
     axes.axvline(1, color=look(0).colour, lw=1.2)
     axes.axhline(len(datasets) - 0.5, color="black", lw=0.8)
     axes.set_yticks(range(len(labels)), labels)
@@ -166,7 +170,7 @@ def _set_ratio_axis(axes: Axes, low: float, high: float) -> tuple[float, float]:
     ends = low / slack, high * slack
     axes.set(xscale="log", xlim=ends)
     ticks, least_step = [1.0], (ends[1] / ends[0]) ** (1 / 14)
-    candidates = {*_RATIO_TICKS, 1.05, 1.1, 1.2, 1.5, 2, 3, 4, 5, 10, 100, 1000}
+    candidates = {*_RATIO_TICKS, 1.05, 1.1, 1.2, 1.5, 2, 3, 4, 5, 10, 20}
     for tick in sorted(candidates, key=lambda tick: abs(np.log(tick))):
         if ends[0] <= tick <= ends[1] and all(max(tick / t, t / tick) > least_step for t in ticks):
             ticks.append(tick)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.overall import DatasetResults, fewest_datasets
+from parambudget.analysis.overall import WITHOUT_A_RATIO, DatasetResults, fewest_datasets
 from parambudget.report.markup import Table
 from parambudget.report.wording import (
     MISSING,
@@ -82,7 +82,7 @@ def overall_sentences(overall: pd.DataFrame, datasets: int) -> list[str]:
         f"On single datasets, {(overall['wins'] + overall['losses']).sum():,} of "
         f"{counted(comparisons, 'comparison')} {'have' if comparisons > 1 else 'has'} a winner."
     )
-    partial = "Some pairs have no ratio on some datasets, where a run diverged or has no error."
+    partial = f"Some pairs have no ratio on some datasets, {WITHOUT_A_RATIO}."
     caveats = [partial] * bool((overall["datasets"] < datasets).any())
     if datasets < needed:
         opening = (
@@ -90,7 +90,13 @@ def overall_sentences(overall: pd.DataFrame, datasets: int) -> list[str]:
             f"them; {counted(len(overall), 'pair')} would take {needed}."
         )
         return [opening, *caveats, tally]
-    clauses = listed(map(_win, decided.to_dict("records")), most=_MOST_NAMED)
+    if overall["p"].isna().all():
+        return ["No pair could be tested over the datasets.", *caveats, tally]
+    clauses = listed((_win(row, datasets) for row in decided.to_dict("records")), most=_MOST_NAMED)
+    if ((decided["low"] < 1) & (decided["high"] > 1)).any():
+        caveats.append(
+            "A verdict goes by ranks, so a few extreme ratios can stretch its interval across 1."
+        )
     sentences = [
         f"Over {datasets} datasets, {clauses or 'no architecture errs clearly less than another'}."
     ]
@@ -103,9 +109,10 @@ def overall_sentences(overall: pd.DataFrame, datasets: int) -> list[str]:
     return [*sentences, *caveats, tally]
 
 
-def _win(row: dict[Any, Any]) -> str:
+def _win(row: dict[Any, Any], datasets: int) -> str:
     winner, loser, ratios = row["a"], row["b"], [row[c] for c in ("error_ratio", "low", "high")]
     if row["verdict"] == "worse":
         winner, loser, ratios = loser, winner, [1 / ratios[n] for n in (0, 2, 1)]
     ratio, low, high = map(_ratio, ratios)
-    return f"{winner} beats {loser} ({ratio} times its error; 95% interval {low} to {high})"
+    fewer = f" on the {row['datasets']} with a ratio" * (row["datasets"] < datasets)
+    return f"{winner} beats {loser}{fewer} ({ratio} times its error; 95% interval {low} to {high})"

@@ -14,7 +14,6 @@ from parambudget.report.wording import (
     setting_words,
     spelled_values,
 )
-from parambudget.study.own_data import OwnData
 from parambudget.study.training import Training
 
 
@@ -33,8 +32,8 @@ def course_sentences(inputs: ReportInputs) -> list[str]:
         "class_weights": "the loss weighs each class by the inverse of its share of the training "
         "examples",
         "patience": f"a run trains without {_validation_part(inputs)}, stops after "
-        f"{spelled_values(values_set('patience'))} epochs without a lower loss on those, and keeps "
-        "the weights of the epoch with the lowest",
+        f"{(patience := spelled_values(values_set('patience')))} epoch{'s' * (patience != '1')} "
+        "without a lower loss on those, and keeps the weights of the epoch with the lowest",
     }
     return [
         f"{capitalised(clause)}."
@@ -119,16 +118,22 @@ def metric_sentence(inputs: ReportInputs) -> str:
 
 def splits_sentence(inputs: ReportInputs) -> str:
     """How the further splits of one dataset are made."""
-    dataset, splits = inputs.study.dataset, inputs.study.splits
+    splits = inputs.study.splits
     if splits == 1:
         return ""
     if inputs.has_fixed_test:
         how = "The test part is fixed, so each redraws only the validation part"
-    elif isinstance(dataset, OwnData) and dataset.time:
-        how = "Each further one divides the training part of the one before in the same way"
+    elif inputs.study.share_in_last_split < 1:
+        how = (
+            "Each further one divides the training part of the one before in the same way, so "
+            f"the last has about {inputs.study.share_in_last_split:.0%} of the examples"
+        )
     else:
         how = "Each is drawn in the same way, and scaled by its own training part"
-    return f"The whole procedure is repeated on {splits} splits. {how}."
+    return (
+        f"These figures are of the first of {splits} splits, "
+        f"which all repeat the whole procedure. {how}."
+    )
 
 
 def baselines_sentence(inputs: ReportInputs) -> str:

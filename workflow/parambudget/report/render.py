@@ -21,6 +21,7 @@ from parambudget.system.files import write_atomically
 def render_report(plan: Plan) -> None:
     study, folder = plan.study, plan.folder
     inputs = ReportInputs.read(folder)
+    folder.figures.mkdir(exist_ok=True)  # an output, even of a study without any
     notebook = execute_notebook(notebook_for(inputs), folder)
     write_atomically(folder.notebook, nbformat.writes(notebook))
     write_atomically(folder.page, notebook_page(notebook, study.name))

@@ -38,7 +38,7 @@ _RATES = ("p", "dropout", "drop_prob")  # attributes that act in training only
 
 def behaviour_of(spec: RunSpec, data: Description) -> Behaviour:
     """Build a spare network, and run it with weights from our own streams, which never change."""
-    spec = replace(spec, seed=0)
+    spec = replace(spec, seed=0, split=0)
 
     def drawn(number: int, *shape: int) -> Tensor:
         return torch.from_numpy(initial_values(spec, number, math.prod(shape))).view(shape)

@@ -36,7 +36,7 @@ def before_training(study: Study, arms: Sequence[Arm], data: Mapping[str, Census
 
 def all_cautions(inputs: ReportInputs) -> list[Caution]:
     if inputs.datasets:
-        return over_datasets({name: all_cautions(part) for name, part in inputs.datasets.items()})
+        return over_datasets(_of_each_dataset(inputs))
     data = {name: part.profile for name, part in inputs.by_data().items() if part.profile}
     return [
         *before_training(inputs.study, inputs.arms, data),
@@ -44,6 +44,13 @@ def all_cautions(inputs: ReportInputs) -> list[Caution]:
         *outcome.on_runs(inputs),
         *choices.on_choices(inputs),
     ]
+
+
+def _of_each_dataset(inputs: ReportInputs) -> dict[str, list[Caution]]:
+    return {
+        name: [*design.on_same_file(inputs.study, name), *all_cautions(part)]
+        for name, part in (inputs.datasets or {"": inputs}).items()
+    }
 
 
 def over_datasets(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
@@ -59,7 +66,7 @@ def over_datasets(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
 
 
 def write_cautions(inputs: ReportInputs) -> None:
-    found = {name: all_cautions(part) for name, part in (inputs.datasets or {"": inputs}).items()}
+    found = _of_each_dataset(inputs)
     columns = [field.name for field in fields(Caution)]
     tables = {name: pd.DataFrame(map(vars, own), columns=columns) for name, own in found.items()}
     csv_files.write_table(csv_files.over_datasets(tables), inputs.folder.table("cautions"))

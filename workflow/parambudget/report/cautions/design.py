@@ -1,5 +1,6 @@
 """Cautions that are known before training: on the data's parts, the networks and the settings."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +19,7 @@ _UNEQUAL_PERCENT = 1
 _UNEQUAL_COMPUTE = 1.25
 _MANY_REPEATS = 0.05  # of the test examples
 _BEYOND_CHANCE = 10
+_SMALL_SPLIT = 0.25  # of the first
 _UNBALANCED = 0.8  # the share of the commonest class
 
 
@@ -33,6 +35,13 @@ def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
             f"{', or keep them together with `group`' * bool(has_columns)}."
         )
         cautions.append(Caution("repeated_rows", name, text))
+    if (left := study.share_in_last_split) < _SMALL_SPLIT:
+        text = (
+            f"Splits in time get ever smaller, and the last has {left:.0%} of the examples of "
+            f"{name}. All count equally, so the verdicts speak partly of much less data. Lower "
+            "`test_share` or `splits`."
+        )
+        cautions.append(Caution("shrinking_splits", name, text))
     lacks: dict[str, list[str]] = defaultdict(list)
     for each in census.classes:
         if each.train < 2 or not each.test:
@@ -55,6 +64,20 @@ def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
             )
             cautions.append(Caution("unbalanced_classes", census.account.target, text))
     return cautions
+
+
+def on_same_file(study: Study, name: str) -> Iterator[Caution]:
+    """Warn if one of several datasets is read from the same file as an earlier one."""
+    files = {
+        n: os.path.realpath(d.path) for n, d in study.datasets.items() if isinstance(d, OwnData)
+    }
+    if name in files and (first := next(n for n in files if files[n] == files[name])) != name:
+        yield about(
+            "same_file",
+            [first, name],
+            f"Its file is also that of {first}. The verdicts over all datasets count the two as "
+            "independent, and so may be too sure. Keep one of them under `datasets`.",
+        )
 
 
 def on_networks(arms: Sequence[Arm]) -> list[Caution]:

@@ -133,13 +133,14 @@ def scope_sentence(inputs: ReportInputs, subject: str = "The verdicts") -> str:
 
 def _advice_on_splits(inputs: ReportInputs) -> str:
     remedies = inputs.pairs(inputs.primary)["settled_by"].value_counts(sort=False)
-    told = (
-        f"{'only ' * ('data' in str(remedy))}{remedy} would settle {counted(count, 'pair')}"
-        for remedy, count in remedies.items()
+    told = "; ".join(
+        f"{counted(count, 'pair')} would need {remedy}" for remedy, count in remedies.items()
     )
+    in_time = inputs.study.share_in_last_split < 1 and remedies.filter(like="splits").any()
+    smaller = " Splits in time get ever smaller, so more of them need a lower “test_share”."
     return (
-        f"If the inconclusive differences are as they seem, {listed(told)}. Fix any number first: "
-        "adding runs until a verdict appears names false winners."
+        f"If the inconclusive differences are as they seem, {told}.{smaller * bool(in_time)} Fix "
+        "any number first: adding runs until a verdict appears names false winners."
     ) * bool(len(remedies))
 
 
