@@ -153,7 +153,7 @@ def test_splits_go_with_an_own_model_a_diverged_network_and_two_readings_of_one_
     datasets = {"plain": PLANKS, "in time": PLANKS | {"time": "depth", "test_share": 0.55}}
     settings = {"architectures": architectures, "datasets": datasets, "tuning": None, "seeds": 1}
     trained_study(**COMMON | settings, splits=3)
-    assert here.table("runs")["status"].tolist() == (["ok"] * 3 + ["diverged"] * 3) * 2
+    assert here.table("runs")["status"].tolist() == ["ok", "diverged"] * 6
     assert here.table("comparisons")["note"].str.contains("diverged").all()
     cautions = here.table("cautions").query("kind in ['same_file', 'shrinking_splits']")
     assert cautions["dataset"].tolist() == ["in time"] * 2

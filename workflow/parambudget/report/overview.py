@@ -77,11 +77,8 @@ def overall_sentences(overall: pd.DataFrame, datasets: int) -> list[str]:
     if overall.empty:
         return []
     decided, needed = overall[overall["verdict"] != "inconclusive"], fewest_datasets(len(overall))
-    comparisons = datasets * len(overall)
-    tally = (
-        f"On single datasets, {(overall['wins'] + overall['losses']).sum():,} of "
-        f"{counted(comparisons, 'comparison')} {'have' if comparisons > 1 else 'has'} a winner."
-    )
+    won, comparisons = (overall["wins"] + overall["losses"]).sum(), datasets * len(overall)
+    tally = f"On single datasets, {won:,} of {counted(comparisons, 'comparison')} found a winner."
     partial = f"Some pairs have no ratio on some datasets, {WITHOUT_A_RATIO}."
     caveats = [partial] * bool((overall["datasets"] < datasets).any())
     if datasets < needed:

@@ -55,7 +55,9 @@ def datasets_scope(inputs: ReportInputs) -> str:
     """What the verdicts on single datasets hold for."""
     parts = inputs.datasets.values()
     if inputs.study.splits == 1:
-        return scope_sentence(min(parts, key=lambda part: part.has_fixed_test), "Those verdicts")
+        return scope_sentence(
+            min(parts, key=lambda part: part.has_fixed_test), "The verdicts on a dataset"
+        )
     fixed = sum(part.has_fixed_test for part in parts)
     return (
         f"The test part of {counted(fixed, 'dataset')} is fixed. There, a split redraws only the "
