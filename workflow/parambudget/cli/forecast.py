@@ -70,7 +70,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
             if not first.fetched_as
         }
         cautions[part.dataset] = [
-            *on_same_file(plan.study, part.dataset),
+            *on_same_file(plan.study.by_dataset(), part.dataset),
             *before_training(part.study, arms, censuses),
         ]
     if any(cautions.values()):

@@ -47,8 +47,9 @@ def all_cautions(inputs: ReportInputs) -> list[Caution]:
 
 
 def _of_each_dataset(inputs: ReportInputs) -> dict[str, list[Caution]]:
+    studies = {name: part.study for name, part in inputs.datasets.items()}
     return {
-        name: [*design.on_same_file(inputs.study, name), *all_cautions(part)]
+        name: [*design.on_same_file(studies, name), *all_cautions(part)]
         for name, part in (inputs.datasets or {"": inputs}).items()
     }
 

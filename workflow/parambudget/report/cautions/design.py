@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from parambudget.data.account import quoted
 from parambudget.data.profile import Census
@@ -66,10 +66,12 @@ def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
     return cautions
 
 
-def on_same_file(study: Study, name: str) -> Iterator[Caution]:
+def on_same_file(studies: Mapping[str, Study], name: str) -> Iterator[Caution]:
     """Warn if one of several datasets is read from the same file as an earlier one."""
     files = {
-        n: os.path.realpath(d.path) for n, d in study.datasets.items() if isinstance(d, OwnData)
+        n: os.path.realpath(s.dataset.path)
+        for n, s in studies.items()
+        if isinstance(s.dataset, OwnData)
     }
     if name in files and (first := next(n for n in files if files[n] == files[name])) != name:
         yield about(
