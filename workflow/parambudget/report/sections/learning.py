@@ -41,8 +41,8 @@ def learning_curves(inputs: ReportInputs) -> Figure:
         shown.append(("test_loss", f"Test loss ({unit})", 1))
     figure = new_figure("How fast does each architecture learn?", inputs.condition, 3.6)
     panels = figure.subplots(1, len(shown), sharex=True)
-    last = max(inputs.epochs["epoch"], default=1)
     histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
+    last = max((epoch for rows in histories for epoch in rows["epoch"]), default=1)
     for axes, (column, label, factor) in zip(panels, shown, strict=True):
         for position, (arm, rows) in enumerate(zip(inputs.arms, histories, strict=True)):
             if not rows.empty:
