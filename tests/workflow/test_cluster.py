@@ -13,6 +13,7 @@ from parambudget.planning.packs import cluster_packs
 from parambudget.planning.planner import make_plan
 from parambudget.study.reading import read_study
 from parambudget.training.devices import open_device
+from tests.data.own.tables import planks
 from tests.stand_in_gpu import stand_in_gpu
 from tests.workflow.cluster import ON_THE_CPU, Cluster, wait_until
 from tests.workflow.project import LONG, assert_close_to
@@ -185,11 +186,18 @@ def test_a_profile_of_ones_own_is_told_what_it_lacks(fresh, tmp_path):
     assert "`cluster_runs: 2000` under `resources:` in your profile" in refused.output
 
 
-def test_a_study_that_tunes_one_architecture_and_stops_early_gives_a_local_runs_tables(
+def test_a_tuned_and_stopped_study_of_splits_and_datasets_gives_a_local_runs_tables(
     fresh, tmp_path
 ):
     tuned = {"widths": [8], "tuning": {"warmup": [0, 0.5], "seeds": 1}}
-    fresh.write_study(architectures={"tuned": tuned, "plain": [8]}, training={"patience": 1})
+    fresh.write_study(
+        architectures={"tuned": tuned, "plain": [8]},
+        training={"patience": 1},
+        datasets={"images": {"path": "my data"}, "planks": {"path": "p.csv", "target": "kind"}},
+        splits=2,
+    )
+    fresh.edit("study.yaml", "dataset:\n  path: my data\n", "")
+    planks(60).to_csv(fresh.root / "p.csv")
     cluster = Cluster(fresh, tmp_path / "slurm")
     cluster.run("tables", *ON_THE_CPU)
     assert len(cluster.requests) == 2  # the second waits for the trials
