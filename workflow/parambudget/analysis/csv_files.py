@@ -47,6 +47,7 @@ _COUNTS_WITH_GAPS = (
 )
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = r"('*\s*[=+\-@])"
+GUARD = f"^'(?={_FORMULA})"
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -61,7 +62,7 @@ def read_table(path: Path, rows: int | None = None) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], nrows=rows)
     except ValueError as error:
         raise InputError(f"{path} is damaged. Delete it and run the study again.") from error
-    return _substitute(table, f"^'{_FORMULA}", r"\1")
+    return _substitute(table, GUARD, "")
 
 
 def _substitute(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """What `parambudget compare` writes and prints: a study's verdicts, on scores from elsewhere."""
 
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -16,7 +15,7 @@ from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.cli.scores import Request, Scores, read_scores
 from parambudget.report.forests import forest_of_datasets, forest_of_pairs
 from parambudget.report.latex import latex_table
-from parambudget.report.markup import Table, markdown_table, plain_table, stacked
+from parambudget.report.markup import Table, markdown_table, plain_bullet, plain_table, stacked
 from parambudget.report.overview import overall_cells, overall_sentences, score_cells, scores_table
 from parambudget.report.style import save_figure
 from parambudget.report.wording import MISSING, amount, axis_label, interval_words, listed, p_value
@@ -64,9 +63,14 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     for condition, own in conditions.items():
         table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
         sentences = overall_sentences(overall[condition], len(own))
-        yield "\n".join(filter(None, [condition, plain_table(table), *map(_item, sentences)]))
+        yield "\n".join(
+            filter(None, [condition, plain_table(table), *map(plain_bullet, sentences)])
+        )
     yield "\n".join(
-        map(_item, [*_readings(request, parts, conditions), *(f"Left out: {s}" for s in left_out)])
+        map(
+            plain_bullet,
+            [*_readings(request, parts, conditions), *(f"Left out: {s}" for s in left_out)],
+        )
     )
     yield f"Wrote comparisons.csv, overall.csv, forest_plot and table1 to {folder}"
 
@@ -169,7 +173,3 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             "The verdicts on a dataset allow for the luck of seeds, and hold for this one split. "
             "If the runs differ in their splits or folds, name that column with --split."
         )
-
-
-def _item(sentence: str) -> str:
-    return textwrap.fill(f"- {sentence}", 100, subsequent_indent="  ")

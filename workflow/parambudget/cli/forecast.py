@@ -59,7 +59,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
         source.origin: read_or_fetch(source, plan.study.data_sources)
         for source in plan.to_prepare().values()
     }
-    cautions = {}
+    cautions, studies = {}, plan.study.by_dataset()
     for part in plan.by_dataset():
         arms = [arm for arm in part.arms if not arm.split]
         yield _data(part, loaded_data[part.data.origin])
@@ -70,7 +70,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
             if not first.fetched_as
         }
         cautions[part.dataset] = [
-            *on_same_file(plan.study.by_dataset(), part.dataset),
+            *on_same_file(studies, part.dataset),
             *before_training(part.study, arms, censuses),
         ]
     if any(cautions.values()):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from parambudget.analysis.csv_files import GUARD
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.data.account import Account, some
 from parambudget.data.own.cells import Numbers
@@ -15,10 +16,9 @@ from parambudget.data.own.features import labels_of
 from parambudget.data.own.formats import format_of
 from parambudget.data.own.table import SourceTable
 from parambudget.data.own.tabular import read_sheet
+from parambudget.study.model import MAX_ARCHITECTURES
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
-
-MAX_ARCHITECTURES = 100
 
 # Columns of a study's own runs.csv, which tell what runs share their streams.
 _OF_A_STUDY = ("family", "widths", "options", "run", "status")
@@ -47,7 +47,6 @@ _MAY_BE_PERCENT = {
     *("iou", "miou", "dice", "percent"),
 }
 _STUDY_REMEDY = re.compile(r"(?<=\.) [A-Z](?:(?!\. ).)*(?:`dataset[`.]|`target`).*")
-_GUARDED = re.compile(r"^'(?='*\s*[=+\-@])")  # as our own tables guard text from spreadsheets
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ def _rows(table: SourceTable, request: Request) -> pd.DataFrame:
             labels = pd.Series(labels_of(column) if ours in ("seed", "split") else column.texts())
             if (empty := labels.isna() | (labels == "")).any():
                 raise InputError(f"{table.place(int(empty.argmax()))} has no {ours}. Fill it in.")
-            rows[ours] = labels.astype(str).str.replace(_GUARDED, "", regex=True)
+            rows[ours] = labels.astype(str).str.replace(re.compile(GUARD), "", regex=True)
     if {"seed", "split", "dataset"}.isdisjoint(rows):
         table.find("seed", "seed")
     if "split" in rows and request.test_share is None:

@@ -105,6 +105,9 @@ class ReportInputs:
         first = datasets[plan.parts[0].dataset]
         return replace(first, provenance=origin, datasets=datasets, claims=claims, overall=overall)
 
+    def by_dataset(self) -> list["ReportInputs"]:
+        return list(self.datasets.values()) or [self]
+
     def by_condition(self) -> list["ReportInputs"]:
         """The inputs of each condition, each like those of a study that varies nothing."""
         return [self] if self.condition else self._conditions

@@ -156,3 +156,7 @@ def plain_table(table: Table) -> str:
     return tabulate(
         map(cells, table.lines()), headers, disable_numparse=True, colalign=table.alignments
     )
+
+
+def plain_bullet(sentence: str) -> str:
+    return textwrap.fill(f"- {sentence}", 100, subsequent_indent="  ")

@@ -79,7 +79,7 @@ def tuning_sentences(inputs: ReportInputs) -> list[str]:
     final += " unless they stop early" * any(stopping)
     if all(stopping):
         final = "The reported seeds then train on the same examples as the trials"
-    parts = inputs.datasets.values() or [inputs]
+    parts = inputs.by_dataset()
     measure = spelled_values(part.test_metric.words.removeprefix("test ") for part in parts)
     holds = ", and their intervals hold for the chosen settings" * (study.splits == 1)
     return [
@@ -137,7 +137,7 @@ def splits_sentence(inputs: ReportInputs) -> str:
 
 
 def baselines_sentence(inputs: ReportInputs) -> str:
-    parts = inputs.datasets.values() or [inputs]
+    parts = inputs.by_dataset()
     fitted = [b for part in parts for name, b in part.baselines.items() if name != "trivial"]
     names = dict.fromkeys(b.model.replace("boosted", "histogram-based boosted") for b in fitted)
     weights = ", but with balanced class weights" * any(b.is_balanced for b in fitted)

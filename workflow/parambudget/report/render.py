@@ -1,6 +1,5 @@
 """Writing the report: its notebook and page, the files for a paper, and the closing text."""
 
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import nbformat
 from parambudget.planning.plan import Plan
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.latex import latex_table, latex_text
-from parambudget.report.markup import markdown_table, markdown_text, plain_table
+from parambudget.report.markup import markdown_table, markdown_text, plain_bullet, plain_table
 from parambudget.report.notebook import execute_notebook, notebook_for, notebook_page
 from parambudget.report.sections.datasets import datasets_caption, datasets_table
 from parambudget.report.sections.findings import headline
@@ -38,7 +37,7 @@ def _closing_text(inputs: ReportInputs) -> str:
             plain_table(replace(tabulate(part), headings={})),
             "",
         ]
-    findings = (textwrap.fill(f"- {s}", 100, subsequent_indent="  ") for s in headline(inputs))
+    findings = map(plain_bullet, headline(inputs))
     return "\n".join([*lines, *findings, ""])
 
 

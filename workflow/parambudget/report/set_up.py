@@ -114,7 +114,7 @@ def training_sentences(inputs: ReportInputs) -> str:
     varied, epochs = study.vary.varied(), setting(inputs, "epochs")
     names = listed(varied, most=len(varied))
     activation = setting(inputs, "activation")
-    tasks = (part.task for part in inputs.datasets.values() or [inputs])
+    tasks = (part.task for part in inputs.by_dataset())
     loss = spelled_values("squared error" if t is REGRESSION else "cross-entropy" for t in tasks)
     tuned = [name for name, own in study.tuning.lists.items() if own[1:]] if study.tuning else []
     listed_settings = [

@@ -35,6 +35,7 @@ from parambudget.system.layout import STORE_NAME
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
 MAX_SPLITS = 100
+MAX_ARCHITECTURES = 100
 MAX_TENT_DEPTH = 16
 
 _MARGIN_IN_NATS = 0.005
@@ -191,7 +192,7 @@ class Study(Section):
     allow for the luck of the split and of the tuning."""
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
     """Folders or mirror URLs to [fetch MNIST or Fashion-MNIST](data.md#by-name) from."""
-    architectures: dict[Name, Architecture] = Field(min_length=1, max_length=100)
+    architectures: dict[Name, Architecture] = Field(min_length=1, max_length=MAX_ARCHITECTURES)
     """For each name, its hidden widths (`[30, 28]`) or [a shape and a budget](#an-mlp-or-a-cnn),
     and any [settings of its own](#any-architecture). A name is any one line of up to 80
     characters."""

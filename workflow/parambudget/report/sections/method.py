@@ -56,7 +56,7 @@ def _statistics(inputs: ReportInputs) -> str:
         and not inputs.datasets
     ):
         sentences.append("Dropout is on for running training scores, and off for all others.")
-    if diverged := sum(p.summary["diverged"].sum() for p in inputs.datasets.values() or [inputs]):
+    if diverged := sum(p.summary["diverged"].sum() for p in inputs.by_dataset()):
         sentences.append(
             f"{counted(diverged, 'run')} diverged. Those enter no mean, and the other seeds beside "
             "them are not tested."
@@ -105,9 +105,7 @@ def _tests(inputs: ReportInputs) -> list[str]:
     )
     primary = f"The primary metric is {inputs.primary.words}; the others are exploratory."
     is_varied = len(inputs.interactions)
-    has_pairs = not is_split and any(
-        p.comparisons["paired"].any() for p in inputs.datasets.values() or [inputs]
-    )
+    has_pairs = not is_split and any(p.comparisons["paired"].any() for p in inputs.by_dataset())
     sentences = {
         primary: not inputs.datasets,
         f"Architectures are compared by {test} at the 5% level, with Holm's correction over the "
@@ -164,7 +162,7 @@ def readings_table(inputs: ReportInputs) -> Table:
 
 
 def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
-    origin, parts = inputs.provenance, inputs.datasets.values() or [inputs]
+    origin, parts = inputs.provenance, inputs.by_dataset()
     runs, trials = (pd.concat(getattr(p, name) for p in parts) for name in ("runs", "tuning"))
     finished = runs["finished_at"]
     checksums = {name: own for p in parts for name, own in p.provenance.data_checksums.items()}
