@@ -1,6 +1,7 @@
 """A training job: its runs, in groups that suit the device, from checkpoints into the store."""
 
 import math
+import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -39,7 +40,8 @@ def despite_crashes(
         if crash := (alone := attempt([suspect])):
             print(
                 f"Error: {suspect.label} ended its process with {crash}. SIGKILL usually means too "
-                "little memory. Otherwise look for an exit or a crash in your own model."
+                "little memory. Otherwise look for an exit or a crash in your own model.",
+                file=sys.stderr,
             )
         failed |= alone is not None
     if failed:
