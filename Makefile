@@ -10,9 +10,8 @@ BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns benc
 .PHONY: run test test-slurm lint lock env bench $(BENCHMARKS) real-tables published-tables gpu-check docs pins
 .NOTPARALLEL:
 
-# Forcing the target `all` trains nothing. It prints the results even if nothing was left to do.
 run: env
-	$(RUN) snakemake --cores $(CORES) --forcerun all
+	@$(RUN) parambudget.cli run --cores $(CORES)
 
 # Three workers for two cores, since the cluster tests mostly wait. More threads would only compete.
 # Compiled first, or each of their jobs would do so again where Python is told to keep no bytecode.

@@ -28,6 +28,7 @@ if workflow.is_main_process:
     include: "workflow/rules/inside.smk"
     include: "workflow/rules/claims.smk"
     include: "workflow/rules/report.smk"
+    include: "workflow/rules/progress.smk"
 
     remember_syntax()  # of the code, which the stages have hashed by now
 
@@ -53,6 +54,10 @@ if workflow.is_main_process:
             rules.render_report.output,
         message:
             "The tables and the report are up to date"
+
+    onstart:
+        get_ready()
+        follow_the_jobs()
 
     onsuccess:
         print_closing_text()

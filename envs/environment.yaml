@@ -144,6 +144,7 @@ dependencies:
       - types-psutil==7.2.2.20261217
       - types-PyYAML==6.0.12.20261223
       - types-tabulate==0.10.0.20261217
+      - types-tqdm==4.70.0.20261227
       - typing-inspection==0.4.5
       - typing_extensions==4.16.0
       - tzdata==2026.6

@@ -26,6 +26,7 @@ from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import unmeasured_trials, with_choices
 from parambudget.report.cautions import write_cautions
+from parambudget.report.closing import write_answer
 from parambudget.report.contents import Report
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.notebook import notebook_for, notebook_page
@@ -109,7 +110,8 @@ def write_tables(plan):
     if plan.study.inside:
         prepare_data(plan)
         look_inside(plan, store)
-    write_cautions(ReportInputs.read(plan.folder))
+    write_cautions(inputs := ReportInputs.read(plan.folder))
+    write_answer(inputs)
 
 
 def trained_study(**settings):

@@ -18,8 +18,9 @@ from parambudget.records.datasets import Description, Scaling
 from parambudget.records.histories import Curve, Epoch, Score
 from parambudget.records.measures import OF_CLASSES
 from parambudget.records.specs import PlannedRun, RunSpec
+from parambudget.report.answer import answer, claims_sentences
 from parambudget.report.cautions import all_cautions
-from parambudget.report.sections.findings import headline
+from parambudget.report.sections.findings import further_findings
 from parambudget.store.runs import (
     PREDICTIONS,
     Environment,
@@ -126,5 +127,6 @@ def made_up_study(
 
 
 def opening(inputs):
-    """The sentences of a report's findings, and then those of its cautions."""
-    return [*headline(inputs), *(caution.text for caution in all_cautions(inputs))]
+    """A report's further findings, its answer, the tally of the claims, and its cautions."""
+    cautions = (caution.text for caution in all_cautions(inputs))
+    return [*further_findings(inputs), answer(inputs), *claims_sentences(inputs), *cautions]

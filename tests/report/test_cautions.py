@@ -84,7 +84,7 @@ def test_the_plan_the_table_the_report_and_the_closing_text_say_the_same(trained
     assert ",'=<b>" in Path("results/trained/tables/cautions.csv").read_text()
     with without_child_processes():
         planned = " ".join(forecast([Path("results/trained/config.yaml")], 1))
-    for text in (planned, Path("results/trained/work/cautions.txt").read_text()):
+    for text in (planned, repr(parambudget.load("results/trained"))):
         assert caution.text in " ".join(text.split())
     page = page_of(Path(), "trained")
     top = page.partition("the test RMSE is")[0]

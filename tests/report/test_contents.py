@@ -11,7 +11,7 @@ from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, table
 from parambudget.report.sections import comparisons, learning
 from parambudget.report.sections.interactions import changes_table
-from parambudget.report.sections.table_one import results_table
+from parambudget.report.sections.scores import results_table
 from parambudget.report.sections.tutorial import remedy_sentences, risk_sentences
 from parambudget.report.wording import percent, rough_spread, significant
 from parambudget.study.model import Tutorial
@@ -30,7 +30,7 @@ def test_the_papers_verdicts_are_folded_away_only_if_none_is_tested(study):
     own = Report(study({"a": [0.9]}, claims="paper").path).paper_verdicts()._repr_html_()
     assert re.search("<details><summary>None of its claims is tested.*seed_sd", own)
     folder = study({name: [0.9] for name in WIDTHS}, claims="paper", architectures=WIDTHS)
-    assert "<details>" not in Report(folder.path).paper_verdicts()._repr_html_()
+    assert "None of its claims" not in Report(folder.path).paper_verdicts()._repr_html_()
 
 
 def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
@@ -41,7 +41,7 @@ def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
     assert beaten.endswith("A = 34 (bound 1,000).")
 
 
-def test_table_1_is_in_percent_and_counts_diverged_runs(study):
+def test_the_full_table_is_in_percent_and_counts_diverged_runs(study):
     folder = study({"a": [0.9, 0.92, DIVERGED]})
     assert results_table(ReportInputs.read(folder)).rows == [
         [
@@ -64,7 +64,7 @@ def test_what_rounds_to_zero_has_a_sign_only_if_it_is_a_difference():
     assert (percent(-1e-9, "+"), percent(-0.01)) == ("−0.00", "−1.00")
 
 
-@pytest.mark.parametrize(("conditions", "unfolded"), [(3, 3), (4, 1)])
+@pytest.mark.parametrize(("conditions", "unfolded"), [(4, 4), (5, 1)])
 def test_of_many_conditions_only_the_first_figure_is_unfolded(study, conditions, unfolded):
     folder = study({"a": [0.9]}, vary={"weight_decay": [i / 10 for i in range(conditions)]})
     page = Report(folder.path).accuracy_by_seed()._repr_html_()
@@ -128,9 +128,11 @@ def test_every_piece_copes_with_odd_names_and_diverged_runs(study, accuracies):
     folder = study(accuracies, vary=vary)
     report = Report(str(folder.path))
     pieces = ["findings", "results_table", "comparisons", "early_curves"]
-    pieces += ["forest_plot", "method"]
+    pieces += ["forest_plot", "method", "question", "table_one", "further_findings"]
     pieces += (
-        ["across_conditions", "interactions"] if vary else ["learning_curves", "overfitting_gap"]
+        ["across_conditions", "interactions"]
+        if vary
+        else ["main_result", "learning_curves", "overfitting_gap"]
     )
     html = "".join(getattr(report, piece)()._repr_html_() for piece in pieces)
     assert "&lt;script&gt;x&lt;/script&gt;" in html

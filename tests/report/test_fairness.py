@@ -9,7 +9,7 @@ from parambudget.report.inputs import ReportInputs
 from parambudget.report.sections.interactions import across_conditions
 from parambudget.report.sections.learning import accuracy_by_seed
 from parambudget.report.sections.parameters import accuracy_against_budget, parameters_overview
-from parambudget.report.sections.table_one import results_caption, results_table
+from parambudget.report.sections.scores import results_caption, results_table
 from parambudget.report.sections.tuning import choices_table, learning_rate_sweep, tuning_progress
 from tests.samples import opening
 

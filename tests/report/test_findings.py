@@ -20,7 +20,7 @@ DIVERGED = math.nan
         ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "runs from 91.00% (a) to 92.00% (b)"),
         ({"a": [1.0], "b": [0.9], "c": [1.0]}, "runs from 90.00% (b) to 100.00% (a and c)"),
         ({"a": [0.90001], "b": [0.90002]}, "is 90.00% (a and b)"),
-        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "room for differences of up to 7.08 points"),
+        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "one of up to 7.08 points remains"),
         ({"a": [0.9, 0.901], "b": [0.95, 0.951]}, "b beats a"),
         ({"a": [0.95, 0.951], "b": [0.9, 0.901]}, "a beats b"),
         ({"a": [0.9], "b": [0.95]}, "No pair could be tested: one seed gives no measure of noise"),
@@ -81,8 +81,8 @@ def findings(folder):
 @pytest.mark.parametrize(
     ("b", "margin", "sentence"),
     [
-        (0.9, "1%", "1 pair is equivalent within 1 point: a with b."),
-        (0.905, "1%", "b beats a. That difference is real, but inside the margin of 1 point."),
+        (0.9, "1%", "a and b are equivalent within 1 point of test accuracy."),
+        (0.905, "1%", "). That difference is real, but inside the margin of 1 point."),
         (0.905, "0.55%", "That difference is estimated to lie inside the margin of 0.55 points."),
         (
             0.901,
@@ -133,8 +133,9 @@ def test_the_findings_go_by_condition_and_give_the_interaction(study, gain, sent
     text = findings(
         study({"a": [0.9, 0.901, 0.902], "b": b}, vary={"init": ["pytorch", "he_uniform"]})
     )
-    first, second = text.split("With init=he_uniform,")
-    assert ("beats" in first, "beats" in second) == (False, gain > 0)
+    for said in text.split("With init=")[1:]:  # in the findings, and again in the answer
+        assert ("beats" in said) == (gain > 0 and said.startswith("he_uniform"))
+    assert text.count("With init=") == 4
     assert sentence in text
 
 

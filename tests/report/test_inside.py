@@ -50,7 +50,7 @@ def drawn(draw, inputs):
     ],
 )
 def test_an_empty_figure_says_why(inputs, draw, words):
-    assert [text.get_text() for text in drawn(draw, inputs).texts] == [words]
+    assert [text.get_text().replace("\n", " ") for text in drawn(draw, inputs).texts] == [words]
 
 
 def test_a_gradient_is_the_median_over_seeds_on_an_axis_of_plain_numbers(inputs):

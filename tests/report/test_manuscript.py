@@ -1,15 +1,22 @@
 import html
+import math
 import re
 import shutil
 import subprocess
 
 import mistune
+import numpy as np
 import pytest
 
+from parambudget.claims.paper.stated import WIDTHS
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.latex import latex_text
-from parambudget.report.render import write_manuscript
+from parambudget.report.methods_paragraph import SOURCES
+from parambudget.report.render import REFERENCES, write_manuscript
+from parambudget.report.table_one import table_one, table_one_caption
+from tests.in_process import trained_study
 
+LATEX = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-draftmode", "paper"]
 PRINTABLE = "".join(map(chr, range(33, 127)))
 NAMES = [
     "[x] first",
@@ -40,9 +47,7 @@ def test_markdown_shows_every_name_as_it_was_typed(manuscript):
     rows = [re.findall(r"<td.*?>(.*?)</td>", row) for row in page.split("<tr>")[2:]]
     assert rows[0][0] == "<strong>epochs=2, batch_size=1</strong>"
     assert [html.unescape(row[0]) for row in rows[1:8]] == NAMES
-    assert rows[1][4] == "91.00 ± 1.41"
-    methods = html.unescape(render((manuscript / "methods.md").read_text()))
-    assert all(name in methods for name in NAMES)
+    assert [row[3] for row in rows[1:3]] == ["<strong>91.0 ± 1.4</strong>", "91.0 ± 1.4 ?"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex")
@@ -53,15 +58,104 @@ def test_the_latex_compiles_whatever_the_names_hold(manuscript, preamble):
         rf"\documentclass{{article}}\usepackage{{booktabs}}{preamble}\begin{{document}}"
         r"\input{methods}\input{table1}\input{alphabets}\end{document}"
     )
-    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-draftmode", "paper"]
-    done = subprocess.run(command, cwd=manuscript, stdin=subprocess.DEVNULL, capture_output=True)
+    done = subprocess.run(LATEX, cwd=manuscript, stdin=subprocess.DEVNULL, capture_output=True)
     log = (manuscript / "paper.log").read_text(errors="replace")
     assert done.returncode == 0, log
     assert not any(warning in log for warning in ("Missing character", "Float too large"))
-    assert (manuscript / "table1.tex").read_text().count("diverged & ") == 8
+    assert (manuscript / "table1.tex").read_text().count("diverged (1 diverged) & ") == 8
 
 
 def test_latex_spells_what_it_can_and_gives_the_code_of_the_rest():
     assert (
         latex_text("a_b 5% --- é λ 深") == r"a\_b 5\% -{}-{}- \'{e} \ensuremath{\lambda} [U+6DF1]"
     )
+
+
+def test_each_mark_is_the_verdict_against_the_best_mean(study):
+    noise = np.array([-0.001, 0, 0.001])
+    accuracies = {
+        "worse": 0.8 + noise,
+        "best": 0.9 + noise,
+        "same": 0.8999 + noise,
+        "noisy": 0.89 + 50 * noise,
+        "lucky": [0.99, 0.98, math.nan],
+    }
+    inputs = ReportInputs.read(study(accuracies, analysis={"margins": {"test_accuracy": "1%"}}))
+    table = table_one(inputs)
+    assert [(row[0], str(row[-1])) for row in table.rows] == [
+        ("worse", "80.00 ± 0.10 †"),
+        ("best", "90.00 ± 0.10 *"),
+        ("same", "89.99 ± 0.10 ≈"),
+        ("noisy", "89.00 ± 5.00 ?"),
+        ("lucky (1 diverged)", "98.50 ± 0.71 ?"),
+    ]
+    caption = table_one_caption(inputs, table)
+    assert caption.startswith("Test accuracy on MNIST: mean ± standard deviation over 3 seeds")
+    assert "† worse at the 5% level, ≈ equivalent within 1 point, ? inconclusive." in caption
+
+
+def test_without_a_test_nothing_is_bold_or_marked(study):
+    inputs = ReportInputs.read(study({"a": [0.9], "b": [0.8]}))
+    table = table_one(inputs)
+    assert [(row[-1].text, row[-1].mark) for row in table.rows] == [("90.00", ""), ("80.00", "")]
+    assert "bold" not in table_one_caption(inputs, table)
+
+
+def test_every_source_has_an_entry_of_its_author_and_year():
+    pattern = r"\{parambudget:(\S+),\n  author = \{(\w{3}).*?year = \{(\d+)\}"
+    entries = {key: rest for key, *rest in re.findall(pattern, REFERENCES.read_text(), re.S)}
+    assert entries == {key: [words[:3], words[-4:]] for key, words in SOURCES.items()}
+
+
+def test_the_methods_name_only_what_the_study_did(study, tmp_path):
+    write_manuscript(ReportInputs.read(study({"a": [0.9], "b": [0.8]})), tmp_path)
+    assert (tmp_path / "methods.md").read_text().partition(" We used")[0] == (
+        "We compared 2 MLPs (1 hidden layer; ReLU) of 3,190 to 3,985 parameters on MNIST (LeCun et "
+        "al., 1998), with 60,000 training and 10,000 test examples. Each ran with 1 seed. Training "
+        "minimised cross-entropy with Adam (Kingma and Ba, 2015) at learning rate 0.001 and batch "
+        "size 64 for 2 epochs."
+    )
+
+
+@pytest.mark.skipif(not shutil.which("bibtex"), reason="no LaTeX")
+def test_two_studies_stand_in_one_article_of_two_columns(study, tmp_path):
+    table = np.random.default_rng(0).normal(size=(200, 3))
+    np.savetxt("planks.csv", table, delimiter=",", header="length,width,price", comments="")
+    data = {"path": "planks.csv", "target": "price"}
+    everything = {
+        "datasets": {f"table_{n}": data | {"split_seed": n} for n in range(2)},
+        "splits": 2,
+        "seeds": 1,
+        "architectures": {
+            "wide": {"depth": 1, "budget": 100, "training": {"optimizer": "sgd", "momentum": 0.9}},
+            "deep": {"depth": 3, "budget": 100, "training": {"layer_norm": True, "residual": True}},
+            "normal": {"depth": 2, "budget": 100, "training": {"optimizer": "adamw"}},
+        },
+        "training": {"epochs": 2, "patience": 1, "schedule": "cosine", "warmup": 0.1}
+        | {"init": "he_uniform", "subset": 100},
+        "vary": {"activation": ["relu", "tanh"]},
+        "tuning": {"learning_rate": [0.01, 0.02], "dropout": [0, 0.1], "batch_size": [32, 64]}
+        | {"trials": 2, "seeds": 1},
+    }
+    folders = {
+        "one": study({name: [0.9, 0.91] for name in WIDTHS}, architectures=WIDTHS, name="é_1 x"),
+        "two": trained_study(**everything).folder,
+    }
+    for name, folder in folders.items():
+        write_manuscript(ReportInputs.read(folder), tmp_path / name)
+        assert len((tmp_path / name / "methods.md").read_text().split()) < 200
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"
+        r"\input{one/methods}\input{one/table1}\input{two/methods}\input{two/table1}"
+        r"\bibliographystyle{plain}\bibliography{one/references}\end{document}"
+    )
+    for command in (LATEX, ["bibtex", "paper"], LATEX, LATEX):
+        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    log = (tmp_path / "paper.log").read_text(errors="replace")
+    assert not re.search(r"undefined|multiply defined|Overfull \\hbox .*\n *\[\]", log), log
+    labels = re.findall(r"newlabel\{(.+?)\}\{\{(\d)", (tmp_path / "paper.aux").read_text())
+    assert labels == [
+        ("tab:architectures::e9:_1:20:x", "1"),
+        ("tab:architectures", "1"),
+        ("tab:architectures:trained", "2"),
+    ]

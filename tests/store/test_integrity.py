@@ -78,7 +78,9 @@ def test_a_second_writer_waits_for_the_first(tmp_path):
     )
     with RunStore(tmp_path).writing(RUN):
         command, folder = [sys.executable, "-u", "-c", script, tmp_path], CHECKOUT / "workflow"
-        second = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+        second = subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
         assert second.stdout.readline().startswith("Waiting for another process")
         with pytest.raises(subprocess.TimeoutExpired):
             second.wait(0.3)

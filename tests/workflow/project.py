@@ -130,6 +130,7 @@ class Project:
         # A checkpoint and a line for each epoch. The script is no training code, so ids stay.
         every_epoch = "    opened.seconds_between_checkpoints = 0\n    if is_replay:"
         self.edit("workflow/scripts/train.py", "    if is_replay:", every_epoch)
+        self.edit("workflow/rules/common.smk", '">> {log:q}"', '""')  # those lines are shown
 
     def write_study(self, **changes):
         training = STUDY["training"] | changes.pop("training", {})

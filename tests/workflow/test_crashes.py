@@ -81,11 +81,13 @@ def test_a_table_that_was_cut_short_is_rebuilt(project, finished):
 
 def test_a_failed_report_logs_its_cell_and_leaves_the_tables(project, finished):
     project.edit(
-        "workflow/parambudget/report/sections/findings.py", "bullets(headline(inputs))", "1 / 0"
+        "workflow/parambudget/report/sections/findings.py",
+        "bullets(further_findings(inputs))",
+        "1 / 0",
     )
     assert project.attempt().status == 1
     log = (project.folder / "logs/render_report.log").read_text()
-    assert "failed:\n\nreport.findings()" in log
+    assert "failed:\n\nreport.further_findings()" in log
     assert "ZeroDivisionError" in log
     assert project.figures() == finished.figures()
     assert not (project.folder / "report.html").exists()

@@ -9,6 +9,7 @@ import yaml
 import parambudget
 from tests.manual import code_blocks
 from tests.workflow.installed import Installed, build_wheel, commit_sources
+from tests.workflow.project import Outcome
 
 
 def test_a_wheel_runs_its_first_study_and_serves_another_workflow(tmp_path):
@@ -41,13 +42,16 @@ def the_module_serves(installed, folder):
     (snakefile,) = (code for kind, code in code_blocks("install.md") if kind == "python")
     (folder / "Snakefile").write_text(snakefile)
     outcome = installed.run("snakemake --cores 2", folder)
-    assert outcome.trained == {("wide", 0), ("deep", 0)}
+    assert (outcome.runs, outcome.trained) == (2, set())  # the epochs go to the logs
+    logs = "".join(path.read_text() for path in folder.glob("results/shapes/logs/train/*"))
+    assert Outcome(0, logs).trained == {("wide", 0), ("deep", 0)}
+    assert "2 of 2 runs trained (100%)" in outcome.output
     counts = {"wide": 785 * 24 + 25 * 10, "deep": 785 * 23 + 24 * 23 + 24 * 10}
     rows = ["architecture,parameters", *(f"{name},{count}" for name, count in counts.items())]
     assert (folder / "counts.csv").read_text().split() == rows
 
     (folder / "Snakefile").write_text(snakefile.replace('"wide": [24], ', ""))
-    assert installed.run("snakemake --cores 2", folder).trained == set()
+    assert installed.run("snakemake --cores 2", folder).runs == 0
     assert (folder / "counts.csv").read_text().split() == [rows[0], rows[2]]
 
     (folder / "Snakefile").write_text(snakefile.replace("config: STUDY", 'prefix: "elsewhere"'))

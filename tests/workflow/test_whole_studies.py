@@ -34,19 +34,28 @@ def test_the_smoke_study_goes_through_every_stage(fresh):
     assert len(list(filter(None, logs))) == sum(outcome.jobs.values())
 
     page = (folder / "report.html").read_text()
-    mean = f"{100 * fresh.table('summary', 'smoke')['test_accuracy_mean'][0]:.2f} ± "
-    assert mean in page
-    assert mean in outcome.output
+    mean = 100 * fresh.table("summary", "smoke")["test_accuracy_mean"][0]
+    assert f"{mean:.2f} ± " in page
+    for text in (outcome.output, (folder / "manuscript/table1.md").read_text()):
+        assert float(re.search(r"([\d.]+) ± ", text)[1]) == pytest.approx(mean, abs=0.051)
+    assert "4 of 4 runs trained (100%)" in outcome.output
     assert f"Report: {folder / 'report.html'}" in outcome.output
     assert all(f"<code>{claim}</code>" in page for claim in claims["claim"])
     links = [link for link in re.findall(r'(?:src|href)="(.*?)"', page) if link[:5] != "data:"]
-    assert links == [f"#{section}" for section in re.findall(r'<h2 id="(.*?)"', page)]
-    assert len(links) == page.count("<h2")
+    assert links == [f"#{section}" for section in re.findall(r' id="(.*?)"', page)]
+    assert len(links) == page.count("<h2 ") + page.count('<details class="detail">')
+    first_screen = page.partition("</header>")[0]
+    assert "does the architecture matter for test accuracy on MNIST?" in first_screen
+    assert first_screen.count("<img") == 1
+    assert page.partition('<details class="detail">')[0].count("<img") == 1
     assert "<math" in page
     assert not any(text in page for text in ("<script", "$", "report.findings", "\\sigma"))
     figures = [len(list(folder.glob(f"figures/*.{kind}"))) for kind in ("pdf", "png")]
-    assert [page.count("<img"), *figures] == [10, 10, 10]
-    assert mean in (folder / "manuscript/table1.md").read_text()
+    assert [page.count("<img"), *figures] == [11, 11, 11]
+    boxes = (
+        re.search(rb"/MediaBox \[ 0 0 (\S+)", p.read_bytes()) for p in folder.glob("figures/*.pdf")
+    )
+    assert {float(box[1]) / 72 for box in boxes} == {3.25}
 
     cells = nbformat.read(folder / "report.ipynb", as_version=4).cells
     kinds = {output.output_type for cell in cells for output in cell.get("outputs", [])}
@@ -72,7 +81,8 @@ def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh,
     assert "=très &lt;i&gt;&#34;large&#34;&lt;/i&gt; {x} $(exit 1) it&#39;s" in page
     assert "compares nothing" in page
     assert not any(
-        text in page for text in ("Verdicts", "tent map", "ultra_wide", "Inside", "compute")
+        text in page
+        for text in ("Verdicts", "tent map", "ultra_wide", "Inside", "Against parameters", "GPU")
     )
     assert not (fresh.root / "results").exists()
 

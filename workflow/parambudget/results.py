@@ -17,6 +17,7 @@ from parambudget.data.reading import read_or_fetch
 from parambudget.networks.families import network_with
 from parambudget.planning.plan import Plan
 from parambudget.records.datasets import Scaling
+from parambudget.store.answers import Answer
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.study.conditions import conditions
@@ -44,10 +45,22 @@ class Data:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`tables` maps the name of each file in tables/, such as "runs", to a data frame."""
+    """`tables` maps the name of each file in tables/, such as "runs", to a data frame.
+
+    Printed, or as the last line of a notebook's cell, it shows the study's answer and Table 1.
+    """
 
     _folder: Path
-    tables: dict[str, pd.DataFrame] = field(repr=False)
+    tables: dict[str, pd.DataFrame]
+    _answer: Answer | None = None
+
+    def __repr__(self) -> str:
+        if self._answer:
+            return self._answer.text
+        return f"The tables of {self._folder}. To see its answer here, run the study again."
+
+    def _repr_html_(self) -> str | None:
+        return self._answer.html if self._answer else None
 
     def model(self, run: str) -> nn.Module:
         """The trained network of a value of `tables["runs"]["run"]`: on the CPU, in eval mode."""
@@ -110,4 +123,5 @@ def open_results(folder: Path) -> Results:
             f"{runs} is missing. Name the folder of a study that has run, such as results/paper."
         )
     paths = sorted(runs.parent.glob("[!.]*.csv"))
-    return Results(folder, {path.stem: read_table(path) for path in paths})
+    tables = {path.stem: read_table(path) for path in paths}
+    return Results(folder, tables, Answer.of(StudyFolder(folder)))

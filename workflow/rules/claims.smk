@@ -4,7 +4,7 @@ VERDICTS = list(map(FOLDER.table, ["claims", "baselines", "cautions"]))
 CLAIMS = Stage(
     "judge_claims",
     [AGGREGATION.key, DESCRIPTION.key, TUTORIAL.key],
-    files=[*JUDGED, *VERDICTS, FOLDER.closing_cautions],
+    files=[*JUDGED, *VERDICTS, FOLDER.answer],
 )
 GATE = Stage("require_exact_claims", CLAIMS.key, files=[FOLDER.table("claims")])
 
@@ -33,7 +33,7 @@ TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims e
 
 
 rule judge_claims:
-    """The verdicts on the texts that the study names, and the baselines and cautions for its own."""
+    """The verdicts on the texts that the study names, and its own baselines, cautions and answer."""
     input:
         CLAIMS.if_outdated,
         TUTORIAL_FINDINGS,
@@ -43,14 +43,14 @@ rule judge_claims:
     output:
         CLAIMS.stamp,
         reported_tables(VERDICTS),
-        FOLDER.closing_cautions,
+        FOLDER.answer,
     log:
         LOGS / "judge_claims.log",
     localrule: True
     conda:
         CONDA_ENV
     message:
-        "Judging the claims, and collecting the cautions"
+        "Working out the verdicts"
     shell:
         CLAIMS.command("{input.plan:q}")
 

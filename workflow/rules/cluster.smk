@@ -41,7 +41,7 @@ def call_slurm_through_the_adapter():
         os.environ.update(SLURM_CONF=SLURM_CONF)
 
 
-onstart:
+def get_ready():
     with plain_errors():
         lock_the_study()
         if workflow.non_local_exec:

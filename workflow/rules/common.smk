@@ -7,9 +7,11 @@ from pathlib import Path
 # In a checkout, the package beside these rules, whichever other copy is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
+from parambudget.system.events import listener
 from parambudget.system.launch import collect_garbage_rarely
 
 collect_garbage_rarely()
+listener()  # before any child process inherits its variable
 
 from parambudget.planning.packs import Pack
 from parambudget.store.runs import RECEIPT, RUN_ID
@@ -41,13 +43,16 @@ def literal(*words):
 
 
 def command(name, arguments, stamping=()):
-    """Run a script, with its output on the terminal and in the log, and then write its stamp.
+    """Run a script, and then write its stamp. `script:` would fail on a space in Python's path.
 
-    `script:` would fail when Python's path holds a space.
+    Its output goes to the log, and only its errors to the terminal too. A cluster job has no
+    terminal to spare, so SLURM's log gets everything.
     """
     python, path = ("python", WORKFLOW) if IN_CONDA else (sys.executable, python_path())
     launch = literal("env", f"PYTHONPATH={path}", python, "-P", "-m", LAUNCHER, *stamping, "--")
-    return f"{launch} {literal(script(name))} {arguments} 2>&1 | tee {{log:q}}"
+    spare_the_terminal = ">> {log:q}" if workflow.is_main_process else ""
+    logging = f"2>&1 {spare_the_terminal} | tee -a {{log:q}}"
+    return f"{launch} {literal(script(name))} {arguments} {logging}"
 
 
 def is_replay(wildcards):

@@ -1,12 +1,13 @@
 MANUSCRIPT = [
-    FOLDER.manuscript / name for name in ("table1.tex", "table1.md", "methods.tex", "methods.md")
+    FOLDER.manuscript / name 
+    for name in ("table1.tex", "table1.md", "methods.tex", "methods.md", "references.bib")
 ]
 REPORT = Stage(
     "render_report",
     CLAIMS.key,
     # Not the executed notebook, which Jupyter saves whenever it is open.
-    files=[*CLAIMS.files, FOLDER.page, *MANUSCRIPT, FOLDER.closing_text],
-    more_code=[PACKAGE / "report/page.html"],
+    files=[*CLAIMS.files, FOLDER.page, *MANUSCRIPT],
+    more_code=[PACKAGE / "report" / name for name in ("page.html", "references.bib")],
 )
 
 
@@ -23,7 +24,6 @@ rule render_report:
         notebook=FOLDER.notebook,
         figures=reported(directory(FOLDER.figures), "Figures", "figures", ["{name}.png"]),
         manuscript=[reported(path, "For a paper", path.stem) for path in MANUSCRIPT],
-        closing_text=FOLDER.closing_text,
     log:
         LOGS / "render_report.log",
     localrule: True

@@ -150,19 +150,3 @@ def if_runs_changed(wildcards):
     """An input that forces a job if runs are missing, or were retrained or replaced by a copy."""
     same = file_holds(FOLDER.aggregated_runs, value_checksum(BACKLOG.stored))
     return [] if same and not BACKLOG.missing else just_written()
-
-
-def print_closing_text():
-    is_reported = REPORT.is_current()
-    if is_reported:
-        print(f"\n{FOLDER.closing_text.read_text(encoding='utf-8')}", end="")
-    if CLAIMS.is_current() and (cautions := FOLDER.closing_cautions.read_text(encoding="utf-8")):
-        print(f"\n{cautions}", flush=True)
-    if is_reported:
-        print(f"\nReport: {FOLDER.page.absolute()}\n", flush=True)
-    elif FOLDER.page.exists():
-        print(
-            f"\n{FOLDER.page}, {FOLDER.figures} and {FOLDER.manuscript} are out of date. "
-            "Repeat the command without a target to rebuild them.\n",
-            flush=True,
-        )

@@ -1,4 +1,4 @@
-"""The `parambudget` command: starting and planning a study, the run store, and outside scores."""
+"""The `parambudget` command: from starting a study to running it, the run store, outside scores."""
 
 import argparse
 import math
@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 from tabulate import tabulate
@@ -22,6 +23,9 @@ from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT, RESULTS, W
 
 _COLUMNS = ("run", "status", "widths", "seed", "learning rate", "training code", "MB", "used by")
 _SCORE_COLUMNS = ("architecture", "seed", "split", "dataset", "condition")
+
+_FLAGS_WITH_YAML = {"--configfile", "--configfiles", "--profile", "--workflow-profile"}
+_FLAGS_THAT_SET_CORES = {"--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e"}
 
 _FILES = {
     Path("Snakefile"): WORKFLOW / "starter/Snakefile",
@@ -37,11 +41,14 @@ _OTHER_SNAKEFILES = (Path("snakefile"), Path("workflow/Snakefile"), Path("workfl
 
 def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `parambudget runs | head`
-    options = _parser().parse_args(arguments)
+    own, flags = _split(sys.argv[1:] if arguments is None else list(arguments))
+    options = _parser().parse_args(own)
     with plain_errors():
         if options.command == "init":
             print("Wrote", ", ".join(map(str, write_starter())))
-            print(f"Run the study in {DEFAULT_STUDY} with: snakemake --cores all")
+            print(f"Run the study in {DEFAULT_STUDY} with: parambudget run")
+        elif options.command == "run":
+            _run(options.study, options.cores, flags)
         elif options.command == "plan":
             _plan(options.study, options.cores)
         elif options.command == "compare":
@@ -52,10 +59,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
             _prune([e for e in take_inventory(options.results) if not e.studies], options.yes)
 
 
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Our own arguments, and Snakemake's: all from the first flag that `run` does not have."""
+    for position, word in enumerate(arguments if arguments[:1] == ["run"] else ()):
+        if word.startswith("-") and word.partition("=")[0] not in ("--cores", "-h", "--help"):
+            return arguments[:position], arguments[position:]
+    return arguments, []
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="parambudget",
-        description="Start and plan studies, which Snakemake runs, or compare outside scores.",
+        description="Compare network shapes at equal parameter counts, or scores from elsewhere.",
         epilog=f"The manual:       {MANUAL}\nExample studies:  {PROJECT / 'config'}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -67,12 +82,16 @@ def _parser() -> argparse.ArgumentParser:
 
     command("init", "write a first study with its data, workflow and profiles into this folder")
     plan = command("plan", "show a study's widths, runs and expected time")
-    plan.add_argument(
-        "study",
-        type=Path,
-        nargs="*",
-        help=f"its YAML file, and any overrides; default: {DEFAULT_STUDY}",
-    )
+    run = command("run", "run a study with one progress bar, and show its answer")
+    run.epilog = "Any further flags, such as --dry-run or --profile config/slurm, go to Snakemake."
+    for of_a_study in (plan, run):
+        of_a_study.add_argument(
+            "study",
+            type=Path,
+            nargs="*",
+            help=f"its YAML file, and any overrides; default: {DEFAULT_STUDY}",
+        )
+    run.add_argument("--cores", help="a number, or `all`; default: all, except on a cluster")
     plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
     _add_compare_options(command("compare", "give verdicts on scores that were made elsewhere"))
     runs = command("runs", "list the stored runs and check their files")
@@ -167,6 +186,21 @@ def _plan(files: Sequence[Path], cores: int) -> None:
 
     for number, paragraph in enumerate(forecast(files, cores)):
         print(f"\n{paragraph}" if number else paragraph, flush=True)
+
+
+def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
+    from parambudget.cli.running import run_study
+
+    for file in files:
+        file.open().close()  # or Snakemake would show a traceback
+    for flag, word in pairwise(flags):
+        if not files and word.endswith((".yaml", ".yml")) and flag not in _FLAGS_WITH_YAML:
+            raise InputError(f"name the study before Snakemake's flags: parambudget run {word} ...")
+    if not cores and _FLAGS_THAT_SET_CORES.isdisjoint(flag.partition("=")[0] for flag in flags):
+        cores = "all"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the jobs end with us
+    if text := run_study(files, [*["--cores", cores or ""] * bool(cores), *flags]).text:
+        print(f"\n{text}")
 
 
 def _prune(unused: list[Entry], confirmed: bool) -> None:

@@ -16,9 +16,17 @@ from parambudget.cli.scores import Request, Scores, read_scores
 from parambudget.report.forests import forest_of_datasets, forest_of_pairs
 from parambudget.report.latex import latex_table
 from parambudget.report.markup import Table, markdown_table, plain_bullet, plain_table, stacked
-from parambudget.report.overview import overall_cells, overall_sentences, score_cells, scores_table
+from parambudget.report.overview import overall_cells, overall_remarks, overall_verdict
+from parambudget.report.paper_table import (
+    datasets_sentence,
+    direction_words,
+    marks_sentence,
+    of_architectures,
+    of_datasets,
+    plain_key,
+)
 from parambudget.report.style import save_figure
-from parambudget.report.wording import MISSING, amount, axis_label, interval_words, listed, p_value
+from parambudget.report.wording import amount, interval_words, p_value
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
 
@@ -44,11 +52,12 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     write_table(pd.concat(pairs), folder / "comparisons.csv")
     write_table(pd.concat(_labelled(t, "", c) for c, t in overall.items()), folder / "overall.csv")
     tables = {
-        c: scores_table(own, {}) if has_datasets else _ranking(own[""])
+        c: of_datasets(own, overall[c], {}) if has_datasets else _ranking(own[""])
         for c, own in conditions.items()
     }
-    scores, caption = stacked(tables), _caption(parts[0])
-    write_atomically(folder / "table1.tex", latex_table(scores, caption))
+    scores = stacked(tables)
+    caption = _caption(request, parts, scores)
+    write_atomically(folder / "table1.tex", latex_table(scores, caption, folder.resolve().name))
     write_atomically(folder / "table1.md", markdown_table(scores, caption))
     for number, (condition, own) in enumerate(conditions.items(), start=1):
         first = next(iter(own.values()))
@@ -59,10 +68,11 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
             folder / f"forest_plot{f'-{number}' * (number > 1)}",
         )
 
-    yield plain_table(scores)
+    yield f"{plain_table(scores)}\n{plain_key(scores)}".rstrip()
     for condition, own in conditions.items():
         table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
-        sentences = overall_sentences(overall[condition], len(own))
+        sentences = overall_remarks(overall[condition], len(own))
+        sentences[:0] = [overall_verdict(overall[condition], len(own))] if sentences else []
         yield "\n".join(
             filter(None, [condition, plain_table(table), *map(plain_bullet, sentences)])
         )
@@ -95,17 +105,8 @@ def _labelled(table: pd.DataFrame, dataset: str, condition: str) -> pd.DataFrame
 
 
 def _ranking(results: DatasetResults) -> Table:
-    beaten, runs = defaultdict(list), results.runs["architecture"].value_counts()
-    for a, b, verdict in results.pairs[["a", "b", "verdict"]].to_numpy():
-        if verdict in ("better", "worse"):
-            beaten[a if verdict == "better" else b].append(b if verdict == "better" else a)
-    rows = [
-        [name, listed(beaten[name]) or MISSING, f"{runs[name]:,}", score]
-        for name, score in score_cells(results).items()
-    ]
-    metric = results.metric
-    header = metric.words if metric.unit == "units" else axis_label(metric)
-    return Table(["Architecture", "Better than", "Runs", header], rows, text_columns=2)
+    runs = results.runs["architecture"].value_counts(sort=False)
+    return of_architectures(results, {"Runs": [f"{count:,}" for count in runs]}, {})
 
 
 def _verdicts(results: DatasetResults) -> Table:
@@ -132,13 +133,18 @@ def _verdicts(results: DatasetResults) -> Table:
     return Table(headers, rows, text_columns=4).without_empty_columns()
 
 
-def _caption(first: Scores) -> str:
-    if "split" in first.runs:
-        test = "Nadeau and Bengio's corrected t-test on the paired differences"
-        return (
-            f"Mean ± standard deviation over splits. Verdicts go by {test}, with Holm's correction."
-        )
-    return "Mean ± standard deviation over seeds. Verdicts go by t-tests, with Holm's correction."
+def _caption(request: Request, parts: list[Scores], table: Table) -> str:
+    metrics, has_splits = dict.fromkeys(part.metric for part in parts), "split" in parts[0].runs
+    spread = "mean" if parts[0].dataset else "mean ± standard deviation"
+    test = "Nadeau and Bengio's corrected t-test" if has_splits else "t-tests"
+    sentences = [
+        f"Scores from {request.path.name}: {spread} over {'splits' if has_splits else 'seeds'}; "
+        f"{direction_words(metrics)}.",
+        marks_sentence(table, "the margin"),
+        f"Verdicts go by {test}, with Holm's correction.",
+        datasets_sentence(table),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> Iterator[str]:

@@ -26,6 +26,7 @@ from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import Pack, local_packs, require_memory
 from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
+from parambudget.planning.progress import duration
 from parambudget.records.cautions import for_a_terminal
 from parambudget.records.datasets import Dataset, Split, grid_words
 from parambudget.records.specs import RunSpec
@@ -88,7 +89,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
     where = counted(len(gpus), "GPU") if gpus else counted(cores, "core")
     limit = ", if no run stops early" * any(plan.study.values("patience"))
     where += f" of this machine{limit}"
-    yield f"Expected time of the training: about {_duration(seconds)} on {where}."
+    yield f"Expected time of the training: about {duration(seconds)} on {where}."
 
 
 def _data(plan: Plan, loaded: LoadedData) -> str:
@@ -146,12 +147,6 @@ def _runs(plan: Plan, backlog: Backlog) -> str:
     if backlog.untraced:
         lines.append(f"Replays for the gradients: {bound}{len(backlog.untraced):,}.")
     return "\n".join(lines)
-
-
-def _duration(seconds: float) -> str:
-    units = {"day": 86_400, "hour": 3600, "minute": 60}
-    unit, size = next(((u, s) for u, s in units.items() if seconds >= 2 * s), ("second", 1))
-    return counted(round(seconds / size), unit)
 
 
 class Timer:

@@ -1,7 +1,6 @@
 """Which of a plan's runs are still to be trained, or replayed."""
 
 import json
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from parambudget.records.specs import behave_alike, by_network
 from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
 from parambudget.store.traces import read_trace
 from parambudget.system.errors import InputError
+from parambudget.system.events import tell
 from parambudget.system.file_cache import cached
 from parambudget.system.layout import CACHE
 
@@ -131,12 +131,11 @@ def _mention_earlier_code(plan: Plan, store: RunStore) -> None:
         return
     before = plan.under_code(earlier)
     if any(map(store.has, before.runs_by_id.keys() - plan.runs_by_id.keys())):
-        print(
+        tell(
             f"The training code has changed since this study last ran, from {earlier} to "
             f"{plan.training_code}, so the runs that depend on the change train anew. "
             f"{_why_other_code(earlier, plan.training_code)} The stored runs are kept. To report "
-            f"from those instead, add `training_code: {earlier}` to the study.",
-            file=sys.stderr,
+            f"from those instead, add `training_code: {earlier}` to the study."
         )
 
 

@@ -3,9 +3,9 @@
 import ctypes
 import json
 import os
-import sys
 
 from parambudget.system.errors import InputError
+from parambudget.system.events import tell
 from parambudget.system.processes import run_module
 
 
@@ -25,7 +25,7 @@ def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
             "Mend that, or set `device: auto` or `device: cpu`."
         )
     for reason in reasons:
-        print(f"{reason}. Training on {', '.join(usable) or 'the CPU'}.", file=sys.stderr)
+        tell(f"{reason}. Training on {', '.join(usable) or 'the CPU'}.")
     return usable
 
 

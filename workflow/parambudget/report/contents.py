@@ -6,7 +6,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import element
+from parambudget.report.markup import for_jupyter
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.sections import (
     bounds,
@@ -23,45 +23,47 @@ from parambudget.report.sections import (
     norms,
     parameters,
     regions,
+    scores,
     similarity,
-    table_one,
     tuning,
     tutorial,
     verdicts,
 )
 from parambudget.system.layout import StudyFolder
 
-CONTENTS = ReportSection(
+
+def _of_one_dataset(*sections: ReportSection) -> ReportSection:
+    return ReportSection(*sections, when=lambda inputs: not inputs.datasets)
+
+
+# The page shows what stands before the first heading as its first screen.
+SHOWN = ReportSection(
+    findings.OPENING,
     findings.SECTION,
-    verdicts.SECTION,
     datasets.SECTION,
-    ReportSection(
-        data.SECTION,
-        table_one.SECTION,
-        parameters.SECTION,
-        tuning.SECTION,
-        learning.SECTION,
-        comparisons.SECTION,
-        interactions.SECTION,
-        layers.SECTION,
-        similarity.SECTION,
-        fits.SECTION,
-        regions.SECTION,
-        norms.SECTION,
-        bounds.SECTION,
-        gap.SECTION,
-        when=lambda inputs: not inputs.datasets,
+    _of_one_dataset(comparisons.SECTION, interactions.SECTION),
+    verdicts.SECTION,
+    # A study has these only if it asks for them.
+    _of_one_dataset(
+        *(layers.SECTION, similarity.SECTION, fits.SECTION),
+        *(regions.SECTION, norms.SECTION, bounds.SECTION, gap.SECTION),
+    ),
+)
+# Each of these opens with a heading of the second level, under which the page folds it away.
+FOLDED = ReportSection(
+    _of_one_dataset(
+        *(data.SECTION, scores.SECTION, parameters.SECTION, tuning.SECTION),
+        *(learning.SECTION, comparisons.DETAILS),
     ),
     tutorial.SECTION,
     method.SECTION,
 )
-PIECES = {cell.name: cell for cell in CONTENTS.cells() if isinstance(cell, Piece)}
+PIECES = {c.name: c for c in ReportSection(SHOWN, FOLDED).cells() if isinstance(c, Piece)}
 
 
 class CellOutput:
     def __init__(self, content: Markup) -> None:
-        # The classes keep Jupyter from typesetting dollar signs in a name.
-        self._html = element("div", content, kind="tex2jax_ignore mathjax_ignore")
+        self._html = for_jupyter(content)
 
     def _repr_html_(self) -> str:
         return str(self._html)

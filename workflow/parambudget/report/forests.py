@@ -13,20 +13,26 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.overall import DatasetResults
 from parambudget.report.style import (
     GREY,
     add_architecture_legend,
+    add_legend,
     beside,
+    draw_scores,
     look,
     new_figure,
+    row_inches,
+    stripe_rows,
     wrapped,
 )
-from parambudget.report.wording import capitalised, scale
+from parambudget.report.wording import axis_label, capitalised, scale
 
 _MOST_PAIRS = 45
 _PAIRS_ON_A_SCREEN = 15
+_ONLY_THE_FIRST = "Only the pairs with the first architecture are shown."
 _MARGIN_COLOUR = "#e3edf4"
 _KINDS = {"better": "better or worse", "worse": "better or worse"}
 # A marker, and what fills it. The colours are taken: they stand for architectures.
@@ -43,23 +49,61 @@ _RATIO_TICKS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
 def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtitle: str) -> Figure:
     """A panel for each metric, from one condition's rows of comparisons.csv."""
     question = "Which differences are real, and which matter?"
-    if (comparisons["metric"] == metrics[0].name).sum() > _MOST_PAIRS:
-        # Chosen by position, not by outcome.
-        comparisons = comparisons[comparisons["a"] == comparisons["a"].iloc[0]]
-        question += " (Pairs with the first architecture.)"
+    count = (comparisons["metric"] == metrics[0].name).sum()
+    if count > _MOST_PAIRS:
+        comparisons, question = _with_the_first(comparisons), f"{question} {_ONLY_THE_FIRST}"
+    metrics = metrics[: 1 if count > _PAIRS_ON_A_SCREEN else None]
     pairs = [comparisons[comparisons["metric"] == metric.name] for metric in metrics]
-    labels = [textwrap.fill(f"{a} − {b}", 34) for a, b in pairs[0][["a", "b"]].to_numpy()]
-    row_inches = max(0.28, 0.17 * max(len(label.splitlines()) for label in labels))
-    figure = new_figure(question, subtitle, 2.1 + row_inches * len(labels))
-    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    figure = new_figure(question, subtitle, len(metrics) * (0.2 + _inches_for(pairs[0])))
+    panels = figure.subplots(len(metrics), squeeze=False)[:, 0]
     for axes, metric, own in zip(panels, metrics, pairs, strict=True):
         _draw_differences(axes, own, metric)
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set_ylim(len(labels) - 0.5, -0.5)
-        axes.tick_params(labeltop=len(labels) > _PAIRS_ON_A_SCREEN)
-    key = _key(pd.concat(pairs))
-    figure.legend(key.values(), key, loc="outside lower center", ncols=3)
+        axes.set_title(f"{capitalised(metric.words)} ({own['role'].iloc[0]})")
+    add_legend(figure, _key(pd.concat(pairs)).items())
     return figure
+
+
+def scores_and_differences(results: DatasetResults, baselines: Mapping[str, float]) -> Figure:
+    """Each architecture's seeds or splits beside the baselines, and below them each pair."""
+    metric, pairs, groups = results.metric, results.pairs, groups_of(results.runs, results.metric)
+    question = f"Open marks are single {groups[0].over}, and lines are 95% intervals."
+    if len(pairs) > _PAIRS_ON_A_SCREEN:
+        pairs, question = _with_the_first(pairs), f"{question} {_ONLY_THE_FIRST}"
+    if has_tests := bool(pairs["low"].count()):
+        question += " The lower panel has the verdict on each pair."
+    labels = [wrapped(g.name + f" ({g.diverged} diverged)" * bool(g.diverged)) for g in groups]
+    labels += baselines
+    row = row_inches(labels, max(0.19, min(0.3, 1.1 / len(labels))))
+    heights = [0.4 + row * len(labels), *[_inches_for(pairs)] * has_tests]
+    figure = new_figure(question, "", sum(heights))
+    ratios = [height - 0.35 for height in heights]
+    above, *below = figure.subplots(len(heights), squeeze=False, height_ratios=ratios)[:, 0]
+    for position, group in enumerate(groups):
+        draw_scores(above, group, metric, position)
+    scores = [scale(metric) * score for score in baselines.values()]
+    above.plot(scores, range(len(groups), len(labels)), "x", color=GREY)
+    above.set_yticks(range(len(labels)), labels)
+    bounds = "\nRuns that never got there stand at their length" * any(g.unreached for g in groups)
+    above.set(xlabel=axis_label(metric) + bounds, ylim=(len(labels) - 0.5, -0.5))
+    above.xaxis.set_major_locator(MaxNLocator(5))
+    above.grid(False, axis="y")
+    for axes in below:
+        _draw_differences(axes, pairs, metric)
+        add_legend(figure, _key(pairs).items())
+    return figure
+
+
+def _with_the_first(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Fewer pairs, chosen by position and not by outcome."""
+    return pairs[pairs["a"].eq(pairs["a"].iloc[0])]
+
+
+def _labels(pairs: pd.DataFrame) -> list[str]:
+    return [textwrap.fill(f"{a} − {b}", 26) for a, b in pairs[["a", "b"]].to_numpy()]
+
+
+def _inches_for(pairs: pd.DataFrame) -> float:
+    return 0.6 + row_inches(_labels(pairs), 0.13) * len(pairs) if len(pairs) else 0
 
 
 def _draw_differences(axes: Axes, pairs: pd.DataFrame, metric: Metric) -> None:
@@ -75,8 +119,10 @@ def _draw_differences(axes: Axes, pairs: pd.DataFrame, metric: Metric) -> None:
         own = kinds == kind
         axes.plot(differences[own], rows[own], marker, color="black", mfc=fill, ms=5.5)
     better = "higher" if metric.higher_is_better else "lower"
-    axes.set_title(f"{capitalised(metric.words)}\n({pairs['role'].iloc[0]})")
-    axes.set_xlabel(f"Difference ({metric.unit})\n{better} is better")
+    axes.set_xlabel(f"Difference ({metric.unit});\n{better} favours the first")
+    axes.set_yticks(rows, _labels(pairs))
+    axes.set_ylim(len(pairs) - 0.5, -0.5)
+    axes.tick_params(labeltop=len(pairs) > _PAIRS_ON_A_SCREEN)
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.grid(False, axis="y")
 
@@ -85,10 +131,11 @@ def _key(pairs: pd.DataFrame) -> dict[str, Artist]:
     key: dict[str, Artist] = {
         kind: Line2D([], [], color="black", marker=marker, mfc=fill, ls="")
         for kind, (marker, fill) in _LOOKS.items()
+        if kind in set(pairs["verdict"].replace(_KINDS))
     }
     key[f"95% over {pairs['over'].iloc[0]}"] = Line2D([], [], color="black", lw=2.5)
     if pairs["joint_low"].count():
-        key["95% over seeds and test examples"] = Line2D([], [], color="black", lw=0.8)
+        key["with the test set's noise"] = Line2D([], [], color="black", lw=0.8)
     return key | ({"margin": Patch(color=_MARGIN_COLOUR)} if pairs["margin"].count() else {})
 
 
@@ -101,9 +148,8 @@ def forest_of_datasets(
     """Each architecture's error as a multiple of the first one's. `trees` has their scores."""
     first, *others = next(iter(datasets.values())).errors()
     labels = [*map(wrapped, datasets), "All datasets"]
-    lines = max(len(label.splitlines()) for label in labels)
-    inches = min(40, len(labels) * max(0.24, 0.09 * len(others), 0.17 * lines))
-    figure = new_figure("Which architecture errs least, on each dataset?", subtitle, 1.4 + inches)
+    inches = min(40, len(labels) * row_inches(labels, max(0.15, 0.055 * len(others))))
+    figure = new_figure("Which architecture errs least, on each dataset?", subtitle, 0.6 + inches)
     axes, shown = figure.subplots(), [1 / _LEAST_REACH, _LEAST_REACH]
     marks = [_ratios(each, first) for each in datasets.values()]
     inverted = overall[overall["a"] == first].set_index("b")
@@ -128,7 +174,6 @@ def forest_of_datasets(
         axes.plot(np.clip(ratio, *ends), height, marker, clip_on=False, in_layout=False, **style)
 
     for row, own in enumerate(marks):
-        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", lw=0, zorder=0, visible=row % 2 == 0)
         for position, (ratio, low, high, verdict) in enumerate(own.loc[others].to_numpy(), start=1):
             height, style = row + beside(position - 1, len(others), 0.75), look(position)
             fill = style.colour if verdict in _KINDS else "white"
@@ -142,10 +187,10 @@ def forest_of_datasets(
     axes.get_yticklabels()[-1].set_fontweight("bold")
     axes.set(ylim=(len(labels) - 0.5, -0.5))
     axes.set_xlabel(
-        textwrap.fill(f"Error ÷ that of {first}, with its 95% interval; lower is better", 90)
+        textwrap.fill(f"Error ÷ that of {first}, with its 95% interval; lower is better", 40)
     )
     axes.tick_params(labeltop=len(labels) > _PAIRS_ON_A_SCREEN)
-    axes.grid(False, axis="y")
+    stripe_rows(axes, len(labels))
     more = {"open: no winner": Line2D([], [], color=GREY, marker="o", mfc="white", ls="")}
     more |= {"boosted trees": Line2D([], [], color=GREY, marker="x", ls="")} if trees else {}
     add_architecture_legend(figure, list(map(wrapped, [first, *others])), more)
@@ -169,7 +214,7 @@ def _set_ratio_axis(axes: Axes, low: float, high: float) -> tuple[float, float]:
     slack = (high / low) ** 0.12
     ends = low / slack, high * slack
     axes.set(xscale="log", xlim=ends)
-    ticks, least_step = [1.0], (ends[1] / ends[0]) ** (1 / 14)
+    ticks, least_step = [1.0], (ends[1] / ends[0]) ** (1 / 8)
     candidates = {*_RATIO_TICKS, 1.05, 1.1, 1.2, 1.5, 2, 3, 4, 5, 10, 20}
     for tick in sorted(candidates, key=lambda tick: abs(np.log(tick))):
         if ends[0] <= tick <= ends[1] and all(max(tick / t, t / tick) > least_step for t in ticks):

@@ -11,6 +11,7 @@ from parambudget.analysis.aggregate import Provenance
 from parambudget.analysis.convergence import window
 from parambudget.analysis.csv_files import read_table, rows_under
 from parambudget.analysis.metrics import REGRESSION, Metric, Task, is_gap_by_full_pass, task_of
+from parambudget.analysis.overall import DatasetResults
 from parambudget.analysis.tables import usual_arms
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.data.baselines import Baseline
@@ -260,6 +261,10 @@ class ReportInputs:
     def equivalence_words(self, metric: Metric) -> str:
         size = f"{scale(metric) * self.equivalence_margin(metric):,.10g}"
         return f"{size} {metric.unit.removesuffix('s' * (size == '1'))}"
+
+    @property
+    def results(self) -> DatasetResults:
+        return DatasetResults(self.primary, self.runs, self.comparisons)
 
     def pairs(self, metric: Metric) -> pd.DataFrame:
         return self.comparisons[self.comparisons["metric"] == metric.name]

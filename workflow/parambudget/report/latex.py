@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from string import ascii_letters
 from textwrap import wrap
 
-from parambudget.report.markup import Table
+from parambudget.report.markup import BEST, Score, Table
 
 _GREEK = {
     letter: rf"\ensuremath{{\{name.title() if letter.isupper() else name}}}"
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
     for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
 }
-_SYMBOLS = {"±": "pm", "×": "times", "√": "surd", "≥": "geq", "≤": "leq", "→": "rightarrow"}
+_SYMBOLS = {
+    **{"±": "pm", "×": "times", "√": "surd", "≥": "geq", "≤": "leq", "→": "rightarrow"},
+    **{"†": "dagger", "‡": "ddagger", "≈": "approx"},
+}
 _LETTERS = {
     "ß": "ss",
     "æ": "ae",
@@ -42,6 +45,9 @@ _SPELLINGS = {
     "–": r"\textendash{}",
     "—": r"\textemdash{}",
     "’": "{'}",
+    "“": r"\textquotedblleft{}",
+    "”": r"\textquotedblright{}",
+    "²": r"\textsuperscript{2}",
     "\N{NO-BREAK SPACE}": "~",
 }
 _ACCENTS = {
@@ -59,8 +65,11 @@ _ACCENTS = {
     "\N{COMBINING CEDILLA}": "c",
 }
 _ADVICE = "% Needs booktabs. With graphicx too, a table that is too wide shrinks to fit.\n"
+# Each study has a label of its own. The document's first table also takes the one that all share.
+_LABELS = r"""\label{{tab:architectures:{name}}}%
+\ifdefined\parambudgetlabelled\else\gdef\parambudgetlabelled{{}}\label{{tab:architectures}}\fi"""
 _PAGE_LINES = 32
-_TABLE = r"""\begin{{table}}
+_TABLE = r"""\begin{{table}}[tbp]
 \centering
 {caption}
 \smallskip
@@ -88,22 +97,25 @@ def latex_text(text: str) -> str:
     return re.sub(r"([-',])(?=\1)", r"\1{}", spelled)
 
 
-def latex_table(table: Table, caption: str) -> str:
+def latex_table(table: Table, caption: str, name: str) -> str:
+    """`name` is that of the study, for the label."""
     alignments = [alignment[0] for alignment in table.alignments]
+    ruled = [each for index, each in enumerate(table.rows) if index in table.ruled]
 
     def line(cells: str | Sequence[object]) -> str:
         if isinstance(cells, str):
             heading = rf"\textit{{{latex_text(cells)}}}"
             return rf"\addlinespace\multicolumn{{{len(alignments)}}}{{l}}{{{heading}}} \\"
-        row = " & ".join(latex_text(str(cell)) for cell in cells)
+        row = " & ".join(map(_cell, cells))
+        rule = "\\midrule\n" * any(cells is each for each in ruled)
         # Else the command that ends the line before would take a [ or * for its own.
-        return rf"{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
+        return rf"{rule}{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
 
     def header(text: str, alignment: str) -> str:
-        lines = r"\\".join(map(latex_text, wrap(text, 12)))
+        lines = r"\\".join(map(latex_text, wrap(text, 9, break_long_words=False)))
         return rf"\shortstack[{alignment}]{{{lines}}}"
 
-    first = rf"\caption{{{latex_text(caption)}}}\label{{tab:architectures}}"
+    first = rf"\caption{{{latex_text(caption)}}}" + _LABELS.format(name=_label(name))
     return _ADVICE + "".join(
         _TABLE.format(
             caption=r"\addtocounter{table}{-1}\caption{Continued.}" if number else first,
@@ -113,6 +125,20 @@ def latex_table(table: Table, caption: str) -> str:
         )
         for number, page in enumerate(_pages(table))
     )
+
+
+def _label(name: str) -> str:
+    """What is not safe in a label becomes its code, so that two names never give the same."""
+    return re.sub(r"[^A-Za-z0-9_.+-]", lambda found: f":{ord(found[0]):x}:", name)
+
+
+def _cell(cell: object) -> str:
+    if not isinstance(cell, Score):
+        return latex_text(str(cell))
+    text, mark = latex_text(cell.text), latex_text(cell.mark)
+    if cell.mark == BEST:
+        text, mark = rf"\textbf{{{text}}}", ""
+    return rf"{text}\makebox[0.6em][l]{{\textsuperscript{{{mark}}}}}"
 
 
 def _pages(table: Table) -> list[list[str | Sequence[object]]]:

@@ -10,8 +10,28 @@ from tabulate import tabulate
 
 from parambudget.report.wording import MISSING
 
+_BLANK = "\N{NO-BREAK SPACE}"
 _MOST_UNFOLDED = 30
 _MOST_ROWS = 1000
+BEST = "*"  # set in bold wherever there is bold
+
+
+@dataclass(frozen=True)
+class Score:
+    """A cell of a table, with a mark for its verdict that stands outside the column of digits."""
+
+    text: str
+    mark: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.mark or _BLANK}"
+
+    def __html__(self) -> Markup:
+        is_best = self.mark == BEST
+        mark = Markup('<span style="display:inline-block;width:1em">{}</span>')
+        return element("b" if is_best else "span", self.text) + mark.format(
+            self.mark * (not is_best)
+        )
 
 
 @dataclass(frozen=True)
@@ -20,6 +40,7 @@ class Table:
     rows: Sequence[Sequence[object]]
     text_columns: int = 1  # the rest hold numbers
     headings: Mapping[int, str] = field(default_factory=dict)  # each above the row of that index
+    ruled: frozenset[int] = frozenset()  # the rows with a line above them
 
     @property
     def alignments(self) -> list[str]:
@@ -30,7 +51,7 @@ class Table:
         kept = [i for i in columns if any(row[i] not in ("", MISSING) for row in self.rows)]
         headers, *rows = ([line[i] for i in kept] for line in (self.headers, *self.rows))
         text_columns = sum(i < self.text_columns for i in kept)
-        return Table(list(map(str, headers)), rows, text_columns, self.headings)
+        return Table(list(map(str, headers)), rows, text_columns, self.headings, self.ruled)
 
     def lines(self) -> Iterator[str | Sequence[object]]:
         """The headings and the rows, in order."""
@@ -53,17 +74,23 @@ def with_code(text: str) -> Markup:
 def stacked(parts: Mapping[str, Table]) -> Table:
     """Tables with the same columns as one, each under its heading if that is not empty."""
     rows: list[Sequence[object]] = []
-    headings = {}
+    headings, ruled = {}, set[int]()
     for heading, part in parts.items():
         if heading:
             headings[len(rows)] = heading
+        ruled |= {len(rows) + index for index in part.ruled}
         rows += part.rows
-    return Table(part.headers, rows, part.text_columns, headings)
+    return Table(part.headers, rows, part.text_columns, headings, frozenset(ruled))
 
 
 def element(tag: str, *content: object, kind: str = "") -> Markup:
     opening = Markup('{} class="{}"').format(tag, kind) if kind else tag
     return Markup("<{}>{}</{}>").format(opening, Markup().join(map(escape, content)), tag)
+
+
+def for_jupyter(content: Markup) -> Markup:
+    """The classes keep Jupyter from typesetting dollar signs in a name."""
+    return element("div", content, kind="tex2jax_ignore mathjax_ignore")
 
 
 def with_powers(text: str) -> Markup:
@@ -87,7 +114,7 @@ def badge(verdict: str) -> Markup:
     return element("span", verdict, kind=f"verdict {verdict.replace(' ', '-')}")
 
 
-def folded(title: str, *content: object) -> Markup:
+def folded(title: object, *content: object) -> Markup:
     return element("details", element("summary", title), *content)
 
 
@@ -101,8 +128,10 @@ def table(source: Table, kind: str = "") -> Markup:
             "tr",
             *(element(tag, cell) for cell in texts),
             *(element(tag, _remarked(c) if tag == "td" else c, kind="number") for c in numbers),
+            kind="ruled" * any(cells is each for each in ruled),
         )
 
+    ruled = [each for index, each in enumerate(source.rows) if index in source.ruled]
     head = element("thead", row("th", source.headers))
     body = element("tbody", *(row("td", cells) for cells in source.lines()))
     return element("div", element("table", head, body, kind=kind), kind="scrolls")
@@ -136,7 +165,12 @@ def markdown_table(table: Table, caption: str) -> str:
     def cells(line: str | Sequence[object]) -> list[str]:
         if isinstance(line, str):
             return [f"**{markdown_text(line)}**", *[""] * (len(table.headers) - 1)]
-        return [markdown_text(str(cell)) for cell in line]
+        return list(map(spelled, line))
+
+    def spelled(cell: object) -> str:
+        if isinstance(cell, Score) and cell.mark == BEST:
+            return f"**{markdown_text(cell.text)}**"
+        return markdown_text(str(cell).removesuffix(f" {_BLANK}"))
 
     rows, headers = map(cells, table.lines()), cells(table.headers)
     body = tabulate(rows, headers, "pipe", disable_numparse=True, colalign=table.alignments)
@@ -144,18 +178,22 @@ def markdown_table(table: Table, caption: str) -> str:
 
 
 def plain_table(table: Table) -> str:
-    """For a terminal. A cell of settings gets a line for each."""
+    """For a terminal."""
 
     def cells(line: str | Sequence[object]) -> Sequence[object]:
         if isinstance(line, str):
             return [line.replace(", ", "\n"), *[""] * (len(table.headers) - 1)]
-        named = zip(table.headers, map(str, line), strict=True)
-        return [cell.replace(" ", "\n") if name == "Settings" else cell for name, cell in named]
+        return [str(cell).replace(_BLANK, " ") for cell in line]
 
-    headers = [textwrap.fill(header, 12) for header in table.headers]
+    headers = [textwrap.fill(header, 12, break_long_words=False) for header in table.headers]
+    rows = map(cells, table.lines())
     return tabulate(
-        map(cells, table.lines()), headers, disable_numparse=True, colalign=table.alignments
+        rows, headers, disable_numparse=True, colalign=table.alignments, preserve_whitespace=True
     )
+
+
+def plain_paragraph(text: str) -> str:
+    return textwrap.fill(text, 100, break_on_hyphens=False)
 
 
 def plain_bullet(sentence: str) -> str:

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -16,13 +17,14 @@ from markupsafe import Markup
 from nbformat import NotebookNode, v4
 from traitlets.config import Config
 
-from parambudget.report.contents import CONTENTS, Report
+from parambudget.report.contents import FOLDED, SHOWN, Report
 from parambudget.report.inputs import ReportInputs
 from parambudget.system.errors import InputError
 from parambudget.system.files import write_json
 from parambudget.system.layout import StudyFolder
 
 _KERNEL = "python3"
+_DETAIL = "detail"  # the tag of the cells that the page folds away
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 _TEMPLATE = Path(__file__).with_name("page.html")
@@ -31,17 +33,18 @@ _TEMPLATE = Path(__file__).with_name("page.html")
 def notebook_for(inputs: ReportInputs) -> NotebookNode:
     """A notebook with the cells of the sections that apply to the study."""
     cells = [
-        v4.new_markdown_cell("# With the same number of parameters, does shape matter?"),
         v4.new_code_cell('study_folder = "."', metadata={"tags": ["parameters"]}),
         v4.new_code_cell(
             f"from {Report.__module__} import Report\n\nreport = Report(study_folder)"
         ),
     ]
-    for cell in CONTENTS.cells(inputs):
-        if isinstance(cell, str):
-            cells.append(v4.new_markdown_cell(cell))
-        else:
-            cells.append(v4.new_code_cell(f"report.{cell.name}()"))
+    for section, tags in ((SHOWN, []), (FOLDED, [_DETAIL])):
+        cells += (
+            v4.new_markdown_cell(cell, metadata={"tags": tags})
+            if isinstance(cell, str)
+            else v4.new_code_cell(f"report.{cell.name}()")
+            for cell in section.cells(inputs)
+        )
     kernel = {"name": _KERNEL, "display_name": "Python 3", "language": "python"}
     notebook: NotebookNode = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     return notebook
@@ -95,17 +98,7 @@ def _private_kernel() -> Iterator[None]:
 
 
 class _Renderer(mistune.HTMLRenderer):
-    """Numbers the sections for links. Browsers draw MathML, so formulas need no script."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.sections: list[Markup] = []
-
-    def heading(self, text: str, level: int, **attributes: object) -> str:
-        if level == 2:
-            self.sections.append(Markup(text))
-            attributes["id"] = f"section-{len(self.sections)}"
-        return super().heading(text, level, **attributes)
+    """Browsers draw MathML, so formulas need no script."""
 
     def inline_math(self, text: str) -> str:
         return convert(text)
@@ -114,17 +107,22 @@ class _Renderer(mistune.HTMLRenderer):
         return convert(text, display="block")
 
 
+@dataclass
+class _Chapter:
+    title: str
+    is_detail: bool
+    pieces: list[Markup] = field(default_factory=list)
+
+
 def notebook_page(notebook: NotebookNode, study_name: str) -> str:
-    template = jinja2.Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
-    renderer = _Renderer()
-    pieces = list(map(Markup, _pieces(notebook, renderer)))
-    return template.render(study_name=study_name, pieces=pieces, sections=renderer.sections)
-
-
-def _pieces(notebook: NotebookNode, renderer: _Renderer) -> Iterator[object]:
-    markdown = mistune.create_markdown(renderer=renderer, plugins=["math"])
+    markdown = mistune.create_markdown(renderer=_Renderer(), plugins=["math"])
+    chapters = [opening := _Chapter("", False)]
     for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            yield markdown(cell.source)
-        for output in cell.get("outputs", []):
-            yield output.get("data", {}).get("text/html", "")
+        text = cell.source if cell.cell_type == "markdown" else ""
+        if text.startswith("## "):
+            title, _, text = text.removeprefix("## ").partition("\n")
+            chapters.append(_Chapter(title, _DETAIL in cell.metadata["tags"]))
+        outputs = (each.get("data", {}).get("text/html", "") for each in cell.get("outputs", []))
+        chapters[-1].pieces += map(Markup, filter(None, [markdown(text), *outputs]))
+    template = jinja2.Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
+    return template.render(study_name=study_name, opening=opening, chapters=chapters[1:])

@@ -14,8 +14,6 @@ from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, element, folded, stacked, table
 from parambudget.report.style import save_figure
 
-_MOST_UNFOLDED_CONDITIONS = 3
-
 
 @dataclass(frozen=True)
 class Piece:
@@ -67,18 +65,19 @@ def figure_piece(
     draw: Callable[[Any], Figure],
     sources: Callable[[ReportInputs], Mapping[str, object]] | None = None,
     below: Callable[[ReportInputs], Markup] = lambda _: Markup(),
+    most_open: int = 4,
 ) -> Piece:
     """Figures that are named after the function that draws them, and saved as PDF and PNG.
 
     `sources` gives what each is drawn from, under the settings for its file name. Without it, there
-    is one for each condition, and of many conditions all but the first are folded away.
+    is one for each condition, and of more than `most_open` all but the first are folded away.
     """
 
     def content(inputs: ReportInputs) -> Markup:
         drawn = (sources or each_condition)(inputs).items()
         first, *others = (_saved(draw, source, settings, inputs) for settings, source in drawn)
-        if not sources and len(drawn) > _MOST_UNFOLDED_CONDITIONS:
-            others = [folded(f"The other {len(others)} conditions", *others)]
+        if not sources and len(drawn) > most_open:
+            others = [folded(f"The other conditions ({len(others)})", *others)]
         return Markup().join([first, *others, below(inputs)])
 
     return Piece(draw.__name__, content, is_figure=True)
@@ -90,5 +89,6 @@ def _saved(
     name = "-".join(filter(None, [draw.__name__, *settings.split(", ")]))
     figure = save_figure(partial(draw, source), inputs.folder.figures / name)
     png = base64.b64encode((inputs.folder.figures / f"{name}.png").read_bytes()).decode()
-    image = Markup('<img alt="{}" src="data:image/png;base64,{}">')
-    return element("figure", image.format(figure.get_suptitle(), png))
+    image = Markup('<img alt="{}" src="data:image/png;base64,{}" width="440">')
+    caption = figure.get_label()
+    return element("figure", image.format(caption, png), element("figcaption", caption))

@@ -22,6 +22,7 @@ _INITIALISATIONS = {
     "pytorch": "U(±1/√fan_in), as PyTorch does by default",
     "he_uniform": "U(±√(6/fan_in))",
 }
+_NEAR = 0.02
 _LONGER_NAMES = {"optimizer": "optimiser", "dropout": "dropout after each activation"}
 _SWITCHES = {
     "layer_norm": "each hidden layer is normalised before its activation, with a gain and a bias "
@@ -46,6 +47,21 @@ def dataset_name(inputs: ReportInputs) -> str:
     if isinstance(dataset, ReasoningTask) and difficulties:
         return f"{dataset.name} at difficulty {listed(difficulties, MAX_CONDITIONS, last='or')}"
     return CATALOG[dataset].title if isinstance(dataset, str) else dataset.label
+
+
+def parameter_counts(inputs: ReportInputs) -> str:
+    """The range of the networks' counts, or their one budget if they all but meet it."""
+    arms = [arm for part in inputs.by_dataset() for arm in part.split_arms]
+    counts, (budget, *others) = [a.network.size.parameters for a in arms], {a.budget for a in arms}
+    low, high = min(counts), max(counts)
+    if (
+        budget
+        and not others
+        and high - low > 0
+        and max(high - budget, budget - low) < _NEAR * budget
+    ):
+        return f"about {budget:,}"
+    return " to ".join(dict.fromkeys([f"{low:,}", f"{high:,}"]))
 
 
 def data_sentences(inputs: ReportInputs) -> str:

@@ -2,13 +2,16 @@
 
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.style
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
@@ -23,10 +26,12 @@ from parambudget.system.files import atomic_file
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 GREY = "#666666"
-_WIDTH_INCHES = 9.5
+_WIDTH_INCHES = 3.25  # a column of a two-column paper
+LINE_INCHES = 0.125  # the height of a line of text
+_MARK_SCALE = 0.7  # sizes of marks and lines are given as for text of 10 points; ours has 7
 NOTHING_EXACT = "No finished run is piecewise linear"
 
-_LEGEND_CHARACTERS = 105
+_LEGEND_CHARACTERS = 60
 _MARKERS = ("o", "s", "^", "D", "v", "P")
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS")
 
@@ -43,22 +48,20 @@ def look(position: int) -> Look:
 
 
 def new_figure(question: str, condition: str, inches: float) -> Figure:
-    title = "\n".join([question, *textwrap.wrap(condition, 90)])
-    figure = Figure(figsize=(_WIDTH_INCHES, inches + 0.22 * title.count("\n")))
-    figure.suptitle(title)
+    """A figure of a column's width. Its question is its label: a paper sets its own caption."""
+    figure = Figure(figsize=(_WIDTH_INCHES, inches))
+    figure.set_label(f"{question} ({condition})" if condition else question)
     return figure
 
 
 def new_panels(
-    question: str, condition: str, names: list[str], shared: bool
+    question: str, condition: str, names: list[str], shared: bool, columns: int = 2
 ) -> tuple[Figure, dict[str, Axes]]:
     """A figure with a panel for each name, titled with that name."""
-    columns = 2 if len(names) == 4 else min(3, len(names))
+    columns = min(columns, len(names))
     rows = -(-len(names) // columns)
-    figure = new_figure(question, condition, 1 + 2.4 * rows)
-    grid = figure.subplots(
-        rows, columns, sharey=shared, squeeze=False, gridspec_kw={"hspace": 0.06}
-    ).ravel()
+    figure = new_figure(question, condition, 0.4 + (1.2 if names[1:] else 2) * rows)
+    grid = figure.subplots(rows, columns, sharey=shared, squeeze=False).ravel()
     for axes, name in zip(grid, names, strict=False):
         axes.set_title(wrapped(name))
     for axes in grid[len(names) :]:
@@ -100,25 +103,69 @@ def interval_of_mean(group: Group, metric: Metric) -> tuple[float, float] | None
     return scale(metric) * low, scale(metric) * high
 
 
+def draw_scores(axes: Axes, group: Group, metric: Metric, position: int) -> None:
+    """A row with an open mark for each seed or split, and below them their mean and interval."""
+    colour, marker, values = (
+        look(position).colour,
+        look(position).marker,
+        scale(metric) * group.values,
+    )
+    # Spread out a little, so that equal values stay visible.
+    heights = position + np.linspace(-0.25, -0.05, len(values))
+    axes.plot(values, heights, marker, color=colour, mfc="none", ms=5)
+    if len(values) > 1:
+        axes.plot(values.mean(), position + 0.15, marker, color=colour, ms=6)
+    if ends := interval_of_mean(group, metric):
+        axes.hlines(position + 0.15, *ends, color=colour)
+
+
+def row_inches(labels: Iterable[str], least: float) -> float:
+    """The height of a row that has room for each of these labels."""
+    return max(least, *(LINE_INCHES * len(label.splitlines()) for label in labels))
+
+
+def stripe_rows(axes: Axes, count: int) -> None:
+    for row in range(0, count, 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", lw=0, zorder=0)
+    axes.grid(False, axis="y")
+
+
 def say_empty(axes: Axes, why: str) -> None:
-    axes.text(0.5, 0.5, why, color=GREY, ha="center", va="center", transform=axes.transAxes)
+    axes.text(
+        0.5, 0.5, wrapped(why), color=GREY, ha="center", va="center", transform=axes.transAxes
+    )
 
 
 def wrapped(name: str) -> str:
-    return textwrap.fill(name, 28)
+    return textwrap.fill(name, 20)
 
 
 def add_architecture_legend(
     figure: Figure, labels: list[str], more: Mapping[str, Line2D] | None = None
 ) -> None:
-    """Add a legend below the panels, and make the figure taller by its height."""
     looks = map(look, range(len(labels)))
     handles = [Line2D([], [], color=each.colour, marker=each.marker) for each in looks]
-    labels, handles = [*labels, *(more or {})], [*handles, *(more or {}).values()]
-    longest = max(len(line) for label in labels for line in label.splitlines())
-    columns = min(len(labels), _LEGEND_CHARACTERS // (longest + 8))
+    add_legend(figure, [*zip(labels, handles, strict=True), *(more or {}).items()])
+
+
+def add_legend(figure: Figure, entries: Iterable[tuple[str, Artist]] | None = None) -> None:
+    """Add a legend below the panels, by default of their labelled lines, and make room for it."""
+    if entries is None:
+        entries = (
+            (label, handle)
+            for axes in figure.axes
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        )
+    labels, handles = zip(*entries, strict=True)
+    lengths = [max(map(len, label.splitlines())) + 6 for label in labels]
+
+    def fits(columns: int) -> bool:
+        return sum(own.max() for own in np.array_split(lengths, columns)) <= _LEGEND_CHARACTERS
+
+    counts = (-(-len(labels) // rows) for rows in range(1, len(labels)))
+    columns = next(filter(fits, counts), 1)
     lines = -(-len(labels) // columns) * max(len(label.splitlines()) for label in labels)
-    figure.set_figheight(figure.get_figheight() + 0.22 * lines)
+    figure.set_figheight(figure.get_figheight() + LINE_INCHES * (lines + 0.5))
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
@@ -132,12 +179,20 @@ def figure_style() -> Iterator[None]:
         "axes.spines.top": False,
         "axes.titlesize": "medium",
         "figure.constrained_layout.use": True,
-        "figure.titleweight": "bold",
+        "font.size": 7,
+        **dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width"), 0.5),
+        **dict.fromkeys(("xtick.major.size", "ytick.major.size", "axes.labelpad"), 2.5),
+        **dict.fromkeys(("xtick.major.pad", "ytick.major.pad", "axes.titlepad"), 2.5),
+        "grid.linewidth": 0.5,
+        "legend.columnspacing": 1,
+        "legend.handlelength": 1.5,
+        "legend.handletextpad": 0.4,
+        "legend.labelspacing": 0.25,
         "font.family": ["DejaVu Sans", *(f for f in _FALLBACK_FONTS if f in get_font_names())],
         "grid.color": "#e8e8e8",
         "legend.frameon": False,
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-        "savefig.dpi": 160,
+        "savefig.dpi": 300,
         "text.parse_math": False,  # a name may hold dollar signs
     }
     with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
@@ -145,10 +200,21 @@ def figure_style() -> Iterator[None]:
         yield
 
 
+def _scale_marks(figure: Figure) -> None:
+    keys = (handle for legend in figure.legends for handle in legend.legend_handles)
+    for each in (*keys, *(a for axes in figure.axes for a in (*axes.lines, *axes.collections))):
+        if isinstance(each, Line2D):
+            each.set_markersize(_MARK_SCALE * each.get_markersize())
+            each.set_markeredgewidth(_MARK_SCALE * each.get_markeredgewidth())
+        if isinstance(each, Line2D | LineCollection):
+            each.set(linewidth=_MARK_SCALE * np.array(each.get_linewidth()))
+
+
 def save_figure(draw: Callable[[], Figure], stem: Path) -> Figure:
     """Draw a figure in our style, and save it as PNG and PDF."""
     with figure_style():
         figure = draw()
+        _scale_marks(figure)
         for kind in ("png", "pdf"):
             with atomic_file(stem.with_name(f"{stem.name}.{kind}")) as file:
                 figure.savefig(file, format=kind)

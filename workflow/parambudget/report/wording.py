@@ -29,6 +29,14 @@ def significant(value: float, sign: str = "", like: float | None = None) -> str:
     return _formatted(value, sign, form)
 
 
+def in_places(value: float, places: int) -> str:
+    return _formatted(value, "", f",.{places}f")
+
+
+def ratio_words(value: float) -> str:
+    return MISSING if math.isnan(value) else f"{value:.3f}" if 0.01 < value < 10 else f"{value:.3g}"
+
+
 def _formatted(value: float, sign: str, form: str) -> str:
     """What rounds to zero keeps its sign only if signs are asked for, as at an interval's end."""
     return f"{value:{sign or 'z'}{form}}".replace("-", "−")
@@ -56,7 +64,7 @@ def rough_spread(values: "pd.Series[float]") -> str:
     if not 1e-3 <= (size := max(abs(mean), sd)) < 1e6:
         return f"{rough(mean)} ± {rough(sd)}"
     places = max(0, 2 - math.floor(math.log10(size)))
-    return " ± ".join(_formatted(value, "", f",.{places}f") for value in (mean, sd))
+    return " ± ".join(in_places(value, places) for value in (mean, sd))
 
 
 def number(value: float) -> str:

@@ -165,7 +165,10 @@ def _of_the_tent(study: Study) -> Mistakes:
 
 def _of_data(data: OwnData) -> Mistakes:
     if data.group and data.time:
-        yield ("dataset", "time"), "cannot go with `group`; keep one, or give a `test` file"
+        yield (
+            ("dataset", "time"),
+            "cannot go with `group`; keep one, or replace both by a `test` file",
+        )
     if data.time_format and not data.time:
         yield ("dataset", "time_format"), "needs `time`; name that column, or remove this"
     if data.shape and data.axes and len(data.shape) != len(data.axes):

@@ -100,6 +100,12 @@ def mapping_overlay(values: Mapping[str, object], place: str) -> Overlay:
 
     def as_text(value: object, key: Key) -> object:
         overlay.places[key] = place
+        if hasattr(value, "to_csv"):
+            raise InputError(
+                f"{place}: {spell(key)} is a {type(value).__name__}. A study names its data by "
+                'path, so save it first: frame.to_csv("table.csv", index=False).'
+            )
+        value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's arrays
         if isinstance(value, Mapping):
             return {str(name): as_text(item, (*key, str(name))) for name, item in value.items()}
         if isinstance(value, list | tuple | range):
@@ -108,7 +114,7 @@ def mapping_overlay(values: Mapping[str, object], place: str) -> Overlay:
         may_be_null = place == "--config" and isinstance(key[-1], str) and key != ("name",)
         return None if value is None or (may_be_null and value in _NO_VALUE) else str(value)
 
-    overlay.values = {name: as_text(value, (name,)) for name, value in values.items()}
+    overlay.values = {str(name): as_text(value, (str(name),)) for name, value in values.items()}
     return overlay
 
 
@@ -188,3 +194,9 @@ def write_study(study: Study, path: Path) -> None:
     values = study.model_dump(mode="json")
     text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)
     write_atomically(path, text)
+
+
+def write_mapping(values: Mapping[str, object], path: Path) -> None:
+    """Check a study that is a dictionary, and write it as the file that says the same."""
+    _checked([overlay := mapping_overlay(values, "the dictionary")])
+    write_atomically(path, yaml.safe_dump(overlay.values, sort_keys=False))

@@ -12,6 +12,10 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 class InputError(Exception):
     """Bad input. The message names the file and the remedy, and is shown without a traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and Jupyter show in place of the traceback."""
+        return [f"InputError: {self}"]
+
 
 def with_remedy(error: OSError) -> str:
     remedy = "Free some space" if error.errno in (*DISK_FULL, errno.EFBIG) else "Mend that"

@@ -163,7 +163,7 @@ def locked(folder: Path, before_waiting: Callable[[], None] = lambda: None) -> I
     with (folder / ".lock").open("w") as lock:
         if not take_lock(lock.fileno(), wait=False):
             before_waiting()
-            print(f"Waiting for another process that writes {folder}")
+            print(f"Waiting for another process that writes {folder}", file=sys.stderr)
             take_lock(lock.fileno(), wait=True)
         for path in folder.iterdir():
             if path.suffix == UNFINISHED_SUFFIX:

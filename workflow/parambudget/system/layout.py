@@ -40,8 +40,7 @@ class StudyFolder:
         self.tuned = path / "work/tuned"
         self.trained = path / "work/trained"
         self.tutorial = path / "work/tutorial.json"
-        self.closing_text = path / "work/closing.txt"
-        self.closing_cautions = path / "work/cautions.txt"
+        self.answer = path / "work/answer.json"
 
     def table(self, name: str) -> Path:
         return self.path / "tables" / f"{name}.csv"

@@ -10,12 +10,11 @@ import pandas as pd
 from parambudget.analysis import csv_files
 from parambudget.data.profile import Census
 from parambudget.planning.arms import Arm
-from parambudget.records.cautions import Caution, for_a_terminal
+from parambudget.records.cautions import Caution
 from parambudget.report.cautions import choices, design, outcome
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import listed
 from parambudget.study.model import Study
-from parambudget.system.files import write_atomically
 
 _MOST_VARIANTS = 3  # of one caution, each with its own figures
 _FIGURE = re.compile(r"(?<![^ (])[0-9][0-9.,]*(?=[ %,.)])")
@@ -71,24 +70,7 @@ def write_cautions(inputs: ReportInputs) -> None:
     columns = [field.name for field in fields(Caution)]
     tables = {name: pd.DataFrame(map(vars, own), columns=columns) for name, own in found.items()}
     csv_files.write_table(csv_files.over_datasets(tables), inputs.folder.table("cautions"))
-    write_atomically(inputs.folder.closing_cautions, for_a_terminal(_one_of_each_kind(found)))
     print(f"Cautions: {sum(map(len, found.values())):,}")
-
-
-def _one_of_each_kind(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
-    """For a terminal, the first dataset that has a kind of caution stands for the others."""
-    names: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, own in cautions.items():
-        for caution in own:
-            names[caution.kind][name] = None
-    shown = []
-    for name, own in cautions.items():
-        for caution in own:
-            first, *others = names[caution.kind]
-            more = f" cautions.csv has the like for {listed(others)}." * bool(others)
-            text = f"{f'On {name}: ' * bool(name)}{caution.text}{more}"
-            shown += [replace(caution, text=text)] * (name == first)
-    return shown
 
 
 def _merged(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:

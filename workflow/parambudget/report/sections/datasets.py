@@ -1,6 +1,4 @@
-"""A study of several datasets: one picture and one table of them all, and then each alone."""
-
-from collections.abc import Mapping
+"""A study of several datasets: a picture of them all, their verdicts, and then each alone."""
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
@@ -8,21 +6,20 @@ from matplotlib.figure import Figure
 from parambudget.analysis.overall import DatasetResults
 from parambudget.report.forests import forest_of_datasets
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import Table, element, folded, paragraphs, stacked, table
-from parambudget.report.overview import overall_cells, overall_sentences, scores_table
+from parambudget.report.markup import element, folded, paragraphs, stacked, table
+from parambudget.report.overview import overall_cells, overall_remarks
+from parambudget.report.pairs import scope_sentence
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.sections.comparisons import comparisons_table, scope_sentence
+from parambudget.report.sections.comparisons import comparisons_table
 from parambudget.report.sections.data import data_section
 from parambudget.report.sections.interactions import interaction_sentence
-from parambudget.report.sections.table_one import baseline_cell, results_caption, results_table
+from parambudget.report.sections.scores import results_caption, results_table
 from parambudget.report.sections.tuning import choices_table
 from parambudget.report.wording import capitalised, counted
 
-_YARDSTICKS = {"linear": "Linear baseline", "boosted_trees": "Boosted trees"}
-
 
 def _results(inputs: ReportInputs) -> dict[str, DatasetResults]:
-    return {n: DatasetResults(p.primary, p.runs, p.comparisons) for n, p in inputs.datasets.items()}
+    return {n: p.results for n, p in inputs.datasets.items()}
 
 
 def _tree_scores(inputs: ReportInputs) -> dict[str, float]:
@@ -48,7 +45,7 @@ def datasets_findings(inputs: ReportInputs) -> list[str]:
         f"For scale, untuned boosted trees have a better mean than every network on {ahead} of "
         f"{counted(len(trees), 'table')}; that is not tested."
     )
-    return [*overall_sentences(inputs.overall, len(results)), yardstick * bool(trees)]
+    return [*overall_remarks(inputs.overall, len(results)), yardstick * bool(trees)]
 
 
 def datasets_scope(inputs: ReportInputs) -> str:
@@ -65,38 +62,8 @@ def datasets_scope(inputs: ReportInputs) -> str:
     ) * bool(fixed)
 
 
-def datasets_table(inputs: ReportInputs) -> Table:
-    """Table 1 of such a study."""
-
-    def of(part: ReportInputs) -> Table:
-        yardsticks: Mapping[str, Mapping[str, str]] = {
-            header: {
-                name: baseline_cell(each, baseline, each.primary)
-                for name, each in part.datasets.items()
-                if baseline in each.baselines
-            }
-            for baseline, header in _YARDSTICKS.items()
-        }
-        return scores_table(_results(part), yardsticks)
-
-    return stacked({p.condition: of(p) for p in inputs.by_condition()}).without_empty_columns()
-
-
-def datasets_caption(inputs: ReportInputs) -> str:
-    return (
-        f"The test score of each architecture on each dataset. {inputs.spread_words}, in "
-        f"{inputs.scored_epoch}. A percentage is better if it is higher, and an error if it is "
-        "lower. Errors are in the target's units. The baselines are untuned."
-    )
-
-
 def _overall(inputs: ReportInputs) -> Markup:
     return table(stacked({p.condition: overall_cells(p.overall) for p in inputs.by_condition()}))
-
-
-def _scores(inputs: ReportInputs) -> Markup:
-    caption = element("p", element("b", "Table 1. "), datasets_caption(inputs))
-    return caption + table(datasets_table(inputs), kind="results")
 
 
 def _details(part: ReportInputs) -> Markup:
@@ -125,12 +92,14 @@ SECTION = ReportSection(
         Piece("overall", _overall),
         when=lambda inputs: len(inputs.overall),
     ),
-    "## Each dataset",
-    Piece("datasets_table", _scores),
-    """Open a dataset for its networks, verdicts, tuning and data. For its learning curves and
+    """## Each dataset
+
+    Open a dataset for its networks, verdicts, tuning and data. For its learning curves and
     other figures, run a study with it as the only `dataset`. That shares these runs, and trains
     nothing.""",
     Piece("datasets", lambda inputs: Markup().join(map(_details, inputs.datasets.values()))),
     when=lambda inputs: inputs.datasets,
 )
-PICTURE = ReportSection(figure_piece(across_datasets), when=lambda inputs: len(inputs.overall))
+PICTURE = ReportSection(
+    figure_piece(across_datasets, most_open=1), when=lambda inputs: len(inputs.overall)
+)

@@ -1,73 +1,49 @@
-"""The sentences that open the report. None says more than a table does."""
+"""The report's first screen, with the question and its answer, and the findings that follow."""
 
-from collections import defaultdict
-
-import pandas as pd
 from markupsafe import Markup
 
-from parambudget.claims.paper.judge import RULES
-from parambudget.report.cautions import all_cautions
+from parambudget.report.answer import question, under
+from parambudget.report.closing import answer_html
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.markup import bullets, element, folded, with_code
+from parambudget.report.markup import bullets, element
+from parambudget.report.pairs import advice_on_seeds, pair_sentences, scope_sentence
 from parambudget.report.section import Piece, ReportSection
+from parambudget.report.sections import comparisons, datasets, interactions
 from parambudget.report.sections.bounds import bounds_findings
-from parambudget.report.sections.comparisons import advice_on_seeds, pair_sentences, scope_sentence
 from parambudget.report.sections.data import data_findings
-from parambudget.report.sections.datasets import PICTURE, datasets_findings, datasets_scope
 from parambudget.report.sections.fits import fits_findings
 from parambudget.report.sections.gap import gap_findings
-from parambudget.report.sections.interactions import interaction_sentence
-from parambudget.report.set_up import dataset_name
+from parambudget.report.table_one import table_one_html
 from parambudget.report.wording import as_percent, counted, listed, with_unit
 
 _MOST_CONDITIONS = 3  # with sentences of their own
-_MOST_OPEN_CAUTIONS = 3
 
 
-def headline(inputs: ReportInputs) -> list[str]:
+def further_findings(inputs: ReportInputs) -> list[str]:
+    """What the answer leaves out. No sentence says more than a table does."""
     parts = inputs.by_condition()
     if inputs.datasets:
-        return _headline_of_datasets(inputs)
-    if len(parts) <= _MOST_CONDITIONS:
-        results = [_under(part.condition, _means(part), *pair_sentences(part)) for part in parts]
-        paper = [_under(part.condition, *_claims("paper", part)) for part in parts]
+        results = [under(part.condition, *datasets.datasets_findings(part)) for part in parts]
+        return list(filter(None, [*results, datasets.datasets_scope(inputs)]))
+    if len(parts) == 1 and len(inputs.study.architectures) == 2:  # the answer has its one verdict
+        results = [_means(inputs)]
+    elif len(parts) <= _MOST_CONDITIONS:
+        results = [under(part.condition, _means(part), *pair_sentences(part)) for part in parts]
     else:
         opening = f"Over all {len(parts)} conditions, in {inputs.primary.words}:"
         compared = list(filter(None, pair_sentences(inputs)))
         results = [" ".join([opening, *compared])] if compared else []
-        paper = [_tally_of_many(inputs)]
     sentences = [
         *results,
-        _nothing_to_compare(inputs),
         scope_sentence(inputs),
-        interaction_sentence(inputs),
+        interactions.interaction_sentence(inputs),
         advice_on_seeds(inputs),
         *fits_findings(inputs),
         *gap_findings(inputs),
         *bounds_findings(inputs),
         *_by_data(inputs),
-        *paper,
-        *_claims("tutorial", inputs),
     ]
-    return [sentence for sentence in sentences if sentence]
-
-
-def _headline_of_datasets(inputs: ReportInputs) -> list[str]:
-    parts = inputs.by_condition()
-    sentences = [
-        *(_under(part.condition, *datasets_findings(part)) for part in parts),
-        "The tests allow for the pairs of one condition, not for the number of conditions."
-        * bool(parts[1:]),
-        _nothing_to_compare(inputs),
-        datasets_scope(inputs),
-        *_claims("tutorial", inputs),
-    ]
-    return [sentence for sentence in sentences if sentence]
-
-
-def _under(condition: str, *sentences: str) -> str:
-    text = " ".join(filter(None, sentences))
-    return f"With {condition}, {text[0].lower()}{text[1:]}" if text and condition else text
+    return list(filter(None, sentences))
 
 
 def _means(inputs: ReportInputs) -> str:
@@ -106,44 +82,11 @@ def _means(inputs: ReportInputs) -> str:
     return f"{opening}, {measure} runs from {low} to {high}."
 
 
-def _nothing_to_compare(inputs: ReportInputs) -> str:
-    alone = len(inputs.study.architectures) == 1
-    return "The study has one architecture, so it compares nothing." if alone else ""
-
-
 def _by_data(inputs: ReportInputs) -> list[str]:
     """The findings on each kind of data, or on the first of many."""
     parts = list(inputs.by_data().items())
     shown = parts[: 1 if len(parts) > _MOST_CONDITIONS else None]
-    return [_under(name, *data_findings(part)) for name, part in shown]
-
-
-def _claims(text: str, inputs: ReportInputs) -> list[str]:
-    claims = inputs.claims_of(text)
-    if claims.empty:
-        return []
-    parts = []
-    for verdict, group in claims.groupby("verdict", sort=False):
-        named = verdict in ("reproduced", "not reproduced", "failed")
-        parts.append(f"{len(group)} {verdict}" + (f" ({listed(group['claim'])})" if named else ""))
-    how = ", as those of a three-seed study" if claims["three_seed_studies"].count() else ""
-    tally = f"The {text}'s {counted(len(claims), 'claim')}{how}: {listed(parts)}."
-    return [tally, *_hanging_on_a_reading(claims)]
-
-
-def _tally_of_many(inputs: ReportInputs) -> str:
-    counts = inputs.claims_of("paper")["verdict"].value_counts(sort=False)
-    tally = listed(f"{count} {verdict}" for verdict, count in counts.items())
-    return f"The verdicts on the paper's claims, over all conditions: {tally}." if tally else ""
-
-
-def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
-    changed = claims[claims["other_verdict"].fillna(claims["verdict"]) != claims["verdict"]]
-    ambiguities = {rule.claim: rule.ambiguity for rule in RULES}
-    changes: dict[str | None, list[str]] = defaultdict(list)
-    for row in changed.to_dict("records"):
-        changes[ambiguities[row["claim"]]].append(f"{row['claim']} is {row['other_verdict']}")
-    return [f"{reading}, {listed(verdicts)}." for reading, verdicts in changes.items()]
+    return [under(name, *data_findings(part)) for name, part in shown]
 
 
 def _subtitle(inputs: ReportInputs) -> Markup:
@@ -153,29 +96,21 @@ def _subtitle(inputs: ReportInputs) -> Markup:
     parts = [
         f"Study “{study.name}”",
         f"{counted(len(study.architectures), 'architecture')} × {varied}"
-        f"{counted(len(study.seeds), 'seed')} on {dataset_name(inputs)}",
+        f"{counted(len(study.seeds), 'seed')}",
         inputs.provenance.aggregated_at[:10],
     ]
     return element("p", " · ".join(parts), kind="subtitle")
 
 
-def _findings(inputs: ReportInputs) -> Markup:
-    findings = element("div", bullets(headline(inputs)), kind="findings")
-    if not (cautions := all_cautions(inputs)):
-        return findings
-    title, listing = counted(len(cautions), "caution"), bullets(with_code(c.text) for c in cautions)
-    if inputs.datasets and len(cautions) > _MOST_OPEN_CAUTIONS:  # which would hide the picture
-        kinds = listed(dict.fromkeys(c.kind.replace("_", " ") for c in cautions), most=10)
-        return (
-            element("div", folded(f"{title}: {kinds}", listing), kind="findings cautions")
-            + findings
-        )
-    return element("div", element("h4", title), listing, kind="findings cautions") + findings
-
-
-SECTION = ReportSection(
+OPENING = ReportSection(
+    Piece("question", lambda inputs: element("h1", question(inputs))),
     Piece("subtitle", _subtitle),
+    Piece("findings", answer_html),
+    datasets.PICTURE,
+    ReportSection(comparisons.PICTURE, interactions.PICTURE, when=lambda i: not i.datasets),
+)
+SECTION = ReportSection(
     "## Findings",
-    Piece("findings", _findings),
-    PICTURE,
+    Piece("table_one", table_one_html),
+    Piece("further_findings", lambda inputs: bullets(further_findings(inputs))),
 )

@@ -72,8 +72,8 @@ def tent_fits(inputs: ReportInputs) -> Figure:
 def tent_errors(parts: Sequence[ReportInputs]) -> Figure:
     """Plot errors and pieces over the conditions that differ in their difficulty alone."""
     others, names = parts[0].condition_without("difficulty"), parts[0].study.architectures
-    figure = new_figure("Is what can be represented also learned?", others, 7)
-    panels = figure.subplot_mosaic("ab;cc", sharex=True, height_ratios=(4, 3))
+    figure = new_figure("Is what can be represented also learned?", others, 4.4)
+    panels = figure.subplot_mosaic("a;b;c", sharex=True)
     errors, small_errors, pieces = panels.values()
     fits = pd.concat([part.inside["fits"] for part in parts])
     if fits.empty:
@@ -91,16 +91,16 @@ def tent_errors(parts: Sequence[ReportInputs]) -> Figure:
     depths = np.sort(fits["depth"].unique())
     pieces.hlines(2**depths, depths - 0.45, depths + 0.45, GREY, "--", lw=1)
     for axes, (*_, label) in zip(panels.values(), _PANELS, strict=True):
-        axes.set(xlabel="L", ylabel=label, xticks=depths)
-        axes.tick_params(labelbottom=True)
+        axes.set(title=label, xticks=depths)
         axes.grid(False, axis="x")
     for axes in (errors, small_errors):
         axes.axhline(_CONSTANT_ERROR, color=GREY, ls=":", lw=1)
+    pieces.set_xlabel("L")
     errors.set_ylim(bottom=0)
     make_logarithmic(small_errors)
     make_logarithmic(pieces)
     key = {
-        "a proven limit of the architecture": Line2D([], [], color="black", lw=2),
+        "a proven limit": Line2D([], [], color="black", lw=2),
         "the best constant": Line2D([], [], color=GREY, ls=":", lw=1),
         "the target": Line2D([], [], color=GREY, ls="--", lw=1),
     }

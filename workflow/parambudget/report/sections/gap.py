@@ -47,7 +47,7 @@ def measures_against_gap(inputs: ReportInputs) -> Figure:
             say_empty(axes, "No run finished")
         elif 0 < _LOGARITHMIC_FROM * values.min() < values.max():
             make_logarithmic(axes)
-            axes.set_ylabel(f"{label} (logarithmic)")
+            axes.set_ylabel(f"{label} (log)")
         elif 0 <= values.min() < float("inf"):
             axes.set_ylim(0, 1.08 * values.max() or 1)
         axes.sharex(figure.axes[0])

@@ -8,14 +8,17 @@ from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table
+from parambudget.report.pairs import widest_difference
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.sections.comparisons import for_each_metric, verdict_cell, widest_difference
+from parambudget.report.sections.comparisons import for_each_metric, verdict_cell
 from parambudget.report.style import (
     add_architecture_legend,
     beside,
     interval_of_mean,
     look,
     new_figure,
+    row_inches,
+    stripe_rows,
     wrapped,
 )
 from parambudget.report.wording import amount, axis_label, counted, interval_words, p_value, scale
@@ -26,9 +29,9 @@ _MOST_CHANGES = 10
 def across_conditions(inputs: ReportInputs) -> Figure:
     metric, parts, names = inputs.primary, inputs.by_condition(), inputs.study.architectures
     labels = [part.condition.replace(", ", "\n") for part in parts]
-    row_inches = max(0.5, 0.16 * len(names), 0.2 * len(labels[0].splitlines()))
+    inches = row_inches(labels, max(0.36, 0.11 * len(names))) * len(parts)
     question = "Does the effect of architecture change between conditions?"
-    figure = new_figure(question, "", 1.3 + min(40, row_inches * len(parts)))
+    figure = new_figure(question, "", 0.6 + min(40, inches))
     axes, cut_off = figure.subplots(), False
     for row, part in enumerate(parts):
         for position, group in enumerate(groups_of(part.runs, metric)):
@@ -41,13 +44,10 @@ def across_conditions(inputs: ReportInputs) -> Figure:
             if not group.unreached and (ends := interval_of_mean(group, metric)):
                 axes.hlines(height, *ends, color=colour)
     axes.set_yticks(range(len(parts)), labels)
-    axes.set_yticks(np.arange(len(parts) - 1) + 0.5, minor=True)
-    axes.tick_params(axis="y", which="minor", length=0)
-    axes.grid(False, axis="y")
-    axes.grid(True, axis="y", which="minor")
-    xlabel = f"{axis_label(metric)}: {inputs.noise}, and their mean with its 95% interval"
+    stripe_rows(axes, len(parts))
+    xlabel = f"{axis_label(metric)}:\n{inputs.noise}, mean and 95% interval"
     if cut_off:
-        xlabel += "\n× is a lower bound: some runs never got there"
+        xlabel += "\n× is a lower bound"
     axes.set(xlabel=xlabel, ylim=(len(parts) - 0.5, -0.5))
     add_architecture_legend(figure, list(map(wrapped, names)))
     return figure
@@ -104,13 +104,16 @@ def _tables(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """### Between conditions
+    """## Between conditions
 
     Two different verdicts do not show that the effect of architecture has changed: one may have
     just missed the mark. The test for that takes the difference of two architectures, and asks
     whether it moves from one condition to another. The p-values allow for all pairs of
     architectures and of conditions.""",
-    figure_piece(across_conditions, lambda inputs: {"": inputs}),
     Piece("interactions", _tables),
     when=lambda inputs: len(inputs.interactions),
+)
+PICTURE = ReportSection(
+    figure_piece(across_conditions, lambda inputs: {"": inputs}),
+    when=lambda inputs: inputs.by_condition()[1:],
 )

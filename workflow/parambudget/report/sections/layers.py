@@ -69,22 +69,27 @@ def _over_training(inputs: ReportInputs, question: str, column: str, label: str)
         curves = medians.where(medians > 0).unstack()
         for depth, layer in zip(np.linspace(0, 1, curves.shape[1]), curves, strict=True):
             axes.plot(curves[layer], ".-", color=_BY_DEPTH(depth), lw=1.1, ms=3)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5]))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5]))
     if drawn := [axes for axes in panels.values() if axes.lines]:
         make_logarithmic(drawn[0])
     figure.supxlabel("Epochs done", fontsize="medium")
     figure.supylabel(f"{label} (logarithmic)", fontsize="medium")
     key = figure.colorbar(
-        ScalarMappable(cmap=_BY_DEPTH), ax=list(panels.values()), aspect=30, pad=0.02
+        ScalarMappable(cmap=_BY_DEPTH),
+        ax=list(panels.values()),
+        aspect=40,
+        pad=0.02,
+        shrink=0.7,
+        location="top",
     )
-    key.set_ticks([0, 1], labels=["first\nlayer", "output\nlayer"])
+    key.set_ticks([0, 1], labels=["first layer", "output layer"])
     return figure
 
 
 def _over_layers(
     inputs: ReportInputs, question: str, values: "pd.Series[float]", label: str
 ) -> Figure:
-    figure, names = new_figure(question, inputs.condition, 3.8), inputs.study.architectures
+    figure, names = new_figure(question, inputs.condition, 2.2), inputs.study.architectures
     axes, rows = (
         figure.subplots(),
         inputs.inside["units"].assign(value=values).dropna(subset="value"),

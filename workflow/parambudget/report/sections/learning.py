@@ -1,5 +1,6 @@
 """Figures of the trained networks. Diverged runs appear in none."""
 
+import textwrap
 from dataclasses import replace
 from typing import Any
 
@@ -10,16 +11,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from parambudget.analysis.groups import Group, groups_of
+from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import REGRESSION, Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.section import ReportSection, figure_piece
 from parambudget.report.style import (
     GREY,
     add_architecture_legend,
-    interval_of_mean,
+    add_legend,
+    draw_scores,
     look,
     new_figure,
+    row_inches,
     wrapped,
 )
 from parambudget.report.wording import as_percent, capitalised, level_unit, scale
@@ -39,8 +42,10 @@ def learning_curves(inputs: ReportInputs) -> Figure:
         shown.append(("validation_loss", f"Validation loss ({unit})", 1))
     elif task is not REGRESSION:
         shown.append(("test_loss", f"Test loss ({unit})", 1))
-    figure = new_figure("How fast does each architecture learn?", inputs.condition, 3.6)
-    panels = figure.subplots(1, len(shown), sharex=True)
+    figure = new_figure(
+        "How fast does each architecture learn?", inputs.condition, 1.3 * len(shown)
+    )
+    panels = figure.subplots(len(shown), sharex=True)
     histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
     last = max((epoch for rows in histories for epoch in rows["epoch"]), default=1)
     for axes, (column, label, factor) in zip(panels, shown, strict=True):
@@ -50,8 +55,9 @@ def learning_curves(inputs: ReportInputs) -> Figure:
                 _draw_curves(axes, curves, position)
                 if arm.training.patience:
                     _mark_kept_epochs(axes, curves, inputs.ok_runs(arm.architecture), position)
-        axes.set(xlabel="Epoch", ylabel=label, xlim=(0.5, last + 0.5))
+        axes.set(title=label, xlim=(0.5, last + 0.5))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5], min_n_ticks=1))
+    panels[-1].set_xlabel("Epoch")
     kept = {"kept epoch": Line2D([], [], ls="", mfc="white", **_KEPT)} if inputs.stops_early else {}
     add_architecture_legend(figure, _labels(inputs), kept)
     return figure
@@ -66,9 +72,9 @@ def _mark_kept_epochs(axes: Axes, curves: pd.DataFrame, runs: pd.DataFrame, posi
 def early_curves(inputs: ReportInputs) -> Figure:
     threshold = inputs.study.analysis.threshold
     question = f"How many steps does each architecture need to reach {as_percent(threshold)}?"
-    strip_inches = max(0.9, 0.18 * len(inputs.study.architectures))
-    figure = new_figure(question, inputs.condition, 3.9 + strip_inches)
-    above, below = figure.subplots(2, 1, sharex=True, height_ratios=(3, strip_inches))
+    strip_inches = max(0.6, 0.12 * len(inputs.study.architectures))
+    figure = new_figure(question, inputs.condition, 2.3 + strip_inches)
+    above, below = figure.subplots(2, 1, sharex=True, height_ratios=(1.9, strip_inches))
     for position, name in enumerate(inputs.study.architectures):
         rows, runs = inputs.ok_rows(inputs.steps, name), inputs.ok_runs(name)
         if not rows.empty:
@@ -87,7 +93,7 @@ def early_curves(inputs: ReportInputs) -> Figure:
     first, last = inputs.steps["step"].agg(["min", "max"]) if len(inputs.steps) else (1, 10)
     below.set_xlim(first / 1.2, last * 1.2)
     below.set_xscale("log")
-    below.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    below.xaxis.set_major_locator(LogLocator(subs=(1, 3) if last < 300 * first else (1,)))
     below.xaxis.set_major_formatter("{x:,.0f}")
     below.xaxis.set_minor_formatter(NullFormatter())
     add_architecture_legend(figure, _labels(inputs))
@@ -139,14 +145,15 @@ def _seeds_figure(
     inputs: ReportInputs, metric: Metric, question: str, panels: dict[str, str]
 ) -> Figure:
     labels = _labels(inputs)
-    row_inches = max(0.45, 0.18 * max(len(label.splitlines()) for label in labels))
-    figure = new_figure(question, inputs.condition, 1.6 + row_inches * len(labels))
-    grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)
-    for axes, (column, label) in zip(grid[0], panels.items(), strict=True):
+    inches = 0.55 + row_inches(labels, 0.25) * len(labels)
+    figure = new_figure(question, inputs.condition, inches * len(panels))
+    grid = figure.subplots(len(panels), sharex=True, squeeze=False)
+    for axes, (column, label) in zip(grid[:, 0], panels.items(), strict=True):
         for position, group in enumerate(groups_of(inputs.runs, replace(metric, name=column))):
-            _draw_seeds(axes, group, metric, position)
+            draw_scores(axes, group, metric, position)
         axes.set_yticks(range(len(labels)), labels)
-        axes.set(xlabel=label, ylim=(len(labels) - 0.5, -0.5))
+        axes.tick_params(labelbottom=True)
+        axes.set(xlabel=textwrap.fill(label, 42), ylim=(len(labels) - 0.5, -0.5))
         axes.grid(False, axis="y")
     key = {
         f"one {inputs.noise.removesuffix('s')}": Line2D(
@@ -155,27 +162,14 @@ def _seeds_figure(
     }
     if len(inputs.study.seeds) * inputs.study.splits > 1:
         key["mean, with its 95% interval"] = Line2D([], [], color=GREY, marker="o")
-    figure.legend(key.values(), key, loc="outside lower center", ncols=2)
+    add_legend(figure, key.items())
     return figure
 
 
-def _draw_seeds(axes: Axes, group: Group, metric: Metric, position: int) -> None:
-    colour, marker, values = (
-        look(position).colour,
-        look(position).marker,
-        scale(metric) * group.values,
-    )
-    # Spread out a little, so that equal values stay visible.
-    heights = position + np.linspace(-0.25, -0.05, len(values))
-    axes.plot(values, heights, marker, color=colour, mfc="none", ms=5)
-    if len(values) > 1:
-        axes.plot(values.mean(), position + 0.15, marker, color=colour, ms=6)
-    if ends := interval_of_mean(group, metric):
-        axes.hlines(position + 0.15, *ends, color=colour)
-
-
 SECTION = ReportSection(
-    """### Learning curves
+    """## Learning and overfitting
+
+    ### Learning curves
 
     Thin lines are single seeds, and marked lines are their means, as far as every seed goes.""",
     ReportSection("The curves are those of the first split.", when=lambda i: i.study.splits > 1),
@@ -199,13 +193,16 @@ SECTION = ReportSection(
         """### Each split
 
         A mark is the mean over one split's seeds. A hard split is hard for every architecture, so
-        these intervals overlap more than the paired comparisons below suggest.""",
+        these intervals overlap more than the paired comparisons suggest.""",
         when=lambda inputs: inputs.study.splits > 1,
     ),
     figure_piece(accuracy_by_seed),
     """### The overfitting gap
 
-    The running score is taken while the weights still change. The full pass scores the final
-    weights on the whole training set.""",
+    A full pass scores the final weights on the whole training set.""",
+    ReportSection(
+        "The running score is taken over an epoch's batches, while the weights still change.",
+        when=lambda inputs: not inputs.gap_by_full_pass,
+    ),
     figure_piece(overfitting_gap),
 )

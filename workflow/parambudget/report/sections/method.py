@@ -20,7 +20,7 @@ from parambudget.study.measures import (
 
 
 def method_paragraphs(inputs: ReportInputs) -> list[str]:
-    """The methods as plain text, fit for a paper."""
+    """The method in full. A paper gets the short one of methods_paragraph.py."""
     trained = f"{set_up.data_sentences(inputs)} {set_up.training_sentences(inputs)}"
     return list(filter(None, [trained, _statistics(inputs), inside_paragraph(inputs)]))
 
@@ -220,7 +220,7 @@ def inside_paragraph(inputs: ReportInputs) -> str:
 
 
 SECTION = ReportSection(
-    "## Method",
+    "## The method in full",
     Piece("method", lambda inputs: paragraphs(method_paragraphs(inputs))),
     ReportSection(
         """### How the paper's claims are judged
@@ -242,7 +242,7 @@ SECTION = ReportSection(
     """## Provenance
 
     Beside this report, `tables/` holds the figures in full precision, `manuscript/` has Table 1 and
-    the method as LaTeX and Markdown, `config.yaml` runs the study again, and `provenance.json`
+    a methods paragraph for a paper, `config.yaml` runs the study again, and `provenance.json`
     names every run.""",
     Piece("provenance", lambda inputs: facts(provenance_facts(inputs))),
 )

@@ -38,17 +38,21 @@ def norms_table(inputs: ReportInputs) -> Table:
 
 def rescaled_networks(inputs: ReportInputs) -> Figure:
     question, names = "Which norms describe the function?", inputs.study.architectures
-    figure, panels = new_panels(question, inputs.condition, list(NORM_NAMES.values()), shared=True)
+    figure, panels = new_panels(
+        question, inputs.condition, list(NORM_NAMES.values()), True, columns=3
+    )
+    figure.set_figheight(2.1)
     rows = inputs.inside["rescaling"]
     for column, axes in zip(NORM_NAMES, panels.values(), strict=True):
         for position, name in enumerate(names):
             medians = rows[rows["architecture"] == name].groupby("factor")[column].median()
             axes.plot(medians, color=look(position).colour, marker=look(position).marker, ms=4)
-        ticks = RESCALING_FACTORS[::3]
-        axes.set(xscale="log", xlim=(ticks[0] / 2, ticks[-1] * 2), xlabel="Factor c (logarithmic)")
+        ticks = RESCALING_FACTORS[1::2]  # all would not fit
+        axes.set(xscale="log", xlim=(RESCALING_FACTORS[0] / 2, RESCALING_FACTORS[-1] * 2))
         axes.set_xticks(ticks, [f"{c:,.0f}" if c >= 1 else f"1/{1 / c:,.0f}" for c in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
-    first = figure.axes[0]
+    first, middle, _ = figure.axes
+    middle.set_xlabel("Factor c (logarithmic)")
     if rows.empty:
         say_empty(first, _NONE_RESCALED)
     else:

@@ -31,9 +31,9 @@ _PARTS = {
     "normalisation": "Layer norm",
 }
 
-_MOST_LABELLED_BUDGETS = 8
+_MOST_LABELLED_BUDGETS = 5
 _MARGIN = 2.5  # the factor by which an axis reaches beyond the sizes
-_LEAST_GAP = 0.012  # of the axis, since equal counts would hide each other's intervals
+_LEAST_GAP = 0.02  # of the axis, since equal counts would hide each other's intervals
 _MOST_SPREAD = 0.15
 
 
@@ -62,7 +62,7 @@ def _residual(off: int, budget: int) -> str:
 
 def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
     """Plot each network at its real count, so that one of fixed widths stays where it is."""
-    figure = new_figure("What does a larger budget buy?", parts[0].condition_without("budget"), 4.2)
+    figure = new_figure("What does a larger budget buy?", parts[0].condition_without("budget"), 2.4)
     axes = figure.subplots()
     _draw_means(axes, parts, "parameters", margin=1)
     budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
@@ -78,10 +78,10 @@ def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
 
 def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
     figure = new_figure(
-        "Is it the parameters, or the compute?", parts[0].condition_without("budget"), 4.0
+        "Is it the parameters, or the compute?", parts[0].condition_without("budget"), 2.3
     )
     panels = figure.subplots(1, 2, sharey=True)
-    labels = {"parameters": "Parameters", "flops": "FLOPs for each example"}
+    labels = {"parameters": "Parameters", "flops": "FLOPs"}
     for axes, (column, label) in zip(panels, labels.items(), strict=True):
         _draw_means(axes, parts, column, _MARGIN)
         sizes = [max(1, size) for part in parts for size in part.parameters[column]]
@@ -91,7 +91,7 @@ def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
             xlabel=f"{label} (logarithmic)",
         )
         span = max(sizes) / min(sizes)
-        steps = (1, 2, 5) if span < 10 else (1, 3) if span < 200 else (1,)
+        steps = (1, 3) if span < 10 else (1,)
         axes.xaxis.set_major_locator(LogLocator(subs=steps))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_locator(NullLocator())
@@ -137,7 +137,9 @@ def _overview(inputs: ReportInputs) -> Markup:
 
 
 SECTION = ReportSection(
-    """### Where the parameters sit
+    """## Parameters and compute
+
+    ### Where the parameters sit
 
     Each layer's share of the count, with its biases. If the first layer holds most of it, a deeper
     network of the same count is also narrower at its input. FLOPs are those of one example's

@@ -26,7 +26,9 @@ _SIDE_BY_SIDE = 0.4  # of the distance between two depths
 
 
 def regions_against_depth(inputs: ReportInputs) -> Figure:
-    figure = new_figure("How many of its possible pieces does a network use?", inputs.condition, 4)
+    figure = new_figure(
+        "How many of its possible pieces does a network use?", inputs.condition, 2.3
+    )
     runs, names = _by_run(inputs), inputs.study.architectures
     whole, close = figure.subplots(1, 2, sharex=True)
     for position, name in enumerate(names):
@@ -42,8 +44,8 @@ def regions_against_depth(inputs: ReportInputs) -> Figure:
     else:
         make_logarithmic(whole)
         close.set(xlim=(0.5, runs["depth"].max() + 0.5), ylim=(0, None))
-    whole.set(title="With the ceiling", ylabel="Regions along a segment (logarithmic)")
-    close.set(title="Without it", ylabel="Regions along a segment")
+    whole.set(title="With the ceiling (log)", ylabel="Regions along a segment")
+    close.set_title("Without it")
     for axes in (whole, close):
         axes.set_xlabel("Hidden layers")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -21,7 +21,7 @@ from parambudget.report.wording import MISSING
 Place = tuple[str, int]  # an architecture and one of its layers
 
 _LABEL = "Mean linear CKA"
-_MOST_NUMBERED_IN_A_PANEL, _MOST_NUMBERED = 6, 20
+_MOST_NUMBERED_IN_A_PANEL, _MOST_NUMBERED = 4, 10
 
 
 def similarity_of_layers(inputs: ReportInputs) -> Figure:
@@ -48,14 +48,17 @@ def similarity_of_networks(inputs: ReportInputs) -> Figure:
     rows = inputs.inside["similarity"].query("between != 'layers'")
     places = _places(inputs, rows)
     question = "Do architectures differ inside by more than seeds do?"
-    figure = new_figure(question, inputs.condition, min(8.0, 3.5 + 0.3 * len(places)))
+    figure = new_figure(question, inputs.condition, 3.5)
     axes = figure.subplots()
     if not places:
         say_empty(axes, "There are no two finished runs to compare")
         axes.set_axis_off()
         return figure
     figure.colorbar(
-        _draw(axes, _matrix(rows, places), places, _MOST_NUMBERED), label=_LABEL, aspect=30
+        _draw(axes, _matrix(rows, places), places, _MOST_NUMBERED),
+        label=_LABEL,
+        aspect=30,
+        location="bottom",
     )
     sizes = pd.Series([name for name, _ in places]).value_counts(sort=False)
     starts = sizes.cumsum() - sizes - 0.5
@@ -69,14 +72,14 @@ def similarity_of_networks(inputs: ReportInputs) -> Figure:
                 size,
                 fill=False,
                 ec="#D55E00",
-                lw=2.5,
+                lw=1.2,
                 zorder=3,
                 clip_on=False,
             )
         )
     names = [wrapped(str(name)) for name in sizes.index]
     above, beside = axes.secondary_xaxis("top"), axes.secondary_yaxis("right")
-    above.set_xticks(starts + sizes / 2, names, rotation=30, ha="left", rotation_mode="anchor")
+    above.set_xticks(starts + sizes / 2, names, rotation=45, ha="left", rotation_mode="anchor")
     beside.set_yticks(starts + sizes / 2, names)
     axes.set(xlabel="Hidden layer", ylabel="Hidden layer")
     return figure
@@ -131,7 +134,7 @@ def _draw(
     for (row, column), value in np.ndenumerate(matrix if len(places) <= most_numbered else []):
         if np.isfinite(value):
             colour = "white" if value < 0.55 else "black"
-            axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=7.5, color=colour)
+            axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=5.5, color=colour)
     return image
 
 

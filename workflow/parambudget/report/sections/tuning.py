@@ -27,12 +27,12 @@ from parambudget.report.style import (
 )
 from parambudget.report.wording import amount, level_unit, scale, setting_words
 
-_MOST_LABELLED_RATES = 5
+_MOST_LABELLED_RATES = 4
 _SIDE_BY_SIDE = 0.3  # of the distance between two trials
 
 
 def tuning_progress(inputs: ReportInputs) -> Figure:
-    figure = new_figure("Would more tuning change the order?", inputs.condition, 3.8)
+    figure = new_figure("Would more tuning change the order?", inputs.condition, 2.2)
     axes, metric, has_scores = figure.subplots(), inputs.test_metric, False
     for position, arm in enumerate(inputs.arms):
         splits = scale(metric) * _means(inputs, arm, "trial", "split").unstack()
@@ -131,7 +131,7 @@ def _tuned_settings(inputs: ReportInputs) -> set[str]:
 
 
 SECTION = ReportSection(
-    """### Tuning
+    """## Tuning
 
     Each combination of settings is scored on a validation part of the training data, as the mean of
     its trials. Those have seeds of their own, and see nothing of the test part. The lines follow

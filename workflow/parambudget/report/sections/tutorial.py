@@ -12,10 +12,11 @@ from parambudget.claims.tutorial.findings import Coverage, Depth, Remedy, Risk, 
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, bullets, element, table, with_powers
 from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.style import COLOURS, GREY, new_figure
+from parambudget.report.style import COLOURS, GREY, add_legend, new_figure
 from parambudget.report.wording import MISSING, as_percent, counted, listed, number
 
-_INCHES = 3.7
+_INCHES = 2.2
+_MOST_LABELLED_DEPTHS = 6
 _DEEP, _SHALLOW = COLOURS[0], COLOURS[4]
 
 _REACH = {
@@ -29,18 +30,19 @@ _REACH = {
 def tent_map(found: TutorialFindings) -> Figure:
     row = found.example
     figure = new_figure(
-        f"Can {row.shallow_parameters} parameters in one layer follow the tent map?", "", _INCHES
+        f"Can {row.shallow_parameters} parameters in one layer follow the tent map?", "", 2.8
     )
-    deep, shallow = figure.subplots(1, 2, sharex=True, sharey=True)
+    deep, shallow = figure.subplots(2, sharex=True, sharey=True)
     tent, follower = np.array(found.example_tent).T, np.array(found.example_follower).T
     deep.plot(*tent, color=_DEEP, lw=1.1)
-    deep.set(title=f"{row.depth} hidden layers: {row.deep_pieces} pieces", ylabel="Output")
+    deep.set(title=f"{row.depth} hidden layers: {row.deep_pieces} pieces")
     shallow.plot(*tent, color=GREY, lw=0.7, ls=":")
     shallow.plot(*follower, color=_SHALLOW, lw=1.1)
     shallow.set_title(f"1 layer of {row.shallow_units} units: at most {row.shallow_pieces} pieces")
     for axes in (deep, shallow):
-        axes.set(xlabel="Input t", xlim=(0, 1), ylim=(-0.05, 1.25))
+        axes.set(ylabel="Output", xlim=(0, 1), ylim=(-0.05, 1.25))
         axes.grid(False)
+    shallow.set_xlabel("Input t")
     last_turn = found.example_follower[-2][0]
     shallow.text(last_turn + 0.06, 1.12, "no unit left to turn", color=_SHALLOW)
     return figure
@@ -55,9 +57,13 @@ def pieces_against_parameters(found: TutorialFindings) -> Figure:
     axes.plot(*shallow.T, "s-", color=_SHALLOW, label="shallow: the most that one layer can have")
     axes.set_yscale("log", base=2)
     axes.set(xlabel="Parameters", ylabel="Linear pieces on [0, 1] (log scale)")
-    axes.set_xticks(deep[:, 0], [f"{r.deep_parameters}\nL = {r.depth}" for r in found.depths])
+    labelled = found.depths[:: -(-len(found.depths) // _MOST_LABELLED_DEPTHS)]
+    axes.set_xticks(
+        [row.deep_parameters for row in labelled],
+        [f"{row.deep_parameters}\nL = {row.depth}" for row in labelled],
+    )
     _plain_ticks(axes, "y")
-    axes.legend()
+    add_legend(figure)
     return figure
 
 
@@ -73,9 +79,11 @@ def risk_against_amplitude(found: TutorialFindings) -> Figure:
     for index, entry in enumerate(risk.beaten):
         axes.axhline(entry.bound, color=GREY, lw=0.9, ls="--", label=None if index else "a bound")
     axes.set(xscale="log", yscale="log", xlabel="A (log scale)", ylabel="Squared loss (log scale)")
-    axes.set_title(f"For every A, the empirical risk is 0 with probability {risk.zero_probability}")
+    axes.set_title(
+        f"For every A, the empirical risk is 0\nwith probability {risk.zero_probability}"
+    )
     _plain_ticks(axes, "x", "y")
-    figure.legend(loc="outside lower center", ncols=4)
+    add_legend(figure)
     return figure
 
 
@@ -95,11 +103,11 @@ def coverage_of_the_bound(remedy: Remedy) -> Figure:
     axes.axhline(100 * remedy.confidence, color=GREY, lw=0.9, ls="--", label="promised")
     axes.set(
         xlabel="p = P(X = 1)",
-        ylabel="Samples where the bound holds (%)",
+        ylabel="The bound holds (% of samples)",
         xlim=(0, 1),
         ylim=(0, 103),
     )
-    figure.legend(loc="outside lower center", ncols=4)
+    add_legend(figure)
     return figure
 
 
@@ -116,10 +124,10 @@ def rescaling(found: TutorialFindings) -> Figure:
         norms.plot(entry.incoming, norm, "o", color=colour, ms=8)
     functions.locator_params(axis="x", nbins=4)
     functions.set(xlabel="Input x", ylabel="a·σ(wx)", title="The function")
-    norms.set(xscale="log", yscale="log", title="The norm of the weights")
-    norms.set(xlabel="w, with a = 1/w (log scale)", ylabel="√(a² + w²) (log scale)")
+    norms.set(xscale="log", yscale="log", title="The weights' norm")
+    norms.set(xlabel="w = 1/a (log scale)", ylabel="√(a² + w²) (log scale)")
     _plain_ticks(norms, "x", "y")
-    figure.legend(loc="outside lower center", ncols=2)
+    add_legend(figure)
     return figure
 
 

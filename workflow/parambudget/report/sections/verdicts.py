@@ -27,12 +27,12 @@ def verdicts_table(claims: pd.DataFrame) -> Table:
             + _three_seed_studies(row["three_seed_studies"])
             + _other_reading(row["other_reading"]),
             element("div", badge(row["verdict"]))
-            + note(row["other_verdict"] and f"other reading: {row['other_verdict']}"),
-            note(with_powers(row["rule"])),
+            + note(row["other_verdict"] and f"other reading: {row['other_verdict']}")
+            + note(folded("The rule", with_powers(row["rule"]))),
         ]
         for row in claims.astype(object).fillna("").to_dict("records")
     ]
-    return Table(["Stated", "Measured", "Verdict", "Rule"], rows, text_columns=4)
+    return Table(["Stated", "Measured", "Verdict"], rows, text_columns=3)
 
 
 def _other_reading(text: str) -> Markup:
@@ -52,12 +52,15 @@ def _on_the_paper(inputs: ReportInputs) -> Markup:
 
 
 def _on_the_tutorial(inputs: ReportInputs) -> Markup:
-    verdicts = table(verdicts_table(inputs.claims_of("tutorial")), kind="verdicts")
-    return element("h3", f"The tutorial: “{tutorial.TITLE}”") + verdicts
+    claims, title = inputs.claims_of("tutorial"), f"The tutorial: “{tutorial.TITLE}”"
+    verdicts = table(verdicts_table(claims), kind="verdicts")
+    if (claims["verdict"] == "verified").all():
+        verdicts = folded(f"All {len(claims)} claims are verified", verdicts)
+    return element("h3", title) + verdicts
 
 
 SECTION = ReportSection(
-    """## Verdicts
+    """## Verdicts on the claims
 
     An exact claim is *verified* or *failed*.""",
     ReportSection(

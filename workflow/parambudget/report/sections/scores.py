@@ -1,4 +1,4 @@
-"""Table 1: each architecture with its scores and its speed of learning."""
+"""The full table: each architecture with its settings, its scores and its speed of learning."""
 
 import math
 from typing import Any
@@ -26,7 +26,7 @@ from parambudget.study.architectures import OwnModel
 
 
 def results_table(inputs: ReportInputs) -> Table:
-    """The paper's Table 1. Its cells are plain text."""
+    """Its cells are plain text."""
 
     def of(part: ReportInputs) -> Table:
         summary = zip(part.summary.to_dict("records"), part.arms, strict=True)
@@ -61,7 +61,7 @@ def results_caption(inputs: ReportInputs) -> str:
         )
     caption = (
         f"{spread}, in {inputs.scored_epoch}. {measures} The time is that of one run's updates, "
-        "without evaluation."
+        "without evaluation, and varies with the machine's load."
     )
     if inputs.has_other_families:
         caption += (
@@ -108,14 +108,14 @@ def _baselines(inputs: ReportInputs) -> list[dict[str, str]]:
     return [
         {"Architecture": capitalised(baseline.model), "Widths": "baseline"}
         | {
-            header: baseline_cell(inputs, name, metric)
+            header: _baseline_cell(inputs, name, metric)
             for header, metric in _test_metrics(inputs).items()
         }
         for name, baseline in inputs.baselines.items()
     ]
 
 
-def baseline_cell(inputs: ReportInputs, name: str, metric: Metric) -> str:
+def _baseline_cell(inputs: ReportInputs, name: str, metric: Metric) -> str:
     mean = inputs.baseline_score(name, metric)
     return mean_and_sd(metric, mean, inputs.baseline_scores(name, metric).std(), like=mean)
 
@@ -179,13 +179,15 @@ def _epochs_to_90(row: dict[Any, Any]) -> str:
 
 
 def _captioned(inputs: ReportInputs) -> Markup:
-    caption = element("p", element("b", "Table 1. "), results_caption(inputs))
+    caption = element("p", results_caption(inputs))
     return caption + table(results_table(inputs), kind="results")
 
 
 SECTION = ReportSection(
-    "## The trained networks",
+    "## All scores and settings",
     Piece("results_table", _captioned),
-    """Times vary with the machine's load, and runs that train together on a GPU share theirs
-    evenly.""",
+    ReportSection(
+        "Runs that train together on a GPU share their time evenly.",
+        when=lambda inputs: any(name.startswith("cuda") for name in inputs.provenance.devices),
+    ),
 )

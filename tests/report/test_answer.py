@@ -1,0 +1,89 @@
+"""The answer says what the verdicts say, and no more."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import parambudget
+from parambudget.report.answer import answer, question, scope
+from parambudget.report.closing import closing_text, write_answer
+from parambudget.report.inputs import ReportInputs
+
+DIVERGED = math.nan
+NOISE = np.array([-0.001, 0, 0.001])
+
+
+def answer_to(study, accuracies, **settings):
+    return answer(ReportInputs.read(study(accuracies, **settings)))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_win_comes_with_its_size_and_welchs_interval(study, order):
+    scores = {"good": [0.95, 0.96, 0.97], "bad": [0.9, 0.905, 0.91]}
+    low, high = stats.ttest_ind(*scores.values(), equal_var=False).confidence_interval()
+    assert answer_to(study, dict(list(scores.items())[::order])) == (
+        "Yes: in test accuracy, good beats bad, by 5.50 points "
+        f"(95% interval {100 * low:.2f} to {100 * high:.2f})."
+    )
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "opening"),
+    [
+        (
+            {"a": 0.9 + NOISE, "b": 0.9 + NOISE},
+            "Not by much: a and b are equivalent within 1 point",
+        ),
+        (dict.fromkeys("abc", 0.9 + NOISE), "Not by much: all 3 architectures"),
+        (dict.fromkeys("ab", 0.9 + NOISE) | {"c": 0.9 + 50 * NOISE}, "The runs cannot tell"),
+        (dict.fromkeys("ab", 0.9 + NOISE) | {"c": [0.9, 0.9, DIVERGED]}, "The runs cannot tell"),
+        ({"a": [0.5], "b": [0.9]}, "No pair could be tested: one seed"),
+        ({"a": [0.5, 0.6]}, "The study has one architecture"),
+    ],
+)
+def test_it_says_no_only_if_every_pair_is_equivalent(study, accuracies, opening):
+    text = answer_to(study, accuracies, analysis={"margins": {"test_accuracy": "1%"}})
+    assert text.startswith(opening)
+
+
+def test_a_win_under_one_of_many_conditions_is_no_plain_yes(study):
+    def b(spec):
+        return 0.9 + NOISE + 0.05 * (spec.batch_size == 2)
+
+    inputs = ReportInputs.read(study({"a": 0.9 + NOISE, "b": b}, vary={"batch_size": [1, 2, 3]}))
+    assert answer(inputs).startswith("Under 1 of the 3 conditions, yes: in test accuracy, b wins 1")
+    assert scope(inputs) == (
+        "This rests on 3 seeds, and holds for this one split of the data. The tests do not allow "
+        "for the number of conditions."
+    )
+
+
+def test_the_question_claims_equal_counts_only_where_they_are(study):
+    scores, shapes = {"a": [0.9], "b": [0.9]}, {"a": [4], "b": [8]}
+    asked = question(ReportInputs.read(study(scores, architectures=shapes)))
+    assert asked.startswith(f"With {785 * 4 + 5 * 10:,} to {785 * 8 + 9 * 10:,} parameters")
+    shapes = {"a": {"depth": 1, "budget": "100k"}, "b": {"depth": 3, "budget": "100k"}}
+    asked = question(ReportInputs.read(study(scores, architectures=shapes)))
+    assert asked.startswith("With about 100,000 parameters")
+
+
+@pytest.mark.parametrize(("count", "has_table"), [(3, True), (20, False)])
+def test_the_closing_text_stays_short_however_large_the_study(study, count, has_table):
+    accuracies = {f"network_{n}": 0.5 + 0.02 * n + NOISE for n in range(count)}
+    accuracies["network_0"] = [0.5, 0.5, DIVERGED]
+    text = closing_text(ReportInputs.read(study(accuracies)))
+    assert len(text.splitlines()) <= 29
+    assert ("Parameters" in text, "Yes: " in text, "Cautions:" in text) == (has_table, True, True)
+
+
+def test_results_show_the_answer_only_of_the_tables_that_they_hold(study):
+    folder = study({"<a>": 0.9 + NOISE, "b": 0.95 + NOISE})
+    write_answer(ReportInputs.read(folder))
+    first = parambudget.load(folder.path)
+    study({"<a>": [0.9], "b": [0.95]})
+    second = parambudget.load(folder.path)
+    assert "b beats <a>" in repr(first)
+    assert all(words in first._repr_html_() for words in ("b beats &lt;a&gt;", "<b>95.00 ± 0.10"))
+    assert (second._repr_html_(), "run the study again" in repr(second)) == (None, True)

@@ -1,0 +1,3 @@
+from parambudget.cli import main
+
+main()

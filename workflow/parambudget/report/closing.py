@@ -1,0 +1,95 @@
+"""The answer with its cautions: for the report's first screen, a notebook and a terminal."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from markupsafe import Markup
+
+from parambudget.records.cautions import Caution, for_a_terminal
+from parambudget.report.answer import answer, claims_sentences, question, scope
+from parambudget.report.cautions import all_cautions
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import (
+    bullets,
+    element,
+    folded,
+    for_jupyter,
+    paragraphs,
+    plain_paragraph,
+    plain_table,
+    with_code,
+)
+from parambudget.report.paper_table import plain_key
+from parambudget.report.table_one import table_one, table_one_html
+from parambudget.report.wording import counted
+from parambudget.store.answers import Answer, table_checksums
+
+# With the progress above and the report's path below, a command stays under 40 lines.
+_MOST_LINES = 29
+_MOST_LINES_OF_CAUTIONS = 11
+_SHORTENED_CHARACTERS = 170  # two lines
+_MOST_OPEN_CHARACTERS = 700  # of cautions on the first screen
+
+
+def write_answer(inputs: ReportInputs) -> None:
+    html = element("h3", question(inputs)) + answer_html(inputs) + table_one_html(inputs)
+    text, checksums = closing_text(inputs), table_checksums(inputs.folder)
+    Answer(text, str(for_jupyter(html)), checksums).write(inputs.folder.answer)
+
+
+def answer_html(inputs: ReportInputs) -> Markup:
+    lead = element("p", element("strong", answer(inputs)), " ", scope(inputs))
+    box = element("div", lead, paragraphs(claims_sentences(inputs)), kind="findings")
+    if not (cautions := all_cautions(inputs)):
+        return box
+    listing = bullets(with_code(caution.text) for caution in cautions)
+    if sum(len(caution.text) for caution in cautions) > _MOST_OPEN_CHARACTERS:
+        listing = Markup().join(
+            folded(
+                element("b", f"{len(others) + 1}× ") * bool(others) + with_code(first.text),
+                bullets(with_code(caution.text) for caution in others) * bool(others),
+            )
+            for first, *others in _by_kind(cautions)
+        )
+    title = element("h4", counted(len(cautions), "caution"))
+    return box + element("div", title, listing, kind="findings cautions")
+
+
+def _by_kind(cautions: Sequence[Caution]) -> list[list[Caution]]:
+    kinds: dict[str, list[Caution]] = {}
+    for caution in cautions:
+        kinds.setdefault(caution.kind, []).append(caution)
+    return list(kinds.values())
+
+
+def closing_text(inputs: ReportInputs) -> str:
+    """The question, Table 1 if there is room for it, the answer and the cautions."""
+    said = [f"{answer(inputs)} {scope(inputs)}", *claims_sentences(inputs)]
+    asked, answered = plain_paragraph(question(inputs)), "\n".join(map(plain_paragraph, said))
+    shown, cautions = table_one(inputs), _plain_cautions(all_cautions(inputs))
+    table = f"{plain_table(shown)}\n{plain_key(shown)}".rstrip()
+    with_table, without = (
+        "\n\n".join(filter(None, [asked, own, answered, cautions])) for own in (table, "")
+    )
+    return with_table if len(with_table.splitlines()) <= _MOST_LINES else without
+
+
+def _plain_cautions(cautions: Sequence[Caution]) -> str:
+    """All of them in full if they fit, and else the start of one of each kind."""
+    if len((whole := for_a_terminal(cautions)).splitlines()) <= _MOST_LINES_OF_CAUTIONS:
+        return whole
+    shown = [
+        replace(first, text=_shortened(first.text) + f" (+{len(others)} like it)" * bool(others))
+        for first, *others in _by_kind(cautions)
+    ]
+    while len(for_a_terminal(shown).splitlines()) >= _MOST_LINES_OF_CAUTIONS:
+        shown.pop()
+    count = counted(len(cautions), "caution")
+    return f"{for_a_terminal(shown)}\nThe report and tables/cautions.csv have all {count} in full."
+
+
+def _shortened(text: str) -> str:
+    first_sentence = re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0]
+    return textwrap.shorten(first_sentence, _SHORTENED_CHARACTERS, placeholder=" ...")

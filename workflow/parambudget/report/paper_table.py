@@ -1,0 +1,182 @@
+"""Table 1, for a column of a paper: the primary metric, with a mark for each verdict.
+
+A study and `parambudget compare` share it, so it knows only scores and verdicts.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import median
+
+import pandas as pd
+
+from parambudget.analysis.groups import Group, groups_of
+from parambudget.analysis.metrics import Metric
+from parambudget.analysis.overall import DatasetResults
+from parambudget.report.markup import BEST, Score, Table
+from parambudget.report.wording import (
+    MISSING,
+    capitalised,
+    in_places,
+    listed,
+    ratio_words,
+    scale,
+    significant,
+)
+
+_MARKS = {"worse": "†", "equivalent": "≈", "inconclusive": "?", "better": "‡"}
+_OTHER_SIDE = {"better": "worse", "worse": "better"}
+_MOST_PLACES_OF_A_PERCENTAGE, _MOST_DIGITS = 2, 4
+
+# Each baseline's name, and its score on each split.
+Baselines = Mapping[str, "pd.Series[float]"]
+
+
+def of_architectures(
+    results: DatasetResults, facts: Mapping[str, Sequence[str]], baselines: Baselines
+) -> Table:
+    """A row for each architecture and baseline. `facts` has further columns, by header."""
+    metric, groups = results.metric, groups_of(results.runs, results.metric)
+    scores, of_baselines = _scores(results, baselines, with_sd=True)
+    names = (g.name + f" ({g.diverged} diverged)" * bool(g.diverged) for g in groups)
+    rows: list[Sequence[object]] = [*zip(names, *facts.values(), scores, strict=True)]
+    rows += (
+        [name, *[""] * len(facts), score]
+        for name, score in zip(baselines, of_baselines, strict=True)
+    )
+    words = metric.words if metric.unit == "units" else capitalised(metric.words)
+    headers = ["Architecture", *facts, f"{words}{' (%)' * metric.is_share}"]
+    return Table(headers, rows, ruled=frozenset([len(groups)] * bool(baselines)))
+
+
+def of_datasets(
+    datasets: Mapping[str, DatasetResults],
+    overall: pd.DataFrame,
+    baselines: Mapping[str, Baselines],
+    parameters: Sequence[str] = (),
+) -> Table:
+    """A row of means for each dataset, and one over all. With SDs, it would not fit a column."""
+    yardsticks = list(dict.fromkeys(name for own in baselines.values() for name in own))
+    has_metrics = len({each.metric.name for each in datasets.values()}) > 1
+    rows: list[Sequence[object]] = []
+    for name, each in datasets.items():
+        own = {n: baselines.get(name, {}).get(n, pd.Series(dtype=float)) for n in yardsticks}
+        metric = [each.metric.words.removeprefix("test ")] * has_metrics
+        rows.append([name, *metric, *(s for part in _scores(each, own, False) for s in part)])
+    names = list(next(iter(datasets.values())).runs["architecture"].unique())
+    below = {"Error ratio": _overall(overall, names), "Parameters": list(map(Score, parameters))}
+    rows += (
+        [title, *[""] * has_metrics, *cells, *[""] * len(yardsticks)]
+        for title, cells in below.items()
+        if cells
+    )
+    headers = ["Dataset", *["Metric"] * has_metrics, *names, *yardsticks]
+    return Table(headers, rows, 1 + has_metrics, ruled=frozenset([len(datasets)]))
+
+
+def _scores(
+    results: DatasetResults, baselines: Baselines, with_sd: bool
+) -> tuple[list[Score], list[Score]]:
+    metric, groups = results.metric, groups_of(results.runs, results.metric)
+    places, marks = _places(groups, metric), _marks(groups, results)
+
+    def spelled(values: "pd.Series[float]", is_bound: bool = False) -> str:
+        if values.empty or values.isna().any():
+            return MISSING
+        shown = [values.mean(), *[values.std()] * (with_sd and len(values) > 1 and not is_bound)]
+        words = (
+            significant(v) if places is None else in_places(scale(metric) * v, places)
+            for v in shown
+        )
+        return "≥ " * is_bound + " ± ".join(words)
+
+    return (
+        [Score(spelled(pd.Series(g.values), bool(g.unreached)), marks[g.name]) for g in groups],
+        [Score(spelled(values)) for values in baselines.values()],
+    )
+
+
+def _places(groups: Sequence[Group], metric: Metric) -> int | None:
+    """Two digits of a typical SD, since further ones are noise. None if it takes a power of ten."""
+    size = max((abs(g.mean) for g in groups if not math.isnan(g.mean)), default=1) or 1
+    if metric.is_steps:
+        return 0
+    if not (metric.is_share or 1e-5 <= size < 1e12):
+        return None
+    most = _MOST_DIGITS - 1 - math.floor(math.log10(size))
+    most = _MOST_PLACES_OF_A_PERCENTAGE if metric.is_share else most
+    spreads = [sd for g in groups if (sd := scale(metric) * pd.Series(g.values).std()) > 0]
+    return max(0, min(most, 1 - math.floor(math.log10(median(spreads))) if spreads else most))
+
+
+def _marks(groups: Sequence[Group], results: DatasetResults) -> dict[str, str]:
+    """Holm's correction covers every pair, so the best may be picked after the fact."""
+    whole = [g for g in groups if not (g.diverged or g.unreached or math.isnan(g.mean))]
+    if not (whole and results.pairs["p_adjusted"].count()):
+        return {group.name: "" for group in groups}
+    best = (max if results.metric.higher_is_better else min)(whole, key=lambda g: g.mean)
+    return _against(best.name, results.pairs)
+
+
+def _against(best: str, pairs: pd.DataFrame) -> dict[str, str]:
+    marks = {best: BEST}
+    for a, b, verdict in pairs[["a", "b", "verdict"]].to_numpy():
+        if best == b:
+            marks[a] = _MARKS[verdict]
+        elif best == a:
+            marks[b] = _MARKS[_OTHER_SIDE.get(verdict, verdict)]
+    return marks
+
+
+def _overall(overall: pd.DataFrame, names: Sequence[str]) -> list[Score]:
+    """Each architecture's error over all datasets, as a multiple of the least."""
+    if not (len(overall) and overall["error_ratio"].count()):
+        return []
+    ratios = pd.DataFrame(1.0, index=list(names), columns=list(names))
+    for a, b, ratio in overall[["a", "b", "error_ratio"]].to_numpy():
+        ratios.loc[a, b], ratios.loc[b, a] = ratio, 1 / ratio
+    best = str((ratios < 1).sum(axis=1).idxmax())
+    marks = _against(best, overall)
+    return [Score(ratio_words(ratio), marks[str(name)]) for name, ratio in ratios[best].items()]
+
+
+def _marks_in(table: Table) -> set[str]:
+    return {cell.mark for row in table.rows for cell in row if isinstance(cell, Score)} - {""}
+
+
+def marks_sentence(table: Table, margin: str) -> str:
+    """Explain the marks that a table has. `margin` is such as "1 point"."""
+    meanings = {
+        "worse": "worse at the 5% level",
+        "better": "better at the 5% level",
+        "equivalent": f"equivalent within {margin}",
+        "inconclusive": "inconclusive",
+    }
+    marks = _marks_in(table)
+    used = ", ".join(f"{mark} {meanings[name]}" for name, mark in _MARKS.items() if mark in marks)
+    return f"The network with the best mean is in bold. Verdicts against it: {used}." * bool(used)
+
+
+def plain_key(table: Table) -> str:
+    """The same in one line, for a terminal."""
+    marks = _marks_in(table)
+    used = [f"{mark} {verdict}" for verdict, mark in _MARKS.items() if mark in marks]
+    return f"{BEST} the network with the best mean; against it: {', '.join(used)}" * bool(used)
+
+
+def direction_words(metrics: Iterable[Metric]) -> str:
+    """Such as "higher is better", or which way each of several metrics goes."""
+    ways: dict[str, dict[str, None]] = {}
+    for metric in metrics:
+        own = ways.setdefault("higher" if metric.higher_is_better else "lower", {})
+        own[metric.words.removeprefix("test ")] = None
+    if len(ways) == 1:
+        return f"{next(iter(ways))} is better"
+    return f"{listed(f'{way} {listed(words)}' for way, words in ways.items())} are better"
+
+
+def datasets_sentence(table: Table) -> str:
+    has_ratios = any(row[0] == "Error ratio" for row in table.rows)
+    return (
+        "The error ratio is to the best network, as a geometric mean over the datasets; its marks "
+        "go by Wilcoxon's test."
+    ) * has_ratios

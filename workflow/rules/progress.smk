@@ -1,0 +1,78 @@
+# What the user sees of a study: its progress over all runs, and at the end its answer.
+# `parambudget run` gets the same as events, and shows those in place of Snakemake's output.
+
+import logging
+import threading
+
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from parambudget.planning.progress import TrainingProgress
+from parambudget.store.answers import Answer
+from parambudget.system.events import send, tell
+
+SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class JobFollower(logging.Handler):
+    """Learns from Snakemake's log events which jobs start and end, and looks at their runs."""
+
+    def __init__(self):
+        super().__init__()
+        self.progress = TrainingProgress([*PACKS.values(), *REPLAYS.values()], RunStore(STORE))
+        self.is_silent = any(each.name == "ALL" for each in workflow.output_settings.quiet or ())
+
+    def emit(self, record):
+        event = getattr(record, "event", None)
+        if event == LogEvent.JOB_INFO and {"place", "first"} <= record.wildcards.keys():
+            packs = REPLAYS if record.wildcards["place"] == REPLAY_RECEIPTS.name else PACKS
+            self.progress.start(packs[record.wildcards["first"]])
+            send("job", text="")
+        elif event == LogEvent.JOB_INFO:
+            send("job", text=record.rule_msg or record.rule_name)
+        elif event == LogEvent.JOB_ERROR:
+            send("failure", rule=record.rule_name, logs=list(record.log))
+        if event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
+            self.look()
+
+    def look(self):
+        self.progress.update()
+        send("progress", done=self.progress.done, text=self.progress.time_left)
+        if self.progress.total and (line := self.progress.milestone()) and not self.is_silent:
+            tell(line, "milestone")
+
+    def keep_looking(self):
+        while self.progress.done < self.progress.total:
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+            with self.lock:
+                self.look()
+
+
+def follow_the_jobs():
+    logger.addHandler(follower := JobFollower())
+    send("start", total=follower.progress.total)
+    threading.Thread(target=follower.keep_looking, daemon=True).start()
+
+
+def closing_text():
+    """The answer and the report's path, as far as they are up to date."""
+    answer = CLAIMS.is_current() and Answer.of(FOLDER)
+    paragraphs = [answer.text] if answer else []
+    if REPORT.is_current():
+        paragraphs.append(f"Report: {FOLDER.page.absolute()}")
+    elif FOLDER.page.exists():
+        paragraphs.append(
+            f"{FOLDER.page}, {FOLDER.figures} and {FOLDER.manuscript} are out of date. "
+            "Repeat the command without a target to rebuild them."
+        )
+    return "\n\n".join(paragraphs)
+
+
+def print_closing_text():
+    if text := closing_text():
+        print(f"\n{text}\n", flush=True)
+    send("closing", folder=str(FOLDER.path), text=text)
+
+
+# Snakemake calls no hook if it finds nothing to do.
+if listener() is not None:
+    send("closing", folder=str(FOLDER.path), text="" if BACKLOG.missing else closing_text())
