@@ -81,7 +81,7 @@ def test_the_architecture_names_files_that_exist():
 
 
 def test_the_public_interface_is_the_documented_one():
-    page = (CHECKOUT / "docs/outputs.md").read_text()
+    page = (CHECKOUT / "docs/commands.md").read_text()
     named = set(re.findall(r"^\| `parambudget\.(\w+)", page, re.M))
     assert named == {*parambudget.__all__, "__version__"}
 

@@ -47,7 +47,7 @@ def test_the_first_studys_suggestions_work_when_uncommented():
 
 @pytest.mark.parametrize(
     ("flag", "words"),
-    [("--version", f"parambudget {parambudget.__version__}"), ("--help", "{init,plan,compare,")],
+    [("--version", f"parambudget {parambudget.__version__}"), ("--help", "{init,plan,run,")],
 )
 def test_the_command_describes_itself(flag, words, capsys, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)

@@ -1,9 +1,11 @@
 """Outside the checkout: from a wheel and from git, in folders whose paths hold a space."""
 
 import json
+import re
 import shlex
 import shutil
 
+import pytest
 import yaml
 
 import parambudget
@@ -78,11 +80,15 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
 
     _, plan, run, more_splits, table, own_table = outcomes
     assert "Trials: 120 to train" in plan.output
-    assert (run.runs, more_splits.runs) == (10 * 2 * (6 + 2), 5 * 2 * (6 + 2))
+    assert run.output.startswith(f"Training {10 * 2 * (6 + 2)} runs\n")
+    assert len(run.output.splitlines()) < 40
+    assert more_splits.runs == 5 * 2 * (6 + 2)
     tables = parambudget.load(folder / "results/first").tables
-    for row in tables["summary"].itertuples():
-        assert row.test_accuracy_mean > 0.9
-        assert f"{100 * row.test_accuracy_mean:.2f} ± " in table.output
+    means = 100 * tables["summary"]["test_accuracy_mean"]
+    assert means.min() > 90
+    for text in (run.output, table.output):
+        shown = map(float, re.findall(r"([\d.]+) ± ", text)[:2])
+        assert list(shown) == pytest.approx(means.tolist(), abs=0.051)
     means = tables["runs"].groupby(["split", "architecture"])["test_accuracy"].mean()
     assert all(f"{value:.6f}" in own_table.output for value in means)
     assert json.loads((folder / "results/first/provenance.json").read_text())["commit"] == commit

@@ -172,3 +172,9 @@ def test_windows_gets_one_message():
         [sys.executable, "-c", script], cwd=CHECKOUT / "workflow", capture_output=True, text=True
     )
     assert (done.returncode, len(done.stderr.splitlines()), "WSL" in done.stderr) == (1, 1, True)
+
+
+def test_a_file_that_is_no_yaml_gets_our_message_and_not_snakemakes(folder):
+    Path("my.yaml").write_text("name: a\n\tseeds: 2\n")
+    with pytest.raises(SystemExit, match=r"my\.yaml, line 2: .* Mend the YAML there"):
+        main(["run", "my.yaml"])

@@ -2,6 +2,7 @@
 # `parambudget run` gets the same as events, and shows those in place of Snakemake's output.
 
 import logging
+import os
 import threading
 
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -30,7 +31,7 @@ class JobFollower(logging.Handler):
         elif event == LogEvent.JOB_INFO:
             send("job", text=record.rule_msg or record.rule_name)
         elif event == LogEvent.JOB_ERROR:
-            send("failure", rule=record.rule_name, logs=list(record.log))
+            send("failure", rule=record.rule_name, logs=list(map(os.path.abspath, record.log)))
         if event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
             self.look()
 

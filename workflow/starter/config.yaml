@@ -1,4 +1,4 @@
-# A first study, which takes about a minute: `snakemake --cores all`.
+# A first study, which takes about a minute: `parambudget run`, or `snakemake --cores all`.
 # Change anything and repeat that command. It trains only the runs that are new.
 # config.md in the manual lists every key, and `parambudget --help` says where the manual lies.
 

@@ -190,9 +190,9 @@ def _plan(files: Sequence[Path], cores: int) -> None:
 
 def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
     from parambudget.cli.running import run_study
+    from parambudget.study.reading import require_readable
 
-    for file in files:
-        file.open().close()  # or Snakemake would show a traceback
+    require_readable(files)
     for flag, word in pairwise(flags):
         if not files and word.endswith((".yaml", ".yml")) and flag not in _FLAGS_WITH_YAML:
             raise InputError(f"name the study before Snakemake's flags: parambudget run {word} ...")

@@ -53,7 +53,7 @@ def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = P
         log.seek(0)
         output = log.read()
     if status:
-        raise InputError(_why_it_failed(display.failures, output, directory))
+        raise InputError(_why_it_failed(display.failures, output))
     # A dry run, or a flag such as --list-rules, is asked for because of what Snakemake prints.
     has_answer = display.has_started or "Nothing to be done" in output
     return Ending(display.folder, display.closing_text if has_answer else output.rstrip())
@@ -144,13 +144,13 @@ class _Display:
             self._bar.close()
 
 
-def _why_it_failed(failures: list[dict[str, Any]], output: str, directory: Path) -> str:
+def _why_it_failed(failures: list[dict[str, Any]], output: str) -> str:
     causes: dict[str, str] = {}
     for failure in failures:
         # A job on a cluster has SLURM's log too, which is the one to say why SLURM ended it.
-        logs = [path for log in failure["logs"] if (path := directory / log).is_file()]
+        logs = [path for path in map(Path, failure["logs"]) if path.is_file()]
         text = logs[-1].read_text("utf-8", errors="replace") if logs else ""
-        where = f"Its log: {logs[-1].absolute()}" if logs else "It left no log."
+        where = f"Its log: {logs[-1]}" if logs else "It left no log."
         cause = _cause(text, _JOB_CAUSE)
         causes.setdefault(cause, f"a job of the rule {failure['rule']} failed:\n{cause}\n{where}")
     if not causes:

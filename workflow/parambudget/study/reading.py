@@ -167,6 +167,15 @@ def read_study(files: Sequence[Path], overrides: Mapping[str, object]) -> Study:
         raise
 
 
+def require_readable(files: Sequence[Path]) -> None:
+    """Refuse files that are not YAML, for which Snakemake has only vague errors or a traceback."""
+    try:
+        for path in files:
+            file_overlay(path)
+    except InputError:
+        read_study(files, {})  # which raises the same, or names a pasted character behind it
+
+
 def study_of_module(config: Mapping[str, object]) -> Study:
     return _checked([mapping_overlay(config, "the module's config")])
 
