@@ -112,7 +112,7 @@ def latex_table(table: Table, caption: str, name: str) -> str:
         return rf"{rule}{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
 
     def header(text: str, alignment: str) -> str:
-        lines = r"\\".join(map(latex_text, wrap(text, 9, break_long_words=False)))
+        lines = r"\\".join(map(latex_text, wrap(text, 9 if table.headers[4:] else 14, break_long_words=False)))
         return rf"\shortstack[{alignment}]{{{lines}}}"
 
     first = rf"\caption{{{latex_text(caption)}}}" + _LABELS.format(name=_label(name))
@@ -137,7 +137,7 @@ def _cell(cell: object) -> str:
         return latex_text(str(cell))
     text, mark = latex_text(cell.text), latex_text(cell.mark)
     if cell.mark == BEST:
-        text, mark = rf"\textbf{{{text}}}", ""
+        text, mark = rf"{{\fontseries{{b}}\selectfont {text}}}", ""  # bold, but no wider
     return rf"{text}\makebox[0.6em][l]{{\textsuperscript{{{mark}}}}}"
 
 

@@ -105,7 +105,8 @@ def _places(groups: Sequence[Group], metric: Metric) -> int | None:
     most = _MOST_DIGITS - 1 - math.floor(math.log10(size))
     most = _MOST_PLACES_OF_A_PERCENTAGE if metric.is_share else most
     spreads = [sd for g in groups if (sd := scale(metric) * pd.Series(g.values).std()) > 0]
-    return max(0, min(most, 1 - math.floor(math.log10(median(spreads))) if spreads else most))
+    wanted = 1 - math.floor(math.log10(median(spreads))) if spreads else most
+    return max(0, most - 1, min(most, wanted))
 
 
 def _marks(groups: Sequence[Group], results: DatasetResults) -> dict[str, str]:
@@ -152,7 +153,7 @@ def marks_sentence(table: Table, margin: str) -> str:
         "inconclusive": "inconclusive",
     }
     marks = _marks_in(table)
-    used = ", ".join(f"{mark} {meanings[name]}" for name, mark in _MARKS.items() if mark in marks)
+    used = ", ".join(f"{mark}\N{NO-BREAK SPACE}{meanings[name]}" for name, mark in _MARKS.items() if mark in marks)
     return f"The network with the best mean is in bold. Verdicts against it: {used}." * bool(used)
 
 
