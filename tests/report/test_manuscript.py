@@ -91,7 +91,9 @@ def test_each_mark_is_the_verdict_against_the_best_mean(study):
     ]
     caption = table_one_caption(inputs, table)
     assert caption.startswith("Test accuracy on MNIST: mean ± standard deviation over 3 seeds")
-    assert "† worse at the 5% level, ≈ equivalent within 1 point, ? inconclusive." in " ".join(caption.split())
+    assert "† worse at the 5% level, ≈ equivalent within 1 point, ? inconclusive." in " ".join(
+        caption.split()
+    )
 
 
 def test_without_a_test_nothing_is_bold_or_marked(study):

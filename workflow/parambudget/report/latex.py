@@ -112,7 +112,9 @@ def latex_table(table: Table, caption: str, name: str) -> str:
         return rf"{rule}{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
 
     def header(text: str, alignment: str) -> str:
-        lines = r"\\".join(map(latex_text, wrap(text, 9 if table.headers[4:] else 14, break_long_words=False)))
+        lines = r"\\".join(
+            map(latex_text, wrap(text, 9 if table.headers[4:] else 14, break_long_words=False))
+        )
         return rf"\shortstack[{alignment}]{{{lines}}}"
 
     first = rf"\caption{{{latex_text(caption)}}}" + _LABELS.format(name=_label(name))

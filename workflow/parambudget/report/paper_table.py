@@ -153,7 +153,11 @@ def marks_sentence(table: Table, margin: str) -> str:
         "inconclusive": "inconclusive",
     }
     marks = _marks_in(table)
-    used = ", ".join(f"{mark}\N{NO-BREAK SPACE}{meanings[name]}" for name, mark in _MARKS.items() if mark in marks)
+    used = ", ".join(
+        f"{mark}\N{NO-BREAK SPACE}{meanings[name]}"
+        for name, mark in _MARKS.items()
+        if mark in marks
+    )
     return f"The network with the best mean is in bold. Verdicts against it: {used}." * bool(used)
 
 
