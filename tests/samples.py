@@ -12,6 +12,7 @@ from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
 from parambudget.data import idx
 from parambudget.data.source import named_source
+from parambudget.networks.families import size_of
 from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.datasets import Description, Scaling
@@ -118,7 +119,8 @@ def made_up_study(
         if history:
             predicted = np.arange(10_000) < round(10_000 * test)
             files[PREDICTIONS] = predictions_file(predicted, np.ones(10_000, int))
-        record = made_up_record(run.spec, test, history, full, 1000, environments)
+        count = size_of(run.spec, 784, 10).parameters if plan.study.vary.budget else 1000
+        record = made_up_record(run.spec, test, history, full, count, environments)
         store.finish([FinishedRun(run.id, record, files)])
     plan.write(plan.folder.plan)
     aggregate(plan, store)

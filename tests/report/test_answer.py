@@ -87,3 +87,21 @@ def test_results_show_the_answer_only_of_the_tables_that_they_hold(study):
     assert "b beats <a>" in repr(first)
     assert all(words in first._repr_html_() for words in ("b beats &lt;a&gt;", "<b>95.00 ± 0.10"))
     assert (second._repr_html_(), "run the study again" in repr(second)) == (None, True)
+
+
+def test_two_names_for_one_network_keep_no_answer_open(study):
+    twins, margins = {"a": [4], "same": [4], "b": [5]}, {"test_accuracy": "1%"}
+    accuracies = dict.fromkeys(twins, 0.9 + NOISE)
+    text = answer_to(study, accuracies, architectures=twins, analysis={"margins": margins})
+    assert text.startswith("Not by much: all 3")
+
+
+def test_a_limit_on_the_differences_speaks_only_of_the_tested_pairs(study):
+    text = answer_to(study, dict.fromkeys("ab", 0.9 + NOISE) | {"c": [0.1, 0.1, DIVERGED]})
+    assert "among the pairs with a test, no difference" in text
+
+
+def test_long_names_cannot_make_the_closing_text_long(study):
+    accuracies = {f"{'a long name ' * 6}{n}": 0.5 + 0.05 * n + NOISE for n in range(8)}
+    text = closing_text(ReportInputs.read(study(accuracies, vary={"batch_size": [1, 2]})))
+    assert (len(text.splitlines()), "Cautions:" in text) == (29, True)

@@ -6,12 +6,18 @@ import subprocess
 
 import mistune
 import numpy as np
+import pandas as pd
 import pytest
 
+from parambudget.analysis.comparisons import PairTests, as_table
+from parambudget.analysis.groups import groups_of
+from parambudget.analysis.metrics import REGRESSION
+from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.claims.paper.stated import WIDTHS
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.latex import latex_text
 from parambudget.report.methods_paragraph import SOURCES
+from parambudget.report.paper_table import of_datasets
 from parambudget.report.render import REFERENCES, write_manuscript
 from parambudget.report.table_one import table_one, table_one_caption
 from tests.in_process import trained_study
@@ -91,9 +97,32 @@ def test_each_mark_is_the_verdict_against_the_best_mean(study):
     ]
     caption = table_one_caption(inputs, table)
     assert caption.startswith("Test accuracy on MNIST: mean ± standard deviation over 3 seeds")
-    assert "† worse at the 5% level, ≈ equivalent within 1 point, ? inconclusive." in " ".join(
-        caption.split()
-    )
+    assert (
+        "† marks one that is worse than it at the 5% level, ≈ one that is equivalent to it within "
+        "1 point and ? one that is not shown to be either"
+    ) in " ".join(caption.split())
+
+
+def test_noisy_networks_round_away_no_digit_of_the_others(study):
+    noisy = {"b": [0.11, 0.55, 0.97], "c": [0.11, 0.56, 0.97]}
+    table = table_one(ReportInputs.read(study({"a": [0.9841, 0.9843, 0.9845]} | noisy)))
+    assert table.rows[0][-1].text == "98.43 ± 0.02"
+
+
+def test_over_datasets_a_network_that_diverged_gets_no_flattering_ratio():
+    def results(*errors):
+        runs = pd.DataFrame({"architecture": np.repeat(["risky", "b", "c"], 2), "widths": "4"})
+        runs = runs.assign(test_rmse=np.repeat(errors, 2) * np.tile([0.9, 1.1], 3), options="")
+        status = np.where(runs["test_rmse"].isna(), "diverged", "ok")
+        runs = runs.assign(status=status, run=runs.index.astype(str), family=runs["architecture"])
+        tests = PairTests(groups_of(runs, REGRESSION.test), REGRESSION.test, 0.01)
+        return DatasetResults(REGRESSION.test, runs, as_table(tests.comparisons()))
+
+    datasets = {"one": results(0.002, 0.2, 1800), "two": results(math.nan, 1, 4)}
+    table = of_datasets(datasets, overall_table([*datasets.values()]), {}, has_metrics=False)
+    one, two, ratios = ([cell.text for cell in row[1:]] for row in table.rows)
+    assert one == ["0.00200", "0.2000", "1,800"]
+    assert (two[0], ratios) == ("div.", ["–", "1.000", f"{math.sqrt(9000 * 4):.3g}"])
 
 
 def test_without_a_test_nothing_is_bold_or_marked(study):
@@ -112,11 +141,34 @@ def test_every_source_has_an_entry_of_its_author_and_year():
 def test_the_methods_name_only_what_the_study_did(study, tmp_path):
     write_manuscript(ReportInputs.read(study({"a": [0.9], "b": [0.8]})), tmp_path)
     assert (tmp_path / "methods.md").read_text().partition(" We used")[0] == (
-        "We compared 2 MLPs (1 hidden layer; ReLU) of 3,190 to 3,985 parameters on MNIST (LeCun et "
-        "al., 1998), with 60,000 training and 10,000 test examples. Each ran with 1 seed. Training "
-        "minimised cross-entropy with Adam (Kingma and Ba, 2015) at learning rate 0.001 and batch "
-        "size 64 for 2 epochs."
+        "We compared 2 MLPs, a (1 hidden layer) and b (1 hidden layer), of 3,190 to 3,985 "
+        "parameters on MNIST (LeCun et al., 1998), with 60,000 training and 10,000 test examples. "
+        "Each ran with 1 seed. Training minimised cross-entropy with Adam (Kingma and Ba, 2015) at "
+        "learning rate 0.001 and batch size 64 for 2 epochs. The activation was ReLU."
     )
+
+
+def test_the_methods_say_which_network_had_what(study, tmp_path):
+    architectures = {
+        "a": {"widths": [4], "tuning": {"learning_rate": [0.1, 0.2]}},
+        "b": {"widths": [4, 4], "tuning": {"dropout": [0, 0.1]}},
+    }
+    training = {"epochs": 2, "residual": True, "weight_decay": 0.5}
+    accuracies = dict.fromkeys(architectures, (0.9, 0.91))
+    folder = study(accuracies, architectures=architectures, training=training)
+    write_manuscript(ReportInputs.read(folder), tmp_path)
+    text = (tmp_path / "methods.md").read_text()
+    assert "a (1 hidden layer) and b (2 hidden layers, residual connections)" in text
+    assert (
+        "All runs had weight decay of 0.5. We tuned learning rate for a and dropout for b," in text
+    )
+
+
+def test_the_methods_of_a_large_study_name_less_and_stay_short(study, tmp_path):
+    folder = study({f"network number {n}": [0.9, 0.91] for n in range(25)})
+    write_manuscript(ReportInputs.read(folder), tmp_path)
+    text = (tmp_path / "methods.md").read_text()
+    assert (len(text.split()) < 200, "25 MLPs (1 hidden layer)" in text) == (True, True)
 
 
 @pytest.mark.skipif(not shutil.which("bibtex"), reason="no LaTeX")

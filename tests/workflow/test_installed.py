@@ -78,11 +78,10 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
             commands = code if kind == "sh" else f"python -c {shlex.quote(code)}"
             outcomes.append(installed.run(commands, folder))
 
-    _, plan, run, more_splits, table, own_table = outcomes
+    _, plan, run, table, own_table = outcomes
     assert "Trials: 120 to train" in plan.output
     assert run.output.startswith(f"Training {10 * 2 * (6 + 2)} runs\n")
     assert len(run.output.splitlines()) < 40
-    assert more_splits.runs == 5 * 2 * (6 + 2)
     tables = parambudget.load(folder / "results/first").tables
     means = 100 * tables["summary"]["test_accuracy_mean"]
     assert means.min() > 90

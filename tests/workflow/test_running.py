@@ -43,6 +43,12 @@ def folder(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def command(folder, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    return lambda *arguments: main(arguments)
+
+
 def in_a_terminal(folder, *arguments):
     """The command's exit status, and each state of each line of the screen."""
     screen, terminal = pty.openpty()
@@ -161,9 +167,9 @@ def test_what_only_the_workflow_can_refuse_is_the_same_exception(folder):
     assert messages[0] == messages[1]
 
 
-def test_a_study_after_snakemakes_flags_is_not_taken_for_a_target(folder):
+def test_a_study_after_snakemakes_flags_is_not_taken_for_a_target(command):
     with pytest.raises(SystemExit, match=r"parambudget run my\.yaml"):
-        main(["run", "--dry-run", "my.yaml"])
+        command("run", "--dry-run", "my.yaml")
 
 
 def test_windows_gets_one_message():
@@ -174,7 +180,12 @@ def test_windows_gets_one_message():
     assert (done.returncode, len(done.stderr.splitlines()), "WSL" in done.stderr) == (1, 1, True)
 
 
-def test_a_file_that_is_no_yaml_gets_our_message_and_not_snakemakes(folder):
+def test_a_file_that_is_no_yaml_gets_our_message_and_not_snakemakes(command):
     Path("my.yaml").write_text("name: a\n\tseeds: 2\n")
     with pytest.raises(SystemExit, match=r"my\.yaml, line 2: .* Mend the YAML there"):
-        main(["run", "my.yaml"])
+        command("run", "my.yaml")
+
+
+def test_a_flag_that_snakemake_lacks_is_named(command):
+    with pytest.raises(SystemExit, match=r"unrecognized arguments: --seeds.* `--config seeds=5`"):
+        command("run", "--seeds", "5")

@@ -1,6 +1,9 @@
 TABLES = [
     FOLDER.table(name)
-    for name in "runs epochs steps summary comparisons interactions overall parameters tuning".split()
+    for name in (
+        "runs epochs steps summary comparisons interactions overall exchange overall_exchange "
+        "parameters tuning"
+    ).split()
 ]
 AGGREGATION = Stage(
     "aggregate", PLANNING.key, files=[*TABLES, FOLDER.provenance, FOLDER.aggregated_runs]

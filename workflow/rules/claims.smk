@@ -67,6 +67,6 @@ rule require_exact_claims:
     conda:
         CONDA_ENV
     message:
-        "Requiring that no exact claim failed"
+        "Checking for failed claims"
     shell:
         GATE.command("{input.claims:q}")

@@ -20,6 +20,7 @@ class JobFollower(logging.Handler):
     def __init__(self):
         super().__init__()
         self.progress = TrainingProgress([*PACKS.values(), *REPLAYS.values()], RunStore(STORE))
+        self.other_jobs = {}  # the messages of those that are running, but train nothing
         self.is_silent = any(each.name == "ALL" for each in workflow.output_settings.quiet or ())
 
     def emit(self, record):
@@ -27,17 +28,20 @@ class JobFollower(logging.Handler):
         if event == LogEvent.JOB_INFO and {"place", "first"} <= record.wildcards.keys():
             packs = REPLAYS if record.wildcards["place"] == REPLAY_RECEIPTS.name else PACKS
             self.progress.start(packs[record.wildcards["first"]])
-            send("job", text="")
         elif event == LogEvent.JOB_INFO:
-            send("job", text=record.rule_msg or record.rule_name)
+            self.other_jobs[record.jobid] = record.rule_msg or record.rule_name
+        elif event == LogEvent.JOB_FINISHED:
+            self.other_jobs.pop(record.job_id, None)
         elif event == LogEvent.JOB_ERROR:
+            self.other_jobs.pop(record.jobid, None)
             send("failure", rule=record.rule_name, logs=list(map(os.path.abspath, record.log)))
-        if event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
+        if event in (LogEvent.JOB_INFO, LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
             self.look()
 
     def look(self):
         self.progress.update()
-        send("progress", done=self.progress.done, text=self.progress.time_left)
+        doing = self.progress.time_left or next(iter(self.other_jobs.values()), "")
+        send("progress", done=self.progress.done, text=doing[:1].lower() + doing[1:])
         if self.progress.total and (line := self.progress.milestone()) and not self.is_silent:
             tell(line, "milestone")
 

@@ -10,6 +10,7 @@ import pandas as pd
 from parambudget.analysis.comparisons import comparisons_table
 from parambudget.analysis.csv_files import joined, over_datasets, write_table
 from parambudget.analysis.example_noise import collect_answers, example_scores
+from parambudget.analysis.exchange import Curves, curves_of, curves_over_datasets, exchange_table
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, is_gap_by_full_pass
 from parambudget.analysis.overall import DatasetResults, overall_table
@@ -50,7 +51,8 @@ def aggregate(plan: Plan, store: RunStore) -> None:
     whole = {p.dataset: _over_conditions(tables[p.dataset], p) for p in plan.by_dataset()}
     for name in next(iter(whole.values())):
         write_table(over_datasets({d: own[name] for d, own in whole.items()}), folder.table(name))
-    write_table(_overall(plan, tables), folder.table("overall"))
+    for name, table in _over_budgets_and_datasets(plan, tables).items():
+        write_table(table, folder.table(name))
     for name in {*tables_of(get_args(Measure))} - {*tables_of(plan.study.inside)}:
         folder.table(name).unlink(missing_ok=True)  # from when the study asked for it
     if not plan.described:
@@ -128,18 +130,33 @@ def _over_conditions(parts: Sequence[tuple[Condition, Tables]], plan: Plan) -> T
     return whole | {"interactions": interactions_table(runs, plan.study.analysis)}
 
 
-def _overall(plan: Plan, tables: Mapping[str, Sequence[tuple[Condition, Tables]]]) -> pd.DataFrame:
-    def results(part: Plan, number: int) -> DatasetResults:
-        own = tables[part.dataset][number][1]
-        task = REGRESSION if part.data.target else CLASSIFICATION
-        return DatasetResults(
-            task.metric(part.study.analysis.metric), own["runs"], own["comparisons"]
-        )
+def _over_budgets_and_datasets(
+    plan: Plan, tables: Mapping[str, Sequence[tuple[Condition, Tables]]]
+) -> Tables:
+    parts, varied = plan.by_dataset(), conditions(plan.by_dataset()[0].study)
 
-    return joined(
-        (condition, overall_table([results(part, number) for part in plan.parts]))
-        for number, condition in enumerate(conditions(plan.by_dataset()[0].study))
-    )
+    def results(part: Plan, number: int, is_test_score: bool = False) -> DatasetResults:
+        own, analysis = tables[part.dataset][number][1], part.study.analysis
+        task = REGRESSION if part.data.target else CLASSIFICATION
+        name = f"test_{analysis.tuning_measure(task is REGRESSION)}"
+        metric = task.metric(name if is_test_score else analysis.metric)
+        return DatasetResults(metric, own["runs"], own["comparisons"])
+
+    def rates(part: Plan) -> pd.DataFrame:
+        return exchange_table(varied, lambda own: curves_of([results(part, n, True) for n in own]))
+
+    def of_all(numbers: list[int]) -> Curves:
+        datasets = [[results(part, number) for part in plan.parts] for number in numbers]
+        return curves_over_datasets(datasets) if plan.parts[1:] else {}
+
+    return {
+        "overall": joined(
+            (condition, overall_table([results(part, number) for part in plan.parts]))
+            for number, condition in enumerate(varied)
+        ),
+        "exchange": over_datasets({part.dataset: rates(part) for part in parts}),
+        "overall_exchange": exchange_table(varied, of_all),
+    }
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ import pandas as pd
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
 
+TWINS = "one network under two names"
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -102,7 +104,7 @@ def obstacle(*groups: Group) -> str:
     if any(group.diverged for group in groups):
         return "a run diverged, and the rest are no fair sample"
     if len({group.identity for group in groups}) == 1:
-        return "one network under two names"
+        return TWINS
     if any(np.isnan(group.values).any() for group in groups):
         return (
             "the runs' training code recorded no steps"

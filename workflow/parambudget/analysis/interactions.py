@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from parambudget.analysis.comparisons import adjusted_p_values
-from parambudget.analysis.groups import Group, groups_of, obstacle
+from parambudget.analysis.groups import TWINS, Group, groups_of, obstacle
 from parambudget.analysis.metrics import Metric, metrics_among
 from parambudget.analysis.statistics import ALPHA, Estimate
 from parambudget.study.conditions import Condition
@@ -104,7 +104,7 @@ def _obstacle(*groups: Group) -> str:
     differ_in_settings = any(a.network == b.network and a.identity != b.identity for a, b in pairs)
     are_twins = any(a.identity == b.identity for a, b in pairs)
     if are_twins or (_share_streams(*groups) and not (differ_in_settings or groups[0].splits)):
-        return "one network under two names"
+        return TWINS
     # The length of training would decide the change, and it may differ between conditions.
     cut_off = "a run never reached the threshold" if any(g.unreached for g in groups) else ""
     return obstacle(*groups) or cut_off

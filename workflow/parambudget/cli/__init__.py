@@ -91,7 +91,11 @@ def _parser() -> argparse.ArgumentParser:
             nargs="*",
             help=f"its YAML file, and any overrides; default: {DEFAULT_STUDY}",
         )
-    run.add_argument("--cores", help="a number, or `all`; default: all, except on a cluster")
+    run.add_argument(
+        "--cores",
+        type=_as_typed_if_cores,
+        help="a number, or `all`; default: all, except on a cluster",
+    )
     plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
     _add_compare_options(command("compare", "give verdicts on scores that were made elsewhere"))
     runs = command("runs", "list the stored runs and check their files")
@@ -178,14 +182,28 @@ def _cores(text: str) -> int:
     return min(int(text), present)
 
 
+def _as_typed_if_cores(text: str) -> str:
+    _cores(text)
+    return text
+
+
 def _plan(files: Sequence[Path], cores: int) -> None:
     # As for a job, and before NumPy reads them.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     from parambudget.cli.forecast import forecast
 
+    if not files:
+        _name_the_default_study()
     for number, paragraph in enumerate(forecast(files, cores)):
         print(f"\n{paragraph}" if number else paragraph, flush=True)
+
+
+def _name_the_default_study() -> None:
+    if not DEFAULT_STUDY.exists():
+        print(
+            f"No study was named, and there is no {DEFAULT_STUDY}. This is the paper's, on MNIST."
+        )
 
 
 def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
@@ -196,6 +214,8 @@ def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
     for flag, word in pairwise(flags):
         if not files and word.endswith((".yaml", ".yml")) and flag not in _FLAGS_WITH_YAML:
             raise InputError(f"name the study before Snakemake's flags: parambudget run {word} ...")
+    if not files and not {"--configfile", "--configfiles"} & {*flags}:
+        _name_the_default_study()
     if not cores and _FLAGS_THAT_SET_CORES.isdisjoint(flag.partition("=")[0] for flag in flags):
         cores = "all"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the jobs end with us

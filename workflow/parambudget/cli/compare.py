@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from parambudget.report.paper_table import (
     plain_key,
 )
 from parambudget.report.style import save_figure
-from parambudget.report.wording import amount, interval_words, p_value
+from parambudget.report.wording import amount, interval_words, listed, p_value
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
 
@@ -51,11 +52,7 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     )
     write_table(pd.concat(pairs), folder / "comparisons.csv")
     write_table(pd.concat(_labelled(t, "", c) for c, t in overall.items()), folder / "overall.csv")
-    tables = {
-        c: of_datasets(own, overall[c], {}) if has_datasets else _ranking(own[""])
-        for c, own in conditions.items()
-    }
-    scores = stacked(tables)
+    scores = _table_one(conditions, overall)
     caption = _caption(request, parts, scores)
     write_atomically(folder / "table1.tex", latex_table(scores, caption, folder.resolve().name))
     write_atomically(folder / "table1.md", markdown_table(scores, caption))
@@ -104,9 +101,20 @@ def _labelled(table: pd.DataFrame, dataset: str, condition: str) -> pd.DataFrame
     return table.assign(**labels)[[*labels, *table.columns]]
 
 
-def _ranking(results: DatasetResults) -> Table:
-    runs = results.runs["architecture"].value_counts(sort=False)
-    return of_architectures(results, {"Runs": [f"{count:,}" for count in runs]}, {})
+def _table_one(conditions: Conditions, overall: Mapping[str, pd.DataFrame]) -> Table:
+    names = {each.metric.name for own in conditions.values() for each in own.values()}
+    tables, has_metrics = {}, len(names) > 1
+    for condition, own in conditions.items():
+        if "" not in own:
+            tables[condition] = of_datasets(own, overall[condition], {}, has_metrics)
+            continue
+        runs = own[""].runs["architecture"].value_counts(sort=False)
+        table = of_architectures(own[""], {"Runs": [f"{count:,}" for count in runs]}, {})
+        if has_metrics:  # then each condition's heading names its own
+            *headers, metric = table.headers
+            condition, table = f"{condition}: {metric}", replace(table, headers=[*headers, "Score"])
+        tables[condition] = table
+    return stacked(tables)
 
 
 def _verdicts(results: DatasetResults) -> Table:
@@ -135,13 +143,15 @@ def _verdicts(results: DatasetResults) -> Table:
 
 def _caption(request: Request, parts: list[Scores], table: Table) -> str:
     metrics, has_splits = dict.fromkeys(part.metric for part in parts), "split" in parts[0].runs
+    words = listed(f"{metric.words}{' (%)' * metric.is_share}" for metric in metrics)
     spread = "mean" if parts[0].dataset else "mean ± standard deviation"
+    has_repeats = any(part.runs["architecture"].duplicated().any() for part in parts)
+    over = f"{spread} over {'splits' if has_splits else 'seeds'}" if has_repeats else "one run each"
     test = "Nadeau and Bengio's corrected t-test" if has_splits else "t-tests"
     sentences = [
-        f"Scores from {request.path.name}: {spread} over {'splits' if has_splits else 'seeds'}; "
-        f"{direction_words(metrics)}.",
+        f"Scores in {words} from {request.path.name}: {over}; {direction_words(metrics)}.",
         marks_sentence(table, "the margin"),
-        f"Verdicts go by {test}, with Holm's correction.",
+        f"Verdicts on a dataset go by {test}, with Holm's correction." * has_repeats,
         datasets_sentence(table),
     ]
     return " ".join(filter(None, sentences))

@@ -30,7 +30,10 @@ def run(study: GivenStudy, directory: Path, cores: int | str) -> Results:
     if cores != "all" and not (str(cores).isdecimal() and int(cores)):
         raise InputError(f"`cores` is {cores!r}. Give a number from 1, or 'all'.")
     with _as_a_file(study, directory) as path:
-        ending = run_study([path], ["--cores", str(cores)], directory)
+        try:
+            ending = run_study([path], ["--cores", str(cores)], directory)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("The same call carries on from here.") from None
     assert ending.folder
     return open_results(directory / ending.folder)
 

@@ -25,7 +25,9 @@ _BAR = "{percentage:3.0f}%|{bar:20}| {n:,}/{total:,} runs in {elapsed}{postfix}"
 _MOST_FAILURES = 2  # different causes
 _MOST_LINES = 14  # of one cause
 _JOB_CAUSE = re.compile(r"^(?:Error: |Traceback )", re.M)
-_OWN_CAUSE = re.compile(r"^(?:Error: |Traceback |\w+(?:Error|Exception)\b|snakemake: error)", re.M)
+_OWN_CAUSE = re.compile(r"^(?:Error: |Traceback |\w+(?:Error|Exception)\b)", re.M)
+_BAD_FLAG = re.compile(r"^\S+: error: (.+)", re.M)
+_SNAKEMAKES_ACCOUNT = re.compile(r"^(?:RuleException|Error in rule)", re.M)
 _TRAILER = re.compile(r"^(?:Complete log|Elapsed time).*\n?", re.M)
 
 
@@ -37,10 +39,9 @@ class Ending:
 
 def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = Path()) -> Ending:
     """Run Snakemake in a directory until it ends. A failure is raised with its cause."""
-    command = [sys.executable, "-P", "-m", "snakemake", *flags]
+    command = [sys.executable, "-P", "-m", "snakemake", "-s", f"{PROJECT}/Snakefile", *flags]
     # Last, since --configfile takes all the words that follow it.
     command += ["--configfile", *map(str, studies)] if studies else []
-    command += [] if {"-s", "--snakefile"} & {*flags} else ["--snakefile", f"{PROJECT}/Snakefile"]
     display = _Display()
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
@@ -100,7 +101,6 @@ class _Display:
     def __init__(self) -> None:
         self._can_redraw = sys.stdout.isatty() or "ipykernel" in type(sys.stdout).__module__
         self._bar: tqdm[Any] | None = None
-        self._job = self._time_left = ""
         self.has_started = False
         self.failures: list[dict[str, Any]] = []
         self.folder: Path | None = None
@@ -110,10 +110,9 @@ class _Display:
         match event["kind"]:
             case "start":
                 self._start(event["total"])
-            case "job":
-                self._job = event["text"]
             case "progress" if self._bar is not None:
-                self._bar.n, self._time_left = event["done"], event["text"]
+                self._bar.n = event["done"]
+                self._bar.set_postfix_str(event["text"])
             case "milestone" if not self._can_redraw:
                 print(event["text"], flush=True)
             case "notice":
@@ -122,10 +121,6 @@ class _Display:
                 self.failures.append(event)
             case "closing":
                 self.folder, self.closing_text = Path(event["folder"]), event["text"]
-                self._job = ""
-        if self._bar is not None:
-            status = self._time_left or self._job[:1].lower() + self._job[1:]
-            self._bar.set_postfix_str(status)
 
     def _start(self, total: int) -> None:
         self.has_started = True
@@ -149,10 +144,16 @@ def _why_it_failed(failures: list[dict[str, Any]], output: str) -> str:
     for failure in failures:
         # A job on a cluster has SLURM's log too, which is the one to say why SLURM ended it.
         logs = [path for path in map(Path, failure["logs"]) if path.is_file()]
-        text = logs[-1].read_text("utf-8", errors="replace") if logs else ""
+        if logs:
+            cause = _cause(logs[-1].read_text("utf-8", errors="replace"), _JOB_CAUSE)
+        else:  # a user's own rule, whose errors stand just before Snakemake's account of them
+            cause = "\n".join(
+                _SNAKEMAKES_ACCOUNT.split(output)[0].splitlines()[-_MOST_LINES // 2 :]
+            )
         where = f"Its log: {logs[-1]}" if logs else "It left no log."
-        cause = _cause(text, _JOB_CAUSE)
         causes.setdefault(cause, f"a job of the rule {failure['rule']} failed:\n{cause}\n{where}")
+    if not causes and (flag := _BAD_FLAG.search(output)):
+        return f"Snakemake says: {flag[1]}. To override a setting, write `--config seeds=5`."
     if not causes:
         return _cause(_TRAILER.sub("", output), _OWN_CAUSE, most_lines=None)
     shown, rest = list(causes.values())[:_MOST_FAILURES], len(causes) - _MOST_FAILURES

@@ -13,6 +13,7 @@ from parambudget.store.runs import RunStore
 
 # The shares of the runs at which a plain line is printed. The first gives an early estimate.
 _MILESTONES = (0.05, 0.25, 0.5, 0.75, 1.0)
+_LEAST_SECONDS, _LEAST_SHARE = 20, 0.2  # either allows an estimate
 
 
 class TrainingProgress:
@@ -38,13 +39,15 @@ class TrainingProgress:
             while runs and self._is_done(runs[0][0], is_replay):
                 self._work_done += runs.popleft()[1]
                 self.done += 1
-        if self.done > before:
-            pace = (time.monotonic() - self._began) / self._work_done
-            self._expected_end = self._began + pace * self._work
+        elapsed = time.monotonic() - self._began
+        # Earlier, the time that a job takes to start would pass for that of its first runs.
+        is_telling = elapsed >= _LEAST_SECONDS or self._work_done >= _LEAST_SHARE * self._work
+        if self.done > before and is_telling:
+            self._expected_end = self._began + elapsed * self._work / self._work_done
 
     @property
     def time_left(self) -> str:
-        """Empty until a run has finished, and whenever the training has outlasted the estimate."""
+        """Empty at first, and whenever the training has outlasted the estimate."""
         seconds = self._expected_end - time.monotonic()
         return f"about {duration(seconds)} left" if seconds >= 1 and self.done < self.total else ""
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 import pandas as pd
 
+from parambudget.analysis.groups import TWINS
+from parambudget.analysis.overall import fewest_datasets
 from parambudget.claims.paper.judge import RULES
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.overview import overall_verdict
@@ -41,6 +43,8 @@ def under(condition: str, *sentences: str) -> str:
 def _verdict(inputs: ReportInputs) -> str:
     """On the pairs of one dataset, under one condition or under all."""
     metric, pairs = inputs.primary, inputs.pairs(inputs.primary)
+    if len(different := pairs[pairs["note"] != TWINS]):  # whose equality needs no test
+        pairs = different
     tested, untested = pairs[pairs["p_adjusted"].notna()], pairs[pairs["p_adjusted"].isna()]
     reasons = "; ".join(untested["note"].unique())
     if tested.empty:
@@ -56,9 +60,10 @@ def _verdict(inputs: ReportInputs) -> str:
         return f"Not by much: {who} are equivalent within {margin} of {metric.words}."
     room = ""
     if tested["p_equivalence"].notna().all():  # runs that were cut off put no limit on a difference
-        room = f", but one of up to {widest_difference(inputs, tested)} remains possible"
+        room = f", but differences of up to {widest_difference(inputs, tested)} remain possible"
     none = f"no difference in {metric.words} stands out from the noise of {inputs.noise}"
-    return " ".join([f"{_CANNOT_TELL}: {none}{room}.", *rest])
+    among = "among the pairs with a test, " * bool(rest)
+    return " ".join([f"{_CANNOT_TELL}: {among}{none}{room}.", *rest])
 
 
 def _size(inputs: ReportInputs, wins: pd.DataFrame) -> str:
@@ -85,6 +90,8 @@ def _of_many_conditions(inputs: ReportInputs) -> str:
         if inputs.datasets:
             return f"{where}: over {len(inputs.datasets)} datasets, {who_wins(inputs, wins)}."
         return where + _verdict(inputs).removeprefix("Yes")
+    if inputs.datasets and not _can_have_a_verdict(inputs):
+        return _over_datasets(inputs.by_condition()[0])
     if inputs.datasets:
         return (
             f"{_CANNOT_TELL}: under none of the {count} conditions does an architecture err "
@@ -94,10 +101,15 @@ def _of_many_conditions(inputs: ReportInputs) -> str:
     return f"Over all {count} conditions, {text[0].lower()}{text[1:]}"
 
 
+def _can_have_a_verdict(inputs: ReportInputs) -> bool:
+    pairs = len(inputs.by_condition()[0].overall)
+    return bool(inputs.overall["datasets"].max() >= fewest_datasets(pairs))
+
+
 def scope(inputs: ReportInputs) -> str:
     """What the answer holds for. Empty if nothing was tested."""
     tests = inputs.overall if inputs.datasets else inputs.pairs(inputs.primary)
-    if not tests["p_adjusted"].count():
+    if not tests["p_adjusted"].count() or (inputs.datasets and not _can_have_a_verdict(inputs)):
         return ""
     seeds, splits = counted(len(inputs.study.seeds), "seed"), inputs.study.splits
     if inputs.datasets:

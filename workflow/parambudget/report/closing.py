@@ -10,6 +10,7 @@ from markupsafe import Markup
 from parambudget.records.cautions import Caution, for_a_terminal
 from parambudget.report.answer import answer, claims_sentences, question, scope
 from parambudget.report.cautions import all_cautions
+from parambudget.report.exchange import exchange_sentences
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import (
     bullets,
@@ -30,7 +31,7 @@ from parambudget.store.answers import Answer, table_checksums
 _MOST_LINES = 29
 _MOST_LINES_OF_CAUTIONS = 11
 _SHORTENED_CHARACTERS = 170  # two lines
-_MOST_OPEN_CHARACTERS = 700  # of cautions on the first screen
+_MOST_OPEN_CHARACTERS = 1000  # of cautions on the first screen
 
 
 def write_answer(inputs: ReportInputs) -> None:
@@ -41,7 +42,7 @@ def write_answer(inputs: ReportInputs) -> None:
 
 def answer_html(inputs: ReportInputs) -> Markup:
     lead = element("p", element("strong", answer(inputs)), " ", scope(inputs))
-    box = element("div", lead, paragraphs(claims_sentences(inputs)), kind="findings")
+    box = element("div", lead, paragraphs(_besides(inputs)), kind="findings")
     if not (cautions := all_cautions(inputs)):
         return box
     listing = bullets(with_code(caution.text) for caution in cautions)
@@ -57,6 +58,10 @@ def answer_html(inputs: ReportInputs) -> Markup:
     return box + element("div", title, listing, kind="findings cautions")
 
 
+def _besides(inputs: ReportInputs) -> list[str]:
+    return [*exchange_sentences(inputs), *claims_sentences(inputs)]
+
+
 def _by_kind(cautions: Sequence[Caution]) -> list[list[Caution]]:
     kinds: dict[str, list[Caution]] = {}
     for caution in cautions:
@@ -66,14 +71,19 @@ def _by_kind(cautions: Sequence[Caution]) -> list[list[Caution]]:
 
 def closing_text(inputs: ReportInputs) -> str:
     """The question, Table 1 if there is room for it, the answer and the cautions."""
-    said = [f"{answer(inputs)} {scope(inputs)}", *claims_sentences(inputs)]
+    said = [f"{answer(inputs)} {scope(inputs)}", *_besides(inputs)]
     asked, answered = plain_paragraph(question(inputs)), "\n".join(map(plain_paragraph, said))
     shown, cautions = table_one(inputs), _plain_cautions(all_cautions(inputs))
     table = f"{plain_table(shown)}\n{plain_key(shown)}".rstrip()
-    with_table, without = (
-        "\n\n".join(filter(None, [asked, own, answered, cautions])) for own in (table, "")
+    with_table = "\n\n".join(filter(None, [asked, table, answered, cautions]))
+    if len(with_table.splitlines()) <= _MOST_LINES:
+        return with_table
+    lines, room = (
+        f"{asked}\n\n{answered}".splitlines(),
+        _MOST_LINES - len(cautions.splitlines()) - 1,
     )
-    return with_table if len(with_table.splitlines()) <= _MOST_LINES else without
+    lines = lines if len(lines) <= room else [*lines[: room - 1], "... The report has the rest."]
+    return "\n\n".join(filter(None, ["\n".join(lines), cautions]))
 
 
 def _plain_cautions(cautions: Sequence[Caution]) -> str:

@@ -13,6 +13,7 @@ from parambudget.report.sections import (
     comparisons,
     data,
     datasets,
+    exchange,
     findings,
     fits,
     gap,
@@ -40,6 +41,7 @@ def _of_one_dataset(*sections: ReportSection) -> ReportSection:
 SHOWN = ReportSection(
     findings.OPENING,
     findings.SECTION,
+    exchange.SECTION,
     datasets.SECTION,
     _of_one_dataset(comparisons.SECTION, interactions.SECTION),
     verdicts.SECTION,

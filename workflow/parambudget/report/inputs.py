@@ -66,6 +66,8 @@ class ReportInputs:
     # The whole of such a study has the inputs of each dataset, and is otherwise like the first.
     datasets: dict[str, "ReportInputs"] = field(default_factory=dict)
     overall: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The exchange rates on the dataset or, for the whole of several, those over all of them.
+    rates: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
     def read(cls, folder: StudyFolder, with_curves: bool = True) -> "ReportInputs":
@@ -77,6 +79,8 @@ class ReportInputs:
             for name in (*_BY_CONDITION, "interactions", *inside)
         }
         _fill_in_new_columns(tables, plan.study)
+        if has_rates := folder.table("exchange").exists():  # earlier releases wrote none
+            tables["rates"] = read_table(folder.table("exchange"))
         origin, profiles = Provenance.read(folder.provenance), read_profiles(plan, folder)
 
         def of(part: Plan) -> ReportInputs:
@@ -104,7 +108,10 @@ class ReportInputs:
         datasets = {part.dataset: of(part) for part in plan.parts}
         claims, overall = tables["claims"], read_table(folder.table("overall"))
         first = datasets[plan.parts[0].dataset]
-        return replace(first, provenance=origin, datasets=datasets, claims=claims, overall=overall)
+        rates = read_table(folder.table("overall_exchange")) if has_rates else pd.DataFrame()
+        return replace(
+            first, provenance=origin, datasets=datasets, claims=claims, overall=overall, rates=rates
+        )
 
     def by_dataset(self) -> list["ReportInputs"]:
         return list(self.datasets.values()) or [self]
@@ -123,6 +130,7 @@ class ReportInputs:
                 n: rows_under(condition, t) if "condition" in t else t
                 for n, t in self.inside.items()
             }
+            tables["rates"] = rows_under(condition, self.rates) if len(self.rates) else self.rates
             own = self.by_data()[condition.data_name]
             for name in ("arms", "split_arms"):
                 tables[name] = [a for a in getattr(self, name) if a.condition == condition.name]

@@ -1,15 +1,15 @@
-"""The methods for a paper: what this study did, in under 200 words whatever its size.
+"""The methods for a paper: what this study did, in under 200 words. The report has them in full.
 
-So nothing here lists what can be many, such as names. The report has the method in full.
+A study with many networks or settings gets a paragraph that names fewer of them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 from parambudget.analysis.metrics import REGRESSION
-from parambudget.records.specs import Argument
+from parambudget.planning.arms import Arm
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.procedure import validation_shares
 from parambudget.report.set_up import dataset_name, parameter_counts
 from parambudget.report.wording import counted, listed, setting_words, spelled_values
 from parambudget.study.own_data import OwnData
@@ -44,7 +44,9 @@ _EXTRAS = {
     "warmup": "warm-up",
     "class_weights": "class weights",
 }
-_MOST_NAMED = 3
+_MOST_WORDS = 199
+_MOST_NAMED = 3  # settings in one list
+_LONGEST_NAME = 60  # characters of the data's name
 _AROUND_A_KEY = "\0"  # which no name can hold
 
 
@@ -53,62 +55,102 @@ class Citation:
     key: str
 
 
+class Detail(IntEnum):
+    NO_SETTINGS = 0
+    NO_NAMES = 1
+    FULL = 2
+
+
 def methods_paragraph(inputs: ReportInputs) -> list[str | Citation]:
-    sentences = [
-        _networks_and_data(inputs),
+    for detail in reversed(Detail):
+        parts = " ".join(filter(None, _sentences(inputs, detail))).split(_AROUND_A_KEY)
+        spelled = (f" {SOURCES[part]}" if n % 2 else part for n, part in enumerate(parts))
+        if len("".join(spelled).split()) <= _MOST_WORDS:
+            break
+    return [Citation(part) if number % 2 else part for number, part in enumerate(parts)]
+
+
+def _sentences(inputs: ReportInputs, detail: Detail) -> list[str]:
+    return [
+        f"{_networks(inputs, detail)} on {_data(inputs)}.",
         _repetitions(inputs),
         _training(inputs),
-        *_extras(inputs),
-        _tuning(inputs),
+        *(_extras(inputs, detail) if detail else ["Further settings are omitted here."]),
+        _tuning(inputs, detail),
         _baselines(inputs),
         _tests(inputs),
         _divergence(inputs),
         f"We used parambudget {VERSION}.",
     ]
-    parts = " ".join(filter(None, sentences)).split(_AROUND_A_KEY)
-    return [Citation(part) if number % 2 else part for number, part in enumerate(parts)]
 
 
 def _cite(key: str) -> str:
     return f"{_AROUND_A_KEY}{key}{_AROUND_A_KEY}" if key in SOURCES else ""
 
 
-def _settings(inputs: ReportInputs) -> list[Training]:
-    """All settings that a reported run may have had."""
+def _settings(arms: Iterable[Arm]) -> list[Training]:
+    """All settings that a run may have had. One that does nothing to its network is the default."""
     return [
         each.training.model_copy(
-            update=Training().model_dump(include={*arm.family.unused_settings})
-        )
-        for arm in inputs.arms
+            update=Training().model_dump(include={*each.family.unused_settings})
+            | {"residual": each.spec.residual}
+        ).in_effect()
+        for arm in arms
         for each in arm.possible
     ]
 
 
-def _spanned(values: Iterable[Argument]) -> str:
-    """Spell the values of a setting or, if they are many numbers, their range."""
-    different = list(dict.fromkeys(values))
-    if different[2:] and not isinstance(different[0], str):
-        return " to ".join(spelled_values([end(different)]) for end in (min, max))  # type: ignore[type-var]
+def _by_architecture(inputs: ReportInputs) -> dict[str, list[Arm]]:
+    arms = [arm for part in inputs.by_dataset() for arm in part.arms]
+    return {n: [a for a in arms if a.architecture == n] for n in inputs.study.architectures}
+
+
+def _spanned(values: Iterable[float]) -> str:
+    """Spell the values of a setting or, if they are many, their range."""
+    different = sorted(set(values))
+    if different[2:]:
+        return f"{spelled_values(different[:1])} to {spelled_values(different[-1:])}"
     return spelled_values(different)
 
 
-def _networks_and_data(inputs: ReportInputs) -> str:
-    count, arms = len(inputs.study.architectures), inputs.arms
-    networks = counted(count, "network" if inputs.has_other_families else "MLP")
-    depths = _spanned(sorted(len(arm.network.widths) for arm in arms))
-    kinds = f"{depths} hidden layer{'s' * (depths != '1')}"
-    if inputs.has_other_families:
-        kinds = ", ".join(dict.fromkeys(arm.family.title for arm in arms))
-    if used := [a for a in arms if "activation" not in a.family.unused_settings]:
-        kinds += f"; {spelled_values(e.training.activation for a in used for e in a.possible)}"
-    name, data = dataset_name(inputs), inputs.provenance.data
-    if not inputs.datasets:
-        training = _spanned(p.provenance.data.train_examples for p in inputs.by_data().values())
-        is_own = isinstance(inputs.study.dataset, OwnData)
-        name += "" if is_own else _cite(name.lower())
-        name += f", with {training} training and {data.test_examples:,} test examples"
-    verb = "compared" if count > 1 else "trained"
-    return f"We {verb} {networks} ({kinds}) of {parameter_counts(inputs)} parameters on {name}."
+def _depth(arms: Sequence[Arm]) -> str:
+    depths = _spanned(len(arm.network.widths) for arm in arms)
+    return f"{depths} hidden layer{'s' * (depths != '1')}"
+
+
+def _networks(inputs: ReportInputs, detail: Detail) -> str:
+    networks, is_mixed = _by_architecture(inputs), inputs.has_other_families
+    kinds = ", ".join(dict.fromkeys(arm.family.title for arm in inputs.arms))
+    subject = f"{counted(len(networks), 'network')} ({kinds})"
+    if not is_mixed:
+        subject = f"{counted(len(networks), 'MLP')} ({_depth(inputs.arms)})"
+    if detail is Detail.FULL:
+        owners, described = _owners(inputs), []
+        for name, arms in networks.items():
+            family, traits = arms[0].family, [words for words, own in owners.items() if name in own]
+            depth = _depth(arms) if family.is_dense else ""
+            words = filter(None, [family.title * is_mixed, depth, *traits])
+            described.append(f"{name} ({', '.join(words)})")
+        kind = counted(len(networks), "network" if is_mixed else "MLP")
+        subject = f"{kind}, {listed(described, most=len(described))},"
+    verb = "compared" if len(networks) > 1 else "trained"
+    return f"We {verb} {subject} of {parameter_counts(inputs)} parameters"
+
+
+def _data(inputs: ReportInputs) -> str:
+    name, study = dataset_name(inputs), inputs.study
+    if difficulties := study.vary.difficulty:
+        name = f"{name.partition(' ')[0]} at difficulty {_spanned(difficulties)}"
+    if inputs.datasets:
+        return name
+    name = f"...{name[-_LONGEST_NAME:]}" if len(name) > _LONGEST_NAME else name
+    name += "" if isinstance(study.dataset, OwnData) else _cite(name.lower())
+    training = _spanned(p.provenance.data.train_examples for p in inputs.by_data().values())
+    sizes = f"{training} training and {inputs.provenance.data.test_examples:,} test examples"
+    do_sizes_differ = study.splits > 1 and _kind_of_split(inputs).startswith(
+        ("grouped", "temporal")
+    )
+    return f"{name}, with {sizes}{' in the first split' * do_sizes_differ}"
 
 
 def _repetitions(inputs: ReportInputs) -> str:
@@ -140,7 +182,7 @@ def _tuned(inputs: ReportInputs) -> list[str]:
 
 
 def _training(inputs: ReportInputs) -> str:
-    settings = _settings(inputs)
+    settings = _settings(inputs.arms)
 
     def values(name: str) -> str:
         return _spanned(getattr(each, name) for each in settings)
@@ -162,36 +204,70 @@ def _training(inputs: ReportInputs) -> str:
     )
 
 
-def _extras(inputs: ReportInputs) -> list[str]:
-    settings, tuned, default = _settings(inputs), _tuned(inputs), Training().in_effect()
-    of_all, of_some = [], []
-    for name, words in _EXTRAS.items():
-        values = {getattr(each.in_effect(), name) for each in settings}
-        is_named_as_tuned = name in tuned and len(tuned) <= _MOST_NAMED
-        if values == {getattr(default, name)} or is_named_as_tuned:
-            continue
-        if getattr(default, name) in values:
-            of_some.append(words)
-        else:
-            is_one_number = len(values) == 1 and type(next(iter(values))) in (int, float)
-            of_all.append(f"{words} ({spelled_values(values)})" if is_one_number else words)
-    if built := len(inputs.constructed):
-        of_some.append(f"the target's exact weights as a start ({counted(built, 'network')})")
+def _has(settings: Training, extra: str) -> bool:
+    return bool(getattr(settings, extra) != getattr(Training().in_effect(), extra))
+
+
+def _extra_words(extra: str, settings: Sequence[Training]) -> str:
+    value, *others = {getattr(each, extra) for each in settings if _has(each, extra)}
+    is_one_number = not others and type(value) in (int, float)
+    return f"{_EXTRAS[extra]} of {spelled_values([value])}" if is_one_number else _EXTRAS[extra]
+
+
+def _uses(inputs: ReportInputs) -> dict[str, list[str] | None]:
+    """For each extra in use, the networks that have it. None if a network only sometimes does."""
+    settings = {name: _settings(arms) for name, arms in _by_architecture(inputs).items()}
+    every, tuned, uses = [s for own in settings.values() for s in own], _tuned(inputs), {}
+    for extra in _EXTRAS:
+        has = {name: {_has(each, extra) for each in own} for name, own in settings.items()}
+        is_told_as_tuned = extra in tuned and len(tuned) <= _MOST_NAMED
+        if any(map(any, has.values())) and not is_told_as_tuned:
+            is_steady = all(len(own) == 1 for own in has.values())
+            names = [name for name, own in has.items() if True in own]
+            uses[_extra_words(extra, every)] = names if is_steady else None
+    if inputs.constructed:
+        uses["the target's exact weights as a start"] = list(inputs.constructed)
+    return uses
+
+
+def _owners(inputs: ReportInputs) -> dict[str, list[str]]:
+    """The extras that set some networks apart from the others."""
+    count = len(inputs.study.architectures)
+    return {words: own for words, own in _uses(inputs).items() if own and len(own) < count}
+
+
+def _extras(inputs: ReportInputs, detail: Detail) -> list[str]:
+    uses, owners = _uses(inputs), _owners(inputs)
+    groups = {
+        "All runs had": [words for words, own in uses.items() if own and words not in owners],
+        "Some networks had": [*owners] * (detail is not Detail.FULL),
+        "Some runs had": [words for words, own in uses.items() if own is None],
+    }
+    built_in = [arm for arm in inputs.arms if "activation" not in arm.family.unused_settings]
+    activation = spelled_values(each.activation for each in _settings(built_in))
+    but = ", except in our own models" * (len(built_in) < len(inputs.arms))
     return [
-        f"{who} had {listed(words, most=len(words))}."
-        for who, words in (("All runs", of_all), ("Some runs", of_some))
-        if words
+        f"The activation was {activation}{but}." * bool(built_in),
+        *(f"{who} {listed(words, most=len(words))}." for who, words in groups.items() if words),
     ]
 
 
-def _tuning(inputs: ReportInputs) -> str:
-    held = f"{validation_shares(inputs)} of the training data"
+def _tuning(inputs: ReportInputs, detail: Detail) -> str:
+    held = ((arm.trial_data or arm.data).validation for arm in inputs.arms)
+    shares = [100 * each.share for each in held if each]
+    validation = f"{_spanned(shares)}% of the training data"
     if not (tuned := _tuned(inputs)):
-        return f"Validation took {held}." * inputs.stops_early
-    tried = _spanned(sorted(len(arm.candidates) for arm in inputs.arms if arm.candidates))
-    whose = "each network" if all(arm.candidates for arm in inputs.arms) else "some networks"
-    names = _named([setting_words(name) for name in tuned], "settings")
-    return f"For {whose}, we tuned {names} over {tried} candidates, validating on {held}."
+        return f"Validation took {validation}." * inputs.stops_early
+    networks, settings = _by_architecture(inputs), dict[str, list[str]]()
+    for setting in tuned:
+        own = [name for name, arms in networks.items() if setting in arms[0].variant.tuned]
+        whose = listed(own, most=len(own)) if detail is Detail.FULL else "some networks"
+        whose = "each network" if len(own) == len(networks) else whose
+        settings.setdefault(whose, []).append(setting_words(setting))
+    what = listed(f"{_named(own, 'settings')} for {whose}" for whose, own in settings.items())
+    what = what if detail else counted(len(tuned), "setting")
+    tried = _spanned(len(arm.candidates) for arm in inputs.arms if arm.candidates)
+    return f"We tuned {what}, trying {tried} candidates per network and validating on {validation}."
 
 
 def _baselines(inputs: ReportInputs) -> str:

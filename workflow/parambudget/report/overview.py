@@ -36,16 +36,21 @@ def overall_cells(overall: pd.DataFrame) -> Table:
 
 def overall_verdict(overall: pd.DataFrame, datasets: int) -> str:
     """What one condition's rows of overall.csv show."""
-    if datasets < (needed := fewest_datasets(len(overall))):
+    usable, fewest = int(overall["datasets"].max()), int(overall["datasets"].min())
+    if not usable:
+        return "No pair could be tested over the datasets."
+    if usable < (needed := fewest_datasets(len(overall))):
+        having = " that give a ratio of errors" * (usable < datasets)
         return (
-            f"With {counted(datasets, 'dataset')}, there are too few for any verdict over all of "
-            f"them; {counted(len(overall), 'pair')} would take {needed}."
+            f"With {counted(usable, 'dataset')}{having}, there are too few for any verdict over "
+            f"all of them; {counted(len(overall), 'pair')} would take {needed}."
         )
     if overall["p"].isna().all():
         return "No pair could be tested over the datasets."
     decided = overall[overall["verdict"] != "inconclusive"].to_dict("records")
     clauses = listed((_win(row, datasets) for row in decided), most=_MOST_NAMED)
     none = "no architecture errs clearly less than another"
+    none += f", though some pairs have a ratio on only {fewest}" * (fewest < datasets)
     return f"Over {datasets} datasets, {clauses or none}."
 
 

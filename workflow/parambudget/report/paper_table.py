@@ -5,7 +5,6 @@ A study and `parambudget compare` share it, so it knows only scores and verdicts
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import median
 
 import pandas as pd
 
@@ -24,6 +23,7 @@ from parambudget.report.wording import (
 )
 
 _MARKS = {"worse": "†", "equivalent": "≈", "inconclusive": "?", "better": "‡"}
+_DIVERGED = "div."
 _OTHER_SIDE = {"better": "worse", "worse": "better"}
 _MOST_PLACES_OF_A_PERCENTAGE, _MOST_DIGITS = 2, 4
 
@@ -52,18 +52,21 @@ def of_datasets(
     datasets: Mapping[str, DatasetResults],
     overall: pd.DataFrame,
     baselines: Mapping[str, Baselines],
+    has_metrics: bool,
     parameters: Sequence[str] = (),
 ) -> Table:
-    """A row of means for each dataset, and one over all. With SDs, it would not fit a column."""
+    """A row of means for each dataset, and one over all. With SDs, it would not fit a column.
+
+    `has_metrics` adds a column that names each dataset's metric.
+    """
     yardsticks = list(dict.fromkeys(name for own in baselines.values() for name in own))
-    has_metrics = len({each.metric.name for each in datasets.values()}) > 1
     rows: list[Sequence[object]] = []
     for name, each in datasets.items():
         own = {n: baselines.get(name, {}).get(n, pd.Series(dtype=float)) for n in yardsticks}
         metric = [each.metric.words.removeprefix("test ")] * has_metrics
         rows.append([name, *metric, *(s for part in _scores(each, own, False) for s in part)])
     names = list(next(iter(datasets.values())).runs["architecture"].unique())
-    below = {"Error ratio": _overall(overall, names), "Parameters": list(map(Score, parameters))}
+    below = {"Error ratio": _overall(overall, datasets), "Parameters": list(map(Score, parameters))}
     rows += (
         [title, *[""] * has_metrics, *cells, *[""] * len(yardsticks)]
         for title, cells in below.items()
@@ -77,27 +80,30 @@ def _scores(
     results: DatasetResults, baselines: Baselines, with_sd: bool
 ) -> tuple[list[Score], list[Score]]:
     metric, groups = results.metric, groups_of(results.runs, results.metric)
-    places, marks = _places(groups, metric), _marks(groups, results)
+    marks = _marks(groups, results)
 
     def spelled(values: "pd.Series[float]", is_bound: bool = False) -> str:
         if values.empty or values.isna().any():
             return MISSING
         shown = [values.mean(), *[values.std()] * (with_sd and len(values) > 1 and not is_bound)]
+        places = _places(groups, metric, values.mean())
         words = (
             significant(v) if places is None else in_places(scale(metric) * v, places)
             for v in shown
         )
         return "≥ " * is_bound + " ± ".join(words)
 
-    return (
-        [Score(spelled(pd.Series(g.values), bool(g.unreached)), marks[g.name]) for g in groups],
-        [Score(spelled(values)) for values in baselines.values()],
-    )
+    def cell(group: Group) -> Score:
+        if group.diverged and not with_sd:  # such a table has no room to say how many
+            return Score(_DIVERGED)
+        return Score(spelled(pd.Series(group.values), bool(group.unreached)), marks[group.name])
+
+    return list(map(cell, groups)), [Score(spelled(values)) for values in baselines.values()]
 
 
-def _places(groups: Sequence[Group], metric: Metric) -> int | None:
-    """Two digits of a typical SD, since further ones are noise. None if it takes a power of ten."""
-    size = max((abs(g.mean) for g in groups if not math.isnan(g.mean)), default=1) or 1
+def _places(groups: Sequence[Group], metric: Metric, mean: float) -> int | None:
+    """Two digits of the least SD, but three or four of the mean. None if too large or small."""
+    size = abs(mean) or 1
     if metric.is_steps:
         return 0
     if not (metric.is_share or 1e-5 <= size < 1e12):
@@ -105,7 +111,7 @@ def _places(groups: Sequence[Group], metric: Metric) -> int | None:
     most = _MOST_DIGITS - 1 - math.floor(math.log10(size))
     most = _MOST_PLACES_OF_A_PERCENTAGE if metric.is_share else most
     spreads = [sd for g in groups if (sd := scale(metric) * pd.Series(g.values).std()) > 0]
-    wanted = 1 - math.floor(math.log10(median(spreads))) if spreads else most
+    wanted = 1 - math.floor(math.log10(min(spreads))) if spreads else most
     return max(0, most - 1, min(most, wanted))
 
 
@@ -115,7 +121,8 @@ def _marks(groups: Sequence[Group], results: DatasetResults) -> dict[str, str]:
     if not (whole and results.pairs["p_adjusted"].count()):
         return {group.name: "" for group in groups}
     best = (max if results.metric.higher_is_better else min)(whole, key=lambda g: g.mean)
-    return _against(best.name, results.pairs)
+    twins = {group.name: BEST for group in groups if group.identity == best.identity}
+    return _against(best.name, results.pairs) | twins
 
 
 def _against(best: str, pairs: pd.DataFrame) -> dict[str, str]:
@@ -128,16 +135,20 @@ def _against(best: str, pairs: pd.DataFrame) -> dict[str, str]:
     return marks
 
 
-def _overall(overall: pd.DataFrame, names: Sequence[str]) -> list[Score]:
-    """Each architecture's error over all datasets, as a multiple of the least."""
-    if not (len(overall) and overall["error_ratio"].count()):
+def _overall(overall: pd.DataFrame, datasets: Mapping[str, DatasetResults]) -> list[Score]:
+    """Each architecture's error over all datasets, as a multiple of the least.
+
+    One that lacks an error on some dataset gets no ratio, since the rest would flatter it.
+    """
+    errors = pd.DataFrame([each.errors() for each in datasets.values()])
+    means = errors.map(math.log).mean(skipna=False)
+    if overall.empty or means.count() < 2:
         return []
-    ratios = pd.DataFrame(1.0, index=list(names), columns=list(names))
-    for a, b, ratio in overall[["a", "b", "error_ratio"]].to_numpy():
-        ratios.loc[a, b], ratios.loc[b, a] = ratio, 1 / ratio
-    best = str((ratios < 1).sum(axis=1).idxmax())
-    marks = _against(best, overall)
-    return [Score(ratio_words(ratio), marks[str(name)]) for name, ratio in ratios[best].items()]
+    marks = _against(str(means.idxmin()), overall)
+    return [
+        Score(ratio_words(math.exp(mean - means.min())), marks[str(name)] * (not math.isnan(mean)))
+        for name, mean in means.items()
+    ]
 
 
 def _marks_in(table: Table) -> set[str]:
@@ -147,18 +158,17 @@ def _marks_in(table: Table) -> set[str]:
 def marks_sentence(table: Table, margin: str) -> str:
     """Explain the marks that a table has. `margin` is such as "1 point"."""
     meanings = {
-        "worse": "worse at the 5% level",
-        "better": "better at the 5% level",
-        "equivalent": f"equivalent within {margin}",
-        "inconclusive": "inconclusive",
+        "worse": "is worse than it at the 5% level",
+        "better": "is better than it at the 5% level",
+        "equivalent": f"is equivalent to it within {margin}",
+        "inconclusive": "is not shown to be either worse than it or equivalent",
     }
-    marks = _marks_in(table)
-    used = ", ".join(
-        f"{mark}\N{NO-BREAK SPACE}{meanings[name]}"
-        for name, mark in _MARKS.items()
-        if mark in marks
+    used = [name for name, mark in _MARKS.items() if mark in _marks_in(table)]
+    clauses = listed(
+        f"{_MARKS[name]}\N{NO-BREAK SPACE}{'one' if n else 'marks one'} that {meanings[name]}"
+        for n, name in enumerate(used)
     )
-    return f"The network with the best mean is in bold. Verdicts against it: {used}." * bool(used)
+    return f"The network with the best mean is in bold; {clauses}." * bool(used)
 
 
 def plain_key(table: Table) -> str:
@@ -180,8 +190,10 @@ def direction_words(metrics: Iterable[Metric]) -> str:
 
 
 def datasets_sentence(table: Table) -> str:
-    has_ratios = any(row[0] == "Error ratio" for row in table.rows)
-    return (
+    cells = {cell.text for row in table.rows for cell in row if isinstance(cell, Score)}
+    sentences = {
         "The error ratio is to the best network, as a geometric mean over the datasets; its marks "
-        "go by Wilcoxon's test."
-    ) * has_ratios
+        "go by Wilcoxon's test.": any(row[0] == "Error ratio" for row in table.rows),
+        f"“{_DIVERGED}” means that a run diverged.": _DIVERGED in cells,
+    }
+    return " ".join(sentence for sentence, holds in sentences.items() if holds)

@@ -44,16 +44,13 @@ def course_sentences(inputs: ReportInputs) -> list[str]:
     ]
 
 
-def validation_shares(inputs: ReportInputs) -> str:
-    held = ((arm.trial_data or arm.data).validation for arm in inputs.arms)
-    return spelled_values(as_percent(each.share) for each in held if each)
-
-
 def _validation_part(inputs: ReportInputs) -> str:
     study = inputs.study
     examples = counted(inputs.provenance.validation_examples or 0, "training example")
     if inputs.datasets or study.vary.validation_share or (inputs.stops_early and study.vary.subset):
-        examples = f"{validation_shares(inputs)} of the training examples"
+        held = ((arm.trial_data or arm.data).validation for arm in inputs.arms)
+        shares = (as_percent(each.share) for each in held if each)
+        examples = f"{spelled_values(shares)} of the training examples"
     is_altered = any(study.values("subset") + study.values("random_labels"))
     apart = " before any subset is drawn or label changed" * (is_altered and not inputs.stops_early)
     return f"{examples}, held out for validation{apart}"

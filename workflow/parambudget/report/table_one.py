@@ -60,6 +60,7 @@ def _of_datasets(inputs: ReportInputs) -> Table:
         {name: part.results for name, part in parts.items()},
         inputs.overall,
         baselines,
+        len({part.primary for part in parts.values()}) > 1,
         [f"{median_low(own):,}" for own in counts],
     )
 
@@ -85,9 +86,10 @@ def table_one_caption(inputs: ReportInputs, shown: Table) -> str:
         paper_table.marks_sentence(shown, margin): True,
         paper_table.datasets_sentence(shown): bool(inputs.datasets),
         "Parameters are medians over the datasets.": bool(inputs.datasets),
-        "A mean leaves out diverged runs, and is then never the best.": has_failures,
+        "A mean leaves out diverged runs, and is then never the best.": has_failures
+        and not inputs.datasets,
         "A mean with ≥ counts runs that never got there at their length.": has_bounds,
-        "The baselines are neither tuned nor tested.": any(
+        "The baselines are untuned, and enter no statistical test.": any(
             part.baselines and part.primary.measure for part in parts
         ),
     }

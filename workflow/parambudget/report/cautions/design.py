@@ -210,7 +210,11 @@ def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
         values: dict[str, set[object]] = defaultdict(set)
         for name, arm in {arm.architecture: arm for arm in arms}.items():
             is_own = arm.network.model.kind == "own" and setting in arm.family.unused_settings
-            if is_own and (is_varied or study.values(setting, name) != default):
+            # A model that takes an argument of that name has built the setting in.
+            is_built_in = setting in dict(arm.network.model.options)
+            if is_own and (
+                is_varied or (study.values(setting, name) != default and not is_built_in)
+            ):
                 own_models.append(name)
         for arm in arms if is_varied else ():
             if setting == "validation_share":

@@ -11,7 +11,7 @@ from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions.design import about
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import capitalised, counted, listed, with_unit
+from parambudget.report.wording import amount, capitalised, counted, listed, with_unit
 
 _NEAR_POINTS = 0.02  # of a score
 _NEAR_SHARE = 0.1  # of the trivial baseline's errors
@@ -127,9 +127,9 @@ def _wide_margin(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cautio
         yield about(
             "wide_margin",
             list(inside.index),
-            f"The margin of {inputs.equivalence_words(metric)} is larger than the mean {words} of "
-            f"{listed(inside.index)}, which is at most {with_unit(metric, inside.max())}. They can "
-            "count as equivalent even if one has many times that of another. Lower "
+            f"Equivalence within {inputs.equivalence_words(metric)} says little here, since that "
+            f"margin is larger than the mean {words} of {listed(inside.index)}, which is at most "
+            f"{amount(metric, inside.max())} {metric.unit}. Lower "
             f"`{metric.name}` under `analysis.margins`.",
         )
 

@@ -12,6 +12,7 @@ from parambudget.report.pairs import scope_sentence
 from parambudget.report.section import Piece, ReportSection, figure_piece
 from parambudget.report.sections.comparisons import comparisons_table
 from parambudget.report.sections.data import data_section
+from parambudget.report.sections.exchange import rates_table
 from parambudget.report.sections.interactions import interaction_sentence
 from parambudget.report.sections.scores import results_caption, results_table
 from parambudget.report.sections.tuning import choices_table
@@ -73,6 +74,8 @@ def _details(part: ReportInputs) -> Markup:
         title = f"{capitalised(part.primary.words)}, with a margin of {margin}"
         content += [element("h4", title), table(comparisons_table(part, part.primary))]
         content.append(paragraphs(filter(None, [interaction_sentence(part)])))
+    if len(part.rates):
+        content.append(folded("Exchange rates", table(rates_table(part.rates))))
     if len(part.tuning):
         content += [element("h4", "Tuning"), table(choices_table(part))]
     if part.profile:

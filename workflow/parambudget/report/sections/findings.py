@@ -8,7 +8,7 @@ from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import bullets, element
 from parambudget.report.pairs import advice_on_seeds, pair_sentences, scope_sentence
 from parambudget.report.section import Piece, ReportSection
-from parambudget.report.sections import comparisons, datasets, interactions
+from parambudget.report.sections import comparisons, datasets, exchange, interactions
 from parambudget.report.sections.bounds import bounds_findings
 from parambudget.report.sections.data import data_findings
 from parambudget.report.sections.fits import fits_findings
@@ -102,15 +102,20 @@ def _subtitle(inputs: ReportInputs) -> Markup:
     return element("p", " · ".join(parts), kind="subtitle")
 
 
+_USUAL_PICTURE = ReportSection(
+    datasets.PICTURE,
+    ReportSection(comparisons.PICTURE, interactions.PICTURE, when=lambda i: not i.datasets),
+)
 OPENING = ReportSection(
     Piece("question", lambda inputs: element("h1", question(inputs))),
     Piece("subtitle", _subtitle),
     Piece("findings", answer_html),
-    datasets.PICTURE,
-    ReportSection(comparisons.PICTURE, interactions.PICTURE, when=lambda i: not i.datasets),
+    ReportSection(exchange.PICTURE, when=exchange.leads),
+    ReportSection(_USUAL_PICTURE, when=lambda inputs: not exchange.leads(inputs)),
 )
 SECTION = ReportSection(
     "## Findings",
     Piece("table_one", table_one_html),
     Piece("further_findings", lambda inputs: bullets(further_findings(inputs))),
+    ReportSection(_USUAL_PICTURE, when=exchange.leads),
 )

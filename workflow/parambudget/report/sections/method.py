@@ -75,6 +75,12 @@ def _statistics(inputs: ReportInputs) -> str:
             "logarithms of its error ratios, with Holm's correction. The error of a score is 1 "
             "minus it. The mean ratio is geometric, and has a t interval."
         )
+    if len(inputs.rates):
+        sentences.append(
+            "An exchange rate is read off a monotone cubic curve through the isotonic regression "
+            "of mean error on log parameters. Its 95% interval holds the sizes that the same test, "
+            "uncorrected, does not reject, with room for the curve's bend between two budgets."
+        )
     return " ".join(sentences)
 
 

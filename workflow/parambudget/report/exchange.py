@@ -1,0 +1,62 @@
+"""The exchange rates of a study that varies its budget, in words."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from parambudget.analysis.exchange import FLAT
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.wording import MISSING, listed
+
+_CLEARLY_MORE = 1.1  # real counts miss their budgets by a few percent
+
+
+def times(factor: float) -> str:
+    return f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}" if factor < 1 else f"{factor:.1f}"
+
+
+def interval_of(row: dict[Any, Any]) -> str:
+    """The ends are rounded outwards, so that a bound never claims more than the table does."""
+    low, high = row["low"], row["high"]
+    ends = [_rounded(low, math.floor), _rounded(high, math.ceil)]
+    if math.isnan(low):
+        return MISSING if math.isnan(high) else f"less than {ends[1]}"
+    return f"more than {ends[0]}" if math.isnan(high) else " to ".join(ends)
+
+
+def _rounded(factor: float, outwards: Callable[[float], int]) -> str:
+    if math.isnan(factor):
+        return MISSING
+    step = min(1, 10.0 ** (math.floor(math.log10(factor)) - 1))
+    return times(outwards(round(factor / step, 6)) * step)
+
+
+def clearest(rates: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The rows in which b clearly needs more parameters than a, with the highest bound first."""
+    return (
+        rates[rates["low"] > _CLEARLY_MORE]
+        .sort_values("low", ascending=False, kind="stable")
+        .to_dict("records")
+    )
+
+
+def exchange_sentences(inputs: ReportInputs) -> list[str]:
+    if (rates := inputs.rates).empty:
+        return []
+    over = " over the datasets" * bool(inputs.datasets)
+    if not (rows := clearest(rates)):
+        if (rates["note"] == FLAT).all():
+            return [f"Size does not matter here: no error clearly falls{over} as the budget grows."]
+        if rates[["factor", "low", "high"]].isna().all(axis=None) and (rates["note"] != FLAT).all():
+            return [f"No exchange rate can be given: {listed(rates['note'].unique(), last='or')}."]
+        return [f"No architecture clearly needs more parameters than another to match it{over}."]
+    row = rows[0]
+    needs = f"{interval_of(row)} times the parameters, if any number is enough"
+    if not math.isnan(row["factor"]):
+        needs = f"{times(row['factor'])} times the parameters (95% interval: {interval_of(row)})"
+    return [
+        f"To match {row['a']} with {row['condition']}{over}, {row['b']} needs {needs}. That is the "
+        f"clearest of {len(rates):,} exchange rates, whose intervals do not allow for their number."
+    ]

@@ -1,0 +1,159 @@
+"""How many parameters one architecture needs to match another: a figure and tables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
+
+from parambudget.analysis.exchange import Curve, Curves, curves_of, curves_over_datasets
+from parambudget.report.exchange import clearest, interval_of, times
+from parambudget.report.inputs import ReportInputs
+from parambudget.report.markup import Table, folded, stacked, table
+from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.style import add_architecture_legend, draw_runs, look, new_figure, wrapped
+from parambudget.report.wording import MISSING, axis_label, scale
+
+_SIZES = {"parameters": "Parameters", "flops": "FLOPs for each example"}
+_MOST_OPEN_ROWS = 12
+
+
+def exchange_rate(parts: Sequence[ReportInputs]) -> Figure:
+    """The curves of conditions that differ in their budget alone, and the clearest gap."""
+    first, curves = parts[0], _curves(parts)
+    rates = pd.concat(part.rates for part in parts)
+    gap = next(iter(clearest(rates)), None)
+    label = "Open marks are means, and the curves through them are made never to rise."
+    label += f" The arrow is what {gap['b']} needs to match {gap['a']}." if gap else ""
+    figure = new_figure(label, first.condition_without("budget"), 3.6)
+    for axes, (size, words) in zip(figure.subplots(2, sharey=True), _SIZES.items(), strict=True):
+        for position, curve in enumerate(curves.values()):
+            _draw_curve(axes, first, curve, size, position)
+        if gap:
+            budget = [part.condition for part in parts].index(gap["condition"])
+            _draw_gap(axes, first, curves, budget, gap, size)
+        axes.set(xscale="log", xlabel=f"{words} (logarithmic)")
+        low, high = axes.get_xlim()
+        steps = (1, 2, 5) if high < 60 * low else (1, 3) if high < 1000 * low else (1,)
+        axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    figure.supylabel(_error_words(first), fontsize="medium")
+    has_interval = gap and not math.isnan(gap["factor"] + gap["high"])
+    key = {"95% interval": Line2D([], [], color="black", lw=5, alpha=0.25)} if has_interval else {}
+    add_architecture_legend(figure, list(map(wrapped, curves)), key)
+    return figure
+
+
+def _curves(parts: Sequence[ReportInputs]) -> Curves:
+    results = [[replace(e.results, metric=e.test_metric) for e in p.by_dataset()] for p in parts]
+    return (
+        curves_over_datasets(results) if parts[0].datasets else curves_of([r[0] for r in results])
+    )
+
+
+def _error_words(inputs: ReportInputs) -> str:
+    if inputs.datasets:
+        return "Error ÷ the dataset's mean error (geometric mean)"
+    metric = inputs.test_metric
+    return f"100 − {metric.words} (%)" if metric.higher_is_better else axis_label(metric)
+
+
+def _shown(inputs: ReportInputs, errors: Any) -> Any:
+    return np.exp(errors) if inputs.datasets else scale(inputs.test_metric) * np.asarray(errors)
+
+
+def _place(curve: Curve, sizes: Any, measure: str) -> Any:
+    """Where logarithms of parameter counts lie on the axis of a measure."""
+    own = np.log([max(1, getattr(point, measure)) for point in curve.points])
+    return np.exp(np.interp(sizes, curve.sizes, own))
+
+
+def _draw_curve(
+    axes: Axes, inputs: ReportInputs, curve: Curve, measure: str, position: int
+) -> None:
+    sizes, means = (
+        np.linspace(curve.sizes[0], curve.sizes[-1], 60),
+        [p.errors.mean for p in curve.points],
+    )
+    levels = _shown(inputs, curve.level(sizes))
+    axes.plot(_place(curve, sizes, measure), levels, color=look(position).colour)
+    draw_runs(axes, _place(curve, curve.sizes, measure), _shown(inputs, means), position)
+    axes.lines[-1].set(markersize=6, alpha=1)
+
+
+def _draw_gap(
+    axes: Axes, inputs: ReportInputs, curves: Curves, budget: int, gap: dict[Any, Any], measure: str
+) -> None:
+    a, b = curves[gap["a"]], curves[gap["b"]]
+    size = math.log(a.at_budgets[budget].parameters)
+    start, height = _place(a, size, measure), _shown(inputs, a.level(size))
+    match, low, high = _place(
+        b, size + np.log([gap[n] for n in ("factor", "low", "high")]), measure
+    )
+    end = low if math.isnan(match) else match
+    arrow = {"arrowstyle": "->", "lw": 0.8, "shrinkA": 2, "shrinkB": 0}
+    axes.annotate("", (end, height), (start, height), arrowprops=arrow)
+    axes.plot([low, high], [height] * 2, color="black", lw=5, alpha=0.25, solid_capstyle="butt")
+    bound = interval_of({"low": end / start, "high": math.nan})
+    words = bound if math.isnan(match) else times(end / start)
+    middle = math.sqrt(start * end), height
+    axes.annotate(
+        f"{words} ×", middle, (0, 2), textcoords="offset points", ha="center", va="bottom"
+    )
+
+
+def rates_table(rates: pd.DataFrame) -> Table:
+    def cells(row: dict[Any, Any]) -> list[str]:
+        factor = MISSING if math.isnan(row["factor"]) else times(row["factor"])
+        note = row["note"] if isinstance(row["note"], str) else ""
+        return [row["a"], row["b"], note, factor, interval_of(row)]
+
+    headers = ["To match a", "b", "Note", "b needs times a's parameters", "95% interval"]
+    return stacked(
+        {
+            str(condition): Table(headers, list(map(cells, own.to_dict("records"))), 3)
+            for condition, own in rates.groupby("condition", sort=False)
+        }
+    )
+
+
+def _tables(inputs: ReportInputs) -> Markup:
+    rates = inputs.rates
+    if len(rates) <= _MOST_OPEN_ROWS:
+        return table(rates_table(rates))
+    shown = pd.DataFrame(clearest(rates)[:_MOST_OPEN_ROWS])
+    title = f"All {len(rates):,} exchange rates" + ", of which those above are the clearest" * bool(
+        len(shown)
+    )
+    whole = folded(title, table(rates_table(rates)))
+    return table(rates_table(shown)) + whole if len(shown) else whole
+
+
+def leads(inputs: ReportInputs) -> bool:
+    """Whether this figure is the one on the first screen."""
+    return bool(len(inputs.rates)) and list(inputs.study.vary.varied()) == ["budget"]
+
+
+PICTURE = figure_piece(exchange_rate, lambda inputs: inputs.series_over("budget"))
+SECTION = ReportSection(
+    """## Exchange rates
+
+    An exchange rate says how many times a's parameters b needs to match a's error. It is read off
+    b's curve of error against size, and never beyond the budgets tried. Its interval holds the
+    sizes at which b is neither clearly worse nor clearly better than a, by the verdicts' test.""",
+    ReportSection(
+        """Here a dataset counts once, and errors are averaged as ratios. The rates on each dataset
+        stand with that dataset.""",
+        when=lambda inputs: inputs.datasets,
+    ),
+    ReportSection(PICTURE, when=lambda inputs: not leads(inputs)),
+    Piece("exchange", _tables),
+    when=lambda inputs: len(inputs.rates),
+)
