@@ -53,7 +53,9 @@ def test_a_win_under_one_of_many_conditions_is_no_plain_yes(study):
         return 0.9 + NOISE + 0.05 * (spec.batch_size == 2)
 
     inputs = ReportInputs.read(study({"a": 0.9 + NOISE, "b": b}, vary={"batch_size": [1, 2, 3]}))
-    assert answer(inputs).startswith("Under 1 of the 3 conditions, yes: in test accuracy, b wins 1")
+    assert answer(inputs).startswith(
+        "Under 1 of the 3 conditions, yes: in test accuracy, b beats a (under 1)"
+    )
     assert scope(inputs) == (
         "This rests on 3 seeds, and holds for this one split of the data. The tests do not allow "
         "for the number of conditions."

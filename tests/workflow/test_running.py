@@ -128,7 +128,7 @@ def test_a_terminal_gets_one_bar_and_a_failure_its_cause_and_log(folder):
     status, (bar, *rest) = in_a_terminal(folder, "run", "my.yaml", "--config", "seeds=1")
     message = "\n".join(line[-1] for line in rest)
     assert status == 1
-    assert re.match(r" +0%\|.+\| 0/3 runs", bar[1])
+    assert re.match(r" +0%\|.+\| 0/3 runs", bar[2])
     assert re.match(r" 67%\|.+\| 2/3 runs", bar[-1])
     assert message.startswith("Error: a job of the rule train failed:\nmine, seed 0")
     assert "no batch of 64" in message

@@ -22,6 +22,7 @@ from parambudget.system.layout import PROJECT
 from parambudget.system.processes import LAUNCHER, python_path
 
 _BAR = "{percentage:3.0f}%|{bar:20}| {n:,}/{total:,} runs in {elapsed}{postfix}"
+_PLANNING = "Planning..."  # shorter than any line that is written over it
 _MOST_FAILURES = 2  # different causes
 _MOST_LINES = 14  # of one cause
 _JOB_CAUSE = re.compile(r"^(?:Error: |Traceback )", re.M)
@@ -101,6 +102,8 @@ class _Display:
     def __init__(self) -> None:
         self._can_redraw = sys.stdout.isatty() or "ipykernel" in type(sys.stdout).__module__
         self._bar: tqdm[Any] | None = None
+        if self._can_redraw:  # planning many thousands of runs takes half a minute
+            print(_PLANNING, end="\r", flush=True)
         self.has_started = False
         self.failures: list[dict[str, Any]] = []
         self.folder: Path | None = None
@@ -137,6 +140,8 @@ class _Display:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+        elif self._can_redraw:
+            print(" " * len(_PLANNING), end="\r", flush=True)
 
 
 def _why_it_failed(failures: list[dict[str, Any]], output: str) -> str:

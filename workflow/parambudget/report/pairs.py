@@ -1,6 +1,6 @@
 """The verdicts on the pairs of architectures, in sentences."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pandas as pd
 
@@ -102,18 +102,19 @@ def _is_pooled(inputs: ReportInputs) -> bool:
 
 
 def who_wins(inputs: ReportInputs, wins: pd.DataFrame) -> str:
-    losers = defaultdict(list)
+    """Who beats whom and, for the rows of several conditions, under how many of them."""
+    losers: dict[str, Counter[str]] = defaultdict(Counter)
     for a, b, verdict in zip(wins["a"], wins["b"], wins["verdict"], strict=True):
         winner, loser = (a, b) if verdict == "better" else (b, a)
-        losers[winner].append(loser)
-    ranked = sorted(losers, key=lambda name: -len(losers[name]))
-    clauses = [
-        f"{name} wins {counted(len(losers[name]), 'comparison')}"
-        if _is_pooled(inputs)
-        else f"{name} beats {listed(losers[name])}"
-        for name in ranked[:_MOST_WINNERS]
-    ]
-    if rest := sum(len(losers[name]) for name in ranked[_MOST_WINNERS:]):
+        losers[winner][loser] += 1
+    ranked, clauses = sorted(losers, key=lambda name: -losers[name].total()), []
+    for name in ranked[:_MOST_WINNERS]:
+        beaten = (
+            loser + f" (under {count})" * _is_pooled(inputs)
+            for loser, count in losers[name].most_common()
+        )
+        clauses.append(f"{name} beats {listed(beaten)}")
+    if rest := sum(losers[name].total() for name in ranked[_MOST_WINNERS:]):
         clauses.append(f"others win {rest:,} more")
     return "; ".join(clauses)
 
