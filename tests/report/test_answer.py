@@ -54,7 +54,7 @@ def test_a_win_under_one_of_many_conditions_is_no_plain_yes(study):
 
     inputs = ReportInputs.read(study({"a": 0.9 + NOISE, "b": b}, vary={"batch_size": [1, 2, 3]}))
     assert answer(inputs).startswith(
-        "Under 1 of the 3 conditions, yes: in test accuracy, b beats a (under 1)"
+        "Under 1 of the 3 conditions, yes: in test accuracy, b beats a (1 condition)"
     )
     assert scope(inputs) == (
         "This rests on 3 seeds, and holds for this one split of the data. The tests do not allow "

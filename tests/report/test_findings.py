@@ -144,7 +144,7 @@ def test_the_findings_go_by_condition_and_give_the_interaction(study, gain, sent
     [
         (
             {"a": [0.9, 0.9001] * 3, "b": [0.9005, 0.9006] * 3},
-            "Beyond the noise of seeds, b beats a (under 4). These differences are real, but "
+            "Beyond the noise of seeds, b beats a (4 conditions). These differences are real, but "
             "inside the margin",
         ),
         ({"a": [0.9], "b": [0.95]}, "No pair could be tested: one seed"),

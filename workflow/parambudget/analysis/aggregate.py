@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import get_args
 
 import pandas as pd
@@ -43,11 +44,15 @@ Tables = dict[str, pd.DataFrame]
 
 
 def aggregate(plan: Plan, store: RunStore) -> None:
-    records, folder = _records(plan, store), plan.folder
-    tables = {
-        part.dataset: [(c, _tables_under(c, part, records, store)) for c in conditions(part.study)]
-        for part in plan.by_dataset()
-    }
+    records: dict[str, RunRecord] = {}
+    tables, folder = {}, plan.folder
+    # One dataset at a time, since the histories of many thousands of runs take gigabytes.
+    for part in plan.by_dataset():
+        own = _records(part, store)
+        tables[part.dataset] = [
+            (c, _tables_under(c, part, own, store)) for c in conditions(part.study)
+        ]
+        records |= {run: replace(record, history=()) for run, record in own.items()}
     whole = {p.dataset: _over_conditions(tables[p.dataset], p) for p in plan.by_dataset()}
     for name in next(iter(whole.values())):
         write_table(over_datasets({d: own[name] for d, own in whole.items()}), folder.table(name))
@@ -66,8 +71,10 @@ def aggregate(plan: Plan, store: RunStore) -> None:
 
 
 def _records(plan: Plan, store: RunStore) -> dict[str, RunRecord]:
-    runs = {run.id: run for run in with_choices(plan.runs_by_id.values(), store)}
-    records = {run: store.record(run) for run in runs}
+    read = cache(store.record)
+    chosen = with_choices(plan.runs_by_id.values(), store, lambda trial: read(trial).scores)
+    runs = {run.id: run for run in chosen}
+    records = {run: read(run) for run in runs}
     earlier = [runs[run] for run, record in records.items() if record.lacks_measures]
     try:
         measure_earlier_runs(plan, earlier, store)
@@ -80,7 +87,8 @@ def _tables_under(
     condition: Condition, plan: Plan, records: Mapping[str, RunRecord], store: RunStore
 ) -> Tables:
     planned = [run for run in plan.runs if run.condition == condition.name]
-    trained, analysis = with_choices(planned, store), plan.study.analysis
+    trained = with_choices(planned, store, lambda trial: records[trial].scores)
+    analysis = plan.study.analysis
     data = records[trained[0].id].data
     arms = [arm for arm in plan.arms if arm.condition == condition.name]
     arms = plan.as_trained(arms, [run.id for run in trained])

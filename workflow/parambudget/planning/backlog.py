@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from parambudget.planning.code_ids import PARTS, code_parts, current_lock, is_current_probing
 from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import possible_runs, unmeasured_trials, with_choices
+from parambudget.records.measures import Measures
 from parambudget.records.specs import behave_alike, by_network
 from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
 from parambudget.store.traces import read_trace
@@ -30,16 +32,26 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
         store.verify(folder.name)
         return store.checksum(folder.name)
 
+    def read_scores(folder: Path) -> str:
+        return json.dumps(store.record(folder.name).scores)
+
+    @cache
+    def scores(trial: str) -> Measures:
+        return dict(json.loads(scores_if_changed(store.folder(trial))))
+
     backlog, damage = Backlog({}, [], []), []
-    with cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed:
+    with (
+        cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed,
+        cached(read_scores, CACHE / f"{plan.study.name}.trials.json") as scores_if_changed,
+    ):
         for seeds in by_network(list(plan.runs_by_id.values())):
             if (sweep := seeds[0].sweep) and (
                 any(trial.id not in backlog.stored for trial in sweep.trials)
-                or unmeasured_trials(sweep, store)
+                or unmeasured_trials(sweep, store, scores)
             ):
                 backlog.missing.extend(run.id for run in seeds)
                 continue
-            for planned, run in zip(seeds, with_choices(seeds, store), strict=True):
+            for planned, run in zip(seeds, with_choices(seeds, store, scores), strict=True):
                 if not store.has(run.id):
                     backlog.missing.append(planned.id)
                     continue

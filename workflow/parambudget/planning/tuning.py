@@ -1,6 +1,6 @@
 """Choosing a combination from stored trials, which have seen nothing of the test part."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from math import inf
@@ -10,16 +10,25 @@ from parambudget.records.measures import LOWER_IS_BETTER, OF_A_NUMBER, OF_CLASSE
 from parambudget.records.specs import Combination, PlannedRun, Sweep
 from parambudget.store.runs import RunStore, run_id
 
+# The scores of a trial, by its id. Reading them is slow, so a caller that has them passes them on.
+KnownScores = Callable[[str], Measures] | None
 
-def with_choices(runs: Iterable[PlannedRun], store: RunStore) -> list[PlannedRun]:
+
+def with_choices(
+    runs: Iterable[PlannedRun], store: RunStore, known: KnownScores = None
+) -> list[PlannedRun]:
     """Give tuned runs their chosen settings and real ids. Their trials must be stored."""
-    chosen = cache(partial(chosen_in, store=store))
+    chosen = cache(partial(chosen_in, store=store, known=known))
     return [as_chosen(run, chosen(run.sweep)) if run.sweep else run for run in runs]
 
 
-def chosen_in(sweep: Sweep, store: RunStore) -> Combination:
-    scores = [[store.record(trial.id).scores for trial in own.trials] for own in sweep.combinations]
+def chosen_in(sweep: Sweep, store: RunStore, known: KnownScores = None) -> Combination:
+    scores = [[_scores(t, store, known) for t in own.trials] for own in sweep.combinations]
     return best_of(sweep, scores)
+
+
+def _scores(trial: PlannedRun, store: RunStore, known: KnownScores) -> Measures:
+    return known(trial.id) if known else store.record(trial.id).scores
 
 
 def possible_runs(run: PlannedRun) -> list[PlannedRun]:
@@ -50,8 +59,9 @@ def best_of(sweep: Sweep, scores: Sequence[Sequence[Measures]]) -> Combination:
     return min(zip(sweep.combinations, scores, strict=True), key=badness)[0]
 
 
-def unmeasured_trials(sweep: Sweep, store: RunStore) -> list[PlannedRun]:
+def unmeasured_trials(sweep: Sweep, store: RunStore, known: KnownScores = None) -> list[PlannedRun]:
     """The stored trials of an earlier release that lack the measure to choose by."""
     if sweep.measure not in OF_CLASSES + OF_A_NUMBER:
         return []
-    return [trial for trial in sweep.trials if store.record(trial.id).lacks_measures]
+    scores = {trial: _scores(trial, store, known) for trial in sweep.trials}
+    return [trial for trial, own in scores.items() if own and sweep.measure not in own]

@@ -53,10 +53,15 @@ def exchange_sentences(inputs: ReportInputs) -> list[str]:
             return [f"No exchange rate can be given: {listed(rates['note'].unique(), last='or')}."]
         return [f"No architecture clearly needs more parameters than another to match it{over}."]
     row = rows[0]
-    needs = f"{interval_of(row)} times the parameters, if any number is enough"
-    if not math.isnan(row["factor"]):
-        needs = f"{times(row['factor'])} times the parameters (95% interval: {interval_of(row)})"
+    model = f"{row['a']} with {row['condition']}{over}"
+    said = (
+        f"Even with {_rounded(row['low'], math.floor)} times the parameters, {row['b']} is clearly "
+        f"worse than {model}."
+        if math.isnan(row["factor"])
+        else f"To match {model}, {row['b']} needs {times(row['factor'])} times the parameters "
+        f"(95% interval: {interval_of(row)})."
+    )
+    count = f"{len(rates):,} exchange rates"
     return [
-        f"To match {row['a']} with {row['condition']}{over}, {row['b']} needs {needs}. That is the "
-        f"clearest of {len(rates):,} exchange rates, whose intervals do not allow for their number."
+        f"{said} That is the clearest of {count}, whose intervals do not allow for their number."
     ]

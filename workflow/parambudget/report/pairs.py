@@ -107,11 +107,13 @@ def who_wins(inputs: ReportInputs, wins: pd.DataFrame) -> str:
     for a, b, verdict in zip(wins["a"], wins["b"], wins["verdict"], strict=True):
         winner, loser = (a, b) if verdict == "better" else (b, a)
         losers[winner][loser] += 1
-    ranked, clauses = sorted(losers, key=lambda name: -losers[name].total()), []
+    ranked, clauses = sorted(losers, key=lambda name: -losers[name].total()), list[str]()
+    is_pooled = _is_pooled(inputs)
     for name in ranked[:_MOST_WINNERS]:
         beaten = (
-            loser + f" (under {count})" * _is_pooled(inputs)
-            for loser, count in losers[name].most_common()
+            # The first count says what all of them count.
+            loser + f" ({count if clauses or n else counted(count, 'condition')})" * is_pooled
+            for n, (loser, count) in enumerate(losers[name].most_common())
         )
         clauses.append(f"{name} beats {listed(beaten)}")
     if rest := sum(losers[name].total() for name in ranked[_MOST_WINNERS:]):

@@ -31,7 +31,10 @@ def exchange_rate(parts: Sequence[ReportInputs]) -> Figure:
     rates = pd.concat(part.rates for part in parts)
     gap = next(iter(clearest(rates)), None)
     label = "Open marks are means, and the curves through them are made never to rise."
-    label += f" The arrow is what {gap['b']} needs to match {gap['a']}." if gap else ""
+    if gap and math.isnan(gap["factor"]):
+        label += f" At the arrow's end, {gap['b']} still has not matched {gap['a']} at its start."
+    elif gap:
+        label += f" The arrow is what {gap['b']} needs to match {gap['a']}."
     figure = new_figure(label, first.condition_without("budget"), 3.6)
     for axes, (size, words) in zip(figure.subplots(2, sharey=True), _SIZES.items(), strict=True):
         for position, curve in enumerate(curves.values()):
@@ -101,11 +104,15 @@ def _draw_gap(
     arrow = {"arrowstyle": "->", "lw": 0.8, "shrinkA": 2, "shrinkB": 0}
     axes.annotate("", (end, height), (start, height), arrowprops=arrow)
     axes.plot([low, high], [height] * 2, color="black", lw=5, alpha=0.25, solid_capstyle="butt")
+    if math.isnan(match):  # what b still lacks there
+        lacking = _shown(inputs, b.level(min(b.sizes[-1], size + math.log(gap["low"]))))
+        axes.plot([end] * 2, [height, lacking], ":", color="black", lw=1.2)
     bound = interval_of({"low": end / start, "high": math.nan})
     words = bound if math.isnan(match) else times(end / start)
     middle = math.sqrt(start * end), height
+    backing = {"fc": "white", "ec": "none", "alpha": 0.85, "pad": 0.5}
     axes.annotate(
-        f"{words} ×", middle, (0, 2), textcoords="offset points", ha="center", va="bottom"
+        f"{words} ×", middle, (0, 3), textcoords="offset points", ha="center", bbox=backing
     )
 
 
