@@ -79,9 +79,8 @@ class Curve:
         slopes = -np.diff(values, axis=0) / np.diff(self.sizes)[:, None]
         neighbours = (pair for two in pairwise(slopes) for pair in permutations(two))
         return len(slopes) > 1 and not any(
-            self._is_positive(steep - _MOST_STEEPER * other, ALPHA)
+            steep.mean() > _MOST_STEEPER * other.mean() and self._is_positive(steep, ALPHA)
             for steep, other in neighbours
-            if steep.mean() > 0
         )
 
     @cached_property
