@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -172,3 +174,14 @@ def test_quantile_scaling_makes_a_heavy_tail_normal_and_no_outlier_of_a_common_v
     assert -0.5 < np.median(inputs[:, 2]) < 0
     assert (inputs[:, 2] > 2).tolist() == (before[:, 2] > before[:, 2].min()).tolist()
     assert np.abs(reading.data.test.inputs).max() <= np.abs(inputs).max()
+
+
+def test_trees_on_several_classes_are_penalised(read):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=300), "kind": random.choice([*"abc"], 300)})
+    data = read(table).data
+    trees = HistGradientBoostingClassifier(l2_regularization=1).fit(
+        data.train.inputs, data.train.labels
+    )
+    loss = log_loss(data.test.labels, trees.predict_proba(data.test.inputs))
+    assert fit_baselines(data, True)["boosted_trees"].measures["loss"] == pytest.approx(loss, 1e-5)
