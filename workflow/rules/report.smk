@@ -1,5 +1,5 @@
 MANUSCRIPT = [
-    FOLDER.manuscript / name 
+    FOLDER.manuscript / name
     for name in ("table1.tex", "table1.md", "methods.tex", "methods.md", "references.bib")
 ]
 REPORT = Stage(
