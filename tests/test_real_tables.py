@@ -19,7 +19,7 @@ LARGEST = "budget=16000"
 
 
 def kept(name):
-    table = pd.read_csv(CHECKOUT / "docs" / name)
+    table = pd.read_csv(CHECKOUT / "docs" / name, dtype={"options": str})
     return table.assign(error=(1 - table["test_auroc"]).fillna(table["test_rmse"]))
 
 
@@ -90,6 +90,6 @@ def test_the_exchange_rates_are_those_of_the_runs(runs):
     row = rate(satimage, metric_of(satimage), "depth_1", 0, "depth_4")
     assert f"need {row.factor:.1f} times" in PAGE
     assert f"at least {int(10 * row.low) / 10} times" in PAGE
-    hierarchy = pd.read_csv(CHECKOUT / "docs/hierarchy_budgets_runs.csv")
+    hierarchy = pd.read_csv(CHECKOUT / "docs/hierarchy_budgets_runs.csv", dtype={"options": str})
     bound = rate(hierarchy, CLASSIFICATION.test, "depth_4", 0, "depth_1").low
     assert f"worth more than {int(bound)} times the parameters." in PAGE

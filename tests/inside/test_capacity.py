@@ -184,7 +184,7 @@ def test_a_correlation_counts_the_pairs_of_runs_that_agree(results):
 
 def test_the_report_says_what_is_vacuous_and_how_the_data_was_changed(plan):
     report = Report(plan.folder.path)
-    names = ["findings", "data", "method", "regions_against_depth", "regions", "norms"]
+    names = ["further_findings", "data", "method", "regions_against_depth", "regions", "norms"]
     names += ["rescaled_networks", "rescalings", "bounds", "measures_against_gap"]
     html = re.sub(r'src=".*?"', "", "".join(getattr(report, p)()._repr_html_() for p in names))
     for words in (

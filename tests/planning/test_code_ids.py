@@ -41,7 +41,7 @@ IN_NO_PART = (
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
     # These only describe.
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
-    "data/baselines.py",
+    *("data/baselines.py", "store/answers.py"),
     *("study/", "planning/", "analysis/", "report/", "claims/", "cli/", "system/"),
 )
 

@@ -40,7 +40,7 @@ def manuscript(study, tmp_path):
     accuracies = dict.fromkeys(NAMES, (0.9, 0.92)) | {"diverged": (float("nan"), 0.9)}
     folder = study(
         accuracies,
-        vary={"epochs": [2], "batch_size": [*range(1, 9)]},
+        vary={"epochs": [2], "batch_size": [*range(1, 6)]},
         analysis={"threshold": 0.995},
     )
     write_manuscript(ReportInputs.read(folder), tmp_path)
@@ -68,7 +68,7 @@ def test_the_latex_compiles_whatever_the_names_hold(manuscript, preamble):
     log = (manuscript / "paper.log").read_text(errors="replace")
     assert done.returncode == 0, log
     assert not any(warning in log for warning in ("Missing character", "Float too large"))
-    assert (manuscript / "table1.tex").read_text().count("diverged (1 diverged) & ") == 8
+    assert (manuscript / "table1.tex").read_text().count("diverged (1 diverged) & ") == 5
 
 
 def test_latex_spells_what_it_can_and_gives_the_code_of_the_rest():

@@ -96,7 +96,7 @@ def test_forcing_everything_costs_no_run(project, finished):
     [
         ("sections/learning.py", "How fast", "How soon"),
         ("sections/findings.py", "## Findings", "## In short"),
-        ("page.html", "62rem", "60rem"),
+        ("page.html", "66rem", "60rem"),
     ],
 )
 def test_plots_and_prose_rebuild_only_the_report(project, file, old, new):

@@ -1,7 +1,5 @@
 """An MLP beside a user's own model on generated data, and looking inside them afterwards."""
 
-import re
-
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
@@ -65,7 +63,7 @@ def test_looking_inside_later_trains_nothing_and_an_edit_outdates_that_model_alo
     assert cross_entropy(logits, labels).item() == pytest.approx(before["test_loss"][1])
 
     page = page_of(fresh.root, "trial")
-    assert len(re.findall("<img", page.partition("Inside the networks</h2>")[2])) == 6
+    assert page.partition("Inside the networks</h2>")[2].partition("<h2")[0].count("<img") == 6
     for words in ("Against parameters and compute", "bit for bit", "Code of my_models"):
         assert words in page
     assert fresh.jobs_due("tables") == {}

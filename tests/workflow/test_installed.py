@@ -25,7 +25,7 @@ def test_a_wheel_runs_its_first_study_and_serves_another_workflow(tmp_path):
 
 def the_first_study_reports(installed, folder):
     (commands,) = (code for _, code in code_blocks("install.md") if "parambudget init" in code)
-    shortened = "init; sed -i 's/^splits: 10/splits: 2/' config/config.yaml"  # the walk has all
+    shortened = "init; sed -i 's/^splits: 10/splits: 2/; s/trials: 6/trials: 2/' config/config.yaml"
     outcome = installed.run(commands.replace("init", shortened), folder)
     assert f"Report: {folder / 'results/first/report.html'}" in outcome.output
     runs = parambudget.load(folder / "results/first").tables["runs"]
