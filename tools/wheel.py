@@ -6,6 +6,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _SHIPPED = (
     *("LICENSE", "README.md", "Snakefile", "config", "docs", "profiles", "resources/mnist"),
+    "resources/tables/README.md",  # the credits that the findings link to
     *(f"workflow/{name}" for name in ("report", "rules", "scripts", "slurm", "starter")),
 )
 
