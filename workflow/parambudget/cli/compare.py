@@ -24,7 +24,7 @@ from parambudget.report.paper_table import (
     marks_sentence,
     of_architectures,
     of_datasets,
-    plain_key,
+    plain_with_key,
 )
 from parambudget.report.style import save_figure
 from parambudget.report.wording import amount, interval_words, listed, p_value
@@ -65,7 +65,7 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
             folder / f"forest_plot{f'-{number}' * (number > 1)}",
         )
 
-    yield f"{plain_table(scores)}\n{plain_key(scores)}".rstrip()
+    yield plain_with_key(scores)
     for condition, own in conditions.items():
         table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
         sentences = overall_remarks(overall[condition], len(own))

@@ -37,7 +37,12 @@ def answer(inputs: ReportInputs) -> str:
 
 def under(condition: str, *sentences: str) -> str:
     text = " ".join(filter(None, sentences))
-    return f"With {condition}, {text[0].lower()}{text[1:]}" if text and condition else text
+    return f"With {condition}, {_continued(text)}" if text and condition else text
+
+
+def _continued(sentence: str) -> str:
+    """A sentence as it stands after a comma or a colon."""
+    return sentence[0].lower() + sentence[1:]
 
 
 def _verdict(inputs: ReportInputs) -> str:
@@ -78,7 +83,7 @@ def _size(inputs: ReportInputs, wins: pd.DataFrame) -> str:
 def _over_datasets(inputs: ReportInputs) -> str:
     text = overall_verdict(inputs.overall, len(inputs.datasets))
     opening = "Yes" if len(wins_among(inputs.overall)) else _CANNOT_TELL
-    return f"{opening}: {text[0].lower()}{text[1:]}"
+    return f"{opening}: {_continued(text)}"
 
 
 def _of_many_conditions(inputs: ReportInputs) -> str:
@@ -98,7 +103,7 @@ def _of_many_conditions(inputs: ReportInputs) -> str:
             f"clearly less than another over the {len(inputs.datasets)} datasets."
         )
     text = _verdict(inputs)
-    return f"Over all {count} conditions, {text[0].lower()}{text[1:]}"
+    return f"Over all {count} conditions, {_continued(text)}"
 
 
 def _can_have_a_verdict(inputs: ReportInputs) -> bool:

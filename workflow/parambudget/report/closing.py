@@ -19,10 +19,9 @@ from parambudget.report.markup import (
     for_jupyter,
     paragraphs,
     plain_paragraph,
-    plain_table,
     with_code,
 )
-from parambudget.report.paper_table import plain_key
+from parambudget.report.paper_table import plain_with_key
 from parambudget.report.table_one import table_one, table_one_html
 from parambudget.report.wording import counted
 from parambudget.store.answers import Answer, table_checksums
@@ -73,8 +72,7 @@ def closing_text(inputs: ReportInputs) -> str:
     """The question, Table 1 if there is room for it, the answer and the cautions."""
     said = [f"{answer(inputs)} {scope(inputs)}", *_besides(inputs)]
     asked, answered = plain_paragraph(question(inputs)), "\n".join(map(plain_paragraph, said))
-    shown, cautions = table_one(inputs), _plain_cautions(all_cautions(inputs))
-    table = f"{plain_table(shown)}\n{plain_key(shown)}".rstrip()
+    table, cautions = plain_with_key(table_one(inputs)), _plain_cautions(all_cautions(inputs))
     with_table = "\n\n".join(filter(None, [asked, table, answered, cautions]))
     if len(with_table.splitlines()) <= _MOST_LINES:
         return with_table

@@ -100,14 +100,13 @@ def latex_text(text: str) -> str:
 def latex_table(table: Table, caption: str, name: str) -> str:
     """`name` is that of the study, for the label."""
     alignments = [alignment[0] for alignment in table.alignments]
-    ruled = [each for index, each in enumerate(table.rows) if index in table.ruled]
 
     def line(cells: str | Sequence[object]) -> str:
         if isinstance(cells, str):
             heading = rf"\textit{{{latex_text(cells)}}}"
             return rf"\addlinespace\multicolumn{{{len(alignments)}}}{{l}}{{{heading}}} \\"
         row = " & ".join(map(_cell, cells))
-        rule = "\\midrule\n" * any(cells is each for each in ruled)
+        rule = "\\midrule\n" * table.is_ruled(cells)
         # Else the command that ends the line before would take a [ or * for its own.
         return rf"{rule}{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
 

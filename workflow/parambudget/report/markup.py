@@ -53,6 +53,9 @@ class Table:
         text_columns = sum(i < self.text_columns for i in kept)
         return Table(list(map(str, headers)), rows, text_columns, self.headings, self.ruled)
 
+    def is_ruled(self, row: Sequence[object]) -> bool:
+        return any(row is each for index in self.ruled for each in self.rows[index : index + 1])
+
     def lines(self) -> Iterator[str | Sequence[object]]:
         """The headings and the rows, in order."""
         for index, row in enumerate(self.rows):
@@ -128,10 +131,9 @@ def table(source: Table, kind: str = "") -> Markup:
             "tr",
             *(element(tag, cell) for cell in texts),
             *(element(tag, _remarked(c) if tag == "td" else c, kind="number") for c in numbers),
-            kind="ruled" * any(cells is each for each in ruled),
+            kind="ruled" * source.is_ruled(cells),
         )
 
-    ruled = [each for index, each in enumerate(source.rows) if index in source.ruled]
     head = element("thead", row("th", source.headers))
     body = element("tbody", *(row("td", cells) for cells in source.lines()))
     return element("div", element("table", head, body, kind=kind), kind="scrolls")

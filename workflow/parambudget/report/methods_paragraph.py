@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from parambudget.analysis.metrics import REGRESSION
 from parambudget.planning.arms import Arm
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.set_up import dataset_name, parameter_counts
+from parambudget.report.set_up import dataset_name, loss_words, parameter_counts
 from parambudget.report.wording import counted, listed, setting_words, spelled_values
 from parambudget.study.own_data import OwnData
 from parambudget.study.training import Training
@@ -44,6 +43,7 @@ _EXTRAS = {
     "warmup": "warm-up",
     "class_weights": "class weights",
 }
+_DEFAULTS = Training().in_effect()
 _MOST_WORDS = 199
 _MOST_NAMED = 3  # settings in one list
 _LONGEST_NAME = 60  # characters of the data's name
@@ -189,8 +189,7 @@ def _training(inputs: ReportInputs) -> str:
 
     optimizers = dict.fromkeys(each.optimizer for each in settings)
     optimizer = listed((spelled_values([name]) + _cite(name) for name in optimizers), last="or")
-    tasks = (part.task for part in inputs.by_dataset())
-    loss = spelled_values("squared error" if t is REGRESSION else "cross-entropy" for t in tasks)
+    loss = loss_words(inputs)
     length = (
         f"{'up to ' * inputs.stops_early}{values('epochs')} epoch{'s' * (values('epochs') != '1')}"
     )
@@ -205,7 +204,7 @@ def _training(inputs: ReportInputs) -> str:
 
 
 def _has(settings: Training, extra: str) -> bool:
-    return bool(getattr(settings, extra) != getattr(Training().in_effect(), extra))
+    return bool(getattr(settings, extra) != getattr(_DEFAULTS, extra))
 
 
 def _extra_words(extra: str, settings: Sequence[Training]) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from parambudget.analysis.groups import Group, groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.overall import DatasetResults
-from parambudget.report.markup import BEST, Score, Table
+from parambudget.report.markup import BEST, Score, Table, plain_table
 from parambudget.report.wording import (
     MISSING,
     capitalised,
@@ -81,12 +81,13 @@ def _scores(
 ) -> tuple[list[Score], list[Score]]:
     metric, groups = results.metric, groups_of(results.runs, results.metric)
     marks = _marks(groups, results)
+    spreads = [sd for g in groups if (sd := scale(metric) * pd.Series(g.values).std()) > 0]
 
     def spelled(values: "pd.Series[float]", is_bound: bool = False) -> str:
         if values.empty or values.isna().any():
             return MISSING
         shown = [values.mean(), *[values.std()] * (with_sd and len(values) > 1 and not is_bound)]
-        places = _places(groups, metric, values.mean())
+        places = _places(spreads, metric, values.mean())
         words = (
             significant(v) if places is None else in_places(scale(metric) * v, places)
             for v in shown
@@ -101,7 +102,7 @@ def _scores(
     return list(map(cell, groups)), [Score(spelled(values)) for values in baselines.values()]
 
 
-def _places(groups: Sequence[Group], metric: Metric, mean: float) -> int | None:
+def _places(spreads: Sequence[float], metric: Metric, mean: float) -> int | None:
     """Two digits of the least SD, but three or four of the mean. None if too large or small."""
     size = abs(mean) or 1
     if metric.is_steps:
@@ -110,7 +111,6 @@ def _places(groups: Sequence[Group], metric: Metric, mean: float) -> int | None:
         return None
     most = _MOST_DIGITS - 1 - math.floor(math.log10(size))
     most = _MOST_PLACES_OF_A_PERCENTAGE if metric.is_share else most
-    spreads = [sd for g in groups if (sd := scale(metric) * pd.Series(g.values).std()) > 0]
     wanted = 1 - math.floor(math.log10(min(spreads))) if spreads else most
     return max(0, most - 1, min(most, wanted))
 
@@ -171,11 +171,12 @@ def marks_sentence(table: Table, margin: str) -> str:
     return f"The network with the best mean is in bold; {clauses}." * bool(used)
 
 
-def plain_key(table: Table) -> str:
-    """The same in one line, for a terminal."""
+def plain_with_key(table: Table) -> str:
+    """The table for a terminal, with a line below it that explains its marks."""
     marks = _marks_in(table)
     used = [f"{mark} {verdict}" for verdict, mark in _MARKS.items() if mark in marks]
-    return f"{BEST} the network with the best mean; against it: {', '.join(used)}" * bool(used)
+    key = f"{BEST} the network with the best mean; against it: {', '.join(used)}" * bool(used)
+    return f"{plain_table(table)}\n{key}".rstrip()
 
 
 def direction_words(metrics: Iterable[Metric]) -> str:

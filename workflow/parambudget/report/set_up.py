@@ -125,13 +125,17 @@ def _alterations(inputs: ReportInputs) -> list[str]:
     return [sentence for sentence, holds in sentences.items() if holds]
 
 
+def loss_words(inputs: ReportInputs) -> str:
+    tasks = (part.task for part in inputs.by_dataset())
+    return spelled_values("squared error" if t is REGRESSION else "cross-entropy" for t in tasks)
+
+
 def training_sentences(inputs: ReportInputs) -> str:
     study = inputs.study
     varied, epochs = study.vary.varied(), setting(inputs, "epochs")
     names = listed(varied, most=len(varied))
     activation = setting(inputs, "activation")
-    tasks = (part.task for part in inputs.by_dataset())
-    loss = spelled_values("squared error" if t is REGRESSION else "cross-entropy" for t in tasks)
+    loss = loss_words(inputs)
     tuned = [name for name, own in study.tuning.lists.items() if own[1:]] if study.tuning else []
     listed_settings = [
         *("optimizer", "learning_rate"),
