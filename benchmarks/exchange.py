@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from tabulate import tabulate
 
-from parambudget.analysis.exchange import FLAT, Curve, Exchange, Point, exchange
+from parambudget.analysis.exchange import NO_CLEAR_FALL, Curve, Exchange, Point, exchange
 from parambudget.analysis.groups import Group, Splits
 from parambudget.analysis.statistics import Sample
 
@@ -58,7 +58,11 @@ def rates(shape: str, factor: float, noise: float, over: str, studies: int) -> R
     lowest, highest = (0, math.inf) if shape == "flat" else (factor, factor)
     shares = np.mean(
         [
-            [not (r.low > lowest + 1e-3 or r.high < highest - 1e-3), r.factor > 0, r.note == FLAT]
+            [
+                not (r.low > lowest + 1e-3 or r.high < highest - 1e-3),
+                r.factor > 0,
+                r.note == NO_CLEAR_FALL,
+            ]
             for r in rows
         ],
         axis=0,

@@ -14,8 +14,13 @@ from benchmarks.workspace import CHECKOUT, scratch_folder, seconds
 
 # Its first rows are the test file of the UCI repository, which the paper tests on too.
 _ADULT_TEST_ROWS = 16_281
-_DATASETS = {
-    "adult": {"path": "adult.csv", "test": "adult_test.csv", "target": "income"},
+_DATASETS: dict[str, dict[str, str]] = {
+    "adult": {
+        "path": "adult.csv",
+        "test": "adult_test.csv",
+        "target": "income",
+        "not_missing": "99999",
+    },
     "california": {"path": "california.csv", "target": "MedHouseVal"},
 }
 _STUDY = """

@@ -61,27 +61,32 @@ def _population(name: str) -> pd.DataFrame:
     )
 
 
+def trained_scores(settings: OwnData, seeds: Callable[[int], range]) -> pd.DataFrame:
+    """Train as a study would, with these seeds on each split. Gives each `score` and `loss`."""
+    loaded, study = read_own(settings), Study.model_validate(_STUDY | {"dataset": settings})
+    plan = Plan(study=study, data=source_of(loaded, settings), training_code="")
+    rows, device = [], Cpu()
+    for arm in plan.arms:
+        data = data_for(arm.data, loaded)
+        for number, seed in enumerate(seeds(arm.split)):
+            spec = replace(arm.spec, seed=seed)
+            engine = device.engine([spec], [first_state(spec, data.description)], data)
+            (outcome,) = train(engine, spec, data, [Progress()])
+            test = outcome.history[kept_epoch(outcome.history) - 1].test
+            score = quality(test, data.description)
+            rows.append((arm.architecture, arm.split, number, score, test.loss))
+    return pd.DataFrame(rows, columns=["architecture", "split", "seed", "score", "loss"])
+
+
 def sample_runs(name: str, size: int, number: int) -> pd.DataFrame:
-    """Train a sample's runs as a study would, and give their scores as the column `score`."""
+    def seeds(split: int) -> range:
+        first = number * _SEEDS_ON_ONE_SPLIT
+        return range(first, first + (_SEEDS if split else _SEEDS_ON_ONE_SPLIT))
+
     with scratch_folder():
         _population(name).sample(size, random_state=number).to_csv("sample.csv", index=False)
         settings = OwnData(path="sample.csv", target=_TARGETS[name], split_seed=number)
-        loaded = read_own(settings)
-    study = Study.model_validate(_STUDY | {"dataset": settings})
-    plan, rows, device = (
-        Plan(study=study, data=source_of(loaded, settings), training_code=""),
-        [],
-        Cpu(),
-    )
-    for arm in plan.arms:
-        data = data_for(arm.data, loaded)
-        for seed in range(_SEEDS if arm.split else _SEEDS_ON_ONE_SPLIT):
-            spec = replace(arm.spec, seed=number * _SEEDS_ON_ONE_SPLIT + seed)
-            engine = device.engine([spec], [first_state(spec, data.description)], data)
-            (outcome,) = train(engine, spec, data, [Progress()])
-            kept = outcome.history[kept_epoch(outcome.history) - 1]
-            rows.append((arm.architecture, arm.split, seed, quality(kept.test, data.description)))
-    runs = pd.DataFrame(rows, columns=["architecture", "split", "seed", "score"])
+        runs = trained_scores(settings, seeds)
     unnamed = dict.fromkeys(("widths", "options", "run"), "")
     return runs.assign(family=runs["architecture"], status="ok", test_share=0.2, **unnamed)
 

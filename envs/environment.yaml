@@ -26,6 +26,7 @@ dependencies:
       - docutils==0.22.4
       - dpath==2.2.0
       - entrypoints==0.4.2
+      - et_xmlfile==2.0.0
       - execnet==2.1.2
       - executing==2.3.0
       - fastjsonschema==2.22.3
@@ -75,6 +76,7 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - numpy-typing-compat==20251206.2.4
+      - openpyxl==3.1.5
       - optype==0.17.1
       - packaging==25.0
       - pandas==3.1.2
@@ -98,6 +100,7 @@ dependencies:
       - pyparsing==3.3.4
       - pytest==9.2.0
       - pytest-xdist==3.9.0
+      - python-calamine==0.12.0
       - python-dateutil==4.0.0
       - pytokens==0.4.1
       - PyYAML==6.0.5

@@ -21,7 +21,7 @@ from tools.rule_graph import rule_edges
 
 PAGES = [
     page
-    for pattern in ("README.md", "docs/*.md", "config/*.md", "results/*.md", "resources/*/*.md")
+    for pattern in ("*.md", "docs/*.md", "config/*.md", "results/*.md", "resources/*/*.md")
     for page in sorted(CHECKOUT.glob(pattern))
 ]
 

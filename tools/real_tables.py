@@ -21,7 +21,7 @@ FILES = {
     "skillcraft.csv": "regression/skillcraft1/SkillCraft1_Dataset.csv",
     "white_wine.csv": "regression/winequality_white/winequality-white.csv",
 }
-# `parambudget plan` cautions that these repeat rows, which would favour networks that memorise.
+# The study was designed with one of each row.
 _WITH_COPIED_ROWS = ("kc1.arff", "maternal.csv", "segment.dat", "white_wine.csv")
 
 if __name__ == "__main__":

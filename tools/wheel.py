@@ -5,7 +5,16 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _SHIPPED = (
-    *("LICENSE", "README.md", "Snakefile", "config", "docs", "profiles", "resources/mnist"),
+    *(
+        "CHANGELOG.md",
+        "LICENSE",
+        "README.md",
+        "Snakefile",
+        "config",
+        "docs",
+        "profiles",
+        "resources/mnist",
+    ),
     "resources/tables/README.md",  # the credits that the findings link to
     *(f"workflow/{name}" for name in ("report", "rules", "scripts", "slurm", "starter")),
 )

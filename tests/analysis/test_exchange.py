@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks import exchange as simulation
 from parambudget.analysis.exchange import (
-    FLAT,
+    NO_CLEAR_FALL,
     NOT_REACHED,
     Curve,
     Point,
@@ -69,7 +69,7 @@ def test_a_sudden_drop_is_bounded_by_the_budgets_around_it():
 
 def test_flat_curves_give_no_factor_however_far_apart():
     row = exchange(curve("a", [0.3] * 4), 1, curve("b", [0.5] * 4))
-    assert (math.isnan(row.factor), row.low, row.note) == (True, pytest.approx(4), FLAT)
+    assert (math.isnan(row.factor), row.low, row.note) == (True, pytest.approx(4), NO_CLEAR_FALL)
 
 
 @pytest.mark.parametrize(

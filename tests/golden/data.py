@@ -38,6 +38,11 @@ def write_data():
     }
     pd.DataFrame(columns).to_csv("table.csv", index=False)
     pd.DataFrame(columns).to_parquet("table.parquet", index=False)
+    patient = np.arange(70) % 5
+    visits = {"u": np.where(u > 3, np.nan, u), "v": v, "patient": patient}
+    pd.DataFrame(visits | {"price": (u * v + 20 * patient**2).round(2)}).to_csv(
+        "visits.csv", index=False
+    )
     np.savez("arrays.npz", x=np.column_stack([u, v]), y=columns["price"])
     write_mnist_part(Path("idx"), 50, 20)
     for number in range(30):

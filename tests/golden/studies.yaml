@@ -2,21 +2,21 @@
 # has what they gave. Add a study for each new setting or path, and leave the others as they are.
 
 optimisers:
-  dataset: {path: table.csv, target: kind}
+  dataset: {path: table.csv, target: kind, scaling: standard}
   architectures: {mlp: [6, 5]}
   seeds: 2
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
   vary: {optimizer: [adam, adamw], weight_decay: [0, 0.1]}
 
 sgd: # with long steps, or a small change would hide in the rounding
-  dataset: {path: table.csv, target: kind}
+  dataset: {path: table.csv, target: kind, scaling: standard}
   architectures: {mlp: [6, 5]}
   seeds: 1
   training: {epochs: 3, batch_size: 8, optimizer: sgd, learning_rate: 0.2}
   vary: {momentum: [0, 0.9], weight_decay: [0, 0.03]}
 
 controls:
-  dataset: {path: table.parquet, target: price}
+  dataset: {path: table.parquet, target: price, scaling: standard}
   architectures: {mlp: [5, 7, 4]}
   seeds: 1
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
@@ -67,21 +67,21 @@ tent:
   inside: gradients
 
 groups:
-  dataset: {path: table.csv, target: kind, group: site, split_seed: 1}
+  dataset: {path: table.csv, target: kind, group: site, split_seed: 1, scaling: standard}
   architectures: {mlp: [6]}
   seeds: 1
   training: {epochs: 3, batch_size: 16, random_labels: 0.5}
   tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
 
 times:
-  dataset: {path: table.csv, target: price, time: day}
+  dataset: {path: table.csv, target: price, time: day, scaling: standard}
   architectures: {mlp: [6]}
   seeds: 1
   training: {epochs: 3, batch_size: 16}
   tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
 
 arrays:
-  dataset: {path: arrays.npz}
+  dataset: {path: arrays.npz, scaling: standard}
   architectures: {mlp: [6]}
   seeds: 1
   training: {epochs: 3, batch_size: 16}
@@ -103,7 +103,7 @@ schedules:
   vary: {class_weights: [none, balanced]}
 
 stopping:
-  dataset: {path: table.csv, target: kind}
+  dataset: {path: table.csv, target: kind, scaling: standard}
   architectures: {mlp: [12]}
   seeds: 2
   training:
@@ -121,10 +121,23 @@ splits:
 
 splits_of_arrays:
   datasets:
-    arrays: {path: arrays.npz}
-    times: {path: table.csv, target: kind, time: day}
+    arrays: {path: arrays.npz, scaling: standard}
+    times: {path: table.csv, target: kind, time: day, scaling: standard}
     fixed: {path: idx}
   architectures: {mlp: [6]}
   seeds: 1
   splits: 2
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02, patience: 2}
+
+turns: # of few groups that are found, with robust scaling and marked gaps
+  dataset: {path: visits.csv, target: price}
+  architectures: {mlp: [6]}
+  seeds: 1
+  splits: 3
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02, patience: 2}
+
+lone_example: # in the last batch, for a model with batch normalisation
+  dataset: {name: hierarchy, train_examples: 33, test_examples: 20}
+  architectures: {own: {family: golden_model:build, budget: 200}}
+  seeds: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.01}

@@ -14,6 +14,7 @@ from parambudget.planning.backlog import find_backlog
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.system.errors import InputError
+from parambudget.training import reference
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 from tests.in_process import without_child_processes
@@ -93,7 +94,7 @@ def test_an_edit_of_its_code_or_of_its_imports_gives_new_runs_and_a_comment_does
     first = run_of(PLAIN)
     assert run_of(f"# A remark.\n{PLAIN}") == first
     assert run_of.fit.call_count == 1
-    edited = run_of(PLAIN.replace("outputs))", "outputs), nn.Tanh())"))
+    edited = run_of(PLAIN.replace("activation(),", "activation(), nn.Tanh(),"))
     Path("mine_too.py").write_text("from torch.nn import Tanh as activation\n")
     assert len({first.id, edited.id, run_of(PLAIN).id}) == 3
     with pytest.raises(InputError, match=r"mine_too\.py is no longer the code of this run"):
@@ -117,10 +118,18 @@ def test_an_odd_model_is_counted_trained_and_loaded_again(run_of, tmp_path):
     assert torch.equal(torch.get_rng_state(), before)
 
 
-def test_a_last_batch_that_it_cannot_take_is_refused_beforehand(run_of):
-    run_of(PLAIN, batch_size=49)
-    with pytest.raises(InputError, match=r"batches of 49 leave one\. Choose another batch_size"):
-        run_of(ODD, batch_size=49)
+@pytest.mark.parametrize("source", [ODD, net(end=".squeeze()")])
+def test_a_lone_last_example_is_trained_on_and_scored(run_of, source, tmp_path, monkeypatch):
+    monkeypatch.setattr(reference, "EVALUATION_BATCH", 49)
+    run, store = run_of(source, batch_size=49), RunStore(tmp_path / "runs")
+    train_into_store([run], DATA, store, open_device("cpu"))
+    record, part = store.record(run.id), DATA.train
+    network = network_with(read_weights(store, run.id), record.spec, record.data).eval()
+    logits, labels = network(torch.from_numpy(part.inputs)), torch.from_numpy(part.labels)
+    loss = torch.nn.functional.cross_entropy(logits, labels).item()
+    assert (len(labels), loss) == (50, pytest.approx(record.history[-1].train.loss, rel=1e-5))
+    with pytest.raises(InputError, match="Choose a batch_size of at least 2"):
+        run_of(source, batch_size=1)
 
 
 def test_a_failure_during_training_names_the_users_line(run_of, tmp_path):
@@ -169,7 +178,7 @@ def test_the_width_may_have_another_name(run_of):
     ],
 )
 def test_a_model_that_cannot_work_is_refused_with_its_name(run_of, source, shape, message):
-    with pytest.raises(InputError, match=f"architectures.net cannot be built: .*{message}"):
+    with pytest.raises(InputError, match=f"architectures.net cannot be used: .*{message}"):
         run_of(source, **shape)
 
 
@@ -188,18 +197,11 @@ def plan_of(**settings):
             net("self.b = nn.PReLU()", "self.b(h) if torch.rand(1) < 0.5 and self.training else h"),
             {},
         ),
-        (
-            net("self.spare = nn.Linear(10, 10)"),
-            {"unused_layers": "“spare” for its outputs. That is 110 of its 995"},
-        ),
-        (net("self.b = nn.PReLU()", "self.b(h).detach() + h"), {"unused_layers": "“b”"}),
-        (net(end=".sigmoid()[:, :3]"), {"limited_outputs": "a sigmoid"}),
+        (net("self.b = nn.PReLU()"), {}),
         (net(end=" if self.training else self.last(h).softmax(1)"), {}),
-        (net("self.b = nn.LSTM(width, width)", "self.b(h)[0]"), {"mixed_examples": "batch_first"}),
-        (
-            net("self.b = nn.LSTM(1, width, 2, batch_first=True)", "self.b(h[..., None])[1][0][0]"),
-            {"unused_layers": "“b.weight_ih_l1”"},
-        ),
+        (net("self.g = nn.Parameter(torch.empty(width).uniform_())", "h * self.g"), {}),
+        (net(hidden="nn.functional.dropout(h, training=self.training)"), {}),
+        (net(hidden="h + torch.randn_like(h)"), {"random_outputs": "one draw"}),
         (net("self.b = nn.Linear(width, width); self.last.weight.data.zero_()", "self.b(h)"), {}),
         (net("self.b = nn.PReLU()", "checkpoint(self.b, h, use_reentrant=True)") + CHECKPOINT, {}),
         (
@@ -211,13 +213,9 @@ def plan_of(**settings):
             {},
         ),
         (net(hidden="h + B") + "B = torch.randn(1)", {"unseeded_model": "no seed fixes"}),
-        (net(end=".softmax(1)"), {"limited_outputs": "a softmax"}),
-        (net(end=".log_softmax(1).exp()"), {"limited_outputs": "a softmax"}),
-        (net(end=".sigmoid().view(len(x), -1)"), {"limited_outputs": "a sigmoid"}),
-        (net(hidden="nn.functional.dropout(h)"), {"random_outputs": "training=self.training"}),
     ],
 )
-def test_a_model_that_runs_but_spoils_the_comparison_draws_a_caution(run_of, source, doubts):
+def test_an_unusual_model_is_accepted(run_of, source, doubts):
     run_of(source)
     (arm,) = plan_of().arms
     found = dict(arm.network.doubts)
@@ -225,6 +223,35 @@ def test_a_model_that_runs_but_spoils_the_comparison_draws_a_caution(run_of, sou
     first_state(arm.spec, DATA.description)
     assert found.keys() == doubts.keys()
     assert all(words in found[kind] for kind, words in doubts.items())
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (net("self.spare = nn.Linear(10, 10)"), "“spare” in mine.py, line 8 .* 110 of its 995"),
+        (
+            net("self.b = nn.LSTM(1, width, 2, batch_first=True)", "self.b(h[..., None])[1][0][0]"),
+            "never uses “b.weight_ih_l1”",
+        ),
+        (net(end=".sigmoid()[:, :3]"), "a sigmoid in mine.py, line 12"),
+        (net(end=".log_softmax(1).exp()"), "a softmax in mine.py, line 12"),
+        (PLAIN.replace("outputs))", "outputs), nn.Softmax(1))"), "a softmax in mine.py, line 8"),
+        (net("self.b = nn.LSTM(width, width)", "self.b(h)[0]"), "along the batch .* line 12"),
+        (net().replace("(1)).relu", "(1) - x.mean()).relu"), "along the batch .* line 11"),
+        (net(hidden="nn.functional.dropout(h)"), "dropout in mine.py, line 12 even when"),
+        (net("self.b = [nn.Dropout()]", "self.b[0](h)"), "dropout in mine.py, line 12 even when"),
+        (net("self.g = nn.Parameter(torch.empty(width))", "h * self.g"), "“g” in mine.py, line 8"),
+        (net("self.g = nn.Parameter(torch.Tensor(width))", "h * self.g"), "never fills “g”"),
+        (
+            net("pass\n    def training_step(self, batch): ..."),
+            "`training_step` in mine.py, line 9, .* trained on cross-entropy",
+        ),
+    ],
+)
+def test_a_model_that_would_spoil_the_comparison_is_refused_with_its_line(run_of, source, words):
+    with pytest.raises(InputError, match=words):
+        run_of(source)
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,8 @@ IN_NO_PART = (
     # What these decide is in the id: the widths, and the data's content.
     *("networks/budget.py", "networks/builders/fitting.py", "data/own/", "data/generators.py"),
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
+    # These only refuse.
+    *("networks/builders/mistakes.py", "networks/builders/tracing.py"),
     # These only describe.
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
     *("data/baselines.py", "store/answers.py"),

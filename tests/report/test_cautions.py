@@ -79,17 +79,20 @@ def test_the_plan_the_table_the_report_and_the_closing_text_say_the_same(trained
     name = "=<b>`x`"
     table = planks().rename(columns={"width": name})
     table.loc[:9, name] = -999
+    table = table.assign(**{f"{name}y": table.pop("kind").where(table.index > 0, 90)})
     (caution,) = trained(table).itertuples()
-    assert (caution.kind, caution.about) == ("coded_missing", name)
+    assert (caution.kind, caution.about) == ("heavy_target", f"{name}y")
     assert ",'=<b>" in Path("results/trained/tables/cautions.csv").read_text()
     with without_child_processes():
         planned = " ".join(forecast([Path("results/trained/config.yaml")], 1))
     for text in (planned, repr(parambudget.load("results/trained"))):
         assert caution.text in " ".join(text.split())
+        assert f"In “{name}”, -999 stands apart" in text
     page = page_of(Path(), "trained")
-    top = page.partition("the test RMSE is")[0]
+    top = page.partition("</header>")[0]
     assert f"“{html.escape(name)}”" in top
-    assert "<code>missing: [-999]</code>" in top
+    assert "<code>not_missing: [-999]</code>" in top
+    assert "<code>primary: test_mae</code>" in top
     assert "`" not in re.sub(r"=&lt;b&gt;`x`", "", page)
 
 
@@ -107,13 +110,6 @@ def test_a_setting_that_never_reaches_a_network_is_named(trained, settings, name
     networks = {"mlp": {"depth": 1, "budget": 101}, "mine": {"family": "mine:build", "budget": 101}}
     table = trained(planks(), architectures=networks, **settings)
     assert table["about"][table["kind"] == "unused_setting"].tolist() == names
-
-
-def test_copies_of_rows_are_named_but_not_rows_that_coincide(trained):
-    doubled = planks(150).loc[np.arange(300) % 150]
-    assert "repeated_rows" in set(trained(doubled)["kind"])
-    coarse = (planks() // 3).assign(kind=lambda table: table.kind > 3)
-    assert "repeated_rows" not in set(trained(coarse)["kind"])
 
 
 @pytest.mark.parametrize(

@@ -63,11 +63,22 @@ def test_each_other_setting_has_its_own_curves(study):
     }
 
 
-def test_flat_curves_say_that_size_does_not_matter(study):
-    accuracies = dict.fromkeys(SHAPES, scores(1, slope=0))
-    folder = study(accuracies, architectures=SHAPES, seeds=3, vary={"budget": ["50k", "200k"]})
+@pytest.mark.parametrize(
+    ("small", "large", "words"),
+    [
+        ([0.9, 0.9001, 0.9003], [0.9002, 0.9, 0.9001], "Size does not matter here: at all budgets"),
+        ([0.9, 0.91, 0.93], [0.92, 0.9, 0.91], "The runs cannot tell how much size matters"),
+        ([0.5, 0.7], [0.91, 0.89], "The runs cannot tell how much size matters"),
+    ],
+)
+def test_size_is_said_not_to_matter_only_where_an_interval_shows_it(study, small, large, words):
+    accuracies = dict.fromkeys(SHAPES, lambda spec: small if spec.widths[0] < 100 else large)
+    folder = study(
+        accuracies, architectures=SHAPES, seeds=len(small), vary={"budget": ["50k", "200k"]}
+    )
     (sentence,) = exchange_sentences(ReportInputs.read(folder))
-    assert sentence.startswith("Size does not matter here")
+    assert sentence.startswith(words)
+    assert ("not matter" in folder.table("exchange").read_text()) == ("not matter" in words)
 
 
 def test_a_study_of_one_budget_has_the_header_and_says_nothing(study):

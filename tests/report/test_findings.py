@@ -64,7 +64,8 @@ def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
     )
     inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
     assert opening(inputs)[-1].endswith(
-        "lowest_variance). If the paper's SD divides by n, seed_sd is not reproduced."
+        "the pair that varies least). If the paper's SD divides by n, the small spread over seeds "
+        "is not reproduced."
     )
 
 

@@ -31,7 +31,7 @@ NAMES = [
     "<i>x</i> &amp; `y` $z$ a|b ~~c~~",
     PRINTABLE[:47],
     PRINTABLE[47:],
-    "très žluťoučký Straße λ≥β 深い 🙂 ą ệ \u2028 \u0301",
+    "très žluťoučký Straße λ≥β \u00b5°€£‰m³ 深い 🙂 ą ệ \u2028 \u0301",
 ]
 
 
@@ -45,6 +45,11 @@ def manuscript(study, tmp_path):
     )
     write_manuscript(ReportInputs.read(folder), tmp_path)
     return tmp_path
+
+
+def test_the_signs_of_units_are_spelled_out():
+    spelled = r"\ensuremath{\mu}g, \textdegree{}C, \texteuro{}, m\textsuperscript{3}, 1/2"
+    assert latex_text("\N{MICRO SIGN}g, ℃, €, m³, ½") == spelled
 
 
 def test_markdown_shows_every_name_as_it_was_typed(manuscript):

@@ -71,12 +71,9 @@ def test_runs_without_a_curve_by_step_are_not_counted_as_slow(stored):
 
 def test_a_network_with_every_control_still_gives_the_stored_error(open_sample):
     results = open_sample(2, "prices")
-    data, row = (
-        read_planned(plan_under_its_code("prices").data).data,
-        results.tables["runs"].iloc[0],
-    )
-    outputs = results.model(row["run"])(torch.from_numpy(data.test.inputs)).detach().numpy()
-    target = data.description.target
+    data, row = results.data(), results.tables["runs"].iloc[0]
+    outputs = results.model(row["run"])(torch.from_numpy(data.x_test)).detach().numpy()
+    target = data.target
     errors = target.mean + target.sd * outputs.ravel() - pd.read_csv("test.csv")["price"]
     assert (errors**2).mean() ** 0.5 == pytest.approx(row["test_rmse"], rel=1e-4)
 

@@ -12,6 +12,7 @@ import torch
 from sklearn.metrics import r2_score, roc_auc_score
 
 import parambudget
+from parambudget.data import scaling
 from parambudget.planning import arms, backlog, code_ids, plan
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import Correction, current_lock
@@ -21,9 +22,9 @@ from parambudget.store.runs import RunStore
 from parambudget.store.traces import read_trace
 from parambudget.study.reading import read_study
 from parambudget.system.errors import InputError
-from parambudget.system.layout import STORE
+from parambudget.system.layout import CACHE, STORE, StudyFolder
 from parambudget.training.devices import Cpu
-from tests.in_process import train_backlog, without_child_processes, write_tables
+from tests.in_process import prepare_data, train_backlog, without_child_processes, write_tables
 
 RELEASE = "format_3_eae6d26"
 RUNS = RunStore(STORE)
@@ -50,7 +51,10 @@ def enter(tmp_path, monkeypatch):
 
 
 def plan_of(name, **overrides):
-    return make_plan(read_study([Path("results", name, "config.yaml")], overrides))
+    path = Path("results", name, "config.yaml")
+    if "target:" in (text := path.read_text()) and "scaling:" not in text:  # as the changelog says
+        overrides["dataset"] = {"scaling": "standard"}
+    return make_plan(read_study([path], overrides))
 
 
 def use_lock(monkeypatch, **changes):
@@ -80,6 +84,10 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
     for table, old in before.items():
         new = after[table][old.columns]  # a release may add columns, and metrics
         new = new[new["metric"].isin(old["metric"])] if "metric" in old else new
+        if table == "baselines":  # the trees for two classes have gained their penalty
+            new, old = (each[each["baseline"] != "boosted_trees"] for each in (new, old))
+        if table == "comparisons" and same.data.groups:  # these now go by groups
+            new, old = (each.drop(columns=["joint_low", "joint_high"]) for each in (new, old))
         pd.testing.assert_frame_equal(new.reset_index(drop=True), old)
 
     more = plan_of(name, seeds=[*same.study.seeds, 77])
@@ -87,6 +95,17 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
     assert train_backlog(more, RUNS, Cpu()) == (added, added if more.study.inside else [])
     assert len(added) == len({run.id for run in same.runs})
     assert capsys.readouterr().err == ""
+
+
+def test_the_data_of_a_stored_study_opens_although_it_would_now_be_read_otherwise(
+    enter, monkeypatch
+):
+    enter("format_4")
+    prepare_data(plan.Plan.read(StudyFolder(Path("results/stopped")).plan))
+    before = parambudget.load("results/stopped").data()
+    shutil.rmtree(CACHE, ignore_errors=True)
+    monkeypatch.setattr(scaling, "_MOST_QUANTILES", 4)
+    assert parambudget.load("results/stopped").data().x_test.tolist() == before.x_test.tolist()
 
 
 def test_more_epochs_go_on_from_a_released_checkpoint(enter, capsys):

@@ -67,7 +67,8 @@ def test_a_network_fed_as_the_manual_says_gives_its_error_in_the_targets_units(t
     columns = json.loads((tuned.folder / "data.json").read_text())["account"]["columns"]
     target = json.loads((tuned.folder / "provenance.json").read_text())["data"]["target"]
     area, site = (column for column in columns if column["kind"] in ("number", "categories"))
-    inputs = [(test["area"] - area["mean"]) / area["sd"]]
+    z = (test["area"] - area["fill"]) / area["spread"]
+    inputs = [z / np.sqrt(1 + (z / 3) ** 2)]
     inputs += [test["site"] == category for category in site["categories"]]
     for row in results.tables["runs"].itertuples():
         network = results.model(row.run)

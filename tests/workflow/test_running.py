@@ -35,8 +35,8 @@ STUDY = {
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     (folder := tmp_path / "my study").mkdir()
-    x = np.random.default_rng(0).normal(size=(300, 2))
-    pd.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": x @ [1, 2]}).to_csv(
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    pd.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": x @ [1, 2, 0.2]}).to_csv(
         folder / "line.csv", index=False
     )
     monkeypatch.chdir(tmp_path)

@@ -111,7 +111,7 @@ def test_compare_gives_the_studys_own_verdicts(study, tmp_path, monkeypatch):
 
 def test_one_split_of_one_dataset_is_stored_already_and_a_further_one_is_all_that_trains(here):
     stored = here.stored()
-    trained_study(**COMMON, dataset=FRUIT)
+    trained_study(**COMMON, dataset=PLANKS)
     assert here.stored() == stored
     assert "split" not in here.table("runs")
     assert re.search("hold for this one split.*splits: 10", page_of(here.root, "trial"))

@@ -134,7 +134,8 @@ def test_each_run_has_the_scores_of_its_best_epochs_weights(results):
 
 def test_the_boosted_trees_are_those_that_a_user_fits_on_the_data(results):
     data, baselines = results.data(), results.tables["baselines"].set_index("baseline")
-    trees = HistGradientBoostingClassifier(class_weight="balanced").fit(data.x_train, data.y_train)
+    trees = HistGradientBoostingClassifier(class_weight="balanced", l2_regularization=1)
+    trees.fit(data.x_train, data.y_train)
     expected = scores(data.y_test, trees.predict_proba(data.x_test))
     assert list(baselines.index) == ["trivial", "linear", "boosted_trees"]
     assert baselines.loc["boosted_trees", list(expected)].to_dict() == pytest.approx(expected)

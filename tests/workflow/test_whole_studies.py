@@ -106,7 +106,7 @@ def test_a_failed_exact_claim_fails_the_workflow_every_time_and_is_reported(proj
         assert "exact claims failed: equal_counts" in outcome.output
     # The report does not wait for the job that fails.
     assert project.jobs_due("results/trial/report.html") == {"render_report": 1}
-    assert "1 failed (equal_counts)" in page_of(project.root, "trial")
+    assert "1 failed (equal counts)" in page_of(project.root, "trial")
 
 
 def test_a_bad_study_starts_no_job_and_shows_no_traceback(fresh):

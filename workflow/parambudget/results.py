@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from parambudget.analysis.csv_files import read_table
-from parambudget.data.prepared import data_for, validation_rows
+from parambudget.data.prepared import data_for, map_prepared, validation_rows
 from parambudget.data.reading import read_or_fetch
 from parambudget.networks.families import network_with
 from parambudget.planning.plan import Plan
@@ -97,7 +97,12 @@ class Results:
             )
         source, split = plan.data_under(under, int(split)), int(split)
         with chdir(self._folder.parents[1]):  # where the study's paths start
-            loaded = read_or_fetch(source, plan.study.data_sources)
+            try:
+                loaded = read_or_fetch(source, plan.study.data_sources)
+            except InputError:  # its file has changed, or an earlier release read it otherwise
+                if not plan.prepared(source).is_dir():
+                    raise
+                loaded = map_prepared(plan.prepared(source), source)
         data, held = data_for(source, loaded), None
         if any(plan.study.values("patience")) or (plan.sweeps and not source.alteration):
             held = validation_rows(plan.validated_under(under, split), loaded)

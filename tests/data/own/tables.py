@@ -39,6 +39,10 @@ def cautions(reading):
     return {caution.kind: caution for caution in reading.account.cautions}
 
 
+def actions(reading):
+    return " ".join(reading.account.actions)
+
+
 def planks(rows=300, seed=0):
     """A regression with nothing wrong."""
     random = np.random.default_rng(seed)

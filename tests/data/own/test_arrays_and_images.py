@@ -7,7 +7,7 @@ from torchvision.datasets import ImageFolder
 from torchvision.transforms import ToTensor
 
 from parambudget.system.errors import InputError
-from tests.data.own.tables import arrays, cautions, fruit, identity
+from tests.data.own.tables import actions, arrays, cautions, fruit, identity
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 4, 5, 3), np.uint8)
 LABELS = np.arange(20) % 2
@@ -137,7 +137,7 @@ def test_a_test_folder_without_classes_gives_way_to_a_split_or_to_val(read, test
     Image.fromarray(PIXELS[0]).save(Path("pets", test, "0.png"))
     reading = read(path="pets")
     assert identity(reading) == identity(read(path="pets/train"))
-    assert cautions(reading)["unlabelled_test"].about == "pets/test"
+    assert actions(reading).startswith("pets/test has no folder for each class")
     with pytest.raises(InputError, match="Leave `test` out"):
         read(path="pets/train", test="pets/test")
     save_images("pets/val", PIXELS[:3])
@@ -147,10 +147,13 @@ def test_a_test_folder_without_classes_gives_way_to_a_split_or_to_val(read, test
 def test_folders_that_are_no_classes_are_never_taken_for_them_in_silence(read):
     for part in ("2019", "2020"):
         save_images(f"pets/{part}", PIXELS)
-    assert "“cat”, “dog é”" in cautions(read(path="pets"))["nested_folders"].text
+    with pytest.raises(InputError, match="each holds the folders “cat”, “dog é”"):
+        read(path="pets")
+    assert read(path="pets", independent_rows=True).data.description.classes == ("2019", "2020")
     save_images("scans", PIXELS)
     Path("scans/cat/masks").mkdir()
-    assert "“masks”" in cautions(read(path="scans"))["nested_folders"].text
+    with pytest.raises(InputError, match="a folder called “masks”"):
+        read(path="scans")
     save_images("bare", PIXELS)
     Path("bare/cat").rename("bare/train")
     Path("bare/dog é").rename("bare/test")
@@ -167,12 +170,23 @@ def test_folders_that_are_no_classes_are_never_taken_for_them_in_silence(read):
         ("{}.bmp", "share their name"),
     ],
 )
-def test_masks_and_copies_beside_their_images_are_named(read, name, pattern):
+def test_masks_and_copies_beside_their_images_are_refused(read, name, pattern):
     save_images("pets", PIXELS)
     assert cautions(read(path="pets")) == {}
     for path in list(Path("pets").glob("*/*")):
         Image.fromarray(PIXELS[0]).save(path.with_name(name.format(path.stem)))
-    assert pattern in cautions(read(path="pets"))["derived_images"].text
+    with pytest.raises(InputError, match=pattern):
+        read(path="pets")
+    assert read(path="pets", independent_rows=True).account.files[0].endswith("40 images")
+
+
+@pytest.mark.parametrize("name", ["scan.tif", "film.gif"])
+def test_an_image_with_several_pages_is_refused(read, name):
+    save_images("pets", PIXELS)
+    first, *others = map(Image.fromarray, PIXELS[:3])
+    first.save(f"pets/cat/{name}", save_all=True, append_images=others)
+    with pytest.raises(InputError, match=f"{name} has 3 pages or frames"):
+        read(path="pets")
 
 
 def test_all_broken_images_are_named_at_once(read):

@@ -6,32 +6,42 @@ import pytest
 from scipy import stats
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, RobustScaler, StandardScaler
 
 from parambudget.data.baselines import fit_baselines
 from parambudget.data.profile import census_of
 from parambudget.system import machine
 from parambudget.system.errors import InputError
-from tests.data.own.tables import ROWS, arrays, cautions, columns, fruit, planks
+from tests.data.own.tables import ROWS, actions, arrays, cautions, columns, fruit, identity, planks
 
 
 def rows_of(reading, part):
     """The table's rows in a part, known by their weights."""
     weight, weights = columns(reading)["weight"], fruit()["weight"].to_numpy()
-    found = weight.mean + weight.sd * getattr(reading.data, part).inputs[:, 0]
+    clipped = getattr(reading.data, part).inputs[:, 0]
+    found = weight.fill + weight.spread * clipped / np.sqrt(1 - clipped**2 / 9)
     return np.abs(found[:, None] - weights).argmin(1).tolist()
 
 
-def test_inputs_are_those_of_a_pipeline_fitted_on_the_training_part(read):
+@pytest.mark.parametrize(
+    ("scaling", "scaler"),
+    [
+        ("standard", StandardScaler()),
+        ("robust", FunctionTransformer(lambda z: z / np.sqrt(1 + (z / 3) ** 2))),
+    ],
+)
+def test_inputs_are_those_of_a_pipeline_fitted_on_the_training_part(read, scaling, scaler):
     train, test = fruit()[::2], fruit()[1::2].assign(weight=9000.0, colour=["blue", "grün"] * 15)
     test[test.columns[::-1]].to_csv("test.csv", sep=";", index=False)
-    data = read(train, test="test.csv").data
+    data = read(train, test="test.csv", scaling=scaling).data
+    steps = [RobustScaler()] * (scaling == "robust") + [SimpleImputer(strategy="median"), scaler]
     pipeline = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), ["weight", "größe"]),
+        (make_pipeline(*steps), ["weight", "größe"]),
+        (MissingIndicator(), ["größe"]),
         (OneHotEncoder(handle_unknown="ignore"), ["colour"]),
     ).fit(train)
     assert data.train.inputs == pytest.approx(pipeline.transform(train), abs=1e-5)
@@ -53,12 +63,30 @@ def test_a_groups_rows_stay_together(read):
     assert columns(reading)["tree"].kind == "left out"
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y %H:%M", "%b %d, %Y", "%Y%m%d"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y %H:%M", "%b %d, %Y", "%Y%m%d", "%d%b%Y"]
+)
 def test_a_split_by_time_tests_on_the_latest(read, form):
     days = pd.date_range("2025-12-10", periods=ROWS)[::-1]
     assert rows_of(read(fruit().assign(day=days.strftime(form)), time="day"), "test") == [
         *range(12)
     ]
+
+
+@pytest.mark.parametrize(
+    ("step", "form"),
+    [
+        *(("M", form) for form in ("%m.%Y", "%m/%Y", "%Y-%m", "%Y.%m", "%b %Y", "%Ym%m")),
+        *(("Q", form) for form in ("%YQ%q", "%Yq%q", "%Y-Q%q", "Q%q %Y")),
+    ],
+)
+@pytest.mark.parametrize("as_numbers", [False, True])
+def test_months_and_quarters_are_put_in_their_order(read, step, form, as_numbers):
+    periods = pd.period_range("1998-03", periods=ROWS, freq=step)[::-1].strftime(form)
+    if as_numbers and "." in form:  # as a spreadsheet saves 01.2000, without its zeros
+        periods = periods.astype(float)
+    reading = read(fruit().assign(day=periods), time="day")
+    assert [*reading.test_rule.times, *reading.rule.times] == [*range(ROWS)][::-1]
 
 
 def test_days_and_months_that_could_be_swapped_need_a_format(read):
@@ -109,12 +137,29 @@ def test_rare_classes_are_kept_and_counted(read):
     assert [(c.train, c.test) for c in census_of(reading).classes if c.label == "fig"] == [(0, 2)]
 
 
-def test_labels_that_are_spelled_nearly_alike_are_named(read):
+def test_a_rare_spelling_is_the_usual_one_and_two_common_ones_stay_apart(read):
     table = fruit()
-    table.loc[0, ["kind", "colour"]] = "Apple", "yellow."
-    reading = read(table)
-    assert "“Apple” and “apple” are spelled" in cautions(reading)["similar_labels"].text
-    assert columns(reading)["colour"].note.startswith("“yellow” and “yellow.” are spelled")
+    table.loc[:2, "kind"] = ["Apple", "apple.", "\uff41pple"]
+    table.loc[table.index[table["colour"] == "yellow"][0], "colour"] = "YELLOW"
+    assert identity(reading := read(table)) == identity(read(fruit()))
+    assert "“YELLOW” as “yellow”" in actions(reading)
+    genes = read(fruit().assign(colour=[*"aAb"] * 20, kind=[*"xxXX"] * 15))
+    assert (columns(genes)["colour"].categories, genes.data.description.classes) == (
+        (*"Aab",),
+        (*"Xx",),
+    )
+
+
+def test_a_word_that_may_be_a_class_or_a_gap_is_refused_until_the_study_lists_it(read):
+    def with_na(count, *others):
+        return fruit().assign(kind=["NA"] * count + [*np.resize(others, ROWS - count)])
+
+    for table in (with_na(2, "EU", "SA"), with_na(20, "Europe", "Asia")):
+        with pytest.raises(InputError, match="line 2, column `kind`: “NA” may be a class"):
+            read(table)
+    assert len(read(not_missing="NA").data.description.classes) == 3
+    assert len(read(missing="NA").data.description.classes) == 2
+    assert "2 rows" in read(with_na(2, "yes", "no")).account.left_out[0]
 
 
 def test_a_test_file_that_shares_no_class_is_refused(read):
@@ -151,7 +196,7 @@ def test_a_test_file_that_is_not_later_is_named(read):
     table = fruit().assign(day=np.arange(ROWS) * 2)
     table[[n in (0, 40, 59) for n in range(ROWS)]].to_csv("test.csv", index=False)
     found = cautions(read(table.drop([0, 40, 59]), test="test.csv", time="day"))
-    assert found["overlapping_parts"].text.startswith("By “day”, 2 test rows are earlier than")
+    assert found["overlapping_parts"].text.startswith("By day, 2 test rows are earlier than")
 
 
 def test_version_numbers_as_classes_keep_their_zeros(read):
@@ -167,7 +212,7 @@ def test_quantile_scaling_makes_a_heavy_tail_normal_and_no_outlier_of_a_common_v
     random = np.random.default_rng(0)
     table = planks(3000).assign(length=random.standard_cauchy(3000), width=random.random(3000))
     table["depth"] = np.where(random.random(3000) < 0.9, 0, random.lognormal(0, 3, 3000))
-    reading, plain = read(table, scaling="quantile"), read(table)
+    reading, plain = read(table, scaling="quantile"), read(table, scaling="standard")
     inputs, before = reading.data.train.inputs, plain.data.train.inputs
     ranks = stats.rankdata(before, axis=0)[:, :2]
     np.testing.assert_allclose(inputs[:, :2], stats.norm.ppf((ranks - 0.5) / 2400), atol=0.03)
@@ -176,9 +221,20 @@ def test_quantile_scaling_makes_a_heavy_tail_normal_and_no_outlier_of_a_common_v
     assert np.abs(reading.data.test.inputs).max() <= np.abs(inputs).max()
 
 
-def test_trees_on_several_classes_are_penalised(read):
+def test_one_wild_value_neither_leaves_the_bounds_nor_squeezes_the_others(read):
+    table = planks().assign(gain=np.where(np.arange(300) % 10, 0.0, np.arange(300)))
+    clean = read(table, test_share=0.5).data.train.inputs
+    table.loc[[10, 20, 30], "length"] = table.loc[[10, 20, 30], "gain"] = [3e7, 2e6, 1e9]
+    data = read(table, test_share=0.5).data
+    assert max(np.abs(part.inputs).max() for part in (data.train, data.test)) <= 3
+    assert (data.train.inputs.std(axis=0) > 0.6 * clean.std(axis=0)).all()
+    assert np.median(np.abs(data.train.inputs - clean), axis=0).max() < 0.05
+
+
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+def test_trees_on_classes_are_penalised(read, classes):
     random = np.random.default_rng(0)
-    table = pd.DataFrame({"x": random.normal(size=300), "kind": random.choice([*"abc"], 300)})
+    table = pd.DataFrame({"x": random.normal(size=300), "kind": random.choice([*classes], 300)})
     data = read(table).data
     trees = HistGradientBoostingClassifier(l2_regularization=1).fit(
         data.train.inputs, data.train.labels

@@ -9,29 +9,31 @@ from scipy.io import arff
 
 from parambudget.records.datasets import Grid
 from parambudget.system.errors import InputError
-from tests.data.own.tables import arrays, cautions, columns, fruit, identity, planks
+from tests.data.own.tables import actions, arrays, cautions, columns, fruit, identity, planks
 
 PIXELS = np.pad(np.random.default_rng(0).integers(0, 256, (40, 2, 4)), [(0, 0), (1, 1), (1, 1)])
 LABELS = np.arange(40) % 2
 
 
 @pytest.mark.parametrize("first", ["501", "1", "Town 1"])
-def test_decimal_commas_between_commas_draw_a_caution(read, first):
+def test_decimal_commas_between_commas_are_refused(read, first):
     start, _, number = first.rpartition(" ")
     rows = (f"{start}{int(number) + n},{n % 7},{n * 37 % 100:02}" for n in range(60))
-    reading = read("\n".join(["size,kind", *rows]), task="regression")
-    assert "“0,00” on line 2 is one number" in cautions(reading)["shifted_columns"].text
+    with pytest.raises(InputError, match="“0,00” on line 2 is one number"):
+        read("\n".join(["size,kind", *rows]), task="regression")
 
 
-def test_a_header_that_lacks_its_last_name_draws_one(read):
+def test_a_header_that_lacks_its_last_name_is_refused_until_the_study_says_otherwise(read):
     text = planks().assign(length=np.arange(300)[::-1] + 0.5).to_csv(index=False, sep="\t")
-    assert "shifted_columns" in cautions(read(text.replace("depth\t", "")))
+    with pytest.raises(InputError, match=r"list column_1 under `dataset\.ignore`"):
+        read(text.replace("depth\t", ""))
+    assert read(ignore="column_1").data.description.inputs == 2
 
 
 @pytest.mark.parametrize(("delimiter", "name"), [(",", '"{}"'), ("\t", "{}"), ("\t", "gene{}")])
-def test_row_names_as_r_writes_them_draw_none(read, delimiter, name):
+def test_row_names_as_r_writes_them_are_left_out(read, delimiter, name):
     rows = (delimiter.join([name.format(n + 1), f"{n % 7}", f"{n % 2}"]) for n in range(60))
-    assert cautions(read("\n".join([f"size{delimiter}kind", *rows]))) == {}
+    assert read("\n".join([f"size{delimiter}kind", *rows])).data.description.inputs == 1
 
 
 @pytest.mark.parametrize(
@@ -59,9 +61,7 @@ def test_a_test_files_labels_are_matched_with_those_of_training(read, respell):
     test.assign(**{n: test[n].map(respell) for n in ("kind", "colour")}).to_csv("test.csv")
     reading = read(train, test="test.csv")
     assert identity(reading) == identity(clean)
-    target, colour = reading.account.cautions
-    assert (target.kind, target.about, colour.about) == ("matched_labels", "kind", "colour")
-    assert f"“{respell('pear')}” as “pear”" in target.text
+    assert f"“{respell('pear')}” as “pear”" in actions(reading)
 
 
 @pytest.mark.parametrize(
@@ -79,11 +79,10 @@ def test_a_test_file_without_labels_is_refused_with_the_remedy(read, save):
         read(planks(), test="test")
 
 
-def test_a_placeholder_for_the_labels_draws_a_caution(read):
+def test_a_placeholder_for_the_labels_is_refused(read):
     planks(80).assign(kind=0).to_csv("test.csv", index=False)
-    assert (
-        "All 80 test examples" in cautions(read(planks(), test="test.csv"))["unlabelled_test"].text
-    )
+    with pytest.raises(InputError, match="All 80 test examples"):
+        read(planks(), test="test.csv")
 
 
 @pytest.mark.parametrize("mark", "\u200b\u200e\u2060\u00ad\ufeff\u200d")
@@ -103,12 +102,12 @@ def test_each_usual_encoding_is_found_and_named(read, encoding):
     assert (reading.account.columns, cautions(reading)) == (read(text).account.columns, {})
 
 
-def test_another_script_draws_a_caution_until_its_encoding_is_set(read):
+def test_another_script_is_named_until_its_encoding_is_set(read):
     content = fruit().assign(colour=["зелёный", "синий"] * 30).to_csv(index=False)
     content = content.replace("größe", "size").encode("cp1251")
-    assert "read as cp1252" in cautions(read(content))["garbled_text"].text
+    assert "read as cp1252" in actions(read(content))
     reading = read(content, encoding="cp1251")
-    assert (columns(reading)["colour"].categories, cautions(reading)) == (("зелёный", "синий"), {})
+    assert (columns(reading)["colour"].categories, actions(reading)) == (("зелёный", "синий"), "")
 
 
 def test_an_arff_file_gives_what_scipy_reads_from_it(read):
@@ -154,8 +153,8 @@ def test_a_table_of_pixels_gives_what_its_images_give(read):
     )
 
 
-def test_pixels_without_their_shape_or_with_a_wrong_one_are_named(read):
-    assert list(cautions(read(pixel_table()))) == ["pixel_columns"]
+def test_pixels_are_bounded_without_their_shape_and_refused_with_a_wrong_one(read):
+    assert np.abs(read(pixel_table()).data.test.inputs).max() < 3
     with pytest.raises(InputError, match=r"it takes 25 columns, and my data\.csv has 24"):
         read(pixel_table(), shape=[5, 5])
     Path("my data.csv").write_text(pixel_table().to_csv(index=False).replace("\n0,", "\n,", 1))

@@ -24,7 +24,7 @@ def rows_of(data):
     return [(target.mean + target.sd * p.labels).astype(int) for p in (data.train, data.test)]
 
 
-@pytest.mark.parametrize("scaling", ["standard", "quantile"])
+@pytest.mark.parametrize("scaling", ["robust", "standard", "quantile"])
 def test_each_split_is_scaled_and_filled_by_its_own_training_part(read, scaling):
     table = numbered()
     for data in splits_of(read(table, scaling=scaling), 3, scaling=scaling)[1:]:

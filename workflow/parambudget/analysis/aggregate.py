@@ -10,7 +10,13 @@ import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
 from parambudget.analysis.csv_files import joined, over_datasets, write_table
-from parambudget.analysis.example_noise import collect_answers, example_scores
+from parambudget.analysis.example_noise import (
+    Answers,
+    by_unit,
+    collect_answers,
+    example_scores,
+    units_of,
+)
 from parambudget.analysis.exchange import Curves, curves_of, curves_over_datasets, exchange_table
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, is_gap_by_full_pass
@@ -25,6 +31,8 @@ from parambudget.analysis.tables import (
     tuning_table,
     usual_arms,
 )
+from parambudget.data.reading import read_planned
+from parambudget.data.source import DataSource
 from parambudget.planning.describing import read_profiles
 from parambudget.planning.earlier_runs import measure_earlier_runs
 from parambudget.planning.plan import Plan
@@ -97,13 +105,10 @@ def _tables_under(
     runs[f"margin_{analysis.metric}"], answers = analysis.margins.of(analysis.metric), {}
     if plan.study.splits > 1:
         runs["test_share"] = _redrawn_share(plan, condition)
+        if plan.data.pool and plan.data.groups:
+            runs["groups"] = plan.data.groups
     else:
-        answers = {
-            str(name): collect_answers(
-                example_scores(*read_predictions(store, r), data) for r in ids
-            )
-            for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
-        }
+        answers = _answers(runs, plan.data_under(condition), data, store)
     runs = _as_split(runs, plan)
     return {
         "runs": runs,
@@ -116,11 +121,26 @@ def _tables_under(
     }
 
 
+def _answers(
+    runs: pd.DataFrame, source: DataSource, data: Description, store: RunStore
+) -> dict[str, dict[str, Answers]]:
+    """How each architecture scored on the independent units of the one test part."""
+    units = units_of(read_planned(source).test_rule) if source.groups or source.has_times else None
+    return {
+        str(name): collect_answers(
+            by_unit(example_scores(*read_predictions(store, run), data), units) for run in ids
+        )
+        for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
+    }
+
+
 def _redrawn_share(plan: Plan, condition: Condition) -> float:
     """The test share for Nadeau and Bengio's correction.
 
     Where splits redraw only the validation part, a large test set must not widen the interval.
     """
+    if plan.data.turns:
+        return 1 / plan.data.groups
     share, validation = (
         plan.data.test_examples / plan.data.examples,
         plan.validated_under(condition).validation,

@@ -23,7 +23,7 @@ from parambudget.analysis.statistics import (
     seeds_to_detect,
     share_above,
 )
-from parambudget.study.model import MAX_SPLITS, Analysis
+from parambudget.study.model import Analysis
 
 _MOST_ADVISED_SEEDS = 100
 
@@ -218,8 +218,9 @@ def _with_outlook(row: Comparison, a: Group, b: Group, level: float) -> Comparis
     def with_seeds(count: int) -> float:
         return float(seen - reducible * (1 - seeds / count))
 
+    most = a.splits.most
     more_seeds = range(seeds + 1, _MOST_ADVISED_SEEDS + 1)
-    by_splits = fewest(range(splits + 1, MAX_SPLITS + 1), lambda n: (seen, n))
+    by_splits = fewest(range(splits + 1, most + 1), lambda n: (seen, n))
     by_seeds = fewest(more_seeds, lambda n: (with_seeds(n), splits)) if reducible else None
     if by_seeds and (not by_splits or by_seeds * splits < by_splits * seeds):
         return replace(row, settled_by="more seeds", seeds_needed=by_seeds)
@@ -227,8 +228,8 @@ def _with_outlook(row: Comparison, a: Group, b: Group, level: float) -> Comparis
         return replace(row, settled_by="more splits", splits_needed=by_splits)
     if math.isnan(of_seeds):  # one seed does not show its share of the noise
         return replace(row, settled_by="more seeds or more data")
-    if by_both := fewest(more_seeds, lambda n: (with_seeds(n), MAX_SPLITS)):
-        row = replace(row, seeds_needed=by_both, splits_needed=MAX_SPLITS)
+    if by_both := fewest(more_seeds, lambda n: (with_seeds(n), most)):
+        row = replace(row, seeds_needed=by_both, splits_needed=most)
         return replace(row, settled_by="more seeds and splits")
     return replace(row, settled_by="more data")
 

@@ -14,12 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.analysis.statistics import Estimate, Sample
+from parambudget.data.splitting import Numbers, SplitRule
 from parambudget.records.datasets import Description
+
+_STRETCHES = 10  # of a series, which count as independent
 
 
 @dataclass(frozen=True)
 class Answers:
-    """How the runs of one network scored on each test example."""
+    """How the runs of one network scored on each test example, or each unit of examples."""
 
     means: Sample  # for each example, over the runs
     residual_variance: float  # of the mean score
@@ -45,6 +48,25 @@ def example_scores(
         unexplained = squares.mean() / spreads.mean()
         scores["r2"] = 1 - unexplained - (squares - unexplained * spreads) / spreads.mean()
     return scores | {"mae": np.sqrt(squares)}
+
+
+def units_of(rule: SplitRule) -> Numbers | None:
+    """Number the test examples so that only those with one number depend on each other."""
+    if rule.times is not None:
+        earlier = np.sort(rule.times).searchsorted(rule.times)
+        return np.unique(earlier * _STRETCHES // len(earlier), return_inverse=True)[1]
+    return None if rule.groups is None else np.unique(rule.groups, return_inverse=True)[1]
+
+
+def by_unit(scores: Mapping[str, Sample], units: Numbers | None) -> Mapping[str, Sample]:
+    """A score for each unit. They have the examples' mean, and its cluster-robust variance."""
+    if units is None:
+        return scores
+    mean_size = len(units) / (units.max() + 1)
+    return {
+        measure: own.mean() + np.bincount(units, own - own.mean()) / mean_size
+        for measure, own in scores.items()
+    }
 
 
 def collect_answers(runs: Iterable[Mapping[str, NDArray[Any]]]) -> dict[str, Answers]:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise, permutations
 from math import nan
 from typing import Any
 
@@ -22,7 +22,8 @@ from parambudget.analysis.overall import DatasetResults
 from parambudget.analysis.statistics import ALPHA, Estimate, Sample
 from parambudget.study.conditions import Condition
 
-FLAT = "size does not matter here: b's error does not clearly fall over the budgets tried"
+FLAT = "size does not matter here: b's errors are equivalent at all budgets tried"
+NO_CLEAR_FALL = "the runs do not show whether b's error falls over the budgets tried"
 NOT_REACHED = "b does not get there within the budgets tried"
 _REACHED_AT_ONCE = "b is there already with the smallest budget tried"
 _OPEN = "the interval reaches beyond the budgets tried"
@@ -45,8 +46,9 @@ class Point:
 class Curve:
     """An architecture's error against the logarithm of its parameter count."""
 
-    def __init__(self, points: Sequence[Point]) -> None:
-        self.at_budgets = points
+    def __init__(self, points: Sequence[Point], margin: float = nan) -> None:
+        """`margin` is the largest difference in error that does not matter, if one is known."""
+        self.at_budgets, self._margin = points, margin
         self.points = sorted({p.parameters: p for p in points}.values(), key=lambda p: p.parameters)
         self.sizes = np.log([point.parameters for point in self.points])
         self.levels = np.array([point.errors.mean for point in self.points])
@@ -89,6 +91,13 @@ class Curve:
         first, *larger = (point.errors.values for point in self.points)
         return any(self._is_positive(first - each, ALPHA / 2 / len(larger)) for each in larger)
 
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether every two sizes are shown to be equivalent. That needs no correction."""
+        pairs = combinations((point.errors for point in self.points), 2)
+        estimates = (a.estimate([a.values - b.values]) for a, b in pairs)
+        return all(each and each.p_within(self._margin) < ALPHA for each in estimates)
+
     def _is_positive(self, values: Sample, level: float) -> bool:
         """Values that are all the same, as between chance and a perfect score, need no test."""
         estimate = self.points[0].errors.estimate([values])
@@ -116,7 +125,9 @@ def curves_of(budgets: Sequence[DatasetResults]) -> Curves:
         for group in groups_of(each.runs, each.metric):
             errors = replace(group, values=each.metric.error_of(group.values))
             points[group.name].append(_point(sizes, errors))
-    return {name: Curve(own) for name, own in points.items()}
+    runs, column = budgets[0].runs, f"margin_{budgets[0].metric.name}"
+    margin = float(runs[column].iloc[0]) if column in runs else nan
+    return {name: Curve(own, margin) for name, own in points.items()}
 
 
 def curves_over_datasets(budgets: Sequence[Sequence[DatasetResults]]) -> Curves:
@@ -169,7 +180,7 @@ def exchange(a: Curve, budget: int, b: Curve) -> Exchange:
     high = _as_far_as(is_better, b.sizes[::-1], b.is_gradual)
     if not b.falls:  # then a bound means something only if it holds for every size
         low, high = low if low == largest else nan, high if high == smallest else nan
-        return Exchange(nan, factor(low), factor(high), FLAT)
+        return Exchange(nan, factor(low), factor(high), FLAT if b.is_flat else NO_CLEAR_FALL)
     target = a.level(math.log(point.parameters))
     if target < b.levels[-1]:
         return Exchange(low=factor(low), note=NOT_REACHED)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
+from parambudget.study.model import MAX_SPLITS
 
 TWINS = "one network under two names"
 
@@ -20,6 +21,7 @@ class Splits:
     overlap: float  # test examples ÷ training examples
     seeds: float  # in a split, on average
     seed_variance: float  # of one run within its split; NaN with one seed
+    most: int = MAX_SPLITS  # that the data allows
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
         splits = None
         if "split" in rows:
             share, seeds = rows["test_share"].iloc[0], len(rows) / rows["split"].nunique()
-            splits = Splits(share / (1 - share), seeds, entered.groupby(ok["split"]).var().mean())
+            variance = entered.groupby(ok["split"]).var().mean()
+            most = np.nanmin([MAX_SPLITS, rows["groups"].iloc[0] if "groups" in rows else nan])
+            splits = Splits(share / (1 - share), seeds, variance, int(most))
         return Group(
             name,
             network_keys(rows.iloc[:1]).iloc[0],

@@ -12,7 +12,7 @@ import pandas as pd
 
 from parambudget.analysis.groups import groups_of
 from parambudget.analysis.metrics import Metric
-from parambudget.analysis.statistics import ALPHA, Sample, holm, sum_of_means
+from parambudget.analysis.statistics import ALPHA, Sample, holm, signed_rank_p, sum_of_means
 
 WITHOUT_A_RATIO = "where a run diverged or the scores give no error"
 
@@ -96,9 +96,7 @@ def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample) -> Over
         row = replace(row, low=low, high=high)
     if not logs.any():
         return row
-    from scipy.stats import wilcoxon  # late, since it takes most of a second
-
-    return replace(row, p=float(wilcoxon(logs).pvalue))
+    return replace(row, p=signed_rank_p(logs))
 
 
 def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets: int) -> Overall:

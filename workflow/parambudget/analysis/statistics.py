@@ -20,6 +20,7 @@ Sample = NDArray[np.float64]
 _FEWEST_SEEDS = 8  # with fewer, two equal values already look odd
 _MOST_SEEDS = 5000  # for Royston's approximation
 _LEVEL = 0.01
+_MOST_EXACT_RANKS = 300  # beyond, the normal approximation is as good, and far quicker
 _COUNTLESS = 1e18  # seeds, which a table's column cannot hold
 
 
@@ -94,6 +95,27 @@ def holm(p_values: Sample) -> Sample:
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1.0)
+
+
+def signed_rank_p(differences: Sample) -> float:
+    """Wilcoxon's two-sided p-value, over all ways to flip the signs. Zeros are left out.
+
+    SciPy's exact test allows no ties or zeros, and its permutation test samples beyond 13 values.
+    """
+    differences = differences[differences != 0]
+    sizes = np.abs(differences).round(_DIGITS)
+    ordered = np.sort(sizes)
+    # Doubled, so that the middle rank of a tie is whole.
+    ranks = ordered.searchsorted(sizes, "left") + ordered.searchsorted(sizes, "right") + 1
+    smaller = int(min(ranks[differences > 0].sum(), ranks[differences < 0].sum()))
+    if len(ranks) > _MOST_EXACT_RANKS:
+        return 2 * float(ndtr((2 * smaller - ranks.sum()) / np.linalg.norm(ranks)))
+    chances = np.zeros(smaller + 1)  # of each sum of ranks, up to the one seen
+    chances[0] = 1
+    for rank in ranks:
+        chances[rank:] += chances[:-rank].copy()
+        chances /= 2
+    return min(1.0, 2 * float(chances.sum()))
 
 
 def share_above(a: Sample, b: Sample) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from parambudget.analysis.metrics import task_of
 from parambudget.analysis.tables import parameters_table
 from parambudget.data.account import LoadedData
-from parambudget.data.prepared import validation_rows
+from parambudget.data.prepared import data_for, validation_rows
 from parambudget.data.profile import as_trained_on, census_of
 from parambudget.data.reading import read_or_fetch
 from parambudget.data.source import DataSource
@@ -33,6 +33,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.report.cautions import before_training, over_datasets
 from parambudget.report.cautions.design import on_same_file
 from parambudget.report.markup import plain_table
+from parambudget.report.procedure import turns_sentence
 from parambudget.report.sections.parameters import parameters_overview
 from parambudget.report.wording import counted, listed
 from parambudget.store.runs import RunStore
@@ -93,7 +94,7 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
 
 
 def _data(plan: Plan, loaded: LoadedData) -> str:
-    data, account = loaded.data.description, loaded.account
+    data, account = data_for(plan.data.of_split(0), loaded).description, loaded.account
     subject = f"Dataset “{plan.dataset}”" if plan.dataset else f"Study “{plan.study.name}”"
     lines = [
         f"{subject}: {task_of(data).name}, {account.task}. It has "
@@ -102,7 +103,9 @@ def _data(plan: Plan, loaded: LoadedData) -> str:
     ]
     if plan.data.grid and any(arm.network.model.grid for arm in plan.arms):
         lines.append(f"An example is {grid_words(plan.data.grid)}.")
-    if (splits := plan.study.splits) > 1:
+    if plan.data.turns:
+        lines.append(turns_sentence(plan.data, plan.study.splits))
+    elif (splits := plan.study.splits) > 1:
         fixed = "; the test part is fixed, so they redraw only the validation part"
         lines.append(f"That is the first of {splits} splits{fixed * (not plan.data.pool)}.")
     if difficulties := plan.study.vary.difficulty:
@@ -118,6 +121,7 @@ def _data(plan: Plan, loaded: LoadedData) -> str:
             f"{' and '.join(users).capitalize()} {verb} on {counted(examples, 'example')}."
         )
     lines += (f"Read: {file}" for file in account.files if isinstance(plan.study.dataset, OwnData))
+    lines += (f"Done: {action}" for action in account.actions)
     lines += (f"Left out: {sentence}" for sentence in account.all_left_out())
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
 

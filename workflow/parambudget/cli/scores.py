@@ -144,7 +144,7 @@ def _rows(table: SourceTable, request: Request) -> pd.DataFrame:
         rows[name] = table.column(name).texts() if is_ours else ""
     rows["status"] = rows["status"] if is_ours else "ok"
     rows["family"] = rows["family"] if is_ours else rows["architecture"]
-    for name in ("batch_size", "steps", "test_share"):
+    for name in ("batch_size", "steps", "test_share", "groups"):
         rows[name] = table.column(name).numbers if is_ours and name in present else nan
     return rows
 

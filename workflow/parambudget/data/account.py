@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
@@ -20,6 +21,7 @@ class ColumnAccount:
     """A number's input is (value − mean) / sd, with `fill` for a missing value.
 
     If it has `quantiles`, the value is first interpolated from those to the `normal_scores`.
+    With a `spread` in place of those, it is z / √(1 + (z / 3)²), for z = (value − fill) / spread.
     """
 
     name: str
@@ -32,6 +34,8 @@ class ColumnAccount:
     categories: tuple[str | None, ...] = ()  # an input for each; None stands for a missing value
     quantiles: tuple[float, ...] = ()
     normal_scores: tuple[float, ...] = ()
+    spread: float | None = None
+    marks_gaps: bool = False  # with a second input, which is 1 where the number is missing
 
 
 # The data.json of an earlier release holds bare sentences.
@@ -48,6 +52,7 @@ class Account:
     left_out: list[str] = field(default_factory=list)  # other than columns
     cautions: list[Annotated[Caution, _FROM_A_SENTENCE]] = field(default_factory=list)
     published: str = ""  # scores that others have reached
+    actions: list[str] = field(default_factory=list)  # what was done without being asked for
 
     @property
     def target(self) -> str:
@@ -94,10 +99,13 @@ class LoadedData:
     account: Account
     grid: Grid | None = None
     pool: Pool | None = None  # unless the test part is fixed
+    test_rule: SplitRule = field(default_factory=SplitRule)  # which test rows belong together
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
         rule = {"groups": self.rule.groups, "times": self.rule.times}
+        if not self.pool:  # which has these already
+            rule |= {"test_groups": self.test_rule.groups, "test_times": self.test_rule.times}
         pool = {f"pool_{n}": array for n, array in (self.pool or Pool()).arrays.items()}
         return self.data.arrays | {n: a for n, a in rule.items() if a is not None} | pool
 
@@ -107,4 +115,8 @@ def from_arrays(arrays: Mapping[str, NDArray[Any]], description: Description) ->
     train, test = (Split(arrays[f"{p}_inputs"], arrays[f"{p}_labels"]) for p in ("train", "test"))
     pool = Pool(**{n.removeprefix("pool_"): arrays[n] for n in arrays if n.startswith("pool_")})
     rule = SplitRule(0, arrays.get("groups"), arrays.get("times"))
-    return LoadedData(Dataset(description, train, test), rule, Account(), pool=pool)
+    test_rule = SplitRule(0, arrays.get("test_groups"), arrays.get("test_times"))
+    if pool.groups is not None or pool.times is not None:
+        is_tested = np.arange(len(train.labels) + len(test.labels)) >= len(train.labels)
+        test_rule = SplitRule(0, pool.groups, pool.times).among(is_tested)
+    return LoadedData(Dataset(description, train, test), rule, Account(), None, pool, test_rule)

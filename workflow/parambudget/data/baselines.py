@@ -81,8 +81,8 @@ def _boosted_trees(data: Dataset, is_balanced: bool) -> Baseline:
         return Baseline(name, None, "not fitted, since so many inputs or classes would take long")
     kind = HistGradientBoostingRegressor if sizes.target else HistGradientBoostingClassifier
     # Its own early stopping, on large data, fails if a class has just one example.
-    # Among several classes, a rare one can make unpenalised leaves explode.
-    model = kind(early_stopping=False, l2_regularization=float(trees > 1), random_state=0)
+    # A rare class can make unpenalised leaves explode.
+    model = kind(early_stopping=False, l2_regularization=float(not sizes.target), random_state=0)
     return _fitted(name, model, data, _MOST_VALUES // (sizes.inputs * trees), is_balanced)
 
 

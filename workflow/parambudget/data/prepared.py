@@ -48,7 +48,7 @@ def _before_validation(source: DataSource, loaded: LoadedData) -> tuple[Dataset,
     if source.split:
         assert loaded.pool
         assert isinstance(source.settings, OwnData)
-        data, rule = resplit(data, loaded.pool, source.settings, source.split)
+        data, rule = resplit(data, loaded.pool, source.settings, source.split, bool(source.turns))
     if source.alters_first and source.alteration:
         rule = rule.among(subset_rows(len(data.train.labels), source.alteration))
         data = altered(data, source.alteration)

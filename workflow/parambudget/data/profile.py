@@ -1,7 +1,6 @@
 """What the report says about a user's data: its classes, repeated rows and baselines."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from parambudget.data.account import Account, LoadedData
@@ -22,10 +20,6 @@ from parambudget.system.files import JsonRecord, value_checksum, write_atomicall
 from parambudget.system.fingerprints import fingerprint
 from parambudget.system.layout import CACHE
 from parambudget.system.machine import installed_version
-
-_ROWS_FOR_CHANCE = 2000
-_FEW_INPUTS = 50
-_FEW_VALUES = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,6 @@ class Census(JsonRecord):
     # Test examples with the inputs of a training example, and those with its target too.
     repeated_inputs: int
     repeated_rows: int
-    repeats_by_chance: float = field(default=0.0, kw_only=True)  # as a share of the test examples
     rarer_class: ClassCount | None = field(default=None, kw_only=True)  # of two
 
 
@@ -116,26 +109,14 @@ def census_of(loaded: LoadedData) -> Census:
     data = loaded.data
     rows = set(_rows(data.train))
     inputs, tested = {digest for digest, _ in rows}, list(_rows(data.test))
-    repeated = sum(digest in inputs for digest, _ in tested)
     classes, rarer = _classes(data), data.description.rarer_class
     return Census(
         loaded.account,
         classes,
         rarer_class=None if rarer is None else classes[rarer],
-        repeated_inputs=repeated,
+        repeated_inputs=sum(digest in inputs for digest, _ in tested),
         repeated_rows=sum(row in rows for row in tested),
-        repeats_by_chance=_chance_of_a_repeat(data.train.inputs) if repeated else 0.0,
     )
-
-
-def _chance_of_a_repeat(inputs: NDArray[np.float32]) -> float:
-    """How likely a new row is to equal some training row, if its columns were independent."""
-    columns = inputs[:_ROWS_FOR_CHANCE].T
-    counts = [np.unique(column, return_counts=True)[1] for column in columns]
-    if len(counts) <= _FEW_INPUTS and max(map(len, counts)) <= _FEW_VALUES:
-        return 1.0  # ratings and categories go together so much that real examples coincide
-    equal = math.prod(float(np.square(own / own.sum()).sum()) for own in counts)
-    return -math.expm1(-len(inputs) * equal)
 
 
 def _rows(part: Split) -> Iterator[tuple[bytes, float]]:

@@ -20,6 +20,7 @@ from parambudget.data.fetch import fetch
 from parambudget.data.generators import hierarchy, mnist1d, sparse_parity, tent
 from parambudget.data.images import read_idx
 from parambudget.data.own.formats import checked_format
+from parambudget.data.resplitting import groups_in_turn
 from parambudget.data.source import DataSource, cache_path
 from parambudget.records.datasets import Description, Grid
 from parambudget.study.datasets import Generated
@@ -33,7 +34,7 @@ _GENERATORS: dict[str, Callable[..., LoadedData]] = {
     "hierarchy": hierarchy,
     "tent": tent,
 }
-_CONTENT = ("train_inputs", "train_labels", "test_inputs", "test_labels", "groups", "times")
+_CONTENT = ("train_inputs", "train_labels", "test_inputs", "test_labels")
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,16 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         name: hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
         for name, array in loaded.arrays.items()
     }
+    groups, times = (getattr(loaded.pool or loaded.rule, name) for name in ("groups", "times"))
+    rule = [checksums.get("groups"), checksums.get("times")]
+    is_named = isinstance(settings, OwnData) and (settings.group or settings.time)
+    # What was found in a given training part changes only the runs that validate on some of it.
+    is_apart = any(rule) and not (loaded.pool or is_named)
+    content = [*(checksums[name] for name in _CONTENT), *([None, None] if is_apart else rule)]
+    turns = []
+    if loaded.pool and groups is not None and isinstance(settings, OwnData):
+        in_turn = groups_in_turn(groups, description.test_examples, settings.split_seed)
+        turns = np.bincount(groups)[in_turn].tolist()
     return DataSource(
         folder=settings.label,
         checksums={},
@@ -139,6 +150,10 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         target=description.target,
         grid=loaded.grid,
         settings=settings,
-        content=value_checksum([told, [checksums.get(name) for name in _CONTENT]]),
+        content=value_checksum([told, content]),
         pool=value_checksum(checksums) if loaded.pool else "",
+        kept_apart=value_checksum(rule) if is_apart else "",
+        groups=0 if groups is None else len(np.unique(groups)),
+        has_times=times is not None,
+        turns=tuple(turns),
     )

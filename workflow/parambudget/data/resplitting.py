@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.scaling import Values, scaled_column
+from parambudget.data.scaling import Values, scaled_column, unclipped
 from parambudget.data.splitting import Mask, Numbers, SplitRule, held_out, seed_of_split
 from parambudget.records.datasets import Dataset, Scaling, Split
+from parambudget.records.streams import shuffled
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
+
+MOST_GROUPS_IN_TURN = 10
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Pool:
     groups: Numbers | None = None
     times: Numbers | None = None
     numeric: Numbers | None = None  # the inputs that are scaled one by one; None for images
-    # Of those, the ones that scaling has not merely shifted and stretched, with their values.
+    # Of those, the ones whose scaling cannot be undone, with their values.
     irreversible: Numbers | None = None
     as_read: Values | None = None
 
@@ -32,11 +35,29 @@ class Pool:
         return {name: array for name, array in vars(self).items() if array is not None}
 
 
-def resplit(first: Dataset, pool: Pool, settings: OwnData, split: int) -> tuple[Dataset, SplitRule]:
+def groups_in_turn(groups: Numbers, tested: int, seed: int) -> Numbers:
+    """The group that each further split tests, if they are so few that random splits would repeat.
+
+    The first split tests the last `tested` rows. If those are one group, it has had its turn.
+    """
+    if len(distinct := np.unique(groups)) > MOST_GROUPS_IN_TURN:
+        return distinct[:0]
+    first = np.unique(groups[-tested:])
+    waiting = np.setdiff1d(distinct, first) if len(first) == 1 else distinct
+    return waiting[shuffled(np.array(seed), waiting + 1)]
+
+
+def resplit(
+    first: Dataset, pool: Pool, settings: OwnData, split: int, in_turns: bool
+) -> tuple[Dataset, SplitRule]:
     """The data of a further split, scaled by its own training part, and that part's rule."""
     rule = SplitRule(seed_of_split(settings.split_seed, split), pool.groups, pool.times)
     labels = np.concatenate([first.train.labels, first.test.labels])
-    train, test = _parts(labels, rule, settings.test_share, split)
+    if in_turns and pool.groups is not None:
+        turns = groups_in_turn(pool.groups, len(first.test.labels), settings.split_seed)
+        train, test = pool.groups != turns[split - 1], pool.groups == turns[split - 1]
+    else:
+        train, test = _parts(labels, rule, settings.test_share, split)
     if not test.any() or np.ptp(labels[train]) == 0:
         raise InputError(
             f"splits: {settings.path} has too few examples, groups or times for split {split}, "
@@ -75,6 +96,6 @@ def _rescale(inputs: NDArray[np.float32], train: Mask, pool: Pool, scaling: str)
     inputs[:, ~inputs[train].any(axis=0)] = 0
     as_read = dict(zip(pool.irreversible.tolist(), pool.as_read, strict=True))
     for column in pool.numeric.tolist():
-        numbers = as_read[column] if column in as_read else inputs[:, column].astype(np.float64)
+        numbers = as_read[column] if column in as_read else unclipped(inputs[:, column], scaling)
         scaled = scaled_column(numbers, train, scaling)
         inputs[:, column] = scaled[0] if scaled else 0

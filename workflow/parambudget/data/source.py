@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from parambudget.data import idx
 from parambudget.data.catalog import CATALOG
@@ -18,10 +21,19 @@ from parambudget.system.layout import CACHE, DATA
 
 MAX_VALUES = 1_000_000_000
 MAX_TEXT_BYTES = 4_000_000_000
+MAX_WORKBOOK_BYTES = 100_000_000
 MAX_CLASSES = 10_000
 MAX_CATEGORIES = 1_000
 
 _BYTES_WHILE_READING = 10  # for each value: as it was stored, and twice as float32
+
+
+# A plan that names no scaling for a user's data comes from a release that had just this one.
+_FROM_BEFORE_SCALINGS = BeforeValidator(
+    lambda given: (
+        {"scaling": "standard"} | given if isinstance(given, dict) and "path" in given else given
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,15 @@ class DataSource:
     target: Scaling | None = None  # for regression
     grid: Grid | None = None
     # For all but IDX files: how they are read or made, and a hash of what that gives.
-    settings: OwnData | Generated | None = None
+    settings: Annotated[OwnData | Generated | None, _FROM_BEFORE_SCALINGS] = None
     content: str = ""
     pool: str = ""  # a hash of all that further splits are made from; empty if the test is fixed
+    kept_apart: str = ""  # with a fixed test part, a hash of the groups or times that were found
+    groups: int = 0  # of rows that stay in one part
+    has_times: bool = False
+    # With few groups, further splits each test one: its examples. That of the first is not among
+    # them, unless the first tests several groups, and then gives way to these.
+    turns: tuple[int, ...] = ()
     # Each job makes the rest from the prepared arrays.
     split: int = 0
     validation: Validation | None = None  # held out from the training part
@@ -61,12 +79,15 @@ class DataSource:
         steps += ["altered first"] * self.alters_first + [[self.pool, self.split]] * bool(
             self.split
         )
+        steps += ["in turns"] * bool(self.split and self.turns)
+        steps += [self.kept_apart] * bool(self.validation and self.kept_apart)
         return value_checksum([self._first_split, *steps]) if steps else self._first_split
 
     @cached_property
     def origin(self) -> str:
         """A hash of the prepared arrays, which all splits and conditions share."""
-        return value_checksum([self.content, self.pool]) if self.content else self._first_split
+        rest = self.pool or self.kept_apart
+        return value_checksum([self.content, rest]) if self.content else self._first_split
 
     @cached_property
     def _first_split(self) -> str:
@@ -90,11 +111,29 @@ class DataSource:
         """Whether a job needs a copy of the prepared arrays, and cannot just map them."""
         return bool(self.split or self.validation)
 
+    # The plans of earlier releases tell these two by their settings alone.
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.groups or (isinstance(self.settings, OwnData) and self.settings.group))
+
+    @property
+    def is_in_time(self) -> bool:
+        return self.has_times or bool(isinstance(self.settings, OwnData) and self.settings.time)
+
+    def share_in_split(self, split: int) -> float:
+        """Of the examples. Only splits in time leave some out."""
+        if self.pool and self.is_in_time and isinstance(self.settings, OwnData):
+            return float((1 - self.settings.test_share) ** split)
+        return 1
+
     def of_split(self, split: int) -> "DataSource":
         """Another split, unless the test part is fixed. Its sizes are rough until it is made."""
-        if not (split and self.pool and isinstance(self.settings, OwnData)):
+        split += bool(self.turns) and len(self.turns) == self.groups
+        if not (split and self.pool):
             return self
-        left = (1 - self.settings.test_share) ** split if self.settings.time else 1
+        if self.turns:
+            return replace(self, split=split, test_examples=self.turns[split - 1])
+        left = self.share_in_split(split)
         examples, tested = round(left * self.examples), round(left * self.test_examples)
         return replace(self, split=split, examples=examples, test_examples=tested)
 

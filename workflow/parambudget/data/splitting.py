@@ -97,21 +97,27 @@ def _latest(times: Numbers, share: float) -> Mask:
 def _whole_groups(strata: Numbers, groups: Numbers, share: float, seed: int) -> Mask:
     """Hold out the groups that bring the total nearer to its share: best fits first, at random."""
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    members = np.split(strata[np.argsort(groups, kind="stable")], sizes.cumsum()[:-1])
+    # For each group in turn, its strata and its examples in each.
+    cells, counts = np.unique(groups * (strata.max() + 1) + strata, return_counts=True)
+    owners, owns = np.divmod(cells, strata.max() + 1)
+    starts = owners.searchsorted(np.arange(len(sizes) + 1)).tolist()
     lacking, chosen = share * np.bincount(strata), np.zeros(len(sizes), bool)
     order, held = _permutation(len(sizes), seed), 0
     for fit in _FITS:
-        for group in order[~chosen[order]]:
-            more = held + int(sizes[group])
-            if not _is_nearer(held / len(strata), more / len(strata), share):
+        waiting = order[~chosen[order]]
+        # A group that would overshoot now would do so later too.
+        waiting = waiting[_is_nearer(held, held + sizes[waiting], len(strata), share)]
+        for group, size in zip(waiting.tolist(), sizes[waiting].tolist(), strict=True):
+            if not _is_nearer(held, held + size, len(strata), share):
                 continue
-            own, counts = np.unique(members[group], return_counts=True)
-            if (counts * lacking[own]).sum() >= fit * (counts * counts).sum():
-                lacking[own] -= counts
-                chosen[group], held = True, more
+            own, count = (each[starts[group] : starts[group + 1]] for each in (owns, counts))
+            if (count * lacking[own]).sum() >= fit * (count * count).sum():
+                lacking[own] -= count
+                chosen[group], held = True, held + size
     return np.asarray(chosen[groups])
 
 
-def _is_nearer(low: float, high: float, share: float) -> bool:
-    """Whether `high` is nearer to the share than `low`, by odds, so that 0 and 1 are far off."""
+def _is_nearer(fewer: int, more: Any, total: int, share: float) -> Any:
+    """Whether `more` is nearer to the share than `fewer`, by odds, so that 0 and 1 are far off."""
+    low, high = fewer / total, more / total
     return low * high * (1 - share) ** 2 < (1 - low) * (1 - high) * share**2

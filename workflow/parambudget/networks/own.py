@@ -140,7 +140,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
                 with suppress(OSError):
                     write_atomically(files[request], fit.model_dump_json())
     found = map(fits.__getitem__, requests)
-    return [f.network if isinstance(f, Fit) else InputError(f"cannot be built: {f}") for f in found]
+    return [f.network if isinstance(f, Fit) else InputError(f"cannot be used: {f}") for f in found]
 
 
 def _request(architecture: OwnModel, data: DataSource) -> Request:

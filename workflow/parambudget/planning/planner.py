@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from parambudget.data.examine import find_source
 from parambudget.data.source import DataSource
@@ -19,7 +20,6 @@ from parambudget.study import measures
 from parambudget.study.architectures import MAX_WIDTH, OwnModel
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import REGRESSION_METRICS, Study
-from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 MAX_RUNS = 50_000
@@ -64,8 +64,13 @@ def _with_its_data(study: Study, name: str) -> Plan:
     kinds = {int(c.settings.get("difficulty", 0)): c.study for c in conditions(study)}
     sources = {difficulty: find_source(each) for difficulty, each in kinds.items()}
     data = next(iter(sources.values()))
+    if data.pool and 0 < data.groups < study.splits:  # more would be no new evidence
+        study = study.model_copy(update={"splits": data.groups})
+    if study.splits == 1:
+        data = replace(data, turns=())
     _check_splits(study, data)
-    _check_alterations(study, data.of_split(study.splits - 1))
+    smallest = min(map(data.of_split, range(study.splits)), key=lambda each: each.train_examples)
+    _check_alterations(study, smallest)
     return Plan(
         study=_for_its_task(study, data),
         data=data,
@@ -94,10 +99,9 @@ def _check_splits(study: Study, data: DataSource) -> None:
     if study.splits == 1:
         return
     where = f"in the study {study.name!r}, `splits`"
-    is_in_time = isinstance(study.dataset, OwnData) and study.dataset.time
-    if not data.pool and is_in_time:
+    if not data.pool and data.is_in_time:
         raise InputError(
-            f"{where} has nothing to redraw: the test part is fixed, and with `time` so is the "
+            f"{where} has nothing to redraw: the test part is fixed, and in a series so is the "
             "validation part. Join the files and leave `test` out, or remove `splits`."
         )
     if not (data.pool or study.is_tuned or any(study.values("patience"))):
@@ -105,9 +109,8 @@ def _check_splits(study: Study, data: DataSource) -> None:
             f"{where} would repeat nothing: the test part of {data.folder} is fixed, and the study "
             "chooses nothing on a validation part. Add `tuning` or `patience`, or use more `seeds`."
         )
-    if (
-        most := sum(data.of_split(n).test_examples > 1 for n in range(study.splits))
-    ) < study.splits:
+    most = sum(data.of_split(n).test_examples > 1 for n in range(study.splits))
+    if most < study.splits and not data.turns:
         raise InputError(
             f"{where} leaves its earliest ones fewer than two test examples of {data.folder}. Set "
             f"it to at most {max(1, most)}."
@@ -228,11 +231,8 @@ def _check_network(arm: Arm) -> None:
             f"{MAX_WIDTH:,}. Lower its budget, or raise its depth."
         )
     parts = (data.train_examples for data in (arm.data, arm.trial_data) if data)
-    if not network.takes_one and any((examples - 1) % size == 0 for examples in parts):
-        raise InputError(
-            f"cannot train on a single example, and batches of {size:,} leave one. "
-            "Choose another batch_size."
-        )
+    if not network.takes_one and min(size, *parts) == 1:
+        raise InputError("cannot train on a single example. Choose a batch_size of at least 2.")
 
 
 def _check_measures(plan: Plan) -> None:

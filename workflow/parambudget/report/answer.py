@@ -119,6 +119,8 @@ def scope(inputs: ReportInputs) -> str:
     seeds, splits = counted(len(inputs.study.seeds), "seed"), inputs.study.splits
     if inputs.datasets:
         holds = "This holds for datasets like these, not for each of them."
+    elif inputs.source.turns:
+        holds = f"This rests on just {splits} groups, each tested once with {seeds}."
     elif splits == 1:
         holds = f"This rests on {seeds}, and holds for this one split of the data."
     else:
@@ -146,10 +148,15 @@ def _claims(text: str, inputs: ReportInputs) -> list[str]:
     parts = []
     for verdict, group in claims.groupby("verdict", sort=False):
         named = verdict in ("reproduced", "not reproduced", "failed")
-        parts.append(f"{len(group)} {verdict}" + (f" ({listed(group['claim'])})" if named else ""))
+        which = f" ({listed(map(_title, group['claim']))})" if named else ""
+        parts.append(f"{len(group)} {verdict}{which}")
     how = ", as those of a three-seed study" if claims["three_seed_studies"].count() else ""
     tally = f"The {text}'s {counted(len(claims), 'claim')}{how}: {listed(parts)}."
     return [tally, *_hanging_on_a_reading(claims)]
+
+
+def _title(claim: str) -> str:
+    return next((rule.title for rule in RULES if rule.claim == claim), claim.replace("_", " "))
 
 
 def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
@@ -157,5 +164,7 @@ def _hanging_on_a_reading(claims: pd.DataFrame) -> list[str]:
     ambiguities = {rule.claim: rule.ambiguity for rule in RULES}
     changes: dict[str | None, list[str]] = defaultdict(list)
     for row in changed.to_dict("records"):
-        changes[ambiguities[row["claim"]]].append(f"{row['claim']} is {row['other_verdict']}")
+        changes[ambiguities[row["claim"]]].append(
+            f"{_title(row['claim'])} is {row['other_verdict']}"
+        )
     return [f"{reading}, {listed(verdicts)}." for reading, verdicts in changes.items()]

@@ -29,6 +29,7 @@ from parambudget.store.answers import Answer, table_checksums
 # With the progress above and the report's path below, a command stays under 40 lines.
 _MOST_LINES = 29
 _MOST_LINES_OF_CAUTIONS = 11
+_MOST_ACTIONS = 3
 _SHORTENED_CHARACTERS = 170  # two lines
 _MOST_OPEN_CHARACTERS = 1000  # of cautions on the first screen
 
@@ -41,7 +42,8 @@ def write_answer(inputs: ReportInputs) -> None:
 
 def answer_html(inputs: ReportInputs) -> Markup:
     lead = element("p", element("strong", answer(inputs)), " ", scope(inputs))
-    box = element("div", lead, paragraphs(_besides(inputs)), kind="findings")
+    rest = paragraphs([*_besides(inputs), *map(with_code, _actions(inputs))])
+    box = element("div", lead, rest, kind="findings")
     if not (cautions := all_cautions(inputs)):
         return box
     listing = bullets(with_code(caution.text) for caution in cautions)
@@ -61,6 +63,20 @@ def _besides(inputs: ReportInputs) -> list[str]:
     return [*exchange_sentences(inputs), *claims_sentences(inputs)]
 
 
+def _actions(inputs: ReportInputs) -> list[str]:
+    """What was done to the data by default. Of many such things, the first few."""
+    actions = [
+        f"On {part.dataset}: {action}" if part.dataset else action
+        for part in inputs.by_dataset()
+        if part.profile
+        for action in part.profile.account.actions
+    ]
+    if len(actions) <= _MOST_ACTIONS:
+        return actions
+    shown = actions[: _MOST_ACTIONS - 1]
+    return [*shown, f"The report names {len(actions) - len(shown)} more such steps with the data."]
+
+
 def _by_kind(cautions: Sequence[Caution]) -> list[list[Caution]]:
     kinds: dict[str, list[Caution]] = {}
     for caution in cautions:
@@ -70,7 +86,7 @@ def _by_kind(cautions: Sequence[Caution]) -> list[list[Caution]]:
 
 def closing_text(inputs: ReportInputs) -> str:
     """The question, Table 1 if there is room for it, the answer and the cautions."""
-    said = [f"{answer(inputs)} {scope(inputs)}", *_besides(inputs)]
+    said = [f"{answer(inputs)} {scope(inputs)}", *_besides(inputs), *_actions(inputs)]
     asked, answered = plain_paragraph(question(inputs)), "\n".join(map(plain_paragraph, said))
     table, cautions = plain_with_key(table_one(inputs)), _plain_cautions(all_cautions(inputs))
     with_table = "\n\n".join(filter(None, [asked, table, answered, cautions]))

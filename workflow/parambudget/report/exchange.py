@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from parambudget.analysis.exchange import FLAT
+from parambudget.analysis.exchange import FLAT, NO_CLEAR_FALL
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import MISSING, listed
 
@@ -42,16 +42,24 @@ def clearest(rates: pd.DataFrame) -> list[dict[Any, Any]]:
     )
 
 
+def _without_a_rate(inputs: ReportInputs, over: str) -> str:
+    rates, notes = inputs.rates, set(inputs.rates["note"])
+    if notes == {FLAT}:
+        margin = inputs.equivalence_words(inputs.primary)
+        return f"Size does not matter here: at all budgets tried, errors stay within {margin}."
+    if notes <= {FLAT, NO_CLEAR_FALL}:
+        return f"The runs cannot tell how much size matters{over}, so they give no exchange rate."
+    if rates[["factor", "low", "high"]].isna().all(axis=None) and not notes & {FLAT, NO_CLEAR_FALL}:
+        return f"No exchange rate can be given: {listed(rates['note'].unique(), last='or')}."
+    return f"The runs do not show that one architecture needs more parameters than another{over}."
+
+
 def exchange_sentences(inputs: ReportInputs) -> list[str]:
     if (rates := inputs.rates).empty:
         return []
     over = " over the datasets" * bool(inputs.datasets)
     if not (rows := clearest(rates)):
-        if (rates["note"] == FLAT).all():
-            return [f"Size does not matter here: no error clearly falls{over} as the budget grows."]
-        if rates[["factor", "low", "high"]].isna().all(axis=None) and (rates["note"] != FLAT).all():
-            return [f"No exchange rate can be given: {listed(rates['note'].unique(), last='or')}."]
-        return [f"No architecture clearly needs more parameters than another to match it{over}."]
+        return [_without_a_rate(inputs, over)]
     row = rows[0]
     model = f"{row['a']} with {row['condition']}{over}"
     said = (

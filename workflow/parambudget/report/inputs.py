@@ -16,6 +16,7 @@ from parambudget.analysis.tables import usual_arms
 from parambudget.claims.tutorial.findings import TutorialFindings
 from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
+from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
 from parambudget.planning.describing import read_profiles
 from parambudget.planning.plan import Plan
@@ -184,8 +185,18 @@ class ReportInputs:
         return "Mean ± standard deviation over seeds" if self.study.seeds[1:] else "One seed"
 
     @property
+    def source(self) -> DataSource:
+        return self.arms[0].data
+
+    @property
     def has_fixed_test(self) -> bool:
-        return not self.arms[0].data.pool
+        return not self.source.pool
+
+    @property
+    def split_count(self) -> str:
+        """A dataset with few groups may have fewer splits than the others."""
+        counts = [part.study.splits for part in self.by_dataset()]
+        return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
     @property
     def task(self) -> Task:

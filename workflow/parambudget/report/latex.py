@@ -15,7 +15,11 @@ _GREEK = {
 }
 _SYMBOLS = {
     **{"±": "pm", "×": "times", "√": "surd", "≥": "geq", "≤": "leq", "→": "rightarrow"},
-    **{"†": "dagger", "‡": "ddagger", "≈": "approx"},
+    **{"†": "dagger", "‡": "ddagger", "≈": "approx", "≠": "neq", "÷": "div", "∞": "infty"},
+}
+_SIGNS = {
+    **{"€": "euro", "£": "sterling", "¥": "yen", "¢": "cent", "°": "degree", "‰": "perthousand"},
+    **{"§": "section", "©": "copyright", "®": "registered", "·": "periodcentered"},
 }
 _LETTERS = {
     "ß": "ss",
@@ -47,7 +51,11 @@ _SPELLINGS = {
     "’": "{'}",
     "“": r"\textquotedblleft{}",
     "”": r"\textquotedblright{}",
-    "²": r"\textsuperscript{2}",
+    **{mark: rf"\textsuperscript{{{n}}}" for n, mark in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{mark: rf"\textsubscript{{{n}}}" for n, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{mark: rf"\text{name}{{}}" for mark, name in _SIGNS.items()},
+    "⁻": r"\textsuperscript{\ensuremath{-}}",
+    "\N{LEFT SINGLE QUOTATION MARK}": r"\textquoteleft{}",
     "\N{NO-BREAK SPACE}": "~",
 }
 _ACCENTS = {
@@ -163,4 +171,8 @@ def _spelled(character: str) -> str:
     parts = unicodedata.normalize("NFD", character)
     if parts[0] in ascii_letters and parts[1:] in _ACCENTS:
         return rf"\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    # Such as the micro sign for μ, ℃, ½ or a full-width letter.
+    plain = unicodedata.normalize("NFKC", character).replace("\N{FRACTION SLASH}", "/")
+    if plain != character:
+        return "".join(map(_spelled, plain))
     return f"[U+{ord(character):04X}]"

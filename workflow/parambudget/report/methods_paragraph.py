@@ -156,7 +156,7 @@ def _data(inputs: ReportInputs) -> str:
 def _repetitions(inputs: ReportInputs) -> str:
     study, kinds = inputs.study, set(map(_kind_of_split, inputs.by_dataset()))
     kind = kinds.pop() if len(kinds) == 1 else "split"
-    splits = f"each of {study.splits} {kind}s" if study.splits > 1 else f"one {kind}"
+    splits = f"each of {inputs.split_count} {kind}s" if study.splits > 1 else f"one {kind}"
     if kind == "fixed":
         splits = f"each of {study.splits} validation splits, with a fixed test set"
     where = "" if kind == "fixed" and study.splits == 1 else f" on {splits}"
@@ -167,10 +167,11 @@ def _repetitions(inputs: ReportInputs) -> str:
 
 
 def _kind_of_split(inputs: ReportInputs) -> str:
-    data = inputs.study.dataset
-    if inputs.has_fixed_test or not isinstance(data, OwnData):
+    if inputs.has_fixed_test:
         return "fixed"
-    return "grouped split" if data.group else "temporal split" if data.time else "random split"
+    if inputs.source.is_in_time:
+        return "temporal split"
+    return "grouped split" if inputs.source.is_grouped else "random split"
 
 
 def _named(words: list[str], kind: str) -> str:

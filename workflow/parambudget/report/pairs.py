@@ -67,7 +67,7 @@ def _advice_on_splits(inputs: ReportInputs) -> str:
     told = "; ".join(
         f"{counted(count, 'pair')} would need {remedy}" for remedy, count in remedies.items()
     )
-    in_time = inputs.study.share_in_last_split < 1 and remedies.filter(like="splits").any()
+    in_time = inputs.source.is_in_time and remedies.filter(like="splits").any()
     smaller = " Splits in time get ever smaller, so more of them need a lower “test_share”."
     return (
         f"If the inconclusive differences are as they seem, {told}.{smaller * bool(in_time)} Fix "

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from typing import Any
 
+from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import (
@@ -116,20 +117,47 @@ def metric_sentence(inputs: ReportInputs) -> str:
     )
 
 
-def splits_sentence(inputs: ReportInputs) -> str:
-    """How the further splits of one dataset are made."""
+def split_in_brief(inputs: ReportInputs) -> str:
+    """For a caption, if the split is not simply at random."""
+    if inputs.has_fixed_test:
+        return ""
+    if inputs.source.turns:
+        return "Each split tests on one group of rows."
+    if inputs.source.is_in_time:
+        return "The test rows are later than the training rows."
+    return "Rows that belong together stay in one part." * inputs.source.is_grouped
+
+
+def split_sentences(inputs: ReportInputs) -> str:
+    """How the splits of one dataset are made."""
+    if inputs.source.turns:
+        return f"{turns_sentence(inputs.source, inputs.study.splits)} The sizes are the first's."
+    first = inputs.profile.account.split if inputs.profile else ""
+    return " ".join(filter(None, [first, _further_splits(inputs)]))
+
+
+def turns_sentence(source: DataSource, splits: int) -> str:
+    return (
+        f"The rows form only {source.groups} groups, so each of {splits} splits tests on another "
+        "one of them, and trains on the rest."
+    )
+
+
+def _further_splits(inputs: ReportInputs) -> str:
     splits = inputs.study.splits
     if splits == 1:
         return ""
     if inputs.has_fixed_test:
         how = "The test part is fixed, so each redraws only the validation part"
-    elif inputs.study.share_in_last_split < 1:
+    elif inputs.source.is_in_time:
         how = (
             "Each further one divides the training part of the one before in the same way, so "
-            f"the last has about {inputs.study.share_in_last_split:.0%} of the examples"
+            f"the last has about {inputs.source.share_in_split(splits - 1):.0%} of the examples"
         )
     else:
         how = "Each is drawn in the same way, and scaled by its own training part"
+    if splits == inputs.source.groups and not inputs.has_fixed_test:
+        how += ". A study has no more splits than groups"
     return (
         f"These figures are of the first of {splits} splits, "
         f"which all repeat the whole procedure. {how}."

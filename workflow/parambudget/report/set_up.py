@@ -11,11 +11,12 @@ from parambudget.planning.arms import Arm
 from parambudget.records.datasets import grid_words
 from parambudget.records.specs import spell, spelled
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.procedure import course_sentences, splits_sentence, tuning_sentences
+from parambudget.report.procedure import course_sentences, split_sentences, tuning_sentences
 from parambudget.report.wording import counted, listed, number, setting_words, spelled_values
 from parambudget.study.architectures import own_training, own_tuning
 from parambudget.study.datasets import ReasoningTask, Tent
 from parambudget.study.model import MAX_CONDITIONS, Study
+from parambudget.study.own_data import OwnData
 from parambudget.study.training import SETTINGS_OF_THE_DATA, Training
 
 _INITIALISATIONS = {
@@ -46,6 +47,8 @@ def dataset_name(inputs: ReportInputs) -> str:
     dataset, difficulties = inputs.study.dataset, inputs.study.vary.difficulty
     if isinstance(dataset, ReasoningTask) and difficulties:
         return f"{dataset.name} at difficulty {listed(difficulties, MAX_CONDITIONS, last='or')}"
+    if isinstance(dataset, OwnData):
+        return dataset.title
     return CATALOG[dataset].title if isinstance(dataset, str) else dataset.label
 
 
@@ -79,14 +82,14 @@ def data_sentences(inputs: ReportInputs) -> str:
             f". The networks predict {inputs.target_name}, standardised on the training part, and "
             "errors are reported in its own units"
         )
-    further = list(filter(None, [splits_sentence(inputs)]))
+    further = list(filter(None, [split_sentences(inputs)]))
     if not account:
         return " ".join(
             [f"{sizes}.", pixel_inputs(data, "customary"), *further, *_alterations(inputs)]
         )
     count = f"An example has {counted(data.inputs, 'input')}." if account.columns else ""
     rules = dict.fromkeys(p.profile.account.inputs for p in inputs.by_data().values() if p.profile)
-    sentences = [f"{sizes}.", account.split, " Or: ".join(rules), count, *further]
+    sentences = [f"{sizes}.", *further, " Or: ".join(rules), count]
     return " ".join(filter(None, [*sentences, *_alterations(inputs)]))
 
 
@@ -99,8 +102,9 @@ def _several_datasets(inputs: ReportInputs) -> list[str]:
         sizes.append(f"{name} ({data.train_examples + data.test_examples:,} examples; {task})")
         share = data.test_examples / (data.train_examples + data.test_examples)
         account = part.profile.account if part.profile else None
-        how = re.sub(r"[\d.]+%", f"about {share:.0%}", account.split, count=1) if account else ""
-        rules[" ".join(filter(None, [how, splits_sentence(part)]))].append(name)
+        rules[re.sub(r"\d+\.\d%", f"about {share:.0%}", split_sentences(part), count=1)].append(
+            name
+        )
         rules[account.inputs if account else pixel_inputs(data, "customary")].append(name)
     return [
         f"The study uses {dataset_name(inputs)}: {listed(sizes, most=len(sizes))}.",

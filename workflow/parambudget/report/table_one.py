@@ -8,6 +8,7 @@ from parambudget.planning.arms import Arm
 from parambudget.report import paper_table
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, element, stacked, table
+from parambudget.report.procedure import split_in_brief
 from parambudget.report.set_up import dataset_name
 from parambudget.report.wording import as_percent, capitalised, counted, listed
 
@@ -69,7 +70,7 @@ def table_one_caption(inputs: ReportInputs, shown: Table) -> str:
     parts, study = inputs.by_dataset(), inputs.study
     metrics = list(dict.fromkeys(part.primary for part in parts))
     runs = counted(len(study.seeds), "seed")
-    runs = f"{study.splits} splits with {runs} each" if study.splits > 1 else runs
+    runs = f"{inputs.split_count} splits with {runs} each" if study.splits > 1 else runs
     spread = "mean" if inputs.datasets else "mean ± standard deviation"
     over = f"{spread} over {runs}" if len(study.seeds) * study.splits > 1 else "one run each"
     if study.splits == 1:
@@ -81,6 +82,7 @@ def table_one_caption(inputs: ReportInputs, shown: Table) -> str:
     has_bounds = any(str(row[-1]).startswith("≥") for row in shown.rows)
     sentences = {
         f"{_subject(inputs)}: {over}; {paper_table.direction_words(metrics)}.": True,
+        split_in_brief(inputs): not inputs.datasets,
         "Layers are hidden layers × their units.": "Layers" in shown.headers[:2],
         "FLOPs are those of one forward pass.": "FLOPs" in shown.headers[:3],
         paper_table.marks_sentence(shown, margin): True,

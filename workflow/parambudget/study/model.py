@@ -17,7 +17,6 @@ from pydantic import (
 
 from parambudget.study.architectures import Architecture, Budget, own_training, own_tuning
 from parambudget.study.datasets import DatasetChoice
-from parambudget.study.own_data import OwnData
 from parambudget.study.training import Training, TrainingLists, Tuning, ValidationShare
 from parambudget.study.values import (
     AnyCase,
@@ -268,16 +267,6 @@ class Study(Section):
             "test_balanced_accuracy" in self.analysis.primary,
         )
         return "balanced" in values and (len(values) == 1 or is_rewarded)
-
-    @property
-    def share_in_last_split(self) -> float:
-        """Of the examples. Only splits in time leave some out."""
-        data = self.dataset
-        return (
-            (1 - data.test_share) ** (self.splits - 1)
-            if isinstance(data, OwnData) and data.time
-            else 1
-        )
 
     @property
     def is_tuned(self) -> bool:

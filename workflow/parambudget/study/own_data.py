@@ -1,6 +1,7 @@
 """What a study may say about its own data. A setting that is left out is found from the data."""
 
 import codecs
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -45,6 +46,17 @@ def _axes(axes: tuple[str, ...]) -> tuple[str, ...]:
     return axes
 
 
+def _one_target(value: object) -> object:
+    if not isinstance(value, list | tuple):
+        return value
+    if len(value) != 1:
+        raise ValueError(
+            "a dataset has one target, so name one column. For several, give each its own entry "
+            "under `datasets`, with the other targets under `ignore`"
+        )
+    return value[0]
+
+
 def _sides(value: object) -> object:
     return value if value is None or isinstance(value, list | tuple) else (value, value)
 
@@ -60,7 +72,9 @@ Side = Annotated[int, Field(ge=1, le=4096)]
 class OwnData(Section):
     path: Text
     """A [file or folder](data.md#formats), relative to the working directory."""
-    target: Text | None = None
+    sheet: Text | None = None
+    """Of a workbook. Needed only if several sheets hold a table."""
+    target: Annotated[Text | None, BeforeValidator(_one_target)] = None
     """The column to predict; required for a table. In an NPZ file, another name for `y`."""
     task: Annotated[Literal["classification", "regression"] | None, AnyCase] = None
     """[Inferred](data.md#the-task) if left out."""
@@ -77,20 +91,23 @@ class OwnData(Section):
     """A column of dates or numbers. The latest rows are held out."""
     time_format: Text | None = None
     """Such as `'%d/%m/%Y'`. Inferred if left out."""
+    independent_rows: bool = False
+    """Take each row as an example of its own, and do not [look for subjects, copies or a
+    series](data.md#rows-that-belong-together)."""
 
     ignore: Columns = ()
     """Columns to leave out."""
     categorical: Columns = ()
     """Columns to take as categories, such as postcodes."""
     numeric: Columns = ()
-    """Columns to take as numbers, though they look like ids."""
+    """Columns to take as numbers, though they look like ids or [give the target
+    away](data.md#what-stops-a-study)."""
     missing: Annotated[tuple[Spelling, ...], OneOrList] = ()
     """Further spellings of a missing value, such as `-999`."""
     not_missing: Annotated[tuple[Spelling, ...], OneOrList] = ()
-    """Spellings that are values, such as `NA` for Namibia."""
-    scaling: Annotated[Literal["standard", "quantile"], AnyCase] = "standard"
-    """Of each numeric column. `quantile` [maps it to a normal one](data.md#scaling), which tames
-    heavy tails."""
+    """Spellings that are values, such as `NA` for Namibia, or a real `-999`."""
+    scaling: Annotated[Literal["robust", "standard", "quantile"], AnyCase] = "robust"
+    """[Of each numeric column](data.md#scaling). The default bounds what a wild value can do."""
 
     delimiter: Annotated[Annotated[str, AfterValidator(_delimiter)] | None, Mark] = None
     """One mark in quotes, or `tab` or `space`. Inferred if left out."""
@@ -114,6 +131,12 @@ class OwnData(Section):
     @property
     def label(self) -> str:
         return self.path
+
+    @property
+    def title(self) -> str:
+        """Its name in a paper, where the folders around it have no place."""
+        name = Path(self.path).absolute().name
+        return f"{name} (sheet {self.sheet})" if self.sheet else name
 
     def changed(self) -> list[str]:
         """The settings that are not at their defaults."""

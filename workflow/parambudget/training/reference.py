@@ -1,6 +1,7 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 
 import numpy as np
@@ -52,7 +53,7 @@ class ReferenceEngine:
             count(0, size), order.split(size), labels.split(size), rates
         ):
             self._draw_dropout(key, start, len(batch))
-            outputs = self._forward(inputs.index_select(0, batch))
+            outputs = self._outputs(inputs, batch, order[-size:])
             if labels.is_floating_point():
                 loss = (outputs[:, 0] - targets).square().mean()
             else:
@@ -110,15 +111,28 @@ class ReferenceEngine:
             for module, own in zip(self._dropouts, factors, strict=True):
                 module.factors = own.to(self._device)
 
+    def _outputs(self, inputs: Tensor, rows: Tensor, company: Tensor) -> Tensor:
+        """A lone example that a network cannot take, as with batch normalisation, passes as the
+        last of `company`. Only its own outputs count.
+        """
+        if len(rows) > 1:
+            return self._forward(inputs.index_select(0, rows))
+        with suppress(Exception):  # any other cause fails again below
+            outputs = self._forward(inputs.index_select(0, rows))
+            if outputs.shape == (1, self._data.description.outputs):
+                return outputs
+        return self._forward(inputs.index_select(0, company))[-1:]
+
     def _forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.network(inputs.to(self._device))
         return outputs.cpu()
 
     def _logits(self, split: Split) -> torch.Tensor:
         self.network.eval()
-        parts = torch.from_numpy(split.inputs).split(EVALUATION_BATCH)
+        inputs, rows = torch.from_numpy(split.inputs), torch.arange(len(split.labels))
         with torch.no_grad():
-            return torch.cat([self._forward(part) for part in parts])
+            parts = rows.split(EVALUATION_BATCH)
+            return torch.cat([self._outputs(inputs, part, rows[[-1, -1]]) for part in parts])
 
 
 def measure(outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

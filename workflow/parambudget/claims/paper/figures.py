@@ -132,18 +132,21 @@ def _verdict(intervals: Sequence[Interval], figures: Sequence[float], seeds: int
 
 ACCURACY_RANGE = Rule(
     "accuracy_range",
+    "the range of accuracies",
     "Mean test accuracies lie from {}% to {}%.".format(*stated.ACCURACY_RANGE),
     _ENDS,
     lambda ours: _range(ours.test, stated.ACCURACY_RANGE, "%", digits=2),
 )
 ACCURACY_SPREAD = Rule(
     "accuracy_spread",
+    "the spread from best to worst",
     f"Best minus worst is about {stated.ACCURACY_SPREAD} points.",
     f"It lies in the 95% prediction interval for a three-seed study's spread. {_CONFIRMING}",
     _accuracy_spread,
 )
 GAP_RANGE = Rule(
     "gap_range",
+    "the range of gaps",
     "Gaps lie from {} to {} points.".format(*stated.GAP_RANGE),
     _ENDS,
     lambda ours: _range(ours.gap, stated.GAP_RANGE, "", digits=3),

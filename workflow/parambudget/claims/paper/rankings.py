@@ -183,6 +183,7 @@ def _dynamics_over_accuracy(ours: Accuracies) -> Weighed:
 
 EARLY_CONVERGENCE = Rule(
     "early_convergence",
+    "the slower start of deep networks",
     f"Shallow networks reach {stated.CONVERGENCE_THRESHOLD}% training accuracy in one epoch; "
     "deeper ones need about two.",
     f"In mean training accuracy, {' and '.join(stated.SHALLOW)} pass the threshold in epoch 1, "
@@ -192,6 +193,7 @@ EARLY_CONVERGENCE = Rule(
 )
 SEED_SD = Rule(
     "seed_sd",
+    "the small spread over seeds",
     f"Every SD over seeds is below {stated.SD_BOUND} points.",
     "Each of the five SDs of test accuracy is below the bound.",
     _judge(_finds_seed_sd, _seed_sd),
@@ -199,12 +201,14 @@ SEED_SD = Rule(
 )
 LOWEST_VARIANCE = Rule(
     "lowest_variance",
+    "the pair that varies least",
     f"{' and '.join(stated.LEAST_VARIABLE)} vary least over seeds.",
     "Each of the two varies less in test accuracy than each of the other three.",
     _judge(_finds_lowest_variance, _lowest_variance),
 )
 SMALLEST_GAP = Rule(
     "smallest_gap",
+    "the network with the smallest gap",
     f"{stated.SMALLEST_GAP} has the smallest gap.",
     "Its mean gap is below that of each other architecture.",
     _judge(_finds_smallest_gap, _smallest_gap),
@@ -212,6 +216,7 @@ SMALLEST_GAP = Rule(
 )
 NO_GAIN_FROM_DEPTH = Rule(
     "no_gain_from_depth",
+    "the lack of a gain from depth",
     "The deepest, narrowest network brings no clear benefit.",
     f"Some shallower network is better than {stated.DEEPEST} in mean test accuracy, or less "
     f"than {CLEAR_BENEFIT} points behind it.",
@@ -219,6 +224,7 @@ NO_GAIN_FROM_DEPTH = Rule(
 )
 DYNAMICS_OVER_ACCURACY = Rule(
     "dynamics_over_accuracy",
+    "the larger effect on early training",
     "Architecture affects early training more than final accuracy.",
     "Best minus worst, in points, is larger for the training accuracy of epoch 1 than for "
     "final test accuracy.",

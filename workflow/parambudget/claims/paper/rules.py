@@ -49,6 +49,7 @@ class Finding:
 @dataclass(frozen=True)
 class Rule:
     claim: str
+    title: str  # as a sentence names it
     stated: str
     wording: str
     apply: Callable[[Accuracies], Finding]

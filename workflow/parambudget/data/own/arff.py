@@ -56,9 +56,11 @@ def read_arff(file: TextFile) -> Sheet:
         lambda position: pa.chunked_array(chunks[position]),
         np.array(places),
         unit="line",
-        nominal=frozenset(
-            name for name, (_, kind) in zip(names, declared, strict=True) if kind.startswith("{")
-        ),
+        declared={
+            name: "categorical" if kind.startswith("{") else "numeric"
+            for name, (_, kind) in zip(names, declared, strict=True)
+            if kind.lower().startswith(("{", "numeric", "real", "integer"))
+        },
     )
 
 

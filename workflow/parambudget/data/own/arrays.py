@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
 from parambudget.data.own.cells import Column
+from parambudget.data.own.dependence import Dependence, with_series_or_copies
 from parambudget.data.own.features import (
-    SCALINGS,
     Feature,
     as_inputs,
+    describe_inputs,
     number_feature,
     pool_of,
     require_inputs,
@@ -28,6 +29,7 @@ from parambudget.system.errors import InputError
 
 _VALUES_AT_ONCE = 4_000_000
 _COLUMNS_AT_ONCE = 32
+_MOST_SEARCHED = 200  # columns, for a series
 
 Inputs = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -39,24 +41,35 @@ def read_arrays(
     given: Mask | None,
     settings: OwnData,
     account: Account,
+    named: Dependence | None = None,
 ) -> LoadedData:
-    rule, path = SplitRule(settings.split_seed), Path(settings.path)
-    test = rows_to_test(target, given, rule, settings, account)
+    """`named` is what a table of pixels is split by, if the study names a column for that."""
+    path, dependence = Path(settings.path), named or Dependence()
+    if not (settings.independent_rows or settings.time):
+        flat = values.reshape(len(values), -1)
+        spread = flat.T[:: math.ceil(flat.shape[1] / _MOST_SEARCHED)]
+        measured = (("", column.astype(np.float64)) for column in spread)
+        dependence = with_series_or_copies(dependence, target.values, flat, measured, given)
+    account.actions += dependence.actions
+    rule = SplitRule(settings.split_seed, dependence.groups, dependence.times)
+    test = rows_to_test(target, given, rule, dependence.by, settings, account)
     if grid or values.ndim > 2:
         if settings.scaling == "quantile":
             raise InputError(
                 f"dataset.scaling applies to columns, and {path} holds images or sequences. "
                 "Remove it."
             )
-        inputs, features = as_images(values, test, path, account), None
+        inputs, features = _as_images(values, test, path, account), None
     else:
         screening = Screening(target, test, settings, account, _place, is_table=False)
-        features = _as_columns(values, test, path, account, screening, settings.scaling)
+        features = _as_columns(values, test, settings, screening)
+        describe_inputs(features, settings.scaling, account)
+        require_inputs(features, path, len(test))
+        screening.finish(settings.numeric, given is not None)
         inputs = as_inputs(features, ~test), as_inputs(features, test)
+    data = assemble(inputs, target, test, f"{path}: the target")
     pool = pool_of(features, test, rule) if given is None else None
-    return LoadedData(
-        assemble(inputs, target, test, f"{path}: the target"), rule, account, grid, pool
-    )
+    return LoadedData(data, rule.among(~test), account, grid, pool, rule.among(test))
 
 
 def grid_of(shape: Sequence[int], settings: OwnData) -> Grid | None:
@@ -75,12 +88,7 @@ def _place(row: int) -> str:
 
 
 def _as_columns(
-    values: NDArray[Any],
-    test: Mask,
-    path: Path,
-    account: Account,
-    screening: Screening,
-    scaling: str,
+    values: NDArray[Any], test: Mask, settings: OwnData, screening: Screening
 ) -> list[Feature]:
     columns = (
         column
@@ -92,19 +100,12 @@ def _as_columns(
     features = []
     for number, own in enumerate(columns, start=1):
         column = Column(f"column_{number}", own, np.isnan(own), partial(own.astype, object))
-        features.append(number_feature(column.name, own, ~test, scaling))
-        screening.add(column, features[-1].account.kind)
-    require_inputs(features, path, len(test))
-    screening.finish()
-    account.columns += (feature.account for feature in features)
-    account.inputs = (
-        f"The columns are {SCALINGS[scaling]}, with the median for a missing value, as fitted on "
-        "the training part."
-    )
+        features.append(number_feature(column.name, own, ~test, settings))
+        screening.add(column, features[-1])
     return features
 
 
-def as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
+def _as_images(values: NDArray[Any], test: Mask, path: Path, account: Account) -> Inputs:
     flat = values.reshape(len(values), -1)
 
     def batches(rows: Mask) -> list[NDArray[np.intp]]:

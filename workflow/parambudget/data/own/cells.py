@@ -32,7 +32,7 @@ _MOST_FORMS = 3
 
 # These are missing even as a label. The others, and other capitals, might be a class.
 SURELY_MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "?", "\\N")
-_MISSING = (
+MISSING = (
     *(spelling.lower() for spelling in SURELY_MISSING),
     *("none", "nil", "missing", "n.a.", "nat", "-nan", "-", "--", "–", "—", ".", "..", "#na"),
     *("#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
@@ -111,6 +111,11 @@ def readings(texts: pa.Array) -> dict[str, Numbers]:
     return {mark: numbers for mark, numbers in both.items() if np.isnan(numbers).sum() == fewest}
 
 
+def listed_numbers(spellings: Sequence[str], settings: OwnData) -> Numbers:
+    """The numbers in one of a study's lists, such as `missing`."""
+    return read_numbers(pa.array(spellings, pa.string()), settings.decimal or ".")
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -133,8 +138,7 @@ class Cells:
         self.sheet, self._settings = sheet, settings
         self._positions = {name: position for position, name in enumerate(sheet.names)}
         self.rows = np.arange(len(sheet.places))
-        self._also_missing = pa.array(settings.missing, pa.string())
-        self._missing_numbers = read_numbers(self._also_missing, settings.decimal or ".")
+        self._missing_numbers = listed_numbers(settings.missing, settings)
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions
@@ -160,7 +164,7 @@ class Cells:
     def _of_texts(self, name: str, cells: pa.ChunkedArray) -> Column:
         texts, codes = _distinct(cells)
         codes = codes[self.rows]
-        missing = _among(pc.utf8_lower(texts), _MISSING) | _among(texts, self._settings.missing)
+        missing = _among(pc.utf8_lower(texts), MISSING) | _among(texts, self._settings.missing)
         missing &= ~_among(texts, self._settings.not_missing)
         bare, unit = without_units(pc.if_else(pa.array(missing), "", texts))
         decimal = self._settings.decimal

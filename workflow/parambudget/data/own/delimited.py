@@ -21,7 +21,6 @@ from parambudget.data.own.text_file import (
 )
 from parambudget.data.source import require_within_limits
 from parambudget.data.splitting import Mask
-from parambudget.records.cautions import Caution
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
@@ -29,9 +28,16 @@ _CELLS_AT_ONCE = 2_000_000
 _REMARK = "a remark, or one cell alone"
 
 
-def read_delimited(file: TextFile, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
+def read_delimited(
+    file: TextFile, settings: OwnData, known: Sequence[str] = (), unit: str = "line"
+) -> Sheet:
     """Read a text table. For a test file, `known` has the names of the training file's columns."""
     path, dialect = file.path, find_dialect(file, settings, known)
+    if dialect.doubt and "column_1" not in settings.ignore:
+        raise InputError(
+            f"{path}: each row has one cell more than the header, as if it began with its name. "
+            f"{dialect.doubt} If they are row names, list column_1 under `dataset.ignore`."
+        )
     width, skipped, alone = len(dialect.names), defaultdict[str, list[int]](list), list[bool]()
 
     def rows() -> Iterator[Record]:
@@ -50,21 +56,16 @@ def read_delimited(file: TextFile, settings: OwnData, known: Sequence[str] = ())
     names = distinct_names(dialect.names)
     separator = DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter))
     header = f"its header on line {dialect.header[0]}" if dialect.header else "no header"
-    shifted = (
-        f"Each row of {path} has one cell more than the header, so the first cells were taken for "
-        f"row names and left out. {dialect.doubt} If they are row names, give them a header."
-    )
     return Sheet(
         path,
         f"{file.encoding} text, separated by {separator}, with {header}",
         names,
         lambda position: pa.chunked_array(chunks[position]),
         np.array(places),
-        unit="line",
+        unit=unit,
         indexes=frozenset(names[:1] if dialect.header and not dialect.names[0].strip() else []),
         usual_decimal=None if dialect.delimiter == ";" else ".",
-        left_out=[s for why, own in skipped.items() for s in rows_left_out(path, "line", own, why)],
-        cautions=[Caution("shifted_columns", str(path), shifted)] if dialect.doubt else [],
+        left_out=[s for why, own in skipped.items() for s in rows_left_out(path, unit, own, why)],
     )
 
 
@@ -92,6 +93,8 @@ def _rows(
         if line < dialect.first_line:
             if (line, cells) != dialect.header:
                 skipped["above the table"].append(line)
+        elif line in dialect.unit_lines:
+            skipped["units or descriptions under the header"].append(line)
         elif dialect.header and cells == dialect.header[1]:
             skipped["the header again"].append(line)
         elif len(cells) != width and (cells[0].startswith("#") or _stands_alone(cells)):

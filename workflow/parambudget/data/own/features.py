@@ -6,22 +6,29 @@ Whatever is fitted here sees the training rows alone.
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.account import ColumnAccount, some
-from parambudget.data.own.cells import Column, Numbers, Texts, are_quantities, is_code
-from parambudget.data.own.spellings import as_in_training, spelled_alike
+from parambudget.data.account import Account, ColumnAccount, quoted, some
+from parambudget.data.own.cells import (
+    Column,
+    Numbers,
+    Texts,
+    are_quantities,
+    is_code,
+    listed_numbers,
+)
+from parambudget.data.own.outliers import missing_codes
+from parambudget.data.own.sheet import Kind
+from parambudget.data.own.spellings import respelled, spelled_alike
 from parambudget.data.own.table import SourceTable
 from parambudget.data.resplitting import Pool
-from parambudget.data.scaling import scaled_column
+from parambudget.data.scaling import is_reversible, scaled_column
 from parambudget.data.source import MAX_CATEGORIES, require_within_limits
 from parambudget.data.splitting import Mask, SplitRule
+from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
-
-Kind = Literal["numeric", "categorical"]
 
 _INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.\d+")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z]I[Dd]")
@@ -31,28 +38,45 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?\.?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{1,4}}([ T,].*)?"
 )
+# These stay categories where they are few.
+_PERIOD = re.compile(
+    rf"(?i)\d\d{_MONTH}\d{{4}}([ :].*)?|({_MONTH}[- ]|\d\d?[-/]|q[1-4]\W?)(19|20)\d\d"
+    r"|(19|20)\d\d([-/m](0?[1-9]|1[0-2])|\W?q[1-4])"
+)
+_PIXEL_NAME = re.compile(r"(?i)(pixel|px)[\W_]?\d+(_\d+)?|\d+x\d+")
 _FEW = 20
 _MANY_UNKNOWN = 0.2  # of the test rows
 
-SCALINGS = {"standard": "standardised", "quantile": "mapped by their ranks to a standard normal"}
+_SCALINGS = {
+    "robust": "scaled by their median and quartiles and smoothly clipped to ±3",
+    "standard": "standardised",
+    "quantile": "mapped by their ranks to a standard normal",
+}
 
 
 @dataclass(frozen=True)
 class Feature:
     account: ColumnAccount
-    # For each row: the standardised number, or its category's position, with -1 for an unknown one.
+    # For each row: the scaled number, or its category's position, with -1 for an unknown one.
     values: NDArray[np.float32] | NDArray[np.int16] | None = None
     as_read: Numbers | None = None  # the numbers, if the values do not give them back
+    codes: tuple[float, ...] = ()  # the numbers that were found to mean “missing”
+    has_dates: bool = False
 
     @property
     def width(self) -> int:
-        return 0 if self.values is None else len(self.account.categories) or 1
+        if self.values is None:
+            return 0
+        return len(self.account.categories) or 1 + self.account.marks_gaps
 
     def write(self, rows: Mask, out: NDArray[np.float32]) -> None:
         """Write the inputs into `width` rows, with a column for each example."""
         if self.values is not None:
             own, count = self.values[rows], len(self.account.categories)
             out[:] = own == np.arange(count)[:, None] if count else own
+        if self.account.marks_gaps:
+            assert self.as_read is not None
+            out[1] = np.isnan(self.as_read[rows])
 
 
 def left_out(name: str, why: str) -> Feature:
@@ -68,7 +92,7 @@ def is_named_as_an_id(name: str) -> bool:
 
 
 def feature_of(
-    table: SourceTable, column: Column, train: Mask, kind: Kind | None, scaling: str
+    table: SourceTable, column: Column, train: Mask, kind: Kind | None, settings: OwnData
 ) -> Feature:
     name = column.name
     if column.unreadable:
@@ -77,29 +101,54 @@ def feature_of(
         return left_out(name, "empty in the training part")
     if not kind and (why := _why_an_id(column, train)):
         return left_out(name, f"{why}; `numeric` or `categorical` keeps it")
-    is_declared = name in table.nominal
-    has_words = is_declared and column.is_text.any()
-    if kind == "numeric" or (not kind and not has_words and _holds_numbers(column)):
+    if not kind and _all_are(_DATE, column):
+        return replace(left_out(name, "dates; `time` would split by them"), has_dates=True)
+    if not kind and _all_are(_PERIOD, column):
+        return replace(_category_feature(table, column, train, asked=False), has_dates=True)
+    stated = kind or table.declared.get(name)
+    if stated == "numeric" or (not stated and _holds_numbers(column)):
         if not kind and _repeats_codes(column):
             return left_out(name, "an id, in codes of digits and letters; `categorical` keeps it")
         numbers = table.numbers(column, "list the column under `categorical` or `ignore`")
-        note = "declared as categories; `categorical` takes it so" if is_declared else ""
-        note = f"in {column.unit}" if column.unit else note
-        return number_feature(name, numbers, train, scaling, note)
+        return number_feature(name, numbers, train, settings, column.unit and f"in {column.unit}")
     return _category_feature(table, column, train, asked=bool(kind))
 
 
 def number_feature(
-    name: str, numbers: Numbers, train: Mask, scaling: str, note: str = ""
+    name: str, numbers: Numbers, train: Mask, settings: OwnData, note: str = ""
 ) -> Feature:
+    found = () if _PIXEL_NAME.fullmatch(name) else missing_codes(numbers)
+    real = listed_numbers(settings.not_missing, settings)
+    codes = tuple(code for code in found if code not in real)
+    numbers, scaling = without(codes, numbers), settings.scaling
     missing = np.isnan(numbers)
     if not (scaled := scaled_column(numbers, train, scaling)):
         return left_out(
             name, f"{'empty' if missing[train].all() else 'constant'} in the training part"
         )
     values, how = scaled
-    account = ColumnAccount(name, "number", note, int(missing.sum()), **vars(how))
-    return Feature(account, values, numbers if how.quantiles or missing.any() else None)
+    count, is_marked = int(missing.sum()), bool(missing[train].any())
+    account = ColumnAccount(name, "number", note, count, **vars(how), marks_gaps=is_marked)
+    as_read = None if is_reversible(values, scaling) and not count else numbers
+    return Feature(account, values, as_read, codes)
+
+
+def without(codes: tuple[float, ...], numbers: Numbers) -> Numbers:
+    return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
+
+
+def describe_inputs(features: list[Feature], scaling: str, account: Account) -> None:
+    account.columns += (feature.account for feature in features)
+    account.inputs = (
+        f"Numbers are {_SCALINGS[scaling]}, and categories are one-hot encoded, all as fitted on "
+        "the training part. A missing number becomes the median, and a further input marks it."
+    )
+    for code in dict.fromkeys(code for feature in features for code in feature.codes):
+        names = quoted(feature.account.name for feature in features if code in feature.codes)
+        account.actions.append(
+            f"In {names}, {code:.15g} stands apart from all other values, so it is read as missing "
+            f"(`not_missing: [{code:.15g}]` keeps it)."
+        )
 
 
 def pool_of(features: list[Feature] | None, test: Mask, rule: SplitRule) -> Pool:
@@ -131,6 +180,12 @@ def labels_of(column: Column) -> Texts:
         zeros = len(text) - len(text.rstrip("0")) if number % 1 else 0
         labels[row] = spellings.setdefault((number, zeros), text)
     return labels
+
+
+def _all_are(pattern: re.Pattern[str], column: Column) -> bool:
+    if not column.is_text.any():
+        return False
+    return all(map(pattern.fullmatch, set(column.texts()[~column.missing])))
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -192,14 +247,13 @@ def _is_free_text(texts: Texts) -> bool:
 
 
 def _category_feature(table: SourceTable, column: Column, train: Mask, asked: bool) -> Feature:
-    name, labels = column.name, labels_of(column)
+    name, labels = column.name, np.where(column.missing, "", labels_of(column))
     known = labels[train & ~column.missing]
-    levels: list[str | None] = [*sorted(set(known))]
-    if not asked and all(_DATE.fullmatch(text) for text in set(known)):
-        return left_out(name, "dates; `time` would split by them")
     if not asked and _is_free_text(known):
-        why = f"an id or free text, with {len(levels):,} different values; `categorical` keeps it"
-        return left_out(name, why)
+        why = f"an id or free text, with {len(set(known)):,} different values"
+        return left_out(name, f"{why}; `categorical` keeps it")
+    labels = respelled(labels, table.in_test_file, name, table.account)
+    levels: list[str | None] = [*sorted(set(labels[train & ~column.missing]))]
     if len(levels) > MAX_CATEGORIES:
         raise InputError(
             f"{table.path}: the column `{name}` has {len(levels):,} categories, and the limit is "
@@ -209,7 +263,6 @@ def _category_feature(table: SourceTable, column: Column, train: Mask, asked: bo
         levels.append(None)
     if len(levels) == 1:
         return left_out(name, "constant in the training part")
-    labels = as_in_training(labels, table.in_test_file, name, table.account)
     positions = {level: position for position, level in enumerate(levels)}
     cells = zip(labels, column.missing, strict=True)
     codes = np.array([positions.get(None if gap else text, -1) for text, gap in cells], np.int16)

@@ -9,21 +9,27 @@ from parambudget.data.source import MAX_TEXT_BYTES
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
-Format = Literal["text table", "Parquet", "NPZ", "image folder", "IDX folder"]
+Format = Literal["text table", "workbook", "Parquet", "Stata", "NPZ", "image folder", "IDX folder"]
 
-_SPLIT = {"test", "test_share", "split_seed"}
+_SPLIT = {"test", "test_share", "split_seed", "independent_rows"}
 _GRID = {"shape", "axes"}
 _TABLE = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
 _CELLS = {"missing", "not_missing", "decimal", "scaling"}
 _SETTINGS: dict[Format, set[str]] = {
     "text table": _SPLIT | _GRID | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
+    "workbook": _SPLIT | _GRID | _TABLE | _CELLS | {"sheet", "header"},
     "Parquet": _SPLIT | _GRID | _TABLE | _CELLS,
-    "NPZ": _SPLIT | _GRID | {"target", "task", "scaling"},
+    "Stata": _SPLIT | _GRID | _TABLE | _CELLS,
+    "NPZ": _SPLIT | _GRID | {"target", "task", "scaling", "numeric", "not_missing"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
 }
-_TABLES = {"text table", "Parquet"}
-_OTHER_SUFFIXES = {".xlsx", ".xls", ".ods", ".zip", ".json", ".jsonl", ".npy", ".pkl", ".pt", ".h5"}
+_TABLES = {"text table", "workbook", "Parquet", "Stata"}
+_BY_SUFFIX: dict[str, Format] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    ".dta": "Stata",
+}
+_OTHER_SUFFIXES = {".zip", ".json", ".jsonl", ".npy", ".pkl", ".pt", ".h5"}
 
 
 def paths(settings: OwnData) -> list[Path]:
@@ -42,6 +48,8 @@ def checked_format(settings: OwnData) -> Format:
     allowed = {"path"}.union(*(_SETTINGS[each] for each in (kind, *others)))
     if settings.task == "classification":
         allowed.add("task")
+    if settings.scaling == "standard":  # which images always are
+        allowed.add("scaling")
     if useless := [key for key in settings.changed() if key not in allowed]:
         raise InputError(
             f"dataset.{useless[0]} does not apply to {settings.path} ({kind}). Remove it."
@@ -57,7 +65,7 @@ def checked_format(settings: OwnData) -> Format:
 
 
 def format_of(path: Path) -> Format:
-    """Tell a file's or folder's format by its content, whatever its name."""
+    """Tell a file's or folder's format by its content or, failing that, by its name."""
     if path.is_dir():
         if any(idx.locate(path, name) for name in idx.FILES):
             return "IDX folder"
@@ -67,6 +75,8 @@ def format_of(path: Path) -> Format:
         start = file.read(4)
     if start == b"PAR1":
         return "Parquet"
+    if path.suffix.lower() in _BY_SUFFIX:
+        return _BY_SUFFIX[path.suffix.lower()]
     if path.suffix.lower() in _OTHER_SUFFIXES:
         raise InputError(f"{path} is in no format that is read. Save it as CSV, Parquet or NPZ.")
     if start.startswith(b"PK\x03") or path.suffix.lower() == ".npz":

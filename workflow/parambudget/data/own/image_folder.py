@@ -13,9 +13,9 @@ from torchvision.transforms.functional import resize
 
 from parambudget.data.account import Account, LoadedData, some
 from parambudget.data.own.arrays import read_arrays
-from parambudget.data.own.image_layout import caution_on_derived_images, part_folders, subfolders
+from parambudget.data.own.image_layout import part_folders, refuse_derived_images, subfolders
 from parambudget.data.own.sheet import tidy
-from parambudget.data.own.spellings import as_in_training
+from parambudget.data.own.spellings import respelled
 from parambudget.data.own.target import make_target
 from parambudget.data.source import require_within_limits
 from parambudget.records.datasets import Grid
@@ -29,10 +29,10 @@ _MOST_NAMED = 50  # of the images that cannot be read
 
 def read_image_folder(settings: OwnData) -> LoadedData:
     account = Account()
-    parts = [_samples(folder, account) for folder in part_folders(settings, account)]
+    parts = [_samples(folder, settings, account) for folder in part_folders(settings, account)]
     files, labels = zip(*(sample for part in parts for sample in part), strict=True)
     given = np.repeat([False, True], list(map(len, parts))) if len(parts) > 1 else None
-    classes = as_in_training(np.array(labels, object), given, "class", account)
+    classes = respelled(np.array(labels, object), given, "class", account)
     target = make_target(classes, "classification", settings.path, account)
     account.task = "with a class for each folder"
     try:
@@ -45,7 +45,7 @@ def read_image_folder(settings: OwnData) -> LoadedData:
     )
 
 
-def _samples(folder: Path, account: Account) -> list[tuple[str, str]]:
+def _samples(folder: Path, settings: OwnData, account: Account) -> list[tuple[str, str]]:
     visible, names = {f.path for f in visible_files(folder)}, [f.name for f in subfolders(folder)]
 
     def is_image(path: str) -> bool:
@@ -63,7 +63,8 @@ def _samples(folder: Path, account: Account) -> list[tuple[str, str]]:
         account.left_out.append(f"Files of {folder} that are no image of a class: {some(others)}.")
     if empty := sorted(set(names) - {names[position] for _, position in found}):
         account.left_out.append(f"Folders of {folder} without an image: {some(empty)}.")
-    caution_on_derived_images([path for path, _ in found], folder, account)
+    if not settings.independent_rows:
+        refuse_derived_images([path for path, _ in found], folder)
     return [(path, tidy(names[position])) for path, position in found]
 
 
@@ -90,6 +91,12 @@ def _pixels(files: tuple[str, ...], settings: OwnData) -> NDArray[Any]:
 
 def _loaded(file: str, settings: OwnData) -> NDArray[Any]:
     with _opened(file) as stored:
+        # A camera's JPEG (MPO) has its previews as further frames.
+        if stored.format != "MPO" and (pages := getattr(stored, "n_frames", 1)) > 1:
+            raise InputError(
+                f"{file} has {pages:,} pages or frames, and an example is one image. Save the page "
+                "that you mean, or all pages as the channels of an array in an NPZ file."
+            )
         image = ImageOps.exif_transpose(stored)
         if deep := image.mode.startswith(("I", "F")):  # converting would clip these
             levels = np.asarray(image, np.float32)

@@ -17,6 +17,7 @@ _TEST_WORDS = ("test", "testing", "val", "valid", "validation", "eval", "dev")  
 _MASK_WORDS = {"mask", "masks", "seg", "segmentation", "gt", "annotation", "label"}
 _MASK_FOLDERS = {"masks", "segmentations", "gt", "ground_truth", "annotations"}
 _MANY_DERIVED = 0.05  # of the images
+_IF_MEANT = "To use every image as it lies, set `independent_rows: true` under `dataset`."
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -36,16 +37,12 @@ def part_folders(settings: OwnData, account: Account) -> list[Path]:
     used = [training, *(given or labelled[:1])]
     if tests and not given and tests[0] not in used:
         instead = labelled[0] if labelled else f"a part of {training}"
-        account.caution(
-            "unlabelled_test",
-            tests[0],
-            f"{tests[0]} has no folder for each class, so nothing can be scored on it. The test "
-            f"part is {instead} instead, and scores do not compare with those on a hidden test "
-            "set. To use other images, name their folder as `test` under `dataset`.",
+        account.actions.append(
+            f"{tests[0]} has no folder for each class, so the test part is {instead} instead."
         )
     if unused := [folder.name for folder in subfolders(root) if parts and folder not in used]:
         account.left_out.append(f"The other folders of {root}: {some(unused)}.")
-    _check_classes(classes, account)
+    _check_classes(classes, settings)
     return [classes, *(_classes_of(test, classes) for test in used[1:])]
 
 
@@ -99,7 +96,7 @@ def _share_a_class(*folders: Path) -> bool:
     return bool(first & second)
 
 
-def _check_classes(folder: Path, account: Account) -> None:
+def _check_classes(folder: Path, settings: OwnData) -> None:
     inside = {c.name: {f.name for f in subfolders(_unwrapped(c))} for c in subfolders(folder)}
     words = [set(_part_words(name)) for name in inside]
     are_parts = len(words) > 1 and all(own & {*_TRAINING_WORDS, *_TEST_WORDS} for own in words)
@@ -117,18 +114,15 @@ def _check_classes(folder: Path, account: Account) -> None:
         or (copies and f"“{copies[0]}” holds folders that are named like the other classes")
         or (len(shared) > 1 and f"each holds the folders {quoted(shared)}, which are mixed into it")
     )
-    if evidence:
-        account.caution(
-            "nested_folders",
-            folder,
-            f"The classes of {folder} are {quoted(inside)}, but {evidence}. If that is not "
-            "meant, rearrange the folders, or let `path` and `test` name those that hold the "
-            "classes.",
+    if evidence and not settings.independent_rows:
+        raise InputError(
+            f"The classes of {folder} would be {quoted(inside)}, but {evidence}. Rearrange the "
+            f"folders, or let `path` and `test` name those that hold the classes. {_IF_MEANT}"
         )
 
 
-def caution_on_derived_images(files: Sequence[str], folder: Path, account: Account) -> None:
-    """Warn of masks or altered copies, which go by an image's name with a word added."""
+def refuse_derived_images(files: Sequence[str], folder: Path) -> None:
+    """Refuse masks or altered copies, which go by an image's name with a word added."""
     places = [(path.parent, path.stem) for path in map(Path, files)]
     counts, names = Counter(places), {(parent, _plain(stem)) for parent, stem in places}
     sizes = Counter(parent for parent, _ in places)
@@ -145,12 +139,10 @@ def caution_on_derived_images(files: Sequence[str], folder: Path, account: Accou
             derived.setdefault("share their name with another", []).append(file)
     pattern, found = max(derived.items(), key=lambda item: len(item[1]), default=("", []))
     if len(found) >= max(2, _MANY_DERIVED * len(files)):
-        account.caution(
-            "derived_images",
-            folder,
+        raise InputError(
             f"{len(found):,} of the {len(files):,} images in {folder} {pattern}, such as "
-            f"{found[0]}. Each is used as an example. If they are masks or altered copies, move "
-            "them out of the folder that `path` names.",
+            f"{found[0]}. If they are masks or altered copies, move them out of the folder that "
+            f"`path` names. {_IF_MEANT}"
         )
 
 

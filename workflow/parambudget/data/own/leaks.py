@@ -1,13 +1,10 @@
-"""How a table can give its target away: by a formula of its columns, or by repeated subjects."""
+"""How the columns of a table can give its target away."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parambudget.data.own.cells import Numbers
 from parambudget.data.splitting import Mask
@@ -22,23 +19,7 @@ _MOST_TRIED = 8
 _FEWEST_TO_TELL = 10  # rows outside the commonest class
 _UNEXPLAINED = 0.02  # of the errors of always guessing the commonest class
 _ROWS_IN_A_CATEGORY = 5  # on average; with fewer, a category has one class by chance
-
-_SUBJECTS = (
-    "patient|pat|subject|subj|usubj|participant|person|individual|respondent|user|customer|client"
-    "|account|member|employee|student|pupil|child|household|family|speaker|writer|author|player"
-    "|driver|animal|mouse|rat|donor|specimen|session|device|machine|engine|unit"
-)
-_SUBJECT_NAME = re.compile(
-    rf"(?i)({_SUBJECTS})[\W_]?(id|identifier|key|no|nr|nbr|num|number|name|code)?\W?"
-    "|id|uid|uuid|guid|pid|sid|mrn|name"
-)
-_ID_NAME = re.compile(r"(?i:.*[\W_]id)|.*[a-z]I[Dd]")  # of a subject, or of a mere category
-_CALENDAR = re.compile("(?i)year|month|mnth|week|day|date|hour")
-_FEWEST_SUBJECTS, _MANY_SUBJECTS = 8, 25
-_MOST_COMPARED = 50  # of the other columns
-# Intraclass correlations.
-_SOMEWHAT_ALIKE, _ALIKE, _FIXED, _SAME = 0.1, 0.5, 0.9, 0.95
-_CHANCE = 1e-4
+_ALL_BUT_MISTAKES = 0.99  # of the rows
 
 
 @dataclass(frozen=True)
@@ -65,6 +46,34 @@ def formula_for(target: Numbers, inputs: Mapping[str, Sampled]) -> tuple[str, li
     logs = {name: np.log(v[rows]) for name, v in numeric.items() if not (v[rows] <= 0).any()}
     names = _summands(np.log(target[rows]), logs, rows[rows])
     return ("a product or ratio", names) if names else None
+
+
+def parts_of(target: Numbers, columns: Mapping[str, Sampled]) -> list[str]:
+    """The columns whose plain sum is the target, if there are any."""
+    numeric = {name: c.numbers for name, c in columns.items() if c.numbers is not None}
+    names = _summands(target, numeric, np.ones(len(target), bool))
+    errors = np.abs(sum(numeric[name] for name in names) - target)
+    return names if (errors < _EXACT_ERROR * target.std()).mean() >= _EXACT_ROWS else []
+
+
+def other_indicators(labels: Codes, columns: Mapping[str, Sampled]) -> list[str]:
+    """For two classes: two-valued columns of which just one is set in every row of one class."""
+    for label in (0, 1):
+        rest = labels == label
+        if min(rest.sum(), (~rest).sum()) < _FEWEST_TO_TELL:
+            return []
+        is_set = {
+            name: c.codes != c.codes[~rest][0]
+            for name, c in columns.items()
+            if c.codes.min() == 0 and c.codes.max() == 1 and not np.ptp(c.codes[~rest])
+        }
+        if len(is_set) < 2:
+            continue
+        marks = np.column_stack(list(is_set.values()))[rest]
+        chosen = np.linalg.lstsq(marks.astype(float), np.ones(len(marks)))[0] > 1 / 3
+        if (marks[:, chosen].sum(axis=1) == 1).mean() >= _ALL_BUT_MISTAKES:
+            return list(compress(is_set, chosen))
+    return []
 
 
 def _rises_with(target: Numbers, values: Numbers) -> bool:
@@ -139,91 +148,3 @@ def _ranges_of_classes(labels: Codes, codes: Codes) -> Codes:
     sizes = sizes[np.argsort(np.bincount(labels[known], codes[known]) / np.maximum(sizes, 1))]
     lasts = np.sort(codes[known])[sizes[sizes > 0].cumsum() - 1]
     return np.asarray(np.where(known, lasts.searchsorted(codes) + 1, 0))
-
-
-def subject_column(
-    target: NDArray[Any], columns: Mapping[str, Sampled], candidates: Iterable[str]
-) -> tuple[str, str, float] | None:
-    """The candidate that most likely names subjects, what its rows share, and how much."""
-    is_class = target.dtype.kind != "f"
-    scores = _as_scores(np.unique(target, return_inverse=True)[1], is_class)
-    found = []
-    for name in candidates:
-        codes, numbers = columns[name].codes, columns[name].numbers
-        has_fractions = numbers is not None and np.nan_to_num(np.modf(numbers)[0]).any()
-        if has_fractions or (subjects := codes.max() + 1) < _FEWEST_SUBJECTS:
-            continue
-        alike, likeness = "targets", _likeness(scores, codes)
-        if names_subjects(name) or _ID_NAME.fullmatch(name):
-            if likeness < (_SOMEWHAT_ALIKE if names_subjects(name) else _ALIKE):
-                # As where each speaker says every word.
-                alike, likeness = (
-                    "inputs",
-                    float(np.mean(_likenesses_of_inputs(name, columns) or 0)),
-                )
-            if likeness >= _SOMEWHAT_ALIKE:  # a patient comes before each of their sessions
-                found.append((1 + names_subjects(name), -subjects, name, alike, likeness))
-        elif likeness >= _ALIKE and _acts_as_a_name(name, scores, columns, likeness):
-            found.append((0, subjects, name, alike, likeness))  # and before their age
-    return max(found)[2:] if found else None
-
-
-def names_subjects(name: str) -> bool:
-    return bool(_SUBJECT_NAME.fullmatch(name))
-
-
-def _acts_as_a_name(
-    name: str, scores: Numbers, columns: Mapping[str, Sampled], likeness: float
-) -> bool:
-    """Whether a column's values mean nothing as amounts, and fix much else about their rows."""
-    codes = columns[name].codes
-    if columns[name].numbers is not None:
-        means = _group_means(scores[codes >= 0], codes[codes >= 0])
-        # Von Neumann's ratio is near 2 if neighbouring values are no more alike than any two.
-        if np.square(np.diff(means, axis=0)).mean(0).sum() < means.var(0).sum():
-            return False
-    if _CALENDAR.search(name) or 2 * codes.max() >= len(codes):  # or most rows stand alone
-        return False
-    if likeness >= _SAME and codes.max() >= _MANY_SUBJECTS:
-        return True
-    likenesses = _likenesses_of_inputs(name, columns)
-    stand_together = (np.diff(codes) != 0).sum() < 1.2 * len(np.unique(codes))
-    fixed = sum(each > _FIXED for each in likenesses)
-    return bool(fixed >= 2 - stand_together or np.median(likenesses or 0) > _ALIKE)
-
-
-def _likenesses_of_inputs(name: str, columns: Mapping[str, Sampled]) -> list[float]:
-    others = (column for key, column in columns.items() if key != name and column.is_input)
-    return [
-        _likeness(_as_scores(other.codes + 1, other.numbers is None), columns[name].codes)
-        for other in islice(others, _MOST_COMPARED)
-    ]
-
-
-def _as_scores(codes: Codes, are_categories: bool) -> Numbers:
-    """Ranks in one column, or a column for each of the commonest categories."""
-    if not are_categories:
-        return codes[:, None].astype(np.float64)
-    return np.asarray(codes[:, None] == np.argsort(-np.bincount(codes))[:_FEWEST_ROWS], np.float64)
-
-
-def _group_means(scores: Numbers, groups: Codes) -> Numbers:
-    sums = np.column_stack([np.bincount(groups, column) for column in scores.T])
-    return np.asarray(sums / np.bincount(groups)[:, None])
-
-
-def _likeness(scores: Numbers, codes: Codes) -> float:
-    """The intraclass correlation of one-way analysis of variance, or 0 if chance explains it."""
-    scores, groups = scores[codes >= 0], codes[codes >= 0]
-    rows, count = len(groups), groups.max() + 1
-    if rows - count < _FEWEST_SUBJECTS or not scores.var(0).any():
-        return 0.0
-    within = np.square(scores - _group_means(scores, groups)[groups]).sum()
-    between = (rows * scores.var(0).sum() - within) / (count - 1)
-    within /= rows - count
-    from scipy.special import fdtrc  # late, since most tables never get here
-
-    if within and fdtrc(count - 1, rows - count, max(0, between) / within) > _CHANCE:
-        return 0.0
-    size = (rows - np.square(np.bincount(groups)).sum() / rows) / (count - 1)
-    return float((between - within) / (between + (size - 1) * within))

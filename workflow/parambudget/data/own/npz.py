@@ -16,7 +16,7 @@ from parambudget.data.account import Account, LoadedData, some
 from parambudget.data.own.arrays import grid_of, read_arrays
 from parambudget.data.own.formats import paths
 from parambudget.data.own.sheet import rows_left_out, tidy
-from parambudget.data.own.spellings import as_in_training
+from parambudget.data.own.spellings import respelled
 from parambudget.data.own.table import LARGEST_NUMBER
 from parambudget.data.own.target import make_target
 from parambudget.data.source import require_within_limits
@@ -50,7 +50,7 @@ def read_npz(settings: OwnData) -> LoadedData:
     if task == "regression" and y.dtype.kind != "f":
         raise InputError(f"dataset.task: the target in {settings.path} is text. Remove `task`.")
     if y.dtype.kind != "f":
-        y = as_in_training(y, given, "target", account)
+        y = respelled(y, given, "target", account)
     one_hot = "" if task else account.task
     target = make_target(
         y, "classification" if one_hot else task, f"{settings.path}: the target", account

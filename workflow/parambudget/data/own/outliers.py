@@ -18,6 +18,7 @@ _FEWEST_OTHERS = 10  # different values; fewer are levels, and no measurement
 
 _MOST_WILD = 3  # at each end of a column; more are a heavy tail
 _FEWEST_ROWS = 20
+_ROWS_FOR_EACH_WILD = 50
 _WILD_SDS = 100
 _WILD_RANGES = 10
 _DECIDING_SDS = 20
@@ -99,6 +100,14 @@ def wild_rows(numbers: Numbers) -> dict[int, float]:
         int(row): abs(numbers[row] - rest.mean()) / rest.std() for row in wild.nonzero()[0]
     }
     return {row: float(sds) for row, sds in distances.items() if sds > _WILD_SDS}
+
+
+def outweighing_rows(numbers: Numbers) -> list[int]:
+    """The fewest rows that hold over half of the variance, if they are very few among many."""
+    squares = np.square(numbers - numbers.mean())
+    farthest = np.argsort(-squares)[: min(_MOST_WILD, len(numbers) // _ROWS_FOR_EACH_WILD)]
+    suffice = squares[farthest].cumsum() > squares.sum() / 2
+    return farthest[: suffice.argmax() + 1].tolist() if suffice.any() else []
 
 
 def deciding_row(numbers: Numbers, test: Mask) -> dict[int, float]:

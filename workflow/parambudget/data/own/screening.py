@@ -1,36 +1,36 @@
-"""Cautions on a table that was read rightly, but will probably mislead."""
+"""What stops a study of a table that was read rightly, since its result would be wrong."""
 
-import re
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from parambudget.data.account import Account, quoted, some
-from parambudget.data.own.cells import Column, Numbers
-from parambudget.data.own.features import labels_of
+from parambudget.data.own.cells import Column, Numbers, listed_numbers
+from parambudget.data.own.features import Feature, labels_of, without
 from parambudget.data.own.leaks import (
     Sampled,
     formula_for,
-    names_subjects,
-    subject_column,
+    other_indicators,
+    parts_of,
     tells_the_class,
 )
-from parambudget.data.own.outliers import deciding_row, missing_codes, wild_rows
+from parambudget.data.own.outliers import deciding_row, missing_codes, outweighing_rows, wild_rows
+from parambudget.data.own.oversampling import made_up_class
 from parambudget.data.own.target import Target
 from parambudget.data.splitting import Mask
 from parambudget.records.streams import shuffled
 from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
 
-# In which leaks are looked for.
+# In which leaks and subjects are looked for.
 _MOST_ROWS = 10_000
 _MOST_COLUMNS = 2000
-_PIXEL_NAME = re.compile(r"(?i)(pixel|px)[\W_]?\d+(_\d+)?|\d+x\d+")
-_FEWEST_PIXELS = 16
-_MANY_SHARED = 0.05  # of the test rows
+_MOST_MEASUREMENTS = 12  # in which all rows are searched for made-up ones
 
 
 class Screening:
-    """Takes in the columns one by one, as they are read, and then writes the cautions."""
+    """Takes in the columns one by one, as they are read, and then judges them together."""
 
     def __init__(
         self,
@@ -45,145 +45,130 @@ class Screening:
         self._target, self._test, self._settings, self._account = target, test, settings, account
         self._place, self._is_table = place, is_table
         # No split has a negative seed. By its own stream, the sample would hold just its test rows.
-        self._rows = np.sort(shuffled(np.array(-1), np.arange(1, len(test) + 1))[:_MOST_ROWS])
-        self._sampled: dict[str, Sampled] = {}
-        self._codes: dict[float, dict[str, int]] = {}  # the columns with each, and their counts
-        self._wild: list[tuple[float, int, str, float]] = []  # distance, row, column and value
-        if not target.classes:
-            self._look_for_outliers(account.target, target.values)
-        elif not isinstance(target.classes[0], str):
-            self._take_codes(account.target, np.array(target.classes, float)[target.values])
+        self.rows = np.sort(shuffled(np.array(-1), np.arange(1, len(test) + 1))[:_MOST_ROWS])
+        self.sampled: dict[str, Sampled] = {}
+        self._measurements: list[Numbers] = []
+        self._wild: list[tuple[float, str]] = []  # how far a value lies, and where it stands
 
-    def add(self, column: Column, read_as: str) -> None:
-        """`read_as` is the kind in the column's account."""
-        if read_as == "number" and self._settings.scaling == "quantile":  # no rank is wild
-            self._take_codes(column.name, column.numbers)
-        elif read_as == "number":
-            self._look_for_outliers(column.name, column.numbers)
-        rows = self._rows
-        known = ~column.missing[rows]
-        if column.unreadable or not known.any() or len(self._sampled) == _MOST_COLUMNS:
+    def add(self, column: Column, feature: Feature) -> None:
+        read_as, rows = feature.account.kind, self.rows
+        numbers = without(feature.codes, column.numbers)
+        if read_as == "number":
+            self._add_numbers(column.name, numbers)
+        known = ~(column.missing[rows] | np.isin(column.numbers[rows], feature.codes))
+        if column.unreadable or not known.any() or len(self.sampled) == _MOST_COLUMNS:
             return
         has_text = read_as == "categories" or column.is_text[rows].any()
-        cells = labels_of(column)[rows] if has_text else column.numbers[rows]
+        cells = labels_of(column)[rows] if has_text else numbers[rows]
         codes = np.full(len(rows), -1)
         codes[known] = np.unique(cells[known], return_inverse=True)[1]
-        self._sampled[column.name] = Sampled(
-            codes, None if has_text else column.numbers[rows], is_input=read_as != "left out"
+        self.sampled[column.name] = Sampled(
+            codes, None if has_text else numbers[rows], is_input=read_as != "left out"
         )
 
-    def finish(self) -> None:
-        if sum(map(bool, map(_PIXEL_NAME.fullmatch, self._sampled))) >= _FEWEST_PIXELS:
+    def _add_numbers(self, name: str, numbers: Numbers) -> None:
+        has_room = self._target.classes and len(self._measurements) < _MOST_MEASUREMENTS
+        if has_room and np.nan_to_num(numbers % 1).any():
+            self._measurements.append(numbers)
+        if self._settings.scaling == "standard":  # the others bound an input
+            deciding = {} if self._target.classes else deciding_row(numbers, self._test)
+            for row, distance in (deciding | wild_rows(numbers)).items():
+                self._wild.append((distance, self._cell(name, numbers, row)))
+
+    def _cell(self, name: str, numbers: Numbers, row: int) -> str:
+        return f"{numbers[row]:,.15g} in “{name}” at {self._place(row)}"
+
+    def finish(self, meant: Collection[str], is_test_given: bool) -> None:
+        """`meant` has the columns whose type the study gives, and a target of declared classes."""
+        if not (self._target.classes and self._account.target in meant):
+            self._check_target()
+        self._refuse_leaks(meant)
+        if self._measurements and not self._settings.independent_rows:
+            self._refuse_made_up_rows(self._test if is_test_given else np.ones_like(self._test))
+        if wild := [cell for _, cell in sorted(self._wild, reverse=True)]:
             self._account.caution(
-                "pixel_columns",
+                "wild_values",
                 self._settings.path,
-                f"The columns of {self._settings.path} look like pixels, and each is scaled by "
-                "itself, which blows up those that are nearly always blank. Set `shape` under "
-                "`dataset`, such as `[28, 28]`.",
+                f"`scaling: standard` does not bound values that lie far out: {some(wild, 3)}. One "
+                "of them can make most of the test error, or squeeze its column's scale.",
             )
+
+    def _check_target(self) -> None:
+        name, values, classes = self._account.target, self._target.values, self._target.classes
+        if classes and isinstance(classes[0], str):
             return
-        self._caution_on_codes()
-        self._caution_on_wild_values()
-        self._caution_on_leaks()
-        if self._is_table and not self._settings.time:
-            self._caution_on_subjects()
-
-    def _take_codes(self, name: str, numbers: Numbers) -> list[float]:
-        found = missing_codes(numbers)
-        for value, count in found.items():
-            self._codes.setdefault(value, {})[name] = count
-        return list(found)
-
-    def _look_for_outliers(self, name: str, numbers: Numbers) -> None:
-        numbers = np.where(np.isin(numbers, self._take_codes(name, numbers)), np.nan, numbers)
-        deciding = {} if self._target.classes else deciding_row(numbers, self._test)
-        for row, distance in (deciding | wild_rows(numbers)).items():
-            self._wild.append((distance, row, name, numbers[row]))
-
-    def _caution_on_codes(self) -> None:
-        for value, counts in self._codes.items():
-            where = some([f"{count:,} in “{name}”" for name, count in counts.items()])
-            remedy = f"add `missing: [{value:.15g}]` under `dataset`"
-            others = (c.numbers for name, c in self._sampled.items() if name not in counts)
-            is_label = self._account.target not in counts and value in self._target.classes
-            if is_label or any(value in numbers for numbers in others if numbers is not None):
-                remedy = "empty those cells; the key `missing` would hit it in other columns too"
+        numbers = np.array(classes, float)[values] if classes else values
+        real = listed_numbers(self._settings.not_missing, self._settings)
+        heavy = [] if classes else outweighing_rows(numbers)
+        wild = [numbers[row] for row in heavy if row in wild_rows(numbers)]
+        # A zero, however far from the rest, is more often a result than a code.
+        for value in (v for v in (*missing_codes(numbers), *wild) if v and v not in real):
+            rows = np.flatnonzero(numbers == value)
+            drop = "save NaN in its place"
+            if self._is_table:
+                drop = f"empty those cells, or set `missing: [{value:.15g}]` for all columns"
+            raise InputError(
+                f"{self._place(int(rows[0]))}: the target “{name}” is {value:.15g} in "
+                f"{len(rows):,} of the rows, far from all its other values. If that is a mistake "
+                f"or means “no value”, {drop}. If it is real, set `not_missing: [{value:.15g}]` "
+                "under `dataset`."
+            )
+        if heavy:
+            cells = some([self._cell(name, numbers, row) for row in heavy])
             self._account.caution(
-                "coded_missing",
-                ", ".join(counts),
-                f"The value {value:.15g} stands apart from all others ({where}), and is used as a "
-                "measurement. If it means that a value is missing, "
-                f"{remedy if self._is_table else 'save NaN in its place'}.",
+                "heavy_target",
+                name,
+                f"Over half of the target's variance comes from {cells}. Squared errors and the "
+                "default margin speak mostly of that. `primary: test_mae` under `analysis` does so "
+                "less, as does the logarithm of the target.",
             )
 
-    def _caution_on_wild_values(self) -> None:
-        if not (wild := sorted(self._wild, reverse=True)):
+    def _refuse_leaks(self, meant: Collection[str]) -> None:
+        names, evidence = self._leak()
+        if not (inputs := [name for name in names if self.sampled[name].is_input]):
             return
-        cells = [
-            f"{value:,.15g} in “{name}” at {self._place(row)} ({distance:,.0f} SDs, in the "
-            f"{'test' if self._test[row] else 'training'} part)"
-            for distance, row, name, value in wild
-        ]
-        are_inputs = any(name != self._account.target for _, _, name, _ in wild)
-        self._account.caution(
-            "wild_values",
-            ", ".join(dict.fromkeys(name for _, _, name, _ in wild)),
-            f"{'Some values lie' if len(cells) > 1 else 'A value lies'} far from the others: "
-            f"{some(cells, 3)}. One such value can make most of the test error, or squeeze its "
-            "column's scale in training. Check it, and mend or "
-            f"remove it{', or list it under `missing`' * self._is_table}."
-            f"{' If it is right, `scaling: quantile` tames an input.' * are_inputs}",
+        if not (doubted := [name for name in inputs if name not in meant]):
+            self._account.actions.append(f"{evidence} The study names that as meant.")
+            return
+        keys = ("categorical" if self.sampled[n].numbers is None else "numeric" for n in doubted)
+        listing = json.dumps(doubted, ensure_ascii=False)
+        drop = f"set `ignore: {listing}` under `dataset`" if self._is_table else "remove it"
+        raise InputError(
+            f"{self._settings.path}: {evidence[0].lower()}{evidence[1:]} A network would need to "
+            f"learn nothing else. If that is not known before the target is, {drop}. If it is "
+            f"meant, list it under `dataset.{'` or `'.join(dict.fromkeys(keys))}`."
         )
 
-    def _caution_on_leaks(self) -> None:
-        inputs = {name: column for name, column in self._sampled.items() if column.is_input}
-        values, target = self._target.values[self._rows], self._account.target
-        names, classes = list[str](), self._target.classes
-        if classes:
-            shares = {n: share for n, c in inputs.items() if (share := tells_the_class(values, c))}
-            names, least = list(shares), np.floor(1000 * min(shares.values(), default=0)) / 1000
-            each = "each give" if len(names) > 1 else "alone gives"
-            evidence = f"{quoted(names)} {each} the target “{target}” in {least:.1%} of the rows."
+    def _leak(self) -> tuple[list[str], str]:
+        """The columns that give the target away, and how. Of its parts, some may be ignored."""
+        inputs = {name: column for name, column in self.sampled.items() if column.is_input}
+        values, classes = self._target.values[self.rows], self._target.classes
+        target = f"target “{self._account.target}”"
+        if len(classes) == 2 and (names := other_indicators(values, self.sampled)):
+            found = f"The {target} is one of several indicator columns, beside {quoted(names)}."
+            if inputs.keys() & names:
+                return names, found
+        shares = {n: tells_the_class(values, c) for n, c in inputs.items()} if classes else {}
+        if names := [name for name, share in shares.items() if share]:
+            least = np.floor(1000 * min(filter(None, shares.values()))) / 1000
+            which = quoted(names) if len(names) == 1 else f"each of {quoted(names)}"
+            return names, f"In {least:.1%} of the rows, {which} alone gives the {target}."
         # A count of few values is taken for classes, but may be a sum all the same.
-        if not names and (not classes or (len(classes) > 2 and not isinstance(classes[0], str))):
-            numbers = np.array(classes, float)[values] if classes else values
-            kind, names = formula_for(numbers, inputs) or ("", [])
-            evidence = f"The target “{target}” is {kind} of {quoted(names)}, almost exactly."
-        if names:
-            remedy = "list it under `ignore`" if self._is_table else "take it out of the array"
-            self._account.caution(
-                "leaking_columns",
-                ", ".join(names),
-                f"{evidence} The networks need learn nothing else. If such a column is not known "
-                f"before the target is, {remedy}.",
-            )
+        if classes and (len(classes) == 2 or isinstance(classes[0], str)):
+            return [], ""
+        numbers = np.array(classes, float)[values] if classes else values
+        kind, names = formula_for(numbers, inputs) or ("the sum", [])
+        if not names and self._settings.ignore:
+            names = parts_of(numbers, self.sampled)
+        return names, f"The {target} is {kind} of {quoted(names)}, almost exactly."
 
-    def _caution_on_subjects(self) -> None:
-        test = self._test[self._rows]
-        # The share of the test rows whose value also stands in the training part.
-        shared = {
-            name: (np.isin(c.codes[test], c.codes[~test]) & (c.codes[test] >= 0)).sum()
-            / max(1, test.sum())
-            for name, c in self._sampled.items()
-        }
-        # Beside a `group`, only a column that is named like subjects may have been the better one.
-        candidates = (
-            name
-            for name, share in shared.items()
-            if share >= _MANY_SHARED and (not self._settings.group or names_subjects(name))
-        )
-        if not (
-            found := subject_column(self._target.values[self._rows], self._sampled, candidates)
-        ):
-            return
-        name, alike, likeness = found
-        sample = f"In a sample of {_MOST_ROWS:,} rows, " if len(self._test) > _MOST_ROWS else ""
-        remedy = "join the files, leave `test` out, and " if self._settings.test else ""
-        self._account.caution(
-            "repeated_subjects",
-            name,
-            f"{sample}{shared[name]:.0%} of the test rows share their “{name}” with training rows, "
-            f"and such rows have similar {alike} (an intraclass correlation of {likeness:.2f}). A "
-            "network can score by recognising them, which can reverse a verdict. To test on new "
-            f"ones, {remedy}set `group: {name}` under `dataset`.",
-        )
+    def _refuse_made_up_rows(self, tested: Mask) -> None:
+        measurements = np.column_stack(self._measurements)
+        if found := made_up_class(self._target.values, measurements, tested):
+            raise InputError(
+                f"{self._settings.test or self._settings.path}: about {found[1]:.0%} of the rows "
+                f"of the class “{self._target.classes[found[0]]}” lie on a straight line between "
+                "two others, as SMOTE makes them, so the test would hold mixtures of training "
+                "rows. Use the original file, with `class_weights: balanced` under `training`. If "
+                "the rows are real, set `independent_rows: true` under `dataset`."
+            )

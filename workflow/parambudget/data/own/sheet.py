@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import some
 from parambudget.data.source import require_within_limits
-from parambudget.records.cautions import Caution
 from parambudget.system.errors import InputError
+
+Kind = Literal["numeric", "categorical"]
 
 # Marks that show nothing: a soft hyphen, zero-width spaces, and those of the direction of writing.
 INVISIBLE_MARKS = "[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]"
@@ -36,8 +38,8 @@ class Sheet:
     indexes: frozenset[str] = frozenset()  # the columns that are known to be a saved index
     usual_decimal: str | None = "."  # what 1.234 is read with, unless the file shows otherwise
     left_out: list[str] = field(default_factory=list)
-    cautions: list[Caution] = field(default_factory=list)
-    nominal: frozenset[str] = frozenset()  # the columns that the file declares as categories
+    actions: list[str] = field(default_factory=list)
+    declared: Mapping[str, Kind] = field(default_factory=dict)  # the types that the file states
 
 
 def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> list[str]:
@@ -70,16 +72,28 @@ def read_parquet(path: Path) -> Sheet:
     require_within_limits(path, rows * len(names))
     with _damage_named(path):
         table = stored.to_table()
-    if not rows:
+    return typed_sheet(path, "Parquet", table)
+
+
+def typed_sheet(path: Path, form: str, table: pa.Table) -> Sheet:
+    """The sheet of a file whose columns have types."""
+    if not table.num_rows:
         raise InputError(f"{path} has no rows. Check the file.")
-    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    names, notes = distinct_names(table.schema.names), table.schema.pandas_metadata or {}
+    # Categories that are numbers come back from Parquet as plain numbers, with just this note.
+    noted = [c["field_name"] for c in notes.get("columns", []) if c["pandas_type"] == "categorical"]
     return Sheet(
         path,
-        "Parquet",
-        distinct_names(names),
+        form,
+        names,
         table.column,
-        np.arange(1, rows + 1),
-        indexes=frozenset(name for name in indexes if isinstance(name, str)),
+        np.arange(1, table.num_rows + 1),
+        indexes=frozenset(name for name in notes.get("index_columns", []) if isinstance(name, str)),
+        declared={
+            name: "categorical"
+            for name, own in zip(names, table.schema, strict=True)
+            if pa.types.is_dictionary(own.type) or own.name in noted
+        },
     )
 
 

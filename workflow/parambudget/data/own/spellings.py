@@ -1,7 +1,7 @@
 """Labels that differ only in capitals, a final dot or a letter's form."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,38 +13,36 @@ from parambudget.data.splitting import Mask
 
 def spelled_alike(labels: Iterable[str]) -> str:
     """Name the labels that are spelled nearly alike, if any."""
-    groups = (own for own in _by_plain_form(labels).values() if len(own) > 1)
-    alike = [" and ".join(f"“{label}”" for label in own) for own in groups]
-    return f"{some(alike)} are spelled nearly alike, and are kept apart" if alike else ""
+    alike = [" and ".join(f"“{label}”" for label in own) for own in _variants(labels)]
+    return f"{some(alike)} are both common, and are kept apart" if alike else ""
 
 
-def as_in_training(labels: Texts, given: Mask | None, name: str, account: Account) -> Texts:
-    """Respell the labels of a given test part that training has in just one other spelling."""
-    if given is None:
+def respelled(labels: Texts, in_test_file: Mask | None, name: str, account: Account) -> Texts:
+    """Read a rare spelling as the common one, and a test file's own as the training file's."""
+    if not (variants := _variants(labels)):
         return labels
-    trained = _by_plain_form(labels[~given])
-    matches = {
-        label: own[0]
-        for label in sorted(set(labels[given]))
-        if len(own := trained.get(_plain(label), [])) == 1 and own != [label] and _plain(label)
-    }
-    if not matches:
-        return labels
-    pairs = some([f"“{tested}” as “{known}”" for tested, known in matches.items()])
-    account.caution(
-        "matched_labels",
-        name,
-        f"The test part spells “{name}” otherwise than the training part. These were matched: "
-        f"{pairs}. If those are different things, give them different names.",
-    )
+    counts = Counter(labels if in_test_file is None else labels[~in_test_file])
+    matches: dict[str, str] = {}
+    for own in variants:
+        usual = max(own, key=counts.__getitem__)
+        slips = [each for each in own if each != usual and _is_a_slip(counts[each], counts[usual])]
+        if len(slips) == len(own) - 1:  # beside two common spellings, a slip may mean either
+            matches |= dict.fromkeys(slips, usual)
+    if matches:
+        pairs = some([f"“{slip}” as “{usual}”" for slip, usual in matches.items()])
+        account.actions.append(f"In “{name}”, rare spellings are read as the usual ones: {pairs}.")
     return np.array([matches.get(label, label) for label in labels], object)
 
 
-def _by_plain_form(labels: Iterable[str]) -> dict[str, list[str]]:
+def _is_a_slip(count: int, usual: int) -> bool:
+    return count * (3 if count <= 2 else 10) <= usual
+
+
+def _variants(labels: Iterable[str]) -> list[list[str]]:
     spellings = defaultdict(list)
     for label in sorted(set(labels)):
         spellings[_plain(label)].append(label)
-    return spellings
+    return [own for plain, own in spellings.items() if plain and own[1:]]
 
 
 def _plain(label: str) -> str:

@@ -18,13 +18,13 @@ LARGEST_NUMBER = 1e30  # its square, summed, must stay finite
 class SourceTable:
     def __init__(self, sheets: Sequence[Sheet], settings: OwnData, account: Account) -> None:
         self.path, self.names, self.indexes = sheets[0].path, sheets[0].names, sheets[0].indexes
-        self.nominal = sheets[0].nominal
+        self.declared = sheets[0].declared
         self._parts, self.account = [Cells(sheet, settings) for sheet in sheets], account
         for sheet in sheets:
             size = f"{len(sheet.places):,} rows and {len(sheet.names):,} columns"
             account.files.append(f"{sheet.path}: {sheet.form}; {size}")
             account.left_out += sheet.left_out
-            account.cautions += sheet.cautions
+            account.actions += sheet.actions
 
     @property
     def in_test_file(self) -> Mask | None:

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,14 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import Account, ColumnAccount, LoadedData, some
 from parambudget.data.own.arff import is_arff, read_arff
-from parambudget.data.own.arrays import Inputs, as_images, grid_of
+from parambudget.data.own.arrays import grid_of, read_arrays
 from parambudget.data.own.cells import SURELY_MISSING, Column
 from parambudget.data.own.delimited import read_delimited
+from parambudget.data.own.dependence import Dependence, with_series_or_copies
 from parambudget.data.own.features import (
-    SCALINGS,
     Feature,
-    Kind,
     as_inputs,
+    describe_inputs,
     feature_of,
     is_named_as_an_id,
     is_saved_index,
@@ -29,13 +30,13 @@ from parambudget.data.own.features import (
 )
 from parambudget.data.own.formats import format_of, paths
 from parambudget.data.own.screening import Screening
-from parambudget.data.own.sheet import Sheet, read_parquet
-from parambudget.data.own.spellings import as_in_training
+from parambudget.data.own.sheet import Kind, Sheet, read_parquet
+from parambudget.data.own.spellings import respelled
+from parambudget.data.own.split_columns import Finding, among_columns, as_named
 from parambudget.data.own.table import SourceTable
 from parambudget.data.own.target import Target, assemble, make_target, rows_to_test, without_labels
 from parambudget.data.own.text_file import TextFile
-from parambudget.data.splitting import Mask, Numbers, SplitRule
-from parambudget.records.cautions import Caution
+from parambudget.data.splitting import Mask, SplitRule
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
@@ -44,71 +45,143 @@ _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "
 _GARBLED = re.compile(r"[^\x00-\x7f]{4,}")
 _ACCENTED = re.compile(r"\w{0,9}[^\x00-\x7f]\w*")
 _BYTES_TO_LOOK_AT = 1_000_000
-_INPUTS = (
-    "Numbers are {}, with the median for a missing one, and categories are one-hot "
-    "encoded, all as fitted on the training part."
-)
+_TASKS = {"numeric": "regression", "categorical": "classification"}
+_CODE = re.compile("[A-Z]{2,4}")
+_COMMON = 0.1  # of the rows, for a word such as NA that may be a class
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A table without the rows that cannot be used, and what is known of its columns."""
+
+    table: SourceTable
+    target: Target
+    dependence: Dependence
+    inputs: list[str]
+    kinds: dict[str, Kind]  # as the study gives them
+    unused: dict[str, str]  # with the reason
+
+
+@dataclass(frozen=True)
+class _Encoded:
+    target: Target
+    rule: SplitRule
+    test: Mask
+    features: list[Feature]
+    account: Account
 
 
 def read_tabular(settings: OwnData) -> LoadedData:
-    account = Account(inputs=_INPUTS.format(SCALINGS[settings.scaling]))
-    inputs, features, target, test, rule = _encoded(settings, account)
-    data = assemble(inputs(), target, test, f"{settings.path}: the target")
-    grid = grid_of(settings.shape, settings) if settings.shape else None
-    pool = None if settings.test else pool_of(features, test, rule)
-    return LoadedData(data, rule.among(~test), account, grid, pool)
-
-
-def _encoded(
-    settings: OwnData, account: Account
-) -> tuple[Callable[[], Inputs], list[Feature] | None, Target, Mask, SplitRule]:
-    """Read and encode the table. Its memory is free again before the inputs are built."""
-    path, sheets = paths(settings)[0], list[Sheet]()
-    for file in paths(settings):
-        sheets.append(read_sheet(file, settings, sheets[0].names if sheets else ()))
-    table = SourceTable(sheets, settings, account)
-    name, kinds = table.find(settings.target, "target"), _kinds(table, settings)
-    unused = {table.find(column, "ignore"): "as the study says" for column in settings.ignore}
-    _leave_out_rows(table, name, settings)
-    target = _target(table, table.column(name), settings.task, kinds.get(name), account)
-    rule = _split_rule(table, settings)
-    test = rows_to_test(target, table.in_test_file, rule, settings, account)
-    _caution_on_overlaps(rule, test, settings, account)
-    for key, column in (("group", settings.group), ("time", settings.time)):
-        if column and table.find(column, key) not in kinds:
-            unused[table.find(column, key)] = f"the split's {key}"
-    names = [each for each in table.names if each != name]
-    indexes = (each for each in names if each not in kinds and is_saved_index(table, each))
-    unused = dict.fromkeys(indexes, "a saved index") | unused
     if settings.shape:
-        pixels = _pixels(table, names, unused, settings)
-        return lambda: as_images(pixels, test, path, account), None, target, test, rule
+        return _as_images(settings)
+    encoded = _encoded(settings)  # which frees the table's memory before the inputs are built
+    features, test, rule = encoded.features, encoded.test, encoded.rule
+    inputs = as_inputs(features, ~test), as_inputs(features, test)
+    data = assemble(inputs, encoded.target, test, f"{settings.path}: the target")
+    pool = None if settings.test else pool_of(features, test, rule)
+    return LoadedData(data, rule.among(~test), encoded.account, None, pool, rule.among(test))
 
-    screening, features = Screening(target, test, settings, account, table.place), []
-    for each in names:
-        if each in unused:
-            features.append(left_out(each, unused[each]))
-            with suppress(InputError):  # it may name subjects, but need not be readable
-                screening.add(table.column(each), "left out")
-        else:
-            cells = table.column(each)
-            features.append(feature_of(table, cells, ~test, kinds.get(each), settings.scaling))
-            screening.add(cells, features[-1].account.kind)
-    account.columns += (feature.account for feature in features)
-    require_inputs(features, path, len(test))
-    screening.finish()
-    return (
-        lambda: (as_inputs(features, ~test), as_inputs(features, test)),
-        features,
-        target,
-        test,
-        rule,
+
+def _as_images(settings: OwnData) -> LoadedData:
+    rows = _rows(_sheets(settings), settings)
+    table, grid = rows.table, grid_of(settings.shape, settings)
+    pixels = _pixels(table, rows.inputs, rows.unused, settings)
+    return read_arrays(
+        pixels, grid, rows.target, table.in_test_file, settings, table.account, rows.dependence
     )
 
 
+def _encoded(settings: OwnData) -> _Encoded:
+    """Split as the study says. If rows turn out to belong together, begin again with that."""
+    sheets = _sheets(settings)
+    rows = _rows(sheets, settings)
+    encoded, screening = _split_and_encoded(rows, settings)
+    if settings.independent_rows or settings.time:
+        return encoded
+    found = _search(rows, encoded.features, screening)
+    if not found.dependence.actions:
+        return encoded
+    del encoded, screening
+    settings = settings.model_copy(update=found.settings)
+    rows = _rows(sheets, settings)
+    dependence = found.dependence
+    if settings.time:
+        dependence = replace(rows.dependence, actions=dependence.actions)
+    rows = replace(rows, dependence=dependence, unused=found.unused | rows.unused)
+    return _split_and_encoded(rows, settings)[0]
+
+
+def _search(rows: _Rows, features: list[Feature], screening: Screening) -> Finding:
+    found = among_columns(rows.table, rows.target, rows.dependence, features, screening, rows.kinds)
+    if found.settings:
+        return found
+    inputs = np.column_stack([each.values for each in features if each.values is not None])
+    measured = (
+        (each.account.name, each.values if each.as_read is None else each.as_read)
+        for each in features
+        if each.values is not None and each.account.kind == "number"
+    )
+    dependence = with_series_or_copies(
+        found.dependence, rows.target.values, inputs, measured, rows.table.in_test_file
+    )
+    return replace(found, dependence=dependence)
+
+
+def _sheets(settings: OwnData) -> list[Sheet]:
+    sheets = list[Sheet]()
+    for file in paths(settings):
+        sheets.append(read_sheet(file, settings, sheets[0].names if sheets else ()))
+    return sheets
+
+
+def _rows(sheets: list[Sheet], settings: OwnData) -> _Rows:
+    table = SourceTable(sheets, settings, Account())
+    name, kinds = table.find(settings.target, "target"), _kinds(table, settings)
+    unused = {table.find(column, "ignore"): "as the study says" for column in settings.ignore}
+    _leave_out_rows(table, name, settings)
+    target = _target(table, table.column(name), settings.task, kinds.get(name))
+    for key, column in (("group", settings.group), ("time", settings.time)):
+        if column and table.find(column, key) not in kinds:
+            unused[table.find(column, key)] = f"the split's {key}"
+    if settings.group:
+        _refuse_unclear_gaps(table, table.column(table.find(settings.group, "group")), settings)
+    names = [each for each in table.names if each != name]
+    indexes = (each for each in names if each not in kinds and is_saved_index(table, each))
+    unused = dict.fromkeys(indexes, "a saved index") | unused
+    return _Rows(table, target, as_named(table, settings), names, kinds, unused)
+
+
+def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screening]:
+    table, target, dependence = rows.table, rows.target, rows.dependence
+    account = table.account
+    account.actions += dependence.actions
+    rule = SplitRule(settings.split_seed, dependence.groups, dependence.times)
+    test = rows_to_test(target, table.in_test_file, rule, dependence.by, settings, account)
+    screening, features = Screening(target, test, settings, account, table.place), []
+    for name in rows.inputs:
+        if name in rows.unused:
+            features.append(left_out(name, rows.unused[name]))
+            with suppress(InputError):  # it may name subjects, but need not be readable
+                screening.add(table.column(name), features[-1])
+        else:
+            cells = table.column(name)
+            features.append(feature_of(table, cells, ~test, rows.kinds.get(name), settings))
+            screening.add(cells, features[-1])
+    describe_inputs(features, settings.scaling, account)
+    require_inputs(features, table.path, len(test))
+    has_classes = table.declared.get(account.target) == "categorical"
+    screening.finish([*rows.kinds, *[account.target] * has_classes], bool(settings.test))
+    return _Encoded(target, rule, test, features, account), screening
+
+
 def read_sheet(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
-    if format_of(path) == "Parquet":
+    if (kind := format_of(path)) == "Parquet":
         return read_parquet(path)
+    if kind in ("workbook", "Stata"):
+        # Imported late: pandas takes a second.
+        from parambudget.data.own.workbooks import read_stata, read_workbook
+
+        return read_stata(path) if kind == "Stata" else read_workbook(path, settings, known)
     file = TextFile.read(path, settings.encoding)
     # A study that counts the columns or lines of such a file takes it as delimited text.
     by_position = settings.header is not None or (settings.target or "").startswith("column_")
@@ -119,12 +192,10 @@ def read_sheet(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Shee
     # Any other encoding is the library's guess at a file that is not even valid cp1252.
     odd = _GARBLED if file.encoding == "cp1252" else _ACCENTED
     if garbled := odd.search(file.start(_BYTES_TO_LOOK_AT)):
-        text = (
-            f"{path} is not Unicode, and was read as {file.encoding}, which gives words such as "
-            f"“{garbled[0]:.20}”. If that is garbled, set `encoding` under `dataset`, such as "
-            "cp1251, or save the file as UTF-8."
+        sheet.actions.append(
+            f"{path.name} is not Unicode, and is read as {file.encoding}, which gives words such "
+            f"as “{garbled[0]:.20}” (`encoding` names another, such as cp1251)."
         )
-        sheet.cautions.append(Caution("garbled_text", str(path), text))
     return sheet
 
 
@@ -172,17 +243,28 @@ def _leave_out_rows(table: SourceTable, name: str, settings: OwnData) -> None:
         raise InputError(
             f"{table.path}: `{name}` holds {target.unreadable}. Name another `target`."
         )
+    _refuse_unclear_gaps(table, target, settings)
     spellings = set(target.texts()[target.missing]) if target.missing.any() else set()
-    if target.is_text.sum() > np.isfinite(target.numbers).sum():
-        for spelling in sorted(spellings - {*SURELY_MISSING, *settings.missing}):
-            raise InputError(
-                f"{table.cell(target, int((target.texts() == spelling).argmax()))} may be a class "
-                "or a missing value. List it under `dataset.not_missing` or `dataset.missing`."
-            )
     shown = some([f"“{spelling}”" if spelling else "empty" for spelling in sorted(spellings)])
     table.leave_out(target.missing, f"the target is missing ({shown})")
     if settings.time:
         table.leave_out(table.column(table.find(settings.time, "time")).missing, "no time")
+
+
+def _refuse_unclear_gaps(table: SourceTable, column: Column, settings: OwnData) -> None:
+    """In a column of labels, refuse a word that may be one of them or may mean “missing”."""
+    if not column.missing.any() or column.is_text.sum() <= np.isfinite(column.numbers).sum():
+        return
+    texts = column.texts()
+    has_codes = any(map(_CODE.fullmatch, set(texts[~column.missing])))
+    for spelling in sorted(set(texts[column.missing]) - {*settings.missing}):
+        is_a_word = spelling[:1].isalpha() and spelling.lower() != "nan"
+        fits_in = (spelling == "NA" and has_codes) or (texts == spelling).mean() >= _COMMON
+        if spelling not in SURELY_MISSING or (is_a_word and fits_in):
+            raise InputError(
+                f"{table.cell(column, int((texts == spelling).argmax()))} may be a class or a "
+                "missing value. List it under `dataset.not_missing` or `dataset.missing`."
+            )
 
 
 def _totals(table: SourceTable, first: Column) -> Mask:
@@ -197,10 +279,12 @@ def _totals(table: SourceTable, first: Column) -> Mask:
     return ends & np.isin(texts, list(words - set(texts[~ends])))
 
 
-def _target(
-    table: SourceTable, column: Column, task: str | None, kind: Kind | None, account: Account
-) -> Target:
-    task = task or {"numeric": "regression", "categorical": "classification"}.get(kind or "")
+def _target(table: SourceTable, column: Column, task: str | None, kind: Kind | None) -> Target:
+    account, declared = table.account, table.declared.get(column.name)
+    if declared == "numeric" and len(np.unique(column.numbers)) == 2:  # as ARFF files say yes or no
+        declared = None
+    is_declared = declared and not (task or kind)
+    task = task or _TASKS.get(kind or declared or "")
     words = column.is_text.sum()
     as_text = words and (task == "classification" or (not task and words > len(column.missing) / 2))
     if task == "classification" and not as_text:
@@ -209,39 +293,8 @@ def _target(
     unit = f"in {column.unit}" if column.unit and not as_text else ""
     account.columns.append(ColumnAccount(column.name, "target", unit))
     if as_text:
-        values = as_in_training(values.astype(object), table.in_test_file, column.name, account)
-    return make_target(values, task, f"{table.path}: the target `{column.name}`", account)
-
-
-def _split_rule(table: SourceTable, settings: OwnData) -> SplitRule:
-    groups = times = None
-    if settings.group:
-        groups = _group_numbers(table.column(table.find(settings.group, "group")))
-    if settings.time:
-        # Imported late: pandas takes a second.
-        from parambudget.data.own.times import time_ranks
-
-        column = table.column(table.find(settings.time, "time"))
-        times = time_ranks(table, column, settings.time_format)
-    return SplitRule(settings.split_seed, groups, times)
-
-
-def _caution_on_overlaps(rule: SplitRule, test: Mask, settings: OwnData, account: Account) -> None:
-    """Warn of groups or times that both parts share, which only a test file can cause."""
-    groups, times = rule.groups, rule.times
-    remedy = "To keep the parts apart, join the files and leave `test` out."
-    if groups is not None and (both := np.intersect1d(groups[test], groups[~test]).size):
-        text = f"{both:,} values of “{settings.group}” stand in both parts. {remedy}"
-        account.caution("overlapping_parts", settings.group, text)
-    if times is not None and (early := (times[test] < times[~test].max()).sum()):
-        text = f"By “{settings.time}”, {early:,} test rows are earlier than the last training row."
-        account.caution("overlapping_parts", settings.time, f"{text} {remedy}")
-
-
-def _group_numbers(column: Column) -> Numbers:
-    """Number the groups as they first appear. A row without a group is one of its own."""
-    numbers: dict[object, int] = {}
-    cells = enumerate(zip(labels_of(column), column.missing, strict=True))
-    return np.array(
-        [numbers.setdefault(n if gap else text, len(numbers)) for n, (text, gap) in cells]
-    )
+        values = respelled(values.astype(object), table.in_test_file, column.name, account)
+    target = make_target(values, task, f"{table.path}: the target `{column.name}`", account)
+    if is_declared:
+        account.task = f"since the file declares the target as {declared}"
+    return target

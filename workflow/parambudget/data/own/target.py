@@ -49,8 +49,7 @@ def make_target(values: NDArray[Any], task: str | None, name: str, account: Acco
         )
     classes = tuple(int(c) if isinstance(c, float) and c % 1 == 0 else c for c in distinct.tolist())
     if alike := spelled_alike(map(str, classes)):
-        text = f"The classes {alike}. If they are one class, spell it in one way."
-        account.caution("similar_labels", account.target, text)
+        account.actions.append(f"The classes {alike}.")
     return Target(positions.astype(np.int64), classes)
 
 
@@ -78,19 +77,24 @@ def _infer(distinct: NDArray[Any], examples: int, name: str) -> tuple[str, str]:
 
 
 def rows_to_test(
-    target: Target, given: Mask | None, rule: SplitRule, settings: OwnData, account: Account
+    target: Target,
+    given: Mask | None,
+    rule: SplitRule,
+    by: str,
+    settings: OwnData,
+    account: Account,
 ) -> Mask:
+    """`by` says in words what the rule's groups or times are."""
     if given is not None:
+        _caution_on_overlaps(rule, given, by, account)
         if "test_share" in settings.changed():
             raise InputError(f"dataset.test_share: {settings.path} has a test part. Remove this.")
         account.split = "The test part is the one that came with the data."
         if given.sum() >= _FEWEST_FOR_A_PLACEHOLDER and np.ptp(target.values[given]) == 0:
-            account.caution(
-                "unlabelled_test",
-                settings.test or settings.path,
+            raise InputError(
                 f"All {given.sum():,} test examples of {settings.test or settings.path} have the "
-                "same target. If that is a placeholder, the test scores mean nothing; then leave "
-                "that part out, with the key `test`, and the training part is split instead.",
+                "same target, as if that were a placeholder. Leave that part out, from the file or "
+                "by removing `test` under `dataset`, and the training data is split instead."
             )
         return given
     test = held_out(target.values, settings.test_share, rule)
@@ -101,12 +105,28 @@ def rows_to_test(
         )
     strata = "class" if target.classes else "ranges of the target"
     how = f"drawn at random (seed {settings.split_seed}) and stratified by {strata}"
-    if settings.group:
-        how += f", with the rows of each {settings.group} kept together"
-    if settings.time:
-        how = f"the latest by {settings.time}"
+    if rule.groups is not None:
+        how += f", with {by} kept together"
+    if rule.times is not None:
+        how = f"the latest by {by}"
     account.split = f"The test part is {test.mean():.1%} of the examples, {how}."
     return test
+
+
+def _caution_on_overlaps(rule: SplitRule, test: Mask, by: str, account: Account) -> None:
+    """A given test part may be a benchmark's own, so its flaws are the user's to weigh."""
+    groups, times, found = rule.groups, rule.times, ""
+    if groups is not None and (both := np.isin(groups[test], groups[~test]).sum()):
+        found = f"The given parts separate {by}, which affects {both:,} test rows."
+    if times is not None and (early := (times[test] < times[~test].max()).sum()):
+        found = f"By {by}, {early:,} test rows are earlier than the last training row."
+    if found:
+        account.caution(
+            "overlapping_parts",
+            by,
+            f"{found} So the scores look better than they would on new data. For a split that "
+            "avoids this, join the parts and leave `test` out.",
+        )
 
 
 def assemble(

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from bs4 import UnicodeDammit
 
 from parambudget.data.account import some
 from parambudget.data.idx import decompressed
+from parambudget.data.own.cells import MISSING
 from parambudget.data.own.sheet import tidy
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
@@ -30,6 +31,8 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 
 _SAMPLED_RECORDS = 200
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_UNIT = re.compile(r"(1/|[^-+<>≤≥~\d]).*")
+_MOST_UNIT_LINES = 2
 _BEFORE_A_COMMA, _AFTER_A_COMMA = re.compile(r"\W{0,3}[\d. ]*\d"), re.compile(r"\d+ ?\D{0,3}")
 
 
@@ -93,6 +96,7 @@ class Dialect:
     header: Record | None
     first_line: int  # of the data
     doubt: str = ""  # why the names may stand above the wrong columns
+    unit_lines: tuple[int, ...] = ()  # that describe the columns, under the header
 
 
 def find_dialect(file: TextFile, settings: OwnData, known: Sequence[str] = ()) -> Dialect:
@@ -118,7 +122,24 @@ def find_dialect(file: TextFile, settings: OwnData, known: Sequence[str] = ()) -
     if rows and all(len(cells) == len(names) + 1 for _, cells in rows) and _has_row_names(rows):
         doubt = _doubt_about_row_names(file, delimiter, rows)
         return Dialect(delimiter, ["", *names], header, header[0] + 1, doubt)
-    return Dialect(delimiter, names, header, header[0] + 1)
+    described = takewhile(lambda row: _describes(row, rows[_MOST_UNIT_LINES:]), rows)
+    unit_lines = tuple(line for line, _ in islice(described, _MOST_UNIT_LINES))
+    return Dialect(delimiter, names, header, header[0] + 1, unit_lines=unit_lines)
+
+
+def _describes(row: Record, below: Sequence[Record]) -> bool:
+    """Whether a row has units such as cm above numbers, and no value that its columns have."""
+    has_a_unit = False
+    for position, cell in enumerate(map(str.strip, row[1])):
+        column = [own[position].strip() for _, own in below if len(own) == len(row[1])]
+        if cell.lower() in MISSING:
+            continue
+        if cell in column or (_NUMBER.fullmatch(cell) and cell != "1"):
+            return False
+        values = [each for each in column if each.lower() not in MISSING]
+        is_numeric = len(values) > 2 and all(map(_NUMBER.fullmatch, values))
+        has_a_unit |= is_numeric and bool(_UNIT.fullmatch(cell))
+    return has_a_unit and _filled(row) > 1
 
 
 def _find_delimiter(file: TextFile) -> str:

@@ -16,9 +16,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from parambudget.networks import user_code
-from parambudget.networks.builders.examining import behaviour_of, doubts_about, registered_outputs
+from parambudget.networks.builders.examining import behaviour_of, registered_outputs
 from parambudget.networks.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.networks.builders.layers import layers_of, normalising
+from parambudget.networks.builders.mistakes import refuse_mistakes
 from parambudget.networks.builders.own import build, has_second_width
 from parambudget.networks.interface import Network
 from parambudget.networks.own import FITS, REQUESTS, Fit, Request, marks_of
@@ -104,18 +105,21 @@ def _without_chance(network: Network, request: Request) -> Network:
 
 
 def _examined(request: Request, widths: Widths) -> Network:
+    spec, data = _spec_and_data(request, widths)
+    with seeded_for_building(spec):
+        is_random = refuse_mistakes(
+            request.model.family, partial(build, spec, data), request.inputs, request.is_regression
+        )
     network = _working_network(request, widths)
     size = measured_size(network, _batch(request))
     _require_random_start(request, widths)
-    spec, data = _spec_and_data(request, widths)
-    with seeded_for_building(spec):
-        doubts = doubts_about(build(spec, data), request.inputs, request.is_regression)
+    text = "gives other outputs each time that it is tested, so its scores are those of one draw."
     return Network(
         widths,
         size,
         takes_one=_trains_on_one_example(request, network),
         behaviour=behaviour_of(spec, data),
-        doubts=tuple(doubts.items()),
+        doubts=(("random_outputs", text),) if is_random else (),
     )
 
 

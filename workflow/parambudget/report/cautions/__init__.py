@@ -25,9 +25,9 @@ def before_training(study: Study, arms: Sequence[Arm], data: Mapping[str, Census
     conditions = defaultdict(list)
     for arm in arms:
         conditions[arm.condition].append(arm)
-    tested = arms[0].data.test_examples
+    source = arms[0].data
     return [
-        *_merged({name: design.on_data(each, study, tested) for name, each in data.items()}),
+        *_merged({name: design.on_data(each, study, source) for name, each in data.items()}),
         *_merged({name: design.on_networks(own) for name, own in conditions.items()}),
         *design.on_settings(study, arms),
     ]

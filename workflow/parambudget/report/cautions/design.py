@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from parambudget.data.account import quoted
 from parambudget.data.profile import Census
+from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
 from parambudget.records.specs import RunSpec
@@ -17,25 +18,13 @@ from parambudget.study.training import Training
 
 _UNEQUAL_PERCENT = 1
 _UNEQUAL_COMPUTE = 1.25
-_MANY_REPEATS = 0.05  # of the test examples
-_BEYOND_CHANCE = 10
 _SMALL_SPLIT = 0.25  # of the first
 _UNBALANCED = 0.8  # the share of the commonest class
 
 
-def on_data(census: Census, study: Study, tested: int) -> list[Caution]:
+def on_data(census: Census, study: Study, data: DataSource) -> list[Caution]:
     cautions, name = [*census.account.cautions], getattr(study.dataset, "label", "")
-    least = max(_MANY_REPEATS, _BEYOND_CHANCE * census.repeats_by_chance) * tested
-    if census.repeated_rows >= max(2, least):
-        has_columns = isinstance(study.dataset, OwnData) and census.account.target != "target"
-        text = (
-            f"{census.repeated_rows:,} of the {tested:,} test examples of {name} also stand in the "
-            "training part, with the same inputs and target. If those are copies, the test looks "
-            "better than new data would, and favours networks that memorise. Remove the copies"
-            f"{', or keep them together with `group`' * bool(has_columns)}."
-        )
-        cautions.append(Caution("repeated_rows", name, text))
-    if (left := study.share_in_last_split) < _SMALL_SPLIT:
+    if (left := data.share_in_split(study.splits - 1)) < _SMALL_SPLIT:
         text = (
             f"Splits in time get ever smaller, and the last has {left:.0%} of the examples of "
             f"{name}. All count equally, so the verdicts speak partly of much less data. Lower "

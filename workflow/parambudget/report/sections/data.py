@@ -10,7 +10,7 @@ from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
-from parambudget.report.procedure import metric_sentence, splits_sentence
+from parambudget.report.procedure import metric_sentence, split_sentences
 from parambudget.report.section import Piece, ReportSection
 from parambudget.report.wording import (
     MISSING,
@@ -41,11 +41,13 @@ def _described(inputs: ReportInputs) -> list[Markup]:
             "Examples",
             f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
         ),
-        ("Split", f"{account.split} {splits_sentence(inputs)}"),
+        ("Split", split_sentences(inputs)),
         ("In both parts", _repeats(profile)),
         ("Inputs", f"{data.inputs:,}. {account.inputs}"),
         ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
     ]
+    if account.actions:
+        overview.append(("Done by default", bullets(map(with_code, account.actions))))
     if inputs.study.splits > 1:
         overview.insert(2, ("Shown here", "The first split, but the baselines' means over all"))
     if rarer := profile.rarer_class:
@@ -106,17 +108,24 @@ def _repeats(profile: Profile) -> str:
 
 def _column(column: ColumnAccount) -> list[str]:
     details: list[str] = [with_code(column.note)]
-    if column.mean is not None and column.sd is not None and column.fill is not None:
-        spread = f"mean {significant(column.mean)}, SD {significant(column.sd)}"
-        if ends := column.quantiles[:1] + column.quantiles[-1:]:
-            spread = f"by rank, from {' to '.join(map(significant, ends))}"
-        details.append(spread)
-        details.append(f"missing as {significant(column.fill)}" if column.missing else "")
+    if column.fill is not None:
+        details.append(_scale(column))
+        marked = ", and marked by a second input" * column.marks_gaps
+        details.append(f"missing as {significant(column.fill)}{marked}" if column.missing else "")
     if column.categories:
         names = ("(missing)" if name is None else name for name in column.categories)
         details.append(f"{len(column.categories):,}: {listed(names)}")
     missing = f"{column.missing:,}" if column.kind in ("number", "categories") else MISSING
     return [column.name, column.kind, Markup("; ").join(filter(None, details)), missing]
+
+
+def _scale(column: ColumnAccount) -> str:
+    if ends := column.quantiles[:1] + column.quantiles[-1:]:
+        return f"by rank, from {' to '.join(map(significant, ends))}"
+    figures = {"median": column.fill, "spread": column.spread}
+    if column.spread is None:
+        figures = {"mean": column.mean, "SD": column.sd}
+    return ", ".join(f"{name} {significant(value or 0)}" for name, value in figures.items())
 
 
 SECTION = ReportSection(

@@ -92,7 +92,7 @@ def _by_data(inputs: ReportInputs) -> list[str]:
 def _subtitle(inputs: ReportInputs) -> Markup:
     study, conditions = inputs.study, len(inputs.by_condition())
     varied = f"{conditions} conditions × " if conditions > 1 else ""
-    varied += f"{study.splits} splits × " * (study.splits > 1)
+    varied += f"{inputs.split_count} splits × " * (study.splits > 1)
     parts = [
         f"Study “{study.name}”",
         f"{counted(len(study.architectures), 'architecture')} × {varied}"

@@ -1,0 +1,57 @@
+"""Finding rows that SMOTE has made: each lies on the straight line between two of its class."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parambudget.data.own.cells import Numbers
+from parambudget.data.splitting import Mask
+from parambudget.records.streams import shuffled
+
+_MOST_CLASSES = 10
+_FEWEST_ROWS = 30  # of a class
+_FILLED = 0.1  # of the largest class; a smaller one has not been filled up
+_PROBES = 60  # in each class
+_NEIGHBOURS = 50
+_MANY = 0.2  # of a class's rows
+_BEYOND_CHANCE = 10
+_WIDEST_ANGLE = 0.02  # which leaves room for rounding
+_CHANCE = 1e-5  # that two neighbours line up with a row, which sets the angle in few dimensions
+
+
+def made_up_class(
+    labels: NDArray[np.int64], measurements: Numbers, among: Mask
+) -> tuple[int, float] | None:
+    """The class in which most of the rows `among` lie between two others, and their share.
+
+    Values on a grid line up too, but in every class, whereas SMOTE leaves the largest alone.
+    """
+    complete = ~np.isnan(measurements).any(axis=1)
+    sizes, shares = np.bincount(labels), {}
+    for label in np.argsort(-sizes)[:_MOST_CLASSES].tolist():
+        if sizes[label] < _FILLED * sizes.max():
+            break
+        rows = complete & (labels == label)
+        if (probes := np.flatnonzero(among[rows])).size >= _FEWEST_ROWS:
+            chosen = probes[shuffled(np.array(-1), probes + 1)[:_PROBES]]
+            shares[label] = _share_in_between(measurements[rows], chosen)
+    most = max(shares, key=shares.__getitem__, default=None)
+    if most is None or shares[most] < max(_MANY, _BEYOND_CHANCE * min(shares.values())):
+        return None
+    return most, shares[most]
+
+
+def _share_in_between(points: Numbers, probes: NDArray[np.intp]) -> float:
+    points, found = points[:, points.std(axis=0) > 0], 0
+    if points.shape[1] < 2:
+        return 0
+    angle = min(_WIDEST_ANGLE, _CHANCE ** (1 / (points.shape[1] - 1)))
+    spreads, count = points.std(axis=0), min(_NEIGHBOURS, len(points) - 1)
+    points = points - points.mean(axis=0)
+    squares = np.square(points).sum(axis=1)
+    for probe in probes:
+        nearest = np.argpartition(squares - 2 * (points @ points[probe]), count)[:count]
+        arrows = (points[nearest] - points[probe]) / spreads
+        arrows = arrows[np.count_nonzero(arrows, axis=1) >= min(3, len(spreads))]
+        arrows /= np.linalg.norm(arrows, axis=1, keepdims=True)
+        found += (arrows @ arrows.T < -np.cos(angle)).any()
+    return float(found / len(probes))

@@ -1,0 +1,85 @@
+"""Excel's and LibreOffice's workbooks, and Stata's files. pandas reads both."""
+
+import struct
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from parambudget.data.account import quoted
+from parambudget.data.own.delimited import read_delimited
+from parambudget.data.own.sheet import Sheet, tidy, typed_sheet
+from parambudget.data.own.text_file import TextFile
+from parambudget.data.source import MAX_WORKBOOK_BYTES, require_within_limits
+from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
+
+_FEWEST_ROWS = 3  # of two cells or more, in a sheet that holds a table
+
+
+def read_workbook(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
+    """Read a sheet as the CSV that it would be saved as, so that the same rules find its table."""
+    if (size := path.stat().st_size) > MAX_WORKBOOK_BYTES:
+        raise InputError(
+            f"{path} has {size:,} bytes, and the limit for a workbook is {MAX_WORKBOOK_BYTES:,}. "
+            "Save the table as CSV or Parquet."
+        )
+    try:
+        sheets = pd.read_excel(
+            path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    except (CalamineError, ValueError) as error:
+        raise InputError(
+            f"{path} cannot be read as a workbook ({error}). Save it again without a password or, "
+            "if it is text, end its name in .csv."
+        ) from error
+    name = _chosen(sheets, path, settings.sheet, is_test=bool(known))
+    cells = sheets[name].loc[:, (sheets[name] != "").any()]
+    # With no line break inside a cell, a line of the text is a row of the sheet.
+    cells = cells.map(lambda cell: tidy(cell) if isinstance(cell, str) else cell)
+    text = TextFile(path, cells.to_csv(header=False, index=False).encode(), "utf-8")
+    as_csv = settings.model_copy(update={"delimiter": ","})
+    return replace(read_delimited(text, as_csv, known, "row"), form=f"a workbook, sheet “{name}”")
+
+
+def _chosen(sheets: dict[str, pd.DataFrame], path: Path, wanted: str | None, is_test: bool) -> str:
+    tables = [
+        name
+        for name, cells in sheets.items()
+        if ((cells != "").sum(axis=1) > 1).sum() >= _FEWEST_ROWS
+    ]
+    if named := [name for name in sheets if tidy(name).casefold() == tidy(wanted or "").casefold()]:
+        return named[0]
+    if wanted and not (is_test and len(tables) == 1):
+        raise InputError(
+            f"dataset.sheet: {path} has no sheet `{wanted}`. It has {quoted(sheets)}; name one."
+        )
+    if len(tables) > 1:
+        raise InputError(
+            f"{path} has a table on each of the sheets {quoted(tables)}. Name one with `sheet` "
+            "under `dataset`."
+        )
+    if not tables:
+        raise InputError(f"{path} has no sheet with a table. Check the file.")
+    return tables[0]
+
+
+def read_stata(path: Path) -> Sheet:
+    """A column whose values all have labels holds categories."""
+    require_within_limits(path, path.stat().st_size // 8)  # a value takes at most 8 bytes
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            table = pd.read_stata(path)
+    except (ValueError, KeyError, EOFError, struct.error) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"{path} cannot be read as a Stata file ({cause:.150}). Save it again, or as CSV."
+        ) from error
+    for name in table.select_dtypes("category"):
+        if not all(isinstance(label, str) for label in table[name].cat.categories):
+            table[name] = table[name].astype(str)  # such as ages, with a label for “refused”
+    return typed_sheet(path, "Stata", pa.Table.from_pandas(table, preserve_index=False))

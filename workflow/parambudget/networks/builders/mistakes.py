@@ -1,0 +1,193 @@
+"""The mistakes in a user's network that would spoil a comparison, each with the line to change."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from parambudget.networks.builders.generic import count_parameters
+from parambudget.networks.builders.tracing import Lines
+from parambudget.system.errors import InputError
+
+# Enough that a layer which is dropped at random, or an expert among many, gets its turn.
+_PASSES = 8
+_STARTS = 3  # since a narrow layer may be dead from one of them
+_EXAMPLES = 37  # which is unlikely to be a width too
+_KEPT = slice(_EXAMPLES // 2, None)  # when the other examples of a batch are replaced
+_MOST_UNUSED = 0.01  # of the parameters, as far as counts may differ anyway
+_MOST_NAMED = 4
+
+_OWN_LOSSES = ("training_step", "train_step", "compute_loss")
+_ONLY_MOVING = (
+    *("View", "Squeeze", "Unsqueeze", "Reshape", "Clone", "UnsafeView", "Alias", "ToCopy"),
+    *("Select", "Slice", "Permute", "Transpose"),
+)
+# The last operations that limit an output, as autograd names them.
+_LIMITING = {
+    **{"Softmax": "a softmax", "Sigmoid": "a sigmoid", "Tanh": "a tanh", "Relu": "a ReLU"},
+    **{"Softplus": "a softplus", "Hardtanh": "a clipping", "Hardsigmoid": "a sigmoid"},
+}
+
+
+def refuse_mistakes(
+    family: str, build: Callable[[], nn.Module], inputs: int, is_regression: bool
+) -> bool:
+    """Refuse a network with a mistake. Otherwise say whether its outputs are random on purpose."""
+    lines, batches = Lines(), torch.randn(_PASSES, _EXAMPLES, inputs)
+    with lines.of_building(), _marking_empty_memory():
+        network = build()
+    mistake, is_random = _own_loss(network, is_regression) or _empty(network, lines), False
+    with suppress(Exception):  # it may still take the real data; if not, its job names the cause
+        mistake = (
+            mistake
+            or _limited(_woken(network), batches[0], lines, is_regression)
+            or _unused(network, build, batches, lines)
+            or _dropout_in_tests(network.eval(), batches[0], lines)
+        )
+        is_random = not mistake and _differ(network(batches[0]), network(batches[0]))
+        mistake = mistake or ("" if is_random else _mixed(network, batches, lines))
+    if mistake:
+        raise InputError(f"{family} {mistake}")
+    return is_random
+
+
+@contextmanager
+def _marking_empty_memory() -> Iterator[None]:
+    """In its deterministic mode, torch fills what `torch.empty` returns with NaN."""
+    was_on = torch.are_deterministic_algorithms_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(was_on)
+
+
+def _own_loss(network: nn.Module, is_regression: bool) -> str:
+    for name in _OWN_LOSSES:
+        if inspect.ismethod(method := getattr(network, name, None)):
+            code = inspect.unwrap(method).__code__
+            loss = "the mean squared error" if is_regression else "cross-entropy"
+            return (
+                f"has a `{name}`{Lines.place(code.co_filename, code.co_firstlineno)}, which would "
+                f"never be called: every network is trained on {loss} of what `forward` returns. "
+                "Remove that method, or return the network inside this one."
+            )
+    return ""
+
+
+def _empty(network: nn.Module, lines: Lines) -> str:
+    for name, tensor in network.named_parameters():
+        if tensor.isnan().any():
+            return (
+                f"never fills “{name}”{lines.of_weights(tensor)}, so it would start from whatever "
+                "was in memory. Set its values as the model is built, with `nn.init` or the like."
+            )
+    return ""
+
+
+def _woken(network: nn.Module) -> nn.Module:
+    """A layer that starts at zero would hide those before it."""
+    with torch.no_grad():
+        for tensor in network.parameters():
+            if tensor.requires_grad and not tensor.any():
+                tensor.normal_(0, 0.1)
+    return network.train()
+
+
+def _limited(network: nn.Module, batch: Tensor, lines: Lines, is_regression: bool) -> str:
+    outputs, calls = lines.of_running(network, batch)
+    node: Any = outputs.grad_fn
+    while node and node.name().startswith(_ONLY_MOVING):
+        node = node.next_functions[0][0]
+    last = _LIMITING.get(node.name().partition("Backward")[0] if node else "")
+    values = outputs.detach().double().numpy()
+    if (values >= 0).all() and np.allclose(values.sum(1), 1, atol=1e-4):
+        last = "a softmax"
+    if is_regression and not values.any() and node and node.name().startswith("LogSoftmax"):
+        last = "a log-softmax, which makes a single output 0"
+    if not last:
+        return ""
+    place = next((call.place for call in calls if call.result.grad_fn is node), calls[-1].place)
+    why = (
+        "the target is standardised, and lies on both sides of 0 and beyond 1"
+        if is_regression
+        else "the loss applies a softmax itself, so the network could never grow confident"
+    )
+    return f"ends in {last}{place}, but {why}. End it with a linear layer."
+
+
+def _unused(
+    network: nn.Module, build: Callable[[], nn.Module], batches: Tensor, lines: Lines
+) -> str:
+    tensors, total = dict(network.named_parameters()), count_parameters(network)
+    unused = list(tensors)
+    for start in range(_STARTS):
+        idle = _without_a_gradient(_woken(build()) if start else network, batches)
+        unused = [name for name in unused if name in idle]
+        if (count := sum(tensors[name].numel() for name in unused)) <= _MOST_UNUSED * total:
+            return ""
+    in_use = {name.rpartition(".")[0] for name in tensors if name not in unused}
+    parts = (
+        name if (layer := name.rpartition(".")[0]) in in_use else layer or name for name in unused
+    )
+    layers = [f"“{part}”" for part in dict.fromkeys(parts)]
+    names = ", ".join(layers[:_MOST_NAMED]) + " and others" * (len(layers) > _MOST_NAMED)
+    return (
+        f"never uses {names}{lines.of_weights(tensors[unused[0]])} for its outputs. That is "
+        f"{count:,} of its {total:,} parameters, which would count in its budget but learn "
+        "nothing. Remove them from the model, or call them in `forward`."
+    )
+
+
+def _without_a_gradient(network: nn.Module, batches: Tensor) -> set[str]:
+    """A bias may have a true gradient of zero, as before a norm."""
+    for batch in batches:
+        outputs = network(batch)
+        (outputs * torch.randn_like(outputs)).sum().backward()
+    return {
+        name
+        for name, tensor in network.named_parameters()
+        if tensor.requires_grad
+        and (tensor.grad is None or (tensor.dim() > 1 and not tensor.grad.to_dense().any()))
+    }
+
+
+def _dropout_in_tests(network: nn.Module, batch: Tensor, lines: Lines) -> str:
+    (first, calls), (again, _) = (lines.of_running(network, batch) for _ in range(2))
+    places = [call.place for call in calls if call.is_dropping]
+    if not places or not _differ(first, again):
+        return ""
+    return (
+        f"applies dropout{places[0]} even when it is tested, so its scores would be too low and "
+        "too noisy. Pass `training=self.training` to F.dropout, and keep layers in an "
+        "nn.ModuleList."
+    )
+
+
+def _mixed(network: nn.Module, batches: Tensor, lines: Lines) -> str:
+    among_others = batches[1].clone()
+    among_others[_KEPT] = batches[0][_KEPT]
+    (first, calls), (second, other_calls) = (
+        lines.of_running(network, batch) for batch in (batches[0], among_others)
+    )
+    if not _differ(first[_KEPT], second[_KEPT]):
+        return ""
+    places = (
+        one.place
+        for one, other in zip(calls, other_calls, strict=False)
+        if one.result.shape[:1] == (_EXAMPLES,)
+        and one.result.shape == other.result.shape
+        and _differ(one.result[_KEPT], other.result[_KEPT])
+    )
+    return (
+        f"works along the batch{next(places, '')}, so an example's outputs would depend on the "
+        "other examples. Check `batch_first` of recurrent and attention layers, and each `dim`."
+    )
+
+
+def _differ(first: Tensor, second: Tensor) -> bool:
+    return not torch.allclose(first.double(), second.double(), 1e-3, 1e-4, equal_nan=True)

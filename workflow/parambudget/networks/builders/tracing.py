@@ -1,0 +1,87 @@
+"""Which line of a user's code made a weight, or computed a result."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn.modules import module as hooks
+from torch.overrides import TorchFunctionMode
+
+from parambudget.networks import user_code
+
+
+@dataclass(frozen=True)
+class Call:
+    result: Tensor
+    place: str
+    is_dropping: bool
+
+
+class Lines:
+    """A place continues a sentence, as “ in mine.py, line 7” does. It is empty if unknown."""
+
+    def __init__(self) -> None:
+        self._made: dict[object, str] = {}
+
+    @staticmethod
+    def place(file: str, line: int) -> str:
+        path = Path(file)
+        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        return f" in {shown}, line {line}"
+
+    def of_weights(self, tensor: Tensor) -> str:
+        return self._made.get(tensor, "")
+
+    @contextmanager
+    def of_building(self) -> Iterator[None]:
+        def note(parent: nn.Module, name: str, made: object) -> None:
+            self._made.setdefault(made, self._current())
+
+        with (
+            hooks.register_module_module_registration_hook(note),
+            hooks.register_module_parameter_registration_hook(note),
+        ):
+            yield
+
+    def of_running(self, network: nn.Module, batch: Tensor) -> tuple[Tensor, list[Call]]:
+        """The outputs, and the calls of torch that led to them.
+
+        Where no line of the user's runs, as in a Sequential, the place is where the layer was made.
+        """
+        calls: list[Call] = []
+        layers: list[str] = [""]
+
+        def note(function: Callable[..., Any], arguments: dict[str, Any], result: Any) -> None:
+            first = result[0] if isinstance(result, tuple) and result else result
+            if isinstance(first, Tensor):
+                is_dropping = "dropout" in function.__name__ and arguments.get("training", True)
+                place = self._current() or layers[-1]
+                calls.append(Call(first, place, bool(is_dropping and arguments.get("p", 1))))
+
+        def enter(layer: nn.Module, inputs: object) -> None:
+            layers.append(self._made.get(layer, ""))
+
+        with hooks.register_module_forward_pre_hook(enter), _Watching(note):
+            return network(batch), calls
+
+    def _current(self) -> str:
+        for frame, line in traceback.walk_stack(None):
+            if user_code.is_users(Path(frame.f_code.co_filename)):
+                return self.place(frame.f_code.co_filename, line)
+        return ""
+
+
+class _Watching(TorchFunctionMode):
+    def __init__(self, note: Callable[[Callable[..., Any], dict[str, Any], Any], None]) -> None:
+        self._note = note
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        self._note(func, kwargs or {}, result)
+        return result
