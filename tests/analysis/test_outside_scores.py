@@ -4,35 +4,16 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from scipy import stats
 
 from parambudget.analysis.csv_files import read_table
-from parambudget.cli import main
 
 A = [0.81, 0.84, 0.79, 0.86, 0.83, 0.80, 0.85, 0.82, 0.84, 0.78]
 B = [0.80, 0.81, 0.79, 0.82, 0.82, 0.77, 0.84, 0.78, 0.83, 0.79]
-
-
-@pytest.fixture
-def compare(tmp_path, monkeypatch):
-    """Takes a frame, text or bytes, and gives comparisons.csv."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-
-    def compare(scores, *flags, metric="accuracy"):
-        text = scores.to_csv(index=False) if isinstance(scores, pd.DataFrame) else scores
-        Path("scores.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        with patch.object(Figure, "savefig"):
-            main(["compare", "scores.csv", "--metric", metric, "--out", "out", *map(str, flags)])
-        return read_table(Path("out/comparisons.csv"))
-
-    return compare
 
 
 def long(over, **scores):
@@ -160,7 +141,8 @@ def test_too_few_datasets_are_named_and_an_error_of_zero_breaks_nothing(
         ("reward", 200, 250, 250 / 200),
         ("psnr", 25, 30, 30 / 25),
         ("top1_acc", 80, 90, 20 / 10),
-        ("score", 0.7, 0.9, 0.3 / 0.1),
+        ("f1", 0.7, 0.9, 0.3 / 0.1),
+        ("r2", -0.5, -0.2, 1.5 / 1.2),
         ("neg_mean_squared_error", -6, -2, 6 / 2),
         ("val_rmsle", 6, 2, 6 / 2),
     ],
@@ -172,11 +154,16 @@ def test_one_score_for_each_dataset_is_enough_whatever_its_scale(compare, metric
     assert (overall()["verdict"][0], overall()["error_ratio"][0]) == ("worse", pytest.approx(ratio))
 
 
-def test_scores_without_a_ratio_are_called_untested(compare, capsys):
-    compare(long("dataset", a=range(-3, 3), b=range(3, 9)), "--lower-is-better")
-    assert "no ratio on 3" in overall()["note"][0]
-    compare(long("dataset", a=[-3] * 6, b=[3] * 6), "--lower-is-better")
-    assert "No pair could be tested" in capsys.readouterr().out
+@pytest.mark.parametrize(("flag", "verdict"), [("higher", "better"), ("lower", "worse")])
+def test_scores_of_either_sign_get_the_sign_test(compare, capsys, flag, verdict):
+    b = np.array([-900, -80, -1, 0, 2, 7, 40, 300, 5000, 6000, 1])
+    scores = long("dataset", a=[*(b[:-2] + 0.5), 10, 1], b=b).rename(columns={"accuracy": "gain"})
+    compare(scores, f"--{flag}-is-better", metric="gain")
+    row = overall().loc[0]
+    assert (row["verdict"], row["p"]) == (verdict, pytest.approx(stats.binomtest(9, 10).pvalue))
+    assert pd.isna(row["error_ratio"])
+    assert "(by the sign test)" in capsys.readouterr().out
+    assert "Mean rank" in Path("out/table1.md").read_text()
 
 
 NAMED = long("seed", **{"NA": A, "=b & <c>": B}).to_csv(index=False)
@@ -208,15 +195,15 @@ BY_SPLIT = NAMED.replace("seed", "split")
         (
             f"{BY_SPLIT}NA,10,0.5\n",
             ["--test-share", 0.2],
-            "line 22 (architecture NA, split 10) has",
+            "=b & <c> lacks split 10",
         ),
         (NAMED, ["--test-share", 0.2], "has no column `split`, so --test-share has no use"),
         (BY_SPLIT, [], "such as `--test-share 0.2`"),
         (f"{NAMED}NA,10,failed\n", [], "line 22, column `accuracy`: “failed” is no number"),
-        (f"{NAMED}NA,10,\n", [], "line 22 has no `accuracy`"),
+        (f"{NAMED}NA,10,\n", [], "there is no score on line 22"),
         (f"{NAMED},10,0.5\n", [], "line 22 has no architecture"),
         (NAMED.replace("architecture", "net"), [], "--architecture: scores.csv has no column"),
-        (NAMED.replace("seed", "rep"), [], "--seed: scores.csv has no column `seed`"),
+        (NAMED, ["--seed", "rep"], "--seed: scores.csv has no column `rep`"),
         (NAMED.replace("accuracy", "acc"), [], "--metric: scores.csv has no column `accuracy`"),
         (long("seed", a=A).to_csv(index=False), [], "has 1 architectures"),
         ("architecture,seed,accuracy\n", [], "fewer than two rows"),

@@ -1,6 +1,7 @@
 """The runs of each architecture under one condition, compared in pairs on each metric."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
@@ -110,11 +111,8 @@ class PairTests:
         answers: Mapping[str, Mapping[str, Answers]] | None = None,
     ) -> None:
         """With a `margin` of NaN, no pair is equivalent."""
-        self._pairs, self._metric, self._answers = (
-            list(combinations(groups, 2)),
-            metric,
-            answers or {},
-        )
+        self._pairs = [(a.beside(b), b.beside(a)) for a, b in combinations(groups, 2)]
+        self._metric, self._answers = metric, answers or {}
         self._is_primary, self._equivalence_margin = is_primary, margin
         self._size = len({networks(a, b) for a, b in self._pairs} - {None})
 
@@ -210,10 +208,12 @@ def _with_outlook(row: Comparison, a: Group, b: Group, level: float) -> Comparis
     reducible = min(seen, np.nan_to_num(of_seeds))
 
     def fewest(counts: range, variance: Callable[[int], tuple[float, int]]) -> int | None:
-        enough = (
-            n for n in counts if power_over_splits(size, *variance(n), overlap, level) >= POWER
-        )
-        return next(enough, None)
+        def suffices(count: int) -> bool:
+            return power_over_splits(size, *variance(count), overlap, level) >= POWER
+
+        if not (counts and suffices(counts[-1])):
+            return None
+        return counts[bisect_left(counts, True, key=suffices)]
 
     def with_seeds(count: int) -> float:
         return float(seen - reducible * (1 - seeds / count))

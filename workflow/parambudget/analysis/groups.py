@@ -1,17 +1,19 @@
 """An architecture's scores as the tests take them: one for each seed, or for each split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, nan
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
 from parambudget.study.model import MAX_SPLITS
 
 TWINS = "one network under two names"
+MISSING = "missing"  # as a status
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Splits:
     seeds: float  # in a split, on average
     seed_variance: float  # of one run within its split; NaN with one seed
     most: int = MAX_SPLITS  # that the data allows
+    names: tuple[object, ...] = ()  # of the split behind each value
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,17 @@ class Group:
         return "splits" if self.splits else "seeds"
 
     def is_paired_with(self, other: "Group") -> bool:
-        return bool(self.splits) or self.network == other.network
+        are_one = self.network == other.network and len(self.values) == len(other.values)
+        return bool(self.splits) or are_one
+
+    def beside(self, other: "Group") -> "Group":
+        """This group on the splits that the other has too."""
+        if not (self.splits and other.splits) or self.splits.names == other.splits.names:
+            return self
+        if self.diverged or other.diverged:  # which allows no test anyway
+            return self
+        shared = np.isin(np.array(self.splits.names), np.array(other.splits.names))
+        return replace(self, values=self.values[shared])
 
     def estimate(self, terms: Sequence[Sample]) -> Estimate | None:
         """Estimate a sum of means of values like this group's. None if its noise is unknown."""
@@ -62,29 +75,45 @@ class Group:
 
 
 def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
-    def group(name: str, rows: pd.DataFrame) -> Group:
-        ok = rows[rows["status"] == "ok"]
-        values = ok[metric.name].astype(float)
-        entered = entered_steps(ok).astype(float) if metric.is_steps else values
+    """A row whose status is `missing` only names an architecture that has no run here."""
+    columns = {name: runs[name].to_numpy() for name in ("status", "run", "split") if name in runs}
+    scores = runs[metric.name].to_numpy(dtype=float, na_value=nan)
+    entered = entered_steps(runs).to_numpy(dtype=float, na_value=nan) if metric.is_steps else scores
+    networks = network_keys(runs).to_numpy()
+    share = runs["test_share"].iloc[0] if "split" in runs and len(runs) else nan
+    most = min([MAX_SPLITS, *(runs["groups"].dropna()[:1] if "groups" in runs else [])])
+
+    def group(name: str, rows: NDArray[np.intp]) -> Group:
+        ok = rows[columns["status"][rows] == "ok"]
+        values, cut_off = entered[ok], entered[ok][np.isnan(scores[ok]) & ~np.isnan(entered[ok])]
         splits = None
-        if "split" in rows:
-            share, seeds = rows["test_share"].iloc[0], len(rows) / rows["split"].nunique()
-            variance = entered.groupby(ok["split"]).var().mean()
-            most = np.nanmin([MAX_SPLITS, rows["groups"].iloc[0] if "groups" in rows else nan])
-            splits = Splits(share / (1 - share), seeds, variance, int(most))
+        if "split" in columns:
+            names, positions = np.unique(columns["split"][ok], return_inverse=True)
+            counts = np.bincount(positions)
+            values = np.bincount(positions, entered[ok]) / counts
+            squares = np.bincount(positions, np.square(entered[ok] - values[positions]))
+            variances = (squares / np.maximum(counts - 1, 1))[(counts > 1) & ~np.isnan(squares)]
+            splits = Splits(
+                share / (1 - share),
+                len(rows) / len(set(columns["split"][rows])),
+                float(variances.mean()) if len(variances) else nan,
+                int(most),
+                tuple(names),
+            )
         return Group(
             name,
-            network_keys(rows.iloc[:1]).iloc[0],
-            np.asarray(by_split(entered, ok), dtype=np.float64),
-            diverged=len(rows) - len(ok),
-            unreached=entered.count() - values.count(),
-            first_cut_off=min(entered[values.isna()].dropna(), default=inf),
-            step_examples=frozenset(rows["batch_size"] if metric.is_steps else ()),
-            runs=tuple(rows["run"]),
+            networks[rows[0]],
+            values,
+            diverged=int(np.count_nonzero(columns["status"][rows] != MISSING)) - len(ok),
+            unreached=len(cut_off),
+            first_cut_off=min(cut_off, default=inf),
+            step_examples=frozenset(runs["batch_size"].iloc[rows] if metric.is_steps else ()),
+            runs=tuple(columns["run"][rows]),
             splits=splits,
         )
 
-    return [group(str(name), rows) for name, rows in runs.groupby("architecture", sort=False)]
+    codes, names = pd.factorize(runs["architecture"])
+    return [group(str(name), np.flatnonzero(codes == code)) for code, name in enumerate(names)]
 
 
 def by_split(values: "pd.Series[float]", runs: pd.DataFrame) -> "pd.Series[float]":
@@ -107,6 +136,8 @@ def obstacle(*groups: Group) -> str:
     batch_sizes = {size for group in groups for size in group.step_examples}
     if any(group.diverged for group in groups):
         return "a run diverged, and the rest are no fair sample"
+    if not all(len(group.values) for group in groups):
+        return "there are no scores to compare"
     if len({group.identity for group in groups}) == 1:
         return TWINS
     if any(np.isnan(group.values).any() for group in groups):

@@ -8,10 +8,12 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from parambudget.analysis.metric_names import nature_of
 from parambudget.records.datasets import Description
 from parambudget.study.model import Study
 
 Scores = TypeVar("Scores", float, NDArray[np.float64])
+Unit = Literal["points", "steps", "nats", "target units", "squared target units", "units"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Metric:
     name: str
     words: str
     higher_is_better: bool
-    unit: Literal["points", "steps", "nats", "target units", "squared target units", "units"]
+    unit: Unit
     perfect: float = 1.0  # if higher is better; infinite if there is no best score
 
     def error_of(self, score: Scores) -> Scores:
@@ -63,30 +65,36 @@ class Task:
         return next(metric for metric in self.metrics if metric.name == name)
 
 
+def _known(name: str, words: str, unit: Unit) -> Metric:
+    nature = nature_of(name)
+    assert nature
+    return Metric(name, words, nature.higher_is_better, unit)
+
+
 CLASSIFICATION = Task(
     "classification",
     "accuracy",
     "accuracy",
-    test=Metric("test_accuracy", "test accuracy", True, "points"),
-    gap=Metric("gap", "overfitting gap", False, "points"),
+    test=_known("test_accuracy", "test accuracy", "points"),
+    gap=_known("gap", "overfitting gap", "points"),
     others=(
-        Metric("steps_to_threshold", "steps to threshold", False, "steps"),
-        Metric("test_balanced_accuracy", "test balanced accuracy", True, "points"),
-        Metric("test_auroc", "test AUROC", True, "points"),
-        Metric("test_average_precision", "test average precision", True, "points"),
-        Metric("test_loss", "test loss", False, "nats"),
+        _known("steps_to_threshold", "steps to threshold", "steps"),
+        _known("test_balanced_accuracy", "test balanced accuracy", "points"),
+        _known("test_auroc", "test AUROC", "points"),
+        _known("test_average_precision", "test average precision", "points"),
+        _known("test_loss", "test loss", "nats"),
     ),
 )
 REGRESSION = Task(
     "regression",
     "rmse",
     "RMSE",
-    test=Metric("test_rmse", "test RMSE", False, "target units"),
-    gap=Metric("rmse_gap", "overfitting gap", False, "target units"),
+    test=_known("test_rmse", "test RMSE", "target units"),
+    gap=_known("rmse_gap", "overfitting gap", "target units"),
     others=(
-        Metric("test_mae", "test MAE", False, "target units"),
-        Metric("test_r2", "test R²", True, "points"),
-        Metric("test_loss", "test loss", False, "squared target units"),
+        _known("test_mae", "test MAE", "target units"),
+        _known("test_r2", "test R²", "points"),
+        _known("test_loss", "test loss", "squared target units"),
     ),
 )
 

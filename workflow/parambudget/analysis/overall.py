@@ -1,8 +1,9 @@
 """Each pair of architectures over several datasets, with the dataset as the unit (Demšar, 2006)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import combinations
 from math import nan
 from typing import Literal
@@ -10,11 +11,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.groups import groups_of
+from parambudget.analysis.groups import Group, groups_of
 from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import ALPHA, Sample, holm, signed_rank_p, sum_of_means
 
-WITHOUT_A_RATIO = "where a run diverged or the scores give no error"
+WITHOUT_A_RATIO = "where a run diverged or a score is missing"
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,37 @@ class DatasetResults:
     runs: pd.DataFrame
     comparisons: pd.DataFrame
 
-    @property
+    @cached_property
     def pairs(self) -> pd.DataFrame:
         return self.comparisons[self.comparisons["metric"] == self.metric.name]
 
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        return {group.name: group for group in groups_of(self.runs, self.metric)}
+
     def errors(self) -> dict[str, float]:
         """Each architecture's mean error. NaN if a run diverged, or the metric gives no error."""
-        groups = groups_of(self.runs, self.metric)
-        return {g.name: nan if g.diverged else self.error_of(g.mean) for g in groups}
+        return {n: nan if g.diverged else self.error_of(g.mean) for n, g in self.groups.items()}
+
+    @property
+    def has_no_errors(self) -> bool:
+        """Whether the scores lie on both sides of what a ratio needs."""
+        means = (group.mean for group in self.groups.values() if not math.isnan(group.mean))
+        return any(math.isnan(self.error_of(mean)) for mean in means)
+
+    def ranks(self) -> "pd.Series[float]":
+        means = pd.Series({n: nan if g.diverged else g.mean for n, g in self.groups.items()})
+        return means.rank(ascending=not self.metric.higher_is_better)
+
+    def lag(self, first: str, second: str, by_sign: bool) -> float:
+        """The logarithm of the ratio of two errors, or just its sign. NaN if either has none."""
+        a, b = self.groups[first], self.groups[second]
+        if a.diverged or b.diverged:
+            return nan
+        means = a.beside(b).mean, b.beside(a).mean
+        if by_sign:
+            return float(np.sign(means[0] - means[1])) * (-1 if self.metric.higher_is_better else 1)
+        return math.log(self.error_of(means[0]) / self.error_of(means[1]))
 
     def error_of(self, score: float) -> float:
         """An error of 0 has no ratio, so it counts as half the least that these runs could show."""
@@ -59,18 +83,22 @@ class Overall:
     p_adjusted: float = nan
     verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
     p: float = nan
-    datasets: int = 0  # those with a ratio
+    datasets: int = 0  # those on which both have a score
     note: str = ""
 
 
 def overall_table(datasets: Sequence[DatasetResults]) -> pd.DataFrame:
     """The table for one condition. Without datasets, it has only its header."""
-    errors = pd.DataFrame([each.errors() for each in datasets])
-    pairs = list(combinations(errors.columns, 2))
-    verdicts = [each.pairs.set_index(["a", "b"])["verdict"].to_dict() for each in datasets]
-    logs = [np.log((errors[a] / errors[b]).dropna().to_numpy(dtype=float)) for a, b in pairs]
+    pairs = list(combinations(datasets[0].groups, 2)) if datasets else []
+    by_sign = goes_by_sign(datasets)
+    verdicts = [
+        {(a, b): verdict for a, b, verdict in each.pairs[["a", "b", "verdict"]].to_numpy()}
+        for each in datasets
+    ]
+    lags = (np.array([each.lag(*pair, by_sign) for each in datasets]) for pair in pairs)
+    logs = [own[~np.isnan(own)] for own in lags]
     rows = [
-        _described(pair, [own[pair] for own in verdicts], log)
+        _described(pair, [own[pair] for own in verdicts], log, by_sign)
         for pair, log in zip(pairs, logs, strict=True)
     ]
     adjusted = holm(np.array([1.0 if math.isnan(row.p) else row.p for row in rows])).tolist()
@@ -80,18 +108,27 @@ def overall_table(datasets: Sequence[DatasetResults]) -> pd.DataFrame:
     return pd.DataFrame(map(vars, judged), columns=[field.name for field in fields(Overall)])
 
 
+def goes_by_sign(datasets: Iterable[DatasetResults]) -> bool:
+    """Without ratios, only who is ahead can be compared. Wilcoxon's test is then the sign test."""
+    return any(each.has_no_errors for each in datasets)
+
+
 def fewest_datasets(pairs: int) -> int:
     """So many are needed for any verdict: the least p of n is 2 / 2ⁿ, before Holm's correction."""
     return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
 
-def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample) -> Overall:
+def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign: bool) -> Overall:
     wins, losses = verdicts.count("better"), verdicts.count("worse")
     row = Overall(*pair, wins, losses, len(verdicts) - wins - losses, datasets=len(logs))
     if not len(logs):
         return row
-    row = replace(row, error_ratio=math.exp(logs.mean()))
-    if estimate := sum_of_means([logs]):
+    if by_sign:
+        ahead, behind = (logs < 0).sum(), (logs > 0).sum()
+        row = replace(row, note=f"by the sign test: a is ahead on {ahead}, and behind on {behind}")
+    else:
+        row = replace(row, error_ratio=math.exp(logs.mean()))
+    if not by_sign and (estimate := sum_of_means([logs])):
         low, high = np.exp(estimate.interval()).tolist()
         row = replace(row, low=low, high=high)
     if not logs.any():
@@ -100,11 +137,11 @@ def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample) -> Over
 
 
 def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets: int) -> Overall:
-    notes, needed = [], fewest_datasets(pairs)
+    notes, needed = [row.note] * bool(row.note), fewest_datasets(pairs)
     if row.datasets < needed:
         notes.append(f"too few datasets for any verdict; it takes {needed}")
     if row.datasets < datasets:
-        notes.append(f"no ratio on {datasets - row.datasets}, {WITHOUT_A_RATIO}")
+        notes.append(f"not compared on {datasets - row.datasets}, {WITHOUT_A_RATIO}")
     if math.isnan(row.p):
         return replace(row, note="; ".join(notes or ["the errors are equal on every dataset"]))
     row = replace(row, p_adjusted=p_adjusted, note="; ".join(notes))
@@ -112,6 +149,6 @@ def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets:
         return row
     # The test goes by ranks, and one dataset can turn the mean ratio against them.
     errs_less = np.sign(logs) @ pd.Series(np.abs(logs)).rank().to_numpy() < 0
-    if errs_less != (row.error_ratio < 1):
+    if errs_less != (logs.mean() < 0):
         notes.append("the ranks decide, but a few large ratios point the other way")
     return replace(row, verdict="better" if errs_less else "worse", note="; ".join(notes))

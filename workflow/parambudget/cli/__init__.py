@@ -108,7 +108,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_compare_options(compare: argparse.ArgumentParser) -> None:
     add = compare.add_argument
-    add("scores", type=Path, help="a CSV or Parquet file with a row for each run")
+    add("scores", type=Path, help="a table with a row for each run, or a column for each model")
     add(
         "--metric",
         required=True,
@@ -124,7 +124,12 @@ def _add_compare_options(compare: argparse.ArgumentParser) -> None:
         help="default: %(default)s",
     )
     for column in _SCORE_COLUMNS:
-        add(f"--{column}", metavar="COLUMN", help=f"if it is not called `{column}`")
+        add(f"--{column}", metavar="COLUMN", help=f"if it has no usual name, such as `{column}`")
+    add(
+        "--shared",
+        action="store_true",
+        help="leave out failed runs, and compare each pair on what both have",
+    )
     add(
         "--margin",
         type=_positive,
@@ -143,7 +148,7 @@ def _add_compare_options(compare: argparse.ArgumentParser) -> None:
             dest="higher_is_better",
             action="store_const",
             const=is_higher,
-            help="default: by the metric's name",
+            help="needed unless the metric has a usual name",
         )
 
 
@@ -167,7 +172,12 @@ def _compare(options: argparse.Namespace) -> None:
 
     columns = {name: getattr(options, name) for name in _SCORE_COLUMNS}
     request = Request(
-        options.scores, tuple(options.metric), columns, options.test_share, options.higher_is_better
+        options.scores,
+        tuple(options.metric),
+        columns,
+        options.test_share,
+        options.higher_is_better,
+        options.shared,
     )
     print(*compare(request, options.margin, options.out), sep="\n\n")
 

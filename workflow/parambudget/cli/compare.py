@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.csv_files import write_table
-from parambudget.analysis.groups import groups_of
-from parambudget.analysis.overall import DatasetResults, overall_table
+from parambudget.analysis.groups import MISSING, groups_of
+from parambudget.analysis.overall import DatasetResults, goes_by_sign, overall_table
 from parambudget.cli.scores import Request, Scores, read_scores
-from parambudget.report.forests import forest_of_datasets, forest_of_pairs
+from parambudget.report.forests import forest_of_datasets, forest_of_pairs, ranks_on_datasets
 from parambudget.report.latex import latex_table
 from parambudget.report.markup import Table, markdown_table, plain_bullet, plain_table, stacked
 from parambudget.report.overview import overall_cells, overall_remarks, overall_verdict
@@ -31,13 +33,15 @@ from parambudget.report.wording import amount, interval_words, listed, p_value
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
 
+_MOST_DRAWN = 100  # datasets
+
 # For each condition, the results on each dataset. A file without either has one empty name.
 Conditions = Mapping[str, Mapping[str, DatasetResults]]
 
 
 def compare(request: Request, margin: float | None, folder: Path) -> Iterator[str]:
     """Write the tables and the figure, and yield the paragraphs to print."""
-    parts, left_out = read_scores(request)
+    parts, understood = read_scores(request)
     conditions: dict[str, dict[str, DatasetResults]] = defaultdict(dict)
     for part in parts:
         tests = PairTests(groups_of(part.runs, part.metric), part.metric, margin or _margin(part))
@@ -57,14 +61,12 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     write_atomically(folder / "table1.tex", latex_table(scores, caption, folder.resolve().name))
     write_atomically(folder / "table1.md", markdown_table(scores, caption))
     for number, (condition, own) in enumerate(conditions.items(), start=1):
-        first = next(iter(own.values()))
         save_figure(
-            partial(forest_of_datasets, own, overall[condition], {}, condition)
-            if has_datasets
-            else partial(forest_of_pairs, first.comparisons, [first.metric], condition),
+            partial(_figure, own, overall[condition], condition),
             folder / f"forest_plot{f'-{number}' * (number > 1)}",
         )
 
+    yield "\n".join(map(plain_bullet, [*understood, *_readings(request, parts, conditions)]))
     yield plain_with_key(scores)
     for condition, own in conditions.items():
         table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
@@ -73,19 +75,24 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
         yield "\n".join(
             filter(None, [condition, plain_table(table), *map(plain_bullet, sentences)])
         )
-    yield "\n".join(
-        map(
-            plain_bullet,
-            [*_readings(request, parts, conditions), *(f"Left out: {s}" for s in left_out)],
-        )
-    )
     yield f"Wrote comparisons.csv, overall.csv, forest_plot and table1 to {folder}"
+
+
+def _figure(own: Mapping[str, DatasetResults], overall: pd.DataFrame, condition: str) -> Figure:
+    if "" in own:
+        return forest_of_pairs(own[""].comparisons, [own[""].metric], condition)
+    if len(own) > _MOST_DRAWN:
+        own = dict(islice(own.items(), _MOST_DRAWN))
+        condition = f"{condition} Only the first {_MOST_DRAWN} datasets have a row.".strip()
+    if overall["error_ratio"].isna().all():
+        return ranks_on_datasets(own, condition)
+    return forest_of_datasets(own, overall, {}, condition)
 
 
 def _margin(part: Scores) -> float:
     """That of the study which made the scores, or else a study's default for the metric."""
-    if "margin" in part.runs:
-        return float(part.runs["margin"].iloc[0])
+    if part.runs["margin"].count():
+        return float(part.runs["margin"].dropna().iloc[0])
     defaults, metric = Margins().model_dump(), part.metric
     default = defaults.get(metric.name) or defaults.get(f"test_{metric.name.lower()}")
     return (
@@ -108,8 +115,8 @@ def _table_one(conditions: Conditions, overall: Mapping[str, pd.DataFrame]) -> T
         if "" not in own:
             tables[condition] = of_datasets(own, overall[condition], {}, has_metrics)
             continue
-        runs = own[""].runs["architecture"].value_counts(sort=False)
-        table = of_architectures(own[""], {"Runs": [f"{count:,}" for count in runs]}, {})
+        runs = (own[""].runs["status"] != MISSING).groupby(own[""].runs["architecture"], sort=False)
+        table = of_architectures(own[""], {"Runs": [f"{count:,}" for count in runs.sum()]}, {})
         if has_metrics:  # then each condition's heading names its own
             *headers, metric = table.headers
             condition, table = f"{condition}: {metric}", replace(table, headers=[*headers, "Score"])
@@ -142,7 +149,8 @@ def _verdicts(results: DatasetResults) -> Table:
 
 
 def _caption(request: Request, parts: list[Scores], table: Table) -> str:
-    metrics, has_splits = dict.fromkeys(part.metric for part in parts), "split" in parts[0].runs
+    metrics = {part.metric.name: part.metric for part in parts}.values()
+    has_splits = "split" in parts[0].runs
     words = listed(f"{metric.words}{' (%)' * metric.is_share}" for metric in metrics)
     spread = "mean" if parts[0].dataset else "mean ± standard deviation"
     has_repeats = any(part.runs["architecture"].duplicated().any() for part in parts)
@@ -153,13 +161,20 @@ def _caption(request: Request, parts: list[Scores], table: Table) -> str:
         marks_sentence(table, "the margin"),
         f"Verdicts on a dataset go by {test}, with Holm's correction." * has_repeats,
         datasets_sentence(table),
+        "Failed runs are left out, and each pair is compared on what both have." * request.shared,
     ]
     return " ".join(filter(None, sentences))
 
 
 def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> Iterator[str]:
     """How the file was understood, so that a wrong guess shows."""
-    for metric in dict.fromkeys(part.metric for part in parts):
+    by_sign = parts[0].dataset and any(goes_by_sign(own.values()) for own in conditions.values())
+    if by_sign:
+        yield (
+            "The scores take either sign, and so give no ratio. Over the datasets, the sign test "
+            "counts on how many each architecture is ahead."
+        )
+    for metric in {part.metric.name: part.metric for part in parts}.values():
         own = (conditions[p.condition][p.dataset] for p in parts if p.metric.name == metric.name)
         margins = pd.concat(each.pairs["margin"] for each in own).dropna().unique()
         margin = (
@@ -170,7 +185,7 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             f"In {metric.name}, {better} counts as better. "
             f"{margin if len(margins) else 'Without --margin, no pair is called equivalent.'}"
         )
-        if parts[0].dataset and metric.higher_is_better and not math.isnan(metric.perfect):
+        if parts[0].dataset and metric.higher_is_better and not by_sign:
             error = "1 ÷" if metric.perfect == math.inf else f"{metric.perfect:g} −"
             yield f"For the ratios, the error is {error} {metric.name}."
     shares = (p.runs["test_share"].iloc[0] for p in parts if "split" in p.runs)
@@ -184,7 +199,9 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             "The numbers of seeds are unequal. If failed runs were left out, the others are no "
             "fair sample."
         )
-    if "split" not in parts[0].runs:
+    if "split" not in parts[0].runs and any(
+        p.runs["architecture"].duplicated().any() for p in parts
+    ):
         yield (
             "The verdicts on a dataset allow for the luck of seeds, and hold for this one split. "
             "If the runs differ in their splits or folds, name that column with --split."

@@ -72,10 +72,10 @@ class Account:
         ]
 
 
-def some(items: Sequence[object], most: int = _MOST_NAMED) -> str:
+def some(items: Sequence[object], most: int = _MOST_NAMED, between: str = ", ") -> str:
     """List the first few items, and count the rest."""
     rest = len(items) - most
-    return ", ".join(map(str, items[:most])) + (f" and {rest:,} more" if rest > 0 else "")
+    return between.join(map(str, items[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def quoted(names: Iterable[object]) -> str:

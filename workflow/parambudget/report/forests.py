@@ -197,6 +197,27 @@ def forest_of_datasets(
     return figure
 
 
+def ranks_on_datasets(datasets: Mapping[str, DatasetResults], subtitle: str) -> Figure:
+    """For scores that give no ratio of errors."""
+    ranks = pd.DataFrame([each.ranks() for each in datasets.values()])
+    ranks.loc[len(ranks)] = ranks.mean(skipna=False)
+    labels = [*map(wrapped, datasets), "Mean rank"]
+    inches = min(40, len(labels) * row_inches(labels, 0.2))
+    figure = new_figure("Which architecture is best, on each dataset?", subtitle, 0.6 + inches)
+    axes = figure.subplots()
+    for position, name in enumerate(ranks):
+        style = look(position)
+        heights = ranks.index + beside(position, len(ranks.columns), 0.5)
+        axes.plot(ranks[name], heights, style.marker, color=style.colour, ms=4.5)
+    axes.axhline(len(datasets) - 0.5, color="black", lw=0.8)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel="Rank of the mean score; 1 is best")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    stripe_rows(axes, len(labels))
+    add_architecture_legend(figure, list(map(wrapped, ranks.columns)))
+    return figure
+
+
 def _ratios(results: DatasetResults, first: str) -> pd.DataFrame:
     """A row for each other architecture. The interval is that of the difference, rescaled."""
     errors, pairs = pd.Series(results.errors()), results.pairs.set_index("b")

@@ -40,7 +40,7 @@ def overall_verdict(overall: pd.DataFrame, datasets: int) -> str:
     if not usable:
         return "No pair could be tested over the datasets."
     if usable < (needed := fewest_datasets(len(overall))):
-        having = " that give a ratio of errors" * (usable < datasets)
+        having = " that can be compared" * (usable < datasets)
         return (
             f"With {counted(usable, 'dataset')}{having}, there are too few for any verdict over "
             f"all of them; {counted(len(overall), 'pair')} would take {needed}."
@@ -50,7 +50,7 @@ def overall_verdict(overall: pd.DataFrame, datasets: int) -> str:
     decided = overall[overall["verdict"] != "inconclusive"].to_dict("records")
     clauses = listed((_win(row, datasets) for row in decided), most=_MOST_NAMED)
     none = "no architecture errs clearly less than another"
-    none += f", though some pairs have a ratio on only {fewest}" * (fewest < datasets)
+    none += f", though some pairs are compared on only {fewest}" * (fewest < datasets)
     return f"Over {datasets} datasets, {clauses or none}."
 
 
@@ -66,7 +66,7 @@ def overall_remarks(overall: pd.DataFrame, datasets: int) -> list[str]:
         f"{counted(len(rest), 'pair')} {'is' if len(rest) == 1 else 'are'} inconclusive, with "
         f"room for one error to be up to {ratio_words(widest)} times the other.": len(rest)
         and datasets >= fewest_datasets(len(overall)),
-        f"Some pairs have no ratio on some datasets, {WITHOUT_A_RATIO}.": (
+        f"Some pairs are not compared on some datasets, {WITHOUT_A_RATIO}.": (
             overall["datasets"] < datasets
         ).any(),
         "A verdict goes by ranks, so a few extreme ratios can stretch its interval across 1.": (
@@ -82,5 +82,8 @@ def _win(row: dict[Any, Any], datasets: int) -> str:
     if row["verdict"] == "worse":
         winner, loser, ratios = loser, winner, [1 / ratios[n] for n in (0, 2, 1)]
     ratio, low, high = map(ratio_words, ratios)
-    fewer = f" on the {row['datasets']} with a ratio" * (row["datasets"] < datasets)
-    return f"{winner} beats {loser}{fewer} ({ratio} times its error; 95% interval {low} to {high})"
+    fewer = f" on the {row['datasets']} that both have" * (row["datasets"] < datasets)
+    size = f"{ratio} times its error; 95% interval {low} to {high}"
+    return (
+        f"{winner} beats {loser}{fewer} ({'by the sign test' if math.isnan(ratios[0]) else size})"
+    )

@@ -6,11 +6,13 @@ A study and `parambudget compare` share it, so it knows only scores and verdicts
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from parambudget.analysis.groups import Group, groups_of
+from parambudget.analysis.groups import Group
 from parambudget.analysis.metrics import Metric
-from parambudget.analysis.overall import DatasetResults
+from parambudget.analysis.overall import DatasetResults, goes_by_sign
+from parambudget.analysis.statistics import Sample
 from parambudget.report.markup import BEST, Score, Table, plain_table
 from parambudget.report.wording import (
     MISSING,
@@ -35,7 +37,7 @@ def of_architectures(
     results: DatasetResults, facts: Mapping[str, Sequence[str]], baselines: Baselines
 ) -> Table:
     """A row for each architecture and baseline. `facts` has further columns, by header."""
-    metric, groups = results.metric, groups_of(results.runs, results.metric)
+    metric, groups = results.metric, list(results.groups.values())
     scores, of_baselines = _scores(results, baselines, with_sd=True)
     names = (g.name + f" ({g.diverged} diverged)" * bool(g.diverged) for g in groups)
     rows: list[Sequence[object]] = [*zip(names, *facts.values(), scores, strict=True)]
@@ -66,7 +68,11 @@ def of_datasets(
         metric = [each.metric.words.removeprefix("test ")] * has_metrics
         rows.append([name, *metric, *(s for part in _scores(each, own, False) for s in part)])
     names = list(next(iter(datasets.values())).runs["architecture"].unique())
-    below = {"Error ratio": _overall(overall, datasets), "Parameters": list(map(Score, parameters))}
+    by_sign = goes_by_sign(datasets.values())
+    below = {
+        "Mean rank" if by_sign else "Error ratio": _overall(overall, datasets, by_sign),
+        "Parameters": list(map(Score, parameters)),
+    }
     rows += (
         [title, *[""] * has_metrics, *cells, *[""] * len(yardsticks)]
         for title, cells in below.items()
@@ -79,14 +85,16 @@ def of_datasets(
 def _scores(
     results: DatasetResults, baselines: Baselines, with_sd: bool
 ) -> tuple[list[Score], list[Score]]:
-    metric, groups = results.metric, groups_of(results.runs, results.metric)
+    metric, groups = results.metric, list(results.groups.values())
     marks = _marks(groups, results)
-    spreads = [sd for g in groups if (sd := scale(metric) * pd.Series(g.values).std()) > 0]
+    sds = (scale(metric) * g.values.std(ddof=1) for g in groups if len(g.values) > 1)
+    spreads = [sd for sd in sds if sd > 0]
 
-    def spelled(values: "pd.Series[float]", is_bound: bool = False) -> str:
-        if values.empty or values.isna().any():
+    def spelled(values: Sample, is_bound: bool = False) -> str:
+        if not len(values) or np.isnan(values).any():
             return MISSING
-        shown = [values.mean(), *[values.std()] * (with_sd and len(values) > 1 and not is_bound)]
+        has_sd = with_sd and len(values) > 1 and not is_bound
+        shown = [values.mean(), values.std(ddof=1)] if has_sd else [values.mean()]
         places = _places(spreads, metric, values.mean())
         words = (
             significant(v) if places is None else in_places(scale(metric) * v, places)
@@ -97,9 +105,10 @@ def _scores(
     def cell(group: Group) -> Score:
         if group.diverged and not with_sd:  # such a table has no room to say how many
             return Score(_DIVERGED)
-        return Score(spelled(pd.Series(group.values), bool(group.unreached)), marks[group.name])
+        return Score(spelled(group.values, bool(group.unreached)), marks[group.name])
 
-    return list(map(cell, groups)), [Score(spelled(values)) for values in baselines.values()]
+    yardsticks = [Score(spelled(np.asarray(own, np.float64))) for own in baselines.values()]
+    return list(map(cell, groups)), yardsticks
 
 
 def _places(spreads: Sequence[float], metric: Metric, mean: float) -> int | None:
@@ -135,18 +144,25 @@ def _against(best: str, pairs: pd.DataFrame) -> dict[str, str]:
     return marks
 
 
-def _overall(overall: pd.DataFrame, datasets: Mapping[str, DatasetResults]) -> list[Score]:
-    """Each architecture's error over all datasets, as a multiple of the least.
+def _overall(
+    overall: pd.DataFrame, datasets: Mapping[str, DatasetResults], by_sign: bool
+) -> list[Score]:
+    """Each architecture's error over all datasets as a multiple of the least, or its mean rank.
 
     One that lacks an error on some dataset gets no ratio, since the rest would flatter it.
     """
-    errors = pd.DataFrame([each.errors() for each in datasets.values()])
-    means = errors.map(math.log).mean(skipna=False)
+    if by_sign:
+        means = pd.DataFrame([each.ranks() for each in datasets.values()]).mean(skipna=False)
+        words = means.map("{:.2f}".format).where(means.notna(), MISSING)
+    else:
+        errors = pd.DataFrame([each.errors() for each in datasets.values()])
+        means = errors.map(math.log).mean(skipna=False)
+        words = (means - means.min()).map(math.exp).map(ratio_words)
     if overall.empty or means.count() < 2:
         return []
     marks = _against(str(means.idxmin()), overall)
     return [
-        Score(ratio_words(math.exp(mean - means.min())), marks[str(name)] * (not math.isnan(mean)))
+        Score(words[str(name)], marks[str(name)] * (not math.isnan(mean)))
         for name, mean in means.items()
     ]
 
@@ -195,6 +211,9 @@ def datasets_sentence(table: Table) -> str:
     sentences = {
         "The error ratio is to the best network, as a geometric mean over the datasets; its marks "
         "go by Wilcoxon's test.": any(row[0] == "Error ratio" for row in table.rows),
+        "The marks of the mean rank go by the sign test.": any(
+            row[0] == "Mean rank" for row in table.rows
+        ),
         f"“{_DIVERGED}” means that a run diverged.": _DIVERGED in cells,
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)

@@ -9,7 +9,9 @@ from parambudget.data.source import MAX_TEXT_BYTES
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
-Format = Literal["text table", "workbook", "Parquet", "Stata", "NPZ", "image folder", "IDX folder"]
+Format = Literal[
+    "text table", "JSON Lines", "workbook", "Parquet", "Stata", "NPZ", "image folder", "IDX folder"
+]
 
 _SPLIT = {"test", "test_share", "split_seed", "independent_rows"}
 _GRID = {"shape", "axes"}
@@ -19,17 +21,18 @@ _SETTINGS: dict[Format, set[str]] = {
     "text table": _SPLIT | _GRID | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
     "workbook": _SPLIT | _GRID | _TABLE | _CELLS | {"sheet", "header"},
     "Parquet": _SPLIT | _GRID | _TABLE | _CELLS,
+    "JSON Lines": _SPLIT | _GRID | _TABLE | _CELLS,
     "Stata": _SPLIT | _GRID | _TABLE | _CELLS,
     "NPZ": _SPLIT | _GRID | {"target", "task", "scaling", "numeric", "not_missing"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
 }
-_TABLES = {"text table", "workbook", "Parquet", "Stata"}
+_TABLES = {"text table", "JSON Lines", "workbook", "Parquet", "Stata"}
 _BY_SUFFIX: dict[str, Format] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     ".dta": "Stata",
 }
-_OTHER_SUFFIXES = {".zip", ".json", ".jsonl", ".npy", ".pkl", ".pt", ".h5"}
+_OTHER_SUFFIXES = {".zip", ".json", ".npy", ".pkl", ".pt", ".h5"}
 
 
 def paths(settings: OwnData) -> list[Path]:
@@ -86,4 +89,4 @@ def format_of(path: Path) -> Format:
             f"{path} has {path.stat().st_size:,} bytes, and the limit for text is "
             f"{MAX_TEXT_BYTES:,}. Save it as Parquet or NPZ."
         )
-    return "text table"
+    return "JSON Lines" if path.suffix.lower() in (".jsonl", ".ndjson") else "text table"

@@ -75,6 +75,18 @@ def read_parquet(path: Path) -> Sheet:
     return typed_sheet(path, "Parquet", table)
 
 
+def read_json_lines(path: Path) -> Sheet:
+    """A nested object gives a column for each of its keys, such as `config.seed`."""
+    from pyarrow import json
+
+    with _damage_named(path, "JSON Lines"):
+        table = json.read_json(path)
+    while any(pa.types.is_struct(each.type) for each in table.schema):
+        table = table.flatten()
+    require_within_limits(path, table.num_rows * table.num_columns)
+    return typed_sheet(path, "JSON Lines", table)
+
+
 def typed_sheet(path: Path, form: str, table: pa.Table) -> Sheet:
     """The sheet of a file whose columns have types."""
     if not table.num_rows:
@@ -98,9 +110,9 @@ def typed_sheet(path: Path, form: str, table: pa.Table) -> Sheet:
 
 
 @contextmanager
-def _damage_named(path: Path) -> Iterator[None]:
+def _damage_named(path: Path, form: str = "Parquet") -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"{path} cannot be read as Parquet ({cause}). Save it again.") from error
+        raise InputError(f"{path} cannot be read as {form} ({cause}). Save it again.") from error

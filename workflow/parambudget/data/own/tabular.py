@@ -30,7 +30,7 @@ from parambudget.data.own.features import (
 )
 from parambudget.data.own.formats import format_of, paths
 from parambudget.data.own.screening import Screening
-from parambudget.data.own.sheet import Kind, Sheet, read_parquet
+from parambudget.data.own.sheet import Kind, Sheet, read_json_lines, read_parquet
 from parambudget.data.own.spellings import respelled
 from parambudget.data.own.split_columns import Finding, among_columns, as_named
 from parambudget.data.own.table import SourceTable
@@ -177,6 +177,8 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
 def read_sheet(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
     if (kind := format_of(path)) == "Parquet":
         return read_parquet(path)
+    if kind == "JSON Lines":
+        return read_json_lines(path)
     if kind in ("workbook", "Stata"):
         # Imported late: pandas takes a second.
         from parambudget.data.own.workbooks import read_stata, read_workbook

@@ -223,6 +223,8 @@ def _find_header(
             return None
     if 2 * len({*cells} & {*known}) > len(cells):
         return first  # of a test file without the target
+    if not (target or any(map(_NUMBER.fullmatch, cells))):
+        return first
     problem = f"has no column `{target}`" if target else "needs a column to predict"
     if any(map(_NUMBER.fullmatch, cells)):
         raise InputError(

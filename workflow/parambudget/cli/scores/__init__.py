@@ -1,0 +1,77 @@
+"""Reading scores that were made elsewhere, into the form of runs.csv."""
+
+import re
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from parambudget.analysis.metrics import Metric
+from parambudget.cli.scores.completeness import complete
+from parambudget.cli.scores.file import METRIC, SCORE, Request, ScoreFile
+from parambudget.cli.scores.layouts import runs_in
+from parambudget.cli.scores.scales import metrics_of
+from parambudget.system.errors import InputError
+
+__all__ = ["Request", "Scores", "read_scores"]
+
+_STUDY_REMEDY = re.compile(r"(?<=\.) [A-Z](?:(?!\. ).)*(?:`dataset[`.]|`target`|`header`).*")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The runs of one dataset under one condition. Either name may be empty."""
+
+    dataset: str
+    condition: str
+    metric: Metric
+    runs: pd.DataFrame
+
+
+def read_scores(request: Request) -> tuple[list[Scores], list[str]]:
+    """The scores, and sentences on how the file was understood."""
+    try:
+        return _read(request)
+    except InputError as error:  # the readers of tables name a study's keys as remedies
+        text = str(error).removeprefix("dataset.target: ")
+        text, has_flag = re.subn(r"^dataset\.(\w+):", r"--\1:", text)
+        remedy = "Name it as the header does" if has_flag else "Save a mended file as plain CSV"
+        raise InputError(_STUDY_REMEDY.sub(f" {remedy}.", text)) from error
+
+
+def _read(request: Request) -> tuple[list[Scores], list[str]]:
+    file = ScoreFile(request)
+    runs = runs_in(file)
+    _check_test_share(file, runs)
+    runs = complete(file, runs)
+    metrics = metrics_of(file, runs)
+    if request.test_share is not None:
+        # A study's own column has the share that each of its datasets came to.
+        stated = runs.groupby(["dataset", "condition"])["test_share"].transform("first")
+        runs["test_share"] = stated.fillna(request.test_share)
+    parts = [
+        _scores(own, metrics[own[METRIC].iloc[0]])
+        for _, own in runs.groupby(["dataset", "condition"], sort=False)
+    ]
+    return parts, [*file.readings, *(f"Left out: {each}" for each in file.left_out)]
+
+
+def _check_test_share(file: ScoreFile, runs: pd.DataFrame) -> None:
+    share = file.request.test_share
+    if "split" in runs and share is None:
+        raise InputError(
+            f"{file.path} has {runs['split'].nunique():,} splits or folds, and their overlap "
+            "decides the intervals. Give the share of the examples that each tests on, such as "
+            "`--test-share 0.2`, or 1/k for k folds."
+        )
+    if share and "split" not in runs and not (file.is_a_studys or file.part_column):
+        raise InputError(
+            f"{file.path} has no column `split`, so --test-share has no use. Name the column of "
+            "the splits or folds with --split, or leave --test-share out."
+        )
+
+
+def _scores(runs: pd.DataFrame, metric: Metric) -> Scores:
+    if metric.is_steps and runs["steps"].isna().all():  # nothing says how long those runs were
+        metric = replace(metric, unit="units")
+    dataset, condition = runs["dataset"].iloc[0], runs["condition"].iloc[0]
+    return Scores(dataset, condition, metric, runs.assign(**{metric.name: runs[SCORE]}))

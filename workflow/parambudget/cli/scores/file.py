@@ -1,0 +1,180 @@
+"""A file of scores: which of its rows are results, and what its columns stand for."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from parambudget.analysis.csv_files import GUARD
+from parambudget.analysis.metric_names import words_of
+from parambudget.data.account import Account, quoted, some
+from parambudget.data.own.cells import Numbers
+from parambudget.data.own.features import labels_of
+from parambudget.data.own.formats import format_of
+from parambudget.data.own.sheet import Sheet, rows_left_out
+from parambudget.data.own.table import SourceTable
+from parambudget.data.own.tabular import read_sheet
+from parambudget.study.own_data import OwnData
+from parambudget.system.errors import InputError
+
+# Columns of the runs, named so that no metric's own column can take their place.
+SCORE, METRIC, ROW = "(score)", "(metric)", "(row)"
+
+# Columns of a study's own runs.csv, which tell what runs share their streams.
+OF_A_STUDY = ("family", "widths", "options", "run", "status")
+_USUAL_NAMES = {
+    "architecture": "architecture arch model framework method algorithm algo estimator classifier "
+    "regressor learner network system agent approach",
+    "dataset": "dataset data task benchmark problem env environment game",
+    "split": "split fold cvfold kfold outerfold cvsplit resample",
+    "seed": "seed randomseed randomstate",
+    "condition": "condition",
+    "repeat": "repeat repetition",
+    "metric": "metric measure scoring",
+    "value": "value result score",
+    "state": "state status runstatus",
+    "epoch": "epoch step globalstep iteration iter checkpoint",
+}
+_BEFORE_A_NAME = ("config", "params", "param", "hparams", "tags", "args")
+_AFTER_A_NAME = ("name", "id", "idx", "index", "no", "nr", "number")
+_TEST_PARTS = ("test", "testing", "holdout")
+_OTHER_PARTS = ("val", "valid", "validation", "dev", "eval")
+_PARTS = {*_TEST_PARTS, *_OTHER_PARTS, "train", "training"}
+SUMMARY = re.compile(
+    r"(?i)((mean|avg|average|median|overall|total)\W*(rank\w*|score)?|rank\w*|std\W?(dev|err)?|sd|"
+    r"sem|min|max|sum|wins?|standard deviation)\W?"
+)
+# The spread after a paper's score, as in 0.81 ± 0.004 or 0.81 (0.004), and marks of the best one.
+_SPREAD = r"(\d[%*}$]*)\s*(?:(?:±|\+/?-|\$?\\pm).*|\([-±\d.,%\s]+\)\W*)$"
+_MARKS = r"\\(?:textbf|mathbf|underline)|[*{}†‡$]"
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    metrics: tuple[str, ...]  # each dataset takes the first that it has values of
+    columns: dict[str, str | None]  # the file's name for each of ours; None to look for it
+    test_share: float | None = None
+    higher_is_better: bool | None = None
+    shared: bool = False  # whether each pair is compared on what both have
+
+
+def is_named_like(role: str, name: str) -> bool:
+    words = words_of(name)
+    words = words[1:] if words[1:] and words[0] in _BEFORE_A_NAME else words
+    words = words[:-1] if words[1:] and words[-1] in _AFTER_A_NAME else words
+    has_digits = any(map(str.isdigit, name))
+    return not has_digits and "".join(words) in _USUAL_NAMES[role].split()
+
+
+class ScoreFile:
+    def __init__(self, request: Request) -> None:
+        self.request, self.path = request, request.path
+        if not self.path.is_file():
+            raise InputError(f"there is no file {self.path.absolute()}. Name a table of scores.")
+        if format_of(self.path) == "NPZ":
+            raise InputError(f"{self.path} is no table. Save the scores as CSV.")
+        settings = OwnData(path=str(self.path))
+        self._sheet = sheet = read_sheet(self.path, settings)
+        self.table = SourceTable([sheet], settings, Account())
+        self._bare = SourceTable([_without_spreads(sheet)], settings, Account())
+        self.names, self.readings, self.left_out = sheet.names, [*sheet.actions], [*sheet.left_out]
+        self.labels = cache(self._labels)
+        self.is_a_studys = {*OF_A_STUDY} <= {*self.names}
+        self.is_scikit_learns = False
+        self.part_column = next(filter(self._holds_parts, self.names), None)
+        self.given = {
+            role: name
+            for role, wanted in request.columns.items()
+            if wanted and (name := self.table.find(wanted, role)) != self.part_column
+        }
+
+    def _labels(self, name: str) -> "pd.Series[str]":
+        labels = pd.Series(labels_of(self.table.column(name))).astype(str)
+        return labels.str.replace(re.compile(GUARD), "", regex=True)
+
+    def scores(self, name: str) -> Numbers:
+        column = self._bare.column(name)
+        if self.request.shared and column.is_text.any():  # words such as “timeout”
+            has_no_digit = ~pd.Series(column.texts()).str.contains(r"\d").to_numpy(bool)
+            column = replace(column, missing=column.missing | has_no_digit)
+        if column.is_text.any():
+            raise InputError(
+                f"{self._bare.cell(column, int(column.is_text.argmax()))} is no number. Mend it "
+                "or, if it marks a failed run, pass --shared to leave such runs out."
+            )
+        if (np.abs(column.numbers) == np.inf).any():
+            row = int((np.abs(column.numbers) == np.inf).argmax())
+            raise InputError(f"{self._bare.cell(column, row)} is no score. Mend or empty it.")
+        return self._bare.numbers(column, "")
+
+    def holds_scores(self, name: str) -> bool:
+        column = self._bare.column(name)
+        return bool(np.isfinite(column.numbers).sum() > column.is_text.sum())
+
+    def has_spreads(self, name: str) -> bool:
+        return bool(self.labels(name).str.extract(_SPREAD)[0].count())
+
+    def column_for(self, role: str) -> str | None:
+        """The one that a flag names, or that has our name, or the only one with a usual name."""
+        if role in self.given:
+            return self.given[role]
+        taken = {*self.given.values(), self.part_column}
+        fitting = [n for n in self.names if n not in taken and is_named_like(role, n)]
+        if exact := [name for name in fitting if name.casefold() == role]:
+            return exact[0]
+        # Columns that divide the rows alike are one, and of `task` and `task_id` the first counts.
+        fitting.sort(key=lambda name: words_of(name)[-1] == "id", reverse=True)
+        ways = {pd.factorize(self.labels(name))[0].tobytes(): name for name in fitting}
+        varied = [name for name in ways.values() if self.labels(name).nunique() > 1]
+        if len(varied) > 1 and role in self.request.columns:
+            raise InputError(
+                f"{self.path}: each of {quoted(sorted(varied))} may name the {role}. Choose one "
+                f"with --{role}."
+            )
+        return varied[0] if varied else fitting[0] if fitting and role == "metric" else None
+
+    def _holds_parts(self, name: str) -> bool:
+        cells = self._sheet.cells(self.names.index(name))
+        if pa.types.is_nested(cells.type) or str(cells[0]).strip().lower() not in _PARTS:
+            return False
+        return {*self.labels(name).str.lower()} <= _PARTS
+
+    def held_out(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """Of rows for the training, validation and test part, keep those of the test."""
+        if not self.part_column:
+            return runs
+        parts = self.labels(self.part_column).str.lower().to_numpy()[runs[ROW]]
+        if not (usable := [part for part in (*_TEST_PARTS, *_OTHER_PARTS) if part in parts]):
+            raise InputError(f"{self.path}: `{self.part_column}` has no test rows. Add them.")
+        self.readings.append(
+            f"`{self.part_column}` names parts of the data, not splits, so only the rows of "
+            f"“{usable[0]}” count."
+        )
+        return runs[pd.Series(parts == usable[0], runs.index)]
+
+    def places(self, rows: Iterable[int], most: int) -> str:
+        places = self._sheet.places[sorted(set(rows))].tolist()
+        return f"{self._sheet.unit}{'s' * (len(places) > 1)} {some(places, most)}"
+
+    def leave_out(self, runs: pd.DataFrame, which: "pd.Series[bool]", why: str) -> pd.DataFrame:
+        places = self._sheet.places[np.unique(runs.loc[which, ROW])].tolist()
+        self.left_out += rows_left_out(self.path, self._sheet.unit, places, why)
+        return runs[~which]
+
+
+def _without_spreads(sheet: Sheet) -> Sheet:
+    def cells(position: int) -> pa.ChunkedArray:
+        own = sheet.cells(position)
+        if not (pa.types.is_dictionary(own.type) or "string" in str(own.type)):
+            return own
+        bare = pc.replace_substring_regex(own.cast(pa.string()), _SPREAD, r"\1")
+        return pc.replace_substring_regex(bare, _MARKS, "").dictionary_encode()
+
+    return replace(sheet, cells=cache(cells))

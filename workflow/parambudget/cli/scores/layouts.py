@@ -1,0 +1,199 @@
+"""From any layout of a file of scores to a row for each run."""
+
+import re
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from parambudget.analysis.metric_names import nature_of
+from parambudget.cli.scores.file import (
+    METRIC,
+    OF_A_STUDY,
+    ROW,
+    SCORE,
+    SUMMARY,
+    ScoreFile,
+    is_named_like,
+)
+from parambudget.data.account import quoted, some
+from parambudget.data.own.features import is_saved_index
+from parambudget.system.errors import InputError
+
+_ROLES = ("architecture", "dataset", "condition", "split", "seed")
+_NUMBERED = re.compile(r"(?i)(?:(fold|split)|seed|run)[\W_]?\d+")
+# Columns of a paper's table that describe its rows.
+_DESCRIPTION = re.compile(
+    r"(?i)(#|n|num|no|number of)?[\W_]*(n|d|p|samples?|instances|examples|rows|size|features|"
+    r"attr\w*|dim\w*|classes|param\w*|flops|year|id)\W?"
+)
+
+
+def runs_in(file: ScoreFile) -> pd.DataFrame:
+    roles = {role: name for role in _ROLES if (name := file.column_for(role))}
+    _refuse_false_seeds(file, roles.get("seed"))
+    wanted, present = file.request.metrics, {name.casefold() for name in file.names}
+    folds = re.compile(rf"split(\d+)_{re.escape(wanted[0].removeprefix('mean_'))}")
+    if columns := {found[1]: name for name in file.names if (found := folds.fullmatch(name))}:
+        runs = _of_a_search(file, roles, columns)
+    elif wanted[0].casefold() in present:
+        runs = _of_columns(file, roles)
+    elif (names := file.column_for("metric")) and wanted[0] in {*file.labels(names)}:
+        runs = _of_named_rows(file, roles, names)
+    else:
+        runs = _of_a_wide_table(file, roles)
+    if roles:
+        named = ", ".join(f"`{name}` the {role}" for role, name in roles.items())
+        file.readings.insert(0, f"In {file.path.name}, {named.replace('` the', '` names the', 1)}.")
+    return _as_runs(file, file.held_out(runs), roles)
+
+
+def _refuse_false_seeds(file: ScoreFile, seed: str | None) -> None:
+    if seed and is_named_like("epoch", seed):
+        raise InputError(
+            f"--seed: `{seed}` of {file.path} counts the course of one run, and its scores are no "
+            "independent runs. Keep one row for each run, and train several seeds."
+        )
+    if seed and is_named_like("split", seed):
+        raise InputError(
+            f"--seed: `{seed}` of {file.path} names splits, which share their examples. As seeds "
+            f"they would be far too sure. Give `--split {seed}` and --test-share instead."
+        )
+
+
+def _labelled(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
+    rows = pd.DataFrame({ROW: np.arange(len(file.labels(file.names[0])))})
+    for role, name in roles.items():
+        rows[role] = file.labels(name)
+    if "split" in roles and (repeat := file.column_for("repeat")):
+        is_summary = rows["split"].str.fullmatch(SUMMARY)
+        rows["split"] = rows["split"].where(is_summary, file.labels(repeat) + "/" + rows["split"])
+        file.readings.append(f"Each `{roles['split']}` of each `{repeat}` is a split of its own.")
+    return rows
+
+
+def _require_architectures(file: ScoreFile, roles: dict[str, str]) -> None:
+    if "architecture" not in roles:
+        file.table.find("architecture", "architecture")
+
+
+def _of_columns(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
+    """A row for each run, and a column for each metric."""
+    _require_architectures(file, roles)
+    rows, names = (
+        _labelled(file, roles),
+        [file.table.find(n, "metric") for n in file.request.metrics],
+    )
+    part = rows.groupby([r for r in ("dataset", "condition") if r in rows] or np.zeros(len(rows)))
+    rows[SCORE], rows[METRIC], parts = np.nan, names[0], part.ngroup()
+    for name in reversed(names):
+        scores = pd.Series(file.scores(name))
+        has_some = scores.notna().groupby(parts).transform("any")
+        rows.loc[has_some, SCORE], rows.loc[has_some, METRIC] = scores, name
+    _note_spreads(file, names)
+    if len(names) == 1 and not nature_of(names[0]) and (column := file.column_for("metric")):
+        rows[METRIC] = file.labels(column)
+        file.readings.append(f"`{column}` says which metric `{names[0]}` is in each row.")
+    return rows
+
+
+def _of_named_rows(file: ScoreFile, roles: dict[str, str], names: str) -> pd.DataFrame:
+    """A row for each run and metric."""
+    _require_architectures(file, roles)
+    values = file.column_for("value") or file.table.find("value", "metric")
+    rows = _labelled(file, roles)
+    rows[SCORE], rows[METRIC] = file.scores(values), file.labels(names)
+    choice = rows[METRIC].map({name: place for place, name in enumerate(file.request.metrics)})
+    parts = [rows[role] for role in ("dataset", "condition") if role in rows]
+    first = choice.groupby(parts).transform("min") if parts else choice.min()
+    rows = rows[choice == first]
+    file.readings.append(f"The scores are `{values}` where `{names}` is {quoted({*rows[METRIC]})}.")
+    return rows
+
+
+def _of_a_search(file: ScoreFile, roles: dict[str, str], folds: dict[str, str]) -> pd.DataFrame:
+    """scikit-learn's `cv_results_`: a row for each candidate, and a column for each split."""
+    if "architecture" not in file.given and "params" in file.names:
+        roles["architecture"] = "params"
+    _require_architectures(file, roles)
+    file.is_scikit_learns, metric = True, file.request.metrics[0].removeprefix("mean_")
+    file.readings.append(f"It has scikit-learn's `{metric}` on {len(folds):,} splits.")
+    return _melted(file, roles, "split", folds, metric)
+
+
+def _of_a_wide_table(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
+    """A paper's table, with a column for each model or, if the rows are models, each dataset."""
+    metric, texts = file.request.metrics[0], [n for n in file.names if not file.holds_scores(n)]
+    if texts and not roles:
+        roles["dataset"] = texts[0]
+    rest = [name for name in file.names if name not in roles.values()]
+    numeric = [n for n in rest if file.holds_scores(n) and not is_saved_index(file.table, n)]
+    columns = [n for n in numeric if not (SUMMARY.fullmatch(n) or _DESCRIPTION.fullmatch(n))]
+    role, numbered = "architecture", list(map(_NUMBERED.fullmatch, columns))
+    if "architecture" in roles:
+        role = (
+            "split" if all(n and n[1] for n in numbered) else "seed" if all(numbered) else "dataset"
+        )
+    is_long = get_close_matches(metric, columns) or any(map(nature_of, columns))
+    is_long = is_long or any(is_named_like("value", name) for name in columns)
+    # Beside models and their seeds or splits, further numbers are more likely settings.
+    is_ambiguous = role in roles or (role == "dataset" and {"seed", "split"} & {*roles})
+    if len(columns) < 2 or not roles or is_long or is_ambiguous:
+        file.table.find(metric, "metric")
+    file.readings.append(f"The columns {some(columns, 20)} each hold the {metric} of one {role}.")
+    names = file.column_for("metric")
+    if unused := [name for name in rest if name not in (*columns, names)]:
+        file.left_out.append(f"The columns {quoted(unused)}, which are not taken for scores.")
+    _note_spreads(file, columns)
+    runs = _melted(file, roles, role, dict(zip(columns, columns, strict=True)), metric)
+    if names:
+        runs[METRIC] = file.labels(names).to_numpy()[runs[ROW]]
+        file.readings.append(f"`{names}` says which metric each row has.")
+    return runs
+
+
+def _melted(
+    file: ScoreFile, roles: dict[str, str], role: str, columns: dict[str, str], metric: str
+) -> pd.DataFrame:
+    rows = _labelled(file, roles)
+    runs = pd.concat([rows] * len(columns), ignore_index=True)
+    runs[role], runs[METRIC] = np.repeat([*columns], len(rows)), metric
+    runs[SCORE] = np.concatenate([*map(file.scores, columns.values())])
+    return runs
+
+
+def _note_spreads(file: ScoreFile, names: list[str]) -> None:
+    if any(map(file.has_spreads, names)):
+        file.readings.append("A cell counts as one score. The spread beside it is not used.")
+
+
+def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
+    """Leave out the summaries, and add the other columns of a study's runs.csv."""
+    for role in (role for role in ("dataset", "split", "seed") if role in roles):
+        is_summary = runs[role].str.fullmatch(SUMMARY)
+        why = f"summaries ({quoted(runs.loc[is_summary, role].unique())})"
+        runs = file.leave_out(runs, is_summary, why)
+    for key in roles:
+        if (empty := runs[key] == "").any():
+            place = file.table.place(runs.loc[empty, ROW].iloc[0])
+            raise InputError(f"{place} has no {key}. Fill it in.")
+    rows = runs[ROW].to_numpy()
+    runs = runs.assign(**{name: "" for name in ("dataset", "condition") if name not in runs})
+    for name in OF_A_STUDY:
+        runs[name] = file.labels(name).to_numpy()[rows] if file.is_a_studys else ""
+    runs["family"] = runs["family"].where(runs["family"] != "", runs["architecture"])
+    for name in ("batch_size", "steps", "test_share", "groups"):
+        is_stated = file.is_a_studys and name in file.names
+        runs[name] = file.table.column(name).numbers[rows] if is_stated else np.nan
+    runs["margin"] = np.nan
+    for metric in runs[METRIC].unique():
+        if (name := f"margin_{metric}") in file.names:
+            margins = file.table.column(name).numbers[rows]
+            runs["margin"] = runs["margin"].where(runs[METRIC] != metric, margins)
+            file.readings.append(f"`{name}` gives the margin, unless --margin does.")
+    if file.is_a_studys:
+        file.readings.append(
+            "It is a study's runs.csv, so `family`, `widths`, `options` and `run` tell which runs "
+            "are paired or the same."
+        )
+    return runs.reset_index(drop=True)
