@@ -18,6 +18,7 @@ from parambudget.analysis.csv_files import read_table
 from parambudget.analysis.metric_names import nature_of
 
 RANDOM = np.random.default_rng
+SUMMARIES = [["Avg. Rank ↓", 1, 2], ["Average accuracy", 0.8, 0.7], ["W/T/L", "9/0/0", "0/0/9"]]
 FOLDS = ["--test-share", 0.2]
 
 
@@ -42,8 +43,13 @@ def overall():
     ("higher", "names"),
     [
         (True, "val/top1_acc Accuracy@5 f1_macro mAP R² test_r2 AUC-ROC episode_return"),
-        (False, "mase ValLoss log_loss eval/wer RMSE_mean negative_log_likelihood gap error(%)"),
+        (
+            False,
+            "mase ValLoss log_loss eval/wer RMSE_mean negative_log_likelihood gap error(%)",
+        ),
         (None, "score result 1-auc accuracy_drop error_reduction acc_std f false_negative_rate"),
+        (None, "episode_steps survival_time ERR@10"),
+        (False, "negative_log_likelihood_loss score↓ fit_time"),
     ],
 )
 def test_a_name_gives_its_direction_or_none(higher, names):
@@ -84,11 +90,12 @@ def test_fractions_beside_percentages_are_refused(compare, name, flags):
         compare(table, *flags, metric=name)
 
 
-def test_a_collapsed_run_among_percentages_needs_only_the_flag(compare):
+def test_a_collapsed_run_among_percentages_needs_a_name_that_says_so(compare):
     table = runs().assign(accuracy=lambda t: (100 * t.accuracy).where(t.index < 5, 0.1))
-    with pytest.raises(SystemExit, match="If all are percentages, pass --higher-is-better"):
+    with pytest.raises(SystemExit, match=r"call it `accuracy \(%\)`"):
         compare(table)
-    assert compare(table, "--higher-is-better")["verdict"][0] == "better"
+    named = table.rename(columns={"accuracy": "accuracy (%)"})
+    assert compare(named, metric="accuracy (%)")["verdict"][0] == "better"
 
 
 def with_summaries(table):
@@ -132,6 +139,12 @@ def by_fold(table):
         (as_json_lines, "s.jsonl", "`config.model` names the architecture"),
         (as_workbook, "s.xlsx", "In s.xlsx"),
         (in_named_rows, "s.csv", "`value` where `metric` is “accuracy”"),
+        (
+            lambda t: by_fold(t).set_index("architecture").T.rename_axis(columns=None).to_csv(),
+            "s.csv",
+            "the split",
+        ),
+        (lambda t: t.rename(columns={"split": "test_fold"}), "s.csv", "`test_fold` the split"),
         (by_fold, "s.csv", "each hold the accuracy of one split"),
     ],
 )
@@ -164,7 +177,11 @@ def test_the_folds_of_each_repetition_are_splits_of_their_own(compare):
     ("table", "flags", "words"),
     [
         (runs("epoch"), ["--seed", "epoch"], "counts the course of one run"),
-        (runs("global_step"), [], "`global_step` counts up within each architecture"),
+        (runs("trainer/global_step"), [], "global_step` counts up within each architecture"),
+        (runs("epoch").assign(seed=1), [], "`epoch` counts up"),
+        (runs("epoch"), ["--split", "epoch", *FOLDS], "--split: `epoch`"),
+        (runs("iteration"), [], "If it counts folds, give `--split iteration`"),
+        (wide().assign(big=[0.99] * 2 + ["OOM"] * 7), [], "“OOM” is no number.*--shared"),
         (runs("fold"), [], "5 splits or folds.*`--test-share 0.2`"),
         (runs("fold"), ["--seed", "fold"], "Give `--split fold` and --test-share"),
         (runs().rename(columns={"architecture": "model"}).assign(method=[*"ab"] * 5), [], "Choose"),
@@ -192,7 +209,10 @@ def test_what_would_mislead_is_refused(compare, table, flags, words):
         lambda t: t,
         lambda t: t.assign(**{n: t[n].map("{} ± 0.004".format) for n in ("good", "bad")}),
         lambda t: t.assign(good=t.good.map("**{}** (0.01)".format), n=500),
-        lambda t: pd.concat([t, pd.DataFrame([["Avg. rank", 1, 2]], columns=t.columns)]),
+        lambda t: pd.concat([t, pd.DataFrame(SUMMARIES, columns=t.columns)]),
+        lambda t: t.assign(**{"#Feat.": 4, "Windows": 96, "good_std": 0.01, "FLOPs (G)": 1.5}),
+        lambda t: t.assign(bad=t.bad.map("{} •".format)),
+        lambda t: pd.concat([t.assign(Metric="accuracy"), t.assign(Metric="loss")]),
         lambda t: t.rename(columns={"dataset": ""}),
         lambda t: t.set_index("dataset").T.rename_axis("Method").reset_index(),
     ],
@@ -213,6 +233,21 @@ def test_a_grid_searchs_results_get_a_verdict_over_its_folds(compare, metric):
     means = results[f"mean_{metric.removeprefix('mean_')}"]
     assert (row["a"], row["verdict"]) == ("{'alpha': 0.1}", "better")
     assert row["difference"] == pytest.approx(means[0] - means[1])
+
+
+def test_an_arrow_beside_a_dataset_says_which_way_it_goes(compare):
+    table = wide()
+    table.loc[:3, ["good", "bad"]] = 1 - table.loc[:3, ["good", "bad"]]
+    table["dataset"] += [*"↓↓↓↓↑↑↑↑↑"]
+    for layout in (table, table.set_index("dataset").T.rename_axis("Model").reset_index()):
+        compare(layout, metric="score")
+        assert (overall()["verdict"][0], overall()["p"][0]) == ("better", pytest.approx(2 / 2**9))
+
+
+def test_failing_on_the_hard_folds_wins_no_place_in_the_table(compare):
+    table = runs("fold").assign(accuracy=lambda t: t.accuracy - 0.4 * (t.fold > 2)).drop([8, 9])
+    compare(table, *FOLDS, "--shared")
+    assert re.search(r"good.*\*\*90", Path("out/table1.md").read_text())
 
 
 def benchmark():

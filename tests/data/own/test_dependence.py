@@ -127,7 +127,18 @@ def test_copies_of_images_are_kept_together(read):
     assert {*map(bytes, data.train.inputs)}.isdisjoint(map(bytes, data.test.inputs))
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y", "%d%b%Y", "%Y%m%d"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%d.%m.%Y",
+        "%d%b%Y",
+        "%Y%m%d",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d/%m/%y %H:%M",
+    ],
+)
 def test_a_series_with_dates_is_split_as_if_the_study_named_them(read, form):
     table = walks().assign(date=DAYS.strftime(form))[::-1]
     table.loc[[5, 500], "date"] = None
@@ -135,10 +146,40 @@ def test_a_series_with_dates_is_split_as_if_the_study_named_them(read, form):
     assert "along “date”" in actions(reading)
 
 
-@pytest.mark.parametrize("order", [["shop", "day"], ["day", "shop"]])
+@pytest.mark.parametrize("order", [["shop", "day"], ["day", "shop"], "depth"])
 def test_the_series_of_several_shops_are_split_in_time(read, order):
     shops = (walks(100, n).assign(shop="abc"[n], day=DAYS[:100]) for n in range(3))
     assert identity(read(pd.concat(shops).sort_values(order))) == identity(read(time="day"))
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_calendar_in_numbers_makes_a_series_even_of_noisy_inputs(read, way):
+    table = planks(600).assign(kind=walks()["kind"])
+    for dates in ({"year": DAYS.year, "month": DAYS.month}, {"key": DAYS.strftime("%Y%m%d")}):
+        assert sorted(read(table.assign(**dates)[::way]).test_rule.times) == [*range(480, 600)]
+    cars = planks(600).assign(year=np.arange(600) // 30, kind=lambda t: t.kind + t.year)
+    assert not actions(read(cars))
+
+
+def test_a_row_for_each_country_and_year_is_split_by_the_year(read):
+    lands = (
+        walks(40, n).assign(land=f"{c}land", year=range(1980, 2020)) for n, c in enumerate("abcdef")
+    )
+    assert identity(read(pd.concat(lands))) == identity(read(time="year"))
+
+
+def test_an_id_that_ends_in_a_visits_number_names_its_subject(read):
+    table = visits().assign(
+        MouseID=lambda t: t.pop("who").astype(str) + "_" + (t.index % 15).astype(str)
+    )
+    assert source(read(table)).groups == 30
+
+
+@pytest.mark.parametrize(("name", "count"), [("state", 30), ("name", 12), ("category_id", 12)])
+def test_a_category_that_tells_much_is_no_subject(read, name, count):
+    table = visits(count)
+    table[name] = table.pop("who").map(lambda n: f"{chr(n % 26 + 65)}{chr(n // 26 + 97)}land")
+    assert not actions(read(table))
 
 
 def test_states_that_last_make_a_series_and_so_does_an_array(read):

@@ -53,6 +53,7 @@ def test_scikit_learns_tables_are_untouched(read, name):
         (planks()["width"], -999.25, 20),
         (18 + np.arange(300) % 63, 99, 20),
         (1 + np.arange(300) % 5, 9, 20),
+        (1 + np.arange(300) % 5, -8, 20),
     ],
 )
 def test_a_code_in_an_input_is_a_gap_unless_the_study_says_otherwise(read, values, code, count):
@@ -69,10 +70,11 @@ def test_loan_terms_and_prices_are_no_codes(read, values):
     assert is_untouched(read(planks().assign(x=np.resize(values, 300))))
 
 
-def test_codes_are_found_in_a_surveys_answers_and_in_an_array(read):
-    table = planks().assign(answer=np.resize([1, 2, 3, 4, 5, 98, 99], 300))
+@pytest.mark.parametrize("codes", [[98, 99], [88, 99], [-9, -8]])
+def test_codes_are_found_in_a_surveys_answers_and_in_an_array(read, codes):
+    table = planks().assign(answer=np.resize([1, 2, 3, 4, 5, *codes], 300))
     np.savez("a.npz", x=table[["length", "answer"]], y=table["width"])
-    assert columns(read(table))["answer"].missing == (table["answer"] > 5).sum() == 85
+    assert columns(read(table))["answer"].missing == table["answer"].isin(codes).sum() == 85
     assert columns(read(path="a.npz"))["column_2"].missing == 85
 
 
@@ -182,9 +184,12 @@ def test_a_class_that_smote_has_filled_up_stops_the_study(read, inputs, real, di
     made = rare[first] + random.random((len(first), 1)) * (rare[nearest] - rare[first])
     table = pd.DataFrame([*common, *rare, *made]).add_prefix("x").round(digits)
     table["kind"] = ["sound"] * 300 + ["flawed"] * 300
-    with pytest.raises(InputError, match=r"“flawed” lie on a straight line.*`class_weights"):
+    with pytest.raises(InputError, match=r"“flawed” seem to be made up.*`class_weights"):
         read(table.sample(frac=1, random_state=0))
     assert is_untouched(read(independent_rows=True))
+    if digits > 4:
+        with pytest.raises(InputError, match="made up"):
+            read(table.astype({"x0": int}))
     assert is_untouched(read(table[: 300 + real]))
 
 

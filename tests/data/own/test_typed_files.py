@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from parambudget.system.errors import InputError
-from tests.data.own.tables import columns, fruit, identity, planks
+from tests.data.own.tables import actions, fruit, identity, planks
 
 CODES = np.resize(np.arange(100, 2600, 100), 300)
 
@@ -72,12 +72,19 @@ def test_a_stata_file_gives_what_its_csv_gives(read):
     )
 
 
-def test_a_stata_label_on_one_value_makes_no_categories(read):
-    table = planks().assign(age=np.resize([*range(18, 80), 100], 300))
-    table.to_stata("t.dta", write_index=False, value_labels={"age": {100: "refused"}})
-    with pytest.raises(InputError, match="“refused” is no number"):
-        read(path="t.dta", target="kind")
-    assert columns(read(path="t.dta", target="kind", missing="refused"))["age"].missing == 4
+@pytest.mark.parametrize(
+    ("labels", "settings", "words"),
+    [
+        ({0: "Left", 3: "Right"}, {}, "only some values have labels (“Left”, “Right”)"),
+        (dict(enumerate("abcd")), {"numeric": "side"}, ""),
+        (dict(enumerate("abbc")), {}, "stand for several numbers"),
+    ],
+)
+def test_stata_labels_that_make_no_categories_leave_the_numbers(read, labels, settings, words):
+    table = planks().assign(side=np.arange(300) % 4)
+    table.to_stata("t.dta", write_index=False, value_labels={"side": labels})
+    reading = read(path="t.dta", target="kind", **settings)
+    assert (identity(reading), words in actions(reading)) == (identity(read(table)), True)
 
 
 def as_arff(table, path):
@@ -101,6 +108,8 @@ def test_declared_categories_beat_a_guess_and_the_study_beats_both(read, path, s
     expected = identity(read(table, categorical=["kind", "zone"]))
     save(table.assign(**{n: pd.Categorical(table[n].map(spell)) for n in ("kind", "zone")}), path)
     assert identity(read(path=path, target="kind")) == expected
+    if path == "t.dta":  # which numbers its categories anew
+        return
     assert identity(read(path=path, target="kind", numeric=["kind", "zone"])) == identity(read())
 
 

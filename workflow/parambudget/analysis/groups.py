@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import inf, nan
 
 import numpy as np
@@ -65,7 +66,8 @@ class Group:
         if self.diverged or other.diverged:  # which allows no test anyway
             return self
         shared = np.isin(np.array(self.splits.names), np.array(other.splits.names))
-        return replace(self, values=self.values[shared])
+        splits = replace(self.splits, names=tuple(compress(self.splits.names, shared)))
+        return replace(self, values=self.values[shared], splits=splits)
 
     def estimate(self, terms: Sequence[Sample]) -> Estimate | None:
         """Estimate a sum of means of values like this group's. None if its noise is unknown."""

@@ -25,8 +25,9 @@ _NAMES = {
     "spearman kappa ari adjustedrand adjustedmutualinfo ssim",
     Nature(True): "reward return psnr elbo elo likelihood loglik throughput",
     _ERROR: "loss logloss entropy perplexity ppl bpb bpc brier ece mse rmse nrmse msle rmsle mae "
-    "medae mase crps squarederror absoluteerror logerror maxerror deviance fid lpips regret time "
-    "runtime seconds latency duration steps stepstothreshold",
+    "medae mase crps squarederror absoluteerror logerror maxerror deviance fid lpips regret "
+    "runtime latency traintime trainingtime trainseconds fittime inferencetime predicttime "
+    "walltime stepstothreshold",
     _RATE: "err error errorrate mape smape wer cer ter eer",
     Nature(False): "nll gap aic bic",
 }
@@ -46,6 +47,9 @@ def words_of(name: str) -> list[str]:
 
 def nature_of(name: str) -> Nature | None:
     """Go by the last words of a name, such as `val/top1_acc` or scikit-learn's `neg_log_loss`."""
+    if arrow := re.search("[↑↓]", name):
+        plain, is_up = nature_of(name.replace(arrow[0], "")), arrow[0] == "↑"
+        return plain if plain and plain.higher_is_better == is_up else Nature(is_up)
     words = words_of(name)
     while words and words[-1] in _QUALIFIERS.split():
         words.pop()
@@ -58,7 +62,9 @@ def nature_of(name: str) -> Nature | None:
     if found is None or (found in ("r", "f") and not re.search(r"(?i)[rf]\^?[\d²]", name)):
         return None
     nature = _NATURES[found]
-    if {"neg", "negative", "negated"}.isdisjoint(words):
+    if "@" in name and not nature.higher_is_better:  # a ranking's metric, such as ERR@10
+        return None
+    if {"neg", "negative", "negated"}.isdisjoint(words) or "likelihood" in words[:-1]:
         return nature
     if nature.most == 1:  # which may be that of the negative class
         return None

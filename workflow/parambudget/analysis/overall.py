@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from math import nan
 from typing import Literal
@@ -34,9 +34,19 @@ class DatasetResults:
     def groups(self) -> dict[str, Group]:
         return {group.name: group for group in groups_of(self.runs, self.metric)}
 
+    @cached_property
+    def comparable(self) -> list[Group]:
+        """The groups on the splits that all have, so that their means can stand side by side."""
+        present = [group for group in self.groups.values() if len(group.values)]
+        return [reduce(Group.beside, present, group) for group in self.groups.values()]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(len(group.values) or group.diverged for group in self.comparable)
+
     def errors(self) -> dict[str, float]:
         """Each architecture's mean error. NaN if a run diverged, or the metric gives no error."""
-        return {n: nan if g.diverged else self.error_of(g.mean) for n, g in self.groups.items()}
+        return {g.name: nan if g.diverged else self.error_of(g.mean) for g in self.comparable}
 
     @property
     def has_no_errors(self) -> bool:
@@ -45,7 +55,7 @@ class DatasetResults:
         return any(math.isnan(self.error_of(mean)) for mean in means)
 
     def ranks(self) -> "pd.Series[float]":
-        means = pd.Series({n: nan if g.diverged else g.mean for n, g in self.groups.items()})
+        means = pd.Series({g.name: nan if g.diverged else g.mean for g in self.comparable})
         return means.rank(ascending=not self.metric.higher_is_better)
 
     def lag(self, first: str, second: str, by_sign: bool) -> float:

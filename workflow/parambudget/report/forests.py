@@ -200,7 +200,7 @@ def forest_of_datasets(
 def ranks_on_datasets(datasets: Mapping[str, DatasetResults], subtitle: str) -> Figure:
     """For scores that give no ratio of errors."""
     ranks = pd.DataFrame([each.ranks() for each in datasets.values()])
-    ranks.loc[len(ranks)] = ranks.mean(skipna=False)
+    ranks.loc[len(ranks)] = ranks.dropna().mean()
     labels = [*map(wrapped, datasets), "Mean rank"]
     inches = min(40, len(labels) * row_inches(labels, 0.2))
     figure = new_figure("Which architecture is best, on each dataset?", subtitle, 0.6 + inches)

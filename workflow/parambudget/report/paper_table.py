@@ -37,7 +37,7 @@ def of_architectures(
     results: DatasetResults, facts: Mapping[str, Sequence[str]], baselines: Baselines
 ) -> Table:
     """A row for each architecture and baseline. `facts` has further columns, by header."""
-    metric, groups = results.metric, list(results.groups.values())
+    metric, groups = results.metric, results.comparable
     scores, of_baselines = _scores(results, baselines, with_sd=True)
     names = (g.name + f" ({g.diverged} diverged)" * bool(g.diverged) for g in groups)
     rows: list[Sequence[object]] = [*zip(names, *facts.values(), scores, strict=True)]
@@ -85,7 +85,7 @@ def of_datasets(
 def _scores(
     results: DatasetResults, baselines: Baselines, with_sd: bool
 ) -> tuple[list[Score], list[Score]]:
-    metric, groups = results.metric, list(results.groups.values())
+    metric, groups = results.metric, results.comparable
     marks = _marks(groups, results)
     sds = (scale(metric) * g.values.std(ddof=1) for g in groups if len(g.values) > 1)
     spreads = [sd for sd in sds if sd > 0]
@@ -149,13 +149,16 @@ def _overall(
 ) -> list[Score]:
     """Each architecture's error over all datasets as a multiple of the least, or its mean rank.
 
-    One that lacks an error on some dataset gets no ratio, since the rest would flatter it.
+    One that diverged on some dataset gets none, since the rest would flatter it. A dataset that
+    some lack counts for none.
     """
+    if not (complete := [each for each in datasets.values() if each.is_complete]):
+        return []
     if by_sign:
-        means = pd.DataFrame([each.ranks() for each in datasets.values()]).mean(skipna=False)
+        means = pd.DataFrame([each.ranks() for each in complete]).mean(skipna=False)
         words = means.map("{:.2f}".format).where(means.notna(), MISSING)
     else:
-        errors = pd.DataFrame([each.errors() for each in datasets.values()])
+        errors = pd.DataFrame([each.errors() for each in complete])
         means = errors.map(math.log).mean(skipna=False)
         words = (means - means.min()).map(math.exp).map(ratio_words)
     if overall.empty or means.count() < 2:

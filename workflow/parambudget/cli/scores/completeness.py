@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.groups import MISSING
-from parambudget.cli.scores.file import METRIC, ROW, SCORE, ScoreFile, is_named_like
+from parambudget.cli.scores.file import METRIC, ROW, SCORE, ScoreFile
+from parambudget.cli.scores.names import is_named_like, may_count_folds
 from parambudget.data.account import quoted, some
 from parambudget.study.model import MAX_ARCHITECTURES
 from parambudget.system.errors import InputError
@@ -42,8 +43,8 @@ def complete(file: ScoreFile, runs: pd.DataFrame) -> pd.DataFrame:
                 "failed for a reason, the rest flatter their architecture."
             )
         file.readings.append(
-            "Each pair is compared on the splits and datasets that both have, and a mean in the "
-            "table is over those that its architecture has. If runs failed for a reason, the rest "
+            "Each pair is compared on the splits and datasets that both have, and the table's "
+            "means are over those that all have. If runs failed for a reason, the rest "
             "flatter their architecture."
         )
         file.left_out.append(f"{some(problems, _MOST_LEFT_OUT, '; ')}.")
@@ -109,6 +110,7 @@ def _require_distinct(file: ScoreFile, runs: pd.DataFrame, keys: list[str]) -> N
         return
     keys = [*keys[:2], "architecture", *keys[2:], *["seed"] * ("seed" in runs)]
     if (repeats := runs.duplicated(keys)).any():
+        _refuse_curves(file, runs, runs.groupby(keys).ngroup())
         row = runs[repeats].iloc[0]
         first = runs[(runs[keys] == row[keys]).all(axis=1)].iloc[0]
         others = f", and {repeats.sum() - 1:,} more rows repeat others" * bool(repeats.sum() > 1)
@@ -124,14 +126,19 @@ def _take_rows_as_runs(file: ScoreFile, runs: pd.DataFrame) -> None:
     groups = runs.groupby([*_PARTS, "architecture"]).ngroup()
     if not groups.duplicated().any():
         return
+    _refuse_curves(file, runs, groups)
+    file.readings.append("It names no seeds, so each row counts as an independent run.")
+
+
+def _refuse_curves(file: ScoreFile, runs: pd.DataFrame, groups: "pd.Series[int]") -> None:
     for name in (name for name in file.names if is_named_like("epoch", name)):
         epochs = pd.Series(file.table.column(name).numbers[runs[ROW]], runs.index)
         if epochs.groupby(groups).agg(_count_up).mean() > 0.5:
+            or_folds = f" If it counts folds, give `--split {name}`." * may_count_folds(name)
             raise InputError(
                 f"{file.path}: `{name}` counts up within each architecture, so the rows follow the "
-                "course of a run, and are no independent runs. Keep one row for each run."
+                f"course of a run, and are no independent runs. Keep one row for each.{or_folds}"
             )
-    file.readings.append("It names no seeds, so each row counts as an independent run.")
 
 
 def _count_up(epochs: "pd.Series[float]") -> bool:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from parambudget.analysis.csv_files import GUARD
 from parambudget.analysis.metric_names import words_of
+from parambudget.cli.scores.names import is_named_like, is_summary
 from parambudget.data.account import Account, quoted, some
 from parambudget.data.own.cells import Numbers
 from parambudget.data.own.features import labels_of
@@ -28,31 +29,12 @@ SCORE, METRIC, ROW = "(score)", "(metric)", "(row)"
 
 # Columns of a study's own runs.csv, which tell what runs share their streams.
 OF_A_STUDY = ("family", "widths", "options", "run", "status")
-_USUAL_NAMES = {
-    "architecture": "architecture arch model framework method algorithm algo estimator classifier "
-    "regressor learner network system agent approach",
-    "dataset": "dataset data task benchmark problem env environment game",
-    "split": "split fold cvfold kfold outerfold cvsplit resample",
-    "seed": "seed randomseed randomstate",
-    "condition": "condition",
-    "repeat": "repeat repetition",
-    "metric": "metric measure scoring",
-    "value": "value result score",
-    "state": "state status runstatus",
-    "epoch": "epoch step globalstep iteration iter checkpoint",
-}
-_BEFORE_A_NAME = ("config", "params", "param", "hparams", "tags", "args")
-_AFTER_A_NAME = ("name", "id", "idx", "index", "no", "nr", "number")
 _TEST_PARTS = ("test", "testing", "holdout")
 _OTHER_PARTS = ("val", "valid", "validation", "dev", "eval")
 _PARTS = {*_TEST_PARTS, *_OTHER_PARTS, "train", "training"}
-SUMMARY = re.compile(
-    r"(?i)((mean|avg|average|median|overall|total)\W*(rank\w*|score)?|rank\w*|std\W?(dev|err)?|sd|"
-    r"sem|min|max|sum|wins?|standard deviation)\W?"
-)
 # The spread after a paper's score, as in 0.81 ± 0.004 or 0.81 (0.004), and marks of the best one.
 _SPREAD = r"(\d[%*}$]*)\s*(?:(?:±|\+/?-|\$?\\pm).*|\([-±\d.,%\s]+\)\W*)$"
-_MARKS = r"\\(?:textbf|mathbf|underline)|[*{}†‡$]"
+_MARKS = r"\\(?:textbf|mathbf|underline)|[*{}†‡$•◦∘●○]"
 
 
 @dataclass(frozen=True)
@@ -63,14 +45,6 @@ class Request:
     test_share: float | None = None
     higher_is_better: bool | None = None
     shared: bool = False  # whether each pair is compared on what both have
-
-
-def is_named_like(role: str, name: str) -> bool:
-    words = words_of(name)
-    words = words[1:] if words[1:] and words[0] in _BEFORE_A_NAME else words
-    words = words[:-1] if words[1:] and words[-1] in _AFTER_A_NAME else words
-    has_digits = any(map(str.isdigit, name))
-    return not has_digits and "".join(words) in _USUAL_NAMES[role].split()
 
 
 class ScoreFile:
@@ -88,6 +62,7 @@ class ScoreFile:
         self.labels = cache(self._labels)
         self.is_a_studys = {*OF_A_STUDY} <= {*self.names}
         self.is_scikit_learns = False
+        self.are_summaries = np.zeros(len(sheet.places), bool)
         self.part_column = next(filter(self._holds_parts, self.names), None)
         self.given = {
             role: name
@@ -101,6 +76,7 @@ class ScoreFile:
 
     def scores(self, name: str) -> Numbers:
         column = self._bare.column(name)
+        column = replace(column, missing=column.missing | self.are_summaries)
         if self.request.shared and column.is_text.any():  # words such as “timeout”
             has_no_digit = ~pd.Series(column.texts()).str.contains(r"\d").to_numpy(bool)
             column = replace(column, missing=column.missing | has_no_digit)
@@ -115,8 +91,18 @@ class ScoreFile:
         return self._bare.numbers(column, "")
 
     def holds_scores(self, name: str) -> bool:
+        """Whether it has numbers, and otherwise only a few words, such as “timeout”."""
         column = self._bare.column(name)
-        return bool(np.isfinite(column.numbers).sum() > column.is_text.sum())
+        count = np.isfinite(column.numbers).sum()
+        words = {*column.texts()[column.is_text]} if column.is_text.any() else set()
+        return bool(count and len(words) <= max(2, count - 1))
+
+    def leave_out_summaries(self, name: str) -> None:
+        labels = self.labels(name)
+        found = list(filter(is_summary, labels.unique()))
+        self.are_summaries |= (rows := labels.isin(found).to_numpy())
+        places, why = self._sheet.places[rows].tolist(), f"summaries ({quoted(found)})"
+        self.left_out += rows_left_out(self.path, self._sheet.unit, places, why)
 
     def has_spreads(self, name: str) -> bool:
         return bool(self.labels(name).str.extract(_SPREAD)[0].count())
@@ -162,11 +148,6 @@ class ScoreFile:
     def places(self, rows: Iterable[int], most: int) -> str:
         places = self._sheet.places[sorted(set(rows))].tolist()
         return f"{self._sheet.unit}{'s' * (len(places) > 1)} {some(places, most)}"
-
-    def leave_out(self, runs: pd.DataFrame, which: "pd.Series[bool]", why: str) -> pd.DataFrame:
-        places = self._sheet.places[np.unique(runs.loc[which, ROW])].tolist()
-        self.left_out += rows_left_out(self.path, self._sheet.unit, places, why)
-        return runs[~which]
 
 
 def _without_spreads(sheet: Sheet) -> Sheet:

@@ -7,38 +7,36 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.metric_names import nature_of
-from parambudget.cli.scores.file import (
-    METRIC,
-    OF_A_STUDY,
-    ROW,
-    SCORE,
-    SUMMARY,
-    ScoreFile,
+from parambudget.cli.scores.file import METRIC, OF_A_STUDY, ROW, SCORE, ScoreFile
+from parambudget.cli.scores.names import (
+    describes,
     is_named_like,
+    is_summary,
+    may_count_folds,
+    role_of,
 )
 from parambudget.data.account import quoted, some
 from parambudget.data.own.features import is_saved_index
 from parambudget.system.errors import InputError
 
 _ROLES = ("architecture", "dataset", "condition", "split", "seed")
-_NUMBERED = re.compile(r"(?i)(?:(fold|split)|seed|run)[\W_]?\d+")
-# Columns of a paper's table that describe its rows.
-_DESCRIPTION = re.compile(
-    r"(?i)(#|n|num|no|number of)?[\W_]*(n|d|p|samples?|instances|examples|rows|size|features|"
-    r"attr\w*|dim\w*|classes|param\w*|flops|year|id)\W?"
-)
+_ARROW = re.compile("([↑↓])")
 
 
 def runs_in(file: ScoreFile) -> pd.DataFrame:
     roles = {role: name for role in _ROLES if (name := file.column_for(role))}
-    _refuse_false_seeds(file, roles.get("seed"))
+    _refuse_false_repeats(file, roles)
+    for role in ("dataset", "split", "seed"):
+        if role in roles:
+            file.leave_out_summaries(roles[role])
     wanted, present = file.request.metrics, {name.casefold() for name in file.names}
-    folds = re.compile(rf"split(\d+)_{re.escape(wanted[0].removeprefix('mean_'))}")
+    scorer = wanted[0].removeprefix("mean_").removeprefix("test_")
+    folds = re.compile(rf"split(\d+)_(?:test_)?{re.escape(scorer)}")
     if columns := {found[1]: name for name in file.names if (found := folds.fullmatch(name))}:
         runs = _of_a_search(file, roles, columns)
     elif wanted[0].casefold() in present:
         runs = _of_columns(file, roles)
-    elif (names := file.column_for("metric")) and wanted[0] in {*file.labels(names)}:
+    elif "architecture" in roles and (names := _naming(file, wanted[0])):
         runs = _of_named_rows(file, roles, names)
     else:
         runs = _of_a_wide_table(file, roles)
@@ -48,12 +46,21 @@ def runs_in(file: ScoreFile) -> pd.DataFrame:
     return _as_runs(file, file.held_out(runs), roles)
 
 
-def _refuse_false_seeds(file: ScoreFile, seed: str | None) -> None:
-    if seed and is_named_like("epoch", seed):
-        raise InputError(
-            f"--seed: `{seed}` of {file.path} counts the course of one run, and its scores are no "
-            "independent runs. Keep one row for each run, and train several seeds."
-        )
+def _naming(file: ScoreFile, metric: str) -> str | None:
+    """The column that names each row's metric, if some row has this one."""
+    names = file.column_for("metric")
+    return names if names and metric in {*file.labels(names)} else None
+
+
+def _refuse_false_repeats(file: ScoreFile, roles: dict[str, str]) -> None:
+    for role in ("seed", "split"):
+        name = roles.get(role, "")
+        if is_named_like("epoch", name) and not (role == "split" and may_count_folds(name)):
+            raise InputError(
+                f"--{role}: `{name}` of {file.path} counts the course of one run, and its scores "
+                "are no independent runs. Keep one row for each run, and train several seeds."
+            )
+    seed = roles.get("seed")
     if seed and is_named_like("split", seed):
         raise InputError(
             f"--seed: `{seed}` of {file.path} names splits, which share their examples. As seeds "
@@ -66,8 +73,7 @@ def _labelled(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
     for role, name in roles.items():
         rows[role] = file.labels(name)
     if "split" in roles and (repeat := file.column_for("repeat")):
-        is_summary = rows["split"].str.fullmatch(SUMMARY)
-        rows["split"] = rows["split"].where(is_summary, file.labels(repeat) + "/" + rows["split"])
+        rows["split"] = file.labels(repeat) + "/" + rows["split"]
         file.readings.append(f"Each `{roles['split']}` of each `{repeat}` is a split of its own.")
     return rows
 
@@ -99,7 +105,6 @@ def _of_columns(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
 
 def _of_named_rows(file: ScoreFile, roles: dict[str, str], names: str) -> pd.DataFrame:
     """A row for each run and metric."""
-    _require_architectures(file, roles)
     values = file.column_for("value") or file.table.find("value", "metric")
     rows = _labelled(file, roles)
     rows[SCORE], rows[METRIC] = file.scores(values), file.labels(names)
@@ -125,17 +130,14 @@ def _of_a_wide_table(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
     """A paper's table, with a column for each model or, if the rows are models, each dataset."""
     metric, texts = file.request.metrics[0], [n for n in file.names if not file.holds_scores(n)]
     if texts and not roles:
-        roles["dataset"] = texts[0]
+        file.leave_out_summaries(texts[0])
+        roles[role_of(file.labels(texts[0])[~file.are_summaries].tolist())] = texts[0]
     rest = [name for name in file.names if name not in roles.values()]
-    numeric = [n for n in rest if file.holds_scores(n) and not is_saved_index(file.table, n)]
-    columns = [n for n in numeric if not (SUMMARY.fullmatch(n) or _DESCRIPTION.fullmatch(n))]
-    role, numbered = "architecture", list(map(_NUMBERED.fullmatch, columns))
-    if "architecture" in roles:
-        role = (
-            "split" if all(n and n[1] for n in numbered) else "seed" if all(numbered) else "dataset"
-        )
-    is_long = get_close_matches(metric, columns) or any(map(nature_of, columns))
-    is_long = is_long or any(is_named_like("value", name) for name in columns)
+    columns = _scored_columns(file, [name for name in rest if name not in texts], metric)
+    role = role_of(columns) if "architecture" in roles else "architecture"
+    is_long = get_close_matches(metric, columns) or any(
+        nature_of(_ARROW.sub("", name)) or is_named_like("value", name) for name in columns
+    )
     # Beside models and their seeds or splits, further numbers are more likely settings.
     is_ambiguous = role in roles or (role == "dataset" and {"seed", "split"} & {*roles})
     if len(columns) < 2 or not roles or is_long or is_ambiguous:
@@ -149,7 +151,21 @@ def _of_a_wide_table(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
     if names:
         runs[METRIC] = file.labels(names).to_numpy()[runs[ROW]]
         file.readings.append(f"`{names}` says which metric each row has.")
-    return runs
+    return runs[runs[METRIC] == metric] if _naming(file, metric) else runs
+
+
+def _scored_columns(file: ScoreFile, numeric: list[str], metric: str) -> list[str]:
+    columns = [
+        name
+        for name in numeric
+        if not (is_saved_index(file.table, name) or is_summary(name) or describes(name))
+    ]
+    if not ((nature := nature_of(metric)) and nature.most == 1):
+        return columns
+    # Among shares with decimals, a column of whole numbers counts something.
+    scores = {name: pd.Series(file.scores(name)[~file.are_summaries]).dropna() for name in columns}
+    shares = [n for n, own in scores.items() if (own % 1).any() or own.isin([0, 1, 100]).all()]
+    return shares if shares[1:] else columns
 
 
 def _melted(
@@ -169,16 +185,15 @@ def _note_spreads(file: ScoreFile, names: list[str]) -> None:
 
 def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
     """Leave out the summaries, and add the other columns of a study's runs.csv."""
-    for role in (role for role in ("dataset", "split", "seed") if role in roles):
-        is_summary = runs[role].str.fullmatch(SUMMARY)
-        why = f"summaries ({quoted(runs.loc[is_summary, role].unique())})"
-        runs = file.leave_out(runs, is_summary, why)
+    runs = runs[~pd.Series(file.are_summaries[runs[ROW]], runs.index)]
     for key in roles:
         if (empty := runs[key] == "").any():
             place = file.table.place(runs.loc[empty, ROW].iloc[0])
             raise InputError(f"{place} has no {key}. Fill it in.")
     rows = runs[ROW].to_numpy()
     runs = runs.assign(**{name: "" for name in ("dataset", "condition") if name not in runs})
+    # A paper marks which way each dataset's scores go.
+    runs[METRIC] += (" " + runs["dataset"].str.extract(_ARROW)[0]).fillna("")
     for name in OF_A_STUDY:
         runs[name] = file.labels(name).to_numpy()[rows] if file.is_a_studys else ""
     runs["family"] = runs["family"].where(runs["family"] != "", runs["architecture"])

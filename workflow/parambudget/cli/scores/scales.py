@@ -4,7 +4,7 @@ from math import inf, nan
 
 import pandas as pd
 
-from parambudget.analysis.metric_names import Nature, nature_of
+from parambudget.analysis.metric_names import Nature, nature_of, words_of
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.cli.scores.file import METRIC, ROW, SCORE, ScoreFile
 from parambudget.system.errors import InputError
@@ -27,10 +27,9 @@ def _metric(file: ScoreFile, name: str, runs: pd.DataFrame, is_alone: bool) -> M
     nature, flag = nature_of(name), file.request.higher_is_better
     if file.is_scikit_learns and (not nature or runs[SCORE].max() <= 0):
         nature = Nature(True)  # its scorers negate errors
-    if nature is None or nature.may_be_percent:
-        _refuse_two_scales(
-            file, name, runs, is_sure=bool(nature and nature.most == 1 and flag is None)
-        )
+    is_percent = "%" in name or not {"percent", "pct"}.isdisjoint(words_of(name))
+    if not is_percent and (nature is None or nature.may_be_percent):
+        _refuse_two_scales(file, name, runs, is_sure=bool(nature and nature.most == 1))
     doubt = _doubt(file, name, nature, runs)
     if doubt and flag is None:
         raise InputError(f"{doubt} Say which way it goes, with {_FLAGS}.")
@@ -43,7 +42,7 @@ def _metric(file: ScoreFile, name: str, runs: pd.DataFrame, is_alone: bool) -> M
         return known
     is_bounded = bool(nature and nature.most == 1)
     scales = (
-        (is_bounded and largest <= 1 + _ROUNDING, 1),
+        (is_bounded and largest <= 1 + _ROUNDING and not is_percent, 1),
         (is_bounded and largest <= 100, 100),
         (largest <= 0, 0),
         (lowest >= 0 and largest <= 1, 1),
@@ -80,9 +79,8 @@ def _refuse_two_scales(file: ScoreFile, name: str, runs: pd.DataFrame, is_sure: 
         return
     where = are_alike.index[are_alike][:1]
     one, other = (own[own["dataset"].isin(where) | where.empty].iloc[0] for own in (small, large))
-    escape = " If all are percentages, pass --higher-is-better." * bool(where.empty)
     raise InputError(
         f"{file.path}: `{name}` is {one[SCORE]:g} on {file.places([one[ROW]], 1)}, and "
         f"{other[SCORE]:g} on {file.places([other[ROW]], 1)}, as if fractions stood beside "
-        f"percentages. Write all on one scale.{escape}"
+        f"percentages. Write all on one scale or, if all are percentages, call it `{name} (%)`."
     )

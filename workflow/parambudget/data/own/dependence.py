@@ -44,6 +44,12 @@ def in_time(column: str, likeness: float) -> str:
     )
 
 
+def in_order(rows: int, why: str, way: int = 1) -> Dependence:
+    """`way` is -1 if the latest row stands first."""
+    action = f"{why}, so the rows are taken as a series and split in their order{_UNDO}"
+    return Dependence(times=np.arange(rows)[::way].copy(), by="the rows' order", actions=(action,))
+
+
 def with_series_or_copies(
     known: Dependence,
     target: NDArray[Any],
@@ -53,11 +59,7 @@ def with_series_or_copies(
 ) -> Dependence:
     """Add what the values alone show. `measured` names the numeric columns, with their gaps."""
     if known.groups is None and is_plain_series(target, measured):
-        action = (
-            "The target and most inputs barely change from row to row, so the rows are taken as a "
-            f"series and split in their order{_UNDO}"
-        )
-        return Dependence(times=np.arange(len(target)), by="the rows' order", actions=(action,))
+        return in_order(len(target), "The target and most inputs barely change from row to row")
     if (copies := copies_among(inputs, target, given_test)) is None:
         return known
     repeats = len(copies) - copies.max() - 1

@@ -234,7 +234,7 @@ def _why_an_id(column: Column, train: Mask) -> str:
     if _has_fractions(numbers) or column.unit:
         return ""
     if is_named_as_an_id(column.name):
-        return "named as an id (`group` would keep its rows together)"
+        return "named as an id"
     if np.isnan(numbers).any() or len(numbers) < _FEW // 2 or np.ptp(numbers) < len(numbers) - 1:
         return ""
     like_a_key = np.ptp(numbers) < 2 * len(numbers) or _KEY_NAME.fullmatch(column.name)

@@ -29,6 +29,8 @@ class Sampled:
     codes: Codes  # equal for equal cells, and in the order of the numbers; -1 if missing
     numbers: Numbers | None  # unless it holds text
     is_input: bool
+    has_words: bool = False  # as categories have, and not just numbers or codes such as P-017
+    is_by_stem: bool = False  # then the codes are those of ids without their last number
 
 
 def formula_for(target: Numbers, inputs: Mapping[str, Sampled]) -> tuple[str, list[str]] | None:

@@ -46,8 +46,10 @@ def missing_codes(numbers: Numbers) -> dict[float, int]:
 
 
 def _is_nines(value: float, values: Numbers) -> bool:
-    if value in (96, 97, 98):  # as a survey's reasons for no answer, which come with 99
+    if value in (77, 88, 96, 97, 98):  # as a survey's reasons for no answer, which come with 99
         return 99 in values
+    if value in (-7, -8, -9):  # or below a scale that has no other negative value
+        return not ((values > -7) & (values < 0)).any()
     is_a_price = value % 1 and np.isclose(values % 1, value % 1).mean() > 0.5
     return bool(_NINES.fullmatch(f"{value:.15g}") and not is_a_price)
 

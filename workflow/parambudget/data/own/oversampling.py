@@ -10,6 +10,8 @@ from parambudget.records.streams import shuffled
 _MOST_CLASSES = 10
 _FEWEST_ROWS = 30  # of a class
 _FILLED = 0.1  # of the largest class; a smaller one has not been filled up
+_DECIMALS, _ROUNDING = 4, 1e-7
+_FEWEST_VALUES = 10
 _PROBES = 60  # in each class
 _NEIGHBOURS = 50
 _MANY = 0.2  # of a class's rows
@@ -25,19 +27,44 @@ def made_up_class(
 
     Values on a grid line up too, but in every class, whereas SMOTE leaves the largest alone.
     """
+    sizes = np.bincount(labels)
     complete = ~np.isnan(measurements).any(axis=1)
-    sizes, shares = np.bincount(labels), {}
-    for label in np.argsort(-sizes)[:_MOST_CLASSES].tolist():
-        if sizes[label] < _FILLED * sizes.max():
-            break
-        rows = complete & (labels == label)
+    classes = {
+        label: complete & (labels == label)
+        for label in np.argsort(-sizes)[:_MOST_CLASSES].tolist()
+        if sizes[label] >= _FILLED * sizes.max()
+    }
+    rounded = np.any([_rounded_columns(measurements[rows]) for rows in classes.values()], axis=0)
+    lined_up, finer = {}, {}
+    for label, rows in classes.items():
         if (probes := np.flatnonzero(among[rows])).size >= _FEWEST_ROWS:
             chosen = probes[shuffled(np.array(-1), probes + 1)[:_PROBES]]
-            shares[label] = _share_in_between(measurements[rows], chosen)
-    most = max(shares, key=shares.__getitem__, default=None)
-    if most is None or shares[most] < max(_MANY, _BEYOND_CHANCE * min(shares.values())):
-        return None
-    return most, shares[most]
+            lined_up[label] = _share_in_between(measurements[rows], chosen)
+            finer[label] = _share_with_new_digits(measurements[rows & among][:, rounded])
+    for shares in (lined_up, finer):
+        most = max(shares, key=shares.__getitem__, default=None)
+        if most is not None and shares[most] >= max(_MANY, _BEYOND_CHANCE * min(shares.values())):
+            return most, shares[most]
+    return None
+
+
+def _has_digits(values: Numbers) -> Mask:
+    return np.asarray(np.abs(values - values.round(_DECIMALS)) > _ROUNDING)
+
+
+def _rounded_columns(points: Numbers) -> list[bool]:
+    return [
+        not _has_digits(own).any() and len(np.unique(own)) >= _FEWEST_VALUES for own in points.T
+    ]
+
+
+def _share_with_new_digits(points: Numbers) -> float:
+    """In columns that another class has rounded. Equal values, as of filled gaps, count once.
+
+    This still shows where whole numbers were cut off again, which bends the lines.
+    """
+    counts = (len(np.unique(own[_has_digits(own)])) for own in points.T)
+    return max(counts, default=0) / len(points)
 
 
 def _share_in_between(points: Numbers, probes: NDArray[np.intp]) -> float:

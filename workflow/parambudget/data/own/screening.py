@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parambudget.data.account import Account, quoted, some
 from parambudget.data.own.cells import Column, Numbers, listed_numbers
@@ -17,6 +19,7 @@ from parambudget.data.own.leaks import (
 )
 from parambudget.data.own.outliers import deciding_row, missing_codes, outweighing_rows, wild_rows
 from parambudget.data.own.oversampling import made_up_class
+from parambudget.data.own.subjects import are_numbered, has_stems, stems_of
 from parambudget.data.own.target import Target
 from parambudget.data.splitting import Mask
 from parambudget.records.streams import shuffled
@@ -58,12 +61,17 @@ class Screening:
         known = ~(column.missing[rows] | np.isin(column.numbers[rows], feature.codes))
         if column.unreadable or not known.any() or len(self.sampled) == _MOST_COLUMNS:
             return
-        has_text = read_as == "categories" or column.is_text[rows].any()
-        cells = labels_of(column)[rows] if has_text else numbers[rows]
+        cells: NDArray[Any] = numbers[rows]
+        is_input, has_words, is_by_stem = read_as != "left out", False, False
+        if has_text := read_as == "categories" or column.is_text[rows].any():
+            cells = labels_of(column)[rows]
+            has_words = not are_numbered(cells[known])
+            if is_by_stem := not is_input and has_stems(cells[known]):
+                cells = stems_of(cells)
         codes = np.full(len(rows), -1)
         codes[known] = np.unique(cells[known], return_inverse=True)[1]
         self.sampled[column.name] = Sampled(
-            codes, None if has_text else numbers[rows], is_input=read_as != "left out"
+            codes, None if has_text else cells, is_input, has_words, is_by_stem
         )
 
     def _add_numbers(self, name: str, numbers: Numbers) -> None:
@@ -102,16 +110,17 @@ class Screening:
         heavy = [] if classes else outweighing_rows(numbers)
         wild = [numbers[row] for row in heavy if row in wild_rows(numbers)]
         # A zero, however far from the rest, is more often a result than a code.
-        for value in (v for v in (*missing_codes(numbers), *wild) if v and v not in real):
-            rows = np.flatnonzero(numbers == value)
-            drop = "save NaN in its place"
+        if doubted := [v for v in (*missing_codes(numbers), *wild) if v and v not in real]:
+            rows = np.flatnonzero(np.isin(numbers, doubted))
+            spelled = list(dict.fromkeys(f"{value:.15g}" for value in doubted))
+            listing, drop = f"[{', '.join(spelled)}]", "save NaN in its place"
             if self._is_table:
-                drop = f"empty those cells, or set `missing: [{value:.15g}]` for all columns"
+                drop = f"empty those cells, or set `missing: {listing}` for all columns"
             raise InputError(
-                f"{self._place(int(rows[0]))}: the target “{name}” is {value:.15g} in "
+                f"{self._place(int(rows[0]))}: the target “{name}” is {' or '.join(spelled)} in "
                 f"{len(rows):,} of the rows, far from all its other values. If that is a mistake "
-                f"or means “no value”, {drop}. If it is real, set `not_missing: [{value:.15g}]` "
-                "under `dataset`."
+                f"or means “no value”, {drop}. If it is real, set `not_missing: {listing}` under "
+                "`dataset`."
             )
         if heavy:
             cells = some([self._cell(name, numbers, row) for row in heavy])
@@ -167,7 +176,7 @@ class Screening:
         if found := made_up_class(self._target.values, measurements, tested):
             raise InputError(
                 f"{self._settings.test or self._settings.path}: about {found[1]:.0%} of the rows "
-                f"of the class “{self._target.classes[found[0]]}” lie on a straight line between "
+                f"of the class “{self._target.classes[found[0]]}” seem to be made up between "
                 "two others, as SMOTE makes them, so the test would hold mixtures of training "
                 "rows. Use the original file, with `class_weights: balanced` under `training`. If "
                 "the rows are real, set `independent_rows: true` under `dataset`."

@@ -26,16 +26,19 @@ _MOVING = 0.2  # of the steps; with fewer, a column is constant in blocks
 _LAG, _DRIFT = 8, 1.4
 
 
-def likeness_in_time(target: NDArray[Any], times: Ranks) -> float:
+def likeness_in_time(target: NDArray[Any], times: Ranks, lanes: Ranks | None = None) -> float:
     """The correlation of targets from one time to the next, or 0 if that does not show a series.
 
-    Where a time has several rows, as with a row for each shop and day, its n-th row is compared
-    with the n-th of the next time.
+    Where a time has several rows, as with a row for each shop and day, a row is compared with
+    the next of its lane. By default, the n-th rows of all times make a lane.
     """
     if len(times) < _FEWEST_ROWS or times.max() < _FEWEST_VALUES:
         return 0
-    by_time, lanes = np.argsort(times, kind="stable"), np.empty_like(times)
-    lanes[by_time] = np.arange(len(times)) - times[by_time].searchsorted(times[by_time])
+    if lanes is None:
+        by_time, lanes = np.argsort(times, kind="stable"), np.empty_like(times)
+        lanes[by_time] = np.arange(len(times)) - times[by_time].searchsorted(times[by_time])
+    elif len(np.unique(lanes * (times.max() + 1) + times)) < _ONE_WAY * len(times):
+        return 0
     order = np.lexsort((times, lanes))
     scores, lanes = _scores(target)[order], lanes[order]
     means = np.column_stack([np.bincount(lanes, own) / np.bincount(lanes) for own in scores.T])
@@ -47,15 +50,26 @@ def likeness_in_time(target: NDArray[Any], times: Ranks) -> float:
     return likeness if likeness >= max(_FOLLOWS, _BEYOND_CHANCE / math.sqrt(len(later))) else 0
 
 
+def follows_the_rows(target: NDArray[Any]) -> bool:
+    """For a table that stands in the order of a calendar, and so needs less other evidence."""
+    is_alike = likeness_in_time(target, np.arange(len(target))) > 0
+    return (
+        is_alike
+        and not _is_sorted(target)
+        and (target.dtype.kind != "f" or _drifts(_ranks(target)))
+    )
+
+
+def _is_sorted(target: NDArray[Any]) -> bool:
+    if target.dtype.kind == "f":
+        return _goes_one_way(target)
+    # Each class stands in one block, or in one for each file.
+    return bool(np.count_nonzero(np.diff(target)) < 2 * len(np.unique(target)))
+
+
 def is_plain_series(target: NDArray[Any], inputs: Iterable[tuple[str, NDArray[Any]]]) -> bool:
     """Whether the target and most measured inputs barely change from row to row, but drift."""
-    if len(target) < _FEWEST_ROWS or not _barely_changes(_scores(target)):
-        return False
-    if target.dtype.kind == "f":
-        is_sorted = _goes_one_way(target)
-    else:  # each class stands in one block, or in one for each file
-        is_sorted = bool(np.count_nonzero(np.diff(target)) < 2 * len(np.unique(target)))
-    if is_sorted:
+    if len(target) < _FEWEST_ROWS or not _barely_changes(_scores(target)) or _is_sorted(target):
         return False
     known = (own[~np.isnan(own)] for name, own in inputs if not _PLACE.fullmatch(name))
     measured = islice(filter(_is_measured, known), _MOST_INPUTS)

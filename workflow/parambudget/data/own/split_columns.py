@@ -1,24 +1,32 @@
 """The columns that a table is split by: those that the study names, or that are found."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from parambudget.data.own.cells import Column
-from parambudget.data.own.dependence import Dependence, in_time
+from parambudget.data.own.dependence import Dependence, in_order, in_time
 from parambudget.data.own.features import Feature, labels_of
+from parambudget.data.own.leaks import Sampled
 from parambudget.data.own.screening import Screening
-from parambudget.data.own.series import likeness_in_time
+from parambudget.data.own.series import follows_the_rows, likeness_in_time
 from parambudget.data.own.spellings import respelled
-from parambudget.data.own.subjects import names_subjects, subject_column
+from parambudget.data.own.subjects import names_subjects, stems_of, subject_column
 from parambudget.data.own.table import SourceTable
 from parambudget.data.own.target import Target
-from parambudget.data.splitting import Numbers
+from parambudget.data.splitting import Mask, Numbers
 from parambudget.study.own_data import OwnData
 
-_NUMERIC_DATE = re.compile(r"(?i)(.*[\W_])?(date|datetime|time[\W_]?stamp|unix[\W_]?time)")
+_NUMERIC_DATE = re.compile(
+    r"(?i:(.*[\W_])?(date|datetime|time[\W_]?stamp|unix[\W_]?time))|.*[a-z]Date"
+)
+_CALENDAR = re.compile(r"(?i)(.*[\W_])?(year|yr|month|week|day|time)")
+_EIGHT_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_MOST_LANES = 10  # columns that are tried as the shop, of a row for each shop and day
 _MOST_DATES = 3  # columns
 _FEW_UNDATED = 0.05  # of the rows, which a split in time leaves out
 
@@ -61,13 +69,19 @@ def among_columns(
     seen = len(rows) / len(target.values)
     subject = subject_column(target.values[rows], sampled, candidates, seen)
     is_settled = known.groups is not None or (subject and names_subjects(subject[0]))
-    if not is_settled and (dated := _dated(table, target, features)):
+    if not is_settled and (dated := _dated(table, target, features, sampled)):
         return dated
+    if not is_settled and (ordered := _in_calendar_order(table, target)):
+        return Finding(ordered)
     if not subject:
         return Finding(known)
     name, alike, likeness = subject
     why = f"Rows with the same “{name}” have similar {alike} (correlation {likeness:.2f})"
-    groups = _group_numbers(table, table.column(name))
+    column = table.column(name)
+    if sampled[name].is_by_stem:
+        column = replace(column, texts=partial(stems_of, column.texts()))
+        why = why.replace("” have", "”, but for its last number, have")
+    groups = _group_numbers(table, column)
     found = known.with_groups(groups, f"the rows of each {name}", why)
     # Other numbers may be a real input, and do no harm if they are not.
     is_a_name = names_subjects(name) or sampled[name].numbers is None
@@ -75,27 +89,58 @@ def among_columns(
     return Finding(found, unused={name: "the split's group"} if is_unused else {})
 
 
-def _dated(table: SourceTable, target: Target, features: list[Feature]) -> Finding | None:
-    names = [
-        each.account.name
-        for each in features
-        if each.has_dates or _NUMERIC_DATE.fullmatch(each.account.name)
-    ]
+def _dated(
+    table: SourceTable, target: Target, features: list[Feature], sampled: Mapping[str, Sampled]
+) -> Finding | None:
+    names = [each.account.name for each in features if _may_be_dates(each, sampled)]
+    # A year may be any input, unless something has a row for each, as a country does.
+    years = [name for name in sampled if name.casefold() == "year" and name not in names]
     found = []
-    for name in filter(table.is_in_every_file, names[:_MOST_DATES]):
+    for name in filter(table.is_in_every_file, [*names[:_MOST_DATES], *years]):
         column = table.column(name)
         if column.missing.mean() > _FEW_UNDATED or column.unreadable:
             continue
         from parambudget.data.own.times import possible_ranks  # late: pandas takes a second
 
+        dated = ~column.missing
         for form, ranks in possible_ranks(column).items():
-            likeness = likeness_in_time(target.values[~column.missing], ranks)
-            found.append((likeness, name, form))
+            lanes = _lanes(features, dated) if ranks.max() < len(ranks) / 2 else ()
+            for own in (*[None] * (name not in years), *lanes):
+                found.append((likeness_in_time(target.values[dated], ranks, own), name, form))
     likeness, name, form = max(found, key=lambda each: each[0], default=(0, "", None))
     if not likeness:
         return None
     dependence = Dependence(actions=(in_time(name, likeness),))
     return Finding(dependence, {"time": name, "time_format": form})
+
+
+def _may_be_dates(feature: Feature, sampled: Mapping[str, Sampled]) -> bool:
+    name = feature.account.name
+    if feature.has_dates or _NUMERIC_DATE.fullmatch(name):
+        return True
+    numbers = sampled[name].numbers if name in sampled else None
+    known = () if numbers is None else numbers[~np.isnan(numbers)]
+    return bool(len(known)) and all(_EIGHT_DIGITS.fullmatch(f"{n:.15g}") for n in known)
+
+
+def _lanes(features: list[Feature], rows: Mask) -> Iterator[Numbers]:
+    values = (each.values[rows] for each in features if each.values is not None)
+    codes = (np.unique(own, return_inverse=True)[1] for own in values)
+    return islice((own for own in codes if own.max() < len(own) / 20), _MOST_LANES)
+
+
+def _in_calendar_order(table: SourceTable, target: Target) -> Dependence | None:
+    """Dates may be spread over columns such as year, month and day, which the rows go by."""
+    for name in filter(table.is_in_every_file, filter(_CALENDAR.fullmatch, table.names)):
+        steps = np.diff(table.column(name).numbers)
+        for way in (1, -1):
+            if (way * steps >= 0).all() and steps.any() and follows_the_rows(target.values):
+                return in_order(
+                    len(target.values),
+                    f"The rows are sorted by “{name}”, and the target follows itself",
+                    way,
+                )
+    return None
 
 
 def _group_numbers(table: SourceTable, column: Column) -> Numbers:

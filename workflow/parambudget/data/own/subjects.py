@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.own.cells import Numbers
+from parambudget.data.own.cells import Numbers, Texts
 from parambudget.data.own.leaks import Sampled
 from parambudget.data.splitting import Numbers as Codes
 
@@ -26,7 +26,9 @@ _SUBJECT_NAME = re.compile(
 )
 _ID_NAME = re.compile(rf"(?i:.*[\W_]id|name|{_OR_KINDS})|.*[a-z]I[Dd]")  # or of a mere category
 _CALENDAR = re.compile("(?i)year|month|mnth|week|day|date|hour")
-_FEWEST_NAMED, _FEWEST_SUBJECTS, _MANY_SUBJECTS = 4, 8, 25
+_LAST_NUMBER = re.compile(r"(?<=\w)[-_./ ]\d+$")
+_FEWEST_NAMED, _FEWEST_SUBJECTS, _MANY_SUBJECTS = 4, 20, 25
+_FEWEST_REPEATS = 8
 _MANY_REPEATS = 0.05  # of the rows
 _MOST_COMPARED = 50  # of the other columns
 _MOST_CATEGORIES = 30
@@ -72,11 +74,28 @@ def names_subjects(name: str) -> bool:
     return bool(_SUBJECT_NAME.fullmatch(name))
 
 
+def are_numbered(labels: Texts) -> bool:
+    """Whether the labels differ in little but their digits, as P-017 and P-018 do."""
+    return len({re.sub(r"\d+", "0", label) for label in set(labels)}) <= 3
+
+
+def has_stems(labels: Texts) -> bool:
+    """Whether each is a subject's id and a number, as 309_1 and 309_2 are."""
+    is_unique = len(set(labels)) == len(labels)
+    return is_unique and all(map(_LAST_NUMBER.search, labels))
+
+
+def stems_of(labels: Texts) -> Texts:
+    return np.array([_LAST_NUMBER.sub("", label) for label in labels], object)
+
+
 def _acts_as_a_name(
     name: str, scores: Numbers, columns: Mapping[str, Sampled], likeness: float
 ) -> bool:
     """Whether a column's values mean nothing as amounts, and fix much else about their rows."""
     codes = columns[name].codes
+    if columns[name].has_words and columns[name].is_input:  # such as states, or makes of car
+        return False
     if columns[name].numbers is not None:
         means = _group_means(scores[codes >= 0], codes[codes >= 0])
         # Von Neumann's ratio is near 2 if neighbouring values are no more alike than any two.
@@ -117,7 +136,7 @@ def _likeness(scores: Numbers, codes: Codes) -> float:
     """The intraclass correlation of one-way analysis of variance, or 0 if chance explains it."""
     scores, groups = scores[codes >= 0], codes[codes >= 0]
     rows, count = len(groups), groups.max() + 1
-    if rows - count < _FEWEST_SUBJECTS or not scores.var(0).any():
+    if rows - count < _FEWEST_REPEATS or not scores.var(0).any():
         return 0.0
     within = np.square(scores - _group_means(scores, groups)[groups]).sum()
     between = (rows * scores.var(0).sum() - within) / (count - 1)

@@ -113,7 +113,7 @@ def _encoded(settings: OwnData) -> _Encoded:
 
 def _search(rows: _Rows, features: list[Feature], screening: Screening) -> Finding:
     found = among_columns(rows.table, rows.target, rows.dependence, features, screening, rows.kinds)
-    if found.settings:
+    if found.settings or found.dependence.times is not None:
         return found
     inputs = np.column_stack([each.values for each in features if each.values is not None])
     measured = (
@@ -183,7 +183,9 @@ def read_sheet(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Shee
         # Imported late: pandas takes a second.
         from parambudget.data.own.workbooks import read_stata, read_workbook
 
-        return read_stata(path) if kind == "Stata" else read_workbook(path, settings, known)
+        return (
+            read_stata(path, settings) if kind == "Stata" else read_workbook(path, settings, known)
+        )
     file = TextFile.read(path, settings.encoding)
     # A study that counts the columns or lines of such a file takes it as delimited text.
     by_position = settings.header is not None or (settings.target or "").startswith("column_")

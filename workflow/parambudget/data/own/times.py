@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from parambudget.data.splitting import Numbers
 from parambudget.system.errors import InputError
 
 _REMEDY = "Set `time_format` under `dataset`, such as '%d/%m/%Y' or '%m/%d/%y %H:%M'."
-_SHORT_YEARS = [f"%{a}{mark}%{b}{mark}%y" for a, b in ("dm", "md") for mark in "/.-"]
 # What pandas does not guess.
+_DAYS = [f"%{a}{mark}%{b}{mark}%{y}" for a, b in ("dm", "md") for mark in "/.-" for y in "yY"]
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _OTHERS = ["%m/%Y", "%m-%Y", "%Y/%m", "%Ym%m", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%y"]
 _OTHERS += ["%d%b%Y", "%d%b%Y %H:%M:%S", "%d%b%Y:%H:%M:%S", "%d%b%y"]
 # Dates that read as numbers in another order. A number may have lost the zeros at its ends.
@@ -78,6 +80,6 @@ def _likely_formats(text: str) -> list[str]:
         # Nobody writes the year first and then the day.
         orders = (False,) if text[:4].isdigit() else (False, True)
         guesses = [guess_datetime_format(text, dayfirst=day_first) for day_first in orders]
-    formats = [*filter(None, guesses), *_SHORT_YEARS, *_OTHERS]
+    formats = [*filter(None, guesses), *_OTHERS, *map("".join, product(_DAYS, _CLOCKS))]
     fitting = [f for f in formats if pd.notna(pd.to_datetime(text, format=f, errors="coerce"))]
     return fitting or formats[:1]

@@ -68,18 +68,38 @@ def _chosen(sheets: dict[str, pd.DataFrame], path: Path, wanted: str | None, is_
     return tables[0]
 
 
-def read_stata(path: Path) -> Sheet:
-    """A column whose values all have labels holds categories."""
+def read_stata(path: Path, settings: OwnData) -> Sheet:
+    """A column whose values all have labels holds categories, unless the study says otherwise."""
     require_within_limits(path, path.stat().st_size // 8)  # a value takes at most 8 bytes
+    table, actions = _stata_table(path, with_labels=False), []
+    try:
+        labelled = _stata_table(path, with_labels=True).select_dtypes("category")
+    except InputError:  # the numbers were readable
+        labelled = pd.DataFrame()
+        actions.append(
+            f"Some value labels of {path.name} stand for several numbers, so all columns are read "
+            "as their numbers (`categorical` names those that are categories)."
+        )
+    for name in labelled:
+        labels = [each for each in labelled[name].cat.categories if isinstance(each, str)]
+        if str(name).casefold() in map(str.casefold, settings.numeric):
+            continue
+        if len(labels) == len(labelled[name].cat.categories):
+            table[name] = labelled[name]
+        elif labels:
+            actions.append(
+                f"In “{name}”, only some values have labels ({quoted(labels)}), so all are read as "
+                "numbers (`missing` names any that are none)."
+            )
+    sheet = typed_sheet(path, "Stata", pa.Table.from_pandas(table, preserve_index=False))
+    return replace(sheet, actions=actions)
+
+
+def _stata_table(path: Path, with_labels: bool) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore"):
-            table = pd.read_stata(path)
+            return pd.read_stata(path, convert_categoricals=with_labels)
     except (ValueError, KeyError, EOFError, struct.error) as error:
-        cause = " ".join(str(error).split())
         raise InputError(
-            f"{path} cannot be read as a Stata file ({cause:.150}). Save it again, or as CSV."
+            f"{path} cannot be read as a Stata file. Save it again, or as CSV."
         ) from error
-    for name in table.select_dtypes("category"):
-        if not all(isinstance(label, str) for label in table[name].cat.categories):
-            table[name] = table[name].astype(str)  # such as ages, with a label for “refused”
-    return typed_sheet(path, "Stata", pa.Table.from_pandas(table, preserve_index=False))

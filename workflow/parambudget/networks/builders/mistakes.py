@@ -30,6 +30,7 @@ _ONLY_MOVING = (
 _LIMITING = {
     **{"Softmax": "a softmax", "Sigmoid": "a sigmoid", "Tanh": "a tanh", "Relu": "a ReLU"},
     **{"Softplus": "a softplus", "Hardtanh": "a clipping", "Hardsigmoid": "a sigmoid"},
+    **{"Gelu": "a GELU", "Silu": "a SiLU", "Elu": "an ELU"},
 }
 
 
@@ -45,7 +46,9 @@ def refuse_mistakes(
         mistake = (
             mistake
             or _limited(_woken(network), batches[0], lines, is_regression)
-            or _unused(network, build, batches, lines)
+            # Here, dropout hides nothing.
+            or _limited(network.eval(), batches[0], lines, is_regression)
+            or _unused(network.train(), build, batches, lines)
             or _dropout_in_tests(network.eval(), batches[0], lines)
         )
         is_random = not mistake and _differ(network(batches[0]), network(batches[0]))
@@ -101,7 +104,9 @@ def _woken(network: nn.Module) -> nn.Module:
 def _limited(network: nn.Module, batch: Tensor, lines: Lines, is_regression: bool) -> str:
     outputs, calls = lines.of_running(network, batch)
     node: Any = outputs.grad_fn
-    while node and node.name().startswith(_ONLY_MOVING):
+    # The loss would do to logits what a log-softmax does.
+    harmless = _ONLY_MOVING if is_regression else (*_ONLY_MOVING, "LogSoftmax")
+    while node and node.name().startswith(harmless):
         node = node.next_functions[0][0]
     last = _LIMITING.get(node.name().partition("Backward")[0] if node else "")
     values = outputs.detach().double().numpy()
@@ -136,10 +141,16 @@ def _unused(
     )
     layers = [f"“{part}”" for part in dict.fromkeys(parts)]
     names = ", ".join(layers[:_MOST_NAMED]) + " and others" * (len(layers) > _MOST_NAMED)
+    remedy = "Remove them from the model, or call them in `forward`."
+    if any("weight_hh" in name for name in unused):
+        remedy += (
+            " A recurrent layer's `weight_hh` acts from its second step on, so read a backward "
+            "direction at position 0, as `h_n` does."
+        )
     return (
         f"never uses {names}{lines.of_weights(tensors[unused[0]])} for its outputs. That is "
         f"{count:,} of its {total:,} parameters, which would count in its budget but learn "
-        "nothing. Remove them from the model, or call them in `forward`."
+        f"nothing. {remedy}"
     )
 
 
