@@ -144,6 +144,9 @@ def test_a_series_with_dates_is_split_as_if_the_study_named_them(read, form):
     table.loc[[5, 500], "date"] = None
     assert identity(reading := read(table)) == identity(read(time="date"))
     assert "along “date”" in actions(reading)
+    assert identity(read(table.rename(columns={"date": "sold"}), ignore="sold")) == identity(
+        reading
+    )
 
 
 @pytest.mark.parametrize("order", [["shop", "day"], ["day", "shop"], "depth"])

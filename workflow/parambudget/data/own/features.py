@@ -182,6 +182,10 @@ def labels_of(column: Column) -> Texts:
     return labels
 
 
+def has_dates(column: Column) -> bool:
+    return _all_are(_DATE, column) or _all_are(_PERIOD, column)
+
+
 def _all_are(pattern: re.Pattern[str], column: Column) -> bool:
     if not column.is_text.any():
         return False

@@ -21,6 +21,7 @@ from parambudget.data.own.features import (
     as_inputs,
     describe_inputs,
     feature_of,
+    has_dates,
     is_named_as_an_id,
     is_saved_index,
     labels_of,
@@ -161,8 +162,10 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
     for name in rows.inputs:
         if name in rows.unused:
             features.append(left_out(name, rows.unused[name]))
-            with suppress(InputError):  # it may name subjects, but need not be readable
-                screening.add(table.column(name), features[-1])
+            with suppress(InputError):  # it may name subjects or dates, but need not be readable
+                cells = table.column(name)
+                features[-1] = replace(features[-1], has_dates=has_dates(cells))
+                screening.add(cells, features[-1])
         else:
             cells = table.column(name)
             features.append(feature_of(table, cells, ~test, rows.kinds.get(name), settings))
