@@ -65,8 +65,10 @@ def test_a_code_in_an_input_is_a_gap_unless_the_study_says_otherwise(read, value
     assert columns(read(not_missing=[str(code)]))["x"].missing == 0
 
 
-@pytest.mark.parametrize("values", [[36, 60, 96], [4.99, 9.99, 19.99, 99.99]])
-def test_loan_terms_and_prices_are_no_codes(read, values):
+@pytest.mark.parametrize(
+    "values", [[36, 60, 96], [4.99, 9.99, 19.99, 99.99], [0, 0, 0, 250, 252, 253]]
+)
+def test_loan_terms_prices_and_many_zeros_are_no_codes(read, values):
     assert is_untouched(read(planks().assign(x=np.resize(values, 300))))
 
 

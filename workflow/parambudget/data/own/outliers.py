@@ -65,6 +65,8 @@ def _stands_apart(
         return True
     if not is_repeated or len(others) < _FEWEST_LEVELS:
         return False
+    if value == 0 and not _FEWEST_ZEROS <= count <= _MOST_ZEROS * counts.sum():
+        return False  # many zeros, or very few, are more likely measured
     if gap > _WILD_RANGES * spread or (abs(value) == 9 and gap >= spread == len(others) - 1):
         return True  # such as 65535, or 9 among ratings from 1 to 5
     if len(others) < _FEWEST_OTHERS:
@@ -79,9 +81,7 @@ def _stands_apart(
     mean = np.average(others, weights=counts)
     sd = np.sqrt(np.average(np.square(others - mean), weights=counts))
     is_far = gap > sd and abs(value - mean) > 3.5 * sd
-    if value == 0:  # many zeros, or very few, are more likely measured
-        return bool(is_far and _FEWEST_ZEROS <= count <= _MOST_ZEROS * counts.sum())
-    return bool(is_far and value < 0 and gap > spread)
+    return bool(is_far and (value == 0 or (value < 0 and gap > spread)))
 
 
 def wild_rows(numbers: Numbers) -> dict[int, float]:
