@@ -138,9 +138,9 @@ def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign
         row = replace(row, note=f"by the sign test: a is ahead on {ahead}, and behind on {behind}")
     else:
         row = replace(row, error_ratio=math.exp(logs.mean()))
-    if not by_sign and (estimate := sum_of_means([logs])):
-        low, high = np.exp(estimate.interval()).tolist()
-        row = replace(row, low=low, high=high)
+        if estimate := sum_of_means([logs]):
+            low, high = np.exp(estimate.interval()).tolist()
+            row = replace(row, low=low, high=high)
     if not logs.any():
         return row
     return replace(row, p=signed_rank_p(logs))

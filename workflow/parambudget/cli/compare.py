@@ -148,12 +148,16 @@ def _verdicts(results: DatasetResults) -> Table:
     return Table(headers, rows, text_columns=4).without_empty_columns()
 
 
+def _has_repeats(parts: list[Scores]) -> bool:
+    return any(part.runs["architecture"].duplicated().any() for part in parts)
+
+
 def _caption(request: Request, parts: list[Scores], table: Table) -> str:
     metrics = {part.metric.name: part.metric for part in parts}.values()
     has_splits = "split" in parts[0].runs
     words = listed(f"{metric.words}{' (%)' * metric.is_share}" for metric in metrics)
     spread = "mean" if parts[0].dataset else "mean ± standard deviation"
-    has_repeats = any(part.runs["architecture"].duplicated().any() for part in parts)
+    has_repeats = _has_repeats(parts)
     over = f"{spread} over {'splits' if has_splits else 'seeds'}" if has_repeats else "one run each"
     test = "Nadeau and Bengio's corrected t-test" if has_splits else "t-tests"
     sentences = [
@@ -199,9 +203,7 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             "The numbers of seeds are unequal. If failed runs were left out, the others are no "
             "fair sample."
         )
-    if "split" not in parts[0].runs and any(
-        p.runs["architecture"].duplicated().any() for p in parts
-    ):
+    if "split" not in parts[0].runs and _has_repeats(parts):
         yield (
             "The verdicts on a dataset allow for the luck of seeds, and hold for this one split. "
             "If the runs differ in their splits or folds, name that column with --split."

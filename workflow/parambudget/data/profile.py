@@ -1,7 +1,6 @@
 """What the report says about a user's data: its classes, repeated rows and baselines."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -12,10 +11,11 @@ from pydantic import TypeAdapter
 
 from parambudget.data.account import Account, LoadedData
 from parambudget.data.baselines import Baseline, fit_baselines
+from parambudget.data.own.copies import row_keys
 from parambudget.data.prepared import data_for
 from parambudget.data.reading import read_planned
 from parambudget.data.source import DataSource
-from parambudget.records.datasets import Dataset, Split
+from parambudget.records.datasets import Dataset
 from parambudget.system.files import JsonRecord, value_checksum, write_atomically
 from parambudget.system.fingerprints import fingerprint
 from parambudget.system.layout import CACHE
@@ -107,8 +107,9 @@ def _code() -> str:
 
 def census_of(loaded: LoadedData) -> Census:
     data = loaded.data
-    rows = set(_rows(data.train))
-    inputs, tested = {digest for digest, _ in rows}, list(_rows(data.test))
+    rows = set(row_keys(data.train.inputs, data.train.labels))
+    tested = list(row_keys(data.test.inputs, data.test.labels))
+    inputs = {digest for digest, _ in rows}
     classes, rarer = _classes(data), data.description.rarer_class
     return Census(
         loaded.account,
@@ -117,12 +118,6 @@ def census_of(loaded: LoadedData) -> Census:
         repeated_inputs=sum(digest in inputs for digest, _ in tested),
         repeated_rows=sum(row in rows for row in tested),
     )
-
-
-def _rows(part: Split) -> Iterator[tuple[bytes, float]]:
-    # Adding zero turns -0.0 into 0.0.
-    digests = (hashlib.sha256((row + 0).data).digest() for row in part.inputs)
-    return zip(digests, part.labels.tolist(), strict=True)
 
 
 def _classes(data: Dataset) -> list[ClassCount]:

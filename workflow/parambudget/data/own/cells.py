@@ -85,6 +85,10 @@ def is_code(text: str) -> bool:
     return has_both and not _QUANTITY.fullmatch(_DIGITS.sub("0", text, count=1))
 
 
+def has_fractions(numbers: Numbers) -> bool:
+    return bool((numbers[np.isfinite(numbers)] % 1).any())
+
+
 def read_numbers(texts: pa.Array, decimal: str) -> Numbers:
     """NaN for what is no number with this decimal mark."""
     group = _GROUPING[decimal]

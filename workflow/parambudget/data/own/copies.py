@@ -1,6 +1,7 @@
 """Telling rows that were copied from rows that are equal by chance."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,19 @@ _BEYOND_CHANCE = 10
 _MOST_COLUMNS = 200  # with more, no two rows are equal by chance
 
 
+def row_keys(inputs: NDArray[Any], target: NDArray[Any]) -> Iterator[tuple[bytes, float]]:
+    """For each row, a digest of its inputs, and its target."""
+    # Adding zero turns -0.0 into 0.0.
+    digests = (hashlib.sha256((row + 0).tobytes()).digest() for row in inputs)
+    return zip(digests, target.tolist(), strict=True)
+
+
 def copies_among(
     inputs: NDArray[Any], target: NDArray[Any], given_test: Mask | None
 ) -> Numbers | None:
     """Number the rows, equal ones alike. None unless many are equal, and far beyond chance."""
     numbers: dict[tuple[bytes, float], int] = {}
-    # Adding zero turns -0.0 into 0.0.
-    digests = (hashlib.sha256((row + 0).tobytes()).digest() for row in inputs)
-    keys = zip(digests, target.tolist(), strict=True)
-    units = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    units = np.array([numbers.setdefault(key, len(numbers)) for key in row_keys(inputs, target)])
     _, firsts, sizes = np.unique(units, return_index=True, return_counts=True)
     copied, has_a_twin = np.count_nonzero(sizes > 1), sizes[units] > 1
     share = max(has_a_twin.mean(), 0 if given_test is None else has_a_twin[given_test].mean())

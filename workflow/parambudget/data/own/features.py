@@ -16,6 +16,7 @@ from parambudget.data.own.cells import (
     Numbers,
     Texts,
     are_quantities,
+    has_fractions,
     is_code,
     listed_numbers,
 )
@@ -118,8 +119,7 @@ def number_feature(
     name: str, numbers: Numbers, train: Mask, settings: OwnData, note: str = ""
 ) -> Feature:
     found = () if _PIXEL_NAME.fullmatch(name) else missing_codes(numbers)
-    real = listed_numbers(settings.not_missing, settings)
-    codes = tuple(code for code in found if code not in real)
+    codes = tuple(c for c in found if c not in listed_numbers(settings.not_missing, settings))
     numbers, scaling = without(codes, numbers), settings.scaling
     missing = np.isnan(numbers)
     if not (scaled := scaled_column(numbers, train, scaling)):
@@ -210,14 +210,14 @@ def _holds_codes(column: Column, numbers: Numbers) -> bool:
     words = [text for text in set(texts[column.is_text]) if any(map(str.isalpha, text))]
     are_codes = _are_codes(words)
     are_words = len(words) > _FEW and not are_quantities(texts[~column.missing].tolist())
-    if _has_fractions(numbers):  # a few, as in a model 4.1, are outnumbered by the codes
+    if has_fractions(numbers):  # a few, as in a model 4.1, are outnumbered by the codes
         return are_codes and len(words) > len(numbers) and _is_free_text(texts[~column.missing])
     return (are_codes or are_words) and _is_free_text(texts[~column.missing])
 
 
 def _repeats_codes(column: Column) -> bool:
     """Whether a column holds many codes that each stand in several rows, as invoices' do."""
-    if not column.is_text.any() or _has_fractions(column.numbers):
+    if not column.is_text.any() or has_fractions(column.numbers):
         return False
     texts = column.texts()
     return len(set(texts)) > 2 * _FEW and _are_codes(list(set(texts[column.is_text])))
@@ -228,14 +228,10 @@ def _are_codes(words: list[str]) -> bool:
     return sum(map(is_code, words)) > max(2, len(words) / 2)
 
 
-def _has_fractions(numbers: Numbers) -> bool:
-    return bool((numbers[np.isfinite(numbers)] % 1).any())
-
-
 def _why_an_id(column: Column, train: Mask) -> str:
     known = train & ~column.missing
     numbers = column.numbers[known]
-    if _has_fractions(numbers) or column.unit:
+    if has_fractions(numbers) or column.unit:
         return ""
     if is_named_as_an_id(column.name):
         return "named as an id"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import Account, quoted, some
-from parambudget.data.own.cells import Column, Numbers, listed_numbers
+from parambudget.data.own.cells import Column, Numbers, has_fractions, listed_numbers
 from parambudget.data.own.features import Feature, labels_of, without
 from parambudget.data.own.leaks import (
     Sampled,
@@ -76,7 +76,7 @@ class Screening:
 
     def _add_numbers(self, name: str, numbers: Numbers) -> None:
         has_room = self._target.classes and len(self._measurements) < _MOST_MEASUREMENTS
-        if has_room and np.nan_to_num(numbers % 1).any():
+        if has_room and has_fractions(numbers):
             self._measurements.append(numbers)
         if self._settings.scaling == "standard":  # the others bound an input
             deciding = {} if self._target.classes else deciding_row(numbers, self._test)
@@ -101,14 +101,20 @@ class Screening:
                 "of them can make most of the test error, or squeeze its column's scale.",
             )
 
+    def _target_numbers(self) -> NDArray[Any]:
+        """As the file has them, also where they are taken for classes."""
+        values, classes = self._target.values, self._target.classes
+        return np.array(classes, float)[values] if classes else values
+
     def _check_target(self) -> None:
-        name, values, classes = self._account.target, self._target.values, self._target.classes
+        name, classes = self._account.target, self._target.classes
         if classes and isinstance(classes[0], str):
             return
-        numbers = np.array(classes, float)[values] if classes else values
+        numbers = self._target_numbers()
         real = listed_numbers(self._settings.not_missing, self._settings)
         heavy = [] if classes else outweighing_rows(numbers)
-        wild = [numbers[row] for row in heavy if row in wild_rows(numbers)]
+        far_out = wild_rows(numbers) if heavy else {}
+        wild = [numbers[row] for row in heavy if row in far_out]
         # A zero, however far from the rest, is more often a result than a code.
         if doubted := [v for v in (*missing_codes(numbers), *wild) if v and v not in real]:
             rows = np.flatnonzero(np.isin(numbers, doubted))
@@ -165,7 +171,7 @@ class Screening:
         # A count of few values is taken for classes, but may be a sum all the same.
         if classes and (len(classes) == 2 or isinstance(classes[0], str)):
             return [], ""
-        numbers = np.array(classes, float)[values] if classes else values
+        numbers = self._target_numbers()[self.rows]
         kind, names = formula_for(numbers, inputs) or ("the sum", [])
         if not names and self._settings.ignore:
             names = parts_of(numbers, self.sampled)

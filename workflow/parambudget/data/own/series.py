@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.own.cells import Numbers
+from parambudget.data.own.subjects import commonest_indicators, group_means
 from parambudget.data.splitting import Numbers as Ranks
 
 _FEWEST_ROWS = 50
@@ -41,8 +42,7 @@ def likeness_in_time(target: NDArray[Any], times: Ranks, lanes: Ranks | None = N
         return 0
     order = np.lexsort((times, lanes))
     scores, lanes = _scores(target)[order], lanes[order]
-    means = np.column_stack([np.bincount(lanes, own) / np.bincount(lanes) for own in scores.T])
-    scores, are_neighbours = scores - means[lanes], np.diff(lanes) == 0
+    scores, are_neighbours = scores - group_means(scores, lanes)[lanes], np.diff(lanes) == 0
     earlier, later = scores[:-1][are_neighbours], scores[1:][are_neighbours]
     if not (spread := math.sqrt(np.square(earlier).sum() * np.square(later).sum())):
         return 0
@@ -107,8 +107,7 @@ def _scores(target: NDArray[Any]) -> Numbers:
     """Ranks in one column, or a column for each of the commonest classes."""
     if target.dtype.kind == "f":
         return _ranks(target)
-    commonest = np.argsort(-np.bincount(target))[:_MOST_CLASSES]
-    return np.asarray(target[:, None] == commonest, np.float64)
+    return commonest_indicators(target, _MOST_CLASSES)
 
 
 def _ranks(values: NDArray[Any]) -> Numbers:

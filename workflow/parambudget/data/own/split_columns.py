@@ -27,6 +27,7 @@ _NUMERIC_DATE = re.compile(
 _CALENDAR = re.compile(r"(?i)(.*[\W_])?(year|yr|month|week|day|time)")
 _EIGHT_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _MOST_LANES = 10  # columns that are tried as the shop, of a row for each shop and day
+_ROWS_IN_A_LANE = 20  # at least, on average
 _MOST_DATES = 3  # columns
 _FEW_UNDATED = 0.05  # of the rows, which a split in time leaves out
 
@@ -76,11 +77,11 @@ def among_columns(
     if not subject:
         return Finding(known)
     name, alike, likeness = subject
-    why = f"Rows with the same “{name}” have similar {alike} (correlation {likeness:.2f})"
-    column = table.column(name)
+    column, same = table.column(name), f"“{name}”"
     if sampled[name].is_by_stem:
         column = replace(column, texts=partial(stems_of, column.texts()))
-        why = why.replace("” have", "”, but for its last number, have")
+        same += ", but for its last number,"
+    why = f"Rows with the same {same} have similar {alike} (correlation {likeness:.2f})"
     groups = _group_numbers(table, column)
     found = known.with_groups(groups, f"the rows of each {name}", why)
     # Other numbers may be a real input, and do no harm if they are not.
@@ -126,7 +127,7 @@ def _may_be_dates(feature: Feature, sampled: Mapping[str, Sampled]) -> bool:
 def _lanes(features: list[Feature], rows: Mask) -> Iterator[Numbers]:
     values = (each.values[rows] for each in features if each.values is not None)
     codes = (np.unique(own, return_inverse=True)[1] for own in values)
-    return islice((own for own in codes if own.max() < len(own) / 20), _MOST_LANES)
+    return islice((own for own in codes if own.max() < len(own) / _ROWS_IN_A_LANE), _MOST_LANES)
 
 
 def _in_calendar_order(table: SourceTable, target: Target) -> Dependence | None:

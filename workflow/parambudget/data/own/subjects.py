@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.own.cells import Numbers, Texts
+from parambudget.data.own.cells import Numbers, Texts, has_fractions
 from parambudget.data.own.leaks import Sampled
 from parambudget.data.splitting import Numbers as Codes
 
@@ -51,7 +51,7 @@ def subject_column(
         codes, numbers = columns[name].codes, columns[name].numbers
         is_named, sizes = names_subjects(name), np.bincount(codes[codes >= 0])
         if (
-            (numbers is not None and np.nan_to_num(np.modf(numbers)[0]).any())
+            (numbers is not None and has_fractions(numbers))
             or len(sizes) < (_FEWEST_NAMED if is_named else _FEWEST_SUBJECTS)
             or sizes[sizes > 1].sum() < _MANY_REPEATS * seen * len(codes)
         ):
@@ -97,7 +97,7 @@ def _acts_as_a_name(
     if columns[name].has_words and columns[name].is_input:  # such as states, or makes of car
         return False
     if columns[name].numbers is not None:
-        means = _group_means(scores[codes >= 0], codes[codes >= 0])
+        means = group_means(scores[codes >= 0], codes[codes >= 0])
         # Von Neumann's ratio is near 2 if neighbouring values are no more alike than any two.
         if np.square(np.diff(means, axis=0)).mean(0).sum() < means.var(0).sum():
             return False
@@ -123,11 +123,15 @@ def _as_scores(codes: Codes, are_categories: bool) -> Numbers:
     """Ranks in one column, or a column for each of the commonest categories."""
     if not are_categories:
         return codes[:, None].astype(np.float64)
-    commonest = np.argsort(-np.bincount(codes))[:_MOST_CATEGORIES]
+    return commonest_indicators(codes, _MOST_CATEGORIES)
+
+
+def commonest_indicators(codes: Codes, most: int) -> Numbers:
+    commonest = np.argsort(-np.bincount(codes))[:most]
     return np.asarray(codes[:, None] == commonest, np.float64)
 
 
-def _group_means(scores: Numbers, groups: Codes) -> Numbers:
+def group_means(scores: Numbers, groups: Codes) -> Numbers:
     sums = np.column_stack([np.bincount(groups, column) for column in scores.T])
     return np.asarray(sums / np.bincount(groups)[:, None])
 
@@ -138,7 +142,7 @@ def _likeness(scores: Numbers, codes: Codes) -> float:
     rows, count = len(groups), groups.max() + 1
     if rows - count < _FEWEST_REPEATS or not scores.var(0).any():
         return 0.0
-    within = np.square(scores - _group_means(scores, groups)[groups]).sum()
+    within = np.square(scores - group_means(scores, groups)[groups]).sum()
     between = (rows * scores.var(0).sum() - within) / (count - 1)
     within /= rows - count
     from scipy.special import fdtrc  # late, since most tables never get here

@@ -82,4 +82,4 @@ def _likely_formats(text: str) -> list[str]:
         guesses = [guess_datetime_format(text, dayfirst=day_first) for day_first in orders]
     formats = [*filter(None, guesses), *_OTHERS, *map("".join, product(_DAYS, _CLOCKS))]
     fitting = [f for f in formats if pd.notna(pd.to_datetime(text, format=f, errors="coerce"))]
-    return fitting or formats[:1]
+    return list(dict.fromkeys(fitting)) or formats[:1]
