@@ -37,7 +37,6 @@ if workflow.is_main_process:
         input:
             RECEIPTS,
             rules.plan.output,
-            DATA_PROFILE,
             rules.aggregate.output,
             LOOK_INSIDE,
             TUTORIAL_FINDINGS,

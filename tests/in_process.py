@@ -20,7 +20,7 @@ from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.describing import write_profiles
+from parambudget.planning.describing import publish_profiles, write_profiles
 from parambudget.planning.earlier_runs import measure_earlier_runs
 from parambudget.planning.plan import Plan
 from parambudget.planning.planner import make_plan
@@ -102,10 +102,11 @@ def train_backlog(plan, store, device):
 def write_tables(plan):
     store = RunStore(STORE)
     plan.write(plan.folder.plan)
-    aggregate(plan, store)
-    write_claims(plan)
     if plan.described:
         write_profiles(plan)
+    publish_profiles(plan)
+    aggregate(plan, store)
+    write_claims(plan)
     write_baselines(plan)
     if plan.study.inside:
         prepare_data(plan)
@@ -129,6 +130,7 @@ def page_of(root, name):
         plan = Plan.read(StudyFolder(RESULTS / name).plan)
         if plan.described and not plan.folder.data.exists():
             write_profiles(plan)
+            publish_profiles(plan)
         notebook, report = notebook_for(ReportInputs.read(plan.folder)), Report(plan.folder.path)
         for cell in notebook.cells:
             if cell.source.startswith("report."):

@@ -201,6 +201,7 @@ def plan_of(**settings):
         (net("self.g = nn.Parameter(torch.empty(width).uniform_())", "h * self.g"), {}),
         (net(hidden="nn.functional.dropout(h, training=self.training)"), {}),
         (net(hidden="h + torch.randn_like(h)"), {"random_outputs": "one draw"}),
+        (net(hidden="h + 2e-5 * torch.randn_like(h)"), {"random_outputs": "one draw"}),
         (net("self.b = nn.Linear(width, width); self.last.weight.data.zero_()", "self.b(h)"), {}),
         (net("self.b = nn.PReLU()", "checkpoint(self.b, h, use_reentrant=True)") + CHECKPOINT, {}),
         (

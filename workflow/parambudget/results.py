@@ -52,7 +52,8 @@ class Results:
 
     _folder: Path
     tables: dict[str, pd.DataFrame]
-    _answer: Answer | None = None
+    _answer: Answer | None
+    _plan: Plan | InputError  # read with the tables, since the study may be run again meanwhile
 
     def __repr__(self) -> str:
         if self._answer:
@@ -85,9 +86,9 @@ class Results:
         A study of several datasets needs the name of one. If conditions differ in their data, name
         one as the tables' column `condition` does.
         """
-        if not (path := StudyFolder(self._folder).plan).is_file():
-            raise InputError(f"{path} is missing. Copy it there, or run the study again.")
-        parts = {part.dataset: part for part in Plan.read(path).by_dataset()}
+        if isinstance(self._plan, InputError):
+            raise self._plan
+        parts = {part.dataset: part for part in self._plan.by_dataset()}
         plan = self._chosen("dataset", dataset, parts, len(parts) > 1)
         named = {each.name: each for each in conditions(plan.study)}
         under = self._chosen("condition", condition, named, len(plan.data_by_name) > 1)
@@ -129,4 +130,8 @@ def open_results(folder: Path) -> Results:
         )
     paths = sorted(runs.parent.glob("[!.]*.csv"))
     tables = {path.stem: read_table(path) for path in paths}
-    return Results(folder, tables, Answer.of(StudyFolder(folder)))
+    try:
+        plan: Plan | InputError = Plan.of_the_tables(StudyFolder(folder))
+    except InputError as error:  # only `data` needs it
+        plan = error
+    return Results(folder, tables, Answer.of(StudyFolder(folder)), plan)

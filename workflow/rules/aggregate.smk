@@ -5,20 +5,26 @@ TABLES = [
         "parameters tuning"
     ).split()
 ]
+DATA_PROFILE = [FOLDER.data] if PLAN.described else []
 AGGREGATION = Stage(
-    "aggregate", PLANNING.key, files=[*TABLES, FOLDER.provenance, FOLDER.aggregated_runs]
+    "aggregate",
+    [PLANNING.key, DESCRIPTION.key],
+    files=[*TABLES, *DATA_PROFILE, FOLDER.provenance, FOLDER.aggregated_plan, FOLDER.aggregated_runs],
 )
 
 
 rule aggregate:
-    """The study's runs as tables, with their provenance."""
+    """The study's runs as tables, with their provenance and the description of their data."""
     input:
         AGGREGATION.if_outdated,
         if_runs_changed,
         RECEIPTS,
+        rules.describe_data.output if PLAN.described else [],
         plan=FOLDER.plan,
     output:
         AGGREGATION.stamp,
+        DATA_PROFILE,
+        FOLDER.aggregated_plan,
         FOLDER.aggregated_runs,
         tables=reported_tables(TABLES),
         provenance=reported(FOLDER.provenance, "Report", "provenance"),

@@ -3,7 +3,7 @@ JUDGED = [*TABLES, *DATA_PROFILE, *INSIDE_TABLES, FOLDER.provenance]
 VERDICTS = list(map(FOLDER.table, ["claims", "baselines", "cautions"]))
 CLAIMS = Stage(
     "judge_claims",
-    [AGGREGATION.key, DESCRIPTION.key, TUTORIAL.key],
+    [AGGREGATION.key, TUTORIAL.key],
     files=[*JUDGED, *VERDICTS, FOLDER.answer],
 )
 GATE = Stage("require_exact_claims", CLAIMS.key, files=[FOLDER.table("claims")])

@@ -48,7 +48,7 @@ DESCRIPTION = Stage(
         ]
         for part in PLAN.described
     ],
-    files=[FOLDER.data],
+    files=[FOLDER.planned_data],
 )
 
 
@@ -60,7 +60,7 @@ rule describe_data:
         plan=ancient(FOLDER.plan) if DESCRIPTION.is_current() else FOLDER.plan,
     output:
         DESCRIPTION.stamp,
-        FOLDER.data,
+        FOLDER.planned_data,
     log:
         LOGS / "describe_data.log",
     localrule: True
@@ -70,6 +70,3 @@ rule describe_data:
         "Describing the data"
     shell:
         DESCRIPTION.command("{input.plan:q}")
-
-
-DATA_PROFILE = [FOLDER.data] if PLAN.described else []

@@ -8,4 +8,4 @@ from parambudget.system.errors import as_job
 with as_job():
     plan = Plan.read(Path(sys.argv[1]))
     write_profiles(plan)
-    print(f"Wrote {plan.folder.data}")
+    print(f"Wrote {plan.folder.planned_data}")

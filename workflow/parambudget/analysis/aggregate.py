@@ -62,18 +62,21 @@ def aggregate(plan: Plan, store: RunStore) -> None:
         ]
         records |= {run: replace(record, history=()) for run, record in own.items()}
     whole = {p.dataset: _over_conditions(tables[p.dataset], p) for p in plan.by_dataset()}
-    for name in next(iter(whole.values())):
-        write_table(over_datasets({d: own[name] for d, own in whole.items()}), folder.table(name))
-    for name, table in _over_budgets_and_datasets(plan, tables).items():
-        write_table(table, folder.table(name))
-    for name in {*tables_of(get_args(Measure))} - {*tables_of(plan.study.inside)}:
-        folder.table(name).unlink(missing_ok=True)  # from when the study asked for it
-    if not plan.described:
-        folder.data.unlink(missing_ok=True)  # from when the study had other data
+    joint = {
+        name: over_datasets({dataset: own[name] for dataset, own in whole.items()})
+        for name in next(iter(whole.values()))
+    } | _over_budgets_and_datasets(plan, tables)
+    # Later stages write these anew. If one fails, its old table must not stand beside the new runs.
+    for name in ("claims", "baselines", "cautions", *tables_of(get_args(Measure))):
+        folder.table(name).unlink(missing_ok=True)
+    plan.write(folder.aggregated_plan)
     collect_provenance(plan, records).write(folder.provenance)
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}
     write_atomically(folder.aggregated_runs, value_checksum(checksums))
+    # The runs come last, since `load` opens no folder without them.
+    for name in sorted(joint, key=lambda name: name == "runs"):
+        write_table(joint[name], folder.table(name))
     diverged = sum((own["runs"]["status"] != "ok").sum() for own in whole.values())
     print(f"Runs aggregated: {len(plan.runs):,}, of which diverged: {diverged:,}")
 

@@ -6,7 +6,7 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
@@ -20,11 +20,13 @@ from parambudget.store.inventory import Entry, take_inventory
 from parambudget.system.errors import InputError, plain_errors
 from parambudget.system.files import write_atomically
 from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT, RESULTS, WORKFLOW
+from parambudget.system.text import visible
 
 _COLUMNS = ("run", "status", "widths", "seed", "learning rate", "training code", "MB", "used by")
 _SCORE_COLUMNS = ("architecture", "seed", "split", "dataset", "condition")
 
-_FLAGS_WITH_YAML = {"--configfile", "--configfiles", "--profile", "--workflow-profile"}
+_FLAGS_WITH_STUDIES = {"--configfile", "--configfiles"}
+_FLAGS_WITH_YAML = {*_FLAGS_WITH_STUDIES, "--profile", "--workflow-profile"}
 _FLAGS_THAT_SET_CORES = {"--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e"}
 
 _FILES = {
@@ -179,7 +181,7 @@ def _compare(options: argparse.Namespace) -> None:
         options.higher_is_better,
         options.shared,
     )
-    print(*compare(request, options.margin, options.out), sep="\n\n")
+    print(*map(visible, compare(request, options.margin, options.out)), sep="\n\n")
 
 
 def _cores(text: str) -> int:
@@ -206,7 +208,7 @@ def _plan(files: Sequence[Path], cores: int) -> None:
     if not files:
         _name_the_default_study()
     for number, paragraph in enumerate(forecast(files, cores)):
-        print(f"\n{paragraph}" if number else paragraph, flush=True)
+        print(visible(f"\n{paragraph}" if number else paragraph), flush=True)
 
 
 def _name_the_default_study() -> None:
@@ -220,17 +222,27 @@ def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
     from parambudget.cli.running import run_study
     from parambudget.study.reading import require_readable
 
-    require_readable(files)
+    require_readable([*files, *_config_files(flags)])
     for flag, word in pairwise(flags):
         if not files and word.endswith((".yaml", ".yml")) and flag not in _FLAGS_WITH_YAML:
             raise InputError(f"name the study before Snakemake's flags: parambudget run {word} ...")
-    if not files and not {"--configfile", "--configfiles"} & {*flags}:
+    if not files and not any(_config_files(flags)):
         _name_the_default_study()
     if not cores and _FLAGS_THAT_SET_CORES.isdisjoint(flag.partition("=")[0] for flag in flags):
         cores = "all"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the jobs end with us
     if text := run_study(files, [*["--cores", cores or ""] * bool(cores), *flags]).text:
         print(f"\n{text}")
+
+
+def _config_files(flags: list[str]) -> Iterator[Path]:
+    """The studies among Snakemake's flags, which it would open before we can check them."""
+    flag = ""
+    for word in flags:
+        if word.startswith("-"):
+            flag, _, word = word.partition("=")
+        if word and flag in _FLAGS_WITH_STUDIES:
+            yield Path(word)
 
 
 def _prune(unused: list[Entry], confirmed: bool) -> None:

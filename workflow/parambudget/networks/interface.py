@@ -30,6 +30,7 @@ class Network:
     init: str | None = None  # in place of the study's
     takes_one: bool = True  # example as a training batch, which batch normalisation does not
     behaviour: Behaviour | None = None  # of a user's model
+    keeps_state: bool = False  # True if a user's model has Python state beside its weights.
     doubts: tuple[tuple[str, str], ...] = ()  # kinds of caution, with texts that follow its name
 
 
@@ -74,18 +75,26 @@ class Family(ABC):
         return network
 
     def initial_weights(self, spec: RunSpec, data: Description) -> Arrays:
-        from parambudget.networks.builders.generic import on_the_host
-
-        return on_the_host(self.initial_network(spec, data).state_dict())
+        return self.weights_of(self.initial_network(spec, data), spec)
 
     def network_with(
         self, weights: Arrays, spec: RunSpec, data: Description, code_folder: Path = Path()
     ) -> nn.Module:
+        network = self.initial_network(spec, data, code_folder)
+        self.load(network, weights)
+        return network
+
+    def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
+        """Copy all that training changes in a network."""
+        from parambudget.networks.builders.generic import on_the_host
+
+        return on_the_host(network.state_dict())
+
+    def load(self, network: nn.Module, weights: Arrays) -> None:
+        """Put back what `weights_of` has copied."""
         import torch
 
-        network = self.initial_network(spec, data, code_folder)
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return network
 
     def running(self, spec: RunSpec) -> AbstractContextManager[None]:
         """The context in which a network of the family is trained or measured."""

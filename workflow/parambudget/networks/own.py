@@ -19,6 +19,7 @@ from parambudget.networks.user_code import (
     require_same_code,
 )
 from parambudget.records.datasets import Description, Grid
+from parambudget.records.histories import Arrays
 from parambudget.records.specs import Model, RunSpec, behave_alike
 from parambudget.study.architectures import OwnModel
 from parambudget.study.training import Training
@@ -94,6 +95,19 @@ class UsersModel(Family):
                     "or a file that it reads, has changed. Restore that, or run the study again."
                 )
             return super().initial_network(spec, data)
+
+    def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
+        from parambudget.networks.builders.python_state import python_state
+
+        weights = super().weights_of(network, spec)
+        return weights | python_state(network) if spec.keeps_state else weights
+
+    def load(self, network: nn.Module, weights: Arrays) -> None:
+        from parambudget.networks.builders.python_state import PYTHON_STATE, load_python_state
+
+        super().load(network, {n: a for n, a in weights.items() if not n.startswith(PYTHON_STATE)})
+        if PYTHON_STATE in weights:
+            load_python_state(network, weights)
 
     @contextmanager
     def running(self, spec: RunSpec) -> Iterator[None]:

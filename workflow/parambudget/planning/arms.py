@@ -73,6 +73,7 @@ class Arm:
             **settings,
             split=self.split,
             model=network.model,
+            keeps_state=network.keeps_state,
             size=network.size,
             behaviour=network.behaviour,
         )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from parambudget.data.profile import Profile, profile_of_all
 from parambudget.planning.plan import Plan
+from parambudget.system.files import write_atomically
 from parambudget.system.layout import StudyFolder
 
 
@@ -13,7 +14,15 @@ def write_profiles(plan: Plan) -> None:
         for part in plan.described
     }
     whole = profiles.get("") or replace(next(iter(profiles.values())), datasets=profiles)
-    whole.write(plan.folder.data)
+    whole.write(plan.folder.planned_data)
+
+
+def publish_profiles(plan: Plan) -> None:
+    """Replace data.json along with the tables, so that it always describes their networks' data."""
+    if plan.described:
+        write_atomically(plan.folder.data, plan.folder.planned_data.read_bytes())
+    else:
+        plan.folder.data.unlink(missing_ok=True)  # from when the study had other data
 
 
 def read_profiles(plan: Plan, folder: StudyFolder) -> dict[str, Profile]:

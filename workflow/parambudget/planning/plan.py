@@ -20,6 +20,7 @@ from parambudget.planning.combinations import Variant, variants
 from parambudget.planning.tuning import possible_runs
 from parambudget.records.datasets import Alteration
 from parambudget.records.specs import Combination, PlannedRun, RunSpec, Sweep, spelled
+from parambudget.store.inventory import runs_named_in
 from parambudget.store.runs import run_id
 from parambudget.study.architectures import Budgeted, OwnModel, family_name
 from parambudget.study.conditions import Condition, conditions
@@ -49,6 +50,19 @@ class Plan(BaseModel):
             return cls.model_validate_json(path.read_bytes())
         except ValueError as error:
             raise InputError(f"{path} is damaged. Delete it and repeat the command.") from error
+
+    @classmethod
+    def of_the_tables(cls, folder: StudyFolder) -> "Plan":
+        """The plan that a folder's tables come from, whatever a later command has set out to do."""
+        if folder.aggregated_plan.is_file():
+            return cls.read(folder.aggregated_plan)
+        # Earlier releases kept only their latest plan.
+        if not {*runs_named_in(folder.provenance)} <= {*runs_named_in(folder.plan)}:
+            raise InputError(
+                f"the study has changed since the tables of {folder.path} were made, so it is "
+                f"unknown what data they had. Run {folder.config} again, which trains nothing."
+            )
+        return cls.read(folder.plan)
 
     def write(self, path: Path) -> None:
         """Write the plan with every run that it may come to use, so none is pruned meanwhile."""

@@ -230,7 +230,9 @@ def _check_network(arm: Arm) -> None:
             f"needs a layer of {max(network.widths):,} units, and the limit is "
             f"{MAX_WIDTH:,}. Lower its budget, or raise its depth."
         )
-    parts = (data.train_examples for data in (arm.data, arm.trial_data) if data)
+    parts = [data.train_examples for data in (arm.data, arm.trial_data) if data]
+    if not min(parts):
+        raise InputError("has no example left to train on. Lower `validation_share`.")
     if not network.takes_one and min(size, *parts) == 1:
         raise InputError("cannot train on a single example. Choose a batch_size of at least 2.")
 

@@ -20,6 +20,11 @@ _Scalar = bool | int | float | str | None
 Argument = _Scalar | tuple[_Scalar, ...]  # of a user's model, or the value of a setting
 
 
+def types_of(value: object) -> object:
+    """Python takes `true`, `1` and `1.0` for equal, but a user's model may tell them apart."""
+    return tuple(map(types_of, value)) if isinstance(value, tuple) else type(value)
+
+
 @dataclass(frozen=True)
 class Model:
     """What defines a network besides its widths. The default is an MLP."""
@@ -28,6 +33,11 @@ class Model:
     grid: Grid | None = None
     options: tuple[tuple[str, Argument], ...] = ()
     sources: tuple[tuple[str, str], ...] = ()  # a user's modules, each with a hash of its code
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Model):
+            return NotImplemented
+        return vars(self) == vars(other) and types_of(self.options) == types_of(other.options)
 
     @property
     def kind(self) -> str:
@@ -95,6 +105,7 @@ class RunSpec:
     class_weights: str = "none"
     split: int = 0  # it has streams of its own, even where its data is that of the first
     model: Model = MLP
+    keeps_state: bool = False  # True if a user's model has Python state beside its weights.
     # These follow from the rest. A user's model may also follow a library, as its behaviour shows.
     size: Size | None = field(default=None, compare=False)
     behaviour: Behaviour | None = field(default=None, compare=False)

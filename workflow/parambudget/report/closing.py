@@ -25,6 +25,7 @@ from parambudget.report.paper_table import plain_with_key
 from parambudget.report.table_one import table_one, table_one_html
 from parambudget.report.wording import counted
 from parambudget.store.answers import Answer, table_checksums
+from parambudget.system.text import visible
 
 # With the progress above and the report's path below, a command stays under 40 lines.
 _MOST_LINES = 29
@@ -37,7 +38,7 @@ _MOST_OPEN_CHARACTERS = 1000  # of cautions on the first screen
 def write_answer(inputs: ReportInputs) -> None:
     html = element("h3", question(inputs)) + answer_html(inputs) + table_one_html(inputs)
     text, checksums = closing_text(inputs), table_checksums(inputs.folder)
-    Answer(text, str(for_jupyter(html)), checksums).write(inputs.folder.answer)
+    Answer(visible(text), str(for_jupyter(html)), checksums).write(inputs.folder.answer)
 
 
 def answer_html(inputs: ReportInputs) -> Markup:

@@ -73,7 +73,7 @@ class ReportInputs:
     @classmethod
     def read(cls, folder: StudyFolder, with_curves: bool = True) -> "ReportInputs":
         """Read a study's folder. Its curves, `epochs` and `steps`, are most of what it holds."""
-        plan = Plan.read(folder.plan)
+        plan = Plan.of_the_tables(folder)
         inside, with_curves = tables_of(plan.study.inside), with_curves and not plan.parts
         tables = {
             name: read_table(folder.table(name), None if with_curves or name not in _CURVES else 0)

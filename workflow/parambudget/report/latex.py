@@ -113,15 +113,13 @@ def latex_table(table: Table, caption: str, name: str) -> str:
         if isinstance(cells, str):
             heading = rf"\textit{{{latex_text(cells)}}}"
             return rf"\addlinespace\multicolumn{{{len(alignments)}}}{{l}}{{{heading}}} \\"
-        row = " & ".join(map(_cell, cells))
+        row = _as_a_line(" & ".join(map(_cell, cells)))
         rule = "\\midrule\n" * table.is_ruled(cells)
-        # Else the command that ends the line before would take a [ or * for its own.
-        return rf"{rule}{'{}' if row.lstrip()[0] in '[*(' else ''}{row} \\"
+        return rf"{rule}{row} \\"
 
     def header(text: str, alignment: str) -> str:
-        lines = r"\\".join(
-            map(latex_text, wrap(text, 9 if table.headers[4:] else 14, break_long_words=False))
-        )
+        wrapped = wrap(text, 9 if table.headers[4:] else 14, break_long_words=False)
+        lines = r"\\".join(_as_a_line(latex_text(each)) for each in wrapped)
         return rf"\shortstack[{alignment}]{{{lines}}}"
 
     first = rf"\caption{{{latex_text(caption)}}}" + _LABELS.format(name=_label(name))
@@ -134,6 +132,11 @@ def latex_table(table: Table, caption: str, name: str) -> str:
         )
         for number, page in enumerate(_pages(table))
     )
+
+
+def _as_a_line(latex: str) -> str:
+    """The command that ends the line before would take a leading bracket or star for its own."""
+    return "{}" + latex if latex.lstrip().startswith(("[", "*", "(")) else latex
 
 
 def _label(name: str) -> str:

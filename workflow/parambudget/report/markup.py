@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from tabulate import tabulate
 
 from parambudget.report.wording import MISSING
+from parambudget.system.text import visible
 
 _BLANK = "\N{NO-BREAK SPACE}"
 _MOST_UNFOLDED = 30
@@ -93,7 +94,7 @@ def element(tag: str, *content: object, kind: str = "") -> Markup:
 
 def for_jupyter(content: Markup) -> Markup:
     """The classes keep Jupyter from typesetting dollar signs in a name."""
-    return element("div", content, kind="tex2jax_ignore mathjax_ignore")
+    return element("div", Markup(visible(content)), kind="tex2jax_ignore mathjax_ignore")
 
 
 def with_powers(text: str) -> Markup:
@@ -160,7 +161,7 @@ def titled(title: str, source: Table) -> Markup:
 
 def markdown_text(text: str) -> str:
     # An underscore inside a word is plain already.
-    return re.sub(r"[\\`*\[\]<>|&$~^@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return re.sub(r"[\\`*\[\]<>|&$~^@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible(text))
 
 
 def markdown_table(table: Table, caption: str) -> str:
@@ -185,7 +186,7 @@ def plain_table(table: Table) -> str:
     def cells(line: str | Sequence[object]) -> Sequence[object]:
         if isinstance(line, str):
             return [line.replace(", ", "\n"), *[""] * (len(table.headers) - 1)]
-        return [str(cell).replace(_BLANK, " ") for cell in line]
+        return [visible(str(cell)).replace(_BLANK, " ") for cell in line]
 
     headers = [textwrap.fill(header, 12, break_long_words=False) for header in table.headers]
     rows = map(cells, table.lines())

@@ -52,7 +52,9 @@ def notebook_for(inputs: ReportInputs) -> NotebookNode:
 
 def execute_notebook(notebook: NotebookNode, folder: StudyFolder) -> NotebookNode:
     try:
-        with _private_kernel():
+        # Socket files, since two reports could pick the same free port, and a cluster's other users
+        # could reach it. They lie in /tmp, because their paths may have only about 100 characters.
+        with _private_kernel(), tempfile.TemporaryDirectory(dir="/tmp") as sockets:
             executed: NotebookNode = papermill.execute_notebook(
                 notebook,
                 None,
@@ -61,8 +63,7 @@ def execute_notebook(notebook: NotebookNode, folder: StudyFolder) -> NotebookNod
                 kernel_name=_KERNEL,
                 progress_bar=False,
                 start_timeout=300,
-                # The kernel listens on loopback, which a cluster's other users share.
-                config=Config({"KernelManager": {"transport_encryption": "auto"}}),
+                config=Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}}),
             )
     except papermill.PapermillExecutionError as error:
         traceback = _COLOUR_CODE.sub("", "\n".join(error.traceback))
@@ -81,12 +82,7 @@ def _private_kernel() -> Iterator[None]:
         launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         write_json(
             Path(scratch, "kernels", _KERNEL, "kernel.json"),
-            {
-                "argv": launch,
-                "display_name": "Python 3",
-                "language": "python",
-                "metadata": {"supported_encryption": ["curve"]},
-            },
+            {"argv": launch, "display_name": "Python 3", "language": "python"},
         )
         folders = ("JUPYTER_PATH", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         os.environ.update(dict.fromkeys((*folders, "MPLCONFIGDIR"), scratch))

@@ -22,6 +22,7 @@ from parambudget.analysis.groups import Group
 from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.report.wording import scale
 from parambudget.system.files import atomic_file
+from parambudget.system.text import visible
 
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
@@ -137,7 +138,7 @@ def say_empty(axes: Axes, why: str) -> None:
 
 
 def wrapped(name: str) -> str:
-    return textwrap.fill(name, 20)
+    return textwrap.fill(visible(name), 20)
 
 
 def add_architecture_legend(

@@ -49,16 +49,20 @@ def _studies_by_run(results: Path) -> dict[str, set[str]]:
     """The studies that use each run: for their tables, or because they set out to train it."""
     users: dict[str, set[str]] = defaultdict(set)
     for folder in map(StudyFolder, results.iterdir()):
-        for path in (folder.plan, folder.provenance):
-            if not path.is_file():
-                continue
-            try:
-                runs = json.loads(path.read_bytes())["runs"]
-            except (ValueError, KeyError, TypeError) as error:
-                raise InputError(
-                    f"{path} is damaged, so it is unknown which runs that study uses. "
-                    "Delete the file and run the study again."
-                ) from error
-            for run in runs:
+        for path in filter(Path.is_file, (folder.plan, folder.provenance)):
+            for run in runs_named_in(path):
                 users[run].add(folder.path.name)
     return users
+
+
+def runs_named_in(path: Path) -> list[str]:
+    """The runs of a study's plan or provenance."""
+    try:
+        return list(json.loads(path.read_bytes())["runs"])
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Copy it there, or run the study again.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged, so it is unknown which runs that study uses. "
+            "Delete the file and run the study again."
+        ) from error

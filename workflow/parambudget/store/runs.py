@@ -220,8 +220,9 @@ def as_document(record: RunRecord) -> dict[str, Any]:
     document: dict[str, Any] = _record_reader().dump_python(record, mode="json")
     if record.spec.model == MLP:
         del document["spec"]["model"], document["spec"]["size"]
-    if not record.spec.behaviour:
-        del document["spec"]["behaviour"]
+    for name in ("behaviour", "keeps_state"):
+        if not document["spec"][name]:
+            del document["spec"][name]
     return document
 
 

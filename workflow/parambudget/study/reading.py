@@ -6,6 +6,7 @@ Snakemake's own reader drops a repeated key and guesses types the YAML 1.1 way (
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -23,6 +24,7 @@ from parambudget.system.files import write_atomically
 from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT
 
 _MOST_VALUES = 100_000  # aliases can multiply a few lines beyond any memory
+_MOST_LEVELS = 20
 _NO_VALUE = ("null", "Null", "NULL", "~")
 # What web pages and word processors bring along: invisible marks anywhere in a key, and spaces of
 # another kind where YAML needs a plain one.
@@ -105,16 +107,26 @@ def mapping_overlay(values: Mapping[str, object], place: str) -> Overlay:
                 f"{place}: {spell(key)} is a {type(value).__name__}. A study names its data by "
                 'path, so save it first: frame.to_csv("table.csv", index=False).'
             )
+        if len(key) > _MOST_LEVELS:
+            raise InputError(
+                f"{place}: {spell(key[:2])} holds itself, or nests too deeply. Write the value out."
+            )
         value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's arrays
         if isinstance(value, Mapping):
-            return {str(name): as_text(item, (*key, str(name))) for name, item in value.items()}
+            return with_text_keys(value, key)
         if isinstance(value, list | tuple | range):
             return [as_text(item, (*key, index)) for index, item in enumerate(value)]
         # Snakemake hands on a `null` of --config as text. It stays so in a list, and as a name.
         may_be_null = place == "--config" and isinstance(key[-1], str) and key != ("name",)
         return None if value is None or (may_be_null and value in _NO_VALUE) else str(value)
 
-    overlay.values = {str(name): as_text(value, (str(name),)) for name, value in values.items()}
+    def with_text_keys(mapping: Mapping[Any, object], key: Key) -> dict[str, object]:
+        for name, count in Counter(map(str, mapping)).items():
+            if count > 1:  # as 1 and "1" are
+                overlay.mistakes.append(((*key, name), "is repeated; keep one of them"))
+        return {str(name): as_text(item, (*key, str(name))) for name, item in mapping.items()}
+
+    overlay.values = with_text_keys(values, ())
     return overlay
 
 
@@ -127,7 +139,8 @@ def _plain(node: yaml.Node, key: Key, overlay: Overlay, around: tuple[yaml.Node,
 
     overlay.values_read += 1
     if node in around:
-        raise refusal(f"{spell(key)} is an alias of a value that holds it. Write the value out")
+        name = spell(key) or "`<<`"
+        raise refusal(f"{name} is an alias of a value that holds it. Write the value out")
     if overlay.values_read > _MOST_VALUES:
         raise refusal(f"the study has over {_MOST_VALUES:,} values. Nest its aliases less")
     if isinstance(node, yaml.ScalarNode):

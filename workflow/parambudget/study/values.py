@@ -10,11 +10,14 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from parambudget.records.specs import types_of
+
 T = TypeVar("T")
 
 
 def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
-    if repeated := [str(value) for value, count in Counter(values).items() if count > 1]:
+    counts = Counter((value, types_of(value)) for value in values)
+    if repeated := [str(value) for (value, _), count in counts.items() if count > 1]:
         raise ValueError(f"repeats {', '.join(repeated)}; list each only once")
     return values
 

@@ -33,7 +33,10 @@ class StudyFolder:
         self.manuscript = path / "manuscript"
         self.notebook = path / "report.ipynb"
         self.page = path / "report.html"
+        # A command writes these two first, and the files above only once all its runs are stored.
         self.plan = path / "work/plan.json"
+        self.planned_data = path / "work/data.json"
+        self.aggregated_plan = path / "work/aggregated_plan.json"
         self.lock = path / "work/running.lock"
         self.submitted_jobs = path / "work/submitted.txt"
         self.aggregated_runs = path / "work/runs.sha256"

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from parambudget.networks.builders.generic import on_the_host, seed_generators
+from parambudget.networks.builders.generic import seed_generators
 from parambudget.networks.builders.mlp import StreamDropout, dropout_factors
-from parambudget.networks.families import network_with
+from parambudget.networks.families import family_of, network_with
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
@@ -36,6 +36,8 @@ class ReferenceEngine:
         torch.set_float32_matmul_precision("highest")
         self._spec, self._data, self._device = spec, data, device
         self.network = network = network_with(state.weights, spec, data.description).to(device)
+        if spec.keeps_state:  # again, since `to` moves only the tensors that torch knows of
+            self.restore(0, state.weights)
         self._optimizer = Descent(spec, network.parameters(), state.optimizer)
         weights = class_weights(spec, data)
         self._class_weights = None if weights is None else torch.from_numpy(weights)
@@ -93,10 +95,10 @@ class ReferenceEngine:
         return [all(tensor.isfinite().all() for tensor in self.network.parameters())]
 
     def weights(self, member: int) -> Arrays:
-        return on_the_host(self.network.state_dict())
+        return family_of(self._spec).weights_of(self.network, self._spec)
 
     def restore(self, member: int, weights: Arrays) -> None:
-        self.network.load_state_dict({name: torch.tensor(a) for name, a in weights.items()})
+        family_of(self._spec).load(self.network, weights)
 
     def optimizer_state(self, member: int) -> Arrays:
         return self._optimizer.state()
@@ -130,9 +132,13 @@ class ReferenceEngine:
     def _logits(self, split: Split) -> torch.Tensor:
         self.network.eval()
         inputs, rows = torch.from_numpy(split.inputs), torch.arange(len(split.labels))
+        before, outputs = self.weights(0) if self._spec.keeps_state else None, []
         with torch.no_grad():
-            parts = rows.split(EVALUATION_BATCH)
-            return torch.cat([self._outputs(inputs, part, rows[[-1, -1]]) for part in parts])
+            for part in rows.split(EVALUATION_BATCH):
+                outputs.append(self._outputs(inputs, part, rows[[-1, -1]]))
+                if before:  # so that a score is that of the stored network, and changes nothing
+                    self.restore(0, before)
+        return torch.cat(outputs)
 
 
 def measure(outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

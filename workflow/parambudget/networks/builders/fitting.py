@@ -21,6 +21,7 @@ from parambudget.networks.builders.generic import count_parameters, on_the_host,
 from parambudget.networks.builders.layers import layers_of, normalising
 from parambudget.networks.builders.mistakes import refuse_mistakes
 from parambudget.networks.builders.own import build, has_second_width
+from parambudget.networks.builders.resuming import keeps_state
 from parambudget.networks.interface import Network
 from parambudget.networks.own import FITS, REQUESTS, Fit, Request, marks_of
 from parambudget.networks.user_code import failure_of, forget, imported_sources, importing
@@ -119,6 +120,7 @@ def _examined(request: Request, widths: Widths) -> Network:
         size,
         takes_one=_trains_on_one_example(request, network),
         behaviour=behaviour_of(spec, data),
+        keeps_state=keeps_state(spec, data),
         doubts=(("random_outputs", text),) if is_random else (),
     )
 

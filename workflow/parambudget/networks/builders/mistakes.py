@@ -45,13 +45,13 @@ def refuse_mistakes(
     with suppress(Exception):  # it may still take the real data; if not, its job names the cause
         mistake = (
             mistake
-            or _limited(_woken(network), batches[0], lines, is_regression)
+            or _limited(woken(network), batches[0], lines, is_regression)
             # Here, dropout hides nothing.
             or _limited(network.eval(), batches[0], lines, is_regression)
             or _unused(network.train(), build, batches, lines)
             or _dropout_in_tests(network.eval(), batches[0], lines)
         )
-        is_random = not mistake and _differ(network(batches[0]), network(batches[0]))
+        is_random = not mistake and _is_random(network(batches[0]), network(batches[0]))
         mistake = mistake or ("" if is_random else _mixed(network, batches, lines))
     if mistake:
         raise InputError(f"{family} {mistake}")
@@ -92,7 +92,7 @@ def _empty(network: nn.Module, lines: Lines) -> str:
     return ""
 
 
-def _woken(network: nn.Module) -> nn.Module:
+def woken(network: nn.Module) -> nn.Module:
     """A layer that starts at zero would hide those before it."""
     with torch.no_grad():
         for tensor in network.parameters():
@@ -131,7 +131,7 @@ def _unused(
     tensors, total = dict(network.named_parameters()), count_parameters(network)
     unused = list(tensors)
     for start in range(_STARTS):
-        idle = _without_a_gradient(_woken(build()) if start else network, batches)
+        idle = _without_a_gradient(woken(build()) if start else network, batches)
         unused = [name for name in unused if name in idle]
         if (count := sum(tensors[name].numel() for name in unused)) <= _MOST_UNUSED * total:
             return ""
@@ -170,7 +170,7 @@ def _without_a_gradient(network: nn.Module, batches: Tensor) -> set[str]:
 def _dropout_in_tests(network: nn.Module, batch: Tensor, lines: Lines) -> str:
     (first, calls), (again, _) = (lines.of_running(network, batch) for _ in range(2))
     places = [call.place for call in calls if call.is_dropping]
-    if not places or not _differ(first, again):
+    if not places or not _is_random(first, again):
         return ""
     return (
         f"applies dropout{places[0]} even when it is tested, so its scores would be too low and "
@@ -200,5 +200,10 @@ def _mixed(network: nn.Module, batches: Tensor, lines: Lines) -> str:
     )
 
 
+def _is_random(first: Tensor, again: Tensor) -> bool:
+    return not torch.allclose(first, again, equal_nan=True)
+
+
 def _differ(first: Tensor, second: Tensor) -> bool:
+    """By more than rounding, which may depend on the other examples of a batch."""
     return not torch.allclose(first.double(), second.double(), 1e-3, 1e-4, equal_nan=True)

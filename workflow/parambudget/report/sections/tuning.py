@@ -85,7 +85,7 @@ def choices_table(inputs: ReportInputs) -> Table:
         alike = [
             a
             for a in part.split_arms
-            if (a.architecture, a.settings) == (arm.architecture, arm.settings)
+            if a.architecture == arm.architecture and spelled(a.settings) == spelled(arm.settings)
         ]
         often = f" (on {len(alike)} of {part.study.splits} splits)" * (part.study.splits > 1)
         return [
