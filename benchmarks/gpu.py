@@ -32,7 +32,7 @@ def stacked(runs: Sequence[PlannedRun], data: Dataset) -> float:
     """As a job does it: with every evaluation, and the runs stored in the working directory."""
     with redirect_stdout(io.StringIO()):
         store = RunStore(Path(tempfile.mkdtemp(dir=".")))
-        train_into_store(runs, data, store, Gpu(DEVICE))
+        train_into_store(runs, lambda _: data, store, Gpu(DEVICE))
         return store.record(runs[-1].id).history[-1].running.loss
 
 

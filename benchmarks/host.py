@@ -58,12 +58,15 @@ class Instant:
 
 class Stacking(Cpu):
     seconds_between_checkpoints = 30.0
+    stacks_runs = True
 
-    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+    def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
         return SEEDS
 
-    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Instant:
-        return Instant(states, data)
+    def engine(
+        self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
+    ) -> Instant:
+        return Instant(states, datasets[0])
 
 
 def main() -> None:
@@ -76,7 +79,7 @@ def main() -> None:
         for folder in "abcde":
             began = np.array([time.process_time(), time.perf_counter()])
             with redirect_stdout(io.StringIO()):
-                train_into_store(runs, data, RunStore(Path(folder)), Stacking())
+                train_into_store(runs, lambda _: data, RunStore(Path(folder)), Stacking())
             times.append([time.process_time(), time.perf_counter()] - began)
     cpu, wall = 1000 * np.median(times, axis=0) / SEEDS
     print(f"For each run: {cpu:.1f} ms of CPU time, and {wall:.1f} ms on the clock")

@@ -70,8 +70,8 @@ def trained_scores(settings: OwnData, seeds: Callable[[int], range]) -> pd.DataF
         data = data_for(arm.data, loaded)
         for number, seed in enumerate(seeds(arm.split)):
             spec = replace(arm.spec, seed=seed)
-            engine = device.engine([spec], [first_state(spec, data.description)], data)
-            (outcome,) = train(engine, spec, data, [Progress()])
+            engine = device.engine([spec], [first_state(spec, data.description)], [data])
+            (outcome,) = train(engine, [spec], [data], [Progress()])
             test = outcome.history[kept_epoch(outcome.history) - 1].test
             score = quality(test, data.description)
             rows.append((arm.architecture, arm.split, number, score, test.loss))

@@ -14,7 +14,7 @@ from parambudget.claims.table import write_claims
 from parambudget.data import examine
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
-from parambudget.data.prepared import map_source, prepare
+from parambudget.data.prepared import data_of_runs, prepare
 from parambudget.inside.gradients import replay
 from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
@@ -79,8 +79,8 @@ def prepare_data(plan):
 
 
 def work_on(plan, runs, store, device, work=train_into_store):
-    for source, own_runs in groupby(runs, plan.data_of):
-        work(list(own_runs), map_source(plan.prepared(source), source), store, device)
+    if runs:
+        work(runs, data_of_runs(plan.data_by_identity, plan.prepared), store, device)
 
 
 def train_backlog(plan, store, device):
@@ -91,9 +91,10 @@ def train_backlog(plan, store, device):
     )
     if missing or untraced:
         prepare_data(plan)
-    for _, runs in groupby(missing, lambda run: run.sweep):
-        if (runs := list(runs))[0].sweep:
-            measure_earlier_runs(plan, unmeasured_trials(runs[0].sweep, store), store)
+    for _, phase in groupby(missing, lambda run: bool(run.sweep)):
+        runs = list(phase)
+        for sweep in dict.fromkeys(run.sweep for run in runs if run.sweep):
+            measure_earlier_runs(plan, unmeasured_trials(sweep, store), store)
         work_on(plan, with_choices(runs, store), store, device)
     work_on(plan, with_choices(untraced, store), store, device, replay)
     return missing, untraced

@@ -37,8 +37,8 @@ class Golden:
 
 
 class ReferenceCpu(Cpu):
-    def engine(self, specs, states, data):
-        return ReferenceEngine(*specs, *states, data)
+    def engine(self, specs, states, datasets):
+        return ReferenceEngine(*specs, *states, *datasets)
 
 
 def recorded():

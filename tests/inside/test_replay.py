@@ -32,7 +32,7 @@ def store(tmp_path, monkeypatch):
 
 def on(device, work, runs, store):
     with stand_in_gpu() if device == "stand-in" else nullcontext():
-        work(runs, DATA, store, open_device("cpu" if device == "cpu" else "cuda:0"))
+        work(runs, lambda _: DATA, store, open_device("cpu" if device == "cpu" else "cuda:0"))
 
 
 def by_hand(spec):

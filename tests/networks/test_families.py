@@ -56,7 +56,9 @@ def shape(request, tmp_path, monkeypatch):
 def trained(run, folder="runs", device="cpu"):
     store = RunStore(Path(folder))
     with stand_in_gpu() if device == "stand-in" else nullcontext():
-        train_into_store([run], DATA, store, open_device("cpu" if device == "cpu" else "cuda:0"))
+        train_into_store(
+            [run], lambda _: DATA, store, open_device("cpu" if device == "cpu" else "cuda:0")
+        )
     assert store.record(run.id).spec == run.spec
     return read_weights(store, run.id)
 

@@ -108,7 +108,7 @@ def test_an_odd_model_is_counted_trained_and_loaded_again(run_of, tmp_path):
     products = 15 * (3 * 3 + 4 * 16 * (3 + 16) + 4 * 16 * 16 + 2 * 15 * 16) + 16 * 3
     assert (run.spec.size.flops, run.spec.size.output_layer) == (2 * products, output)
 
-    train_into_store([run], DATA, store, open_device("cpu"))
+    train_into_store([run], lambda _: DATA, store, open_device("cpu"))
     record, before = store.record(run.id), torch.get_rng_state()
     assert record.parameters == lstm + attention + norm + output
     network = network_with(read_weights(store, run.id), record.spec, record.data).eval()
@@ -122,7 +122,7 @@ def test_an_odd_model_is_counted_trained_and_loaded_again(run_of, tmp_path):
 def test_a_lone_last_example_is_trained_on_and_scored(run_of, source, tmp_path, monkeypatch):
     monkeypatch.setattr(reference, "EVALUATION_BATCH", 49)
     run, store = run_of(source, batch_size=49), RunStore(tmp_path / "runs")
-    train_into_store([run], DATA, store, open_device("cpu"))
+    train_into_store([run], lambda _: DATA, store, open_device("cpu"))
     record, part = store.record(run.id), DATA.train
     network = network_with(read_weights(store, run.id), record.spec, record.data).eval()
     logits, labels = network(torch.from_numpy(part.inputs)), torch.from_numpy(part.labels)
@@ -137,7 +137,7 @@ def test_a_failure_during_training_names_the_users_line(run_of, tmp_path):
         ODD.replace("        x = self.gru", "        assert len(x) < 9\n        x = self.gru")
     )
     with pytest.raises(InputError, match=r"mine\.py, line 15 with AssertionError"):
-        train_into_store([run], DATA, RunStore(tmp_path / "runs"), open_device("cpu"))
+        train_into_store([run], lambda _: DATA, RunStore(tmp_path / "runs"), open_device("cpu"))
 
 
 def test_a_process_that_outlives_an_edit_builds_the_code_of_the_run(run_of):
@@ -292,7 +292,7 @@ def test_a_helper_on_a_path_that_the_model_adds_is_part_of_its_code(
 def test_a_model_that_exits_during_training_fails_with_its_line(run_of, tmp_path):
     run, store = run_of(net(hidden="h if len(x) != 16 else exit(0)")), RunStore(tmp_path / "runs")
     with pytest.raises(InputError, match=r"mine\.py, line 12 with SystemExit"):
-        train_into_store([run], DATA, store, open_device("cpu"))
+        train_into_store([run], lambda _: DATA, store, open_device("cpu"))
     assert not store.has(run.id)
 
 
@@ -333,7 +333,7 @@ def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
         install(layers)
         run_of(PLAIN.replace("mine_too", "library").replace("activation()", "activation(width)"))
         before = plan_of(seeds=2)
-        train_into_store(before.runs[:1], DATA, store, open_device("cpu"))
+        train_into_store(before.runs[:1], lambda _: DATA, store, open_device("cpu"))
         install(f"{layers}, nn.Identity()")
         assert len(find_backlog(plan_of(seeds=2), store).missing) == 1
 
@@ -342,7 +342,7 @@ def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
             with pytest.raises(InputError, match=f"another network than .* {before.runs[0].id}"):
                 find_backlog(plan_of(**settings), store)
         with pytest.raises(InputError, match="builds another network than that of this run"):
-            train_into_store(before.runs[1:], DATA, store, open_device("cpu"))
+            train_into_store(before.runs[1:], lambda _: DATA, store, open_device("cpu"))
         Path("mine.py").write_text(Path("mine.py").read_text() + "VERSION = 2")
         assert len(find_backlog(plan_of(seeds=2), store).missing) == 2
     del sys.modules["library"]

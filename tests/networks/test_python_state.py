@@ -87,7 +87,7 @@ def run_of(tmp_path, monkeypatch):
 
 
 def trained(run, folder, data=DATA):
-    train_into_store([run], data, store := RunStore(Path(folder)), Cpu())
+    train_into_store([run], lambda _: data, store := RunStore(Path(folder)), Cpu())
     return store
 
 

@@ -18,7 +18,7 @@ RUN = run_id(make_spec(epochs=1))
 @pytest.fixture
 def store(tmp_path, small_data):
     store = RunStore(tmp_path)
-    train_into_store([planned(epochs=1)], small_data, store, Cpu())
+    train_into_store([planned(epochs=1)], lambda _: small_data, store, Cpu())
     store.verify(RUN)
     return store
 

@@ -22,7 +22,9 @@ def start(kind, specs, data, states=None):
         return ReferenceEngine(*specs, *states, data)
     if kind == "fast":
         return FastEngine(*specs, *states, data)
-    return StackedEngine(specs, states, data, torch.device("cpu" if kind == "stacked" else "cuda"))
+    return StackedEngine(
+        specs, states, [data] * len(specs), torch.device("cpu" if kind == "stacked" else "cuda")
+    )
 
 
 def state_of(engine, member=0):
@@ -32,4 +34,4 @@ def state_of(engine, member=0):
 def trained(kind, specs, data, states=None, after_epoch=lambda _: None):
     """The outcome of each run, through the loop."""
     engine = start(kind, specs, data, states)
-    return train(engine, specs[0], data, [Progress()] * len(specs), after_epoch)
+    return train(engine, specs, [data] * len(specs), [Progress()] * len(specs), after_epoch)

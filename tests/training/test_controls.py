@@ -42,7 +42,15 @@ def test_a_residual_normalised_network_is_the_one_in_the_manual(small_data):
 def test_dropout_keeps_the_mean_and_draws_anew_for_each_example_and_epoch():
     spec = make_spec(widths=(300, 200), dropout=0.25)
     first, second = (
-        torch.cat(dropout_factors(spec, torch.tensor(dropout_key(spec, n)), torch.arange(400)), 1)
+        torch.cat(
+            dropout_factors(
+                spec.widths,
+                torch.tensor(spec.dropout, dtype=torch.float64),
+                torch.tensor(dropout_key(spec, n)),
+                torch.arange(400),
+            ),
+            1,
+        )
         for n in (1, 2)
     )
     assert first.unique().tolist() == pytest.approx([0, 4 / 3])

@@ -48,11 +48,11 @@ def test_a_pack_gives_each_run_its_own_bits_and_waits_for_the_disk_once(
     store, small_data, tmp_path
 ):
     with patch.object(files, "_flush") as flush:
-        train_into_store(RUNS, small_data, store, Unhurried())
+        train_into_store(RUNS, lambda _: small_data, store, Unhurried())
     assert [len(call.args[0]) for call in flush.call_args_list] == [4 * len(RUNS)]
     alone = RunStore(tmp_path / "alone")
     for run in reversed(RUNS):
-        train_into_store([run], small_data, alone, Cpu())
+        train_into_store([run], lambda _: small_data, alone, Cpu())
         store.verify(run.id)
         assert results(store, run) == results(alone, run)
 
@@ -62,7 +62,7 @@ def test_a_trial_keeps_only_its_record_and_checkpoint_and_can_be_extended(
 ):
     for epochs in (2, 3):
         trial = planned(seed=-1, epochs=epochs)
-        train_into_store([trial], small_data, store, Unhurried())
+        train_into_store([trial], lambda _: small_data, store, Unhurried())
     assert {path.name for path in store.folder(trial.id).glob("[!.]*")} == {
         "run.json",
         "checkpoint.safetensors",
@@ -80,7 +80,7 @@ def test_a_trial_keeps_only_its_record_and_checkpoint_and_can_be_extended(
 )
 def test_a_run_that_fails_or_crashes_costs_no_other(store, small_data, capfd, trouble, message):
     def work(runs):
-        train_into_store(runs, small_data, store, Unhurried(trouble))
+        train_into_store(runs, lambda _: small_data, store, Unhurried(trouble))
 
     with pytest.raises(InputError, match="not all of this job's runs are done"):
         despite_crashes(work, RUNS, lambda run: store.has(run.id))
@@ -94,5 +94,5 @@ def test_runs_that_are_finished_but_not_yet_written_survive_an_interrupt(store, 
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_into_store(RUNS, small_data, store, Unhurried(interrupt))
+        train_into_store(RUNS, lambda _: small_data, store, Unhurried(interrupt))
     store.verify(RUNS[0].id)

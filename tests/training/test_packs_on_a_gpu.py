@@ -43,7 +43,7 @@ def train(small_data, store, capsys):
 
     def train(runs, device="cuda:0", into=store):
         device = open_device(device) if isinstance(device, str) else device
-        train_into_store(runs, small_data, into, device)
+        train_into_store(runs, lambda _: small_data, into, device)
         return re.findall(r"^(.+): epoch (\d+)/", capsys.readouterr().out, re.M)
 
     return train

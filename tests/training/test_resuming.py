@@ -20,7 +20,9 @@ def train(small_data, store, capsys):
     data = replace(small_data, validation=small_data.test)
 
     def train(spec, into=store):
-        job.train_into_store([PlannedRun(run_id(spec), "run", spec)], data, into, devices.Cpu())
+        job.train_into_store(
+            [PlannedRun(run_id(spec), "run", spec)], lambda _: data, into, devices.Cpu()
+        )
         train.output = capsys.readouterr().out
         return [int(part.split("/")[0]) for part in train.output.split(": epoch ")[1:]]
 

@@ -54,8 +54,8 @@ class Cluster(LoginNode):
         home.mkdir()
         (home / "site.json").write_text(json.dumps(_SITE | site))
         stand_in = shlex.join([sys.executable, str(Path(__file__).with_name("slurm_stand_in.py"))])
-        # scancel does nothing, but is there so that no real one can be reached.
-        scripts = {name: f'exec {stand_in} {name} "$@"' for name in _COMMANDS} | {"scancel": ""}
+        scripts = {name: f'exec {stand_in} {name} "$@"' for name in _COMMANDS}
+        scripts["scancel"] = 'echo "$@" >> "$STAND_IN_SLURM/cancelled"'
         write_commands(home, scripts)
         env = {
             "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",

@@ -147,6 +147,7 @@ class Project:
         shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", self.root / "workflow")
         answers = ["CUDA error" if number in broken else None for number in range(count)]
         self.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", f"= {count}")
+        self.edit("workflow/parambudget/planning/gpus.py", "not _are_gpus_faster(", "False and (")
         self.edit("workflow/parambudget/planning/gpus.py", "= _ask_torch(count)", f"= {answers}")
         stand_in = (
             "if device != 'cpu': (gpu := __import__('stand_in_gpu').stand_in_gpu()).__enter__()"
@@ -156,10 +157,15 @@ class Project:
         )
 
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
+        """With `ours=True`, the command is `parambudget run`."""
+        command, env = ["snakemake"], _environment(env)
+        if options.pop("ours", False):
+            command = ["parambudget.cli", "run", "--snakefile", "Snakefile"]
+            env["PYTHONPATH"] = os.pathsep.join([str(self.root / "workflow"), env["PYTHONPATH"]])
         return subprocess.Popen(
-            [python or sys.executable, "-m", "snakemake", *_arguments(arguments, study, cores)],
+            [python or sys.executable, "-m", *command, *_arguments(arguments, study, cores)],
             cwd=self.root,
-            env=_environment(env),
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -38,6 +38,10 @@ def sbatch(arguments):
     request = vars(parser.parse_args(arguments))
     request["script"] = request["script"].read_text()
     request["conf"] = os.getenv("SLURM_CONF")
+    with (HOME / "attempts").open("a") as attempts:
+        attempts.write(f"{request['job_name']}\n")
+    if (HOME / "full").exists():
+        sys.exit("sbatch: error: QOSGrpSubmitJobsLimit")
     if request["partition"] not in ("cpu", "gpu"):
         sys.exit("sbatch: error: invalid partition specified")
 

@@ -16,7 +16,7 @@ from parambudget.training.devices import open_device
 from tests.data.own.tables import planks
 from tests.stand_in_gpu import stand_in_gpu
 from tests.workflow.cluster import ON_THE_CPU, Cluster, wait_until
-from tests.workflow.project import LONG, assert_close_to
+from tests.workflow.project import LONG, assert_close_to, outcome_of
 
 pytestmark = pytest.mark.skipif(
     shlex.quote(sys.executable) != sys.executable, reason="Snakemake does not quote its path"
@@ -155,6 +155,34 @@ def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, 
     assert len(cluster.requests) == 2
     assert cluster.job(1).trained.isdisjoint(cluster.job(2).trained)
     assert fresh.figures() == finished.figures()
+
+
+def test_a_refusal_ends_the_command_once_with_the_reason_and_the_key(project, tmp_path):
+    cluster = Cluster(project, tmp_path / "slurm")
+    cluster.edit_profile("\"'gpu'\"", "\"'nowhere'\"")
+    project.write_study(seeds=3)
+    outcome = cluster.attempt("tables", ours=True)
+    (run_id,) = (cluster.home / "attempts").read_text().split()
+    assert (outcome.status, outcome.output.count("invalid partition specified")) == (1, 1)
+    assert f"SLURM run ID: {run_id}" in outcome.output
+    assert "check `slurm_partition` under `set-resources: train_on_gpu`" in outcome.output
+
+
+def test_a_full_queue_is_waited_for_and_sigterm_cancels_the_job(project, tmp_path):
+    cluster = Cluster(project, tmp_path / "slurm", fates=["held"])
+    (cluster.home / "full").touch()
+    project.write_study(seeds=3)
+    with cluster.start("tables", "--retries=0", *ON_THE_CPU, ours=True) as command:
+        assert any("Waiting" in line and "QOSGrpSubmit" in line for line in command.stdout)
+        (cluster.home / "full").unlink()
+        wait_until(lambda: cluster.requests)
+        command.terminate()
+        outcome = outcome_of(command)
+    (cluster.home / "release").touch()
+    assert (outcome.status, "Any submitted jobs are cancelled" in outcome.output) == (1, True)
+    (request,) = cluster.requests
+    assert f"--name {request['job_name']}" in (cluster.home / "cancelled").read_text()
+    wait_until(lambda: cluster.job(1).status not in ("PENDING", "RUNNING"))
 
 
 def test_five_hundred_runs_are_a_handful_of_jobs(fresh, tmp_path):

@@ -40,8 +40,8 @@ def test_a_missing_gpu_is_an_error_only_if_there_is_something_to_train(project):
     assert "Traceback" not in refused.output
 
 
-@pytest.mark.parametrize("device", [pytest.param("auto", marks=ON_A_GPU)])
-def test_a_real_gpu_is_used_without_flags(fresh, finished, device):
+@pytest.mark.parametrize("device", [pytest.param("cuda", marks=ON_A_GPU)])
+def test_a_real_gpu_is_found_and_used(fresh, finished, device):
     fresh.write_study(device=device)
     fresh.run(env={"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")})
     assert "stacked (torch" in (fresh.folder / "report.html").read_text()

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from parambudget.system.slurm import explain_refusal
 from tests.samples import CHECKOUT
 from tests.workflow.project import write_commands
 
@@ -17,15 +18,21 @@ def call(tmp_path):
     (tmp_path / "submitted").write_text("7\n8\n")
 
     def call(name, *arguments, **scripts):
-        write_commands(tmp_path, scripts)
+        write_commands(tmp_path, {"sleep": ""} | scripts)
         env = {
             "PATH": os.pathsep.join(map(str, (ADAPTER, tmp_path, os.environ["PATH"]))),
-            "PARAMBUDGET_SUBMITTED": str(tmp_path / "submitted"),
+            "PARAMBUDGET_NOTES": str(tmp_path),
+            "PARAMBUDGET_PID": str(os.getpid()),
             "SQUEUE_USERS": "somebody",
             "SINFO_PARTITION": "other",
         }
         return subprocess.run(
-            [ADAPTER / name, *arguments], env=env, capture_output=True, text=True, check=True
+            [ADAPTER / name, *arguments],
+            env=env,
+            input="script",
+            capture_output=True,
+            text=True,
+            check=True,
         )
 
     return call
@@ -80,3 +87,66 @@ def test_a_users_own_filters_hide_no_job_and_no_partition(call):
         scontrol='echo "$@"',
     )
     assert (states(answer)["7"], answer.stderr) == ("PENDING", "update job=7 TimeLimit=2:00\n")
+
+
+POLICY = (
+    "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy "
+    "(job submit limit, user's size and/or time limits)"
+)
+
+
+def refusing(times, reason):
+    """An sbatch that refuses so many times, and then prints its script as the job's number."""
+    return (
+        f'echo >> "$PARAMBUDGET_NOTES/attempts"; [ $(wc -l < "$PARAMBUDGET_NOTES/attempts") -gt '
+        f'{times} ] && exec cat; echo "sbatch: error: {reason}" >&2; exit 1'
+    )
+
+
+@pytest.mark.parametrize(
+    ("reason", "queue"),
+    [
+        ("QOSMaxSubmitJobPerUserLimit", "echo 7"),
+        ("AssocGrpSubmitJobsLimit", ""),
+        ("Batch job submission failed: Resource temporarily unavailable", ""),
+        ("Batch job submission failed: Unable to contact slurm controller (connect failure)", ""),
+    ],
+)
+def test_a_full_queue_or_a_silent_controller_is_waited_for(call, tmp_path, reason, queue):
+    answer = call("sbatch", sbatch=refusing(5, reason), squeue=queue)
+    assert (answer.stdout, answer.stderr) == ("script\n", "")
+    assert not (tmp_path / "waiting").exists()
+
+
+@pytest.mark.parametrize(
+    ("reason", "attempts"), [("Invalid partition name specified", 1), ("AssocMaxSubmitJobLimit", 2)]
+)
+def test_a_refusal_that_cannot_change_is_passed_on(call, tmp_path, reason, attempts):
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        call("sbatch", sbatch=refusing(5, reason), squeue="")
+    assert refusal.value.stderr == f"sbatch: error: {reason}\n"
+    assert len((tmp_path / "attempts").read_text()) == attempts
+
+
+def test_a_job_that_is_taken_while_the_command_stops_is_cancelled(call):
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        call("sbatch", sbatch='touch "$PARAMBUDGET_NOTES/stopped"; echo 9', scancel='echo "$@" >&2')
+    assert refusal.value.stderr == "9\nThe command has stopped.\n"
+
+
+@pytest.mark.parametrize(
+    ("reason", "key"),
+    [
+        ("sbatch: error: invalid partition specified: big-memory", "`slurm_partition` under `def"),
+        ("Invalid account or account/partition combination specified", "`slurm_account`"),
+        (f"sbatch: error: AssocMaxSubmitJobLimit\n{POLICY}", "`slurm_account`"),
+        (f"sbatch: error: QOSMaxWallDurationPerJobLimit\n{POLICY}", "`runtime`"),
+        (f"sbatch: error: QOSMinGRES\n{POLICY}", "`gres`"),
+        ("Invalid qos specification", "`qos`"),
+        ("Memory specification can not be satisfied", "`mem_mb`"),
+    ],
+)
+def test_a_refusal_names_its_key(reason, key):
+    logged = f"SLURM sbatch failed. The error message was '{reason}'.\n    sbatch call: sbatch -p a"
+    assert key in explain_refusal(logged, "train")
+    assert explain_refusal("SLURM-job '7' failed, SLURM status is: 'TIMEOUT'.", "train") is None

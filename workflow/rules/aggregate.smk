@@ -9,7 +9,13 @@ DATA_PROFILE = [FOLDER.data] if PLAN.described else []
 AGGREGATION = Stage(
     "aggregate",
     [PLANNING.key, DESCRIPTION.key],
-    files=[*TABLES, *DATA_PROFILE, FOLDER.provenance, FOLDER.aggregated_plan, FOLDER.aggregated_runs],
+    files=[
+        *TABLES,
+        *DATA_PROFILE,
+        FOLDER.provenance,
+        FOLDER.aggregated_plan,
+        FOLDER.aggregated_runs,
+    ],
 )
 
 

@@ -40,13 +40,14 @@ class JobFollower(logging.Handler):
 
     def look(self):
         self.progress.update()
-        doing = self.progress.time_left or next(iter(self.other_jobs.values()), "")
-        send("progress", done=self.progress.done, text=doing[:1].lower() + doing[1:])
+        doing = self.progress.remark or next(iter(self.other_jobs.values()), "")
+        text = doing[:1].lower() + doing[1:]
+        send("progress", done=self.progress.done, share=self.progress.share, text=text)
         if self.progress.total and (line := self.progress.milestone()) and not self.is_silent:
             tell(line, "milestone")
 
     def keep_looking(self):
-        while self.progress.done < self.progress.total:
+        while self.progress.done < self.progress.total and not STOPPER.is_stopping:
             time.sleep(SECONDS_BETWEEN_LOOKS)
             with self.lock:
                 self.look()

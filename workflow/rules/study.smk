@@ -50,8 +50,8 @@ def require_cluster_profile():
 
 
 @cache
-def gpus():
-    return choose_gpus(STUDY.device, not IN_CONDA)
+def gpus(cores):
+    return choose_gpus(PLAN, BACKLOG, cores, not IN_CONDA)
 
 
 def packs_of(runs, is_replay):
@@ -60,7 +60,7 @@ def packs_of(runs, is_replay):
         packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT, is_replay)
     else:
         cores = workflow.resource_settings.cores or 1
-        packs = local_packs(PLAN, runs, gpus() if runs else [], cores, is_replay)
+        packs = local_packs(PLAN, runs, gpus(cores) if runs else [], cores, is_replay)
         # Given a limit on memory, Snakemake itself starts fewer jobs.
         limited = "mem_mb" in workflow.resource_settings.resources
         require_memory(packs, 1 if limited else cores)

@@ -1,15 +1,14 @@
 import os
 import sys
-from itertools import groupby
 from pathlib import Path
 
-from parambudget.data.prepared import map_source
+from parambudget.data.prepared import data_of_runs
 from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.plan import Plan
 from parambudget.planning.tuning import with_choices
-from parambudget.records.specs import PlannedRun
+from parambudget.records.specs import PlannedRun, by_stack
 from parambudget.store.runs import RunStore
-from parambudget.system.errors import InputError, as_job
+from parambudget.system.errors import as_job
 from parambudget.system.layout import REPLAY_RECEIPTS, STORE
 from parambudget.training.devices import open_device
 from parambudget.training.job import despite_crashes, train_into_store
@@ -21,14 +20,7 @@ def work_on(pack: list[PlannedRun]) -> None:
         from parambudget.inside.gradients import replay  # late, since it imports torch
 
         work = replay
-    problems = []
-    for source, runs in groupby(pack, plan.data_of):
-        try:
-            work(list(runs), map_source(plan.prepared(source), source), store, opened)
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(dict.fromkeys(problems)))
+    work(pack, data_of_runs(plan.data_by_identity, plan.prepared), store, opened)
 
 
 with as_job():
@@ -36,8 +28,9 @@ with as_job():
     if device == "cpu":  # or torch would open the GPU, which may be another job's
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     store, is_replay = RunStore(STORE), place == REPLAY_RECEIPTS.name
+    runs = with_choices(plan.runs_between(first, last), store)
     despite_crashes(
         work_on,
-        with_choices(plan.runs_between(first, last), store),
+        runs if device == "cpu" else [run for stack in by_stack(runs) for run in stack],
         lambda run: has_current_trace(store, run.id) if is_replay else store.has(run.id),
     )

@@ -14,10 +14,10 @@ TO_THE_TABLES = ("tables", "--slurm-keep-successful-logs", "--latency-wait=1", *
 
 
 @contextmanager
-def halfway(slurm, project):
+def halfway(slurm, project, **options):
     """The command, whose first job has trained some epochs and is frozen there."""
     project.write_study(**LONG)
-    with LoginNode(project, slurm.env).start(*TO_THE_TABLES) as command:
+    with LoginNode(project, slurm.env).start(*TO_THE_TABLES, **options) as command:
         try:
             wait_until(lambda: slurm.jobs and "epoch 2/" in slurm.job(1).output)
             slurm.call("scancel", "--signal=STOP", "1")
@@ -123,6 +123,36 @@ def test_ctrl_c_cancels_the_job_and_the_same_command_resumes(slurm, fresh, undis
     LoginNode(fresh, slurm.env).run(*TO_THE_TABLES)
     assert_resumed(slurm)
     assert fresh.figures() == undisturbed.figures()
+
+
+@pytest.mark.parametrize("ours", [True, False], ids=["parambudget run", "snakemake"])
+@pytest.mark.parametrize(
+    ("send", "number", "times"),
+    [(os.kill, signal.SIGTERM, 1), (os.killpg, signal.SIGTERM, 200), (os.killpg, signal.SIGHUP, 2)],
+    ids=["SIGTERM", "repeated SIGTERM", "closed terminal"],
+)
+def test_other_signals_cancel_the_job_too(slurm, fresh, send, number, times, ours):
+    with halfway(slurm, fresh, ours=ours) as command:
+        for _ in range(times):
+            send(command.pid, number)
+            time.sleep(0.005)
+        output = outcome_of(command).output
+        wait_until(lambda: slurm.job(1).status == "CANCELLED")
+    assert command.returncode not in (0, -signal.SIGKILL), output
+    assert "Traceback" not in output
+    (job,) = slurm.jobs
+    assert f"SLURM run ID: {job['JobName']}" in output
+
+
+def test_under_nohup_a_closed_terminal_stops_nothing(slurm, fresh):
+    def as_nohup_does():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with halfway(slurm, fresh, ours=True, preexec_fn=as_nohup_does) as command:
+        os.killpg(command.pid, signal.SIGHUP)
+        thaw(slurm)
+        finish(command)
+    assert [job["JobState"] for job in slurm.jobs] == ["COMPLETED"]
 
 
 def test_after_the_shell_dies_a_second_job_waits_for_the_first(slurm, fresh, undisturbed):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.workflow.cluster import ON_THE_CPU, SMOKE, LoginNode
-from tests.workflow.project import ONE_RUN, Project
+from tests.workflow.cluster import ON_THE_CPU, SMOKE, LoginNode, wait_until
+from tests.workflow.project import ONE_RUN, Project, outcome_of
 
 
 def held_by(job):
@@ -79,24 +79,48 @@ def test_several_jobs_on_cpus_hold_no_gpu_whatever_the_folder_and_study_are_call
     assert project.table("summary", "étude 1.0")["seeds"].tolist() == [4, 4]
 
 
+@pytest.mark.parametrize("ours", [True, False], ids=["parambudget run", "snakemake"])
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("old", "new", "reason", "key"),
     [
-        ("\"'gpu'\"", "\"'nowhere'\"", "Invalid partition name"),
-        ("gpu: 1 ", "gpu: 1\n    gpu_model: \"'h100'\" ", "Requested node configuration is not"),
+        ("\"'gpu'\"", "\"'nowhere'\"", "Invalid partition name", "`slurm_partition`"),
+        ("gpu: 1 ", "gpu: 1\n    gpu_model: \"'h100'\" ", "Requested node config", "`gpu_model`"),
+        ("gpu: 1 ", "constraint: \"'h100'\" ", "Invalid feature", "`constraint`"),
+        ("# slurm_account", "slurm_account", "SLURM account 'my_project'", "`slurm_account`"),
     ],
-    ids=["unknown partition", "unknown card"],
+    ids=["unknown partition", "unknown card", "unknown feature", "unknown account"],
 )
-def test_a_request_that_cannot_be_met_ends_the_command_with_the_reason(
-    slurm, project, old, new, message
+def test_a_request_that_cannot_be_met_ends_the_command_once_with_the_reason_and_the_key(
+    slurm, project, old, new, reason, key, ours
 ):
     login = LoginNode(project, slurm.env)
     login.edit_profile(old, new)
     project.write_study(seeds=3)
-    outcome = login.attempt("tables")
+    outcome = login.attempt("tables", ours=ours)
     assert (outcome.status, slurm.call("squeue", "--noheader")) == (1, ""), outcome.output
-    assert message in outcome.output
-    assert "Traceback" not in outcome.output
+    _, message = outcome.output.split("Error: SLURM refused a job of the rule train_on_gpu: ")
+    assert reason in message
+    assert key in message
+    # Under plain Snakemake, the plugin prints a traceback of its own about an account.
+    assert "Traceback" not in (outcome.output if ours or "account" not in new else message)
+    assert outcome.output.count("sbatch failed") <= 1
+
+
+def test_a_full_queue_is_waited_for(slurm, daemons, project):
+    slurm.conf.write_text(slurm.conf.read_text().replace("MinJobAge=3600", "MinJobAge=2"))
+    slurm.conf.write_text(f"{slurm.conf.read_text()}MaxJobCount=1\n")
+    with daemons.without_the_controller():
+        pass  # it reads that limit only when it starts
+    wait_until(slurm.answers)
+    slurm.call("sbatch", "--hold", "--output=/dev/null", "--wrap=true")
+    project.write_study(seeds=3)
+    login = LoginNode(project, slurm.env)
+    with login.start("tables", "--retries=0", *ON_THE_CPU, ours=True) as command:
+        # sbatch itself tries for two minutes.
+        assert any("Waiting, since SLURM takes no more jobs" in line for line in command.stdout)
+        slurm.call("scancel", "1")
+        outcome = outcome_of(command)
+    assert (outcome.status, len(project.stored())) == (0, 6), outcome.output
 
 
 def test_a_job_that_is_too_long_for_its_partition_is_shortened(slurm, project):

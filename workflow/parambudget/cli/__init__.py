@@ -3,7 +3,6 @@
 import argparse
 import math
 import os
-import shutil
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,17 +11,14 @@ from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
-from tabulate import tabulate
-
 from parambudget import __version__
-from parambudget.records.specs import MLP
-from parambudget.store.inventory import Entry, take_inventory
+from parambudget.store.inventory import take_inventory
 from parambudget.system.errors import InputError, plain_errors
 from parambudget.system.files import write_atomically
 from parambudget.system.layout import DEFAULT_STUDY, MANUAL, PROJECT, RESULTS, WORKFLOW
+from parambudget.system.processes import on_being_stopped
 from parambudget.system.text import visible
 
-_COLUMNS = ("run", "status", "widths", "seed", "learning rate", "training code", "MB", "used by")
 _SCORE_COLUMNS = ("architecture", "seed", "split", "dataset", "condition")
 
 _FLAGS_WITH_STUDIES = {"--configfile", "--configfiles"}
@@ -52,13 +48,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         elif options.command == "run":
             _run(options.study, options.cores, flags)
         elif options.command == "plan":
-            _plan(options.study, options.cores)
+            _plan(options.study, options.cores, options.full)
         elif options.command == "compare":
             _compare(options)
-        elif options.command == "runs":
-            _show(take_inventory(options.results))
         else:
-            _prune([e for e in take_inventory(options.results) if not e.studies], options.yes)
+            from parambudget.cli.pruning import prune, show_runs
+
+            if options.command == "runs":
+                show_runs(take_inventory(options.results))
+            else:
+                prune(options.results, options.yes)
 
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -99,9 +98,10 @@ def _parser() -> argparse.ArgumentParser:
         help="a number, or `all`; default: all, except on a cluster",
     )
     plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
+    plan.add_argument("--full", action="store_true", help="show everything, not just one screen")
     _add_compare_options(command("compare", "give verdicts on scores that were made elsewhere"))
     runs = command("runs", "list the stored runs and check their files")
-    prune = command("prune", "show the runs that no study uses")
+    prune = command("prune", "show the runs and the decoded data that no study uses")
     prune.add_argument("--yes", action="store_true", help="remove them too")
     for of_store in (runs, prune):
         of_store.add_argument("--results", type=Path, default=RESULTS, help="default: %(default)s")
@@ -199,7 +199,7 @@ def _as_typed_if_cores(text: str) -> str:
     return text
 
 
-def _plan(files: Sequence[Path], cores: int) -> None:
+def _plan(files: Sequence[Path], cores: int, is_full: bool) -> None:
     # As for a job, and before NumPy reads them.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
@@ -207,7 +207,7 @@ def _plan(files: Sequence[Path], cores: int) -> None:
 
     if not files:
         _name_the_default_study()
-    for number, paragraph in enumerate(forecast(files, cores)):
+    for number, paragraph in enumerate(forecast(files, cores, is_full)):
         print(visible(f"\n{paragraph}" if number else paragraph), flush=True)
 
 
@@ -230,7 +230,7 @@ def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
         _name_the_default_study()
     if not cores and _FLAGS_THAT_SET_CORES.isdisjoint(flag.partition("=")[0] for flag in flags):
         cores = "all"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the jobs end with us
+    on_being_stopped(signal.default_int_handler)  # so that the jobs end with us
     if text := run_study(files, [*["--cores", cores or ""] * bool(cores), *flags]).text:
         print(f"\n{text}")
 
@@ -243,34 +243,6 @@ def _config_files(flags: list[str]) -> Iterator[Path]:
             flag, _, word = word.partition("=")
         if word and flag in _FLAGS_WITH_STUDIES:
             yield Path(word)
-
-
-def _prune(unused: list[Entry], confirmed: bool) -> None:
-    if not unused:
-        print("Every stored run is in use.")
-        return
-    _show(unused)
-    if not confirmed:
-        print("No study uses these. Nothing was removed; add --yes to remove them.")
-        return
-    for entry in unused:
-        shutil.rmtree(entry.folder)
-    print("Removed them.")
-
-
-def _show(entries: list[Entry]) -> None:
-    print(tabulate(map(_row, entries), _COLUMNS, disable_numparse=True))
-    print(f"Runs: {len(entries):,} ({sum(entry.size for entry in entries) / 1e6:,.1f} MB)")
-
-
-def _row(entry: Entry) -> list[object]:
-    settings: list[object] = [""] * 4
-    if entry.record:
-        spec = entry.record.spec
-        family = f"{spec.model.family} " if spec.model != MLP else ""
-        settings = [f"{family}{list(spec.widths)}", spec.seed, spec.learning_rate, spec.code]
-    size, studies = f"{entry.size / 1e6:.1f}", ", ".join(entry.studies)
-    return [entry.folder.name, entry.status, *settings, size, studies]
 
 
 def write_starter() -> list[Path]:

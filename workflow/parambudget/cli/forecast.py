@@ -1,38 +1,33 @@
 """What `parambudget plan` prints. It changes nothing under results/."""
 
-import math
 import textwrap
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 from parambudget.analysis.metrics import task_of
 from parambudget.analysis.tables import parameters_table
+from parambudget.cli.timing import Estimate, estimate
 from parambudget.data.account import LoadedData
 from parambudget.data.prepared import data_for, validation_rows
 from parambudget.data.profile import as_trained_on, census_of
 from parambudget.data.reading import read_or_fetch
-from parambudget.data.source import DataSource
-from parambudget.networks.families import family_of, first_state
-from parambudget.planning import needs
 from parambudget.planning.arms import Arm
 from parambudget.planning.backlog import Backlog, find_backlog
 from parambudget.planning.gpus import choose_gpus
-from parambudget.planning.packs import Pack, local_packs, require_memory
+from parambudget.planning.packs import local_packs, require_memory
 from parambudget.planning.plan import Plan
-from parambudget.planning.planner import make_plan
+from parambudget.planning.planner import MAX_RUNS, make_plan
 from parambudget.planning.progress import duration
-from parambudget.records.cautions import for_a_terminal
-from parambudget.records.datasets import Dataset, Split, grid_words
-from parambudget.records.specs import RunSpec
+from parambudget.records.cautions import Caution, for_a_terminal
+from parambudget.records.datasets import grid_words
 from parambudget.report.cautions import before_training, over_datasets
 from parambudget.report.cautions.design import on_same_file
-from parambudget.report.markup import plain_table
+from parambudget.report.closing import short_cautions
+from parambudget.report.markup import Table, plain_paragraph, plain_table
 from parambudget.report.procedure import turns_sentence
 from parambudget.report.sections.parameters import parameters_overview
 from parambudget.report.wording import counted, listed
@@ -40,32 +35,57 @@ from parambudget.store.runs import RunStore
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.layout import STORE
-from parambudget.system.processes import run_module
-from parambudget.training.devices import Device, open_device
 
-_MOST_TIMED = 12
-_FULL_PASSES = 3  # after epochs 1, 2 and the last
-_SAMPLE_SECONDS = 0.5  # on a modest machine
-_SECONDS_AROUND_A_JOB = 1.0  # scheduling it, and reading the plan
-_SECONDS_AROUND_A_RUN = 0.005  # its first weights, and storing it
-
-# All of a source's data, as it was before a split for tuning or an alteration.
-Read = Callable[[DataSource], Dataset]
+_SCREEN_LINES = 40
+_MOST_LINES_OF_DETAILS = 26  # on the data, the networks and the cautions
+_MOST_LINES_OF_DATA = 10
+# Of the table of times.
+_LEAST_ROWS, _MOST_COLUMNS = 4, 6
+_LINES_AROUND_THE_ROWS = 7
 
 
-def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
-    """Yield the forecast paragraph by paragraph, since the last takes longest."""
+def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterator[str]:
+    """Yield the forecast paragraph by paragraph, since the last ones take longest."""
     plan = make_plan(read_study(files, {}))
     backlog = find_backlog(plan, RunStore(STORE))
     loaded_data = {
         source.origin: read_or_fetch(source, plan.study.data_sources)
         for source in plan.to_prepare().values()
     }
+    details: list[str] = []
+    for part in plan.by_dataset():
+        details += [_data(part, loaded_data[part.data.origin]), *_networks(_first_split(part))]
+    cautions = _cautions(plan, loaded_data)
+    details += filter(None, [for_a_terminal(cautions)])
+    if not is_full and _lines(details) > _MOST_LINES_OF_DETAILS:
+        details = [_in_short(plan, loaded_data), short_cautions(cautions, "The full plan has")]
+    yield from (shown := [*filter(None, details), _runs(plan, backlog)])
+    if not (backlog.missing or backlog.untraced):
+        yield "Nothing is left to train."
+        return
+    gpus = choose_gpus(plan, backlog, cores)
+    packs = local_packs(plan, backlog.missing, gpus, cores)
+    replays = local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
+    for jobs in (packs, replays):
+        require_memory(jobs, cores)
+    expected = estimate([*packs, *replays], lambda data: loaded_data[data.origin], cores)
+    if len(expected.parts) > 1:
+        room = max(_LEAST_ROWS, _SCREEN_LINES - _lines(shown) - _LINES_AROUND_THE_ROWS)
+        yield _where_the_time_goes(expected, *(() if is_full else (room, _MOST_COLUMNS)))
+    yield _time(expected, counted(len(gpus), "GPU") if gpus else counted(cores, "core"))
+
+
+def _lines(paragraphs: Sequence[str]) -> int:
+    return len("\n\n".join(paragraphs).splitlines())
+
+
+def _first_split(plan: Plan) -> list[Arm]:
+    return [arm for arm in plan.arms if not arm.split]
+
+
+def _cautions(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> list[Caution]:
     cautions, studies = {}, plan.study.by_dataset()
     for part in plan.by_dataset():
-        arms = [arm for arm in part.arms if not arm.split]
-        yield _data(part, loaded_data[part.data.origin])
-        yield from _networks(arms)
         censuses = {
             name: census_of(as_trained_on(loaded_data[first.origin], first))
             for name, (first, *_) in part.data_by_name.items()
@@ -73,24 +93,82 @@ def forecast(files: Sequence[Path], cores: int) -> Iterator[str]:
         }
         cautions[part.dataset] = [
             *on_same_file(studies, part.dataset),
-            *before_training(part.study, arms, censuses),
+            *before_training(part.study, _first_split(part), censuses),
         ]
-    if any(cautions.values()):
-        yield for_a_terminal(over_datasets(cautions))
-    yield _runs(plan, backlog)
-    if not (backlog.missing or backlog.untraced):
-        yield "Nothing is left to train."
-        return
-    gpus = choose_gpus(plan.study.device)
-    packs = local_packs(plan, backlog.missing, gpus, cores)
-    replays = local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
-    for jobs in (packs, replays):
-        require_memory(jobs, cores)
-    seconds = expected_seconds(packs, replays, lambda data: loaded_data[data.origin].data, cores)
-    where = counted(len(gpus), "GPU") if gpus else counted(cores, "core")
-    limit = ", if no run stops early" * any(plan.study.values("patience"))
-    where += f" of this machine{limit}"
-    yield f"Expected time of the training: about {duration(seconds)} on {where}."
+    return over_datasets(cautions)
+
+
+def _in_short(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> str:
+    """What stands for the data and the networks, if those would not fit on one screen."""
+    if plan.parts:
+        lines = _datasets(plan, loaded_data)
+    else:
+        lines = _data(plan, loaded_data[plan.data.origin]).splitlines()
+    if len(lines) > _MOST_LINES_OF_DATA:
+        lines = [*lines[: _MOST_LINES_OF_DATA - 1], "  ..."]
+    arms = _first_split(plan)
+    counts = [arm.network.size.parameters for arm in arms]
+    networks = f"The networks have {_span(counts)} parameters"
+    if misses := [abs(n / a.budget - 1) for n, a in zip(counts, arms, strict=True) if a.budget]:
+        networks += f", within {max(misses):.1%} of their budgets"
+    more = "Add `--full` to see every network, and how all the data was read."
+    return "\n".join([*lines, plain_paragraph(f"{networks}. {more}")])
+
+
+def _datasets(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> list[str]:
+    accounts = {part.dataset: loaded_data[part.data.origin].account for part in plan.parts}
+    regressions = sum(bool(part.data.target) for part in plan.parts)
+    sentences = [
+        f"Study “{plan.study.name}”: {counted(len(plan.parts), 'dataset')} of "
+        f"{_span([part.data.examples for part in plan.parts])} examples, "
+        f"{len(plan.parts) - regressions} for classification and {regressions} for regression."
+    ]
+    if names := [name for name, account in accounts.items() if account.actions]:
+        sentences.append(f"Something was done by default to the data of {listed(names)}.")
+    if names := [name for name, account in accounts.items() if account.all_left_out()]:
+        sentences.append(f"Columns or rows are left out of {listed(names)}.")
+    return plain_paragraph(" ".join(sentences)).splitlines()
+
+
+def _span(counts: Sequence[int]) -> str:
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+
+
+def _where_the_time_goes(expected: Estimate, rows: int = MAX_RUNS, columns: int = MAX_RUNS) -> str:
+    """Tabulate the time by architecture, and by dataset or else by condition, the longest first."""
+    has_datasets = len({dataset for dataset, _, _ in expected.parts}) > 1
+    times = pd.Series(expected.parts).groupby(level=[0 if has_datasets else 1, 2]).sum().unstack()
+    times = _longest(times.fillna(0), rows)
+    times = _longest(times.T, columns).T
+    unit, size = ("Minutes", 60) if expected.seconds >= 600 else ("Seconds", 1)
+
+    def row(name: str, own: "pd.Series[float]") -> list[str]:
+        return [name, *(f"{seconds / size:,.1f}" for seconds in (*own, own.sum()))]
+
+    parts = [row(str(name), own) for name, own in times.iterrows()] if len(times) > 1 else []
+    headers = [unit, *times.columns, "All"]
+    return plain_table(Table(headers, [*parts, row("All", times.sum())]))
+
+
+def _longest(times: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Sort the rows by their sums. The last of `most` stands for all that are left."""
+    times = times.iloc[(-times.sum(axis=1)).argsort(kind="stable")]
+    if len(times) <= most:
+        return times
+    rest = times.iloc[most - 1 :]
+    return pd.concat([times.iloc[: most - 1], rest.sum().to_frame(f"{len(rest)} others").T])
+
+
+def _time(expected: Estimate, where: str) -> str:
+    start, longest = "Expected time of the training:", duration(expected.longest)
+    where = f"on {where} of this machine"
+    if expected.shortest is not None and duration(expected.shortest) != longest:
+        span = f"{duration(expected.shortest)} to {longest}"
+        return f"{start} about {span} {where},\ndepending on when the runs stop."
+    if duration(expected.seconds) == longest:
+        return f"{start} about {longest} {where}."
+    usual = duration(expected.seconds)
+    return f"{start} about {usual} {where},\nor {longest} if no run stops early."
 
 
 def _data(plan: Plan, loaded: LoadedData) -> str:
@@ -151,95 +229,3 @@ def _runs(plan: Plan, backlog: Backlog) -> str:
     if backlog.untraced:
         lines.append(f"Replays for the gradients: {bound}{len(backlog.untraced):,}.")
     return "\n".join(lines)
-
-
-class Timer:
-    """Times the first few kinds of network. Any other is scaled from the one most like it."""
-
-    def __init__(self, device: Device, read: Read, on_gpu: bool) -> None:
-        self._device, self._read, self._on_gpu = device, read, on_gpu
-        self._timed: dict[tuple[RunSpec, int], tuple[float, float]] = {}
-        self._imports: dict[bool, float] = {}
-        self._modules: dict[bool, str] = {}
-
-    def job(self, pack: Pack) -> float:
-        training = sum(self._seeds(seeds, pack.sources[seeds[0].data]) for seeds in pack.networks)
-        probing = sum(needs.probing_seconds(run.spec) for run in pack.runs if pack.is_replay)
-        start = max(self._start(seeds[0].suits_fast_engine) for seeds in pack.networks)
-        return (
-            _SECONDS_AROUND_A_JOB
-            + start
-            + training
-            + probing
-            + _SECONDS_AROUND_A_RUN * len(pack.runs)
-        )
-
-    def _seeds(self, seeds: Sequence[RunSpec], source: DataSource) -> float:
-        spec = seeds[0]
-        size = min(len(seeds), self._device.runs_at_once(spec, self._read(source).description))
-        kind = replace(spec, data=source.origin, seed=0, split=0, epochs=1)
-        updating, scoring = self._rates(kind, size, source)
-        full_passes = min(spec.epochs, _FULL_PASSES)
-        scored = full_passes * source.train_examples + (spec.epochs + 1) * source.test_examples
-        seconds = updating * spec.epochs * source.train_examples + scoring * scored
-        return math.ceil(len(seeds) / size) * seconds
-
-    def _rates(self, spec: RunSpec, size: int, source: DataSource) -> tuple[float, float]:
-        """Seconds for each example, to train on it and to score it."""
-
-        def modelled(kind: tuple[RunSpec, int]) -> float:
-            return needs.seconds(kind[0], source, self._on_gpu).for_seeds(kind[1])
-
-        kind = replace(spec, learning_rate=1e-3), size
-        alike = [
-            other for other in self._timed if other[0].suits_fast_engine == spec.suits_fast_engine
-        ]
-        if kind not in self._timed and len(alike) < _MOST_TIMED:
-            with family_of(spec).running(spec):
-                examples = source.train_examples * _SAMPLE_SECONDS / modelled(kind)
-                self._timed[kind] = self._measure(*kind, self._read(source), examples)
-        if kind in self._timed:
-            return self._timed[kind]
-        nearest = min(alike, key=lambda other: abs(math.log(modelled(other) / modelled(kind))))
-        factor, (updating, scoring) = modelled(kind) / modelled(nearest), self._timed[nearest]
-        return factor * updating, factor * scoring
-
-    def _measure(
-        self, spec: RunSpec, size: int, data: Dataset, examples: float
-    ) -> tuple[float, float]:
-        whole = data.train
-        count = spec.batch_size * math.ceil(examples / spec.batch_size)
-        rows = np.unique(np.linspace(0, len(whole.labels) - 1, count).astype(int))
-        part = Split(whole.inputs[rows], whole.labels[rows])
-        sizes = replace(data.description, train_examples=len(rows), test_examples=len(rows))
-        state = first_state(spec, sizes)
-        engine = self._device.engine([spec] * size, [state] * size, Dataset(sizes, part, part))
-        self._modules[spec.suits_fast_engine] = type(engine).__module__
-        # The faster of two, since the first also loads or compiles the code.
-        updating = min(_seconds(lambda: engine.train_epoch(1)) for _ in range(2))
-        scoring = min(_seconds(engine.score_test) for _ in range(2))
-        return updating / len(rows), scoring / len(rows)
-
-    def _start(self, suits_fast_engine: bool) -> float:
-        if suits_fast_engine not in self._imports:
-            self._imports[suits_fast_engine] = _seconds(
-                lambda: run_module(self._modules[suits_fast_engine])
-            )
-        return self._imports[suits_fast_engine]
-
-
-def expected_seconds(
-    packs: Sequence[Pack], replays: Sequence[Pack], read: Read, cores: int
-) -> float:
-    """The time of the trials, the runs and the replays in turn. All GPUs count like the first."""
-    device = [*packs, *replays][0].device
-    timer = Timer(open_device(device), read, device != "cpu")
-    phases = [[timer.job(p) for p in packs if p.waits_for_tuning == late] for late in (False, True)]
-    phases.append(list(map(timer.job, replays)))
-    return sum(max(sum(jobs) / min(cores, len(jobs)), *jobs) for jobs in phases if jobs)
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began

@@ -21,7 +21,7 @@ from parambudget.system.events import PIPE_VARIABLE
 from parambudget.system.layout import PROJECT
 from parambudget.system.processes import LAUNCHER, python_path
 
-_BAR = "{percentage:3.0f}%|{bar:20}| {n:,}/{total:,} runs in {elapsed}{postfix}"
+_BAR = "{percentage:3.0f}%|{bar:20}| {desc} runs in {elapsed}{postfix}"
 _PLANNING = "Planning..."  # shorter than any line that is written over it
 _MOST_FAILURES = 2  # different causes
 _MOST_LINES = 14  # of one cause
@@ -47,15 +47,20 @@ def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = P
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
             with _started(command, directory, log) as (child, events):
-                for line in events:
-                    display.show(json.loads(line))
-                status = child.wait()
+                try:
+                    display.follow(events)
+                    status = child.wait()
+                except KeyboardInterrupt:
+                    _stop(child)
+                    with suppress(OSError, ValueError):  # the terminal may be gone
+                        display.follow(events)  # to tell what has become of a cluster's jobs
+                    raise
         finally:
             display.close()
         log.seek(0)
         output = log.read()
     if status:
-        raise InputError(_why_it_failed(display.failures, output))
+        raise InputError(display.refusal or _why_it_failed(display.failures, output))
     # A dry run, or a flag such as --list-rules, is asked for because of what Snakemake prints.
     has_answer = display.has_started or "Nothing to be done" in output
     return Ending(display.folder, display.closing_text if has_answer else output.rstrip())
@@ -86,8 +91,8 @@ def _started(
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     """End Snakemake and its jobs. Ctrl-C reaches them all, but other interrupts only us."""
+    child.terminate()  # it then cancels a cluster's jobs, but waits for those that run here
     while child.poll() is None:
-        child.terminate()  # it then starts no further job, but waits for those that run
         with suppress(psutil.Error):
             for process in psutil.Process(child.pid).children(recursive=True):
                 if LAUNCHER in process.cmdline():
@@ -104,17 +109,22 @@ class _Display:
         self._bar: tqdm[Any] | None = None
         if self._can_redraw:  # planning many thousands of runs takes half a minute
             print(_PLANNING, end="\r", flush=True)
-        self.has_started = False
+        self.has_started, self._total = False, 0
         self.failures: list[dict[str, Any]] = []
         self.folder: Path | None = None
-        self.closing_text = ""
+        self.closing_text = self.refusal = ""
 
-    def show(self, event: dict[str, Any]) -> None:
+    def follow(self, events: IO[str]) -> None:
+        for line in events:
+            self._show(json.loads(line))
+
+    def _show(self, event: dict[str, Any]) -> None:
         match event["kind"]:
             case "start":
                 self._start(event["total"])
             case "progress" if self._bar is not None:
-                self._bar.n = event["done"]
+                self._bar.n = event["share"]
+                self._bar.set_description_str(f"{event['done']:,}/{self._total:,}", refresh=False)
                 self._bar.set_postfix_str(event["text"])
             case "milestone" if not self._can_redraw:
                 print(event["text"], flush=True)
@@ -122,16 +132,23 @@ class _Display:
                 tqdm.write(event["text"], sys.stdout)
             case "failure":
                 self.failures.append(event)
+            case "refusal":
+                self.refusal = event["text"]
             case "closing":
                 self.folder, self.closing_text = Path(event["folder"]), event["text"]
 
     def _start(self, total: int) -> None:
-        self.has_started = True
+        self.has_started, self._total = True, total
         if self._can_redraw:
             form = _BAR if total else "Nothing to train{postfix}"
             columns, lines = shutil.get_terminal_size()  # tqdm draws nothing if it finds 0 × 0
             self._bar = tqdm(
-                total=total or 1, file=sys.stdout, bar_format=form, ncols=columns - 1, nrows=lines
+                desc=f"0/{total:,}",
+                total=1,
+                file=sys.stdout,
+                bar_format=form,
+                ncols=columns - 1,
+                nrows=lines,
             )
         else:
             runs = f"{total:,} run{'s' * (total != 1)}"

@@ -1,6 +1,8 @@
 """Arrays that are decoded once and mapped by every training job, which makes its parts of them."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from parambudget.data.resplitting import resplit
 from parambudget.data.source import DataSource
 from parambudget.data.splitting import Mask, SplitRule, held_out, with_validation
 from parambudget.records.datasets import Dataset, Description
+from parambudget.records.specs import RunSpec
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import JsonRecord, atomic_file, file_checksum, locked
@@ -97,6 +100,31 @@ def _write(source: DataSource, target: Path) -> None:
 
 def map_source(folder: Path, source: DataSource) -> Dataset:
     return data_for(source, map_prepared(folder, source))
+
+
+def data_of_runs(
+    sources: Mapping[str, DataSource], folder_of: Callable[[DataSource], Path]
+) -> Callable[[RunSpec], Dataset]:
+    """Make a function that gives a run's data. `sources` are under their identities.
+
+    It keeps the latest data, which the next run often has too, and checks each folder just once.
+    """
+    mapped: dict[str, LoadedData | InputError] = {}
+
+    @lru_cache(maxsize=1)
+    def made(identity: str) -> Dataset:
+        source = sources[identity]
+        if source.origin not in mapped:
+            mapped.clear()
+            try:
+                mapped[source.origin] = map_prepared(folder_of(source), source)
+            except InputError as error:
+                mapped[source.origin] = error
+        if isinstance(loaded := mapped[source.origin], InputError):
+            raise loaded
+        return data_for(source, loaded)
+
+    return lambda spec: made(spec.data)
 
 
 def map_prepared(folder: Path, source: DataSource | None = None) -> LoadedData:

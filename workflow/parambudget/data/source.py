@@ -17,7 +17,7 @@ from parambudget.study.own_data import OwnData
 from parambudget.system import machine
 from parambudget.system.errors import InputError
 from parambudget.system.files import value_checksum
-from parambudget.system.layout import CACHE, DATA
+from parambudget.system.layout import DATA, DECODED
 
 MAX_VALUES = 1_000_000_000
 MAX_TEXT_BYTES = 4_000_000_000
@@ -157,7 +157,7 @@ class DataSource:
 
 def cache_path(settings: OwnData | Generated, suffix: str) -> Path:
     """Where planning keeps what it has found out about the data that these settings name."""
-    return CACHE / "data" / f"{value_checksum(settings.model_dump())[:16]}{suffix}"
+    return DECODED / f"{value_checksum(settings.model_dump())[:16]}{suffix}"
 
 
 def named_source(name: str) -> DataSource:

@@ -26,7 +26,7 @@ from parambudget.store.traces import (
     write_trace,
 )
 from parambudget.training.devices import Device
-from parambudget.training.job import in_groups
+from parambudget.training.job import DataOf, Group, in_groups
 from parambudget.training.reference import ReferenceEngine
 
 
@@ -77,19 +77,17 @@ def _joined(tensors: Iterable[Tensor | None]) -> Tensor:
     return torch.cat([torch.zeros(0, dtype=torch.float64), *present])
 
 
-def replay(runs: Sequence[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
+def replay(runs: Sequence[PlannedRun], data_of: DataOf, store: RunStore, device: Device) -> None:
     missing = [run for run in runs if not has_current_trace(store, run.id)]
-    in_groups(
-        partial(_together, data=data, store=store, device=device), missing, data.description, device
-    )
+    in_groups(partial(_together, store=store, device=device), missing, data_of, device)
 
 
-def _together(runs: list[PlannedRun], data: Dataset, store: RunStore, device: Device) -> None:
-    specs, epochs = [run.spec for run in runs], runs[0].spec.epochs
-    starts = [first_state(run.spec, data.description) for run in runs]
-    engine, spacing = device.engine(specs, starts, data), epochs_between_probes(epochs)
-    probes: list[list[Probe]] = [
-        probe(s, start, 0, data) for s, start in zip(specs, starts, strict=True)
+def _together(group: Group, store: RunStore, device: Device) -> None:
+    runs, specs = list(group), [run.spec for run in group]
+    starts = [first_state(run.spec, data.description) for run, data in group.items()]
+    engine = device.engine(specs, starts, list(group.values()))
+    probes = [
+        probe(run.spec, start, 0, group[run]) for run, start in zip(runs, starts, strict=True)
     ]
     records = [store.record(run.id) for run in runs]
     finished = [kept_epoch(r.history) if r.kept else len(r.history) for r in records]
@@ -98,9 +96,10 @@ def _together(runs: list[PlannedRun], data: Dataset, store: RunStore, device: De
     for epoch in range(1, max(ends) + 1):
         engine.train_epoch(epoch)
         for member, run in enumerate(runs):
+            spacing = epochs_between_probes(run.spec.epochs)
             if epoch <= finished[member] and (epoch % spacing == 0 or epoch == ends[member]):
                 state = State(engine.weights(member), engine.optimizer_state(member))
-                probes[member] += probe(specs[member], state, epoch, data)
+                probes[member] += probe(run.spec, state, epoch, group[run])
             if epoch == ends[member]:
                 exact = _are_equal(engine.weights(member), read_weights(store, run.id))
                 write_trace(store, run.id, Trace(probing_code(), exact, tuple(probes[member])))

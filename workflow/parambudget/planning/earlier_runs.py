@@ -33,6 +33,6 @@ def measure_earlier_runs(plan: Plan, runs: Iterable[PlannedRun], store: RunStore
     for run in runs:
         data, state = tested_on(run.spec.data), State(read_weights(store, run.id), {})
         with family_of(run.spec).running(run.spec):
-            (outputs,) = device.engine([run.spec], [state], data).outputs("test")
+            (outputs,) = device.engine([run.spec], [state], [data]).outputs("test")
         measures = further_measures(outputs, data.test.labels, data.description)
         store.attach(run.id, MEASURES, {"measures": measures})

@@ -4,16 +4,31 @@ import ctypes
 import json
 import os
 
+from parambudget.planning.backlog import Backlog
+from parambudget.planning.packs import Pack, local_packs, side_by_side
+from parambudget.planning.plan import Plan
 from parambudget.system.errors import InputError
 from parambudget.system.events import tell
 from parambudget.system.processes import run_module
 
 
-def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
-    """The GPUs to train on under the study's `device`. An empty list means the CPU."""
+def choose_gpus(
+    plan: Plan, backlog: Backlog, cores: int, jobs_use_this_python: bool = True
+) -> list[str]:
+    """The GPUs to work a backlog off on, under the study's `device`.
+
+    An empty list means the CPU.
+    """
+    device = plan.study.device
     if device == "cpu":
         return []
     count = _count_gpus()
+    if device == "auto" and count and not _are_gpus_faster(plan, backlog, count, cores):
+        tell(
+            "Training on the CPU, which should be faster than a GPU for these runs. "
+            "Set `device: cuda` to use the GPU all the same."
+        )
+        return []
     # Another Python has another torch. Each job then checks its own GPU.
     answers = _ask_torch(count) if count and jobs_use_this_python else [None] * count
     problems = {f"cuda:{n}": why for n, why in enumerate(answers)}
@@ -26,7 +41,23 @@ def choose_gpus(device: str, jobs_use_this_python: bool = True) -> list[str]:
         )
     for reason in reasons:
         tell(f"{reason}. Training on {', '.join(usable) or 'the CPU'}.")
+    if device == "auto" and usable:
+        tell(
+            f"Training on {', '.join(usable)}, which should be faster than the CPU for these runs. "
+            "Set `device: cpu` to use the CPU all the same."
+        )
     return usable
+
+
+def _are_gpus_faster(plan: Plan, backlog: Backlog, count: int, cores: int) -> bool:
+    """By the model and not by a timing, so that the same command always makes the same choice."""
+
+    def seconds(gpus: list[str]) -> float:
+        packs = local_packs(plan, backlog.missing, gpus, cores)
+        packs += local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
+        return side_by_side(packs, Pack.usual_seconds, cores)
+
+    return seconds([f"cuda:{n}" for n in range(count)]) < seconds([])
 
 
 def _count_gpus() -> int:

@@ -5,8 +5,7 @@ resubmission.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, size_of
@@ -20,6 +19,9 @@ _MARGIN = 2
 _FAMILY_LAYER_STEP = 1.5e-3
 _FAMILY_FACTOR = 3  # small kernels and heads use a processor less well than large matrices
 _SECONDS_AROUND_A_RUN = 0.02  # its first weights, and storing it
+_SECONDS_AROUND_A_STACK = 0.5  # copying its data, and recording its steps
+_SECONDS_AROUND_AN_EPOCH = 3e-4  # of one run of a stack, to note its scores and best weights
+_USUAL_PATIENCES = 3  # how long a run that stops early lasts, as in config/studies/tables.yaml
 _SECONDS_OF_A_PROBE = 0.135
 _LEAST_PROCESS_BYTES = 100_000_000
 
@@ -42,7 +44,7 @@ _GPU = _Rates(operation=1 / 2e12, parameter_update=1.5e-10, layer_step=100e-6)
 class Seconds:
     """The time to train seeds of one network from their first epoch."""
 
-    shared: float  # once for all of them
+    shared: float  # once for all the runs of a stack
     each: float
 
     def for_seeds(self, count: int) -> float:
@@ -79,7 +81,19 @@ def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
         # Never stacked, and a layer is many operations.
         launches = steps * (len(spec.widths) + 1) * _FAMILY_LAYER_STEP
         return Seconds(0, _FAMILY_FACTOR * work + launches)
-    return Seconds(overhead, work) if on_gpu else Seconds(0, work + overhead)
+    if on_gpu:
+        return Seconds(
+            overhead + _SECONDS_AROUND_A_STACK, work + spec.epochs * _SECONDS_AROUND_AN_EPOCH
+        )
+    return Seconds(0, work + overhead)
+
+
+def as_long_as_usual(spec: RunSpec, on_gpu: bool) -> RunSpec:
+    """A run with the epochs that early stopping tends to leave. A stack waits for its slowest."""
+    if not spec.patience:
+        return spec
+    patiences = _USUAL_PATIENCES * (2 if on_gpu and spec.suits_stacked_engine else 1)
+    return replace(spec, epochs=min(spec.epochs, patiences * spec.patience))
 
 
 def probing_seconds(spec: RunSpec) -> float:
@@ -93,13 +107,12 @@ def minutes(expected_seconds: float, attempt: int) -> int:
     return first << (attempt - 1)
 
 
-def megabytes(seeds: Sequence[RunSpec], data: DataSource, on_gpu: bool) -> int:
-    """The host memory to ask a scheduler for, to train the seeds of one network."""
-    spec = seeds[0]
+def megabytes(spec: RunSpec, runs: int, data: DataSource, on_gpu: bool) -> int:
+    """The host memory to ask a scheduler for, to train so many runs of one network."""
     parameters = parameters_of(spec, data)
     if on_gpu:
-        libraries, batches = 4000, 0
-        parameters = max(parameters, min(len(seeds) * parameters, MOST_PARAMETERS))
+        libraries, batches = 4000, 0  # with room for the other splits of a stack
+        parameters = max(parameters, min(runs * parameters, MOST_PARAMETERS))
     else:
         # With torch, srun and the job's two Snakemakes, 1 GB is resident before any data.
         libraries, batches = 1500, (2 if spec.is_plain else 6) * batch_floats(spec, data)

@@ -1,6 +1,7 @@
 """Sharing the missing runs out among training jobs, if the machine can hold those."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from itertools import accumulate, groupby
 from parambudget.data.source import DataSource
 from parambudget.planning import needs
 from parambudget.planning.plan import Plan
-from parambudget.records.specs import PlannedRun, RunSpec, by_network, describe
+from parambudget.records.specs import PlannedRun, by_network, by_stack, describe, stack_of
 from parambudget.system import machine
 from parambudget.system.errors import InputError
 
@@ -20,6 +21,7 @@ _CLUSTER_PACK_SECONDS = 20 * 60
 # On one machine: the seconds that a job takes to start at the rates of needs.py, with the fast
 # engine and with torch.
 _START_SECONDS = {True: 2.0, False: 10.0}
+_GPU_START_SECONDS = 15.0
 _STARTS_IN_A_PACK = 12  # a pack should take so many times as long as its start
 # More jobs than cores let a core that is done early take over. Beyond these, they only cost.
 _MOST_PACKS, _MOST_PACKS_FOR_A_CORE = 12, 4
@@ -60,28 +62,47 @@ class Pack:
     def label(self) -> str:
         return f"{describe(self.runs)} on {self.device}"
 
-    def minutes(self, attempt: int) -> int:
-        seconds = (
-            needs.seconds(
-                seeds[0], self.sources[seeds[0].data], self._on_gpu, self.is_replay
-            ).for_seeds(len(seeds))
-            for seeds in self.networks
-        )
-        return needs.minutes(sum(seconds), attempt)
-
-    def megabytes(self, attempt: int) -> int:
-        return attempt * max(
-            needs.megabytes(seeds, self.sources[seeds[0].data], self._on_gpu)
-            for seeds in self.networks
-        )
-
     @property
-    def _on_gpu(self) -> bool:
+    def on_gpu(self) -> bool:
         return self.device != "cpu"
 
     @cached_property
-    def networks(self) -> list[list[RunSpec]]:
-        return [[run.spec for run in seeds] for seeds in by_network(self.runs)]
+    def groups(self) -> list[list[PlannedRun]]:
+        """The runs in the job's order: as the stacks of a GPU, or as the seeds of each network."""
+        return by_stack(self.runs) if self.on_gpu else by_network(self.runs)
+
+    def seconds_of(self, group: Sequence[PlannedRun], may_stop_early: bool = False) -> float:
+        """The modelled time of one of its groups."""
+        shared = own = 0.0
+        for seeds in by_network(group):
+            spec = seeds[0].spec
+            spec = needs.as_long_as_usual(spec, self.on_gpu) if may_stop_early else spec
+            cost = needs.seconds(spec, self.sources[spec.data], self.on_gpu, self.is_replay)
+            shared, own = max(shared, cost.shared), own + len(seeds) * cost.each
+        return shared + own
+
+    def usual_seconds(self) -> float:
+        """The modelled time of the whole job."""
+        is_fast = not self.is_replay and all(g[0].spec.suits_fast_engine for g in self.groups)
+        start = _GPU_START_SECONDS if self.on_gpu else _START_SECONDS[is_fast]
+        return start + sum(self.seconds_of(group, may_stop_early=True) for group in self.groups)
+
+    def minutes(self, attempt: int) -> int:
+        return needs.minutes(sum(map(self.seconds_of, self.groups)), attempt)
+
+    def megabytes(self, attempt: int) -> int:
+        return attempt * max(
+            needs.megabytes(first.spec, 1 + len(others), self.sources[first.spec.data], self.on_gpu)
+            for first, *others in self.groups
+        )
+
+
+def side_by_side(packs: Sequence[Pack], seconds: Callable[[Pack], float], cores: int) -> float:
+    """The time that jobs take on one machine: the trials, the runs and the replays in turn."""
+    phases = defaultdict(list)
+    for pack in packs:
+        phases[pack.is_replay, pack.waits_for_tuning and not pack.is_replay].append(seconds(pack))
+    return sum(max(sum(jobs) / cores, *jobs) for jobs in phases.values())
 
 
 def local_packs(
@@ -160,17 +181,19 @@ def _short_shares(
     runs: list[PlannedRun], plan: Plan, on_gpu: bool, most_runs: int, is_replay: bool
 ) -> list[list[PlannedRun]]:
     shares: list[list[PlannedRun]] = []
-    seconds = 0.0
+    seconds, stacks = 0.0, set[object]()
     for seeds in by_network(runs):
         cost = needs.seconds(seeds[0].spec, plan.data_of(seeds[0]), on_gpu, is_replay)
         # Where what a stack shares is long by itself, splitting it would only pay that again.
         most_seconds = max(_CLUSTER_PACK_SECONDS, 2 * cost.shared)
-        seconds += cost.shared
+        stack = stack_of(seeds[0])
+        seconds += 0 if stack in stacks else cost.shared
+        stacks.add(stack)
         for run in seeds:
             seconds += cost.each
             if not shares or seconds > most_seconds or len(shares[-1]) == most_runs:
                 shares.append([])
-                seconds = cost.for_seeds(1)
+                seconds, stacks = cost.for_seeds(1), {stack}
             shares[-1].append(run)
     return shares
 

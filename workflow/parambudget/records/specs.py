@@ -1,5 +1,6 @@
 """A run before it is trained: all that decides its result, and its name in messages."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from itertools import groupby
@@ -15,6 +16,12 @@ _IN_THE_FAST_ENGINE = {
     *("patience", "schedule", "warmup", "class_weights", "split"),
 }
 _IN_THE_STACKED_ENGINE = {*_IN_THE_FAST_ENGINE}
+
+# The runs of one stack may differ in these. A run's data follows its split.
+_FREE_IN_A_STACK = {
+    *("data", "code", "seed", "split", "epochs", "patience", "learning_rate", "schedule", "warmup"),
+    *("momentum", "weight_decay", "dropout", "class_weights", "init"),
+}
 
 _Scalar = bool | int | float | str | None
 Argument = _Scalar | tuple[_Scalar, ...]  # of a user's model, or the value of a setting
@@ -147,6 +154,9 @@ class RunSpec:
 
 _DEFAULTS = {f.name: f.default for f in fields(RunSpec) if f.compare and f.default is not MISSING}
 _BUT_THE_SEED = attrgetter(*(f.name for f in fields(RunSpec) if f.compare and f.name != "seed"))
+_SHARED_IN_A_STACK = attrgetter(
+    *(f.name for f in fields(RunSpec) if f.compare and f.name not in _FREE_IN_A_STACK)
+)
 
 
 def construction_init(noise: float) -> str:
@@ -223,6 +233,20 @@ def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
     """Group the consecutive runs that differ in their seeds alone."""
     groups = groupby(runs, lambda run: (_BUT_THE_SEED(run.spec), run.sweep))
     return [list(seeds) for _, seeds in groups]
+
+
+def stack_of(run: PlannedRun) -> object:
+    """What runs must have in common to be trained together on a GPU."""
+    place = run.dataset, run.condition, run.architecture, run.is_trial
+    return place, bool(run.spec.patience), _SHARED_IN_A_STACK(run.spec)
+
+
+def by_stack(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
+    """Group the runs that differ only in their splits, seeds and settings such as the rate."""
+    stacks = defaultdict(list)
+    for run in runs:
+        stacks[stack_of(run)].append(run)
+    return list(stacks.values())
 
 
 def describe(runs: Sequence[PlannedRun]) -> str:

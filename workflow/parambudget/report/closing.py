@@ -89,7 +89,10 @@ def closing_text(inputs: ReportInputs) -> str:
     """The question, Table 1 if there is room for it, the answer and the cautions."""
     said = [f"{answer(inputs)} {scope(inputs)}", *_besides(inputs), *_actions(inputs)]
     asked, answered = plain_paragraph(question(inputs)), "\n".join(map(plain_paragraph, said))
-    table, cautions = plain_with_key(table_one(inputs)), _plain_cautions(all_cautions(inputs))
+    table, cautions = (
+        plain_with_key(table_one(inputs)),
+        short_cautions(all_cautions(inputs), "The report and tables/cautions.csv have"),
+    )
     with_table = "\n\n".join(filter(None, [asked, table, answered, cautions]))
     if len(with_table.splitlines()) <= _MOST_LINES:
         return with_table
@@ -101,8 +104,11 @@ def closing_text(inputs: ReportInputs) -> str:
     return "\n\n".join(filter(None, ["\n".join(lines), cautions]))
 
 
-def _plain_cautions(cautions: Sequence[Caution]) -> str:
-    """All of them in full if they fit, and else the start of one of each kind."""
+def short_cautions(cautions: Sequence[Caution], elsewhere: str) -> str:
+    """All of them in full if they fit, and else the start of one of each kind.
+
+    `elsewhere` begins the sentence that says where to find them all.
+    """
     if len((whole := for_a_terminal(cautions)).splitlines()) <= _MOST_LINES_OF_CAUTIONS:
         return whole
     shown = [
@@ -112,7 +118,7 @@ def _plain_cautions(cautions: Sequence[Caution]) -> str:
     while len(for_a_terminal(shown).splitlines()) >= _MOST_LINES_OF_CAUTIONS:
         shown.pop()
     count = counted(len(cautions), "caution")
-    return f"{for_a_terminal(shown)}\nThe report and tables/cautions.csv have all {count} in full."
+    return f"{for_a_terminal(shown)}\n{elsewhere} all {count} in full."
 
 
 def _shortened(text: str) -> str:

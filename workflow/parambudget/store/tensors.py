@@ -88,6 +88,7 @@ def checkpoint_file(checkpoint: Checkpoint) -> bytes:
     notes = _NOTES.dump_json((checkpoint.history, checkpoint.environments)).decode()
     metadata = {
         "format_version": str(FORMAT_VERSION),
+        "epochs": str(len(checkpoint.history)),
         "notes": notes,
         "checksum": _checksum(tensors, notes),
     }
@@ -105,6 +106,15 @@ def furthest_checkpoint(
     found = (_read(path) for path in paths if path.exists())
     usable = (checkpoint for checkpoint in found if checkpoint and checkpoint.suits(run.spec))
     return max(usable, key=lambda checkpoint: len(checkpoint.history), default=None)
+
+
+def epochs_saved(store: RunStore, run: str) -> int:
+    """How far a run has come, from the header of its checkpoint. 0 if that does not tell."""
+    try:
+        with safe_open(store.folder(run) / CHECKPOINT, framework="numpy") as file:
+            return int(file.metadata()["epochs"])
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+        return 0
 
 
 def _read(path: Path) -> Checkpoint | None:

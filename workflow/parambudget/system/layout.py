@@ -19,6 +19,7 @@ DATA = RESULTS / "_data"
 TUNED_RECEIPTS = RESULTS / "_tuned"
 REPLAY_RECEIPTS = RESULTS / "_replayed"
 CACHE = Path(".snakemake/parambudget")
+DECODED = CACHE / "data"
 
 
 class StudyFolder:
@@ -38,7 +39,7 @@ class StudyFolder:
         self.planned_data = path / "work/data.json"
         self.aggregated_plan = path / "work/aggregated_plan.json"
         self.lock = path / "work/running.lock"
-        self.submitted_jobs = path / "work/submitted.txt"
+        self.slurm_notes = path / "work/slurm"
         self.aggregated_runs = path / "work/runs.sha256"
         self.tuned = path / "work/tuned"
         self.trained = path / "work/trained"

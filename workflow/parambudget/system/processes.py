@@ -6,6 +6,7 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable
+from types import FrameType
 
 from parambudget.system.errors import InputError
 from parambudget.system.layout import IS_INSTALLED, PACKAGE
@@ -16,6 +17,13 @@ LAUNCHER = "parambudget.system.launch"
 _DONE, _REFUSED = 92, 93
 # Whatever a library prints stands before this.
 _ANSWER = "\0"
+
+
+def on_being_stopped(handler: Callable[[int, FrameType | None], object]) -> None:
+    """Handle Ctrl-C, SIGTERM and a closed terminal alike. What `nohup` ignores stays ignored."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 def python_path() -> str:

@@ -22,17 +22,21 @@ _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
 class Device(Protocol):
     name: str
     seconds_between_checkpoints: float
+    stacks_runs: bool
 
     def environment(self, spec: RunSpec) -> Environment: ...
 
-    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
-        """How many seeds of this run one engine should take just now; at least one."""
+    def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
+        """How many runs of this stack one engine should take just now; at least one."""
 
     def engine(
-        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset
+        self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
     ) -> Engine: ...
 
     def is_out_of_memory(self, error: Exception) -> bool: ...
+
+    def is_usable(self) -> bool:
+        """Whether this process can go on with the device after an error."""
 
 
 def open_device(name: str) -> Device:
@@ -50,6 +54,7 @@ class Cpu:
     """One thread of the processor, which trains one run at a time."""
 
     seconds_between_checkpoints = 1.0
+    stacks_runs = False
 
     def __init__(self) -> None:
         self.name, self._commit = f"cpu ({_processor()})", commit()
@@ -60,11 +65,13 @@ class Cpu:
         engine = self._fast if spec.suits_fast_engine else f"reference (torch {self._torch})"
         return Environment(self.name, self._torch, self._commit, engine)
 
-    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+    def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
         return 1
 
-    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Engine:
-        (spec,), (state,) = specs, states
+    def engine(
+        self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
+    ) -> Engine:
+        (spec,), (state,), (data,) = specs, states, datasets
         if spec.suits_fast_engine:
             from parambudget.training.fast.engine import FastEngine
 
@@ -75,6 +82,9 @@ class Cpu:
 
     def is_out_of_memory(self, error: Exception) -> bool:
         return isinstance(error, MemoryError) or "can't allocate memory" in str(error)
+
+    def is_usable(self) -> bool:
+        return True
 
 
 def _processor() -> str:

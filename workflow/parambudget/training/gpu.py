@@ -25,6 +25,7 @@ _OLDER_CUDA = "https://download.pytorch.org/whl/cu126"
 class Gpu:
     # Saving a stack takes longer than one of its epochs.
     seconds_between_checkpoints = 30.0
+    stacks_runs = True
 
     def __init__(self, name: str) -> None:
         self._device = torch.device(name)
@@ -34,31 +35,38 @@ class Gpu:
             )
         torch.cuda.set_device(self._device)
         self.name, self._commit = f"cuda ({torch.cuda.get_device_name()})", commit()
+        gc.freeze()  # or each collection below would go through all of torch
 
     def environment(self, spec: RunSpec) -> Environment:
         release = str(torch.__version__)
         engine = "stacked" if spec.suits_stacked_engine else "reference"
         return Environment(self.name, release, self._commit, f"{engine} (torch {release})")
 
-    def runs_at_once(self, spec: RunSpec, data: Description) -> int:
+    def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
         # The last stack's memory counts as free only once torch has handed it back.
         gc.collect()
         torch.cuda.empty_cache()
-        if not spec.suits_stacked_engine:
+        if not specs[0].suits_stacked_engine:
             return 1
         free, _ = torch.cuda.mem_get_info()
-        return stack_size(spec, data, free)
+        return stack_size(max(specs, key=lambda spec: spec.dropout), data, free)
 
-    def engine(self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset) -> Engine:
+    def engine(
+        self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
+    ) -> Engine:
         # An earlier engine's graph must not be collected while this one's is being recorded.
         gc.collect()
         if not specs[0].suits_stacked_engine:
-            return ReferenceEngine(specs[0], states[0], data, self._device)
-        return StackedEngine(specs, states, data, self._device)
+            return ReferenceEngine(specs[0], states[0], datasets[0], self._device)
+        return StackedEngine(specs, states, datasets, self._device)
 
     def is_out_of_memory(self, error: Exception) -> bool:
         # torch's allocator, the driver and cuBLAS each have their own error for it.
         return any(words in str(error) for words in ("out of memory", "STATUS_ALLOC_FAILED"))
+
+    def is_usable(self) -> bool:
+        """After an error inside a kernel, CUDA fails every later call of the same process."""
+        return why_unusable(self._device) is None
 
 
 def why_unusable(device: torch.device) -> str | None:

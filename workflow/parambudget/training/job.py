@@ -1,6 +1,7 @@
 """A training job: its runs, in groups that suit the device, from checkpoints into the store."""
 
 import math
+import os
 import sys
 import traceback
 from collections import defaultdict
@@ -9,8 +10,8 @@ from contextlib import ExitStack
 from functools import partial
 
 from parambudget.networks.families import family_of, first_state
-from parambudget.records.datasets import Dataset, Description
-from parambudget.records.specs import PlannedRun, by_network, describe
+from parambudget.records.datasets import Dataset
+from parambudget.records.specs import PlannedRun, RunSpec, by_stack, describe
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import Checkpoint, furthest_checkpoint
 from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_remedy
@@ -18,17 +19,36 @@ from parambudget.system.processes import in_a_fork
 from parambudget.training.devices import Device
 from parambudget.training.loop import Progress, train
 from parambudget.training.saving import Recorder, Saver
+from parambudget.training.stacked.capacity import most_splits
 
-Work = Callable[[list[PlannedRun]], None]
+DataOf = Callable[[RunSpec], Dataset]
+Group = dict[PlannedRun, Dataset]  # the runs of one engine, each with its data
+
+
+class UnusableDeviceError(Exception):
+    """An error has left this process unable to train. Another process can go on."""
 
 
 def despite_crashes(
-    work: Work, runs: list[PlannedRun], is_done: Callable[[PlannedRun], bool]
+    work: Callable[[list[PlannedRun]], None],
+    runs: list[PlannedRun],
+    is_done: Callable[[PlannedRun], bool],
 ) -> None:
-    """Work on a pack in a child process, so that a run which kills that costs no other."""
+    """Work on a pack in a child process, so that a run which kills that costs no other.
+
+    `runs` must be in the order in which they are trained.
+    """
+
+    @plain_errors()
+    def in_the_child(some: list[PlannedRun]) -> None:
+        try:
+            work(some)
+        except UnusableDeviceError as error:
+            print(f"{error}. Going on in a new process.", flush=True)
+            os._exit(1)  # which counts as a crash
 
     def attempt(some: list[PlannedRun]) -> str | None:
-        return in_a_fork(partial(plain_errors()(work), some))
+        return in_a_fork(partial(in_the_child, some))
 
     failed = False
     while runs and (crash := attempt(runs)) is not None:
@@ -49,18 +69,16 @@ def despite_crashes(
 
 
 def train_into_store(
-    runs: Sequence[PlannedRun], data: Dataset, store: RunStore, device: Device
+    runs: Sequence[PlannedRun], data_of: DataOf, store: RunStore, device: Device
 ) -> None:
     # Each once, since two architectures' tuning may come to the same run.
     missing = list({run.id: run for run in runs if not store.has(run.id)}.values())
     if not missing:
         print(f"{describe(runs)}: already stored")
     saver = Saver(store, device.seconds_between_checkpoints)
-    work = partial(
-        _train_group, data=data, device=device, saver=saver, relatives=store.by_lineage()
-    )
+    work = partial(_train_group, device=device, saver=saver, relatives=store.by_lineage())
     try:
-        in_groups(work, missing, data.description, device)
+        in_groups(work, missing, data_of, device)
     finally:
         saver.save()
     if saver.errors:
@@ -68,77 +86,94 @@ def train_into_store(
 
 
 def _train_group(
-    runs: list[PlannedRun],
-    data: Dataset,
-    device: Device,
-    saver: Saver,
-    relatives: Mapping[str, list[str]],
+    group: Group, device: Device, saver: Saver, relatives: Mapping[str, list[str]]
 ) -> None:
     store = saver.store
     with ExitStack() as locks:
         # In one order, and holding no other run, so that two jobs cannot wait for each other.
-        for run_id in sorted(run.id for run in runs):
+        for run_id in sorted(run.id for run in group):
             locks.enter_context(store.writing(run_id, before_waiting=saver.save))
         by_epoch: dict[int, dict[PlannedRun, Checkpoint]] = defaultdict(dict)
-        for run in (run for run in runs if not store.has(run.id)):
+        for run in (run for run in group if not store.has(run.id)):
             found = furthest_checkpoint(store, run, relatives)
-            start = found or Checkpoint((), first_state(run.spec, data.description), ())
+            start = found or Checkpoint((), first_state(run.spec, group[run].description), ())
             by_epoch[len(start.history)][run] = start
         try:
             for starts in by_epoch.values():
-                _train_together(starts, data, device, saver)
+                _train_together(starts, [group[run] for run in starts], device, saver)
         finally:
             saver.release_later(locks.pop_all())
-    if len(runs) > 1:  # a stack is worth a wait for the disk, and its weights take memory
+    if len(group) > 1:  # a stack is worth a wait for the disk, and its weights take memory
         saver.save()
 
 
 def _train_together(
-    starts: Mapping[PlannedRun, Checkpoint], data: Dataset, device: Device, saver: Saver
+    starts: Mapping[PlannedRun, Checkpoint], datasets: list[Dataset], device: Device, saver: Saver
 ) -> None:
     specs = [run.spec for run in starts]
-    engine = device.engine(specs, [start.state for start in starts.values()], data)
-    recorder = Recorder(starts, engine, data, device.environment(specs[0]), saver)
+    engine = device.engine(specs, [start.state for start in starts.values()], datasets)
+    recorder = Recorder(starts, engine, datasets, device.environment(specs[0]), saver)
     progress = [Progress(start.history, start.best) for start in starts.values()]
-    recorder.finish(train(engine, specs[0], data, progress, recorder.after_epoch))
+    recorder.finish(train(engine, specs, datasets, progress, recorder.after_epoch))
 
 
-def in_groups(work: Work, runs: Sequence[PlannedRun], data: Description, device: Device) -> None:
-    """Do some work on the runs, on as many seeds of one network at once as suit the device.
+def in_groups(
+    work: Callable[[Group], None], runs: Sequence[PlannedRun], data_of: DataOf, device: Device
+) -> None:
+    """Do some work on the runs, on as many at once as suit the device.
 
     A group that fails costs no other. Each cause is raised at the end, once.
     """
     problems: dict[str, str] = {}
-    for seeds in by_network(runs):
-        most = len(seeds)
-        while seeds:
-            rounds = math.ceil(len(seeds) / min(most, device.runs_at_once(seeds[0].spec, data)))
-            group = seeds[: math.ceil(len(seeds) / rounds)]
+    for waiting in by_stack(runs) if device.stacks_runs else ([run] for run in runs):
+        most = len(waiting)
+        while waiting:
+            taken = waiting[:1]
             try:
+                taken = list(group := _next_group(waiting, most, data_of, device))
                 fitted = _fits_into_memory(work, group, device)
             except Exception as error:
                 if isinstance(error, OSError) and error.errno in DISK_FULL:
                     raise  # no other run could be stored either
-                problems.setdefault(_cause(error), describe(group))
+                if len(runs) > 1 and not device.is_usable():
+                    cause = str(error).strip().partition("\n")[0].rstrip(".")
+                    raise UnusableDeviceError(f"{describe(taken)}: {cause}") from error
+                problems.setdefault(_cause(error), describe(taken))
                 fitted = True
             if fitted:
-                seeds = seeds[len(group) :]
+                waiting = waiting[len(taken) :]
             else:
-                most = len(group) // 2
-                print(f"{describe(group)}: out of memory; going on with at most {most} at once")
+                most = len(taken) // 2
+                print(f"{describe(taken)}: out of memory; going on with at most {most} at once")
     if problems:
         raise InputError("\n".join(f"{who}: {cause}" for cause, who in problems.items()))
 
 
-def _fits_into_memory(work: Work, runs: list[PlannedRun], device: Device) -> bool:
+def _next_group(waiting: list[PlannedRun], most: int, data_of: DataOf, device: Device) -> Group:
+    """The first of the waiting runs, so many that all their groups are about equally large."""
+    specs = [run.spec for run in waiting]
+    datasets = {specs[0].data: (first := data_of(specs[0]))}
+    rounds = math.ceil(len(waiting) / min(most, device.runs_at_once(specs, first.description)))
+    group = {}
+    for run in waiting[: math.ceil(len(waiting) / rounds)]:
+        if run.spec.data not in datasets:
+            if len(datasets) == most_splits(first.description):
+                break
+            datasets[run.spec.data] = data_of(run.spec)
+        group[run] = datasets[run.spec.data]
+    return group
+
+
+def _fits_into_memory(work: Callable[[Group], None], group: Group, device: Device) -> bool:
     """Do the work. False if that needs a smaller group."""
-    with family_of(runs[0].spec).running(runs[0].spec):
+    spec = next(iter(group)).spec
+    with family_of(spec).running(spec):
         try:
-            work(runs)
+            work(group)
         except (MemoryError, RuntimeError) as error:
             if not device.is_out_of_memory(error):
                 raise
-            if len(runs) > 1:
+            if len(group) > 1:
                 return False
             raise InputError(
                 f"it does not fit into the memory of {device.name}. "

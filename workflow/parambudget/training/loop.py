@@ -35,7 +35,7 @@ def mean_score(loss: float, correct: int, examples: int, data: Description) -> S
 
 
 class Engine(Protocol):
-    """Trains one or more runs, its members, which differ in their seeds alone.
+    """Trains one or more runs, its members, which have the same network.
 
     Every list has one item for each member.
     """
@@ -84,8 +84,8 @@ class Outcome:
 
 def train(
     engine: Engine,
-    spec: RunSpec,
-    data: Dataset,
+    specs: Sequence[RunSpec],
+    datasets: Sequence[Dataset],
     starts: Sequence[Progress],
     after_epoch: Callable[[Mapping[int, Progress]], None] = lambda _: None,
 ) -> list[Outcome]:
@@ -94,33 +94,39 @@ def train(
     `after_epoch` gets the members that have finished that epoch.
     """
     sound, outcomes = dict(enumerate(starts)), dict[int, Outcome]()
-    training = [member for member in sound if not sound[member].has_ended(spec)]
+    training = [member for member in sound if not sound[member].has_ended(specs[member])]
     number = len(starts[0].history)
     while training:
+        for member in sound.keys() - training:
+            if not sound[member].best:  # the engine trains it on with the others
+                sound[member] = replace(sound[member], best=engine.weights(member))
         number += 1
-        epochs, are_finite = _train_epoch(engine, spec, data, number), engine.weights_are_finite()
+        epochs = _train_epoch(engine, specs, datasets, number)
+        are_finite = engine.weights_are_finite()
         for member in training:
             if are_finite[member] and _has_finite_losses(epochs[member]):
                 history = (*sound[member].history, epochs[member])
-                is_best = spec.patience and kept_epoch(history) == number
+                is_best = specs[member].patience and kept_epoch(history) == number
                 best = engine.weights(member) if is_best else sound[member].best
                 sound[member] = Progress(history, best)
             else:
                 outcomes[member] = Outcome(sound.pop(member).history, engine.weights(member))
         if finished := {member: sound[member] for member in training if member in sound}:
             after_epoch(finished)
-        training = [member for member in finished if not finished[member].has_ended(spec)]
-    outcomes |= _scored(engine, data, sound) if sound else {}
+        training = [member for member in finished if not finished[member].has_ended(specs[member])]
+    outcomes |= _scored(engine, datasets, sound) if sound else {}
     return [outcomes[member] for member in range(len(starts))]
 
 
-def _scored(engine: Engine, data: Dataset, ended: Mapping[int, Progress]) -> dict[int, Outcome]:
+def _scored(
+    engine: Engine, datasets: Sequence[Dataset], ended: Mapping[int, Progress]
+) -> dict[int, Outcome]:
     """Score the weights that the members keep. The kept epoch gets a full pass."""
     for member, progress in ended.items():
         if progress.best:
             engine.restore(member, progress.best)
     outcomes, full_passes = {}, engine.score_train()
-    for member, outputs in enumerate(engine.outputs("test")):
+    for member, (outputs, data) in enumerate(zip(engine.outputs("test"), datasets, strict=True)):
         if member not in ended:
             continue
         epochs, weights = list(ended[member].history), engine.weights(member)
@@ -135,12 +141,16 @@ def _scored(engine: Engine, data: Dataset, ended: Mapping[int, Progress]) -> dic
     return outcomes
 
 
-def _train_epoch(engine: Engine, spec: RunSpec, data: Dataset, number: int) -> list[Epoch]:
+def _train_epoch(
+    engine: Engine, specs: Sequence[RunSpec], datasets: Sequence[Dataset], number: int
+) -> list[Epoch]:
     began = time.perf_counter()
     updates = engine.train_epoch(number)
     seconds, nothing = (time.perf_counter() - began) / len(updates), [None] * len(updates)
     full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else nothing
-    validated = _validate(engine, spec, data) if spec.patience else nothing
+    validated: Sequence[Score | None] = nothing
+    if specs[0].patience:
+        validated = list(map(_validated, engine.outputs("validation"), specs, datasets))
     scores, epochs = zip(updates, engine.score_test(), full_passes, validated, strict=True), []
     for own, test, full_pass, validation in scores:
         curve = None if test.accuracy is None else thinned_curve(own.correct, number)
@@ -149,10 +159,10 @@ def _train_epoch(engine: Engine, spec: RunSpec, data: Dataset, number: int) -> l
 
 
 @np.errstate(all="ignore")  # a run may overflow
-def _validate(engine: Engine, spec: RunSpec, data: Dataset) -> list[Score]:
+def _validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Score:
     """With the weights of the classes, or training for them would look like getting worse."""
-    labels, weights = data.parts["validation"].labels, class_weights(spec, data)
-    return [score_of(o, labels, data.description, weights) for o in engine.outputs("validation")]
+    labels = data.parts["validation"].labels
+    return score_of(outputs, labels, data.description, class_weights(spec, data))
 
 
 def _has_finite_losses(epoch: Epoch) -> bool:

@@ -1,13 +1,14 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import count
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cross_entropy
 
 from parambudget.networks.builders.generic import seed_generators
@@ -44,6 +45,11 @@ class ReferenceEngine:
         self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
 
     def train_epoch(self, number: int) -> list[Updates]:
+        # On a GPU, the fused kernels of attention add up their gradients in no fixed order.
+        with nullcontext() if self._device == "cpu" else sdpa_kernel(SDPBackend.MATH):
+            return self._train_epoch(number)
+
+    def _train_epoch(self, number: int) -> list[Updates]:
         seed_generators(self._spec, number)
         self.network.train()
         inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
@@ -109,7 +115,10 @@ class ReferenceEngine:
 
     def _draw_dropout(self, key: torch.Tensor, start: int, size: int) -> None:
         if self._dropouts:
-            factors = dropout_factors(self._spec, key, torch.arange(start, start + size))
+            rate = torch.tensor(self._spec.dropout, dtype=torch.float64)
+            factors = dropout_factors(
+                self._spec.widths, rate, key, torch.arange(start, start + size)
+            )
             for module, own in zip(self._dropouts, factors, strict=True):
                 module.factors = own.to(self._device)
 

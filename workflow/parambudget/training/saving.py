@@ -79,11 +79,12 @@ class Recorder:
         self,
         starts: Mapping[PlannedRun, Checkpoint],
         engine: Engine,
-        data: Dataset,
+        datasets: Sequence[Dataset],
         environment: Environment,
         saver: Saver,
     ) -> None:
-        self._runs, self._engine, self._data, self._saver = list(starts), engine, data, saver
+        self._runs, self._engine, self._saver = list(starts), engine, saver
+        self._datasets = datasets
         self._environments = [
             tuple(dict.fromkeys([*start.environments, environment])) for start in starts.values()
         ]
@@ -124,17 +125,18 @@ class Recorder:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._saver.add(
             [
-                partial(_finished, *end, self._checkpoints.get(member), self._data, now)
+                partial(_finished, *end, self._checkpoints.get(member), self._datasets[member], now)
                 for member, end in enumerate(ends)
             ],
             lines,
         )
 
     def _progress(self, histories: Mapping[int, History]) -> str:
-        spec, data = self._runs[0].spec, self._data.description
+        spec = max((run.spec for run in self._runs), key=lambda spec: spec.epochs)
+        data = [self._datasets[member].description for member in histories]
         kept = list(map(kept_epoch, histories.values()))
         epochs = [history[n - 1] for history, n in zip(histories.values(), kept, strict=True)]
-        mean = fmean(quality(epoch.test, data) for epoch in epochs)
+        mean = fmean(map(quality, (epoch.test for epoch in epochs), data))
         return (
             f"{describe([self._runs[member] for member in histories])}: "
             f"epoch {max(map(len, histories.values()))}/{spec.epochs}, "
@@ -142,7 +144,7 @@ class Recorder:
             f"{f'best epoch {fmean(kept):.0f}, ' * bool(spec.patience)}"
             f"loss {fmean(epoch.running.loss for epoch in epochs):.4g}, "
             f"{'validation' if self._runs[0].is_trial else 'test'} "
-            f"{f'RMSE {mean:.4g}' if data.target else f'accuracy {mean:.2%}'}, "
+            f"{f'RMSE {mean:.4g}' if data[0].target else f'accuracy {mean:.2%}'}, "
             f"{epochs[0].seconds * len(self._runs):.1f} s"
         )
 

@@ -48,11 +48,16 @@ def with_shortcut(outputs: Tensor, inputs: Tensor) -> Tensor:
     return outputs + nn.functional.pad(inputs, (0, outputs.shape[-1] - inputs.shape[-1]))
 
 
-def dropout_factors(spec: RunSpec, key: Tensor, places: Tensor) -> tuple[Tensor, ...]:
-    """For each hidden layer: what its outputs are multiplied by, at these places of the order."""
-    draws = dropout_draws(key, places, torch.arange(sum(spec.widths), device=places.device))
-    kept = draws >= int(spec.dropout * 2**DRAW_BITS)
-    return tuple(torch.split(kept / (1 - spec.dropout), list(spec.widths), dim=-1))
+def dropout_factors(
+    widths: tuple[int, ...], rate: Tensor, key: Tensor, places: Tensor
+) -> tuple[Tensor, ...]:
+    """For each hidden layer: what its outputs are multiplied by, at these places of the order.
+
+    `rate` is in double precision. Like `key`, it may hold a value for each run of a stack.
+    """
+    draws = dropout_draws(key, places, torch.arange(sum(widths), device=places.device))
+    kept = draws >= (rate * 2**DRAW_BITS).long()
+    return tuple(torch.split(kept / (1 - rate).float(), list(widths), dim=-1))
 
 
 def build_network(spec: RunSpec, data: Description, weights: Arrays) -> nn.Sequential:

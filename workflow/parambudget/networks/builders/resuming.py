@@ -30,7 +30,7 @@ def keeps_state(spec: RunSpec, data: Description) -> bool:
     def step(network: nn.Module, number: int) -> Arrays:
         """The outputs for a batch, and the Python state that the network is left with."""
         seed_generators(spec, number)
-        batch = torch.randn(spec.batch_size, data.inputs)
+        batch = torch.empty(spec.batch_size, data.inputs).uniform_(-1, 1)
         trained: Tensor = network.train()(batch)
         trained.sum().backward()
         with torch.no_grad():

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.registry import cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,8 +22,10 @@ def compiled(signature: str, vector_sums: bool = False) -> Callable[[Function], 
     options: dict[str, Any] = _OPTIONS | {"fastmath": set(liberties)}
 
     def compile_now(function: Function) -> Function:
-        # Numba's cache goes by the function's name and its own file, and would miss new options.
-        function.__qualname__ += f"_{zlib.crc32(repr((_OPTIONS, liberties)).encode()):x}"
+        # Numba names its cache files by the function, and would miss new options. Nodes with
+        # different processors that compile at once could also get each other's code.
+        processor = cpu_target.target_context.codegen().magic_tuple()
+        function.__qualname__ += f"_{zlib.crc32(repr((_OPTIONS, liberties, processor)).encode()):x}"
         try:
             return cast(Function, njit(signature, cache=True, **options)(function))
         except Exception:

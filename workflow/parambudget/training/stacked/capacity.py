@@ -8,6 +8,8 @@ from parambudget.records.specs import RunSpec
 MOST_RUNS = 500
 # A stack's checkpoints pass through the host's memory, at 12 bytes for each parameter.
 MOST_PARAMETERS = 100_000_000
+# Each split is a copy of the data. This much fits into the share of a GPU that is held in reserve.
+_MOST_BYTES_OF_SPLITS = 250_000_000
 
 _USABLE_SHARE = 0.8
 
@@ -16,6 +18,10 @@ def stack_size(spec: RunSpec, data: Description, free_bytes: int) -> int:
     fitting = (int(_USABLE_SHARE * free_bytes) - data_bytes(data)) // run_bytes(spec, data)
     parameters = parameter_count(layer_sizes(spec, data), spec.layer_norm)
     return max(1, min(fitting, MOST_RUNS, MOST_PARAMETERS // parameters))
+
+
+def most_splits(data: Description) -> int:
+    return max(1, _MOST_BYTES_OF_SPLITS // data_bytes(data))
 
 
 def data_bytes(data: Description) -> int:
@@ -29,8 +35,8 @@ def run_bytes(spec: RunSpec, data: Description) -> int:
     batch = min(spec.batch_size, data.train_examples)
     copies = 1 if spec.is_plain else 4  # of a layer's outputs; dropout's draws are 64 bits wide
     kept = 3 * parameters  # with Adam's two moments
-    step = 2 * parameters + batch * (sizes[0] + 4 * copies * sum(sizes[1:]))
-    evaluation = EVALUATION_BATCH * (3 * copies * max(sizes[1:]) + 6 * sizes[-1])
+    step = 4 * parameters + batch * (sizes[0] + 4 * copies * sum(sizes[1:]))
+    evaluation = EVALUATION_BATCH * (2 * sizes[0] + 3 * copies * max(sizes[1:]) + 6 * sizes[-1])
     # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
     floats = kept + 3 * step + evaluation
     # A part's outputs, in pieces and joined. The size of a validation part is not known here.

@@ -1,42 +1,85 @@
-"""Many MLPs of one shape, trained as one model with all their data on one device."""
+"""Many MLPs of one shape, trained as one model with all their data on one device.
 
-import warnings
+Each run has its own split, so one may have fewer examples than another. Its batches are then
+padded with examples that do not count, and it sits out the steps after its last batch.
+"""
+
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import layer_norm
 
-from parambudget.networks.builders.mlp import ACTIVATIONS, dropout_factors, with_shortcut
-from parambudget.networks.mlp import layer_sizes, parameter_shapes
+from parambudget.networks.builders.mlp import dropout_factors
+from parambudget.networks.mlp import layer_sizes
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key, shuffled
 from parambudget.training.loop import Updates, mean_score
 from parambudget.training.reference import measure
+from parambudget.training.stacked.stack import Stack, to_host
 from parambudget.training.steps import class_weights, learning_rates
 
 _WARM_UPS = 3
 
 
+class _Part:
+    """One part of each run's data, such as its test part. Runs of one split share their rows."""
+
+    def __init__(self, splits: Sequence[Split], device: torch.device) -> None:
+        distinct = {id(split): split for split in splits}
+        ends = accumulate((len(split.labels) for split in distinct.values()), initial=0)
+        starts = dict(zip(distinct, ends, strict=False))
+        self._inputs = _joined([split.inputs for split in distinct.values()], device)
+        self._labels = _joined([split.labels for split in distinct.values()], device)
+        self._starts = torch.tensor([[starts[id(split)]] for split in splits], device=device)
+        self.sizes = [len(split.labels) for split in splits]
+        self._sizes = torch.tensor(self.sizes, device=device)[:, None]
+        self.numbers = torch.arange(max(self.sizes), device=device)
+
+    def has(self, numbers: Tensor) -> Tensor:
+        return numbers < self._sizes
+
+    def examples(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
+        """Each run's inputs and labels of these numbers. Its last stands in for any beyond."""
+        rows = self._starts + torch.minimum(numbers, self._sizes - 1)
+        inputs = self._inputs.index_select(0, rows.flatten()).view(*rows.shape, -1)
+        return inputs, self._labels[rows]
+
+
 class StackedEngine:
     def __init__(
-        self, specs: Sequence[RunSpec], states: Sequence[State], data: Dataset, device: torch.device
+        self,
+        specs: Sequence[RunSpec],
+        states: Sequence[State],
+        datasets: Sequence[Dataset],
+        device: torch.device,
     ) -> None:
         # Some containers turn on TensorFloat-32, which keeps 10 of float32's 23 bits.
         torch.set_float32_matmul_precision("highest")
-        spec, runs, examples = specs[0], len(specs), len(data.train.labels)
-        self._specs, self._device, self._description = specs, device, data.description
-        self._parts = {name: self._on_device(part) for name, part in data.parts.items()}
-        weights = class_weights(spec, data)
-        self._class_weights = None if weights is None else torch.from_numpy(weights).to(device)
-        self._stack = Stack(spec, layer_sizes(spec, data.description), runs, device)
+        self._specs, self._device, self._description = specs, device, datasets[0].description
+        self._parts = {
+            name: _Part([data.parts[name] for data in datasets], device)
+            for name in datasets[0].parts
+        }
+        self._train = self._parts["train"]
+        self._class_weights = _class_weights(specs, datasets, device)
+        rates = [[[spec.dropout]] for spec in specs]
+        self._dropout = torch.tensor(rates, dtype=torch.float64, device=device)
+        # All that decides a run's learning rates.
+        self._schedules = [
+            (spec.learning_rate, spec.schedule, spec.warmup, spec.epochs, examples)
+            for spec, examples in zip(specs, self._train.sizes, strict=True)
+        ]
+        sizes = layer_sizes(specs[0], self._description)
+        self._stack = Stack(specs, sizes, len(set(self._schedules)) == 1, device)
 
-        size = spec.batch_size
+        runs, examples, size = len(specs), max(self._train.sizes), specs[0].batch_size
         self._batch_sizes = [min(size, examples - start) for start in range(0, examples, size)]
 
         self._orders = torch.zeros(runs, examples, dtype=torch.int64, device=device)
@@ -44,33 +87,34 @@ class StackedEngine:
         self._done = torch.zeros((), dtype=torch.int64, device=device)
         self._losses = torch.zeros(runs, dtype=torch.float64, device=device)
         self._correct = torch.zeros(runs, len(self._batch_sizes), dtype=torch.int64, device=device)
-        self._rates = torch.zeros(len(self._batch_sizes), device=device)
-        self._positions = torch.arange(examples, device=device)
+        self._rates = torch.zeros(runs, len(self._batch_sizes), device=device)
 
         self._steps = {n: recorded(partial(self._step, n), device) for n in {*self._batch_sizes}}
         self._stack.load(states)
 
     def train_epoch(self, number: int) -> list[Updates]:
-        keys = torch.tensor([[order_key(spec, number)] for spec in self._specs])
-        self._orders.copy_(shuffled(keys.to(self._device), self._positions + 1))
+        self._orders.copy_(self._orders_of(number))
         self._dropout_keys.copy_(torch.tensor([[[dropout_key(s, number)]] for s in self._specs]))
-        rates = learning_rates(self._specs[0], number, len(self._positions))
-        self._rates.copy_(torch.tensor(rates))
+        self._rates.copy_(self._rates_of(number))
         for counter in (self._done, self._losses, self._correct):
             counter.zero_()
         for size in self._batch_sizes:
             self._steps[size]()
-        running = self._scores(self._losses, self._correct.sum(dim=1), len(self._positions))
-        return list(map(Updates, running, self._correct.to("cpu", copy=True).numpy()))
+        running = self._scores(self._losses, self._correct.sum(dim=1), self._train)
+        batches = (math.ceil(size / self._specs[0].batch_size) for size in self._train.sizes)
+        correct = self._correct.to("cpu", copy=True).numpy()
+        return [Updates(s, own[:n]) for s, own, n in zip(running, correct, batches, strict=True)]
 
     def score_train(self) -> list[Score]:
-        return self._score(*self._parts["train"])
+        return self._score(self._train)
 
     def score_test(self) -> list[Score]:
-        return self._score(*self._parts["test"])
+        return self._score(self._parts["test"])
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
-        return map(_to_host, torch.cat(list(self._logits_in_parts(self._parts[part][0])), dim=1))
+        outputs = torch.cat([logits for logits, _, _ in self._passes(self._parts[part])], dim=1)
+        sizes = self._parts[part].sizes
+        return (to_host(own[:size]) for own, size in zip(outputs, sizes, strict=True))
 
     def weights_are_finite(self) -> list[bool]:
         return self._stack.weights_are_finite()
@@ -84,48 +128,80 @@ class StackedEngine:
     def optimizer_state(self, member: int) -> Arrays:
         return self._stack.optimizer_state(member)
 
+    def _orders_of(self, epoch: int) -> Tensor:
+        keys = torch.tensor([[order_key(spec, epoch)] for spec in self._specs])
+        orders = shuffled(keys.to(self._device), self._train.numbers + 1)
+        if len(set(self._train.sizes)) == 1:
+            return orders
+        # The order of fewer examples is that of more, without those beyond its last.
+        is_padding = ~self._train.has(orders)
+        return orders.gather(1, is_padding.byte().argsort(dim=1, stable=True))
+
+    def _rates_of(self, epoch: int) -> Tensor:
+        """Each run's rate in each step, and 0 after its last batch."""
+        rows = {}
+        for schedule, spec in dict(zip(self._schedules, self._specs, strict=True)).items():
+            rates = learning_rates(spec, epoch, examples=schedule[-1])
+            rows[schedule] = torch.tensor(rates + [0.0] * (len(self._batch_sizes) - len(rates)))
+        return torch.stack([rows[schedule] for schedule in self._schedules])
+
     def _step(self, size: int) -> None:
-        inputs, labels = self._parts["train"]
         # The remainder keeps the trial steps of `recorded` inside the orders.
-        places = (self._done + self._positions[:size]) % len(self._positions)
-        batches = self._orders.index_select(1, places)
-        spec = self._specs[0]
-        logits = self._stack.logits(
-            inputs.index_select(0, batches.flatten()).unflatten(0, (-1, size)),
-            dropout_factors(spec, self._dropout_keys, places) if spec.dropout else (),
-        )
-        targets, batch = labels[batches], places[:1] // self._batch_sizes[0]
-        losses, right = measure(logits, targets)
-        weighted = losses if self._class_weights is None else losses * self._class_weights[targets]
-        self._stack.descend(weighted.sum(dim=1) / size, self._rates.index_select(0, batch))
+        places = (self._done + self._train.numbers[:size]) % len(self._train.numbers)
+        batch, counts = places[:1] // self._batch_sizes[0], self._train.has(places)
+        inputs, labels = self._train.examples(self._orders.index_select(1, places))
+        dropout: tuple[Tensor, ...] = ()
+        if any(spec.dropout for spec in self._specs):
+            widths = self._specs[0].widths
+            dropout = dropout_factors(widths, self._dropout, self._dropout_keys, places)
+        losses, right = _measured(self._stack.logits(inputs, dropout), labels, counts)
+        weighted = losses
+        if self._class_weights is not None:
+            weighted = losses * self._class_weights.gather(1, labels)
+        means = weighted.sum(dim=1) / counts.sum(dim=1).clamp(min=1)
+        self._stack.descend(means, self._rates.index_select(1, batch), counts[:, :1])
         self._losses += losses.detach().sum(dim=1)
         self._correct.index_copy_(1, batch, right.sum(dim=1, keepdim=True))
         self._done += size
 
-    def _score(self, inputs: Tensor, labels: Tensor) -> list[Score]:
-        parts = zip(self._logits_in_parts(inputs), labels.split(EVALUATION_BATCH), strict=True)
-        totals = [_measure(logits.double(), part.expand(len(logits), -1)) for logits, part in parts]
-        losses, correct = (torch.stack(total).sum(dim=0) for total in zip(*totals, strict=True))
-        return self._scores(losses, correct, len(labels))
+    def _score(self, part: _Part) -> list[Score]:
+        losses, correct = torch.zeros_like(self._losses), torch.zeros_like(self._correct[:, 0])
+        for logits, labels, counts in self._passes(part):
+            own, right = _measured(logits.double(), labels, counts)
+            losses += own.sum(dim=1)
+            correct += right.sum(dim=1)
+        return self._scores(losses, correct, part)
 
-    def _scores(self, losses: Tensor, correct: Tensor, examples: int) -> list[Score]:
-        totals = zip(losses.tolist(), correct.tolist(), strict=True)
-        return [mean_score(loss, right, examples, self._description) for loss, right in totals]
+    def _scores(self, losses: Tensor, correct: Tensor, part: _Part) -> list[Score]:
+        totals = zip(losses.tolist(), correct.tolist(), part.sizes, strict=True)
+        return [mean_score(*total, self._description) for total in totals]
 
     @torch.no_grad()
-    def _logits_in_parts(self, inputs: Tensor) -> Iterator[Tensor]:
-        for part in inputs.split(EVALUATION_BATCH):
-            yield self._stack.logits(part.expand(len(self._specs), -1, -1))
-
-    def _on_device(self, split: Split) -> tuple[Tensor, Tensor]:
-        inputs, labels = torch.from_numpy(split.inputs), torch.from_numpy(split.labels)
-        return inputs.to(self._device), labels.to(self._device)
+    def _passes(self, part: _Part) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """The outputs and labels of a part, batch by batch, and which of them count."""
+        for numbers in torch.split(part.numbers, EVALUATION_BATCH):
+            inputs, labels = part.examples(numbers)
+            yield self._stack.logits(inputs), labels, part.has(numbers)
 
 
-def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Each run's summed loss and number of right answers."""
+def _measured(logits: Tensor, labels: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     losses, right = measure(logits, labels)
-    return losses.sum(dim=1), right.sum(dim=1)
+    return losses.masked_fill(~counts, 0), right & counts
+
+
+def _class_weights(
+    specs: Sequence[RunSpec], datasets: Sequence[Dataset], device: torch.device
+) -> Tensor | None:
+    """Runs × classes, or None if no run weighs its classes."""
+    weights = list(map(class_weights, specs, datasets))
+    if all(own is None for own in weights):
+        return None
+    equal = np.ones(datasets[0].description.outputs, np.float32)
+    return torch.from_numpy(np.stack([equal if own is None else own for own in weights])).to(device)
+
+
+def _joined(arrays: Sequence[NDArray[np.generic]], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.concatenate(arrays) if arrays[1:] else arrays[0]).to(device)
 
 
 def recorded(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
@@ -140,8 +216,7 @@ def recorded(step: Callable[[], None], device: torch.device) -> Callable[[], Non
     # Whatever torch sets up on first use must exist before the recording, on the same stream.
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+    with torch.cuda.stream(stream):
         for _ in range(_WARM_UPS):
             step()
     torch.cuda.current_stream().wait_stream(stream)
@@ -149,102 +224,3 @@ def recorded(step: Callable[[], None], device: torch.device) -> Callable[[], Non
     with torch.cuda.graph(graph, stream=stream):
         step()
     return graph.replay
-
-
-class Stack:
-    def __init__(
-        self, spec: RunSpec, sizes: tuple[int, ...], runs: int, device: torch.device
-    ) -> None:
-        self._spec, self._shapes = spec, parameter_shapes(sizes, spec.layer_norm)
-        self._activation = ACTIVATIONS[spec.activation]()
-        # A matrix is runs × inputs × outputs, and a vector runs × 1 × outputs.
-        self._tensors = [
-            torch.zeros(runs, *(*shape, 1)[1::-1], device=device, requires_grad=True)
-            for shape in self._shapes.values()
-        ]
-        # A recorded step sees a rate change only if that is a tensor.
-        self._rate = torch.zeros((), device=device)
-        # Each entry is updated from its own gradient alone, so one optimiser keeps the runs apart.
-        self._optimizer = _optimizer_for_a_graph(spec, self._tensors, self._rate)
-
-    def logits(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
-        """Map runs × examples × inputs to runs × examples × outputs."""
-        values, pairs = inputs, zip(self._tensors[::2], self._tensors[1::2], strict=True)
-        for layer, width in enumerate(self._spec.widths):
-            weight, bias = next(pairs)
-            outputs = torch.baddbmm(bias, values, weight)
-            if self._spec.layer_norm:
-                gain, shift = next(pairs)
-                outputs = layer_norm(outputs, (width,)) * gain + shift
-            outputs = self._activation(outputs)
-            if dropout:
-                outputs = outputs * dropout[layer]
-            values = with_shortcut(outputs, values) if layer and self._spec.residual else outputs
-        weight, bias = next(pairs)
-        return torch.baddbmm(bias, values, weight)
-
-    def descend(self, losses: Tensor, rate: Tensor) -> None:
-        """One step on each run's own loss: no other term of the sum depends on its weights."""
-        losses.sum().backward()
-        if self._spec.is_scheduled:
-            self._rate.copy_(rate[0])
-        self._optimizer.step()
-        self._optimizer.zero_grad()
-
-    @torch.no_grad()
-    def load(self, states: Sequence[State]) -> None:
-        """Load the states in place. A step must come first, to make the optimiser's tensors."""
-        for position, (name, tensor) in enumerate(zip(self._shapes, self._tensors, strict=True)):
-            _fill(tensor, [state.weights[name] for state in states])
-            for kind, kept in self._optimizer.state[tensor].items():
-                key = f"{position}.{kind}"
-                if not states[0].optimizer:
-                    kept.zero_()
-                elif kind == "step":
-                    kept.fill_(float(states[0].optimizer[key]))
-                else:
-                    _fill(kept, [state.optimizer[key] for state in states])
-
-    @torch.no_grad()
-    def restore(self, run: int, weights: Arrays) -> None:
-        for name, tensor in zip(self._shapes, self._tensors, strict=True):
-            _fill(tensor[run : run + 1], [weights[name]])
-
-    def weights(self, run: int) -> Arrays:
-        named = zip(self._shapes.items(), self._tensors, strict=True)
-        return {name: _of_run(tensor, run, shape) for (name, shape), tensor in named}
-
-    def optimizer_state(self, run: int) -> Arrays:
-        state = {}
-        for position, shape in enumerate(self._shapes.values()):
-            for kind, kept in self._optimizer.state[self._tensors[position]].items():
-                array = _to_host(kept) if kind == "step" else _of_run(kept, run, shape)
-                state[f"{position}.{kind}"] = array
-        return state
-
-    def weights_are_finite(self) -> list[bool]:
-        finite = torch.stack([tensor.isfinite().flatten(1).all(dim=1) for tensor in self._tensors])
-        return finite.all(dim=0).tolist()
-
-
-def _optimizer_for_a_graph(
-    spec: RunSpec, tensors: list[Tensor], changing: Tensor
-) -> torch.optim.Optimizer:
-    rate, decay = changing if spec.is_scheduled else spec.learning_rate, spec.weight_decay
-    if spec.optimizer == "sgd":
-        fused = spec.is_scheduled or None  # any other form reads a tensor's rate back to the host
-        return torch.optim.SGD(tensors, rate, spec.momentum, weight_decay=decay, fused=fused)
-    adam = torch.optim.AdamW if spec.optimizer == "adamw" else torch.optim.Adam
-    return adam(tensors, rate, weight_decay=decay, fused=True, capturable=True)
-
-
-def _fill(stacked: Tensor, arrays: Sequence[NDArray[np.float32]]) -> None:
-    stacked.mT.copy_(torch.from_numpy(np.stack(arrays)).view(stacked.mT.shape))
-
-
-def _of_run(stacked: Tensor, run: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
-    return _to_host(stacked[run].T.contiguous()).reshape(shape)
-
-
-def _to_host(tensor: Tensor) -> NDArray[np.float32]:
-    return tensor.detach().to("cpu", copy=True).numpy()
