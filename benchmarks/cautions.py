@@ -114,7 +114,8 @@ def count_sorted_ones() -> None:
                 order = (numbers if numbers.count() else table[key]).sort_values(kind="stable")
                 table.loc[order.index].to_csv("sorted.csv", index=False)
                 found = findings(settings.model_copy(update={"path": "sorted.csv", "header": 1}))
-                mistaken += [f"{name} by {key}" for _, text in found if "a series" in text]
+                if any("a series" in text or "split in time" in text for _, text in found):
+                    mistaken.append(f"{name} by {key}")
                 tried += 1
     print(f"Of {tried} sorted tables, {len(mistaken)} were taken for a series: {mistaken}")
 

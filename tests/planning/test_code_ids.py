@@ -28,6 +28,7 @@ OUTSIDE_THE_SHARED_PART = {
     "networks/builders/grids.py": {"cnn", "transformer", "own"},
     "networks/user_code.py": {"own"},
     "networks/builders/examining.py": {"own"},
+    "networks/builders/python_state.py": {"own"},
     "networks/tent.py": {"construction"},
     "exact/constructions.py": {"construction"},
     "data/altering.py": {"altering"},
@@ -39,6 +40,7 @@ IN_NO_PART = (
     # What these decide is in the id: the widths, and the data's content.
     *("networks/budget.py", "networks/builders/fitting.py", "data/own/", "data/generators.py"),
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
+    "networks/builders/resuming.py",  # and whether a model keeps Python state
     # These only refuse.
     *("networks/builders/mistakes.py", "networks/builders/tracing.py"),
     # These only describe.

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from parambudget.planning.needs import parameters_of, seconds
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.records.specs import by_network, describe
+from parambudget.records.specs import by_stack, describe
 from parambudget.system.errors import InputError
 from tests.samples import mnist_plan
 
@@ -129,8 +129,18 @@ def test_a_gpu_stacks_the_seeds_of_each_condition_apart():
     plan = mnist_plan(architectures={"a": [4]}, seeds=3, vary={"batch_size": [8, 16]})
     (pack,) = local_packs(plan, list(plan.runs_by_id), ["cuda:0"], 1)
     assert pack.label == "6 runs of a on cuda:0"
-    stacks = by_network(plan.runs_between(pack.first, pack.last))
+    stacks = by_stack(plan.runs_between(pack.first, pack.last))
     assert list(map(describe, stacks)) == [
         "a (batch_size=8), 3 seeds",
         "a (batch_size=16), 3 seeds",
     ]
+
+
+def test_a_tuned_study_over_splits_is_one_stack_for_each_architecture_and_phase():
+    tuning = {"learning_rate": [1e-3, 1e-2], "weight_decay": [0, 0.1], "dropout": [0, 0.1]}
+    plan = mnist_plan(architectures={"a": [4], "b": [3, 3]}, seeds=2, splits=10, tuning=tuning)
+    for packs in (
+        local_packs(plan, list(plan.runs_by_id), ["cuda:0"], 1),
+        cluster_packs(plan, list(plan.runs_by_id)[-200:], 2000),
+    ):
+        assert [len(pack.groups) for pack in packs] == [2, 2]

@@ -4,8 +4,11 @@ from unittest.mock import patch
 from parambudget.planning.packs import Pack
 from parambudget.planning.progress import TrainingProgress
 from parambudget.planning.tuning import possible_runs
-from parambudget.store.runs import RECORD, RunStore
-from tests.samples import mnist_plan
+from parambudget.records.histories import State
+from parambudget.store.runs import CHECKPOINT, RECORD, RunStore
+from parambudget.store.tensors import Checkpoint, checkpoint_file
+from parambudget.system.files import write_atomically
+from tests.samples import made_up_record, mnist_plan
 
 
 def finish(store, *runs):
@@ -56,3 +59,22 @@ def test_a_tuned_run_counts_under_whichever_settings_it_got(tmp_path):
     finish(store, *trials, possible_runs(run)[1])
     progress.update()
     assert (progress.done, progress.total) == (3, 3)
+
+
+def test_a_long_run_moves_the_progress_by_its_checkpoints(tmp_path):
+    plan = mnist_plan(architectures={"a": [5]}, seeds=1, training={"epochs": 100})
+    with patch("time.monotonic", return_value=1000.0) as clock:
+        progress, store, pack = following(plan, tmp_path)
+        history = made_up_record(pack.runs[0].spec, 0.9, [0.9] * 25).history
+        saved = checkpoint_file(Checkpoint(history, State({}, {}), ()))
+        write_atomically(store.folder(pack.first) / CHECKPOINT, saved)
+        clock.return_value += 120
+        progress.update()
+        assert (progress.done, progress.share) == (0, 0.25)
+        assert progress.remark == "epoch 25/100, about 6 minutes left"
+        assert progress.milestone() == "0 of 1 runs trained (25%), about 6 minutes left"
+
+        resumed, _, _ = following(plan, tmp_path)
+        clock.return_value += 120
+        resumed.update()
+        assert (resumed.share, resumed.time_left) == (0.25, "")

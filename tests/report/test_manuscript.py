@@ -15,7 +15,8 @@ from parambudget.analysis.metrics import REGRESSION
 from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.claims.paper.stated import WIDTHS
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.latex import latex_text
+from parambudget.report.latex import latex_table, latex_text
+from parambudget.report.markup import Table
 from parambudget.report.methods_paragraph import SOURCES
 from parambudget.report.paper_table import of_datasets
 from parambudget.report.render import REFERENCES, write_manuscript
@@ -65,9 +66,14 @@ def test_markdown_shows_every_name_as_it_was_typed(manuscript):
 @pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}\usepackage{graphicx}"])
 def test_the_latex_compiles_whatever_the_names_hold(manuscript, preamble):
     (manuscript / "alphabets.tex").write_text(latex_text("".join(map(chr, range(32, 0x2300)))))
+    # Over datasets, the names are headers, which are wrapped.
+    names = ["deep MLP [ours]", "глубокая сеть", "network * 2", *NAMES]
+    headers = latex_table(Table(["Dataset", *names], [["a"] * (len(names) + 1)]), "", "name")
+    (manuscript / "headers.tex").write_text(headers)
+    assert r"\\*" not in headers
     (manuscript / "paper.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}{preamble}\begin{{document}}"
-        r"\input{methods}\input{table1}\input{alphabets}\end{document}"
+        r"\input{methods}\input{table1}\input{headers}\input{alphabets}\end{document}"
     )
     done = subprocess.run(LATEX, cwd=manuscript, stdin=subprocess.DEVNULL, capture_output=True)
     log = (manuscript / "paper.log").read_text(errors="replace")

@@ -6,7 +6,7 @@ from parambudget.claims.paper import stated
 from parambudget.study.conditions import conditions
 from parambudget.study.datasets import Mnist1d, SparseParity
 from parambudget.study.model import Analysis, Margins, Vary
-from parambudget.study.reading import read_study, write_study
+from parambudget.study.reading import read_study, write_mapping, write_study
 from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 from tests.samples import CHECKOUT
@@ -332,3 +332,12 @@ def test_arguments_have_the_types_that_they_are_written_in_and_settings_survive_
         values = list(each.architectures["b"].arguments.values())
         assert repr(values) == "[3, 0.001, False, None, 'tanh', (1, 2.0), '007']"
         assert (each.values("patience"), each.values("epochs")) == ((3, None), (1, 2))
+
+
+def test_a_dictionary_loses_no_key_and_may_not_hold_itself(tmp_path):
+    study = {"name": "a", "architectures": {1: [4], "1": [5]}}
+    with pytest.raises(InputError, match=r"architectures\.1: is repeated"):
+        write_mapping(study, tmp_path / "study.yaml")
+    study["architectures"] = study
+    with pytest.raises(InputError, match="holds itself"):
+        write_mapping(study, tmp_path / "study.yaml")

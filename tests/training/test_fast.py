@@ -92,8 +92,8 @@ def double_21(tmp_path):
         "print(double(21), 'cached' if double.stats.cache_hits else 'compiled', end='')\n"
     )
     env = {"PYTHONPATH": str(PACKAGE.parent), "HOME": "/dev/null"}
-    return lambda option="numpy": subprocess.check_output(
-        [sys.executable, "loops.py", option], cwd=tmp_path, env=env, text=True
+    return lambda option="numpy", **more: subprocess.check_output(
+        [sys.executable, "loops.py", option], cwd=tmp_path, env=env | more, text=True
     )
 
 
@@ -103,6 +103,12 @@ def test_a_truncated_cache_is_mended_and_other_options_do_not_use_it(double_21, 
     code.write_bytes(b"")
     assert [double_21() for _ in range(3)] == ["42 compiled", "42 compiled", "42 cached"]
     assert double_21("python") == "42 compiled"
+
+
+def test_another_processor_shares_no_cache_file(double_21, tmp_path):
+    double_21(NUMBA_CPU_NAME="generic")
+    double_21()
+    assert len(list(tmp_path.glob("__pycache__/*.nbi"))) == 2
 
 
 def test_loops_compile_where_no_cache_can_be_written(double_21, tmp_path):

@@ -11,9 +11,10 @@ import pytest
 from parambudget.store.runs import RunStore
 from parambudget.system import files
 from parambudget.system.errors import InputError
-from parambudget.training.devices import Cpu
+from parambudget.training.devices import Cpu, open_device
 from parambudget.training.job import despite_crashes, train_into_store
 from tests.samples import planned
+from tests.stand_in_gpu import stand_in_gpu
 
 RUNS = [
     *(planned(seed=seed, epochs=2, dropout=0.2, layer_norm=True) for seed in range(3)),
@@ -96,3 +97,27 @@ def test_runs_that_are_finished_but_not_yet_written_survive_an_interrupt(store, 
     with pytest.raises(KeyboardInterrupt):
         train_into_store(RUNS, lambda _: small_data, store, Unhurried(interrupt))
     store.verify(RUNS[0].id)
+
+
+def test_after_an_error_that_spoils_a_gpu_the_other_runs_go_on_in_a_new_process(
+    store, small_data, capfd
+):
+    def work(runs):
+        with stand_in_gpu(broken=(broken := set())):
+            engine = (device := open_device("cuda:0")).engine
+
+            def spoiling(specs, states, datasets):
+                if specs[0].dropout:
+                    broken.add(0)
+                    raise RuntimeError("CUDA error: device-side assert triggered\nMuch advice.")
+                return engine(specs, states, datasets)
+
+            device.engine = spoiling
+            train_into_store(runs, lambda _: small_data, store, device)
+
+    with pytest.raises(InputError, match="not all of this job's runs are done"):
+        despite_crashes(work, RUNS[1:], lambda run: store.has(run.id))
+    assert [run for run in RUNS if store.has(run.id)] == RUNS[3:]
+    printed = capfd.readouterr()
+    assert "2 seeds: CUDA error: device-side assert triggered. Going on in a new" in printed.out
+    assert printed.err.count("RuntimeError: CUDA error: device-side assert") == 2

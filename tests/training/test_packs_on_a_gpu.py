@@ -5,14 +5,18 @@ import re
 import warnings
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 
+from parambudget.records.datasets import Dataset, Split
 from parambudget.store.runs import CHECKPOINT, RunStore
+from parambudget.store.tensors import read_weights
 from parambudget.system import files
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
+from parambudget.training.stacked import capacity
 from parambudget.training.stacked.capacity import data_bytes, run_bytes
 from parambudget.training.stacked.engine import StackedEngine
 from tests.samples import planned
@@ -183,3 +187,56 @@ def test_a_stack_waits_for_the_disk_once_and_needs_no_compiler(train, monkeypatc
         train(seeds(20))
     assert (fsync.call_count, libc().syncfs.call_count) == (0, 1)
     assert os.environ["TORCH_DISABLE_NATIVE_JIT"] == "1"
+
+
+def splits_of(data):
+    """Of unequal sizes, as with groups. The second has fewer batches than the others."""
+
+    def rows(start, stop):
+        return Split(data.train.inputs[start:stop], data.train.labels[start:stop])
+
+    cuts = {"a": (0, 200, 260, 300), "b": (100, 190, 300, 333), "c": (250, 445, 470, 500)}
+    return {
+        name: Dataset(data.description, rows(a, b), rows(b, c), rows(c, d))
+        for name, (a, b, c, d) in cuts.items()
+    }
+
+
+@pytest.mark.parametrize(("optimizer", "patience"), [("adam", None), ("adamw", 1), ("sgd", None)])
+def test_runs_of_other_splits_and_tuned_numbers_share_a_stack_and_end_as_on_their_own(
+    small_data, store, tmp_path, capsys, optimizer, patience
+):
+    datasets, momentum = splits_of(small_data), 0.9 if optimizer == "sgd" else 0
+    changes = [
+        {"learning_rate": 3e-3, "epochs": 2, "momentum": momentum},
+        {"weight_decay": 0.1, "dropout": 0.3, "momentum": momentum / 2, "init": "he_uniform"},
+        {"learning_rate": 2e-3, "schedule": "cosine", "warmup": 0.3, "class_weights": "balanced"},
+    ]
+    common = {"activation": "tanh", "optimizer": optimizer, "patience": patience, "epochs": 3}
+    runs = [
+        planned(data=name, split=split, **common | own)
+        for split, name in enumerate(datasets)
+        for own in changes
+    ]
+    alone = RunStore(tmp_path / "alone")
+    for into, device in ((store, "cuda:0"), (alone, "cpu")):
+        train_into_store(runs, lambda spec: datasets[spec.data], into, open_device(device))
+    assert capsys.readouterr().out.startswith("9 runs of run: epoch 3/3")
+    for run in runs:
+        ours, theirs = store.record(run.id), alone.record(run.id)
+        for a, b in zip(ours.history, theirs.history, strict=True):
+            assert (a.running.loss, a.test.loss) == pytest.approx(
+                (b.running.loss, b.test.loss), 1e-4
+            )
+            assert (a.curve, a.test.accuracy) == (b.curve, b.test.accuracy)
+        assert ours.measures == pytest.approx(theirs.measures, rel=1e-3)
+        last = [read_weights(each, run.id)["4.weight"] for each in (store, alone)]
+        np.testing.assert_allclose(*last, atol=1e-5)
+
+
+def test_a_stack_holds_only_so_much_data(small_data, store, capsys, monkeypatch):
+    datasets = splits_of(small_data)
+    monkeypatch.setattr(capacity, "_MOST_BYTES_OF_SPLITS", 2 * data_bytes(small_data.description))
+    runs = [planned(data=name, seed=seed, epochs=1) for name in datasets for seed in (0, 1)]
+    train_into_store(runs, lambda spec: datasets[spec.data], store, open_device("cuda:0"))
+    assert re.findall(r"(\d) seeds", capsys.readouterr().out) == ["4", "2"]

@@ -1,15 +1,18 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader, TensorDataset
 
+from parambudget.networks.families import first_state
 from parambudget.networks.mlp import random_weights
 from parambudget.records.streams import batch_order
 from parambudget.training.descent import Descent
 from parambudget.training.reference import ReferenceEngine
+from tests.networks.plans import IMAGES, random_data, run_on
 from tests.samples import make_spec
-from tests.training.engines import trained
+from tests.training.engines import ON_A_GPU, trained
 
 
 @pytest.fixture
@@ -112,3 +115,18 @@ def test_descent_gives_the_bits_of_torchs_classes_also_when_resumed(name, theirs
     assert {key: array.tolist() for key, array in descent.state().items()} == {
         f"{n}.{kind}": tensor.tolist() for n in stored for kind, tensor in stored[n].items()
     }
+
+
+@pytest.mark.parametrize("kind", ["stand-in", pytest.param("cuda", marks=ON_A_GPU)], indirect=True)
+def test_a_gpu_trains_attention_without_the_fused_kernels_and_so_repeats_itself(kind):
+    spec = run_on(IMAGES, {"family": "transformer", "depth": 1, "budget": 2000}).spec
+    data, weights = random_data(IMAGES), []
+    for _ in range(2):
+        state = first_state(spec, data.description)
+        engine = ReferenceEngine(spec, state, data, torch.device("cuda"))
+        with torch.profiler.profile(acc_events=True) as profile:
+            engine.train_epoch(1)
+        weights.append(engine.weights(0))
+    kernels = {event.name for event in profile.events() if "::_scaled_dot" in event.name}
+    assert kernels == {"aten::_scaled_dot_product_attention_math"}
+    np.testing.assert_equal(*weights)

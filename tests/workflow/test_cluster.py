@@ -157,15 +157,23 @@ def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, 
     assert fresh.figures() == finished.figures()
 
 
-def test_a_refusal_ends_the_command_once_with_the_reason_and_the_key(project, tmp_path):
-    cluster = Cluster(project, tmp_path / "slurm")
-    cluster.edit_profile("\"'gpu'\"", "\"'nowhere'\"")
+@pytest.mark.parametrize(
+    ("old", "new", "attempts", "reason", "key"),
+    [
+        ("\"'gpu'\"", "nowhere", 1, "invalid partition", "`set-resources: train_on_gpu`"),
+        ("# slurm_account", "slurm_account", 0, "my_project appears to be", "`slurm_account`"),
+    ],
+)
+def test_a_refusal_ends_the_command_once_with_the_reason_and_the_key(
+    project, tmp_path, old, new, attempts, reason, key
+):
+    cluster = Cluster(project, tmp_path / "slurm", accounting=True)
+    (cluster.home / "attempts").touch()
+    cluster.edit_profile(old, new)
     project.write_study(seeds=3)
     outcome = cluster.attempt("tables", ours=True)
-    (run_id,) = (cluster.home / "attempts").read_text().split()
-    assert (outcome.status, outcome.output.count("invalid partition specified")) == (1, 1)
-    assert f"SLURM run ID: {run_id}" in outcome.output
-    assert "check `slurm_partition` under `set-resources: train_on_gpu`" in outcome.output
+    assert len((cluster.home / "attempts").read_text().split()) == attempts
+    assert (outcome.status, outcome.output.count(reason), key in outcome.output) == (1, 1, True)
 
 
 def test_a_full_queue_is_waited_for_and_sigterm_cancels_the_job(project, tmp_path):
@@ -173,6 +181,7 @@ def test_a_full_queue_is_waited_for_and_sigterm_cancels_the_job(project, tmp_pat
     (cluster.home / "full").touch()
     project.write_study(seeds=3)
     with cluster.start("tables", "--retries=0", *ON_THE_CPU, ours=True) as command:
+        first_line = command.stdout.readline()
         assert any("Waiting" in line and "QOSGrpSubmit" in line for line in command.stdout)
         (cluster.home / "full").unlink()
         wait_until(lambda: cluster.requests)
@@ -181,6 +190,7 @@ def test_a_full_queue_is_waited_for_and_sigterm_cancels_the_job(project, tmp_pat
     (cluster.home / "release").touch()
     assert (outcome.status, "Any submitted jobs are cancelled" in outcome.output) == (1, True)
     (request,) = cluster.requests
+    assert f"SLURM run ID: {request['job_name']}" in first_line
     assert f"--name {request['job_name']}" in (cluster.home / "cancelled").read_text()
     wait_until(lambda: cluster.job(1).status not in ("PENDING", "RUNNING"))
 

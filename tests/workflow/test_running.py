@@ -186,6 +186,13 @@ def test_a_file_that_is_no_yaml_gets_our_message_and_not_snakemakes(command):
         command("run", "my.yaml")
 
 
+@pytest.mark.parametrize("naming", [[], ["--configfile"], ["-n", "--configfiles"]])
+def test_so_does_an_alias_that_holds_itself_however_the_file_is_named(command, naming):
+    Path("my.yaml").write_text("name: a\narchitectures: &all {a: *all}\n")
+    with pytest.raises(SystemExit, match=r"my\.yaml, line 2: .* an alias of a value that holds it"):
+        command("run", *naming, "my.yaml")
+
+
 def test_a_flag_that_snakemake_lacks_is_named(command):
     with pytest.raises(SystemExit, match=r"unrecognized arguments: --seeds.* `--config seeds=5`"):
         command("run", "--seeds", "5")

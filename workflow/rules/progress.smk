@@ -34,7 +34,9 @@ class JobFollower(logging.Handler):
             self.other_jobs.pop(record.job_id, None)
         elif event == LogEvent.JOB_ERROR:
             self.other_jobs.pop(record.jobid, None)
-            send("failure", rule=record.rule_name, logs=list(map(os.path.abspath, record.log)))
+            if not STOPPER.refusal:
+                logs = list(map(os.path.abspath, record.log))
+                send("failure", rule=record.rule_name, logs=logs)
         if event in (LogEvent.JOB_INFO, LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
             self.look()
 

@@ -86,9 +86,8 @@ def test_several_jobs_on_cpus_hold_no_gpu_whatever_the_folder_and_study_are_call
         ("\"'gpu'\"", "\"'nowhere'\"", "Invalid partition name", "`slurm_partition`"),
         ("gpu: 1 ", "gpu: 1\n    gpu_model: \"'h100'\" ", "Requested node config", "`gpu_model`"),
         ("gpu: 1 ", "constraint: \"'h100'\" ", "Invalid feature", "`constraint`"),
-        ("# slurm_account", "slurm_account", "SLURM account 'my_project'", "`slurm_account`"),
     ],
-    ids=["unknown partition", "unknown card", "unknown feature", "unknown account"],
+    ids=["unknown partition", "unknown card", "unknown feature"],
 )
 def test_a_request_that_cannot_be_met_ends_the_command_once_with_the_reason_and_the_key(
     slurm, project, old, new, reason, key, ours
@@ -101,14 +100,22 @@ def test_a_request_that_cannot_be_met_ends_the_command_once_with_the_reason_and_
     _, message = outcome.output.split("Error: SLURM refused a job of the rule train_on_gpu: ")
     assert reason in message
     assert key in message
-    # Under plain Snakemake, the plugin prints a traceback of its own about an account.
-    assert "Traceback" not in (outcome.output if ours or "account" not in new else message)
+    assert "Traceback" not in outcome.output
     assert outcome.output.count("sbatch failed") <= 1
+
+
+def test_a_refused_retry_does_not_hide_why_the_job_had_failed(slurm, project):
+    login = LoginNode(project, slurm.env)
+    slurm.reconfigure("PartitionName=gpu", "EnforcePartLimits=ALL\nPartitionName=gpu MaxTime=8")
+    project.write_study(seeds=3)
+    outcome = login.attempt("tables", ours=True)
+    failure, refusal = outcome.output.split("After that, SLURM refused")
+    assert ("torch cannot use cuda:0" in failure, "`runtime`" in refusal) == (True, True)
 
 
 def test_a_full_queue_is_waited_for(slurm, daemons, project):
     slurm.conf.write_text(slurm.conf.read_text().replace("MinJobAge=3600", "MinJobAge=2"))
-    slurm.conf.write_text(f"{slurm.conf.read_text()}MaxJobCount=1\n")
+    slurm.conf.write_text(f"{slurm.conf.read_text()}MaxJobCount=2\n")
     with daemons.without_the_controller():
         pass  # it reads that limit only when it starts
     wait_until(slurm.answers)

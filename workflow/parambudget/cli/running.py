@@ -59,8 +59,11 @@ def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = P
             display.close()
         log.seek(0)
         output = log.read()
-    if status:
-        raise InputError(display.refusal or _why_it_failed(display.failures, output))
+    if status and not display.refusal:
+        raise InputError(_why_it_failed(display.failures, output))
+    if status:  # what was refused may be the larger request of a job that had failed
+        earlier = [_why_it_failed(display.failures, output)] if display.failures else []
+        raise InputError("\n\nAfter that, ".join([*earlier, display.refusal]))
     # A dry run, or a flag such as --list-rules, is asked for because of what Snakemake prints.
     has_answer = display.has_started or "Nothing to be done" in output
     return Ending(display.folder, display.closing_text if has_answer else output.rstrip())

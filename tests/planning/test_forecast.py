@@ -1,0 +1,77 @@
+"""What `parambudget plan` shows."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+import parambudget
+from parambudget.cli import timing
+from parambudget.cli.forecast import forecast
+from parambudget.system.errors import InputError
+from tests.data.own.tables import planks
+from tests.in_process import trained_study, without_child_processes
+
+STUDY = {
+    "name": "planks",
+    "architectures": {"wide": {"depth": 1, "budget": 300}, "deep": {"depth": 3, "budget": 300}},
+    "device": "cpu",
+}
+PLANKS = {"dataset": {"path": "0.csv", "target": "kind"}}
+
+
+@pytest.fixture
+def shown(tmp_path, monkeypatch):
+    """With a clock by which every network takes 10 ms to train on an example."""
+
+    def shown(is_full=False, **study):
+        Path("study.yaml").write_text(yaml.safe_dump(STUDY | study, sort_keys=False))
+        with without_child_processes():
+            return "\n\n".join(forecast([Path("study.yaml")], 1, is_full))
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(timing.Timer, "_rates", lambda *_: (0.01, 0))
+    monkeypatch.setattr(timing.Timer, "start_of", lambda *_: 0)
+    planks(150).to_csv("0.csv", index=False)
+    return shown
+
+
+def test_many_datasets_get_one_screen_that_shows_where_the_time_goes(shown):
+    for number in range(1, 5):
+        planks(100 * number, number).to_csv(f"{number}.csv", index=False)
+    datasets = {f"d{n}": {"path": f"{n}.csv", "target": "kind"} for n in range(1, 5)}
+    architectures = {f"a{n}": {"depth": 1, "training": {"epochs": 10 * n}} for n in range(1, 9)}
+    for number, each in enumerate(architectures.values()):
+        each["first_width"], each["depth"] = 3 + number, 2
+    study = {"datasets": datasets, "architectures": architectures, "vary": {"budget": [300, 900]}}
+    text = shown(**study)
+    assert len(text.splitlines()) <= 40 < len(shown(is_full=True, **study).splitlines())
+    assert re.search(r"^Minutes +a8 +a7 +a6 +a5 +a4 +3 others +All\n-.*\nd4 ", text, re.M)
+    # 2 budgets × 3 seeds × 80 epochs × 320 examples × 10 ms.
+    assert re.search(r"^d4 +25\.6 ", text, re.M)
+    assert text.endswith("about 5 hours on 1 core of this machine.")
+
+
+def test_the_time_allows_for_early_stopping_as_the_real_runs_have_it(shown, monkeypatch):
+    monkeypatch.setattr(timing, "_MOST_PILOT_SECONDS", 3600)
+    settings = PLANKS | {"training": {"epochs": 1000, "patience": 3, "learning_rate": 0.03}}
+    text = shown(**settings)
+    plan = trained_study(**STUDY | settings)
+    epochs = parambudget.load(plan.folder.path).tables["runs"]["epochs"].sum()
+    seconds = float(re.search(r"^All .* (\S+)$", text, re.M)[1])
+    assert seconds == pytest.approx(epochs * 96 * 0.01, rel=0.01)
+    assert text.endswith("or 96 minutes if no run stops early.")
+
+
+def test_without_the_time_for_a_pilot_it_gives_a_range(shown, monkeypatch):
+    monkeypatch.setattr(timing, "_MOST_PILOT_SECONDS", 0)
+    text = shown(**PLANKS, training={"epochs": 1000, "patience": 9})
+    assert "about 58 seconds to 96 minutes on 1 core" in text
+
+
+@pytest.mark.parametrize("more", [{"training": {"patience": 2}}, {"tuning": {"epochs": [1, 2]}}])
+def test_a_validation_part_that_leaves_nothing_to_train_on_is_refused(shown, more):
+    training = {"validation_share": 0.999} | more.get("training", {})
+    with pytest.raises(InputError, match=r"no example left to train on\. Lower `validation_share`"):
+        shown(**PLANKS | more | {"training": training})
