@@ -53,7 +53,7 @@ def test_nor_does_one_of_outside_scores(capsys):
     Path("scores.csv").write_text("\n".join(["model,seed,accuracy", *rows]))
     main(["compare", "scores.csv", "--metric", "accuracy"])
     shown = capsys.readouterr().out + Path("comparison/table1.md").read_text()
-    assert (SPELLED in shown, RAW.search(shown)) == (True, None)
+    assert (r"\x1b[2J" in shown, RAW.search(shown)) == (True, None)
 
 
 def test_the_kernel_listens_on_no_port_for_which_another_report_could_race(tmp_path):

@@ -82,11 +82,10 @@ def _figure(own: Mapping[str, DatasetResults], overall: pd.DataFrame, condition:
     if "" in own:
         return forest_of_pairs(own[""].comparisons, [own[""].metric], condition)
     if len(own) > _MOST_DRAWN:
-        own = dict(islice(own.items(), _MOST_DRAWN))
         condition = f"{condition} Only the first {_MOST_DRAWN} datasets have a row.".strip()
     if overall["error_ratio"].isna().all():
-        return ranks_on_datasets(own, condition)
-    return forest_of_datasets(own, overall, {}, condition)
+        return ranks_on_datasets(own, _MOST_DRAWN, condition)
+    return forest_of_datasets(dict(islice(own.items(), _MOST_DRAWN)), overall, {}, condition)
 
 
 def _margin(part: Scores) -> float:

@@ -197,11 +197,11 @@ def forest_of_datasets(
     return figure
 
 
-def ranks_on_datasets(datasets: Mapping[str, DatasetResults], subtitle: str) -> Figure:
-    """For scores that give no ratio of errors."""
+def ranks_on_datasets(datasets: Mapping[str, DatasetResults], most: int, subtitle: str) -> Figure:
+    """For scores that give no ratio of errors. `most` datasets get a row; all enter the mean."""
     ranks = pd.DataFrame([each.ranks() for each in datasets.values()])
-    ranks.loc[len(ranks)] = ranks.dropna().mean()
-    labels = [*map(wrapped, datasets), "Mean rank"]
+    ranks = pd.concat([ranks[:most], ranks.dropna().mean().to_frame().T], ignore_index=True)
+    labels = [*map(wrapped, list(datasets)[:most]), "Mean rank"]
     inches = min(40, len(labels) * row_inches(labels, 0.2))
     figure = new_figure("Which architecture is best, on each dataset?", subtitle, 0.6 + inches)
     axes = figure.subplots()
@@ -209,7 +209,7 @@ def ranks_on_datasets(datasets: Mapping[str, DatasetResults], subtitle: str) -> 
         style = look(position)
         heights = ranks.index + beside(position, len(ranks.columns), 0.5)
         axes.plot(ranks[name], heights, style.marker, color=style.colour, ms=4.5)
-    axes.axhline(len(datasets) - 0.5, color="black", lw=0.8)
+    axes.axhline(len(labels) - 1.5, color="black", lw=0.8)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel="Rank of the mean score; 1 is best")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
