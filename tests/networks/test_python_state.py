@@ -21,7 +21,7 @@ from tests.networks.plans import SEQUENCES, plan_on, random_data, run_on
 
 DATA = random_data(SEQUENCES)
 MODEL = """
-import collections, itertools, random
+import collections, dataclasses, itertools, random
 import numpy as np
 import torch
 from torch import nn
@@ -31,6 +31,18 @@ CALLS = [0]
 class Schedule:
     def __init__(self, owner):
         self.owner, self.itself, self.done = owner, self, 0
+
+SHARED = Schedule(None)
+
+@dataclasses.dataclass(slots=True)
+class Slots:
+    done: int = 0
+
+def web(count):
+    nodes = [Schedule(None) for _ in range(count)]
+    for node in nodes:
+        node.owner = nodes[:]
+    return nodes
 
 class Net(nn.Module):
     def __init__(self, width, inputs, outputs, option=None):
@@ -44,6 +56,7 @@ class Net(nn.Module):
         return self.last(h * ({factor}))
 """
 COUNTER = "self.step = 0", "self.step += self.training", "min(1, self.step / 20)"
+BUFFER = "self.register_buffer('n', torch.zeros(()))"
 STATEFUL = {
     "a counter": COUNTER,
     "one that counts tests too": ("self.step = 0", "self.step += 1", "1 + self.step / 20"),
@@ -65,6 +78,42 @@ STATEFUL = {
         "torch.Generator()",
         "n = sum(g.random() for g in self.g[:3]) + torch.rand(1, generator=self.g[3])",
         "n",
+    ),
+    "one that only training sets": (
+        "self.sd = 1.0",
+        "if self.training: self.sd = h.std().item()",
+        "1 / self.sd",
+    ),
+    "a rate that follows a buffer": (
+        f"{BUFFER}; self.t = 1.0",
+        "if self.training: self.n += 1; self.t = 1 + self.n.item() / 9",
+        "self.t",
+    ),
+    "one that first changes late": (
+        f"{BUFFER}; self.t = 1.0",
+        "self.n += self.training; self.t *= 0.7 if self.training and self.n % 7 == 0 else 1",
+        "self.t",
+    ),
+    "a tensor that first changes late": (
+        f"{BUFFER}; self.t = torch.ones(())",
+        "self.n += self.training; self.t = self.t * (0.7 if self.training and self.n == 7 else 1)",
+        "self.t",
+    ),
+    "a shared tensor": (
+        "self.step = self.last.step = torch.zeros(())",
+        "self.step += 1",
+        "1 + (self.last.step > 7)",
+    ),
+    "a layer that is frozen later": (
+        "self.step = 0",
+        "self.step += self.training; self.step == 7 and self.first.requires_grad_(False)",
+        "1",
+    ),
+    "slots": ("self.s = Slots()", "self.s.done += self.training", "1 + (self.s.done > 9)"),
+    "a buffer that starts as None": (
+        "self.register_buffer('sd', None)",
+        "if self.sd is None: self.sd = h.detach().std()",
+        "self.sd",
     ),
     "a view of the weights beside a counter": (
         "self.step, self.view = 0, self.first.bias.data",
@@ -129,8 +178,9 @@ def test_an_annealed_network_trains_as_in_a_plain_loop(run_of):
     assert network_with(stored, run.spec, DATA.description).step == network.step == 12
 
 
-def test_early_stopping_keeps_the_state_of_the_best_epoch(run_of):
-    run = run_of(*COUNTER, epochs=30, patience=2, learning_rate=0.05)
+@pytest.mark.parametrize("parts", [COUNTER, STATEFUL["one that first changes late"]])
+def test_early_stopping_keeps_the_state_of_the_best_epoch(run_of, parts):
+    run = run_of(*parts, epochs=30, patience=2, learning_rate=0.05)
     store = trained(run, "runs", replace(DATA, validation=DATA.test))
     record = store.record(run.id)
     assert record.kept is not record.history[-1]
@@ -141,14 +191,17 @@ def test_early_stopping_keeps_the_state_of_the_best_epoch(run_of):
     "parts",
     [
         ("self.scale = 2", "pass", "self.scale"),
+        ("nn.utils.weight_norm(self.first); nn.utils.spectral_norm(self.last)", "pass", "1"),
+        ("self.nodes = web(30)", "pass", "1"),
         ("pass", "self.latest = h", "1"),
         ("self.register_buffer('n', torch.ones(()))", "self.n = self.n * 0.99", "self.n"),
         ("self.drop = nn.Dropout()", "h = self.drop(h)", "random.random()"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*weight_norm")
 def test_a_model_without_such_state_keeps_its_id_and_a_plain_state_dict(run_of, parts):
-    spec = run_of(*parts).spec
-    weights = first_state(spec, DATA.description).weights
+    spec = (run := run_of(*parts)).spec
+    weights = read_weights(trained(run, "runs"), run.id)
     assert not spec.keeps_state
     assert weights.keys() == network_with(weights, spec, DATA.description).state_dict().keys()
 
@@ -158,6 +211,8 @@ def test_a_model_without_such_state_keeps_its_id_and_a_plain_state_dict(run_of, 
     [
         ("pass", "CALLS[0] += 1", "1 + CALLS[0] / 1000"),
         ("pass", "Net.step = getattr(Net, 'step', 0) + 1", "1 + Net.step / 1000"),
+        ("self.s = SHARED", "self.s.done += self.training", "1 + self.s.done / 1000"),
+        ("self.n = 0", "self.n += 1\n        if self.n == 1: self.f = torch.exp", "self.f(h)"),
         ("self.steps = itertools.count(1)", "pass", "1 / next(self.steps)"),
     ],
 )

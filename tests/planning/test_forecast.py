@@ -41,13 +41,18 @@ def test_many_datasets_get_one_screen_that_shows_where_the_time_goes(shown):
     for number in range(1, 5):
         planks(100 * number, number).to_csv(f"{number}.csv", index=False)
     datasets = {f"d{n}": {"path": f"{n}.csv", "target": "kind"} for n in range(1, 5)}
-    architectures = {f"a{n}": {"depth": 1, "training": {"epochs": 10 * n}} for n in range(1, 9)}
+    architectures = {
+        f"network_{n}_wide": {"depth": 1, "training": {"epochs": 10 * n}} for n in range(1, 9)
+    }
     for number, each in enumerate(architectures.values()):
         each["first_width"], each["depth"] = 3 + number, 2
     study = {"datasets": datasets, "architectures": architectures, "vary": {"budget": [300, 900]}}
     text = shown(**study)
     assert len(text.splitlines()) <= 40 < len(shown(is_full=True, **study).splitlines())
-    assert re.search(r"^Minutes +a8 +a7 +a6 +a5 +a4 +3 others +All\n-.*\nd4 ", text, re.M)
+    assert max(map(len, text.splitlines())) <= 100
+    assert re.search(
+        r"^Minutes +network_8_wide +network_7_wide .* others +All\n-.*\nd4 ", text, re.M
+    )
     # 2 budgets × 3 seeds × 80 epochs × 320 examples × 10 ms.
     assert re.search(r"^d4 +25\.6 ", text, re.M)
     assert text.endswith("about 5 hours on 1 core of this machine.")

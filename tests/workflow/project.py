@@ -160,6 +160,7 @@ class Project:
         """With `ours=True`, the command is `parambudget run`."""
         command, env = ["snakemake"], _environment(env)
         if options.pop("ours", False):
+            env.pop("PYTHONUNBUFFERED", None)  # a user's pipe must get each line at once too
             command = ["parambudget.cli", "run", "--snakefile", "Snakefile"]
             env["PYTHONPATH"] = os.pathsep.join([str(self.root / "workflow"), env["PYTHONPATH"]])
         return subprocess.Popen(

@@ -113,7 +113,7 @@ def refusing(times, reason):
     ],
 )
 def test_a_full_queue_or_a_silent_controller_is_waited_for(call, tmp_path, reason, queue):
-    answer = call("sbatch", sbatch=refusing(5, reason), squeue=queue)
+    answer = call("sbatch", "/dev/stdin", sbatch=refusing(5, reason), squeue=queue)
     assert (answer.stdout, answer.stderr) == ("script\n", "")
     assert not (tmp_path / "waiting").exists()
 
@@ -126,6 +126,12 @@ def test_a_refusal_that_cannot_change_is_passed_on(call, tmp_path, reason, attem
         call("sbatch", sbatch=refusing(5, reason), squeue="")
     assert refusal.value.stderr == f"sbatch: error: {reason}\n"
     assert len((tmp_path / "attempts").read_text()) == attempts
+
+
+@pytest.mark.parametrize("command", ["sinfo", "sshare"])
+def test_the_plugins_questions_wait_for_a_silent_controller_too(call, tmp_path, command):
+    call(command, **{command: refusing(2, "Unable to contact slurm controller")})
+    assert len((tmp_path / "attempts").read_text()) == 3
 
 
 def test_a_job_that_is_taken_while_the_command_stops_is_cancelled(call):

@@ -20,7 +20,7 @@ from parambudget.planning.backlog import Backlog, find_backlog
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import local_packs, require_memory
 from parambudget.planning.plan import Plan
-from parambudget.planning.planner import MAX_RUNS, make_plan
+from parambudget.planning.planner import make_plan
 from parambudget.planning.progress import duration
 from parambudget.records.cautions import Caution, for_a_terminal
 from parambudget.records.datasets import grid_words
@@ -36,12 +36,9 @@ from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.layout import STORE
 
-_SCREEN_LINES = 40
-_MOST_LINES_OF_DETAILS = 26  # on the data, the networks and the cautions
+_SCREEN_LINES, _SCREEN_COLUMNS = 40, 100
+_MOST_LINES_OF_DETAILS = 25  # on the data, the networks and the cautions
 _MOST_LINES_OF_DATA = 10
-# Of the table of times.
-_LEAST_ROWS, _MOST_COLUMNS = 4, 6
-_LINES_AROUND_THE_ROWS = 7
 
 
 def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterator[str]:
@@ -69,10 +66,11 @@ def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterat
     for jobs in (packs, replays):
         require_memory(jobs, cores)
     expected = estimate([*packs, *replays], lambda data: loaded_data[data.origin], cores)
+    time = _time(expected, counted(len(gpus), "GPU") if gpus else counted(cores, "core"))
     if len(expected.parts) > 1:
-        room = max(_LEAST_ROWS, _SCREEN_LINES - _lines(shown) - _LINES_AROUND_THE_ROWS)
-        yield _where_the_time_goes(expected, *(() if is_full else (room, _MOST_COLUMNS)))
-    yield _time(expected, counted(len(gpus), "GPU") if gpus else counted(cores, "core"))
+        room = max(1, _SCREEN_LINES - _lines([*shown, time]) - 1)
+        yield _where_the_time_goes(expected, None if is_full else room)
+    yield time
 
 
 def _lines(paragraphs: Sequence[str]) -> int:
@@ -134,13 +132,24 @@ def _span(counts: Sequence[int]) -> str:
     return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
 
-def _where_the_time_goes(expected: Estimate, rows: int = MAX_RUNS, columns: int = MAX_RUNS) -> str:
-    """Tabulate the time by architecture, and by dataset or else by condition, the longest first."""
+def _where_the_time_goes(expected: Estimate, lines: int | None) -> str:
+    """Tabulate the time by architecture, and by dataset or else by condition, in so many lines."""
     has_datasets = len({dataset for dataset, _, _ in expected.parts}) > 1
-    times = pd.Series(expected.parts).groupby(level=[0 if has_datasets else 1, 2]).sum().unstack()
-    times = _longest(times.fillna(0), rows)
-    times = _longest(times.T, columns).T
-    unit, size = ("Minutes", 60) if expected.seconds >= 600 else ("Seconds", 1)
+    times = pd.Series(expected.parts).groupby(level=[0 if has_datasets else 1, 2]).sum()
+    table = times.unstack(fill_value=0)
+    rows, columns = table.shape
+    while True:
+        text = _table_of_times(_longest(_longest(table, rows).T, columns).T)
+        if lines and columns > 2 and len(text.splitlines()[-1]) > _SCREEN_COLUMNS:
+            columns -= 1
+        elif lines and rows > 1 and len(text.splitlines()) > lines:
+            rows -= 1
+        else:
+            return text
+
+
+def _table_of_times(times: pd.DataFrame) -> str:
+    unit, size = ("Minutes", 60) if times.sum().sum() >= 600 else ("Seconds", 1)
 
     def row(name: str, own: "pd.Series[float]") -> list[str]:
         return [name, *(f"{seconds / size:,.1f}" for seconds in (*own, own.sum()))]

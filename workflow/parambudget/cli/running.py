@@ -133,6 +133,7 @@ class _Display:
                 print(event["text"], flush=True)
             case "notice":
                 tqdm.write(event["text"], sys.stdout)
+                sys.stdout.flush()
             case "failure":
                 self.failures.append(event)
             case "refusal":

@@ -14,7 +14,7 @@ from parambudget.networks.families import first_state
 from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.code_ids import probing_code
 from parambudget.records.datasets import Dataset
-from parambudget.records.histories import Arrays, State, kept_epoch
+from parambudget.records.histories import PYTHON_STATE, Arrays, State, kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
@@ -107,4 +107,5 @@ def _together(group: Group, store: RunStore, device: Device) -> None:
 
 
 def _are_equal(a: Arrays, b: Arrays) -> bool:
-    return all(np.array_equal(a[name], b[name], equal_nan=True) for name in b)
+    weights = (name for name in b if not name.startswith(PYTHON_STATE))
+    return all(np.array_equal(a[name], b[name], equal_nan=True) for name in weights)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -19,7 +20,7 @@ from parambudget.networks.user_code import (
     require_same_code,
 )
 from parambudget.records.datasets import Description, Grid
-from parambudget.records.histories import Arrays
+from parambudget.records.histories import PYTHON_STATE, Arrays
 from parambudget.records.specs import Model, RunSpec, behave_alike
 from parambudget.study.architectures import OwnModel
 from parambudget.study.training import Training
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 _FITS = CACHE / "models"
+_AS_BUILT: WeakKeyDictionary[nn.Module, Arrays] = WeakKeyDictionary()  # the Python state of each
 
 
 class Request(BaseModel, frozen=True):
@@ -69,8 +71,11 @@ class UsersModel(Family):
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
         from parambudget.networks.builders.own import build
+        from parambudget.networks.builders.python_state import python_state
 
-        return build(spec, data)
+        network = build(spec, data)
+        _AS_BUILT[network] = python_state(network)
+        return network
 
     def initial_network(
         self, spec: RunSpec, data: Description, code_folder: Path = Path()
@@ -97,17 +102,23 @@ class UsersModel(Family):
             return super().initial_network(spec, data)
 
     def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
-        from parambudget.networks.builders.python_state import python_state
+        """With the Python state too, if that matters or if it has begun to change only later."""
+        from parambudget.networks.builders.python_state import has_moved_on, python_state
 
-        weights = super().weights_of(network, spec)
-        return weights | python_state(network) if spec.keeps_state else weights
+        weights, state = super().weights_of(network, spec), python_state(network)
+        is_needed = spec.keeps_state or has_moved_on(state, _AS_BUILT[network])
+        return weights | state if is_needed else weights
 
     def load(self, network: nn.Module, weights: Arrays) -> None:
-        from parambudget.networks.builders.python_state import PYTHON_STATE, load_python_state
+        from parambudget.networks.builders import python_state
+        from parambudget.networks.builders.own import make_room_for_buffers
 
-        super().load(network, {n: a for n, a in weights.items() if not n.startswith(PYTHON_STATE)})
-        if PYTHON_STATE in weights:
-            load_python_state(network, weights)
+        state = {n: a for n, a in weights.items() if n.startswith(PYTHON_STATE)}
+        make_room_for_buffers(network, weights)
+        super().load(network, {name: a for name, a in weights.items() if name not in state})
+        as_built = _AS_BUILT[network]
+        if state or python_state.has_moved_on(python_state.python_state(network), as_built):
+            python_state.load_python_state(network, state or as_built)
 
     @contextmanager
     def running(self, spec: RunSpec) -> Iterator[None]:

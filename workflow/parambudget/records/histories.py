@@ -9,6 +9,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
+# Among the weights of a user's model, arrays whose names begin so hold its further state.
+PYTHON_STATE = "python state"
 
 
 @dataclass(frozen=True)

@@ -215,7 +215,7 @@ class Study(Section):
     analysis: Annotated[Analysis, MayBeEmpty] = Analysis()
     """[How architectures are compared](#analysis)."""
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
-    """[Where to train](devices.md). `auto` takes the GPUs or the CPU, whichever should be faster."""
+    """[Where to train](devices.md). `auto` takes whichever device should be faster."""
     claims: Annotated[
         tuple[Annotated[Literal["tutorial", "paper"], AnyCase], ...], OneOrList, Distinct
     ] = ()

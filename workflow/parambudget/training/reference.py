@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from parambudget.networks.builders.generic import seed_generators
 from parambudget.networks.builders.mlp import StreamDropout, dropout_factors
-from parambudget.networks.families import family_of, network_with
+from parambudget.networks.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
@@ -36,9 +36,8 @@ class ReferenceEngine:
         torch.backends.cudnn.deterministic = True
         torch.set_float32_matmul_precision("highest")
         self._spec, self._data, self._device = spec, data, device
-        self.network = network = network_with(state.weights, spec, data.description).to(device)
-        if spec.keeps_state:  # again, since `to` moves only the tensors that torch knows of
-            self.restore(0, state.weights)
+        self.network = network = family_of(spec).initial_network(spec, data.description).to(device)
+        self.restore(0, state.weights)  # after the move, so a model's own tensors go there too
         self._optimizer = Descent(spec, network.parameters(), state.optimizer)
         weights = class_weights(spec, data)
         self._class_weights = None if weights is None else torch.from_numpy(weights)

@@ -10,6 +10,7 @@ from torch import nn
 
 from parambudget.networks.builders.grids import Unflatten
 from parambudget.records.datasets import Description
+from parambudget.records.histories import Arrays
 from parambudget.records.specs import Model, RunSpec
 from parambudget.system.errors import InputError
 
@@ -24,6 +25,16 @@ def build(spec: RunSpec, data: Description) -> nn.Module:
     if any(map(nn.parameter.is_lazy, network.state_dict(keep_vars=True).values())):
         network.eval()(torch.zeros(2, data.inputs))
     return network.train()
+
+
+def make_room_for_buffers(network: nn.Module, weights: Arrays) -> None:
+    """A buffer may be None or empty as it is built, and get its shape in the first pass."""
+    device = next(network.parameters()).device
+    for path, module in network.named_modules():
+        for name, buffer in module._buffers.items():
+            stored = weights.get(f"{path}.{name}" if path else name)
+            if stored is not None and (buffer is None or buffer.shape != stored.shape):
+                module._buffers[name] = torch.tensor(stored, device=device)
 
 
 def _function(model: Model) -> Callable[..., Any]:

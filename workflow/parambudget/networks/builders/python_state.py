@@ -10,81 +10,126 @@ from collections import deque
 from enum import Enum
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parambudget.networks import user_code
-from parambudget.records.histories import Arrays
-
-PYTHON_STATE = "python state"  # how the names of its arrays begin
+from parambudget.records.histories import PYTHON_STATE, Arrays
 
 _TORCHS_OWN = vars(nn.Module()).keys()
-_COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "deque": deque}
-_LEFT_AS_BUILT = "other"
+_COLLECTIONS: dict[str, Any] = {"list": list, "deque": deque}
+_TYPES = {
+    *(torch.float16, torch.float32, torch.float64, torch.bool),
+    *(torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
+}
 
-Node = tuple[str, Any]  # a kind of value, and its content
+
+class _Node(NamedTuple):
+    """A value in the document. One of the kind "other" is left as the network was built."""
+
+    kind: str
+    content: Any = None  # the value itself, or the name of its array
+    parts: Any = ()  # the key and the node of each value inside it
+    number: int = -1  # by which a node of the kind "same" refers to it
 
 
 def python_state(network: nn.Module) -> Arrays:
     writer = _Writer(network)
-    document = json.dumps([writer.attributes(module) for module in network.modules()])
+    modules = [(n, writer.attributes(module)) for n, module in enumerate(network.modules())]
+    trained = [tensor.requires_grad for tensor in network.parameters()]
+    document = json.dumps(_Node("network", trained, modules))
     return writer.arrays | {PYTHON_STATE: np.frombuffer(document.encode(), np.uint8).copy()}
 
 
-def load_python_state(network: nn.Module, arrays: Arrays) -> None:
-    reader = _Reader(network, arrays)
-    document = json.loads(arrays[PYTHON_STATE].tobytes())
-    for module, attributes in zip(network.modules(), document, strict=True):
-        reader.set_attributes(module, attributes)
+def load_python_state(network: nn.Module, state: Arrays) -> None:
+    if are_equal(python_state(network), state):
+        return
+    reader, root = _Reader(network, state), _root(state)
+    for tensor, is_trained in zip(network.parameters(), root.content, strict=True):
+        tensor.requires_grad_(is_trained)
+    for module, node in zip(network.modules(), _parts(root).values(), strict=True):
+        reader.set_attributes(module, node)
+
+
+def are_equal(a: Arrays, b: Arrays) -> bool:
+    return a.keys() == b.keys() and all(np.array_equal(a[n], b[n], equal_nan=True) for n in a)
+
+
+def has_moved_on(state: Arrays, as_built: Arrays) -> bool:
+    """Whether a number, a word or an array has changed since the network was built.
+
+    An array that has appeared or has another shape is taken for a note of the latest activations.
+    One that was computed from the weights, as by a weight norm, is no state either.
+    """
+
+    def has_changed(now: _Node, then: _Node) -> bool:
+        if now.kind in ("array", "tensor") and now.kind == then.kind:
+            new, old = state[now.content], as_built[then.content]
+            return new.shape == old.shape and not np.array_equal(new, old, equal_nan=True)
+        if now.kind == "number":
+            return then.kind != "number" or state[now.content] != as_built[then.content]
+        if now.kind in ("plain", "network") and repr(now.content) != repr(then.content):
+            return True
+        earlier = _parts(then)
+        return any(
+            has_changed(n, earlier.get(key, _Node("other"))) for key, n in _parts(now).items()
+        )
+
+    return has_changed(_root(state), _root(as_built))
+
+
+def _root(state: Arrays) -> _Node:
+    return _Node(*json.loads(state[PYTHON_STATE].tobytes()))
+
+
+def _parts(node: _Node) -> dict[Any, _Node]:
+    return {key: _Node(*part) for key, part in node.parts}
 
 
 class _Writer:
     def __init__(self, network: nn.Module) -> None:
         self.arrays: Arrays = {}
         self._weights = {t.untyped_storage().data_ptr() for t in network.state_dict().values()}
-        self._seen: set[int] = set()
+        self._seen: dict[int, tuple[int, object]] = {}  # with the value, so its id stays its own
 
-    def attributes(self, holder: object) -> dict[str, Node]:
-        return {name: self._node(value) for name, value in _attributes_of(holder).items()}
+    def attributes(self, holder: object) -> _Node:
+        return self._holding("object", _attributes_of(holder))
 
-    def _node(self, value: Any) -> Node:
-        if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
-            return "array" if isinstance(value, np.ndarray) else "number", self._named(value)
+    def _holding(self, kind: str, values: dict[Any, Any]) -> _Node:
+        return _Node(kind, parts=[(key, self._node(value)) for key, value in values.items()])
+
+    def _node(self, value: Any) -> _Node:
         if value is None or type(value) in (bool, int, float, str):
-            return "plain", value
-        if isinstance(value, Tensor) and self._is_state(value):
-            return "tensor", self._named(value.detach().cpu().numpy())
-        if isinstance(value, torch.Generator):
-            return "torch generator", self._named(value.get_state().numpy())
-        if isinstance(value, np.random.Generator):
-            return "numpy generator", self._node(value.bit_generator.state)
-        if isinstance(value, np.random.RandomState):
-            return "numpy random", self._node(value.get_state())
-        if type(value) is random.Random:
-            return "python random", self._node(value.getstate())
-        return self._holder(value)
+            return _Node("plain", value)
+        if isinstance(value, np.bool_ | np.integer | np.floating):
+            return _Node("number", self._named(value))
+        if type(value) is tuple:
+            return self._holding("tuple", dict(enumerate(value)))
+        if id(value) in self._seen:
+            return _Node("same", self._seen[id(value)][0])
+        number, _ = self._seen[id(value)] = len(self._seen), value
+        return self._changeable(value)._replace(number=number)
 
-    def _holder(self, value: Any) -> Node:
-        if id(value) in self._seen:  # it holds itself
-            return _LEFT_AS_BUILT, None
-        self._seen.add(id(value))
-        try:
-            if type(value) in _COLLECTIONS.values():
-                return type(value).__name__, [self._node(item) for item in value]
-            if isinstance(value, dict) and all(type(key) in (int, str) for key in value):
-                return "dict", [(key, self._node(item)) for key, item in value.items()]
-            if _is_users_object(value):
-                return "object", self.attributes(value)
-            return _LEFT_AS_BUILT, None
-        finally:
-            self._seen.remove(id(value))
+    def _changeable(self, value: Any) -> _Node:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            return _Node("array", self._named(value))
+        if type(value) is Tensor and self._is_state(value):
+            kind = "computed" if value.grad_fn else "tensor"
+            return _Node(kind, self._named(value.detach().cpu().numpy()))
+        if type(value) in _COLLECTIONS.values():
+            return self._holding(type(value).__name__, dict(enumerate(value)))
+        if isinstance(value, dict) and all(type(key) in (int, str) for key in value):
+            return self._holding("dict", value)
+        if (drawn := _state_of_a_generator(value)) is not None:
+            return self._holding("generator", {"state": drawn})
+        return self.attributes(value) if _is_users_object(value) else _Node("other")
 
     def _is_state(self, tensor: Tensor) -> bool:
         """A view of the weights is not, since it must go on following them."""
-        fits_numpy = tensor.layout == torch.strided and tensor.dtype != torch.bfloat16
+        fits_numpy = tensor.layout == torch.strided and tensor.dtype in _TYPES
         return fits_numpy and tensor.untyped_storage().data_ptr() not in self._weights
 
     def _named(self, values: Any) -> str:
@@ -94,74 +139,108 @@ class _Writer:
 
 
 class _Reader:
-    """Lists, dictionaries and objects are changed in place, since several modules may share one."""
+    """Lists, dictionaries and objects are changed in place, since a hook may hold one too."""
 
     def __init__(self, network: nn.Module, arrays: Arrays) -> None:
         self._arrays, self._device = arrays, next(network.parameters()).device
+        self._restored: dict[int, Any] = {}  # by the numbers of their nodes
+        self._taken: set[int] = set()
 
-    def set_attributes(self, holder: Any, nodes: dict[str, Node]) -> None:
-        present = _attributes_of(holder)
-        for name in present.keys() - nodes.keys():
+    def set_attributes(self, holder: Any, node: _Node) -> None:
+        present, parts = _attributes_of(holder), _parts(node)
+        for name in present.keys() - parts.keys():
             delattr(holder, name)
-        for name, node in nodes.items():
-            if node[0] != _LEFT_AS_BUILT:
-                is_buffer = name in getattr(holder, "_buffers", ())
-                place = holder._buffers if is_buffer else vars(holder)
-                place[name] = self._value(node, present.get(name))
+        for name, part in parts.items():
+            if (value := self._value(part, present.get(name))) is None and part.kind != "plain":
+                continue
+            if name in getattr(holder, "_buffers", ()):
+                holder._buffers[name] = value
+            else:
+                object.__setattr__(holder, name, value)
 
-    def _value(self, node: Node, old: Any) -> Any:
-        kind, content = node
-        match kind:
+    def _value(self, node: _Node, old: Any) -> Any:
+        match node.kind:
             case "plain":
-                return content
-            case "array":
-                return self._arrays[content].copy()
+                return node.content
             case "number":
-                return self._arrays[content][()]
-            case "tensor":
+                return self._arrays[node.content][()]
+            case "same":
+                return self._restored.get(node.content, old)
+            case "tuple":
+                return tuple(self._items(node, old if type(old) is tuple else ()))
+            case "array":
+                return self._noted(node, self._arrays[node.content].copy())
+            case "tensor" | "computed":
                 device = old.device if isinstance(old, Tensor) else self._device
-                return torch.tensor(self._arrays[content], device=device)
-            case "list" | "tuple" | "deque":
-                return self._collection(_COLLECTIONS[kind], content, old)
+                return self._noted(node, torch.tensor(self._arrays[node.content], device=device))
+            case "list" | "deque":
+                new = self._in_place_of(old, _COLLECTIONS[node.kind], node)
+                items = self._items(node, new)
+                new.clear()
+                new.extend(items)
+                return new
             case "dict":
-                old = old if isinstance(old, dict) else {}
-                items = {key: self._value(item, old.get(key)) for key, item in content}
-                old.clear()
-                old.update(items)
+                new = self._in_place_of(old, dict, node)
+                values = {key: self._value(n, new.get(key)) for key, n in _parts(node).items()}
+                new.clear()
+                new.update(values)
+                return new
             case "object" if _is_users_object(old):
-                self.set_attributes(old, content)
-            case "torch generator" if old:
-                old.set_state(torch.tensor(self._arrays[content]))
-            case "numpy generator" if old:
-                old.bit_generator.state = self._value(content, None)
-            case "numpy random" if old:
-                old.set_state(self._value(content, None))
-            case "python random" if old:
-                old.setstate(self._value(content, None))
+                self.set_attributes(self._noted(node, old), node)
+            case "generator" if _state_of_a_generator(old) is not None:
+                _set_state_of_a_generator(old, self._value(_parts(node)["state"], None))
         return old
 
-    def _collection(self, kind: Any, nodes: list[Node], old: Any) -> Any:
-        earlier = dict(enumerate(old)) if type(old) is kind else {}
-        items = [self._value(node, earlier.get(place)) for place, node in enumerate(nodes)]
-        if kind is tuple or type(old) is not kind:
-            return kind(items)
-        old.clear()
-        old.extend(items)
-        return old
+    def _items(self, node: _Node, old: Any) -> list[Any]:
+        earlier = dict(enumerate(old))
+        return [self._value(part, earlier.get(place)) for place, part in _parts(node).items()]
+
+    def _in_place_of(self, old: Any, kind: Any, node: _Node) -> Any:
+        """The old collection, unless it has already become the value of another name."""
+        is_free = isinstance(old, kind) and id(old) not in self._taken
+        self._taken.add(id(new := old if is_free else kind()))
+        return self._noted(node, new)
+
+    def _noted(self, node: _Node, value: Any) -> Any:
+        self._restored[node.number] = value
+        return value
 
 
 def _attributes_of(holder: Any) -> dict[str, Any]:
-    if not isinstance(holder, nn.Module):
-        return dict(vars(holder))
-    own = {name: value for name, value in vars(holder).items() if name not in _TORCHS_OWN}
-    return own | {
-        name: holder._buffers[name] for name in sorted(holder._non_persistent_buffers_set)
-    }
+    if isinstance(holder, nn.Module):
+        own = {name: value for name, value in vars(holder).items() if name not in _TORCHS_OWN}
+        unsaved = sorted(holder._non_persistent_buffers_set)
+        return own | {name: holder._buffers[name] for name in unsaved}
+    slots = (name for kind in type(holder).__mro__ for name in vars(kind).get("__slots__", ()))
+    filled = (name for name in slots if not name.startswith("__") and hasattr(holder, name))
+    return getattr(holder, "__dict__", {}) | {name: getattr(holder, name) for name in filled}
 
 
 def _is_users_object(value: object) -> bool:
     """Such as a schedule or a configuration. A library's objects may lead anywhere."""
-    if isinstance(value, nn.Module | Enum) or not hasattr(value, "__dict__"):
+    if isinstance(value, nn.Module | Enum | type):
         return False
     file = getattr(sys.modules.get(type(value).__module__), "__file__", None)
     return isinstance(value, SimpleNamespace) or bool(file and user_code.is_users(Path(file)))
+
+
+def _state_of_a_generator(value: object) -> Any:
+    """None for what is no random generator."""
+    if isinstance(value, torch.Generator):
+        return value.get_state().numpy()
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if isinstance(value, np.random.RandomState):
+        return value.get_state()
+    return value.getstate() if type(value) is random.Random else None
+
+
+def _set_state_of_a_generator(generator: Any, state: Any) -> None:
+    if isinstance(generator, torch.Generator):
+        generator.set_state(torch.from_numpy(state))
+    elif isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = state
+    elif isinstance(generator, np.random.RandomState):
+        generator.set_state(state)
+    else:
+        generator.setstate(state)

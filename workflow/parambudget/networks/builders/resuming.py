@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks.builders.generic import seed_generators, seeded_for_building
+from parambudget.networks.builders.generic import on_the_host, seed_generators, seeded_for_building
 from parambudget.networks.builders.mistakes import woken
-from parambudget.networks.builders.own import build
-from parambudget.networks.builders.python_state import python_state
+from parambudget.networks.builders.python_state import are_equal, python_state
 from parambudget.networks.own import UsersModel
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays
@@ -17,7 +15,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.system.errors import InputError
 
 _EARLIER_STEPS = 3
-_OUTPUTS = ("in training", "in a test")
+_OUTPUTS = ("as it is loaded", "in training", "in a test")
 
 
 def keeps_state(spec: RunSpec, data: Description) -> bool:
@@ -25,44 +23,64 @@ def keeps_state(spec: RunSpec, data: Description) -> bool:
 
     An attribute that each pass overwrites, as with the latest attention weights, is no such state.
     """
-    family = UsersModel()
+    family, with_state = UsersModel(), replace(spec, keeps_state=True)
 
-    def step(network: nn.Module, number: int) -> Arrays:
-        """The outputs for a batch, and the Python state that the network is left with."""
-        seed_generators(spec, number)
-        batch = torch.empty(spec.batch_size, data.inputs).uniform_(-1, 1)
-        trained: Tensor = network.train()(batch)
-        trained.sum().backward()
-        with torch.no_grad():
-            tested: Tensor = network.eval()(batch)
-        outputs = (each.detach().double().numpy() for each in (trained, tested))
-        return dict(zip(_OUTPUTS, outputs, strict=True)) | python_state(network)
+    def built() -> nn.Module:
+        seed_generators(spec, 0)
+        return family.build(spec, data)
 
     def resumed(weights: Arrays) -> Arrays:
-        with seeded_for_building(spec):
-            network = build(spec, data)
-            family.load(network, weights)
-            return step(network, _EARLIER_STEPS + 1)
+        try:
+            family.load(network := built(), weights)
+            return _last_step(network, spec, data)
+        except Exception:  # it misses some state, since the original has just taken that step
+            return {}
 
     with seeded_for_building(spec):
-        network = woken(build(spec, data))
+        network = woken(built())
+        first_weights = on_the_host(network.state_dict())
+        is_built_alike = are_equal(python_state(network), python_state(built()))
+        of_a_first_run = resumed(first_weights)
         for number in range(1, _EARLIER_STEPS + 1):
-            step(network, number)
-        weights = family.weights_of(network, spec)
-        with_state = family.weights_of(network, replace(spec, keeps_state=True))
-        expected = step(network, _EARLIER_STEPS + 1)
-    if _are_equal(resumed(weights), expected):
-        return False
-    carried = resumed(with_state)
-    if not all(np.array_equal(carried[name], expected[name], equal_nan=True) for name in _OUTPUTS):
-        raise InputError(
-            f"{spec.model.family} keeps state that cannot be saved with its weights, as in a "
-            "global variable, a class attribute, a closure or an iterator. Its runs could be "
-            "neither resumed nor loaded. Keep counters and generators in attributes of the module, "
-            "such as `self.step`."
-        )
-    return True
+            _step(network, number, spec, data)
+        plain, carried = on_the_host(network.state_dict()), family.weights_of(network, with_state)
+        expected = _last_step(network, spec, data)
+        # As with a schedule that all networks of a job share.
+        leaks = is_built_alike and not _have_same_outputs(resumed(first_weights), of_a_first_run)
+        if not leaks and are_equal(resumed(plain), expected):
+            return False
+        if not leaks and _have_same_outputs(resumed(carried), expected):
+            return True
+    raise InputError(
+        f"{spec.model.family} keeps state that cannot be saved with its weights, as in a global "
+        "variable, a class attribute, a closure, an iterator or a library's object. Its runs could "
+        "be neither resumed nor loaded. Make such state in `__init__`, and keep it in attributes "
+        "of the module, such as `self.step`."
+    )
 
 
-def _are_equal(a: Arrays, b: Arrays) -> bool:
-    return a.keys() == b.keys() and all(np.array_equal(a[n], b[n], equal_nan=True) for n in a)
+def _step(network: nn.Module, number: int, spec: RunSpec, data: Description) -> list[Tensor]:
+    """The outputs for a batch in training, and then in a test."""
+    batch = _batch(number, spec, data)
+    trained = network.train()(batch)
+    trained.sum().backward()
+    with torch.no_grad():
+        return [trained.detach(), network.eval()(batch)]
+
+
+def _last_step(network: nn.Module, spec: RunSpec, data: Description) -> Arrays:
+    """A test comes first, since training could set anew what a loaded network lacks."""
+    with torch.no_grad():
+        outputs = [network.eval()(_batch(_EARLIER_STEPS + 1, spec, data))]
+    outputs += _step(network, _EARLIER_STEPS + 2, spec, data)
+    arrays = (each.double().numpy() for each in outputs)
+    return dict(zip(_OUTPUTS, arrays, strict=True)) | python_state(network)
+
+
+def _batch(number: int, spec: RunSpec, data: Description) -> Tensor:
+    seed_generators(spec, number)
+    return torch.empty(spec.batch_size, data.inputs).uniform_(-1, 1)
+
+
+def _have_same_outputs(a: Arrays, b: Arrays) -> bool:
+    return are_equal(*({n: each[n] for n in _OUTPUTS if n in each} for each in (a, b)))
