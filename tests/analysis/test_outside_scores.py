@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from scipy import stats
 
 from parambudget.analysis.csv_files import read_table
+from parambudget.report.forests import ranks_on_datasets
 
 A = [0.81, 0.84, 0.79, 0.86, 0.83, 0.80, 0.85, 0.82, 0.84, 0.78]
 B = [0.80, 0.81, 0.79, 0.82, 0.82, 0.77, 0.84, 0.78, 0.83, 0.79]
@@ -222,3 +224,10 @@ def test_the_command_draws_its_plot_without_torch(tmp_path):
     command = [sys.executable, "-c", script, "compare", "s.csv", "--metric", "accuracy"]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert (tmp_path / "comparison/forest_plot.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_mean_rank_in_a_figure_is_over_the_datasets_without_a_row_too():
+    ranks = [{"a": 1, "b": 2}, *[{"a": 2, "b": 1}] * 3]
+    datasets = {str(n): SimpleNamespace(ranks=own.copy) for n, own in enumerate(ranks)}
+    (axes,) = ranks_on_datasets(datasets, 1, "").axes
+    assert axes.lines[0].get_xdata().tolist() == [1, 1.75]

@@ -21,7 +21,7 @@ from parambudget.system.events import PIPE_VARIABLE
 from parambudget.system.layout import PROJECT
 from parambudget.system.processes import LAUNCHER, python_path
 
-_BAR = "{percentage:3.0f}%|{bar:20}| {desc} runs in {elapsed}{postfix}"
+_BAR = "{percentage:3.0f}%|{bar:12}| {desc} runs in {elapsed}{postfix}"
 _PLANNING = "Planning..."  # shorter than any line that is written over it
 _MOST_FAILURES = 2  # different causes
 _MOST_LINES = 14  # of one cause

@@ -134,7 +134,7 @@ class TrainingProgress:
             return ""
         self._milestones_passed = passed
         line = f"{self.done:,} of {self.total:,} runs trained ({int(round(100 * self.share, 6))}%)"
-        return ", ".join(filter(None, [line, self.time_left]))
+        return ", ".join(filter(None, [line, self.remark]))
 
 
 def duration(seconds: float) -> str:

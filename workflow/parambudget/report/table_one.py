@@ -69,11 +69,11 @@ def _of_datasets(inputs: ReportInputs) -> Table:
 def table_one_caption(inputs: ReportInputs, shown: Table) -> str:
     parts, study = inputs.by_dataset(), inputs.study
     metrics = list(dict.fromkeys(part.primary for part in parts))
-    runs, splits = counted(len(study.seeds), "seed"), max(part.study.splits for part in parts)
-    runs = f"{inputs.split_count} splits with {runs} each" if splits > 1 else runs
+    runs = counted(len(study.seeds), "seed")
+    runs = f"{inputs.split_count} splits with {runs} each" if study.splits > 1 else runs
     spread = "mean" if inputs.datasets else "mean ± standard deviation"
-    over = f"{spread} over {runs}" if len(study.seeds) * splits > 1 else "one run each"
-    if splits == 1:
+    over = f"{spread} over {runs}" if len(study.seeds) * study.splits > 1 else "one run each"
+    if study.splits == 1:
         over += " on one split"
     elif all(part.has_fixed_test for part in parts):
         over += ", on one fixed test set"
