@@ -72,7 +72,9 @@ def test_a_long_run_moves_the_progress_by_its_checkpoints(tmp_path):
         progress.update()
         assert (progress.done, progress.share) == (0, 0.25)
         assert progress.remark == "epoch 25/100, about 6 minutes left"
-        assert progress.milestone() == f"0 of 1 runs trained (25%), {progress.remark}"
+        assert (
+            progress.milestone() == "0 of 1 runs trained (25%), epoch 25/100, about 6 minutes left"
+        )
 
         resumed, _, _ = following(plan, tmp_path)
         clock.return_value += 120

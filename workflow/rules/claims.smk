@@ -1,6 +1,6 @@
 TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[FOLDER.tutorial])
 JUDGED = [*TABLES, *DATA_PROFILE, *INSIDE_TABLES, FOLDER.provenance]
-VERDICTS = list(map(FOLDER.table, ["claims", "baselines", "cautions"]))
+VERDICTS = list(map(FOLDER.table, VERDICT_TABLES))
 CLAIMS = Stage(
     "judge_claims",
     [AGGREGATION.key, TUTORIAL.key],

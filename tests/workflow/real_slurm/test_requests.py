@@ -84,7 +84,12 @@ def test_several_jobs_on_cpus_hold_no_gpu_whatever_the_folder_and_study_are_call
     ("old", "new", "reason", "key"),
     [
         ("\"'gpu'\"", "\"'nowhere'\"", "Invalid partition name", "`slurm_partition`"),
-        ("gpu: 1 ", "gpu: 1\n    gpu_model: \"'h100'\" ", "Requested node config", "`gpu_model`"),
+        (
+            "gpu: 1 ",
+            "gpu: 1\n    gpu_model: \"'h100'\" ",
+            "Requested node configuration is not",
+            "`gpu_model`",
+        ),
         ("gpu: 1 ", "constraint: \"'h100'\" ", "Invalid feature", "`constraint`"),
     ],
     ids=["unknown partition", "unknown card", "unknown feature"],

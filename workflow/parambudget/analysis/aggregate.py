@@ -45,7 +45,8 @@ from parambudget.study.measures import tables_of
 from parambudget.study.model import Measure
 from parambudget.study.reading import write_study
 from parambudget.system.errors import InputError
-from parambudget.system.files import JsonRecord, value_checksum, write_atomically
+from parambudget.system.files import JsonRecord, value_checksum, write_atomically, write_json
+from parambudget.system.layout import VERDICT_TABLES
 from parambudget.system.machine import commit, software_versions
 
 Tables = dict[str, pd.DataFrame]
@@ -67,9 +68,9 @@ def aggregate(plan: Plan, store: RunStore) -> None:
         for name in next(iter(whole.values()))
     } | _over_budgets_and_datasets(plan, tables)
     # Later stages write these anew. If one fails, its old table must not stand beside the new runs.
-    for name in ("claims", "baselines", "cautions", *tables_of(get_args(Measure))):
+    for name in (*VERDICT_TABLES, *tables_of(get_args(Measure))):
         folder.table(name).unlink(missing_ok=True)
-    plan.write(folder.aggregated_plan)
+    write_json(folder.aggregated_plan, plan.model_dump(mode="json"))
     collect_provenance(plan, records).write(folder.provenance)
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}

@@ -222,11 +222,12 @@ def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
     from parambudget.cli.running import run_study
     from parambudget.study.reading import require_readable
 
-    require_readable([*files, *_config_files(flags)])
+    studies = [*files, *_config_files(flags)]
+    require_readable(studies)
     for flag, word in pairwise(flags):
         if not files and word.endswith((".yaml", ".yml")) and flag not in _FLAGS_WITH_YAML:
             raise InputError(f"name the study before Snakemake's flags: parambudget run {word} ...")
-    if not files and not any(_config_files(flags)):
+    if not studies:
         _name_the_default_study()
     if not cores and _FLAGS_THAT_SET_CORES.isdisjoint(flag.partition("=")[0] for flag in flags):
         cores = "all"

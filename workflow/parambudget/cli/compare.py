@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.csv_files import write_table
 from parambudget.analysis.groups import MISSING, groups_of
+from parambudget.analysis.metrics import Metric
 from parambudget.analysis.overall import DatasetResults, goes_by_sign, overall_table
 from parambudget.cli.scores import Request, Scores, read_scores
 from parambudget.report.forests import forest_of_datasets, forest_of_pairs, ranks_on_datasets
@@ -147,12 +148,16 @@ def _verdicts(results: DatasetResults) -> Table:
     return Table(headers, rows, text_columns=4).without_empty_columns()
 
 
+def _metrics(parts: list[Scores]) -> list[Metric]:
+    return list({part.metric.name: part.metric for part in parts}.values())
+
+
 def _has_repeats(parts: list[Scores]) -> bool:
     return any(part.runs["architecture"].duplicated().any() for part in parts)
 
 
 def _caption(request: Request, parts: list[Scores], table: Table) -> str:
-    metrics = {part.metric.name: part.metric for part in parts}.values()
+    metrics = _metrics(parts)
     has_splits = "split" in parts[0].runs
     words = listed(f"{metric.words}{' (%)' * metric.is_share}" for metric in metrics)
     spread = "mean" if parts[0].dataset else "mean ± standard deviation"
@@ -177,7 +182,7 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             "The scores take either sign, and so give no ratio. Over the datasets, the sign test "
             "counts on how many each architecture is ahead."
         )
-    for metric in {part.metric.name: part.metric for part in parts}.values():
+    for metric in _metrics(parts):
         own = (conditions[p.condition][p.dataset] for p in parts if p.metric.name == metric.name)
         margins = pd.concat(each.pairs["margin"] for each in own).dropna().unique()
         margin = (

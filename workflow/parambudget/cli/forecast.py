@@ -30,7 +30,7 @@ from parambudget.report.closing import short_cautions
 from parambudget.report.markup import Table, plain_paragraph, plain_table
 from parambudget.report.procedure import turns_sentence
 from parambudget.report.sections.parameters import parameters_overview
-from parambudget.report.wording import counted, listed
+from parambudget.report.wording import count_range, counted, listed
 from parambudget.store.runs import RunStore
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
@@ -55,7 +55,8 @@ def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterat
     cautions = _cautions(plan, loaded_data)
     details += filter(None, [for_a_terminal(cautions)])
     if not is_full and _lines(details) > _MOST_LINES_OF_DETAILS:
-        details = [_in_short(plan, loaded_data), short_cautions(cautions, "The full plan has")]
+        data = _datasets(plan, loaded_data) if plan.parts else details[0]
+        details = [_in_short(plan, data), short_cautions(cautions, "The full plan has")]
     yield from (shown := [*filter(None, details), _runs(plan, backlog)])
     if not (backlog.missing or backlog.untraced):
         yield "Nothing is left to train."
@@ -96,40 +97,33 @@ def _cautions(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> list[Caution
     return over_datasets(cautions)
 
 
-def _in_short(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> str:
+def _in_short(plan: Plan, data: str) -> str:
     """What stands for the data and the networks, if those would not fit on one screen."""
-    if plan.parts:
-        lines = _datasets(plan, loaded_data)
-    else:
-        lines = _data(plan, loaded_data[plan.data.origin]).splitlines()
+    lines = data.splitlines()
     if len(lines) > _MOST_LINES_OF_DATA:
         lines = [*lines[: _MOST_LINES_OF_DATA - 1], "  ..."]
     arms = _first_split(plan)
     counts = [arm.network.size.parameters for arm in arms]
-    networks = f"The networks have {_span(counts)} parameters"
+    networks = f"The networks have {count_range(counts)} parameters"
     if misses := [abs(n / a.budget - 1) for n, a in zip(counts, arms, strict=True) if a.budget]:
         networks += f", within {max(misses):.1%} of their budgets"
     more = "Add `--full` to see every network, and how all the data was read."
     return "\n".join([*lines, plain_paragraph(f"{networks}. {more}")])
 
 
-def _datasets(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> list[str]:
+def _datasets(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> str:
     accounts = {part.dataset: loaded_data[part.data.origin].account for part in plan.parts}
     regressions = sum(bool(part.data.target) for part in plan.parts)
     sentences = [
         f"Study “{plan.study.name}”: {counted(len(plan.parts), 'dataset')} of "
-        f"{_span([part.data.examples for part in plan.parts])} examples, "
+        f"{count_range([part.data.examples for part in plan.parts])} examples, "
         f"{len(plan.parts) - regressions} for classification and {regressions} for regression."
     ]
     if names := [name for name, account in accounts.items() if account.actions]:
         sentences.append(f"Something was done by default to the data of {listed(names)}.")
     if names := [name for name, account in accounts.items() if account.all_left_out()]:
         sentences.append(f"Columns or rows are left out of {listed(names)}.")
-    return plain_paragraph(" ".join(sentences)).splitlines()
-
-
-def _span(counts: Sequence[int]) -> str:
-    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+    return plain_paragraph(" ".join(sentences))
 
 
 def _where_the_time_goes(expected: Estimate, lines: int | None) -> str:

@@ -99,6 +99,7 @@ def _pilots(
     runs: Sequence[tuple[PlannedRun, Pack]], read: Read, seconds: float
 ) -> dict[PlannedRun, int]:
     """Train some random runs on the CPU, without storing them, and give each one's best epoch."""
+    cpu = Cpu()
     deadline, chance, best_epochs = time.perf_counter() + seconds, random.Random(0), {}
 
     def watch_the_clock(_: object) -> None:
@@ -114,7 +115,7 @@ def _pilots(
                 continue
             spec, data = run.spec, data_for(source, read(source))
             with family_of(spec).running(spec):
-                engine = Cpu().engine([spec], [first_state(spec, data.description)], [data])
+                engine = cpu.engine([spec], [first_state(spec, data.description)], [data])
                 (outcome,) = train(engine, [spec], [data], [Progress()], watch_the_clock)
             best_epochs[run] = kept_epoch(outcome.history)
     return best_epochs
@@ -131,7 +132,7 @@ class Timer:
     def __init__(self, device: Device, read: Read, on_gpu: bool) -> None:
         self._device, self._read, self._on_gpu = device, read, on_gpu
         self._timed: dict[tuple[RunSpec, int], tuple[float, float]] = {}
-        self._known = dict(self._timed)  # with those that were scaled
+        self._known: dict[tuple[RunSpec, int], tuple[float, float]] = {}  # timed or scaled
         self._imports: dict[bool, float] = {}
         self._modules: dict[bool, str] = {}
 

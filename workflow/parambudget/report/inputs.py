@@ -22,7 +22,7 @@ from parambudget.planning.describing import read_profiles
 from parambudget.planning.plan import Plan
 from parambudget.records.datasets import Description
 from parambudget.records.specs import MLP, construction_noise
-from parambudget.report.wording import listed, scale, spelled_values
+from parambudget.report.wording import count_range, listed, scale, spelled_values
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.measures import tables_of
 from parambudget.study.model import MAX_CONDITIONS, Study
@@ -195,8 +195,7 @@ class ReportInputs:
     @property
     def split_count(self) -> str:
         """A dataset with few groups may have fewer splits than the others."""
-        counts = [part.study.splits for part in self.by_dataset()]
-        return " to ".join(map(str, sorted({min(counts), max(counts)})))
+        return count_range([part.study.splits for part in self.by_dataset()])
 
     @property
     def task(self) -> Task:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from parambudget.analysis.statistics import ALPHA
 from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import amount, counted, listed, rough
+from parambudget.report.wording import amount, count_range, counted, listed, rough
 
 _MOST_WINNERS = 4
 
@@ -86,11 +86,10 @@ def advice_on_seeds(inputs: ReportInputs) -> str:
     if more.empty:
         outlook = "should show with as many seeds as these; a smaller one takes more"
     else:
-        seeds = " to ".join(dict.fromkeys(f"{count:,}" for count in (more.min(), more.max())))
         where = "an inconclusive pair"
         if len(more) < len(needed):
             where = f"{len(more):,} of the {len(needed):,} inconclusive pairs"
-        outlook = f"would need about {seeds} seeds to show in {where}"
+        outlook = f"would need about {count_range(more)} seeds to show in {where}"
     return (
         f"A difference of {margin}, the margin, {outlook}. Fix the number first, or confirm on "
         "fresh seeds: adding seeds until a verdict appears names false winners."

@@ -12,7 +12,14 @@ from parambudget.records.datasets import grid_words
 from parambudget.records.specs import spell, spelled
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.procedure import course_sentences, split_sentences, tuning_sentences
-from parambudget.report.wording import counted, listed, number, setting_words, spelled_values
+from parambudget.report.wording import (
+    count_range,
+    counted,
+    listed,
+    number,
+    setting_words,
+    spelled_values,
+)
 from parambudget.study.architectures import own_training, own_tuning
 from parambudget.study.datasets import ReasoningTask, Tent
 from parambudget.study.model import MAX_CONDITIONS, Study
@@ -64,7 +71,7 @@ def parameter_counts(inputs: ReportInputs) -> str:
         and max(high - budget, budget - low) < _NEAR * budget
     ):
         return f"about {budget:,}"
-    return " to ".join(dict.fromkeys([f"{low:,}", f"{high:,}"]))
+    return count_range(counts)
 
 
 def data_sentences(inputs: ReportInputs) -> str:

@@ -1,7 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -112,6 +112,10 @@ def p_value(p: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def count_range(counts: Collection[int]) -> str:
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
 
 def listed(items: Iterable[object], most: int = 6, last: str = "and") -> str:

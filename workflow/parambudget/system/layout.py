@@ -21,6 +21,8 @@ REPLAY_RECEIPTS = RESULTS / "_replayed"
 CACHE = Path(".snakemake/parambudget")
 DECODED = CACHE / "data"
 
+VERDICT_TABLES = ("claims", "baselines", "cautions")
+
 
 class StudyFolder:
     """The files of one study. Those under work/ pass between jobs and are private."""

@@ -32,9 +32,8 @@ _KEYS = {
     r"partition": "`slurm_partition` under {section}",
     r"feature": "`constraint` under {section}",
 }
-_ANY_LIMIT = re.compile(
-    r"Job violates accounting/QOS policy \(.*?\)"
-)  # follows the one that counts
+# SLURM adds these words after the name of the limit that counts.
+_ANY_LIMIT = re.compile(r"Job violates accounting/QOS policy \(.*?\)")
 _CANCEL_SECONDS = 60
 
 
