@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from parambudget.analysis.comparisons import comparisons_table
-from parambudget.analysis.statistics import holm, shapiro_wilk_p
+from parambudget.analysis.statistics import holm, is_far_from_normal
 from parambudget.study.model import Analysis
 
 NOISE = np.array([-1, 0, 1])
@@ -167,18 +167,12 @@ def test_runs_that_were_cut_off_are_not_called_equivalent():
     ]
 
 
-@pytest.mark.parametrize("seeds", [8, 11, 12, 30, 5000])
-def test_the_test_of_normality_is_scipys(seeds):
-    random = np.random.default_rng(seeds)
-    samples = [
-        random.normal(0.9, 1e-4, seeds),
-        random.binomial(200, 0.9, seeds) / 200,
-        random.exponential(1e6, seeds),
-        np.arange(seeds) % 2.0,
-        np.arange(seeds) == 0.0,
-    ]
-    for values in map(np.float64, samples):
-        assert shapiro_wilk_p(values) == pytest.approx(stats.shapiro(values).pvalue, rel=1e-4)
+@pytest.mark.parametrize("scale", [1, 1e-25, 1e25])
+def test_normality_is_judged_on_any_scale_and_corrected_for_several_samples(scale):
+    # The weights of eleven men in Shapiro and Wilk (1965), for which p is 0.0067.
+    weights = scale * np.array([148.0, 154, 158, 160, 161, 162, 166, 170, 182, 195, 236])
+    assert is_far_from_normal(weights, among=1)
+    assert not is_far_from_normal(weights, among=2)
 
 
 @pytest.mark.parametrize(

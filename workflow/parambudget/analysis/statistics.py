@@ -18,7 +18,7 @@ _DIGITS = 12  # beyond these, two metrics differ by rounding only
 Sample = NDArray[np.float64]
 
 _FEWEST_SEEDS = 8  # with fewer, two equal values already look odd
-_MOST_SEEDS = 5000  # for Royston's approximation
+_MOST_SEEDS = 5000  # beyond, SciPy's p-value for Shapiro and Wilk's test is inaccurate
 _LEVEL = 0.01
 _MOST_EXACT_RANKS = 300  # beyond, the normal approximation is as good, and far quicker
 _COUNTLESS = 1e18  # seeds, which a table's column cannot hold
@@ -148,31 +148,7 @@ def is_far_from_normal(values: Sample, among: int) -> bool:
     values = values[:_MOST_SEEDS]
     if len(values) < _FEWEST_SEEDS or not np.ptp(values) > 0:
         return False
-    return shapiro_wilk_p(values) < _LEVEL / among
+    from scipy.stats import shapiro  # late, since it takes most of a second
 
-
-def shapiro_wilk_p(values: Sample) -> float:
-    """The p-value for six or more values, by Royston (1992).
-
-    SciPy has it, but importing `scipy.stats` would make a small study a tenth slower.
-    """
-    n = len(values)
-    scores = ndtri((np.arange(1, n + 1) - 3 / 8) / (n + 1 / 4))
-    ends = scores[-2:] / np.linalg.norm(scores) + [
-        np.polyval([-3.582633, 5.682633, -1.752461, -0.293762, 0.042981, 0], n**-0.5),
-        np.polyval([-2.706056, 4.434685, -2.071190, -0.147981, 0.221157, 0], n**-0.5),
-    ]
-    middle = scores[2:-2] / np.linalg.norm(scores[2:-2]) * math.sqrt(1 - 2 * ends @ ends)
-    weights = np.concatenate([-ends[::-1], middle, ends])
-    fit = np.corrcoef(weights, np.sort(values) / np.ptp(values))[0, 1] ** 2
-    if fit >= 1:
-        return 1.0
-    misfit = math.log1p(-fit)
-    if n < 12:
-        misfit = -math.log(0.459 * n - 2.273 - misfit)
-        mean = np.polyval([-0.0006714, 0.025054, -0.39978, 0.5440], n)
-        log_sd = np.polyval([-0.0020322, 0.062767, -0.77857, 1.3822], n)
-    else:
-        mean = np.polyval([0.0038915, -0.083751, -0.31082, -1.5861], math.log(n))
-        log_sd = np.polyval([0.0030302, -0.082676, -0.4803], math.log(n))
-    return float(ndtr((mean - misfit) / math.exp(log_sd)))
+    # The test ignores the scale, but SciPy takes values with a tiny range for constant.
+    return bool(shapiro(values / np.ptp(values)).pvalue < _LEVEL / among)
