@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator
 
 from parambudget.data.resplitting import Pool
 from parambudget.data.splitting import SplitRule
@@ -38,10 +37,6 @@ class ColumnAccount:
     marks_gaps: bool = False  # with a second input, which is 1 where the number is missing
 
 
-# The data.json of an earlier release holds bare sentences.
-_FROM_A_SENTENCE = BeforeValidator(lambda c: Caution("data", "", c) if isinstance(c, str) else c)
-
-
 @dataclass
 class Account:
     files: list[str] = field(default_factory=list)  # each with its format
@@ -50,7 +45,7 @@ class Account:
     inputs: str = ""  # how they are made
     columns: list[ColumnAccount] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # other than columns
-    cautions: list[Annotated[Caution, _FROM_A_SENTENCE]] = field(default_factory=list)
+    cautions: list[Caution] = field(default_factory=list)
     published: str = ""  # scores that others have reached
     actions: list[str] = field(default_factory=list)  # what was done without being asked for
 

@@ -74,7 +74,7 @@ class Risk:
     simulation: Simulation
     risks: Curve  # amplitude, population risk
     beaten: list[BeatenBound]
-    remedy: Remedy | None = None  # earlier releases wrote none
+    remedy: Remedy
 
 
 @dataclass(frozen=True)

@@ -234,11 +234,6 @@ def remedy_sentences(remedy: Remedy) -> list[str]:
     ]
 
 
-def _remedy(found: TutorialFindings) -> Remedy:
-    assert found.risk.remedy
-    return found.risk.remedy
-
-
 def _beyond(inputs: ReportInputs) -> Markup:
     found = inputs.tutorial
     return element("p", with_powers(beyond_the_text(found))) + table(depths_table(found))
@@ -304,8 +299,8 @@ SECTION = ReportSection(
     values of $A$.""",
     figure_piece(
         coverage_of_the_bound,
-        lambda inputs: {"": _remedy(inputs.tutorial)},
-        below=lambda inputs: bullets(remedy_sentences(_remedy(inputs.tutorial))),
+        lambda inputs: {"": inputs.tutorial.risk.remedy},
+        below=lambda inputs: bullets(remedy_sentences(inputs.tutorial.risk.remedy)),
     ),
     r"""### One function, any norm
 
