@@ -66,6 +66,7 @@ gpu-check: env
 # tred drops the arrows that others imply. It warns of the cycle between train and tune.
 docs: env
 	$(RUN) tools.config_reference > docs/config.md
+	$(RUN) tools.command_reference > docs/commands.md
 	$(RUN) tools.rule_graph | tred | dot -Tsvg > docs/rule_graph.svg
 
 # Compares content, not file times, so that a checkout or a copy needs no network.

@@ -1,4 +1,9 @@
-"""Error rates and coverage, in seeded simulations of studies whose truth is known."""
+"""Error rates and coverage, in seeded simulations of studies whose truth is known.
+
+Each case has 5,000 studies, or 1,000 for prediction intervals. The cases have equal and unequal
+standard deviations, skewed runs, and means from equal to far apart. An interval's coverage is how
+often it contains the truth.
+"""
 
 from collections.abc import Callable
 from functools import partial

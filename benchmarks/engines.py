@@ -1,6 +1,7 @@
 """One epoch of `normal` on one CPU thread: the fast engine beside its peers, taking turns.
 
 Each way has a process of its own, so that it has its own peak memory and floating-point flags.
+Times are medians over the rounds, and the memory includes the libraries and the data.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""How often the exchange rate is right, on simulated curves: `make bench-exchange`."""
+"""How often the exchange rate is right, on simulated curves: `make bench-exchange`.
+
+Each case has 1,000 studies, with four budgets and ten seeds or ten splits. A study is covered if no
+end of its interval excludes the true factor. The simulated splits have just the variance that their
+correction assumes, so this does not test the correction itself.
+"""
 
 import math
 from collections.abc import Callable

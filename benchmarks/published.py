@@ -1,6 +1,13 @@
 """Our scores on two tables of Gorishniy et al. (2021): `make bench-published`.
 
-The tables are read from the wheel of pytorch-widedeep.
+The tables are read from the wheel of pytorch-widedeep. Both their study and ours use AdamW,
+quantile scaling, a patience of 16 epochs and 15 seeds. They differ in these points:
+
+- They tune depth and widths too, by a Bayesian search. We try 16 combinations on one network.
+- They stop by the validation score, and we by the validation loss.
+- They learn embeddings of categories, and we encode them one-hot.
+- Their trees are ensembles of five tuned XGBoost models, and ours one untuned fit.
+- Adult has the same test file. California has another random fifth, and compares only roughly.
 """
 
 from pathlib import Path

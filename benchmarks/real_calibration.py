@@ -2,6 +2,12 @@
 
 A large table stands for a population. Each sample of it gets one study with one split, and one with
 ten. The truth for a sample is the mean difference in all the other samples.
+
+A study compares depth 1 with depth 3 at 3,000 parameters, with early stopping and without tuning.
+The tables are Adult, California Housing, CASP and the chess endgame of king and rook against king.
+The aims are a coverage of at least 92% for the 95% interval, and at most 5% of false winners. A
+correction of only the variance that the seeds do not explain has more power, but misses the first
+aim, which is why the product does not offer it.
 """
 
 import math

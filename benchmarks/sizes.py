@@ -1,4 +1,8 @@
-"""Time and memory of a whole study against the size of its data, in each format."""
+"""Time and memory of a whole study against the size of its data, in each format.
+
+MNIST's images are repeated to each size. A study of `normal`, with one seed and one epoch, is timed
+once from an empty folder to the report. Its memory is the peak of its largest process.
+"""
 
 import resource
 from collections.abc import Callable

@@ -16,6 +16,7 @@ from parambudget.study.model import Measure, Vary
 from parambudget.study.training import OwnTraining, OwnTuning, TrainingLists
 from parambudget.study.values import Section
 from tests.samples import CHECKOUT
+from tools.command_reference import command_reference
 from tools.config_reference import SECTIONS, config_reference
 from tools.rule_graph import rule_edges
 
@@ -31,12 +32,17 @@ def descendants(model):
 
 
 def anchors(page):
-    titles = re.findall(r"^#+ (.+)", page.read_text(), re.M)
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    titles = re.findall(r"^#+ (.+)", prose, re.M)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def test_the_config_reference_is_the_one_that_the_model_gives():
     assert (CHECKOUT / "docs/config.md").read_text() == config_reference(), "run `make docs`"
+
+
+def test_the_command_reference_is_the_one_that_the_parser_gives():
+    assert (CHECKOUT / "docs/commands.md").read_text() == command_reference(), "run `make docs`"
 
 
 def test_the_config_reference_leaves_no_section_out():
@@ -67,9 +73,15 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
+def test_every_picture_and_data_file_is_linked():
+    text = "".join(page.read_text() for page in PAGES)
+    files = [path.name for path in CHECKOUT.glob("docs/*") if path.suffix != ".md"]
+    assert [name for name in files if f"{name})" not in text] == []
+
+
 def test_the_readme_lists_every_page():
     readme = (CHECKOUT / "README.md").read_text()
-    listed = set(re.findall(r"^\| \[.+?\]\(docs/(\S+)\)", readme, re.M))
+    listed = set(re.findall(r"\]\(docs/(\w+\.md)\)", readme))
     assert listed == {page.name for page in CHECKOUT.glob("docs/*.md")}
 
 
@@ -81,7 +93,7 @@ def test_the_architecture_names_files_that_exist():
 
 
 def test_the_public_interface_is_the_documented_one():
-    page = (CHECKOUT / "docs/commands.md").read_text()
+    page = (CHECKOUT / "docs/notebook.md").read_text()
     named = set(re.findall(r"^\| `parambudget\.(\w+)", page, re.M))
     assert named == {*parambudget.__all__, "__version__"}
 

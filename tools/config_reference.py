@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from functools import cache
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -25,9 +26,8 @@ from parambudget.study.values import Section
 _INTRODUCTION = """<!-- Written by `make docs` from workflow/parambudget/study/. -->
 # Every key of a study
 
-[Writing a study](studies.md) shows them at work. An unknown key is refused, with any known one that
-is near. A list of one needs no brackets. Write a share as a fraction (`0.0015`) or with its sign
-(`0.15%`). A budget or a number of examples may be written as `100k` or `1e5`."""
+[Write a study](studies.md) shows the keys at work. A list of one needs no brackets. Write a share
+as `0.0015` or `0.15%`, and a budget or a number of examples as `100000`, `100k` or `1e5`."""
 
 _ARCHITECTURE = "Under a name in `architectures`"
 # A title, the sentence under it, and the models whose keys follow.
@@ -36,8 +36,7 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
     ("Training", "Under `training`.", [Training]),
     (
         "Tuning",
-        "Under `tuning`, beside a list for any key of `training` that does not change the data.\n"
-        "[How settings are chosen](training.md#tuning).",
+        "Under `tuning`, beside [the lists of settings](studies.md#tuning).",
         [Tuning],
     ),
     ("Analysis", "Under `analysis`. Choose it before you see results.", [Analysis]),
@@ -49,7 +48,7 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
     ),
     (
         "Any architecture",
-        f"{_ARCHITECTURE}. [Settings of its own](training.md#settings-for-one-architecture).",
+        f"{_ARCHITECTURE}. [Settings of its own](studies.md#settings-for-one-architecture).",
         [WithSettings],
     ),
     ("An MLP with given widths", f"{_ARCHITECTURE}.", [FixedWidths]),
@@ -57,21 +56,24 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
     ("A transformer", f"{_ARCHITECTURE}.", [Transformer]),
     ("Your own model", f"{_ARCHITECTURE}.", [OwnModel]),
     ("A network of the tutorial", f"{_ARCHITECTURE}, with `dataset: tent`.", [TentNetwork]),
-    ("Your own data", "Under `dataset`. A key that does not fit the format is refused.", [OwnData]),
+    (
+        "Your own data",
+        "Under `dataset`. How a file is written is inferred, unless a key here says it.",
+        [OwnData],
+    ),
     (
         "A reasoning task",
-        "Under `dataset`: a table for [each task](data.md#reasoning-tasks).\n"
+        "Under `dataset`: a table for [each task](data.md#built-in-datasets).\n"
         "The keys that all share stand in the first.",
         [kind for kind in GENERATED.values() if issubclass(kind, ReasoningTask)],
     ),
     ("The tutorial", "Under `tutorial`. The text's own figures are always checked.", [Tutorial]),
 ]
 # Behind a validator, pydantic leaves a bound under its own name.
-_BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">"}
-_BOUNDS |= {"maximum": "≤", "le": "≤", "exclusiveMaximum": "<"}
+_BOUNDS = {"minimum": "from", "ge": "from", "exclusiveMinimum": "above"}
+_BOUNDS |= {"maximum": "up to", "le": "up to", "exclusiveMaximum": "below"}
 _TOLD_ONCE: tuple[type[Section], ...] = (TrainingLists, WithSettings)
 _HEADER = "| key | default | takes | meaning |\n|---|---|---|---|"
-_KINDS = {"integer": "whole number", "number": "number", "boolean": "`true`, `false`"}
 
 
 def config_reference() -> str:
@@ -87,9 +89,9 @@ def config_reference() -> str:
 
 
 def _rows(model: type[Section]) -> list[str]:
-    meanings, schemas = _docstrings(model), model.model_json_schema()["properties"]
+    schemas = model.model_json_schema()["properties"]
     return [
-        f"| `{key}` | {_default(field)} | {_takes(schemas[key])} | {meanings[key]} |"
+        f"| `{key}` | {_default(field)} | {_takes(schemas[key])} | {_meaning(model, key)} |"
         for key, field in model.model_fields.items()
         if not any(
             key in base.model_fields
@@ -99,6 +101,11 @@ def _rows(model: type[Section]) -> list[str]:
     ]
 
 
+def _meaning(model: type[Section], key: str) -> str:
+    return model.model_fields[key].description or _docstrings(model)[key]
+
+
+@cache
 def _docstrings(model: type[Section]) -> dict[str, str]:
     """Pydantic can collect them too, but would then parse the source in every job."""
     found = {}
@@ -137,10 +144,12 @@ def _takes(schema: dict[str, Any]) -> str:
         return (
             f"text of up to {schema['maxLength']} characters" if "maxLength" in schema else "text"
         )
-    bounds = [
-        f"{sign}\u00a0{_number(schema[key])}" for key, sign in _BOUNDS.items() if key in schema
-    ]
-    return f"{_KINDS.get(schema.get('type', ''), '')} {', '.join(bounds)}".strip()
+    if schema.get("type") == "boolean":
+        return "`true`, `false`"
+    bounds = {words: _number(schema[key]) for key, words in _BOUNDS.items() if key in schema}
+    if bounds.keys() == {"from", "up to"}:
+        return f"{bounds['from']} to {bounds['up to']}"
+    return ", ".join(f"{words} {bound}" for words, bound in bounds.items())
 
 
 def _number(value: float) -> str:

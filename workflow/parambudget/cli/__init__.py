@@ -40,7 +40,7 @@ _OTHER_SNAKEFILES = (Path("snakefile"), Path("workflow/Snakefile"), Path("workfl
 def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `parambudget runs | head`
     own, flags = _split(sys.argv[1:] if arguments is None else list(arguments))
-    options = _parser().parse_args(own)
+    options = command_parser().parse_args(own)
     with plain_errors():
         if options.command == "init":
             print("Wrote", ", ".join(map(str, write_starter())))
@@ -68,7 +68,7 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     return arguments, []
 
 
-def _parser() -> argparse.ArgumentParser:
+def command_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="parambudget",
         description="Compare network shapes at equal parameter counts, or scores from elsewhere.",
@@ -90,21 +90,28 @@ def _parser() -> argparse.ArgumentParser:
             "study",
             type=Path,
             nargs="*",
-            help=f"its YAML file, and any overrides; default: {DEFAULT_STUDY}",
+            help=f"its YAML file, and any files of overrides; default: {DEFAULT_STUDY}",
         )
     run.add_argument(
         "--cores",
         type=_as_typed_if_cores,
-        help="a number, or `all`; default: all, except on a cluster",
+        help="how many cores to use; default: all, except on a cluster",
     )
-    plan.add_argument("--cores", type=_cores, default="all", help="default: %(default)s")
+    plan.add_argument(
+        "--cores", type=_cores, default="all", help="how many cores to plan for; default: all"
+    )
     plan.add_argument("--full", action="store_true", help="show everything, not just one screen")
     _add_compare_options(command("compare", "give verdicts on scores that were made elsewhere"))
     runs = command("runs", "list the stored runs and check their files")
     prune = command("prune", "show the runs and the decoded data that no study uses")
     prune.add_argument("--yes", action="store_true", help="remove them too")
     for of_store in (runs, prune):
-        of_store.add_argument("--results", type=Path, default=RESULTS, help="default: %(default)s")
+        of_store.add_argument(
+            "--results",
+            type=Path,
+            default=RESULTS,
+            help="the folder of results; default: %(default)s",
+        )
     return parser
 
 
@@ -116,17 +123,21 @@ def _add_compare_options(compare: argparse.ArgumentParser) -> None:
         required=True,
         action="append",
         metavar="COLUMN",
-        help="the scores; of several, each dataset takes the first that it has values of",
+        help="the column of scores; of several, each dataset takes the first that it has values of",
     )
     add(
         "--out",
         type=Path,
         default=Path("comparison"),
         metavar="FOLDER",
-        help="default: %(default)s",
+        help="where to write; default: %(default)s",
     )
     for column in _SCORE_COLUMNS:
-        add(f"--{column}", metavar="COLUMN", help=f"if it has no usual name, such as `{column}`")
+        add(
+            f"--{column}",
+            metavar="COLUMN",
+            help=f"the column of {column}s, if it has no usual name",
+        )
     add(
         "--shared",
         action="store_true",
@@ -141,7 +152,7 @@ def _add_compare_options(compare: argparse.ArgumentParser) -> None:
         "--test-share",
         type=_share,
         metavar="SHARE",
-        help="of each split, such as 0.2; required with splits",
+        help="the share that each split tests on, such as 0.2; required with splits",
     )
     direction = compare.add_mutually_exclusive_group()
     for flag, is_higher in (("--lower-is-better", False), ("--higher-is-better", True)):
@@ -150,7 +161,7 @@ def _add_compare_options(compare: argparse.ArgumentParser) -> None:
             dest="higher_is_better",
             action="store_const",
             const=is_higher,
-            help="needed unless the metric has a usual name",
+            help="the metric's direction, if it has no usual name",
         )
 
 

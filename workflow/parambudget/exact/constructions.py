@@ -84,7 +84,16 @@ def single_unit(outgoing: Fraction, incoming: Fraction = ONE) -> ExactNetwork:
 
 
 def least_squared_error(depth: int, pieces: int) -> Fraction:
-    """How far a function with so few pieces must stay from T^L. docs/capacity.md proves it."""
+    """A lower bound on the integral of (f − T^L)², for any f with so few linear pieces.
+
+    Let N = 2^L, and let f have k pieces. T^L has slopes ±N and its kinks at j/N. In a window of
+    half-width r/N around a kink, with r ≤ 1, T^L is symmetric, so the best line is flat. The values
+    of T^L there are uniform over a length r, so a window without a breakpoint of f adds at least
+    (2r/N)·r²/12 = r³/6N. Among disjoint windows, each of the k − 1 breakpoints lies in at most one:
+
+    - With r = ½ around all N − 1 kinks, at least N − k windows each add 1/48N.
+    - With r = 1 around the N/2 peaks, at least N/2 − k + 1 windows each add 1/6N.
+    """
     needed = 1 << depth
     around_kinks = Fraction(needed - pieces, 48 * needed)
     over_teeth = Fraction(needed - 2 * (pieces - 1), 12 * needed)

@@ -1,6 +1,15 @@
 """Two bounds on each network's error, beside the errors that were observed.
 
-docs/capacity.md derives them.
+From the count: by Hoeffding's inequality, one fixed classifier's true error exceeds its error on n
+examples by ε with probability at most exp(−2nε²). A network of b bits is one of at most 2^b
+classifiers, so with probability 1 − δ, however it was trained,
+
+    true error ≤ training error + √((b ln 2 + ln(1/δ)) / 2n).
+
+This takes the architecture and the encoding of the inputs as fixed before the data was seen.
+
+From the test set (Langford, 2005): a network that was chosen without a look at the test set makes
+a binomial number of errors on it. The bound is the error rate at which so few have probability δ.
 """
 
 import math

@@ -31,16 +31,14 @@ def _import_path(text: str) -> str:
 
 class WithSettings(Section):
     training: OwnTraining | None = None
-    """Keys of `training` that replace the study's, such as `{layer_norm: true}`. The architecture
-    is not tuned in them."""
+    """Keys of `training` that replace the study's, such as `{layer_norm: true}`."""
     tuning: OwnTuning | None = None
-    """Keys of `tuning` that replace the study's. For your own model, it may also hold lists under
-    `arguments`."""
+    """Keys of `tuning` that replace the study's."""
 
 
 class FixedWidths(WithSettings):
     widths: Widths
-    """The long form of a list of hidden widths, for an MLP with settings of its own."""
+    """The hidden widths, for an MLP that also has settings of its own."""
     family: Annotated[Literal["mlp"], AnyCase] = Field(default="mlp", exclude=True)
     """Only an MLP takes `widths`."""
 
@@ -50,54 +48,53 @@ class Budgeted(WithSettings):
 
     family: str
     budget: Budget | None = None
-    """All trained parameters, biases included. Required, unless `vary` lists it."""
+    """The number of trained parameters, biases included. It is required unless `vary` lists it."""
 
 
 class Shape(Budgeted):
     family: Annotated[Literal["mlp", "cnn"], AnyCase] = "mlp"
     """An MLP, or [a CNN](families.md#cnn)."""
     depth: Depth
-    """Hidden layers, or convolutions."""
+    """The number of hidden layers or convolutions."""
     taper: float = Field(default=1.0, ge=0.1, le=1)
     """Each layer's width as a share of the one before."""
     first_width: Width | None = None
-    """Holds the first layer fixed, and the rest is solved. A taper then starts at the second
-    layer."""
+    """A fixed width for the first layer. A taper then starts at the second."""
 
 
 class Transformer(Budgeted):
     family: Annotated[Literal["transformer"], AnyCase] = "transformer"
     """[How it is built](families.md#transformer)."""
     depth: Depth
-    """Blocks."""
+    """The number of blocks."""
     heads: int = Field(default=2, ge=1, le=256)
-    """Of attention, in each block."""
+    """The number of attention heads in each block."""
     patch: int | None = Field(default=None, ge=1)
-    """The side of the patches, of which there may be 2 to 1,024. At 1, each position is one. If
-    left out, the smallest that makes at most 64."""
+    """The side of a patch. There may be 2 to 1,024 patches, and the default is the smallest side
+    that makes at most 64."""
 
 
 class OwnModel(Budgeted):
     family: Annotated[str, AfterValidator(_import_path)]
     """The import path of [your function](families.md#your-own-model), such as `my_models:build`."""
     depth: Depth | None = None
-    """Passed on to it."""
+    """The `depth` that your function is called with."""
     arguments: Annotated[dict[ArgumentName, ArgumentValue], MayBeEmpty] = Field(
         default={}, max_length=50
     )
-    """[Further arguments](families.md#arguments) for it, such as `{gate: sigmoid}`."""
+    """Further arguments for your function, such as `{gate: sigmoid}`."""
 
 
 class TentNetwork(WithSettings):
     """One of the tutorial's networks, which follow the L of `dataset: tent`."""
 
     tent: Annotated[Literal["deep", "shallow", "constructed"], AnyCase]
-    """`deep`: L layers of 3 units. `shallow`: one layer of 4L − 1 units, which has the same count.
-    `constructed`: `deep`, starting from the weights that compute T^L."""
+    """`deep` has L layers of 3 units, and `shallow` one layer with the same count. `constructed` is
+    `deep`, started from the weights that compute T^L."""
     width: Width | None = None
-    """For `deep`, in place of 3."""
+    """The units in each layer of `deep`, in place of 3."""
     noise: float | None = Field(default=None, ge=0, le=1000)
-    """Required for `constructed`: U(±noise) is added to every weight and bias."""
+    """`constructed` requires it, and adds U(±noise) to every weight and bias."""
 
     @model_validator(mode="after")
     def _has_what_it_takes(self) -> Self:

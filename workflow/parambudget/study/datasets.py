@@ -26,12 +26,11 @@ class ReasoningTask(Section):
     """The task."""
     difficulty: int
     train_examples: Count = Field(default=10_000, ge=10, le=MAX_EXAMPLES)
-    """Another number leaves the test part as it is."""
+    """The size of the training part. Changing it leaves the test part as it is."""
     test_examples: Count = Field(default=5000, ge=10, le=MAX_EXAMPLES)
-    """None of them is trained on."""
+    """The size of the test part."""
     seed: int = Field(default=0, ge=0, lt=2**63)
-    """Of the rule and the examples. The runs' seeds change neither, so verdicts hold for this one
-    rule."""
+    """The seed of the rule and the examples. Verdicts hold for this one rule."""
 
     @property
     def label(self) -> str:
@@ -57,9 +56,9 @@ class ReasoningTask(Section):
 class SparseParity(ReasoningTask):
     name: Literal["sparse_parity"] = "sparse_parity"
     difficulty: int = Field(default=3, ge=1, le=1000)
-    """The number of bits that decide."""
+    """The number of bits that decide the class."""
     bits: int = Field(default=30, ge=5, le=1000)
-    """In an example."""
+    """The number of bits in an example."""
 
     @property
     def strings(self) -> tuple[int, int]:
@@ -75,9 +74,9 @@ class SparseParity(ReasoningTask):
 class Hierarchy(ReasoningTask):
     name: Literal["hierarchy"] = "hierarchy"
     difficulty: int = Field(default=3, ge=1, le=8)
-    """The levels of the tree."""
+    """The number of levels. An example has 2^difficulty symbols."""
     symbols: int = Field(default=4, ge=2, le=100)
-    """They are also its classes."""
+    """The number of different symbols, and so of classes."""
 
     @property
     def strings(self) -> tuple[int, int]:
@@ -87,7 +86,7 @@ class Hierarchy(ReasoningTask):
 class Tent(ReasoningTask):
     name: Literal["tent"] = "tent"
     difficulty: int = Field(default=5, ge=1, le=12)
-    """The L of T^L."""
+    """The number L of times that the tent map is applied."""
 
     @property
     def strings(self) -> tuple[int, int]:

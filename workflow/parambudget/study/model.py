@@ -129,8 +129,8 @@ class Analysis(Section):
     primary: Annotated[
         Values[Annotated[MetricName, AnyCase]], PlainSerializer(lambda v: v if v[1:] else v[0])
     ] = ("test_accuracy",)
-    """The [metric](statistics.md#metrics) that makes the findings and that tuning goes by. For a
-    regression, the default means `test_rmse`. Of a list, the first that fits the task counts."""
+    """The [metric](statistics.md#metrics) that decides the findings and guides tuning. For a
+    regression, the default is `test_rmse`. Of a list, the first that fits the task counts."""
     margins: Annotated[Margins, MayBeEmpty] = Margins()
     """[What counts as equivalent](#margins)."""
     threshold: Annotated[float, share(below=1, example=90)] = 0.9
@@ -155,17 +155,17 @@ class Tutorial(Section):
         Some,
         Distinct,
     ] = tuple(range(1, 13))
-    """The depths L of the tent network: a count from 1, or a list. Depths 1 to 5 are always among
-    them."""
+    """The depths L at which the tent network is checked, as a count or a list. Depths 1 to 5 are
+    always checked."""
     probability: float = Field(default=0.05, ge=1e-9, lt=1)
-    """P(X = 1) in the risk example."""
+    """The probability P(X = 1) in the risk example."""
     sample_size: int = Field(default=10, ge=1, le=1000)
-    """Its n."""
+    """The sample size n in the risk example."""
     amplitudes: Annotated[
         tuple[Annotated[float, Field(ge=1e-9, le=1e9)], ...], OneOrList, Some, Distinct
     ] = Field(default=(20.0, 100.0), max_length=20)
-    """Its values of A. The largest is the limit in [the
-    remedy](capacity.md#the-risk-example-with-a-limit)."""
+    """The values of the weight A in the risk example. The report also checks a bound that holds
+    while A stays within the largest."""
     bounds: Annotated[
         tuple[Annotated[float, Field(ge=1e-9, le=1e18)], ...], OneOrList, Some, Distinct
     ] = Field(default=(1.0, 1000.0, 1e6), max_length=20)
@@ -178,23 +178,20 @@ Name = Annotated[str, Field(max_length=80), AfterValidator(_label)]
 
 class Study(Section):
     name: Annotated[str, Field(max_length=60), AfterValidator(_folder_name)]
-    """The folder under `results/`: letters, digits, spaces and `. _ + -`, starting with a letter or
-    digit. `runs` is reserved."""
+    """The study's folder under `results/`. It may have letters, digits, spaces and `. _ + -`."""
     dataset: DatasetChoice = "mnist"
-    """[A name](data.md#by-name), [your own data](#your-own-data) or [a reasoning
-    task](#a-reasoning-task)."""
+    """[A built-in dataset](data.md#built-in-datasets), [your own data](#your-own-data) or [a
+    reasoning task](#a-reasoning-task)."""
     datasets: Annotated[dict[Name, DatasetChoice], MayBeEmpty] = Field(default={}, max_length=100)
-    """In place of `dataset`: up to 100 names, each with what `dataset` takes. The study is [run on
-    each](splits.md#several-datasets)."""
+    """Up to 100 [named datasets](studies.md#several-datasets), in place of `dataset`."""
     splits: int = Field(default=1, ge=1, le=MAX_SPLITS)
-    """[Repeat everything](splits.md) on so many splits, each with every seed. The verdicts then
-    allow for the luck of the split and of the tuning."""
+    """The number of [splits](studies.md#splits) on which everything is repeated."""
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
-    """Folders or mirror URLs to [fetch MNIST or Fashion-MNIST](data.md#by-name) from."""
+    """Folders or mirror URLs that have the IDX files of MNIST or Fashion-MNIST. They are tried
+    first, in order."""
     architectures: dict[Name, Architecture] = Field(min_length=1, max_length=MAX_ARCHITECTURES)
-    """For each name, its hidden widths (`[30, 28]`) or [a shape and a budget](#an-mlp-or-a-cnn),
-    and any [settings of its own](#any-architecture). A name is any one line of up to 80
-    characters."""
+    """For each name, a list of hidden widths such as `[30, 28]`, or [a shape and a
+    budget](#an-mlp-or-a-cnn)."""
     seeds: Annotated[
         tuple[Annotated[int, Field(ge=0, lt=2**63)], ...],
         Field(max_length=MAX_SEEDS),
@@ -206,25 +203,25 @@ class Study(Section):
     training: Annotated[Training, MayBeEmpty] = Training()
     """[How every network is trained](#training)."""
     vary: Annotated[Vary, MayBeEmpty] = Vary()
-    """Lists for any keys of `training`, for `budget` and for `difficulty`. Every combination is run
-    as a [condition](studies.md#conditions)."""
+    """Lists of values for `budget`, `difficulty` or any key of `training`. Each combination is a
+    [condition](studies.md#conditions)."""
     tuning: Tuning | None = None
-    """Lists for any keys of `training`, from which [each architecture gets its best](#tuning)."""
+    """Lists of settings, from which [each architecture gets its best](#tuning)."""
     inside: Annotated[tuple[Annotated[Measure, AnyCase], ...], OneOrList, Distinct] = ()
-    """What to measure [in the layers](inside.md), and of [what a count misses](capacity.md)."""
+    """What to [measure in the trained networks](inside.md)."""
     analysis: Annotated[Analysis, MayBeEmpty] = Analysis()
     """[How architectures are compared](#analysis)."""
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
-    """[Where to train](devices.md). `auto` takes whichever device should be faster."""
+    """[Where to train](devices.md). `auto` takes whichever should be faster."""
     claims: Annotated[
         tuple[Annotated[Literal["tutorial", "paper"], AnyCase], ...], OneOrList, Distinct
     ] = ()
-    """The texts to check."""
+    """The texts whose [claims are judged](statistics.md#the-claims-of-the-two-texts)."""
     tutorial: Annotated[Tutorial, MayBeEmpty] = Tutorial()
     """[How far the tutorial is checked](#the-tutorial)."""
     training_code: str | None = None
-    """Report from [runs of earlier code](reruns.md#after-the-training-code-changes), not the
-    current."""
+    """The id of [earlier training code](reruns.md#after-the-training-code-changes), to report from
+    its runs."""
 
     @model_serializer(mode="wrap")
     def _with_one_kind_of_data(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -73,27 +73,26 @@ class OwnData(Section):
     path: Text
     """A [file or folder](data.md#formats), relative to the working directory."""
     sheet: Text | None = None
-    """Of a workbook. Needed only if several sheets hold a table."""
+    """The workbook's sheet, if several hold a table."""
     target: Annotated[Text | None, BeforeValidator(_one_target)] = None
-    """The column to predict; required for a table. In an NPZ file, another name for `y`."""
+    """The column to predict, which a table requires. In an NPZ file, it is another name for `y`."""
     task: Annotated[Literal["classification", "regression"] | None, AnyCase] = None
-    """[Inferred](data.md#the-task) if left out."""
+    """The task, in place of [the inferred one](data.md#the-task)."""
 
     test: Text | None = None
-    """A second file or folder with the test examples. Its columns may stand in another order."""
+    """A second file or folder with the test examples."""
     test_share: Annotated[float, share(below=1, example=20)] = 0.2
-    """What is held out, if no test part is given."""
+    """The share of the examples that is held out, if no test part is given."""
     split_seed: int = Field(default=0, ge=0, lt=2**63)
-    """Of that split and of the validation split. The runs' seeds change neither."""
+    """The seed of the test and validation parts, which the runs' seeds do not change."""
     group: Text | None = None
     """A column, such as a patient, whose rows stay in one part."""
     time: Text | None = None
-    """A column of dates or numbers. The latest rows are held out."""
+    """A column of dates or numbers, whose latest rows are held out. It excludes `group`."""
     time_format: Text | None = None
-    """Such as `'%d/%m/%Y'`. Inferred if left out."""
+    """The format of those dates, such as `'%d/%m/%Y'`."""
     independent_rows: bool = False
-    """Take each row as an example of its own, and do not [look for subjects, copies or a
-    series](data.md#rows-that-belong-together)."""
+    """Turns off [the search for subjects, copies and series](data.md#rows-that-belong-together)."""
 
     ignore: Columns = ()
     """Columns to leave out."""
@@ -107,26 +106,27 @@ class OwnData(Section):
     not_missing: Annotated[tuple[Spelling, ...], OneOrList] = ()
     """Spellings that are values, such as `NA` for Namibia, or a real `-999`."""
     scaling: Annotated[Literal["robust", "standard", "quantile"], AnyCase] = "robust"
-    """[Of each numeric column](data.md#scaling). The default bounds what a wild value can do."""
+    """[How numeric columns are scaled](data.md#scaling)."""
 
     delimiter: Annotated[Annotated[str, AfterValidator(_delimiter)] | None, Mark] = None
-    """One mark in quotes, or `tab` or `space`. Inferred if left out."""
+    """The mark between cells, in quotes, or `tab` or `space`."""
     decimal: Annotated[Literal[".", ","] | None, Mark] = None
-    """In quotes. Inferred if left out."""
+    """The decimal mark, in quotes."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    """Such as `cp1251`. If left out, that of a byte-order mark, else UTF-8, else `cp1252`."""
+    """The text's encoding, such as `cp1251`. The default is that of a byte-order mark, else UTF-8,
+    else `cp1252`."""
     header: Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_line)] = None
-    """The line that names the columns, or `false`; inferred if left out. Without one, they are
-    `column_1`, `column_2` and so on."""
+    """The line that names the columns. With `false`, they are `column_1`, `column_2` and so on."""
 
     image_size: Annotated[tuple[Side, Side] | None, BeforeValidator(_sides)] = None
-    """A side, or `[height, width]`, to resize to. Images of different sizes need it."""
+    """The side, or `[height, width]`, to which images are resized. Images of different sizes need
+    it."""
     shape: Annotated[tuple[Annotated[int, Field(ge=1)], ...], Field(max_length=3), OneOrList] = ()
-    """Of an example, if the columns are [the pixels of an image](data.md#images-and-sequences) or
-    the steps of a sequence: such as `[28, 28]`, `[3, 32, 32]` or `[100]`."""
+    """The shape that a row's inputs fill in order, if they are pixels or time steps: `[28, 28]`,
+    `[3, 32, 32]` or `[100]`."""
     axes: Annotated[Columns, AfterValidator(_axes)] = ()
-    """Of an example in an NPZ file, or of `shape`: `[length]` or `[height, width]`, with `channels`
-    first or last if there are any. [Inferred](data.md#images-and-sequences) if left out."""
+    """The [axes of an example](data.md#images-and-sequences): `[length]` or `[height, width]`, with
+    any `channels` first or last."""
 
     @property
     def label(self) -> str:

@@ -76,47 +76,47 @@ SETTINGS_OF_THE_DATA = ("validation_share", "subset", "random_labels")
 
 class Training(Section):
     epochs: Epochs = 20
-    """Passes over the training part. With `patience`, at most so many."""
+    """The number of passes over the training part. With `patience`, it is the upper limit."""
     batch_size: BatchSize = 64
-    """The last, short batch is kept."""
+    """The examples in one step. A short last batch is kept."""
     optimizer: Optimizer = "adam"
-    """As PyTorch defines them."""
+    """The optimiser, as PyTorch defines it."""
     learning_rate: LearningRate = 1e-3
-    """With a `schedule` or a `warmup`, the highest rate."""
+    """The learning rate, or its peak under a `schedule` or a `warmup`."""
     init: Init = "pytorch"
-    """Weights and biases from U(±1/√fan_in), or with `he_uniform` from U(±√(6/fan_in))."""
+    """Weights and biases are drawn from U(±1/√fan_in), or with `he_uniform` from
+    U(±√(6/fan_in))."""
     activation: Activation = "relu"
-    """After each hidden layer."""
+    """The function after each hidden layer."""
     momentum: Fraction = 0.0
-    """For `sgd` only."""
+    """The momentum of `sgd`."""
     weight_decay: WeightDecay | None = None
-    """0 if left out, or 0.01 for `adamw`. On every parameter: decoupled for `adamw`, else added to
-    the gradient."""
+    """The decay of every parameter. It is decoupled for `adamw`, where the default is 0.01.
+    Otherwise it is added to the gradient, and the default is 0."""
     dropout: Fraction = 0.0
     """The share of units dropped after each activation."""
     residual: bool = False
-    """A shortcut around each hidden layer after the first. It is cut or padded with zeros where
-    widths differ, so it has no parameters."""
+    """Adds a shortcut around each hidden layer after the first. It is cut or padded with zeros
+    where widths differ, so it has no parameters."""
     layer_norm: bool = False
-    """Before each activation. Its gains and biases count in the budget."""
+    """Normalises before each activation. The gains and biases count in the budget."""
     patience: Epochs | None = None
-    """[Stop early](training.md#early-stopping), after so many epochs without a lower validation
-    loss, and keep the weights of the best epoch."""
+    """A run [stops early](studies.md#early-stopping) after so many epochs without a lower
+    validation loss."""
     schedule: Schedule = "constant"
-    """With `cosine`, [the learning rate falls](training.md#schedules) towards 0 over `epochs`."""
+    """With `cosine`, the learning rate falls along half a cosine towards 0, from the end of any
+    warm-up to the last of `epochs`."""
     warmup: AnyShare = 0.0
-    """The share of all steps in which the learning rate rises from 0."""
+    """The share of all steps over which the learning rate rises linearly from 0."""
     class_weights: ClassWeights = "none"
-    """With `balanced`, [every class weighs the same](training.md#unbalanced-classes) in the
-    loss."""
+    """With `balanced`, [every class weighs the same](studies.md#unbalanced-classes) in the loss."""
     validation_share: ValidationShare | None = None
-    """The share of the training part that `patience` and `tuning` validate on; 0.2 if left out."""
+    """The share of the training part that `patience` and `tuning` hold out. The default is 0.2."""
     subset: Subset | None = None
-    """Train on this many examples, [drawn at random](data.md#subsets-and-random-labels), not on
-    all."""
+    """Trains on [a random subset](data.md#subsets-and-random-labels) of so many examples."""
     random_labels: AnyShare = 0.0
     """The probability that a training label is replaced by a uniformly drawn class, which may be
-    its own. For classification."""
+    its own."""
 
     def in_effect(self) -> Self:
         """These settings as the optimiser takes them, with its own defaults filled in."""
@@ -160,9 +160,9 @@ class TrainingLists(Section):
 
 class Tuning(TrainingLists):
     trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
-    """The combinations of the lists that each architecture tries. All of them if left out."""
+    """The number of combinations that each architecture tries. By default it tries all."""
     seeds: int = Field(default=2, ge=1, le=100)
-    """Runs of each combination. Their seeds are −1, −2 and so on, which no study reports."""
+    """The number of runs of each combination."""
     validation_share: ValidationShare | None = None
     """The same setting as under `training`. Give it in one place."""
 

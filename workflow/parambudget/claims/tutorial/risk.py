@@ -1,7 +1,9 @@
 """The risk example and its three claims, and the bound that does hold with |A| ≤ B.
 
-X is 1 with a small probability and else 0, Y is 0, and the loss is squared. docs/capacity.md
-derives the bound.
+X is 1 with a small probability p and else 0, Y is 0, and the loss is squared. The network is
+A·ReLU(X), so its risk is pA², and its empirical risk is qA² on a sample with a share q of ones. By
+Hoeffding's inequality, p ≤ q + √(ln(1/δ) / 2n) with probability at least 1 − δ. On that event, for
+all |A| ≤ B at once, the risk exceeds the empirical risk by at most B²·√(ln(1/δ) / 2n).
 """
 
 import math
