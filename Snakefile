@@ -30,7 +30,7 @@ if workflow.is_main_process:
     include: "workflow/rules/report.smk"
     include: "workflow/rules/progress.smk"
 
-    remember_syntax()  # of the code, which the stages have hashed by now
+    SYNTAX.save()  # The stages have parsed their code by now.
 
     rule tables:
         """Everything but the report."""

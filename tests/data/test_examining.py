@@ -11,7 +11,7 @@ from parambudget.data import reading
 from parambudget.data.catalog import CATALOG
 from parambudget.data.examine import find_source
 from parambudget.data.reading import read_own, read_planned
-from parambudget.data.source import cache_path
+from parambudget.data.source import decoded
 from parambudget.study.datasets import FETCHED
 from parambudget.study.model import Study
 from parambudget.system.errors import InputError
@@ -61,7 +61,7 @@ def test_the_kept_copy_is_all_that_reading_gives(reads):
 @pytest.mark.parametrize("damage", [b"", b"PK\x03\x04", "one byte", None])
 def test_a_copy_that_is_damaged_or_gone_is_passed_over(reads, damage):
     planned = source()
-    expected, copy = read_planned(planned).data.arrays, cache_path(planned.settings, ".npz")
+    expected, copy = read_planned(planned).data.arrays, decoded(planned.settings).attachment
     content = bytearray(copy.read_bytes())
     content[content.index(expected["train_inputs"].tobytes())] ^= 1
     copy.unlink() if damage is None else copy.write_bytes(
@@ -77,6 +77,15 @@ def test_a_copy_of_later_content_does_not_pass_for_the_planned_one(reads):
     source()
     with pytest.raises(InputError, match=r"table\.csv has changed since it was checked"):
         read_planned(planned)
+
+
+def test_earlier_content_that_comes_back_gets_its_copy_again(reads):
+    for content in (TABLE, TABLE + "3.5,s1,0\n", TABLE):
+        Path("table.csv").write_text(content)
+        planned = source()
+    reads.reset_mock()
+    read_planned(planned)
+    assert (planned.examples, reads.call_count) == (60, 0)
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused_and_not_remembered(reads):

@@ -22,7 +22,7 @@ from parambudget.records.datasets import Description
 from parambudget.report.contents import Report
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import conditions
-from parambudget.system import file_cache
+from parambudget.system import cache
 from parambudget.system.layout import STORE
 from tests.in_process import trained_study
 from tests.samples import make_spec, write_mnist_part
@@ -82,7 +82,7 @@ def test_regions_are_counted_once_and_never_at_a_start_that_is_unknown(plan, cap
     def table(plan):
         return pieces.regions_table(TrainedRuns(plan, conditions(plan.study)[0], RunStore(STORE)))
 
-    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", 0)
+    monkeypatch.setattr(cache, "_YOUNG_SECONDS", 0)
     first = table(plan)
     capsys.readouterr()
     assert table(plan).equals(first)

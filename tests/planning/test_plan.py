@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -7,9 +6,8 @@ from parambudget.planning.backlog import find_backlog
 from parambudget.planning.planner import make_plan
 from parambudget.store.runs import WEIGHTS, FinishedRun, RunStore
 from parambudget.study.model import Study
-from parambudget.system import file_cache
+from parambudget.system import cache
 from parambudget.system.errors import InputError
-from parambudget.system.files import file_checksum
 from tests.samples import made_up_record, mnist_plan
 
 
@@ -44,7 +42,7 @@ def test_conditions_count_towards_the_limits(architectures, seeds, message):
 @pytest.mark.parametrize("damage", [lambda path: path.write_text(""), Path.unlink])
 def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, damage):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", -1)
+    monkeypatch.setattr(cache, "_YOUNG_SECONDS", -1)
     plan, store = mnist_plan(architectures={"a": [4]}, seeds=1), RunStore(tmp_path / "runs")
     (run,) = plan.runs
     folder = store.folder(run.id)
@@ -55,31 +53,3 @@ def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, da
     damage(folder / WEIGHTS)
     with pytest.raises(InputError, match=WEIGHTS):
         find_backlog(plan, store)
-
-
-def test_a_file_is_hashed_again_only_when_it_may_have_changed(tmp_path, monkeypatch):
-    path, hashed = tmp_path / "data", []
-
-    def checksum():
-        def compute(file):
-            hashed.append(file.read_text())
-            return file_checksum(file)
-
-        with file_cache.cached(compute, tmp_path / "cache.json") as cached:
-            return cached(path)
-
-    path.write_text("one")
-    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", 3600)
-    checksum()
-    monkeypatch.setattr(file_cache, "_YOUNG_SECONDS", -1)
-    assert checksum() == checksum()
-    assert hashed == ["one", "one"]  # too young to be remembered at first
-
-    before = path.stat()
-    while path.stat().st_ctime_ns == before.st_ctime_ns:
-        path.write_text("two")
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert checksum() == file_checksum(path)
-
-    (tmp_path / "cache.json").write_text("{broken")
-    assert checksum() == file_checksum(path)

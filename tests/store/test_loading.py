@@ -78,7 +78,7 @@ def test_new_runs_never_stand_beside_the_tables_of_a_later_stage_that_failed(fol
 
 def test_pruning_removes_the_decoded_data_that_neither_tables_nor_a_plan_need(folder, capsys):
     def decoded():
-        return {*DATA.iterdir(), *DECODED.glob("*.npz")}
+        return {*DATA.iterdir(), *DECODED.iterdir()}
 
     (DATA / "mnist").mkdir()  # a download
     of_the_tables = decoded()
@@ -91,6 +91,6 @@ def test_pruning_removes_the_decoded_data_that_neither_tables_nor_a_plan_need(fo
     listed = capsys.readouterr().out
     assert {path for path in everything if str(path) in listed} == abandoned
     prune(RESULTS, confirmed=True)
-    assert (len(abandoned), decoded()) == (2, everything - abandoned)
+    assert (len(abandoned), decoded()) == (3, everything - abandoned)
     Path("planks.csv").unlink()
     assert_scores_as_its_table_says(parambudget.load(folder.path))

@@ -4,6 +4,7 @@ from unittest.mock import patch
 import pytest
 
 from parambudget.system import fingerprints
+from parambudget.system.cache import Cache
 from parambudget.system.fingerprints import fingerprint
 
 SOURCE = "def f(x, y=1):\n    return f'{x}' + str([x, y])\n"
@@ -61,18 +62,13 @@ def test_remembered_syntax_gives_the_same_fingerprint_and_follows_an_edit(
     of, tmp_path, monkeypatch
 ):
     def in_a_new_process(**modules):
-        for name in ("_parsed", "_recalled"):
-            monkeypatch.setattr(fingerprints, name, {})
-        fingerprints.recall_syntax()
+        monkeypatch.setattr(fingerprints, "SYNTAX", Cache(tmp_path / "syntax", tuple[str, list]))
         with patch.object(ast, "parse", wraps=ast.parse) as parse:
             found = of("from . import a", **modules)
-        fingerprints.remember_syntax()
+        fingerprints.SYNTAX.save()
         return found, parse.call_count
 
-    monkeypatch.chdir(tmp_path)
     first, _ = in_a_new_process(a="x = 1")
     assert in_a_new_process(a="x = 1") == (first, 0)
     edited, parsed = in_a_new_process(a="x = 2")
     assert (edited != first, parsed) == (True, 1)
-    fingerprints._SYNTAX_CACHE.write_text("{")
-    assert in_a_new_process(a="x = 1") == (first, 2)

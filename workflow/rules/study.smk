@@ -12,8 +12,7 @@ from parambudget.store.runs import RunStore
 from parambudget.study.reading import read_study, study_of_module
 from parambudget.system.errors import InputError, plain_errors
 from parambudget.system.files import value_checksum, write_atomically
-from parambudget.system.fingerprints import file_holds, fingerprint, stamp_matches
-from parambudget.system.fingerprints import recall_syntax, remember_syntax
+from parambudget.system.fingerprints import SYNTAX, file_holds, fingerprint, stamp_matches
 from parambudget.system.layout import CACHE, DATA, MANUAL, PACKAGE
 
 
@@ -94,7 +93,6 @@ def needed_by(wildcards):
 
 
 RUNS_IN_FLIGHT = runs_in_flight()
-recall_syntax()
 
 with plain_errors():
     # Only a cluster runs jobs without cores. Its packs must not be planned for this machine.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from parambudget.data.source import cache_path
+from parambudget.data.source import decoded
 from parambudget.planning.plan import Plan
 from parambudget.records.specs import MLP
 from parambudget.store.inventory import Entry, take_inventory
@@ -44,7 +44,7 @@ def _unused_data(results: Path) -> list[Path]:
     prepared = sorted((results / DATA.name).glob("*-code-*/"))
     # Beside a copy of results/ under another name, these would be those of the original.
     copies = (
-        sorted((results.parent / DECODED).glob("*.npz")) if results.name == RESULTS.name else []
+        sorted((results.parent / DECODED).glob("[!.]*")) if results.name == RESULTS.name else []
     )
     used = set()
     for folder in map(StudyFolder, results.iterdir()):
@@ -52,7 +52,7 @@ def _unused_data(results: Path) -> list[Path]:
             for place, source in Plan.read(path).to_prepare().items():
                 used.add(place.name)
                 if source.settings:
-                    used.add(cache_path(source.settings, "").name)
+                    used.add(decoded(source.settings).attachment.stem)
     unused = [path for path in prepared if path.name not in used]
     return unused + [path for path in copies if path.stem not in used]
 

@@ -21,12 +21,12 @@ from parambudget.data.generators import hierarchy, mnist1d, sparse_parity, tent
 from parambudget.data.images import read_idx
 from parambudget.data.own.formats import checked_format
 from parambudget.data.resplitting import groups_in_turn
-from parambudget.data.source import DataSource, cache_path
+from parambudget.data.source import DataSource, decoded
 from parambudget.records.datasets import Description, Grid
 from parambudget.study.datasets import Generated
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
-from parambudget.system.files import atomic_file, value_checksum
+from parambudget.system.files import value_checksum
 
 _GENERATORS: dict[str, Callable[..., LoadedData]] = {
     "mnist1d": mnist1d,
@@ -82,15 +82,12 @@ def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
     """Save the decoded data, so that no job has to read the user's files again."""
     notes = _Notes(loaded.data.description, bool(loaded.pool), loaded.account, loaded.grid)
     arrays: dict[str, Any] = loaded.arrays
-    path = cache_path(settings, ".npz")
-    with suppress(OSError):
-        path.unlink(missing_ok=True)
-        with atomic_file(path) as file:
-            np.savez(file, notes=json.dumps(asdict(notes)).encode(), **arrays)
+    text = json.dumps(asdict(notes)).encode()
+    decoded(settings).attach(lambda file: np.savez(file, notes=text, **arrays))
 
 
 def _kept_copy(settings: OwnData | Generated) -> LoadedData:
-    with np.load(cache_path(settings, ".npz")) as kept:
+    with np.load(decoded(settings).attachment) as kept:
         notes = TypeAdapter(_Notes).validate_python(json.loads(kept["notes"].item()))
         loaded = from_arrays(
             {name: kept[name] for name in kept if name != "notes"}, notes.description

@@ -15,6 +15,7 @@ from parambudget.records.datasets import Alteration, Grid, Scaling, image_grid
 from parambudget.study.datasets import Generated
 from parambudget.study.own_data import OwnData
 from parambudget.system import machine
+from parambudget.system.cache import Cache
 from parambudget.system.errors import InputError
 from parambudget.system.files import value_checksum
 from parambudget.system.layout import DATA, DECODED
@@ -155,9 +156,9 @@ class DataSource:
         )
 
 
-def cache_path(settings: OwnData | Generated, suffix: str) -> Path:
-    """Where planning keeps what it has found out about the data that these settings name."""
-    return DECODED / f"{value_checksum(settings.model_dump())[:16]}{suffix}"
+def decoded(settings: OwnData | Generated, depends_on: object = None) -> Cache[DataSource]:
+    """The cache of what planning found in this data. The decoded arrays are its attachment."""
+    return Cache(DECODED / value_checksum(settings.model_dump())[:16], DataSource, depends_on)
 
 
 def named_source(name: str) -> DataSource:

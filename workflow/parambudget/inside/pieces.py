@@ -3,9 +3,8 @@
 `regions` counts them between two test examples, and `fits` holds them against the tent map.
 """
 
-import json
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,8 +20,7 @@ from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RECORD
 from parambudget.study.datasets import Tent
 from parambudget.study.measures import MOST_SEGMENTS
-from parambudget.system.file_cache import cached
-from parambudget.system.files import value_checksum
+from parambudget.system.cache import Cache
 from parambudget.system.fingerprints import fingerprint
 from parambudget.system.layout import CACHE
 
@@ -45,34 +43,36 @@ _FIT_COLUMNS = (
 def regions_table(trained: TrainedRuns) -> pd.DataFrame:
     order = trained.test_order[: 2 * MOST_SEGMENTS].tolist()
     segments = list(zip(order[::2], order[1::2], strict=False))
+    known = Cache(CACHE / "regions", list[list[int | None]], depends_on=_counting_code())
     rows: list[Row] = []
     for run in trained.sound_runs:
         if is_piecewise_linear(run.spec):
-            widths, counts = run.spec.widths, _remembered(run, segments, trained)
+            counts = known.of_file(
+                trained.store.folder(run.id) / RECORD,
+                partial(_count_regions, run, segments, trained),
+                key=trained.plan.has_current_code,  # Without it, the initial weights are unknown.
+            )
+            known.save()  # After each run, since counting takes seconds and the job may be killed.
+            widths = run.spec.widths
             sizes = len(widths), sum(widths), float(most_pieces(widths))
             rows += [(run, (*ends, *n, *sizes)) for ends, *n in zip(segments, *counts, strict=True)]
     return table_of(rows, _REGION_COLUMNS).astype({"initial_regions": "Int64"})
 
 
-def _remembered(
-    run: PlannedRun, segments: list[tuple[int, int]], trained: TrainedRuns
+def _count_regions(
+    run: PlannedRun, segments: list[tuple[int, int]], trained: TrainedRuns, _record: Path
 ) -> list[list[int | None]]:
-    """Count the regions before and after training. That takes seconds, so it is cached."""
+    """Count the regions along each segment, before and after training."""
 
-    def counts(weights: Arrays | None) -> list[int] | list[None]:
+    def counts(weights: Arrays | None) -> list[int | None]:
         if not weights:
             return [None] * len(segments)
         layers, inputs = exact_layers(weights), trained.data.test.inputs
         ends = ((inputs[start].tolist(), inputs[end].tolist()) for start, end in segments)
         return [len(bends_along(layers, *pair, run.spec.residual)) - 1 for pair in ends]
 
-    def count(_: Path) -> str:
-        print(f"{run.label}: counting regions")
-        return json.dumps([counts(trained.initial_weights(run)), counts(trained.weights(run))])
-
-    key = value_checksum([run.id, _counting_code(), trained.plan.has_current_code])
-    with cached(count, CACHE / "regions" / f"{key[:16]}.json") as count_if_changed:
-        return list(json.loads(count_if_changed(trained.store.folder(run.id) / RECORD)))
+    print(f"{run.label}: counting regions")
+    return [counts(trained.initial_weights(run)), counts(trained.weights(run))]
 
 
 @cache

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -24,9 +23,9 @@ from parambudget.records.histories import PYTHON_STATE, Arrays
 from parambudget.records.specs import Model, RunSpec, behave_alike
 from parambudget.study.architectures import OwnModel
 from parambudget.study.training import Training
+from parambudget.system.cache import Cache, change_marks
 from parambudget.system.errors import InputError
-from parambudget.system.file_cache import change_marks
-from parambudget.system.files import value_checksum, write_atomically
+from parambudget.system.files import value_checksum
 from parambudget.system.fingerprints import code_checksum, fingerprint
 from parambudget.system.layout import CACHE, PACKAGE
 from parambudget.system.machine import installed_version
@@ -35,7 +34,7 @@ from parambudget.system.processes import ask, python_path
 if TYPE_CHECKING:
     from torch import nn
 
-_FITS = CACHE / "models"
+_FITS = CACHE / "fits"
 _AS_BUILT: WeakKeyDictionary[nn.Module, Arrays] = WeakKeyDictionary()  # the Python state of each
 
 
@@ -94,7 +93,7 @@ class UsersModel(Family):
             behaviour = behaviour_of(spec, data) if spec.behaviour or not is_imported else None
             require_same_code(spec.model)
             if not behave_alike(behaviour, spec.behaviour):
-                shutil.rmtree(_FITS, ignore_errors=True)  # so that the next command looks again
+                Cache(_FITS, Fit).clear()  # The next command then examines the model again.
                 raise InputError(
                     f"{spec.model.family} builds another network than that of this run. A library, "
                     "or a file that it reads, has changed. Restore that, or run the study again."
@@ -151,20 +150,21 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
     # With the folders, since a copy of them has files of its own.
     setting = [str(Path.cwd()), python_path(), *map(installed_version, ("torch", "numpy"))]
     setting.append(fingerprint(PACKAGE / "networks/builders/fitting.py"))
-    files = {
-        r: _FITS / f"{value_checksum([r.model_dump_json(), setting])[:16]}.json" for r in requests
-    }
-    fits: dict[Request, Fit | str | None] = {r: _still_valid(file) for r, file in files.items()}
-    if new := [request for request, fit in fits.items() if not fit]:
-        reply = ask(
-            "parambudget.networks.builders.fitting", REQUESTS.dump_json(new), "building a model"
-        )
-        for request, fit in zip(new, FITS.validate_json(reply), strict=True):
-            fits[request] = fit
-            if isinstance(fit, Fit):
-                with suppress(OSError):
-                    write_atomically(files[request], fit.model_dump_json())
-    found = map(fits.__getitem__, requests)
+    keys = {request: [request.model_dump_json(), setting] for request in requests}
+    fits: dict[Request, Fit | str] = {}
+    with Cache(_FITS, Fit) as known:
+        for request, key in keys.items():
+            if (kept := known.get(key)) and _has_same_code(kept):
+                fits[request] = kept
+        if new := [request for request in keys if request not in fits]:
+            reply = ask(
+                "parambudget.networks.builders.fitting", REQUESTS.dump_json(new), "building a model"
+            )
+            for request, fit in zip(new, FITS.validate_json(reply), strict=True):
+                fits[request] = fit
+                if isinstance(fit, Fit):
+                    known.put(keys[request], fit)
+    found = (fits[request] for request in requests)
     return [f.network if isinstance(f, Fit) else InputError(f"cannot be used: {f}") for f in found]
 
 
@@ -184,11 +184,11 @@ def marks_of(file: str) -> str:
     return value_checksum(change_marks(Path(file)))[:16]
 
 
-def _still_valid(cache_file: Path) -> Fit | None:
-    with suppress(OSError, ValueError, SyntaxError):
-        fit = Fit.model_validate_json(cache_file.read_bytes())
-        checksums = [checksum for _, checksum in fit.network.model.sources]
-        is_same = [code_checksum(Path(file)) for file in fit.files] == checksums
-        if is_same and all(marks_of(file) == marks for file, marks in fit.other_code.items()):
-            return fit
-    return None
+def _has_same_code(fit: Fit) -> bool:
+    """Whether the user's files, and the other files that were run, are still those of a fit."""
+    try:
+        checksums = [code_checksum(Path(file)) for file in fit.files]
+        marks = {file: marks_of(file) for file in fit.other_code}
+    except (OSError, ValueError, SyntaxError):
+        return False
+    return checksums == [own for _, own in fit.network.model.sources] and marks == fit.other_code

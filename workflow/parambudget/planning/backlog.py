@@ -12,9 +12,9 @@ from parambudget.records.measures import Measures
 from parambudget.records.specs import behave_alike, by_network
 from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
 from parambudget.store.traces import read_trace
+from parambudget.system.cache import Cache
 from parambudget.system.errors import InputError
 from parambudget.system.events import tell
-from parambudget.system.file_cache import cached
 from parambudget.system.layout import CACHE
 
 
@@ -32,17 +32,17 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
         store.verify(folder.name)
         return store.checksum(folder.name)
 
-    def read_scores(folder: Path) -> str:
-        return json.dumps(store.record(folder.name).scores)
+    def read_scores(folder: Path) -> Measures:
+        return store.record(folder.name).scores
 
     @cache
     def scores(trial: str) -> Measures:
-        return dict(json.loads(scores_if_changed(store.folder(trial))))
+        return known_scores.of_file(store.folder(trial), read_scores)
 
     backlog, damage = Backlog({}, [], []), []
     with (
-        cached(verify, CACHE / f"{plan.study.name}.runs.json") as verify_if_changed,
-        cached(read_scores, CACHE / f"{plan.study.name}.trials.json") as scores_if_changed,
+        Cache(CACHE / f"{plan.study.name}.runs", str) as verified,
+        Cache(CACHE / f"{plan.study.name}.trials", Measures) as known_scores,
     ):
         for seeds in by_network(list(plan.runs_by_id.values())):
             if (sweep := seeds[0].sweep) and (
@@ -56,7 +56,7 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
                     backlog.missing.append(planned.id)
                     continue
                 try:
-                    backlog.stored[run.id] = verify_if_changed(store.folder(run.id))
+                    backlog.stored[run.id] = verified.of_file(store.folder(run.id), verify)
                 except DamagedRunError as error:
                     damage.append(str(error))
     if damage:

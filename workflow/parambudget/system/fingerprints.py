@@ -7,19 +7,16 @@ replaced by a copy from another machine.
 
 import ast
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from parambudget.system.files import file_checksum, value_checksum, write_atomically, write_json
+from parambudget.system.cache import Cache
+from parambudget.system.files import file_checksum, value_checksum, write_atomically
 from parambudget.system.layout import CACHE, PACKAGE
 
-_SYNTAX_CACHE = CACHE / "syntax.json"
-# By the content of a file, since a notebook outlives an edit of the user's model.
-_parsed: dict[str, tuple[str, list[str]]] = {}
-_recalled: dict[str, tuple[str, list[str]]] = {}
+# Parsing the package takes most of a second. The Snakefile saves this cache, and jobs only read it.
+SYNTAX = Cache(CACHE / "syntax", tuple[str, list[str]], depends_on=file_checksum(Path(__file__)))
 
 
 def code_checksum(path: Path, source: bytes | None = None) -> str:
@@ -50,26 +47,13 @@ def reachable_code(
     return checksums
 
 
-def recall_syntax() -> None:
-    """Take over what an earlier command has parsed, which saves most of a second."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        _recalled.update(json.loads(_SYNTAX_CACHE.read_bytes())[file_checksum(Path(__file__))])
-
-
-def remember_syntax() -> None:
-    if _parsed.keys() - _recalled.keys():
-        with suppress(OSError):
-            write_json(_SYNTAX_CACHE, {file_checksum(Path(__file__)): _parsed})
-
-
 def _examine(path: Path, package: Path, source: bytes | None = None) -> tuple[str, list[Path]]:
     """A file's checksum, and the modules of the package that it imports."""
     if path.suffix != ".py":
         return file_checksum(path), []
     source = path.read_bytes() if source is None else source
-    if (key := hashlib.sha256(source).hexdigest()) not in _parsed:
-        _parsed[key] = _recalled.get(key) or _parse(source, path)
-    checksum, imports = _parsed[key]
+    key = hashlib.sha256(source).hexdigest()
+    checksum, imports = SYNTAX.value(key, lambda: _parse(source, path))
     files = (_imported_file(name, path, package) for name in imports)
     return checksum, list(filter(None, files))
 

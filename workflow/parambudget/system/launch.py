@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from parambudget.system.errors import plain_errors
-from parambudget.system.fingerprints import recall_syntax, write_stamp
+from parambudget.system.fingerprints import write_stamp
 
 # New objects between two searches for garbage. At Python's 700, those searches take a quarter of
 # the time of importing the libraries, and of planning or aggregating many runs.
@@ -21,7 +21,6 @@ def collect_garbage_rarely() -> None:
 
 if __name__ == "__main__":
     collect_garbage_rarely()
-    recall_syntax()
     stamping, sys.argv = sys.argv[1 : (end := sys.argv.index("--"))], sys.argv[end + 1 :]
     if sys.argv[0].endswith(".py"):
         runpy.run_path(sys.argv[0], run_name="__main__")
