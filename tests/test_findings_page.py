@@ -1,7 +1,5 @@
 """The product's statistics give the verdicts of docs/findings.md, from the runs kept beside it."""
 
-from unittest.mock import patch
-
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -12,24 +10,37 @@ from parambudget.cli import main
 from parambudget.exact.constructions import least_squared_error
 from tests.samples import CHECKOUT
 
-PAGE = " ".join((CHECKOUT / "docs/findings.md").read_text().split())
+TEXT = (CHECKOUT / "docs/findings.md").read_text()
+PAGE = " ".join(TEXT.split())
 
 
 def kept(name):
     return pd.read_csv(CHECKOUT / f"docs/{name}_runs.csv")
 
 
+def cells_of(name):
+    """The cells that follow a name in the first column of one of the page's tables."""
+    (row,) = (line for line in TEXT.splitlines() if line.startswith(f"| `{name}` | "))
+    return [cell.strip() for cell in row.split("|")[2:] if cell.strip()]
+
+
 @pytest.fixture
-def compare(tmp_path, monkeypatch):
-    """`parambudget compare` on the test accuracies of some runs. It gives comparisons.csv."""
+def command(tmp_path, monkeypatch):
+    """`parambudget compare`, which writes its tables into `comparison`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+    return lambda *arguments: main(["compare", *map(str, arguments)])
+
+
+@pytest.fixture
+def compare(command):
+    """Takes some runs, and gives comparisons.csv for their test accuracy."""
 
     def compare(runs):
         runs[["architecture", "seed", "test_accuracy"]].to_csv("scores.csv", index=False)
-        with patch.object(Figure, "savefig"):
-            main(["compare", "scores.csv", "--metric", "test_accuracy", "--out", "out"])
-        return pd.read_csv("out/comparisons.csv")
+        command("scores.csv", "--metric", "test_accuracy")
+        return pd.read_csv("comparison/comparisons.csv")
 
     return compare
 
@@ -38,6 +49,18 @@ def losers_to(name, pairs):
     as_a = pairs.query("a == @name and verdict == 'better'")["b"]
     as_b = pairs.query("b == @name and verdict == 'worse'")["a"]
     return {*as_a, *as_b}
+
+
+def test_the_real_tables_give_the_stated_ratios_and_verdicts_at_the_middle_size(command):
+    kept("tables").query("condition == 'budget=4000'").to_csv("scores.csv", index=False)
+    command("scores.csv", "--metric", "test_auroc", "--metric", "test_rmse", "--test-share", 0.2)
+    overall = pd.read_csv("comparison/overall.csv").query("a == 'depth_1'")
+    assert len(overall) == 4
+    # The table judges a against b, and the page b against a.
+    marks = {"better": ", worse", "worse": ", better", "inconclusive": ""}
+    for row in overall.itertuples():
+        ratio = f"{1 / row.error_ratio:.2f} ({1 / row.high:.2f} to {1 / row.low:.2f})"
+        assert cells_of(row.b)[1] == ratio + marks[row.verdict]
 
 
 def test_only_the_papers_two_extremes_differ(compare):
@@ -90,7 +113,7 @@ def test_the_marked_networks_are_worse_than_the_best(study, compare):
     runs = kept("further").query("study == @study")
     means = 100 * runs.groupby("architecture", sort=False)["test_accuracy"].mean()
     worse = losers_to(means.idxmax(), compare(runs))
-    cells = PAGE.partition(f"| `{study}` | ")[2].split(" | ")[: len(means)]
+    cells = cells_of(study)
     assert [cell.endswith("†") for cell in cells] == [name in worse for name in means.index]
     assert [float(cell.rstrip("†")) for cell in cells] == pytest.approx(list(means), abs=0.0051)
 

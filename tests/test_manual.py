@@ -13,8 +13,10 @@ from parambudget.study.architectures import Budgeted
 from parambudget.study.datasets import Mnist1d, ReasoningTask
 from parambudget.study.measures import tables_of
 from parambudget.study.model import Measure, Vary
+from parambudget.study.reading import read_study
 from parambudget.study.training import OwnTraining, OwnTuning, TrainingLists
 from parambudget.study.values import Section
+from tests.manual import code_blocks
 from tests.samples import CHECKOUT
 from tools.command_reference import command_reference
 from tools.config_reference import SECTIONS, config_reference
@@ -71,6 +73,16 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+@pytest.mark.parametrize("page", ["data.md", "families.md", "inside.md", "studies.md"])
+def test_the_examples_are_valid_parts_of_a_study(page, tmp_path):
+    examples = [yaml.safe_load(code) for kind, code in code_blocks(page) if kind == "yaml"]
+    assert examples
+    for example in examples:
+        study = {"name": "example", "architectures": {"wide": [8]}} | example
+        (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+        assert example.keys() <= read_study([tmp_path / "study.yaml"], {}).model_fields_set
 
 
 def test_every_picture_and_data_file_is_linked():

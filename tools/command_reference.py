@@ -8,8 +8,9 @@ from parambudget.cli import command_parser
 _INTRODUCTION = """<!-- Written by `make docs` from workflow/parambudget/cli/. -->
 # Commands
 
-Paths in a study, and `results/`, start in the current folder. `parambudget --help` says where this
-manual and the example studies are installed."""
+Paths in a study, and `results/`, start in the current folder. If no study is named and there is no
+`config/config.yaml`, the study is the paper's. `parambudget --help` says where this manual and the
+example studies are installed."""
 
 
 def command_reference() -> str:
