@@ -1,4 +1,4 @@
-# study → data → one run per architecture × condition × seed → tables → verdicts → report
+# study → data → one run per architecture × condition × seed → tables → answer → report
 #                   exact checks of the tutorial ──────────────────────────┘
 
 from snakemake.utils import min_version
@@ -24,9 +24,11 @@ if workflow.is_main_process:
     include: "workflow/rules/plan.smk"
     include: "workflow/rules/data.smk"
     include: "workflow/rules/tune.smk"
+    include: "workflow/rules/baselines.smk"
     include: "workflow/rules/aggregate.smk"
     include: "workflow/rules/inside.smk"
     include: "workflow/rules/claims.smk"
+    include: "workflow/rules/conclude.smk"
     include: "workflow/rules/report.smk"
     include: "workflow/rules/progress.smk"
 
@@ -41,7 +43,8 @@ if workflow.is_main_process:
             LOOK_INSIDE,
             TUTORIAL_FINDINGS,
             rules.judge_claims.output,
-            rules.require_exact_claims.output,
+            rules.conclude.output,
+            CLAIMS_GATE,
         message:
             "The tables are up to date"
 

@@ -15,11 +15,10 @@ from parambudget.analysis.comparisons import Comparison, PairTests
 from parambudget.analysis.example_noise import collect_answers, example_scores, joint_interval
 from parambudget.analysis.groups import Group
 from parambudget.analysis.interactions import interactions
-from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
 from parambudget.claims.paper import figures
-from parambudget.records.datasets import Description, Scaling
 from parambudget.study.model import Analysis
+from parambudget.tasks import CLASSIFICATION, REGRESSION
 
 SEEDS = (3, 10, 30)
 LOOKS = (3, 5, 10, 15, 20, 30)
@@ -87,13 +86,12 @@ def coverage_over_test_sets(own_difficulty: float, seeds: int, studies: int) -> 
 def coverage_of_rmse(own_errors: float, seeds: int, studies: int) -> tuple[float, float]:
     """Likewise for a regression, whose errors have heavy tails."""
     random, labels = np.random.default_rng(0), np.zeros(_EXAMPLES)
-    data = Description(1, _EXAMPLES, 1, (), None, Scaling(0, 1))
 
     def scores() -> Sample:
         usual = random.standard_t(5, _EXAMPLES) + random.laplace(0, own_errors, (2, 1, _EXAMPLES))
         luck = random.gamma(100, 0.003, (2, seeds, 1)) * random.normal(size=(2, seeds, _EXAMPLES))
         return np.apply_along_axis(
-            lambda own: example_scores(own, labels, data)["rmse"], -1, usual + luck
+            lambda own: example_scores(own, labels, REGRESSION)["test_rmse"], -1, usual + luck
         )
 
     return _coverage_of_no_difference(scores, studies)

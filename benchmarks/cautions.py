@@ -15,7 +15,7 @@ import pandas as pd
 
 from benchmarks.workspace import scratch_folder
 from parambudget.data.own.tabular import read_sheet
-from parambudget.data.profile import census_of
+from parambudget.data.profile import profile_of
 from parambudget.data.reading import read_own, source_of
 from parambudget.report.cautions.design import on_data
 from parambudget.study.model import Study
@@ -86,7 +86,8 @@ def findings(settings: OwnData) -> list[tuple[str, str]]:
     except InputError as error:
         return [("stop", str(error))]
     study = Study(name="real", dataset=settings, architectures={"any": (1,)})
-    cautions = on_data(census_of(loaded), study, source_of(loaded, settings))
+    source = source_of(loaded, settings)
+    cautions = on_data(profile_of(source, loaded), study, source)
     actions = [("action", text) for text in loaded.account.actions]
     return actions + [(caution.kind, caution.text) for caution in cautions]
 

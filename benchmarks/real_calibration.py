@@ -26,17 +26,16 @@ from benchmarks.cautions import tables
 from benchmarks.published import published_tables
 from benchmarks.workspace import scratch_folder
 from parambudget.analysis.groups import Group, groups_of
-from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import Estimate
 from parambudget.data.own.tabular import read_sheet
 from parambudget.data.prepared import data_for
 from parambudget.data.reading import read_own, source_of
 from parambudget.networks.families import first_state
-from parambudget.planning.plan import Plan
+from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.records.histories import kept_epoch
-from parambudget.records.measures import quality
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
+from parambudget.tasks import CLASSIFICATION
 from parambudget.training.devices import Cpu
 from parambudget.training.loop import Progress, train
 
@@ -70,7 +69,7 @@ def _population(name: str) -> pd.DataFrame:
 def trained_scores(settings: OwnData, seeds: Callable[[int], range]) -> pd.DataFrame:
     """Train as a study would, with these seeds on each split. Gives each `score` and `loss`."""
     loaded, study = read_own(settings), Study.model_validate(_STUDY | {"dataset": settings})
-    plan = Plan(study=study, data=source_of(loaded, settings), training_code="")
+    plan = DatasetPlan(study=study, data=source_of(loaded, settings))
     rows, device = [], Cpu()
     for arm in plan.arms:
         data = data_for(arm.data, loaded)
@@ -79,7 +78,7 @@ def trained_scores(settings: OwnData, seeds: Callable[[int], range]) -> pd.DataF
             engine = device.engine([spec], [first_state(spec, data.description)], [data])
             (outcome,) = train(engine, [spec], [data], [Progress()])
             test = outcome.history[kept_epoch(outcome.history) - 1].test
-            score = quality(test, data.description)
+            score = plan.task.reported(test, data.description)[plan.task.score]
             rows.append((arm.architecture, arm.split, number, score, test.loss))
     return pd.DataFrame(rows, columns=["architecture", "split", "seed", "score", "loss"])
 

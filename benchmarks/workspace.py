@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.planner import make_plan
 from parambudget.records.datasets import Dataset, Split
 from parambudget.study.reading import read_study
@@ -28,7 +28,7 @@ def scratch_folder() -> Iterator[None]:
         yield
 
 
-def paper_plan(**overrides: object) -> Plan:
+def paper_plan(**overrides: object) -> StudyPlan:
     return make_plan(read_study([CHECKOUT / "config/config.yaml"], overrides))
 
 
@@ -36,7 +36,7 @@ def prepare_mnist() -> Path:
     """In the working directory, by the workflow itself."""
     seconds("prepare_data")
     plan = paper_plan()
-    return plan.prepared(plan.data).absolute()
+    return plan.prepared(plan.datasets[0].data).absolute()
 
 
 def idx_bytes(array: NDArray[np.integer]) -> bytes:

@@ -9,20 +9,20 @@ from unittest.mock import patch
 from matplotlib.figure import Figure
 from nbformat import v4
 
-from parambudget.analysis.aggregate import aggregate, write_baselines
+from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
 from parambudget.data import examine
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
 from parambudget.data.prepared import data_of_runs, prepare
 from parambudget.inside.gradients import replay
+from parambudget.inside.planning import require_measurable, runs_to_replay
 from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
 from parambudget.planning.backlog import find_backlog
-from parambudget.planning.describing import publish_profiles, write_profiles
-from parambudget.planning.earlier_runs import measure_earlier_runs
-from parambudget.planning.plan import Plan
+from parambudget.planning.earlier_runs import add_missing_outputs
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import unmeasured_trials, with_choices
 from parambudget.report.cautions import write_cautions
@@ -85,16 +85,18 @@ def work_on(plan, runs, store, device, work=train_into_store):
 
 def train_backlog(plan, store, device):
     """Train and replay what the planner finds missing. Gives those runs, as they were planned."""
+    require_measurable(plan)
     backlog = find_backlog(plan, store)
     missing, untraced = (
-        [plan.runs_by_id[run] for run in ids] for ids in (backlog.missing, backlog.untraced)
+        [plan.runs_by_id[run] for run in ids]
+        for ids in (backlog.missing, runs_to_replay(plan, backlog, store))
     )
     if missing or untraced:
         prepare_data(plan)
     for _, phase in groupby(missing, lambda run: bool(run.sweep)):
         runs = list(phase)
         for sweep in dict.fromkeys(run.sweep for run in runs if run.sweep):
-            measure_earlier_runs(plan, unmeasured_trials(sweep, store), store)
+            add_missing_outputs(plan, unmeasured_trials(sweep, store), store)
         work_on(plan, with_choices(runs, store), store, device)
     work_on(plan, with_choices(untraced, store), store, device, replay)
     return missing, untraced
@@ -103,12 +105,11 @@ def train_backlog(plan, store, device):
 def write_tables(plan):
     store = RunStore(STORE)
     plan.write(plan.folder.plan)
-    if plan.described:
-        write_profiles(plan)
-    publish_profiles(plan)
+    if find_backlog(plan, store).unfitted:
+        prepare_data(plan)
+        work_on(plan, list(plan.baselines.values()), store, Cpu())
     aggregate(plan, store)
     write_claims(plan)
-    write_baselines(plan)
     if plan.study.inside:
         prepare_data(plan)
         look_inside(plan, store)
@@ -128,10 +129,7 @@ def trained_study(**settings):
 def page_of(root, name):
     """A study's report, without a kernel. Its figures are drawn, but not laid out and saved."""
     with chdir(root), patch.object(Figure, "savefig"):
-        plan = Plan.read(StudyFolder(RESULTS / name).plan)
-        if plan.described and not plan.folder.data.exists():
-            write_profiles(plan)
-            publish_profiles(plan)
+        plan = StudyPlan.read(StudyFolder(RESULTS / name).plan)
         notebook, report = notebook_for(ReportInputs.read(plan.folder)), Report(plan.folder.path)
         for cell in notebook.cells:
             if cell.source.startswith("report."):

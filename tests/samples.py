@@ -9,30 +9,25 @@ import numpy as np
 
 from benchmarks.workspace import idx_bytes
 from parambudget.analysis.aggregate import aggregate
+from parambudget.analysis.tables import ScoredRun
 from parambudget.claims.table import write_claims
 from parambudget.data import idx
 from parambudget.data.source import named_source
 from parambudget.networks.families import size_of
-from parambudget.planning.plan import Plan
+from parambudget.planning.dataset_plan import DatasetPlan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
-from parambudget.records.datasets import Description, Scaling
+from parambudget.records.datasets import Description, HeldOut, Scaling
 from parambudget.records.histories import Curve, Epoch, Score
-from parambudget.records.measures import OF_CLASSES
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.report.answer import answer, claims_sentences
 from parambudget.report.cautions import all_cautions
 from parambudget.report.sections.findings import further_findings
-from parambudget.store.runs import (
-    PREDICTIONS,
-    Environment,
-    FinishedRun,
-    RunRecord,
-    RunStore,
-    run_id,
-)
-from parambudget.store.tensors import predictions_file
+from parambudget.store.outputs import outputs_files
+from parambudget.store.runs import Environment, FinishedRun, RunRecord, RunStore, run_id
 from parambudget.study.model import Study
 from parambudget.system.layout import STORE
+from parambudget.tasks import CLASSIFICATION
 
 CHECKOUT = Path(__file__).parents[1]
 MNIST_FOLDER = CHECKOUT / "resources/mnist"
@@ -78,7 +73,7 @@ def planned(architecture="run", **changes):
 
 def mnist_plan(**study):
     study = Study.model_validate({"name": "made up"} | study)
-    plan = Plan(study=study, data=named_source("mnist"), training_code="")
+    plan = StudyPlan(study=study, datasets=[DatasetPlan(study=study, data=named_source("mnist"))])
     return plan.under_code(plan.current_code)
 
 
@@ -100,10 +95,36 @@ def made_up_record(spec, test, running, full=None, parameters=1000, environments
     )
     status = "ok" if len(history) == spec.epochs else "diverged"
     finished = "2026-01-01T00:00:00+00:00"
-    measures = dict.fromkeys(OF_CLASSES, test) if status == "ok" else None
+    further = [metric.measure for metric in CLASSIFICATION.metrics if metric.of_outputs]
+    measures = dict.fromkeys(further, test) if status == "ok" else None
+    purpose = "trial" if spec.seed < 0 else "result"
     return RunRecord(
-        spec, MNIST_DESCRIPTION, parameters, status, history, environments, finished, measures
+        spec,
+        MNIST_DESCRIPTION,
+        parameters,
+        status,
+        history,
+        environments,
+        finished,
+        purpose,
+        measures=measures,
     )
+
+
+def made_up_run(run, record):
+    """With outputs that have the record's accuracy."""
+    if record.status != "ok":
+        return FinishedRun(run.id, record)
+    rows = np.arange(10_000)
+    are_right = rows < round(10_000 * record.kept.test.accuracy)
+    held_out = HeldOut(rows, np.ones(10_000, int), np.eye(2, dtype="f")[are_right.astype(int)])
+    return FinishedRun(run.id, record, outputs_files(held_out, MNIST_DESCRIPTION, run.purpose))
+
+
+def scored(record):
+    """A made-up record as the tables take it."""
+    scores = CLASSIFICATION.reported(record.kept.test, record.data) if record.kept else {}
+    return ScoredRun(record, scores | (record.measures or {}))
 
 
 def made_up_study(
@@ -115,13 +136,9 @@ def made_up_study(
         (run,) = with_choices([planned_run], store)
         test = accuracy(run)
         history = [] if math.isnan(test) else running(run)
-        files = {}
-        if history:
-            predicted = np.arange(10_000) < round(10_000 * test)
-            files[PREDICTIONS] = predictions_file(predicted, np.ones(10_000, int))
         count = size_of(run.spec, 784, 10).parameters if plan.study.vary.budget else 1000
         record = made_up_record(run.spec, test, history, full, count, environments)
-        store.finish([FinishedRun(run.id, record, files)])
+        store.finish([made_up_run(run, record)])
     plan.write(plan.folder.plan)
     aggregate(plan, store)
     write_claims(plan)

@@ -8,9 +8,9 @@ from scipy import stats
 from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.exchange import curves_of, exchange
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION
 from parambudget.analysis.overall import DatasetResults
 from parambudget.study.reading import read_study
+from parambudget.tasks import CLASSIFICATION, REGRESSION
 from tests.samples import CHECKOUT
 from tools.real_tables import FILES, FOLDER
 

@@ -22,8 +22,8 @@ training:
   epochs: 20
   batch_size: 64
   optimizer: adam
+  validation_share: 10%
 
 tuning:
   learning_rate: [1e-4, 2e-4, 5e-4, 1e-3, 2e-3]
   seeds: 2
-  validation_share: 10%

@@ -13,11 +13,11 @@ seeds: 5
 training:
   epochs: 5
   batch_size: 128
+  validation_share: 10%
 
 tuning:
   learning_rate: [1e-3, 3e-3, 1e-2]
   seeds: 1
-  validation_share: 10%
 
 analysis:
   threshold: 80%

@@ -12,10 +12,13 @@ architectures:
 
 seeds: 10
 
+training:
+training:
+  validation_share: 10%
+
 tuning:
   learning_rate: [2e-4, 5e-4, 1e-3, 2e-3]
   seeds: 1
-  validation_share: 10%
 
 analysis:
   threshold: 80%

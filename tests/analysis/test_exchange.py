@@ -15,8 +15,8 @@ from parambudget.analysis.exchange import (
     exchange,
 )
 from parambudget.analysis.groups import Group, Splits
-from parambudget.analysis.metrics import REGRESSION
 from parambudget.analysis.overall import DatasetResults
+from parambudget.tasks import REGRESSION
 
 BUDGETS = (1000, 2000, 4000, 8000)
 NOISE = np.array([-0.002, 0.001, 0.001, 0.003, -0.003])

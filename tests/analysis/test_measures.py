@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from parambudget.analysis.example_noise import example_scores
 from parambudget.records.datasets import Description, Scaling
-from parambudget.records.measures import further_measures, plain_measures, score_of
+from parambudget.tasks import task_of
 
 PRICES = Description(1, 1, 1, (), None, Scaling(300, 40))
 
@@ -19,9 +19,7 @@ def described(classes, rarer=None):
 
 
 def measures(outputs, labels, data):
-    return plain_measures(score_of(outputs, labels, data), data) | further_measures(
-        outputs, labels, data
-    )
+    return task_of(data).scores_of(outputs, labels, data)
 
 
 @given(st.integers(0, 10_000), st.integers(2, 5), st.booleans())
@@ -95,7 +93,7 @@ def test_the_examples_scores_have_a_measures_mean_and_its_jackknife_variance(mea
             (predicted > 0.7).astype(int),
             described(2),
         )
-    scores = example_scores(predicted, labels, data)[measure]
+    scores = example_scores(predicted, labels, task_of(data))[f"test_{measure}"]
     without = [score(np.delete(labels, n), np.delete(predicted, n)) for n in range(150)]
     assert scores.mean() == pytest.approx(score(labels, predicted))
     assert scores.var(ddof=1) / 150 == pytest.approx(149 * np.var(without), rel=0.1)

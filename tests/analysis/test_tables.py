@@ -6,7 +6,7 @@ import pytest
 
 from parambudget.analysis.csv_files import read_table, write_table
 from parambudget.analysis.tables import epochs_table, runs_table, summary_table
-from tests.samples import made_up_record, mnist_plan
+from tests.samples import made_up_record, mnist_plan, scored
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def study():
         (0.84, [0.70, 0.91], None),
     ]
     pairs = zip(plan.runs, results, strict=True)
-    return plan.runs, {run.id: made_up_record(run.spec, *result) for run, result in pairs}
+    return plan.runs, {run.id: scored(made_up_record(run.spec, *result)) for run, result in pairs}
 
 
 def test_the_summary_is_that_worked_out_by_hand(study):

@@ -9,7 +9,7 @@ from scipy import stats
 from parambudget.analysis.tables import epochs_table, runs_table
 from parambudget.claims.paper import rules, stated
 from parambudget.claims.paper.judge import judge_paper
-from tests.samples import made_up_record, mnist_plan
+from tests.samples import made_up_record, mnist_plan, scored
 
 # In percent, for the five architectures from wide to deep: a world in which the paper is right.
 TRUE = {
@@ -39,7 +39,7 @@ def judge(seeds=12, diverged=False, study=None, **changes):
         if diverged and position == 0:
             running = full = []
         test = (mean["test"] + shift) / 100
-        records[run.id] = made_up_record(run.spec, test, running, full, mean["parameters"])
+        records[run.id] = scored(made_up_record(run.spec, test, running, full, mean["parameters"]))
     tables = runs_table(plan.runs, records, 0.9), epochs_table(plan.runs, records)
     return {claim.claim: claim for claim in judge_paper(plan.study, *tables)}
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parambudget.data.splitting import SplitRule, held_out
+from parambudget.tasks import REGRESSION
 
 
 @given(
@@ -23,7 +24,10 @@ def test_small_classes_add_up_to_the_share(sizes, share, seed):
 @pytest.mark.parametrize(("patients", "share"), [(20, 0.2), (40, 0.2), (60, 0.1), (200, 0.25)])
 def test_groups_with_one_target_each_meet_the_share_and_follow_the_seed(patients, share):
     groups = np.repeat(np.arange(patients), 50)
-    splits = [held_out(groups + 0.5, share, SplitRule(seed, groups)) for seed in range(4)]
+    splits = [
+        held_out(REGRESSION.strata(groups + 0.5), share, SplitRule(seed, groups))
+        for seed in range(4)
+    ]
     assert [held.mean() for held in splits] == [share] * 4
     assert len({held.tobytes() for held in splits}) == 4
     for held in splits:

@@ -1,6 +1,7 @@
 """Training the golden runs in each way, and holding them to the figures that they gave before."""
 
 import json
+import zipfile
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from parambudget.planning.code_ids import PARTS, syntax_hash, traits_of
 from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.specs import RunSpec
+from parambudget.store.outputs import scores_of
 from parambudget.store.runs import RunStore, run_id
 from parambudget.study.model import Study
 from parambudget.system.layout import PACKAGE
@@ -24,6 +26,7 @@ from tests.stand_in_gpu import stand_in_gpu
 STUDIES = yaml.safe_load(Path(__file__).with_name("studies.yaml").read_text())
 FIGURES = Path(__file__).with_name("figures.json")
 WAYS = ("cpu", "resumed", "reference engine", "gpu stand-in")
+_WITH_BASELINES = ("optimisers", "controls")  # classes, and a number
 # Relative, and at least 15 times what engines and instruction sets were seen to differ by.
 ROUNDING = 1e-5
 ROUNDING_OF_GRADIENTS = 3e-3  # an update includes the biases that `figures_of` leaves out
@@ -55,9 +58,24 @@ def train_golden(name):
             _train(plan, store, way)
             for run in with_choices(plan.runs_by_id.values(), store):
                 golden = Golden(run.spec, traits_of(run.spec, plan.data_of(run)), {})
-                figures = figures_of(store.folder(run.id))
+                figures = figures_of(store.place(run.id))
                 runs.setdefault(f"{name}: {run.label}", golden).figures[way] = figures
+        if name in _WITH_BASELINES:
+            runs |= _baselines(plan, RunStore(Path("stores", "cpu")))
     return runs
+
+
+def _baselines(plan, store):
+    prepare_data(plan)
+    work_on(plan, list(plan.baselines.values()), store, Cpu())
+    return {
+        f"{plan.study.name}: {run.architecture} baseline": Golden(
+            run.spec,
+            traits_of(run.spec, plan.data_of(run)),
+            {"cpu": {"losses": [scores_of(store, run.id)["loss"]]}},
+        )
+        for run in plan.baselines.values()
+    }
 
 
 def _train(plan, store, way):
@@ -75,8 +93,9 @@ def _train(plan, store, way):
         )
 
 
-def figures_of(folder):
+def figures_of(place):
     """A stored run's results, from its files alone, so that any release's store can give them."""
+    folder = zipfile.Path(place) if place.is_file() else place
     record = json.loads((folder / "run.json").read_text())
     history = record["history"]
     parts = ("running", "train", "test", "validation")
@@ -87,16 +106,10 @@ def figures_of(folder):
         "accuracies": [score["accuracy"] for score in scores if score["accuracy"] is not None],
         "curve": [sum(values) for e in history for values in (e["curve"] or {}).values()],
     }
-    if record["status"] == "ok":
+    if record["status"] == "ok" and record["spec"]["seed"] >= 0:  # a trial keeps neither
         # Not the biases: some have no true gradient, and Adam turns their rounding into steps.
-        stored = load_file(folder / "checkpoint.safetensors")
-        names = sorted(name for name in stored if name.startswith("weights/"))
-        if (folder / "weights.safetensors").exists():
-            stored = {
-                f"weights/{n}": t for n, t in load_file(folder / "weights.safetensors").items()
-            }
-        figures["weights"] = [_summary(stored[name]) for name in names if stored[name].ndim > 1]
-    if record["status"] == "ok" and record["spec"]["seed"] >= 0:  # a trial keeps none
+        stored = load_file(folder / "weights.safetensors")
+        figures["weights"] = [_summary(stored[n]) for n in sorted(stored) if stored[n].ndim > 1]
         with np.load(folder / "predictions.npz") as stored:
             figures["predictions"] = [_summary(stored[key]) for key in ("predicted", "label")]
     if (trace := folder / "gradients.json").exists():
@@ -117,7 +130,7 @@ def differences(golden, expected):
     found = {}
     for way, figures in golden.figures.items():
         kinds = {*figures, *expected} - {"id"} - ({"gradients"} if way != "cpu" else set())
-        kinds -= {"predictions"} if golden.spec.seed < 0 else set()
+        kinds -= {"weights", "predictions"} if golden.spec.seed < 0 else set()
         for kind in sorted(kinds):
             now, before = figures.get(kind, []), expected.get(kind, [])
             tolerance = ROUNDING_OF_GRADIENTS if kind == "gradients" else ROUNDING

@@ -4,6 +4,7 @@ from typing import get_args
 
 import pytest
 
+from parambudget.networks.estimators import ESTIMATORS
 from parambudget.networks.families import FAMILIES
 from parambudget.planning.code_ids import PARTS, PROBING, current_lock
 from parambudget.planning.planner import make_plan
@@ -45,7 +46,13 @@ def test_every_family_part_and_choice_of_a_setting_has_a_golden_run(scratch):
         plans = [make_plan(Study.model_validate({"name": "a"} | s)) for s in STUDIES.values()]
     arms = [arm for plan in plans for arm in plan.arms]
     assert {arm.family for arm in arms} == set(FAMILIES.values())
-    parts = {part.partition("-")[0] for plan in plans for part in plan.training_code.split("+")}
+    baselines = [run.spec for plan in plans for run in plan.baselines.values()]
+    baselines = [
+        spec for spec in baselines if run_id(spec) in {f["id"] for f in recorded().values()}
+    ]
+    assert {spec.model.kind for spec in baselines} == ESTIMATORS.keys()
+    codes = [*(plan.training_code for plan in plans), *(spec.code for spec in baselines)]
+    parts = {part.partition("-")[0] for code in codes for part in code.split("+")}
     assert parts >= PARTS.keys() - {PROBING}
     for name, field in Training.model_fields.items():
         values = {getattr(arm.training, name) for arm in arms}

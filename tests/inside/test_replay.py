@@ -7,10 +7,11 @@ import pytest
 import torch
 
 from parambudget.inside.gradients import replay
+from parambudget.inside.planning import runs_to_replay
 from parambudget.networks.families import first_state, network_with
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import probing_code
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.records.streams import batch_order
 from parambudget.store.runs import RunStore
 from parambudget.store.traces import Trace, read_trace, write_trace
@@ -33,6 +34,10 @@ def store(tmp_path, monkeypatch):
 def on(device, work, runs, store):
     with stand_in_gpu() if device == "stand-in" else nullcontext():
         work(runs, lambda _: DATA, store, open_device("cpu" if device == "cpu" else "cuda:0"))
+
+
+def untraced(plan, store):
+    return runs_to_replay(plan, find_backlog(plan, store), store)
 
 
 def by_hand(spec):
@@ -102,20 +107,20 @@ def test_a_trace_of_an_earlier_release_is_kept_while_the_probes_are_the_same(sto
     on("cpu", train_into_store, plan.runs, store)
     for run, code in zip(plan.runs, ["af7c1d35389e", "other", probing_code()], strict=True):
         write_trace(store, run.id, Trace(code, True, ()))
-    assert find_backlog(plan, store).untraced == [plan.runs[1].id]
+    assert untraced(plan, store) == [plan.runs[1].id]
 
 
 def test_only_a_missing_or_damaged_trace_is_replayed_and_only_by_the_current_code(store):
     plan = plan_on(IMAGES, {"a": [4]}, inside="gradients", training={"epochs": 1})
-    assert find_backlog(plan, store).untraced == [run.id for run in plan.runs]
+    assert untraced(plan, store) == [run.id for run in plan.runs]
     for work in (train_into_store, replay):
         on("cpu", work, plan.runs, store)
-    assert find_backlog(plan, store).untraced == []
+    assert untraced(plan, store) == []
     trace = store.folder(plan.runs[1].id) / "gradients.json"
     trace.write_text(trace.read_text().replace("true", "false"))
-    assert find_backlog(plan, store).untraced == [plan.runs[1].id]
+    assert untraced(plan, store) == [plan.runs[1].id]
     with (
-        patch.object(Plan, "has_current_code", False),
+        patch.object(StudyPlan, "has_current_code", False),
         pytest.raises(InputError, match="gradients need a replay"),
     ):
-        find_backlog(plan, store)
+        untraced(plan, store)

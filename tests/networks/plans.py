@@ -6,6 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from parambudget.data.source import DataSource
+from parambudget.inside.planning import require_measurable
 from parambudget.planning import planner
 from parambudget.records.datasets import Dataset, Description, Grid, Split
 from parambudget.study.model import Study
@@ -27,7 +28,9 @@ def plan_on(grid, architectures, classes=3, **settings):
     inputs = math.prod(grid.shape) if grid else 5
     source = DataSource("things", {}, inputs, None, 70, 20, classes, grid=grid)
     with patch.object(planner, "find_source", return_value=source):
-        return planner.make_plan(study)
+        plan = planner.make_plan(study)
+    require_measurable(plan)
+    return plan
 
 
 def run_on(grid, architecture, **training):

@@ -11,8 +11,9 @@ import torch
 from parambudget.networks.families import first_state, network_with
 from parambudget.records.specs import by_network
 from parambudget.records.streams import batch_order
+from parambudget.store.outputs import read_predictions
 from parambudget.store.runs import RunStore, run_id
-from parambudget.store.tensors import read_predictions, read_weights
+from parambudget.store.tensors import read_weights
 from parambudget.system.errors import InputError
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
@@ -231,5 +232,5 @@ def test_true_and_the_two_kinds_of_one_make_three_networks(run_of):
     assert runs[0].spec.size != runs[1].spec.size
 
     tuning = {"arguments": {"option": [True, 1, 1.0, [1], [1.0]]}, "seeds": 1}
-    (sweep,) = plan_on(SEQUENCES, {"a": model | {"tuning": tuning}}, seeds=1).sweeps
+    (sweep,) = plan_on(SEQUENCES, {"a": model | {"tuning": tuning}}, seeds=1).datasets[0].sweeps
     assert len({trial.id for trial in sweep.trials}) == 5

@@ -18,7 +18,7 @@ MODULES = sorted(
     if len(path.read_text().splitlines()) > 1
 )
 # Every module of these layers is in the shared part, unless it is named below on purpose.
-TRAINING_LAYERS = ("records", "data", "networks", "store", "training")
+TRAINING_LAYERS = ("records", "data", "networks", "store", "tasks", "training")
 OUTSIDE_THE_SHARED_PART = {
     **{
         f"networks/{folder}{name}.py": {name}
@@ -32,6 +32,7 @@ OUTSIDE_THE_SHARED_PART = {
     "networks/tent.py": {"construction"},
     "exact/constructions.py": {"construction"},
     "data/altering.py": {"altering"},
+    "networks/estimators.py": {"estimators"},
     "inside/gradients.py": {"probing"},
     "networks/builders/layers.py": {"probing"},
     "store/traces.py": {"probing"},
@@ -45,7 +46,7 @@ IN_NO_PART = (
     *("networks/builders/mistakes.py", "networks/builders/tracing.py"),
     # These only describe.
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
-    *("data/baselines.py", "store/answers.py"),
+    *("store/answers.py", "tasks/metrics.py"),
     *("study/", "planning/", "analysis/", "report/", "claims/", "cli/", "system/"),
 )
 
@@ -73,6 +74,7 @@ def test_all_code_that_trains_is_hashed_unless_there_is_a_reason():
         ("networks/builders/cnn.py", {"cnn"}),
         ("inside/gradients.py", {"probing"}),
         ("data/own/tabular.py", set()),
+        ("tasks/metrics.py", set()),
     ],
 )
 def test_an_edit_changes_the_hash_of_its_own_part_alone(tmp_path, module, parts):

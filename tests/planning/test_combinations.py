@@ -8,7 +8,7 @@ import pytest
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.combinations import variants
 from parambudget.planning.packs import cluster_packs, local_packs
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import best_of
 from parambudget.records.specs import Combination, Sweep
 from parambudget.report.cautions import before_training
@@ -70,7 +70,7 @@ def test_an_architectures_settings_replace_the_studys_and_leave_the_others_runs_
     ]
     assert (adamw.spec.weight_decay, plain.spec.weight_decay) == (0.01, 0)
     assert [arm.data.train_examples for arm in (plain, fixed)] == [48_000, 60_000]
-    assert Plan.model_validate_json(plan.model_dump_json()).runs == plan.runs
+    assert StudyPlan.model_validate_json(plan.model_dump_json()).runs == plan.runs
     (caution,) = before_training(plan.study, plan.arms, {})
     assert caution.kind == "unequal_tuning"
     assert "× 2 seeds for plain; no tuning for fixed; 2 combinations × 1 seed for" in caution.text

@@ -16,7 +16,10 @@ def test_cores_get_a_few_even_packs_each_of_just_the_missing_runs(seeds, cores, 
     packs = local_packs(plan, missing, [], cores)
     assert [run.id for pack in packs for run in pack.runs] == missing
     assert all(plan.runs_between(p.first, p.last) == list(p.runs) for p in packs[:3])
-    work = [[seconds(run.spec, plan.data, False).each for run in pack.runs] for pack in packs]
+    work = [
+        [seconds(run.spec, plan.datasets[0].data, False).each for run in pack.runs]
+        for pack in packs
+    ]
     total, longest = sum(map(sum, work)), max(map(max, work))
     assert len(packs) <= 2 * max(12, 4 * cores)
     # No core is left idle, unless starting a job takes longer than its share would.
@@ -54,7 +57,7 @@ def test_gpus_get_one_fair_pack_each_of_just_the_missing_runs(widths, seeds, gpu
 
     assert [run.id for pack in packs for run in pack.runs] == missing
     assert len({pack.device for pack in packs}) == len(packs)
-    work = {run: parameters_of(plan.runs_by_id[run].spec, plan.data) for run in missing}
+    work = {run: parameters_of(plan.runs_by_id[run].spec, plan.datasets[0].data) for run in missing}
     for pack in packs:
         found_by_the_job = plan.runs_between(pack.first, pack.last)
         assert [run for run in found_by_the_job if run.id not in stored] == list(pack.runs)

@@ -7,8 +7,8 @@ from parambudget.planning.backlog import find_backlog
 from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.planning.tuning import best_of, with_choices
 from parambudget.records.specs import Combination, Sweep
-from parambudget.store.runs import FinishedRun, RunStore
-from tests.samples import made_up_record, make_spec, mnist_plan
+from parambudget.store.runs import RunStore
+from tests.samples import made_up_record, made_up_run, make_spec, mnist_plan, scored
 
 STUDY = {
     "architectures": {"a": [4], "b": [5]},
@@ -34,7 +34,9 @@ def test_the_best_mean_wins_unless_a_seed_diverged(accuracies, best):
     sweep = Sweep(
         tuple(Combination(r, {}, make_spec(learning_rate=r), ()) for r in accuracies), "accuracy"
     )
-    scores = [[trial(make_spec(epochs=1), a).scores for a in own] for own in accuracies.values()]
+    scores = [
+        [scored(trial(make_spec(epochs=1), a)).scores for a in own] for own in accuracies.values()
+    ]
     assert best_of(sweep, scores).number == best
 
 
@@ -43,7 +45,7 @@ def test_trials_have_their_own_seeds_and_data():
     trials = [run for run in plan.runs_by_id.values() if run.is_trial]
     assert len(trials) == 2 * 3 * 2
     assert {run.spec.seed for run in trials}.isdisjoint(plan.study.seeds)
-    assert plan.data.identity not in {run.spec.data for run in trials}
+    assert plan.datasets[0].data.identity not in {run.spec.data for run in trials}
     assert plan.data_of(trials[0]).examples == 60_000
 
 
@@ -54,7 +56,7 @@ def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, mon
     for run in plan.runs_by_id.values():
         if run.is_trial:
             accuracy = 0.9 if run.spec.learning_rate == best[run.architecture] else 0.8
-            store.finish([FinishedRun(run.id, trial(run.spec, accuracy))])
+            store.finish([made_up_run(run, trial(run.spec, accuracy))])
 
     untuned = [
         run.id

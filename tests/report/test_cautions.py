@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import parambudget
 from parambudget.cli.forecast import forecast
 from parambudget.data.account import Account
-from parambudget.data.profile import Baseline, Profile
+from parambudget.data.profile import Profile
 from parambudget.report.cautions import all_cautions
 from parambudget.report.inputs import ReportInputs
 from tests.data.own.tables import planks
@@ -47,8 +48,12 @@ def test_a_verdict_that_means_little_draws_a_caution(study, means, changes, kind
     folder = study(
         accuracies, lambda _: [0.5, given["train"]], architectures=EQUAL, analysis=given["analysis"]
     )
-    baselines = (Baseline(name, given[name]) for name in ("trivial", "linear"))
-    inputs = replace(ReportInputs.read(folder), profile=Profile(Account(), [], 0, 0, *baselines))
+    rows = pd.DataFrame(
+        {"baseline": n, "model": n, "note": "", "rough": False, "test_accuracy": given[n]}
+        for n in ("trivial", "linear")
+    )
+    profiles = {"": Profile(Account(), [], 0, 0)}
+    inputs = replace(ReportInputs.read(folder), profiles=profiles, baseline_rows=rows)
     assert [caution.kind for caution in all_cautions(inputs)] == kinds
 
 

@@ -11,7 +11,6 @@ import pytest
 
 from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.metrics import REGRESSION
 from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.claims.paper.stated import WIDTHS
 from parambudget.report.inputs import ReportInputs
@@ -21,6 +20,7 @@ from parambudget.report.methods_paragraph import SOURCES
 from parambudget.report.paper_table import of_datasets
 from parambudget.report.render import REFERENCES, write_manuscript
 from parambudget.report.table_one import table_one, table_one_caption
+from parambudget.tasks import REGRESSION
 from tests.in_process import trained_study
 
 LATEX = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-draftmode", "paper"]

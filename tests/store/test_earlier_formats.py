@@ -82,7 +82,7 @@ def test_every_family_still_gives_its_stored_loss(open_sample):
     results = open_sample(3, "families")
     with without_child_processes():
         plan = plan_under_its_code("families")
-    test, runs = read_planned(plan.data).data.test, results.tables["runs"]
+    test, runs = read_planned(plan.datasets[0].data).data.test, results.tables["runs"]
     assert runs["family"].tolist() == ["cnn", "transformer", "sample_model:build"]
     for row in runs.itertuples():
         logits = results.model(row.run)(torch.from_numpy(test.inputs))

@@ -9,7 +9,6 @@ import torch
 import parambudget
 from parambudget.analysis.aggregate import aggregate
 from parambudget.cli.pruning import prune
-from parambudget.planning.describing import write_profiles
 from parambudget.planning.planner import make_plan
 from parambudget.store.runs import RunStore
 from parambudget.study.model import Study
@@ -36,7 +35,6 @@ def begin_a_rerun(split_seed):
         plan = make_plan(Study.model_validate(study(split_seed)))
     plan.write(plan.folder.plan)
     prepare_data(plan)
-    write_profiles(plan)
 
 
 def assert_scores_as_its_table_says(results):
@@ -72,8 +70,9 @@ def test_the_tables_of_an_earlier_release_never_get_a_later_plans_data(folder):
 
 def test_new_runs_never_stand_beside_the_tables_of_a_later_stage_that_failed(folder):
     with without_child_processes():
-        aggregate(make_plan(Study.model_validate(study(split_seed=0))), RunStore(STORE))
-    assert {"baselines", "cautions", "claims"}.isdisjoint(parambudget.load(folder.path).tables)
+        plan = make_plan(Study.model_validate(study(split_seed=0)))
+        aggregate(plan, RunStore(STORE), ["cautions", "claims"])
+    assert {"cautions", "claims"}.isdisjoint(parambudget.load(folder.path).tables)
 
 
 def test_pruning_removes_the_decoded_data_that_neither_tables_nor_a_plan_need(folder, capsys):

@@ -5,19 +5,18 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 import pytest
 import torch
+import yaml
 from sklearn.metrics import r2_score, roc_auc_score
 
 import parambudget
 from parambudget.data import scaling
-from parambudget.planning import arms, backlog, code_ids, plan
+from parambudget.planning import arms, backlog, code_ids, dataset_plan, plan
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import Correction, current_lock
 from parambudget.planning.planner import make_plan
-from parambudget.report.contents import PIECES
 from parambudget.store.runs import RunStore
 from parambudget.store.traces import read_trace
 from parambudget.study.reading import read_study
@@ -28,17 +27,6 @@ from tests.in_process import prepare_data, train_backlog, without_child_processe
 
 RELEASE = "format_3_eae6d26"
 RUNS = RunStore(STORE)
-# The methods of `Report` that released notebooks call.
-RELEASED_PIECES = """
-subtitle findings paper_verdicts tutorial_verdicts data results_table parameters
-accuracy_against_budget accuracy_against_compute learning_rate_sweep learning_rates learning_curves
-early_curves accuracy_by_seed overfitting_gap forest_plot comparisons across_conditions interactions
-gradient_norms update_sizes replays dead_units effective_rank similarity_of_layers
-similarity_of_networks last_layers tent_errors fits tent_fits regions_against_depth regions norms
-rescaled_networks rescalings bounds on_the_bounds measures_against_gap tent_map
-pieces_against_parameters beyond_the_text risk_against_amplitude coverage_of_the_bound rescaling
-method readings provenance
-"""
 
 
 @pytest.fixture
@@ -54,12 +42,17 @@ def plan_of(name, **overrides):
     path = Path("results", name, "config.yaml")
     if "target:" in (text := path.read_text()) and "scaling:" not in text:  # as the changelog says
         overrides["dataset"] = {"scaling": "standard"}
+    # The changelog also says to move this key.
+    study = yaml.safe_load(text)
+    if share := (study["tuning"] or {}).pop("validation_share", None):
+        study["training"]["validation_share"] = share
+        path.write_text(yaml.safe_dump(study, sort_keys=False))
     return make_plan(read_study([path], overrides))
 
 
 def use_lock(monkeypatch, **changes):
     lock = replace(current_lock(), **changes)
-    for module in (arms, backlog, code_ids, plan):
+    for module in (arms, backlog, code_ids, dataset_plan, plan):
         monkeypatch.setattr(module, "current_lock", lambda: lock)
 
 
@@ -86,7 +79,7 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
         new = new[new["metric"].isin(old["metric"])] if "metric" in old else new
         if table == "baselines":  # the trees for two classes have gained their penalty
             new, old = (each[each["baseline"] != "boosted_trees"] for each in (new, old))
-        if table == "comparisons" and same.data.groups:  # these now go by groups
+        if table == "comparisons" and same.datasets[0].data.groups:  # these now go by groups
             new, old = (each.drop(columns=["joint_low", "joint_high"]) for each in (new, old))
         pd.testing.assert_frame_equal(new.reset_index(drop=True), old)
 
@@ -101,7 +94,7 @@ def test_the_data_of_a_stored_study_opens_although_it_would_now_be_read_otherwis
     enter, monkeypatch
 ):
     enter("format_4")
-    prepare_data(plan.Plan.read(StudyFolder(Path("results/stopped")).plan))
+    prepare_data(plan.StudyPlan.read(StudyFolder(Path("results/stopped")).plan))
     before = parambudget.load("results/stopped").data()
     shutil.rmtree(CACHE, ignore_errors=True)
     monkeypatch.setattr(scaling, "_MOST_QUANTILES", 4)
@@ -176,20 +169,6 @@ def test_a_store_of_format_1_says_why_it_cannot_be_extended_and_what_to_do(enter
     assert f"add `training_code: {code}`" in said
     with pytest.raises(InputError, match=f"{why}. Remove `training_code` to train"):
         find_backlog(plan_of("sample", seeds=2, training_code=code), RUNS)
-
-
-def test_a_released_notebook_still_runs_on_its_own_folder(enter, monkeypatch):
-    assert set(RELEASED_PIECES.split()) <= PIECES.keys()
-    enter(RELEASE)
-    monkeypatch.chdir("results/tent")
-    names, shown = {}, []
-    for cell in nbformat.read("report.ipynb", as_version=4).cells:
-        if cell.source.startswith("report."):
-            shown.append(eval(cell.source, names)._repr_html_())
-        else:
-            exec(cell.source, names)
-    assert "The network constructed starts instead" in "".join(shown)
-    assert "".join(shown).count("<img") == len(list(Path("figures").glob("*.png"))) == 6
 
 
 @pytest.mark.parametrize(("sample", "name"), [(RELEASE, "sequences"), ("format_2", "prices")])

@@ -147,7 +147,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         (f"tuning: {{epochs: {[*range(1, 41)]}, patience: {[*range(1, 41)]}}}", "set `trials`"),
         (
             "training: {validation_share: 0.1}\ntuning: {epochs: [1, 2], validation_share: 0.3}",
-            "tuning.validation_share: is also under `training`",
+            "tuning.validation_share: unknown key here; it belongs under `training:`",
         ),
         ("dataset: {path: a, shape: [4], scaling: quantile}", "cannot go with `shape`"),
         ('  "": [4]', "a name of visible characters"),

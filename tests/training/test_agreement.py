@@ -151,4 +151,4 @@ def test_a_whole_run_on_mnist(kind, small_data, optimizer, monkeypatch):
         assert_same_score(a.test, b.test)
         assert a.curve == b.curve
     assert_same_score(ours.history[-1].train, theirs.history[-1].train)
-    assert np.array_equal(ours.predictions, theirs.predictions)
+    assert np.array_equal(ours.outputs.argmax(1), theirs.outputs.argmax(1))

@@ -12,8 +12,8 @@ from parambudget.networks.builders.generic import count_parameters
 from parambudget.networks.builders.mlp import build_network, dropout_factors
 from parambudget.networks.mlp import random_weights
 from parambudget.records.datasets import Dataset, Scaling, Split
-from parambudget.records.measures import quality
 from parambudget.records.streams import batch_order, dropout_key
+from parambudget.tasks import REGRESSION
 from tests.samples import make_spec
 from tests.training.engines import start, state_of, trained
 
@@ -95,6 +95,8 @@ def test_a_regression_matches_a_textbook_loop(small_data, kind, optimizer, their
             functional.mse_loss(model(inputs[batch])[:, 0], targets[batch]).backward()
             steps.step()
     predicted = model(torch.from_numpy(data.test.inputs))[:, 0].detach().numpy()
-    np.testing.assert_allclose(outcome.predictions, predicted, atol=1e-4)
+    np.testing.assert_allclose(outcome.outputs[:, 0], predicted, atol=1e-4)
     rmse = np.sqrt(np.mean((4.5 + 3 * predicted - small_data.test.labels) ** 2))
-    assert quality(outcome.history[-1].test, data.description) == pytest.approx(rmse, rel=1e-4)
+    assert REGRESSION.reported(outcome.history[-1].test, data.description)["rmse"] == pytest.approx(
+        rmse, rel=1e-4
+    )

@@ -17,7 +17,7 @@ def test_a_run_that_goes_to_nan_stops_without_predictions(kind, small_data, opti
     (outcome,) = trained(
         kind, [spec], small_data, after_epoch=lambda _: pytest.fail("went on after it diverged")
     )
-    assert (outcome.history, outcome.predictions) == ((), None)
+    assert (outcome.history, outcome.outputs) == ((), None)
 
 
 @pytest.mark.parametrize("kind", ["reference", *FAST_PATHS], indirect=True)
@@ -27,4 +27,4 @@ def test_an_infinite_weight_is_divergence_even_where_the_loss_hides_it(kind, sma
     engine = start(kind, [make_spec()], small_data, [State(weights, {})])
     (outcome,) = train(engine, [make_spec(epochs=1)], [small_data], [Progress()])
     assert math.isfinite(engine.score_test()[0].loss)
-    assert outcome.predictions is None
+    assert outcome.outputs is None

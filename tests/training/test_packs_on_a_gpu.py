@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from parambudget.records.datasets import Dataset, Split
+from parambudget.store.outputs import scores_of
 from parambudget.store.runs import CHECKPOINT, RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.system import files
@@ -229,7 +230,7 @@ def test_runs_of_other_splits_and_tuned_numbers_share_a_stack_and_end_as_on_thei
                 (b.running.loss, b.test.loss), 1e-4
             )
             assert (a.curve, a.test.accuracy) == (b.curve, b.test.accuracy)
-        assert ours.measures == pytest.approx(theirs.measures, rel=1e-3)
+        assert scores_of(store, run.id) == pytest.approx(scores_of(alone, run.id), rel=1e-3)
         last = [read_weights(each, run.id)["4.weight"] for each in (store, alone)]
         np.testing.assert_allclose(*last, atol=1e-5)
 

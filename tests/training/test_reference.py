@@ -81,7 +81,7 @@ def test_training_matches_a_textbook_loop_step_for_step(small_data, steps, init)
     scores = [(epoch.running, epoch.test, epoch.train) for epoch in outcome.history]
     assert [[s and (s.loss, s.accuracy) for s in epoch] for epoch in scores] == history
     assert [correct for epoch in outcome.history for correct in epoch.curve.correct] == curve
-    assert outcome.predictions.tolist() == predictions.tolist()
+    assert outcome.outputs.argmax(1).tolist() == predictions.tolist()
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.cfloat])

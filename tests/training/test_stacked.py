@@ -39,7 +39,7 @@ def test_a_diverged_run_changes_no_bit_of_its_neighbours(kind, small_data, poiso
     outcomes = trained(kind, specs, small_data, states, lambda members: seen.append(list(members)))
 
     assert seen == [[0, 2], [0, 2]]
-    assert (outcomes[1].history, outcomes[1].predictions) == ((), None)
+    assert (outcomes[1].history, outcomes[1].outputs) == ((), None)
     for ours, expected in zip(outcomes[::2], healthy[::2], strict=True):
         np.testing.assert_equal(ours.weights, expected.weights)
         assert [e.running for e in ours.history] == [e.running for e in expected.history]

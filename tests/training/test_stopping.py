@@ -93,7 +93,7 @@ def test_a_run_stops_where_a_textbook_loop_does_and_keeps_its_best_epoch(
         assert score.loss == pytest.approx(
             cross_entropy(outputs, torch.tensor(part.labels)).item(), 1e-4
         )
-    assert outcome.predictions.tolist() == outputs.argmax(1).tolist()
+    assert outcome.outputs.argmax(1).tolist() == outputs.argmax(1).tolist()
 
 
 @pytest.mark.parametrize("kind", STACKED, indirect=True)
@@ -104,7 +104,7 @@ def test_each_run_of_a_stack_stops_at_its_own_epoch(kind, noisy):
     for spec, ours in zip(specs, together, strict=True):
         (alone,) = trained("fast", [spec], noisy)
         assert len(ours.history) == len(alone.history)
-        assert ours.measures == pytest.approx(alone.measures)
+        np.testing.assert_allclose(ours.outputs, alone.outputs, atol=1e-4)
         np.testing.assert_allclose(ours.weights["0.weight"], alone.weights["0.weight"], atol=1e-4)
 
 

@@ -15,7 +15,7 @@ from parambudget.analysis.csv_files import read_table
 from parambudget.data.prepared import data_for, map_prepared, validation_rows
 from parambudget.data.reading import read_or_fetch
 from parambudget.networks.families import network_with
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.records.datasets import Scaling
 from parambudget.store.answers import Answer
 from parambudget.store.runs import RunStore
@@ -53,7 +53,9 @@ class Results:
     _folder: Path
     tables: dict[str, pd.DataFrame]
     _answer: Answer | None
-    _plan: Plan | InputError  # read with the tables, since the study may be run again meanwhile
+    _plan: (
+        StudyPlan | InputError
+    )  # read with the tables, since the study may be run again meanwhile
 
     def __repr__(self) -> str:
         if self._answer:
@@ -88,7 +90,7 @@ class Results:
         """
         if isinstance(self._plan, InputError):
             raise self._plan
-        parts = {part.dataset: part for part in self._plan.by_dataset()}
+        parts = {each.name: each for each in self._plan.datasets}
         plan = self._chosen("dataset", dataset, parts, len(parts) > 1)
         named = {each.name: each for each in conditions(plan.study)}
         under = self._chosen("condition", condition, named, len(plan.data_by_name) > 1)
@@ -96,17 +98,18 @@ class Results:
             raise InputError(
                 f"`split` is {split!r}. For {self._folder}, give one from 0 to {splits - 1}."
             )
-        source, split = plan.data_under(under, int(split)), int(split)
+        cell = plan.cell(under, int(split))
+        source = cell.data
         with chdir(self._folder.parents[1]):  # where the study's paths start
             try:
                 loaded = read_or_fetch(source, plan.study.data_sources)
             except InputError:  # its file has changed, or an earlier release read it otherwise
-                if not plan.prepared(source).is_dir():
+                if not self._plan.prepared(source).is_dir():
                     raise
-                loaded = map_prepared(plan.prepared(source), source)
+                loaded = map_prepared(self._plan.prepared(source), source)
         data, held = data_for(source, loaded), None
         if any(plan.study.values("patience")) or (plan.sweeps and not source.alteration):
-            held = validation_rows(plan.validated_under(under, split), loaded)
+            held = validation_rows(cell.validated(), loaded)
         train, test, sizes = data.train, data.test, data.description
         return Data(
             train.inputs, train.labels, test.inputs, test.labels, held, sizes.classes, sizes.target
@@ -131,7 +134,7 @@ def open_results(folder: Path) -> Results:
     paths = sorted(runs.parent.glob("[!.]*.csv"))
     tables = {path.stem: read_table(path) for path in paths}
     try:
-        plan: Plan | InputError = Plan.of_the_tables(StudyFolder(folder))
+        plan: StudyPlan | InputError = StudyPlan.of_the_tables(StudyFolder(folder))
     except InputError as error:  # only `data` needs it
         plan = error
     return Results(folder, tables, Answer.of(StudyFolder(folder)), plan)

@@ -1,14 +1,17 @@
+from parambudget.study.measures import EVERY_TABLE
+
 TABLES = [
     FOLDER.table(name)
     for name in (
         "runs epochs steps summary comparisons interactions overall exchange overall_exchange "
-        "parameters tuning"
+        "parameters tuning baselines"
     ).split()
 ]
 DATA_PROFILE = [FOLDER.data] if PLAN.described else []
+LATER_TABLES = ["cautions", "claims", *EVERY_TABLE]  # of the stages that follow
 AGGREGATION = Stage(
     "aggregate",
-    [PLANNING.key, DESCRIPTION.key],
+    PLANNING.key,
     files=[
         *TABLES,
         *DATA_PROFILE,
@@ -25,7 +28,7 @@ rule aggregate:
         AGGREGATION.if_outdated,
         if_runs_changed,
         RECEIPTS,
-        rules.describe_data.output if PLAN.described else [],
+        BASELINES,
         plan=FOLDER.plan,
     output:
         AGGREGATION.stamp,
@@ -43,4 +46,4 @@ rule aggregate:
     message:
         "Aggregating the runs"
     shell:
-        AGGREGATION.command("{input.plan:q}")
+        AGGREGATION.command("{input.plan:q} " + literal(*LATER_TABLES))

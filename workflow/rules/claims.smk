@@ -1,10 +1,7 @@
 TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[FOLDER.tutorial])
-JUDGED = [*TABLES, *DATA_PROFILE, *INSIDE_TABLES, FOLDER.provenance]
-VERDICTS = list(map(FOLDER.table, VERDICT_TABLES))
+JUDGED = [FOLDER.table("runs"), FOLDER.table("epochs")]
 CLAIMS = Stage(
-    "judge_claims",
-    [AGGREGATION.key, TUTORIAL.key],
-    files=[*JUDGED, *VERDICTS, FOLDER.answer],
+    "judge_claims", [AGGREGATION.key, TUTORIAL.key], files=[*JUDGED, FOLDER.table("claims")]
 )
 GATE = Stage("require_exact_claims", CLAIMS.key, files=[FOLDER.table("claims")])
 
@@ -33,24 +30,22 @@ TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims e
 
 
 rule judge_claims:
-    """The verdicts on the texts that the study names, and its own baselines, cautions and answer."""
+    """The verdicts on the texts that the study names."""
     input:
         CLAIMS.if_outdated,
         TUTORIAL_FINDINGS,
         JUDGED,
-        LOOK_INSIDE,
         plan=FOLDER.plan,
     output:
         CLAIMS.stamp,
-        reported_tables(VERDICTS),
-        FOLDER.answer,
+        reported_tables([FOLDER.table("claims")]),
     log:
         LOGS / "judge_claims.log",
     localrule: True
     conda:
         CONDA_ENV
     message:
-        "Working out the verdicts"
+        "Judging the claims"
     shell:
         CLAIMS.command("{input.plan:q}")
 
@@ -70,3 +65,6 @@ rule require_exact_claims:
         "Checking for failed claims"
     shell:
         GATE.command("{input.claims:q}")
+
+
+CLAIMS_GATE = rules.require_exact_claims.output if STUDY.claims else []

@@ -16,7 +16,7 @@ listener()  # before any child process inherits its variable
 from parambudget.planning.packs import Pack
 from parambudget.store.runs import RECEIPT, RUN_ID
 from parambudget.system.layout import IS_INSTALLED, PROJECT, REPLAY_RECEIPTS, RESULTS, STORE
-from parambudget.system.layout import TUNED_RECEIPTS, VERDICT_TABLES, WORKFLOW, StudyFolder
+from parambudget.system.layout import TUNED_RECEIPTS, WORKFLOW, StudyFolder
 from parambudget.system.processes import LAUNCHER, python_path
 
 

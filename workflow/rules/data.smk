@@ -36,37 +36,3 @@ rule prepare_data:
         "Preparing the data"
     shell:
         command("prepare_data", "{input.plan:q}") + " && touch {output:q}"
-
-
-DESCRIPTION = Stage(
-    "describe_data",
-    [
-        [
-            part.model_dump(include={"dataset", "data"}),
-            {name: [s.identity for s in splits] for name, splits in part.data_by_name.items()},
-            part.study.weighs_classes,
-        ]
-        for part in PLAN.described
-    ],
-    files=[FOLDER.planned_data],
-)
-
-
-rule describe_data:
-    """How data was read or generated, its repeated rows, and its baselines."""
-    input:
-        DESCRIPTION.if_outdated,
-        # Once the plan is rewritten, Snakemake asks only whether that concerns this job.
-        plan=ancient(FOLDER.plan) if DESCRIPTION.is_current() else FOLDER.plan,
-    output:
-        DESCRIPTION.stamp,
-        FOLDER.planned_data,
-    log:
-        LOGS / "describe_data.log",
-    localrule: True
-    conda:
-        CONDA_ENV
-    message:
-        "Describing the data"
-    shell:
-        DESCRIPTION.command("{input.plan:q}")

@@ -63,7 +63,7 @@ def follow_the_jobs():
 
 def closing_text():
     """The answer and the report's path, as far as they are up to date."""
-    answer = CLAIMS.is_current() and Answer.of(FOLDER)
+    answer = CONCLUSION.is_current() and Answer.of(FOLDER)
     paragraphs = [answer.text] if answer else []
     if REPORT.is_current():
         paragraphs.append(f"Report: {FOLDER.page.absolute()}")
@@ -83,4 +83,8 @@ def print_closing_text():
 
 # Snakemake calls no hook if it finds nothing to do.
 if listener() is not None:
-    send("closing", folder=str(FOLDER.path), text="" if BACKLOG.missing else closing_text())
+    send(
+        "closing",
+        folder=str(FOLDER.path),
+        text="" if BACKLOG.missing or BACKLOG.unfitted else closing_text(),
+    )

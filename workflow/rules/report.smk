@@ -4,9 +4,9 @@ MANUSCRIPT = [
 ]
 REPORT = Stage(
     "render_report",
-    CLAIMS.key,
+    CONCLUSION.key,
     # Not the executed notebook, which Jupyter saves whenever it is open.
-    files=[*CLAIMS.files, FOLDER.page, *MANUSCRIPT],
+    files=[*CONCLUSION.files, FOLDER.page, *MANUSCRIPT],
     more_code=[PACKAGE / "report" / name for name in ("page.html", "references.bib")],
 )
 
@@ -15,7 +15,7 @@ rule render_report:
     """Execute the notebook with papermill, make one page of it, and export Table 1 and the methods."""
     input:
         REPORT.if_outdated,
-        CLAIMS.files,
+        CONCLUSION.files,
         LOOK_INSIDE,
         plan=FOLDER.plan,
     output:

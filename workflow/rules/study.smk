@@ -4,6 +4,7 @@ import time
 from functools import cache
 
 from parambudget.data.catalog import CATALOG
+from parambudget.inside.planning import require_measurable, runs_to_replay
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import cluster_packs, local_packs, require_memory
@@ -50,7 +51,7 @@ def require_cluster_profile():
 
 @cache
 def gpus(cores):
-    return choose_gpus(PLAN, BACKLOG, cores, not IN_CONDA)
+    return choose_gpus(PLAN, BACKLOG.missing, UNTRACED, cores, not IN_CONDA)
 
 
 def packs_of(runs, is_replay):
@@ -68,8 +69,9 @@ def packs_of(runs, is_replay):
 
 def receipt(pack, place=None):
     device = pack.device.replace(":", "")  # some file systems refuse a colon
-    # A tuned run has no folder in the store until its settings are chosen.
-    place = place or (TUNED_RECEIPTS if pack.waits_for_tuning else STORE)
+    # A trial keeps no folder in the store, and a tuned run has none until its settings are chosen.
+    has_folder = not (pack.starts_with_trial or pack.waits_for_tuning)
+    place = place or (STORE if has_folder else TUNED_RECEIPTS)
     return RECEIPT_PATTERN.format(
         place=place.name, first=pack.first, last=pack.last, device=device, study=STUDY.name
     )
@@ -77,7 +79,7 @@ def receipt(pack, place=None):
 
 def ready(folder):
     """The receipt for a folder of data. Studies share the folder, so it is no rule's output."""
-    return Path(folder, f".ready_{STUDY.name}")
+    return Path(folder, f".prepared_{STUDY.name}")
 
 
 def pack_of(wildcards):
@@ -89,6 +91,8 @@ def needed_by(wildcards):
     data = sorted({ready(PLAN.prepared(source)) for source in pack.sources.values()})
     if is_replay(wildcards):
         return [*data, FOLDER.trained]
+    if pack.starts_with_trial:
+        return [*data, just_written()]  # so that no earlier receipt stands in for this job's
     return [*data, *(rules.tune.output if pack.waits_for_tuning else [])]
 
 
@@ -100,9 +104,11 @@ with plain_errors():
         require_cluster_profile()
     STUDY = the_study()
     PLAN = make_plan(STUDY)
+    require_measurable(PLAN)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
+    UNTRACED = runs_to_replay(PLAN, BACKLOG, RunStore(STORE))
     PACKS = packs_of(BACKLOG.missing, is_replay=False)
-    REPLAYS = packs_of(BACKLOG.untraced, is_replay=True)
+    REPLAYS = packs_of(UNTRACED, is_replay=True)
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"
@@ -147,4 +153,4 @@ class Stage:
 def if_runs_changed(wildcards):
     """An input that forces a job if runs are missing, or were retrained or replaced by a copy."""
     same = file_holds(FOLDER.aggregated_runs, value_checksum(BACKLOG.stored))
-    return [] if same and not BACKLOG.missing else just_written()
+    return [] if same and not (BACKLOG.missing or BACKLOG.unfitted) else just_written()

@@ -2,11 +2,11 @@ import sys
 from pathlib import Path
 
 from parambudget.data.prepared import map_prepared, prepare, validation_rows
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.system.errors import as_job
 
 with as_job():
-    plan = Plan.read(Path(sys.argv[1]))
+    plan = StudyPlan.read(Path(sys.argv[1]))
     for folder, source in plan.to_prepare().items():
         prepare(source, folder)
         # A split that cannot be made is refused here, before anything is trained.

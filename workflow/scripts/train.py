@@ -4,7 +4,7 @@ from pathlib import Path
 
 from parambudget.data.prepared import data_of_runs
 from parambudget.planning.backlog import has_current_trace
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.specs import PlannedRun, by_stack
 from parambudget.store.runs import RunStore
@@ -24,7 +24,7 @@ def work_on(pack: list[PlannedRun]) -> None:
 
 
 with as_job():
-    plan, (place, first, last, device) = Plan.read(Path(sys.argv[1])), sys.argv[2:]
+    plan, (place, first, last, device) = StudyPlan.read(Path(sys.argv[1])), sys.argv[2:]
     if device == "cpu":  # or torch would open the GPU, which may be another job's
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     store, is_replay = RunStore(STORE), place == REPLAY_RECEIPTS.name

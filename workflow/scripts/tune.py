@@ -1,8 +1,8 @@
 import sys
 from pathlib import Path
 
-from parambudget.planning.earlier_runs import measure_earlier_runs
-from parambudget.planning.plan import Plan
+from parambudget.planning.earlier_runs import add_missing_outputs
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import chosen_in, unmeasured_trials
 from parambudget.records.specs import spelled
 from parambudget.store.runs import RunStore
@@ -10,8 +10,8 @@ from parambudget.system.errors import as_job
 from parambudget.system.layout import STORE
 
 with as_job():
-    plan, store = Plan.read(Path(sys.argv[1])), RunStore(STORE)
+    plan, store = StudyPlan.read(Path(sys.argv[1])), RunStore(STORE)
     for run in plan.runs[:: len(plan.study.seeds)]:
         if run.sweep:
-            measure_earlier_runs(plan, unmeasured_trials(run.sweep, store), store)
+            add_missing_outputs(plan, unmeasured_trials(run.sweep, store), store)
             print(f"{run.group}: {spelled(chosen_in(run.sweep, store).settings)}")

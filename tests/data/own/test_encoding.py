@@ -12,11 +12,26 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, RobustScaler, StandardScaler
 
-from parambudget.data.baselines import fit_baselines
-from parambudget.data.profile import census_of
+from parambudget.data.profile import profile_of
+from parambudget.data.reading import source_of
+from parambudget.networks.estimators import ESTIMATORS
+from parambudget.records.specs import estimator_spec
+from parambudget.study.own_data import OwnData
 from parambudget.system import machine
 from parambudget.system.errors import InputError
+from parambudget.tasks import task_of
 from tests.data.own.tables import ROWS, actions, arrays, cautions, columns, fruit, identity, planks
+
+
+def profile(reading):
+    return profile_of(source_of(reading, OwnData(path="my data.csv")), reading)
+
+
+def baseline(name, data):
+    task = task_of(data.description)
+    spec = estimator_spec("", task.baselines[name], "none")
+    outputs = ESTIMATORS[task.baselines[name]].fit(spec, data).outputs
+    return task.scores_of(outputs, data.test.labels, data.description)
 
 
 def rows_of(reading, part):
@@ -115,26 +130,30 @@ def test_the_task_and_the_outputs_follow_the_target(read, values, classes):
 def test_a_regressions_target_is_scaled_by_the_training_part(read):
     reading = read(fruit().assign(kind=np.arange(ROWS) * 1000.5))
     train, test = (1000.5 * np.array(rows_of(reading, part)) for part in ("train", "test"))
-    scaling, baselines = reading.data.description.target, fit_baselines(reading.data, False)
+    scaling = reading.data.description.target
     assert (scaling.mean, scaling.sd) == pytest.approx((train.mean(), train.std()))
     assert scaling.mean + scaling.sd * reading.data.test.labels == pytest.approx(test, abs=0.01)
-    assert baselines["trivial"].score == pytest.approx(np.sqrt(np.mean((test - train.mean()) ** 2)))
+    assert baseline("trivial", reading.data)["rmse"] == pytest.approx(
+        np.sqrt(np.mean((test - train.mean()) ** 2))
+    )
     x = reading.data.train.inputs.astype(float)
     centred = x - x.mean(0)
     weights = np.linalg.solve(centred.T @ centred + np.eye(x.shape[1]), centred.T @ train)
     errors = (reading.data.test.inputs - x.mean(0)) @ weights + train.mean() - test
-    assert baselines["linear"].score == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-5)
+    assert baseline("linear", reading.data)["rmse"] == pytest.approx(
+        np.sqrt(np.mean(errors**2)), rel=1e-5
+    )
 
 
 def test_rare_classes_are_kept_and_counted(read):
     fruit()[:3].assign(kind=["fig", "fig", "pear"]).to_csv("test.csv")
     table = fruit()
     table.loc[0, "kind"] = "plum"
-    counts = {c.label: (c.train, c.test) for c in census_of(read(table)).classes}
+    counts = {c.label: (c.train, c.test) for c in profile(read(table)).classes}
     assert counts["plum"] == (1, 0)
     reading = read(table, test="test.csv")
     assert reading.data.description.outputs == 5
-    assert [(c.train, c.test) for c in census_of(reading).classes if c.label == "fig"] == [(0, 2)]
+    assert [(c.train, c.test) for c in profile(reading).classes if c.label == "fig"] == [(0, 2)]
 
 
 def test_a_rare_spelling_is_the_usual_one_and_two_common_ones_stay_apart(read):
@@ -179,11 +198,14 @@ def test_measurements_among_much_text_are_never_taken_for_free_text(read, form):
 def test_rows_in_both_parts_are_counted_and_baselines_are_scored_on_the_test_part(read):
     pd.concat([fruit()[:3], fruit()[3:5].assign(kind="pear"), fruit()[50:]]).to_csv("test.csv")
     reading = read(fruit()[:50], test="test.csv")
-    census, data = census_of(reading), reading.data
-    baselines = fit_baselines(data, False)
-    assert (census.repeated_inputs, census.repeated_rows, baselines["trivial"].score) == (5, 3, 0.2)
+    census, data = profile(reading), reading.data
+    assert (
+        census.repeated_inputs,
+        census.repeated_rows,
+        baseline("trivial", data)["accuracy"],
+    ) == (5, 3, 0.2)
     fitted = LogisticRegression(max_iter=1000).fit(data.train.inputs, data.train.labels)
-    assert baselines["linear"].score == fitted.score(data.test.inputs, data.test.labels)
+    assert baseline("linear", data)["accuracy"] == fitted.score(data.test.inputs, data.test.labels)
 
 
 def test_data_that_memory_cannot_hold_is_refused(read, monkeypatch):
@@ -240,4 +262,4 @@ def test_trees_on_classes_are_penalised(read, classes):
         data.train.inputs, data.train.labels
     )
     loss = log_loss(data.test.labels, trees.predict_proba(data.test.inputs))
-    assert fit_baselines(data, True)["boosted_trees"].measures["loss"] == pytest.approx(loss, 1e-5)
+    assert baseline("boosted_trees", data)["loss"] == pytest.approx(loss, 1e-5)

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.example_noise import Answers, joint_interval
-from parambudget.analysis.groups import Group, groups_of, obstacle
-from parambudget.analysis.metrics import Metric, metrics_among
+from parambudget.analysis.groups import Group, groups_of, metrics_among, obstacle
 from parambudget.analysis.statistics import (
     ALPHA,
     POWER,
@@ -25,6 +24,7 @@ from parambudget.analysis.statistics import (
     share_above,
 )
 from parambudget.study.model import Analysis
+from parambudget.tasks.metrics import Metric
 
 _MOST_ADVISED_SEEDS = 100
 
@@ -180,16 +180,15 @@ class PairTests:
         if a.splits:
             return _with_outlook(row, a, b, level)
         seeds = seeds_to_detect(self._equivalence_margin, _terms(a, b), level)
-        return replace(row, seeds_needed=seeds, settled_by="more seeds" * bool(seeds))
+        return replace(row, seeds_needed=seeds, settled_by="more seeds" if seeds else "")
 
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
         if a.splits:
             return nan, nan
         if self._metric.is_steps:
             return estimate.interval()
-        # A gap has the test examples' noise of its score.
-        measure = self._metric.measure or ("accuracy" if self._metric.is_share else "rmse")
-        answers_a, answers_b = (self._answers.get(g.name, {}).get(measure) for g in (a, b))
+        name = self._metric.name
+        answers_a, answers_b = (self._answers.get(g.name, {}).get(name) for g in (a, b))
         if answers_a is None or answers_b is None:
             return nan, nan
         return joint_interval(estimate, answers_a, answers_b, a.network == b.network)

@@ -23,6 +23,7 @@ _TEXT_COLUMNS = (
     "module",
     "run",
     "note",
+    "model",
     "settled_by",
     "about",
     "text",

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from parambudget.analysis.statistics import Estimate, Sample
 from parambudget.data.splitting import Numbers, SplitRule
-from parambudget.records.datasets import Description
+from parambudget.tasks import Task
 
 _STRETCHES = 10  # of a series, which count as independent
 
@@ -28,26 +28,10 @@ class Answers:
     residual_variance: float  # of the mean score
 
 
-def example_scores(
-    predicted: NDArray[Any], labels: NDArray[Any], data: Description
-) -> dict[str, Sample]:
-    """Score each example, so that the mean is a measure. One that is no mean is taken as linear.
-
-    An AUROC, an average precision and a cross-entropy do not follow from the predictions.
-    """
-    if not data.target:
-        right, counts = np.asarray(predicted == labels, np.float64), np.bincount(labels)
-        recalls = np.bincount(labels, right) / np.maximum(counts, 1)
-        weights = len(labels) / (np.count_nonzero(counts) * counts[labels])
-        balanced = recalls[counts > 0].mean() + weights * (right - recalls[labels])
-        return {"accuracy": right, "balanced_accuracy": balanced}
-    squares = np.square(predicted - labels, dtype=np.float64)
-    rmse, spreads = math.sqrt(squares.mean()), np.square(labels - labels.mean())
-    scores = {"rmse": (squares / rmse + rmse) / 2 if rmse else squares, "loss": squares}
-    if np.ptp(labels):
-        unexplained = squares.mean() / spreads.mean()
-        scores["r2"] = 1 - unexplained - (squares - unexplained * spreads) / spreads.mean()
-    return scores | {"mae": np.sqrt(squares)}
+def example_scores(predicted: NDArray[Any], labels: NDArray[Any], task: Task) -> dict[str, Sample]:
+    """Each example's part in each metric that follows from the predictions."""
+    scores = {m.name: m.by_example(predicted, labels) for m in task.metrics if m.by_example}
+    return {name: values for name, values in scores.items() if values is not None}
 
 
 def units_of(rule: SplitRule) -> Numbers | None:

@@ -1,6 +1,6 @@
 """An architecture's scores as the tests take them: one for each seed, or for each split."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from math import inf, nan
@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
 from parambudget.study.model import MAX_SPLITS
+from parambudget.tasks import TASKS
+from parambudget.tasks.metrics import Metric
 
 TWINS = "one network under two names"
 MISSING = "missing"  # as a status
@@ -74,6 +75,12 @@ class Group:
         if self.splits:
             return mean_over_splits(np.sum(terms, axis=0), self.splits.overlap)
         return sum_of_means(terms)
+
+
+def metrics_among(columns: Collection[str]) -> list[Metric]:
+    """The metrics that one dataset's table of runs has."""
+    found = ([m for m in task.metrics if m.name in columns] for task in TASKS.values())
+    return max(found, key=len)
 
 
 def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:

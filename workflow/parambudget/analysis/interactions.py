@@ -9,11 +9,11 @@ from typing import Literal
 import pandas as pd
 
 from parambudget.analysis.comparisons import adjusted_p_values
-from parambudget.analysis.groups import TWINS, Group, groups_of, obstacle
-from parambudget.analysis.metrics import Metric, metrics_among
+from parambudget.analysis.groups import TWINS, Group, groups_of, metrics_among, obstacle
 from parambudget.analysis.statistics import ALPHA, Estimate
 from parambudget.study.conditions import Condition
 from parambudget.study.model import Analysis
+from parambudget.tasks.metrics import Metric
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.groups import Group, groups_of
-from parambudget.analysis.metrics import Metric
 from parambudget.analysis.statistics import ALPHA, Sample, holm, signed_rank_p, sum_of_means
+from parambudget.tasks.metrics import Metric
 
 WITHOUT_A_RATIO = "where a run diverged or a score is missing"
 

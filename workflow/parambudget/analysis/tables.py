@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from math import nan
 
 import numpy as np
@@ -9,52 +10,46 @@ import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
 from parambudget.analysis.groups import by_split, entered_steps
-from parambudget.analysis.metrics import task_of
-from parambudget.data.baselines import Baseline
-from parambudget.networks.families import size_of
+from parambudget.networks.families import learner_of, size_of
 from parambudget.planning.arms import Arm
 from parambudget.planning.tuning import best_of
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score, kept_epoch
-from parambudget.records.measures import Measures, plain_measures
 from parambudget.records.specs import PlannedRun, RunSpec, construction_noise, spell, spelled
 from parambudget.store.runs import RunRecord
+from parambudget.tasks import TASKS, Task, task_of
+from parambudget.tasks.metrics import Scores
 
 _PARTS = ("running_train", "train", "test")
-_AVERAGED = (
-    *("test_accuracy", "running_train_accuracy", "train_accuracy", "gap", "full_pass_gap"),
-    *("test_rmse", "running_train_rmse", "train_rmse", "rmse_gap", "full_pass_rmse_gap"),
-    *("test_loss", "epochs_to_90", "train_seconds"),
-)
-_FURTHER = (
-    "test_balanced_accuracy",
-    "test_auroc",
-    "test_average_precision",
-    "test_mae",
-    "test_r2",
-    "best_epoch",
-)
 _PLACE = ("architecture", "split", "seed")
+# Convergence is measured in accuracy, so only a task that counts right answers has these.
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    record: RunRecord
+    scores: Scores  # on its held-out rows
 
 
 def runs_table(
     runs: Sequence[PlannedRun],
-    records: Mapping[str, RunRecord],
+    stored: Mapping[str, ScoredRun],
     threshold: float,
     by_full_pass: bool = False,
     arms: Sequence[Arm] = (),
 ) -> pd.DataFrame:
     settings = {(arm.architecture, arm.split): spelled(arm.settings) for arm in arms}
     rows = [
-        _run_row(run, records[run.id], threshold, by_full_pass)
+        _run_row(run, stored[run.id], threshold, by_full_pass)
         | {"settings": settings.get((run.architecture, run.spec.split), "")}
         for run in runs
     ]
     return _table(rows).astype({"best_epoch": "Int64"})
 
 
-def epochs_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
+def epochs_table(runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun]) -> pd.DataFrame:
+    records = {run.id: stored[run.id].record for run in runs}
     rows = [
         (*_place(run), n, *_scores(epoch, records[run.id].data).values(), epoch.seconds, run.id)
         for run in runs
@@ -73,8 +68,8 @@ def _place(run: PlannedRun) -> tuple[str, int, int]:
     return run.architecture, run.spec.split, run.spec.seed
 
 
-def steps_table(runs: Sequence[PlannedRun], records: Mapping[str, RunRecord]) -> pd.DataFrame:
-    curves = [step_curve(records[run.id]) for run in runs]
+def steps_table(runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun]) -> pd.DataFrame:
+    curves = [step_curve(stored[run.id].record) for run in runs]
     lengths = [len(curve.steps) for curve in curves]
     return pd.DataFrame(
         {
@@ -92,6 +87,11 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
 
     With several splits, the SDs are those of the splits' means, and the settings the commonest.
     """
+    task = next(task for task in TASKS.values() if task.test.name in runs)
+    score, gap = task.score, task.gap.name
+    main = [f"test_{score}", f"running_train_{score}", f"train_{score}", gap, f"full_pass_{gap}"]
+    main += ["test_loss", "epochs_to_90", "train_seconds"]
+    further = [*(m.name for m in task.test_metrics if m.name not in main), "best_epoch"]
     rows = []
     for name, group in runs.groupby("architecture", sort=False):
         ok = group[group["status"] == "ok"]
@@ -105,14 +105,14 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
         }
         if "epochs_to_90" in runs:
             row["reached_90"] = ok["epochs_to_90"].count()
-        row |= _means_and_sds(ok, _AVERAGED)
+        row |= _means_and_sds(ok, main)
         if "steps" in runs:
             steps = by_split(entered_steps(ok).astype(float), ok)
             row["reached_threshold"] = ok["steps_to_threshold"].count() if steps.count() else None
             row |= {"steps_to_threshold_mean": steps.mean(), "steps_to_threshold_sd": steps.std()}
         shared = ("learning_rate", "flops", "family", "options", "settings")
         row |= {column: usual[column] for column in shared}
-        rows.append(row | _means_and_sds(ok, _FURTHER))
+        rows.append(row | _means_and_sds(ok, further))
     return _table(rows)
 
 
@@ -141,13 +141,13 @@ def _means_and_sds(runs: pd.DataFrame, columns: Sequence[str]) -> dict[str, floa
 
 def score_columns(part: str, score: Score | None, data: Description) -> dict[str, float]:
     """A score and its loss as columns; for a regression, in the target's units and their square."""
-    measures = plain_measures(score, data) if score else {}
-    return {f"{part}_{name}": measures.get(name, nan) for name in (task_of(data).score, "loss")}
-
-
-def measure_columns(part: str, measures: Measures, data: Description) -> dict[str, float]:
-    """Every measure of the task as a column, with the two of `score_columns` first."""
     task = task_of(data)
+    measures = task.reported(score, data) if score else {}
+    return {f"{part}_{name}": measures.get(name, nan) for name in (task.score, "loss")}
+
+
+def measure_columns(part: str, measures: Scores, task: Task) -> dict[str, float]:
+    """Every measure of the task as a column, with the two of `score_columns` first."""
     names = dict.fromkeys([task.score, "loss", *(metric.measure for metric in task.test_metrics)])
     return {f"{part}_{n}": nan if (v := measures.get(n)) is None else v for n in names}
 
@@ -157,8 +157,9 @@ def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
 
 
 def _run_row(
-    run: PlannedRun, record: RunRecord, threshold: float, by_full_pass: bool
+    run: PlannedRun, stored: ScoredRun, threshold: float, by_full_pass: bool
 ) -> dict[str, object]:
+    record = stored.record
     ok, task, curve = record.status == "ok", task_of(record.data), step_curve(record)
     final = _scores(record.kept, record.data)
     running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)
@@ -183,12 +184,11 @@ def _run_row(
         "learning_rate": run.spec.learning_rate,
         "flops": size_of(run.spec, record.data.inputs, record.data.outputs).flops,
         **family_columns(run.spec),
-        **measure_columns("test", record.scores, record.data),
+        **measure_columns("test", stored.scores, task),
         "best_epoch": kept_epoch(record.history) if ok else None,
         "batch_size": run.spec.batch_size,
     }
-    # Convergence is measured in accuracy, which a regression lacks.
-    return {name: v for name, v in row.items() if not (record.data.target and name in _COUNTS)}
+    return {n: value for n, value in row.items() if task.counts_right_answers or n not in _COUNTS}
 
 
 def _scores(epoch: Epoch | None, data: Description) -> dict[str, float]:
@@ -229,12 +229,12 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
 
 
 def tuning_table(
-    runs: Sequence[PlannedRun], records: Mapping[str, RunRecord], data: Description
+    runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun], task: Task
 ) -> pd.DataFrame:
     """A row for each trial, whose stored `test` scores are those of the validation part."""
     rows = []
     for sweep in dict.fromkeys(run.sweep for run in runs if run.sweep):
-        scores = [[records[trial.id].scores for trial in own.trials] for own in sweep.combinations]
+        scores = [[stored[trial.id].scores for trial in own.trials] for own in sweep.combinations]
         chosen = best_of(sweep, scores)
         for combination in sweep.combinations:
             # As text, since a user's arguments can be of any type.
@@ -243,7 +243,7 @@ def tuning_table(
                 for n, v in combination.settings.items()
             }
             for trial in combination.trials:
-                record = records[trial.id]
+                record = stored[trial.id].record
                 row = {
                     **dict(zip(_PLACE, _place(trial), strict=True)),
                     "learning_rate": trial.spec.learning_rate,
@@ -254,8 +254,10 @@ def tuning_table(
                     "settings": trial.trying,
                     "best_epoch": kept_epoch(record.history) if record.kept else None,
                 }
-                rows.append(row | measure_columns("validation", record.scores, data) | tried)
-    score, loss, *further = measure_columns("validation", {}, data)
+                rows.append(
+                    row | measure_columns("validation", stored[trial.id].scores, task) | tried
+                )
+    score, loss, *further = measure_columns("validation", {}, task)
     columns = ["architecture", "split", "learning_rate", "seed", "status", score, loss, "chosen"]
     columns += ["run", *further, "trial", "settings", "best_epoch"]
     columns += (name for row in rows for name in row)
@@ -263,17 +265,19 @@ def tuning_table(
     return pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), dtype=object)
 
 
-def baselines_table(splits: Sequence[Mapping[str, Baseline]], data: Description) -> pd.DataFrame:
-    rows = [
-        (
-            split,
-            name,
-            *measure_columns("test", each.measures, data).values(),
-            each.model,
-            each.remark,
-        )
-        for split, baselines in enumerate(splits)
-        for name, each in baselines.items()
-    ]
-    columns = ["split", "baseline", *measure_columns("test", {}, data), "model", "note"]
+def baselines_table(
+    splits: Sequence[Sequence[PlannedRun]], stored: Mapping[str, ScoredRun], task: Task
+) -> pd.DataFrame:
+    def row(split: int, run: PlannedRun) -> list[object]:
+        record, scores = stored[run.id].record, stored[run.id].scores
+        is_fitted, notes = record.status == "ok", [record.note] if record.note else []
+        if is_fitted and run.spec.class_weights == "balanced":
+            notes.insert(0, "with balanced class weights")
+        measures = measure_columns("test", scores, task).values()
+        model, is_rough = learner_of(run.spec).title, is_fitted and bool(record.note)
+        return [split, run.architecture, *measures, model, "; ".join(notes), is_rough, run.id]
+
+    rows = [row(split, run) for split, runs in enumerate(splits) for run in runs]
+    metrics = measure_columns("test", {}, task)
+    columns = ["split", "baseline", *metrics, "model", "note", "rough", "run"]
     return pd.DataFrame(rows, columns=columns)

@@ -9,11 +9,11 @@ from parambudget.analysis.csv_files import joined, read_table, rows_under, write
 from parambudget.claims.claim import Claim
 from parambudget.claims.paper.judge import judge_paper
 from parambudget.claims.tutorial.findings import TutorialFindings
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.study.conditions import conditions
 
 
-def write_claims(plan: Plan) -> None:
+def write_claims(plan: StudyPlan) -> None:
     """The paper is judged under each condition. The tutorial needs no runs, and belongs to none."""
     folder, texts = plan.folder, plan.study.claims
     rows = None if "paper" in texts else 0
@@ -25,7 +25,7 @@ def write_claims(plan: Plan) -> None:
         paper.append((condition, _table(claims)))
     tutorial = TutorialFindings.read(folder.tutorial).claims if "tutorial" in texts else ()
     table = pd.concat([joined(paper), _table(tutorial)])
-    if plan.parts:
+    if plan.study.datasets:
         table.insert(0, "dataset", "")
     write_table(table, folder.table("claims"))
     print(f"Claims judged: {len(table)}")

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.csv_files import write_table
 from parambudget.analysis.groups import MISSING, groups_of
-from parambudget.analysis.metrics import Metric
 from parambudget.analysis.overall import DatasetResults, goes_by_sign, overall_table
 from parambudget.cli.scores import Request, Scores, read_scores
 from parambudget.report.forests import forest_of_datasets, forest_of_pairs, ranks_on_datasets
@@ -33,6 +32,7 @@ from parambudget.report.style import save_figure
 from parambudget.report.wording import amount, interval_words, listed, p_value
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
+from parambudget.tasks.metrics import Metric
 
 _MOST_DRAWN = 100  # datasets
 

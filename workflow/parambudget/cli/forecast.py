@@ -8,18 +8,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from parambudget.analysis.metrics import task_of
 from parambudget.analysis.tables import parameters_table
 from parambudget.cli.timing import Estimate, estimate
 from parambudget.data.account import LoadedData
 from parambudget.data.prepared import data_for, validation_rows
-from parambudget.data.profile import as_trained_on, census_of
+from parambudget.data.profile import profile_of
 from parambudget.data.reading import read_or_fetch
+from parambudget.inside.planning import require_measurable, runs_to_replay
 from parambudget.planning.arms import Arm
 from parambudget.planning.backlog import Backlog, find_backlog
+from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import local_packs, require_memory
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.planner import make_plan
 from parambudget.planning.progress import duration
 from parambudget.records.cautions import Caution, for_a_terminal
@@ -35,6 +36,7 @@ from parambudget.store.runs import RunStore
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.layout import STORE
+from parambudget.tasks import TASKS, task_of
 
 _SCREEN_LINES, _SCREEN_COLUMNS = 40, 100
 _MOST_LINES_OF_DETAILS = 25  # on the data, the networks and the cautions
@@ -44,26 +46,28 @@ _MOST_LINES_OF_DATA = 10
 def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterator[str]:
     """Yield the forecast paragraph by paragraph, since the last ones take longest."""
     plan = make_plan(read_study(files, {}))
-    backlog = find_backlog(plan, RunStore(STORE))
+    require_measurable(plan)
+    backlog = find_backlog(plan, store := RunStore(STORE))
+    untraced = runs_to_replay(plan, backlog, store)
     loaded_data = {
         source.origin: read_or_fetch(source, plan.study.data_sources)
         for source in plan.to_prepare().values()
     }
     details: list[str] = []
-    for part in plan.by_dataset():
+    for part in plan.datasets:
         details += [_data(part, loaded_data[part.data.origin]), *_networks(_first_split(part))]
     cautions = _cautions(plan, loaded_data)
     details += filter(None, [for_a_terminal(cautions)])
     if not is_full and _lines(details) > _MOST_LINES_OF_DETAILS:
-        data = _datasets(plan, loaded_data) if plan.parts else details[0]
+        data = _datasets(plan, loaded_data) if plan.study.datasets else details[0]
         details = [_in_short(plan, data), short_cautions(cautions, "The full plan has")]
-    yield from (shown := [*filter(None, details), _runs(plan, backlog)])
-    if not (backlog.missing or backlog.untraced):
+    yield from (shown := [*filter(None, details), _runs(plan, backlog, untraced)])
+    if not (backlog.missing or untraced):
         yield "Nothing is left to train."
         return
-    gpus = choose_gpus(plan, backlog, cores)
+    gpus = choose_gpus(plan, backlog.missing, untraced, cores)
     packs = local_packs(plan, backlog.missing, gpus, cores)
-    replays = local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
+    replays = local_packs(plan, untraced, gpus, cores, is_replay=True)
     for jobs in (packs, replays):
         require_memory(jobs, cores)
     expected = estimate([*packs, *replays], lambda data: loaded_data[data.origin], cores)
@@ -78,26 +82,26 @@ def _lines(paragraphs: Sequence[str]) -> int:
     return len("\n\n".join(paragraphs).splitlines())
 
 
-def _first_split(plan: Plan) -> list[Arm]:
+def _first_split(plan: StudyPlan | DatasetPlan) -> list[Arm]:
     return [arm for arm in plan.arms if not arm.split]
 
 
-def _cautions(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> list[Caution]:
+def _cautions(plan: StudyPlan, loaded_data: Mapping[str, LoadedData]) -> list[Caution]:
     cautions, studies = {}, plan.study.by_dataset()
-    for part in plan.by_dataset():
+    for part in plan.datasets:
         censuses = {
-            name: census_of(as_trained_on(loaded_data[first.origin], first))
-            for name, (first, *_) in part.data_by_name.items()
+            name: profile_of(first, loaded_data[first.origin])
+            for name, first in part.data_by_name.items()
             if not first.fetched_as
         }
-        cautions[part.dataset] = [
-            *on_same_file(studies, part.dataset),
+        cautions[part.name] = [
+            *on_same_file(studies, part.name),
             *before_training(part.study, _first_split(part), censuses),
         ]
     return over_datasets(cautions)
 
 
-def _in_short(plan: Plan, data: str) -> str:
+def _in_short(plan: StudyPlan, data: str) -> str:
     """What stands for the data and the networks, if those would not fit on one screen."""
     lines = data.splitlines()
     if len(lines) > _MOST_LINES_OF_DATA:
@@ -111,13 +115,13 @@ def _in_short(plan: Plan, data: str) -> str:
     return "\n".join([*lines, plain_paragraph(f"{networks}. {more}")])
 
 
-def _datasets(plan: Plan, loaded_data: Mapping[str, LoadedData]) -> str:
-    accounts = {part.dataset: loaded_data[part.data.origin].account for part in plan.parts}
-    regressions = sum(bool(part.data.target) for part in plan.parts)
+def _datasets(plan: StudyPlan, loaded_data: Mapping[str, LoadedData]) -> str:
+    accounts = {part.name: loaded_data[part.data.origin].account for part in plan.datasets}
+    counts = Counter(part.task.name for part in plan.datasets)
     sentences = [
-        f"Study “{plan.study.name}”: {counted(len(plan.parts), 'dataset')} of "
-        f"{count_range([part.data.examples for part in plan.parts])} examples, "
-        f"{len(plan.parts) - regressions} for classification and {regressions} for regression."
+        f"Study “{plan.study.name}”: {counted(len(plan.datasets), 'dataset')} of "
+        f"{count_range([part.data.examples for part in plan.datasets])} examples, "
+        f"{listed(f'{counts[name]} for {name}' for name in TASKS)}."
     ]
     if names := [name for name, account in accounts.items() if account.actions]:
         sentences.append(f"Something was done by default to the data of {listed(names)}.")
@@ -174,9 +178,9 @@ def _time(expected: Estimate, where: str) -> str:
     return f"{start} about {usual} {where},\nor {longest} if no run stops early."
 
 
-def _data(plan: Plan, loaded: LoadedData) -> str:
+def _data(plan: DatasetPlan, loaded: LoadedData) -> str:
     data, account = data_for(plan.data.of_split(0), loaded).description, loaded.account
-    subject = f"Dataset “{plan.dataset}”" if plan.dataset else f"Study “{plan.study.name}”"
+    subject = f"Dataset “{plan.name}”" if plan.name else f"Study “{plan.study.name}”"
     lines = [
         f"{subject}: {task_of(data).name}, {account.task}. It has "
         f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
@@ -221,14 +225,14 @@ def _networks(arms: Sequence[Arm]) -> Iterator[str]:
         yield f"Tuning may choose other widths for {listed(dict.fromkeys(changing))}."
 
 
-def _runs(plan: Plan, backlog: Backlog) -> str:
+def _runs(plan: StudyPlan, backlog: Backlog, untraced: Sequence[str]) -> str:
     missing = set(backlog.missing)
     counts = Counter((run.is_trial, run.id in missing) for run in plan.runs_by_id.values())
     # Until its settings are chosen, a run cannot be looked up.
     bound = "at most " if counts[True, True] else ""
     lines = [f"Runs: {bound}{counts[False, True]:,} to train, {counts[False, False]:,} stored."]
-    if plan.sweeps:
+    if any(each.sweeps for each in plan.datasets):
         lines.insert(0, f"Trials: {counts[True, True]:,} to train, {counts[True, False]:,} stored.")
-    if backlog.untraced:
-        lines.append(f"Replays for the gradients: {bound}{len(backlog.untraced):,}.")
+    if untraced:
+        lines.append(f"Replays for the gradients: {bound}{len(untraced):,}.")
     return "\n".join(lines)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from parambudget.analysis.tables import parameters_table
 from parambudget.cli.running import run_study
+from parambudget.inside.planning import require_measurable
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.planner import make_plan
 from parambudget.results import Results, open_results
@@ -66,11 +67,11 @@ def _as_a_file(study: GivenStudy, directory: Path) -> Iterator[Path]:
 
 def _arms(study_file: bytes) -> bytes:
     whole = make_plan(read_study([Path(study_file.decode())], {}))
+    require_measurable(whole)
     missing, tables = set(find_backlog(whole, RunStore(STORE)).missing), []
-    for part in whole.by_dataset():
+    for part in whole.datasets:
         counts: Counter[tuple[str, str, str]] = Counter()
-        trials = (trial for sweep in part.sweeps for trial in sweep.trials)
-        for each in (*part.runs, *trials):
+        for each in (*part.runs, *part.trials):
             arm = each.condition, each.architecture
             counts["trials" if each.is_trial else "runs", *arm] += 1
             counts["to_train", *arm] += each.id in missing
@@ -80,8 +81,8 @@ def _arms(study_file: bytes) -> bytes:
             table[column] = [counts[column, arm.condition, arm.architecture] for arm in arms]
         if arms[0].condition:
             table.insert(0, "condition", [arm.condition for arm in arms])
-        if part.dataset:
-            table.insert(0, "dataset", part.dataset)
+        if part.name:
+            table.insert(0, "dataset", part.name)
         tables.append(table)
     return pd.concat(tables, ignore_index=True).to_json(orient="table", index=False).encode()
 

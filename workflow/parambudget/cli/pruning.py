@@ -6,7 +6,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 from parambudget.data.source import decoded
-from parambudget.planning.plan import Plan
+from parambudget.networks.families import learner_of
+from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import MLP
 from parambudget.store.inventory import Entry, take_inventory
 from parambudget.system.layout import DATA, DECODED, RESULTS, StudyFolder
@@ -30,7 +31,7 @@ def prune(results: Path, confirmed: bool) -> None:
     if not confirmed:
         print("No study uses these. Nothing was removed; add --yes to remove them.")
         return
-    for path in (*(entry.folder for entry in runs), *data):
+    for path in (*(path for entry in runs for path in entry.paths), *data):
         if path.is_dir():
             shutil.rmtree(path)
         else:
@@ -49,7 +50,7 @@ def _unused_data(results: Path) -> list[Path]:
     used = set()
     for folder in map(StudyFolder, results.iterdir()):
         for path in filter(Path.is_file, (folder.plan, folder.aggregated_plan)):
-            for place, source in Plan.read(path).to_prepare().items():
+            for place, source in StudyPlan.read(path).to_prepare().items():
                 used.add(place.name)
                 if source.settings:
                     used.add(decoded(source.settings).attachment.stem)
@@ -68,5 +69,7 @@ def _row(entry: Entry) -> list[object]:
         spec = entry.record.spec
         family = f"{spec.model.family} " if spec.model != MLP else ""
         settings = [f"{family}{list(spec.widths)}", spec.seed, spec.learning_rate, spec.code]
+        if entry.record.purpose == "baseline":
+            settings[:3] = [f"baseline: {learner_of(spec).title}", "", ""]
     size, studies = f"{entry.size / 1e6:.1f}", ", ".join(entry.studies)
-    return [entry.folder.name, entry.status, *settings, size, studies]
+    return [entry.run, entry.status, *settings, size, studies]

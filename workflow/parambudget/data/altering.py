@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.records.datasets import Alteration, Dataset, Split
+from parambudget.records.datasets import Alteration, Dataset
 from parambudget.records.streams import shuffled, splitmix64
 
 _BITS = 53
@@ -15,18 +15,18 @@ def altered(data: Dataset, how: Alteration | None) -> Dataset:
     """Alter the data. A larger subset holds a smaller one, and likewise for random labels."""
     if not how:
         return data
-    inputs, labels = data.train.inputs, data.train.labels
+    labels = data.train.labels
     positions = np.arange(1, len(labels) + 1)
     _, for_choice, for_class = _keys(how)
     if how.random_labels:
         chosen = splitmix64(for_choice, positions) % 2**_BITS < how.random_labels * 2**_BITS
-        drawn = splitmix64(for_class, positions) % len(data.description.classes)
+        drawn = splitmix64(for_class, positions) % data.description.outputs
         labels = np.where(chosen, drawn, labels)
+    train = replace(data.train, labels=labels)
     if how.subset:
-        kept = subset_rows(len(labels), how)
-        inputs, labels = inputs[kept], labels[kept]
-    sizes = replace(data.description, train_examples=len(labels))
-    return replace(data, description=sizes, train=Split(inputs, labels))
+        train = train.among(subset_rows(len(labels), how))
+    sizes = replace(data.description, train_examples=len(train.labels))
+    return replace(data, description=sizes, train=train)
 
 
 def subset_rows(count: int, how: Alteration) -> NDArray[np.bool_]:

@@ -19,6 +19,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import JsonRecord, atomic_file, file_checksum, locked
+from parambudget.tasks import task_of
 
 _MANIFEST = "manifest.json"
 
@@ -27,7 +28,7 @@ _MANIFEST = "manifest.json"
 class _Manifest(JsonRecord):
     description: Description
     checksums: dict[str, str]
-    identity: str = ""  # of the source; earlier releases wrote none
+    identity: str  # the `origin` of the source
 
 
 def data_for(source: DataSource, loaded: LoadedData) -> Dataset:
@@ -44,10 +45,8 @@ def validation_rows(source: DataSource, loaded: LoadedData) -> Mask:
 
 def _before_validation(source: DataSource, loaded: LoadedData) -> tuple[Dataset, Mask]:
     """The data that a validation part is taken from, and that part's rows."""
-    data, rule = loaded.data, loaded.rule
-    if len(data.description.classes) == 2:
-        rarer = int(data.train.labels.mean() <= 0.5)
-        data = replace(data, description=replace(data.description, rarer_class=rarer))
+    data, rule = _numbered(loaded.data), loaded.rule
+    data = replace(data, description=task_of(data.description).described(data))
     if source.split:
         assert loaded.pool
         assert isinstance(source.settings, OwnData)
@@ -58,10 +57,24 @@ def _before_validation(source: DataSource, loaded: LoadedData) -> tuple[Dataset,
     return data, _held_for_validation(source, data, rule)
 
 
+def _numbered(data: Dataset) -> Dataset:
+    """Number the examples: the first training part, and then its test part.
+
+    The numbers hold on every split. Unlike positions in a file, they follow from a run's id.
+    """
+    rows, trained = (
+        np.arange(len(data.train.labels) + len(data.test.labels)),
+        len(data.train.labels),
+    )
+    train, test = replace(data.train, rows=rows[:trained]), replace(data.test, rows=rows[trained:])
+    return replace(data, train=train, test=test)
+
+
 def _held_for_validation(source: DataSource, data: Dataset, rule: SplitRule) -> Mask:
     if not (validation := source.validation):
         return np.zeros(len(data.train.labels), bool)
-    held = held_out(data.train.labels, validation.share, replace(rule, seed=validation.seed))
+    strata = task_of(data.description).strata(data.train.labels)
+    held = held_out(strata, validation.share, replace(rule, seed=validation.seed))
     if not held.any():
         raise InputError(
             f"validation_share leaves no example of {source.folder} to validate on. "
@@ -144,7 +157,7 @@ def map_prepared(folder: Path, source: DataSource | None = None) -> LoadedData:
         manifest = _Manifest.read(folder / _MANIFEST)
     except (FileNotFoundError, ValueError) as error:
         raise damaged(_MANIFEST) from error
-    if source and manifest.identity not in ("", source.origin):
+    if source and manifest.identity != source.origin:
         raise damaged(_MANIFEST)
     arrays = {name.removesuffix(".npy"): mapped(name) for name in manifest.checksums}
     return from_arrays(arrays, manifest.description)

@@ -152,5 +152,6 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         kept_apart=value_checksum(rule) if is_apart else "",
         groups=0 if groups is None else len(np.unique(groups)),
         has_times=times is not None,
+        is_table=any(column.kind in ("number", "categories") for column in loaded.account.columns),
         turns=tuple(turns),
     )

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from parambudget.data.scaling import Values, scaled_column, unclipped
 from parambudget.data.splitting import Mask, Numbers, SplitRule, held_out, seed_of_split
-from parambudget.records.datasets import Dataset, Scaling, Split
+from parambudget.records.datasets import Dataset, Split
 from parambudget.records.streams import shuffled
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
+from parambudget.tasks import Task, task_of
 
 MOST_GROUPS_IN_TURN = 10
 
@@ -52,12 +53,15 @@ def resplit(
 ) -> tuple[Dataset, SplitRule]:
     """The data of a further split, scaled by its own training part, and that part's rule."""
     rule = SplitRule(seed_of_split(settings.split_seed, split), pool.groups, pool.times)
-    labels = np.concatenate([first.train.labels, first.test.labels])
+    task, labels = (
+        task_of(first.description),
+        np.concatenate([first.train.labels, first.test.labels]),
+    )
     if in_turns and pool.groups is not None:
         turns = groups_in_turn(pool.groups, len(first.test.labels), settings.split_seed)
         train, test = pool.groups != turns[split - 1], pool.groups == turns[split - 1]
     else:
-        train, test = _parts(labels, rule, settings.test_share, split)
+        train, test = _parts(task, labels, rule, settings.test_share, split)
     if not test.any() or np.ptp(labels[train]) == 0:
         raise InputError(
             f"splits: {settings.path} has too few examples, groups or times for split {split}, "
@@ -68,20 +72,19 @@ def resplit(
     sizes = replace(
         first.description, train_examples=int(train.sum()), test_examples=int(test.sum())
     )
-    if target := sizes.target:
-        mean, sd = float(labels[train].mean(dtype=float)), float(labels[train].std(dtype=float))
-        sizes = replace(sizes, target=Scaling(target.mean + target.sd * mean, target.sd * sd))
-        labels = ((labels.astype(np.float64) - mean) / sd).astype(np.float32)
-    parts = (Split(inputs[rows], labels[rows]) for rows in (train, test))
-    return Dataset(sizes, *parts), rule.among(train)
+    labels, sizes = task.rescaled(labels, train, sizes)
+    whole = Split(inputs, labels, np.arange(len(labels)))
+    return Dataset(sizes, whole.among(train), whole.among(test)), rule.among(train)
 
 
-def _parts(labels: NDArray[Any], rule: SplitRule, share: float, split: int) -> tuple[Mask, Mask]:
+def _parts(
+    task: Task, labels: NDArray[Any], rule: SplitRule, share: float, split: int
+) -> tuple[Mask, Mask]:
     """The training and the test rows. In time, a split divides the last one's training part."""
     train = np.ones(len(labels), bool)
     for _ in range(1 + split * (rule.times is not None)):
         test = np.zeros(len(labels), bool)
-        test[train] = held_out(labels[train], share, rule.among(train))
+        test[train] = held_out(task.strata(labels[train]), share, rule.among(train))
         train &= ~test
     return train, test
 

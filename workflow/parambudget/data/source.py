@@ -5,9 +5,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import BeforeValidator
 
 from parambudget.data import idx
 from parambudget.data.catalog import CATALOG
@@ -29,14 +26,6 @@ MAX_CATEGORIES = 1_000
 _BYTES_WHILE_READING = 10  # for each value: as it was stored, and twice as float32
 
 
-# A plan that names no scaling for a user's data comes from a release that had just this one.
-_FROM_BEFORE_SCALINGS = BeforeValidator(
-    lambda given: (
-        {"scaling": "standard"} | given if isinstance(given, dict) and "path" in given else given
-    )
-)
-
-
 @dataclass(frozen=True)
 class Validation:
     share: float
@@ -56,12 +45,13 @@ class DataSource:
     target: Scaling | None = None  # for regression
     grid: Grid | None = None
     # For all but IDX files: how they are read or made, and a hash of what that gives.
-    settings: Annotated[OwnData | Generated | None, _FROM_BEFORE_SCALINGS] = None
+    settings: OwnData | Generated | None = None
     content: str = ""
     pool: str = ""  # a hash of all that further splits are made from; empty if the test is fixed
     kept_apart: str = ""  # with a fixed test part, a hash of the groups or times that were found
     groups: int = 0  # of rows that stay in one part
     has_times: bool = False
+    is_table: bool = False  # True if it has columns, as against pixels or generated inputs.
     # With few groups, further splits each test one: its examples. That of the first is not among
     # them, unless the first tests several groups, and then gives way to these.
     turns: tuple[int, ...] = ()

@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.records.datasets import Dataset, Split
+from parambudget.records.datasets import Dataset
 from parambudget.records.streams import shuffled, splitmix64
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
 
-# A number to predict is stratified by ranges of its values.
-_MOST_RANGES = 10
-_EXAMPLES_IN_A_RANGE = 20
 # How much of a group its strata must still lack, in each pass over the groups.
 _FITS = (1, 0.75, 0.5, 0.25, 0, -np.inf)
 
@@ -37,11 +34,10 @@ def seed_of_split(seed: int, split: int) -> int:
     )
 
 
-def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
+def held_out(strata: Numbers, share: float, rule: SplitRule) -> Mask:
     """Choose the examples to hold out: never all, and none if there are too few."""
     if rule.times is not None:
         return _latest(rule.times, share)
-    strata = _ranges(labels) if labels.dtype.kind == "f" else labels
     if rule.groups is not None:
         return _whole_groups(strata, rule.groups, share, rule.seed)
     order = _permutation(len(strata), rule.seed)
@@ -56,7 +52,7 @@ def held_out(labels: NDArray[Any], share: float, rule: SplitRule) -> Mask:
 
 def with_validation(data: Dataset, held: Mask, is_for_trials: bool) -> Dataset:
     """Split the training part once more. A trial is tested on the validation part too."""
-    train, validation = (Split(data.train.inputs[m], data.train.labels[m]) for m in (~held, held))
+    train, validation = data.train.among(~held), data.train.among(held)
     test = validation if is_for_trials else data.test
     sizes = replace(
         data.description, train_examples=len(train.labels), test_examples=len(test.labels)
@@ -78,11 +74,6 @@ def _apportioned(sizes: Numbers, share: float, seed: int) -> Numbers:
     order = order[counts[order] < sizes[order] - 1]
     counts[order[: max(0, int(share * sizes.sum() + 0.5) - counts.sum())]] += 1
     return counts
-
-
-def _ranges(values: NDArray[Any]) -> Numbers:
-    count = min(_MOST_RANGES, max(1, len(values) // _EXAMPLES_IN_A_RANGE))
-    return np.sort(values).searchsorted(values) * count // len(values)
 
 
 def _latest(times: Numbers, share: float) -> Mask:

@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from parambudget.inside.trained import Row, TrainedRuns, table_of
-from parambudget.store.tensors import read_predictions
+from parambudget.store.outputs import read_predictions
 from parambudget.study.measures import BOUND_CONFIDENCE
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData

@@ -14,9 +14,9 @@ from parambudget.networks.builders.mlp import with_shortcut
 from parambudget.networks.families import family_of, is_piecewise_linear
 from parambudget.records.datasets import EVALUATION_BATCH, Split
 from parambudget.records.histories import Arrays
-from parambudget.records.measures import predictions_of
 from parambudget.records.specs import RunSpec
 from parambudget.study.measures import CLASSIFICATION_MARGIN_PERCENTILE, RESCALING_FACTORS
+from parambudget.tasks import task_of
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ def norms_table(trained: TrainedRuns) -> pd.DataFrame:
     rows: list[Row] = []
     for run in trained.sound_runs:
         with trained.opened(run) as network:
-            norms, is_regression = norms_of(network, run.spec), trained.data.description.target
-            margin = (
-                nan if is_regression else classification_margin(network, trained.trained_on(run))
-            )
+            norms, margin = norms_of(network, run.spec), nan
+            if task_of(trained.data.description).counts_right_answers:
+                margin = classification_margin(network, trained.trained_on(run))
         per_margin = norms.path_norm / margin if margin > 0 else nan
         rows.append((run, (*astuple(norms), margin, per_margin)))
     return table_of(rows, [*NORMS, "margin", "path_norm_per_margin"])
@@ -95,7 +94,7 @@ def rescaling_table(trained: TrainedRuns) -> pd.DataFrame:
         for factor in RESCALING_FACTORS:
             with trained.opened(run, rescaled(weights, factor)) as network:
                 after, norms = outputs_on(network, test), norms_of(network, run.spec)
-            new, old = (predictions_of(outputs.numpy(), data) for outputs in (after, before))
+            new, old = (task_of(data).predictions(outputs.numpy()) for outputs in (after, before))
             changed = int((new != old).sum())
             largest = (after - before).abs().max().item()
             rows.append((run, (factor, *astuple(norms), changed, largest)))

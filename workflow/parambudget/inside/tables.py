@@ -10,7 +10,7 @@ from parambudget.analysis.csv_files import joined, read_table, write_table
 from parambudget.analysis.gap_correlations import correlations_table, measures_by_run
 from parambudget.inside import bounds, layer_tables, norms, pieces
 from parambudget.inside.trained import TrainedRuns
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.measures import GAP_TABLE, tables_of
@@ -28,7 +28,7 @@ _MAKERS: dict[str, Callable[[TrainedRuns], pd.DataFrame]] = {
 }
 
 
-def look_inside(plan: Plan, store: RunStore) -> None:
+def look_inside(plan: StudyPlan, store: RunStore) -> None:
     # The order of a sum depends on the number of threads, and with it the last bits.
     torch.set_num_threads(1)
     names, folder = tables_of(plan.study.inside), plan.folder

@@ -13,7 +13,7 @@ from torch import nn
 from parambudget.data.prepared import map_source
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, first_state, network_with
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.datasets import Dataset, Split
 from parambudget.records.histories import Arrays
@@ -28,7 +28,7 @@ Row = tuple[PlannedRun, Sequence[object]]
 
 @dataclass(frozen=True, eq=False)
 class TrainedRuns:
-    plan: Plan
+    plan: StudyPlan
     condition: Condition
     store: RunStore
     _datasets: dict[str, Dataset] = field(default_factory=dict)
@@ -48,7 +48,8 @@ class TrainedRuns:
 
     @property
     def data(self) -> Dataset:
-        return self._mapped(self.plan.data_under(self.condition))
+        """A study with `inside` has just one dataset."""
+        return self._mapped(self.plan.datasets[0].cell(self.condition).data)
 
     def trained_on(self, run: PlannedRun) -> Split:
         """A run's training examples, which lack the validation part if it stopped early."""

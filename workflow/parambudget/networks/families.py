@@ -1,4 +1,4 @@
-"""The table of families, and the network of any run."""
+"""The table of families, and the learner and the network of any run."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from parambudget.networks import cnn, mlp, own, transformer
-from parambudget.networks.interface import Family
+from parambudget.networks.estimators import ESTIMATORS
+from parambudget.networks.interface import Family, Learner
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays, State
 from parambudget.records.specs import Model, RunSpec, Size
@@ -21,6 +22,10 @@ FAMILIES: dict[str, Family] = {
     "transformer": transformer.PatchTransformer(),
     "own": own.UsersModel(),
 }
+
+
+def learner_of(spec: RunSpec) -> Learner:
+    return ESTIMATORS.get(spec.model.kind) or family_of(spec)
 
 
 def family_named(name: str) -> Family:
@@ -43,8 +48,7 @@ def network_with(
 
 
 def size_of(spec: RunSpec, inputs: int, outputs: int) -> Size:
-    """The size of a run's network. The store keeps none for an MLP, whose widths give it."""
-    return spec.size or mlp.size_from_widths(spec.widths, inputs, outputs, spec.layer_norm)
+    return family_of(spec).size(spec, inputs, outputs)
 
 
 def is_piecewise_linear(spec: RunSpec) -> bool:

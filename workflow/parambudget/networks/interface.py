@@ -1,4 +1,7 @@
-"""What every family of networks offers. tests/networks/test_families.py holds each to it."""
+"""What every learner offers: a family of networks, or an estimator that is fitted in one go.
+
+tests/networks/test_families.py holds each family to this.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from parambudget.data.source import DataSource
-from parambudget.records.datasets import Description, Grid
+from parambudget.records.datasets import Array, Dataset, Description, Grid
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import MLP, Behaviour, Model, RunSpec, Size
 from parambudget.study.training import Training
@@ -27,23 +30,59 @@ class Network:
     widths: tuple[int, ...]
     size: Size
     model: Model = MLP
-    init: str | None = None  # in place of the study's
-    takes_one: bool = True  # example as a training batch, which batch normalisation does not
-    behaviour: Behaviour | None = None  # of a user's model
+    init: str | None = None  # An initialisation of its own, which replaces the study's.
+    trains_on_single_example: bool = True  # False with batch normalisation.
+    behaviour: Behaviour | None = None  # Only a user's model has one.
     keeps_state: bool = False  # True if a user's model has Python state beside its weights.
-    doubts: tuple[tuple[str, str], ...] = ()  # kinds of caution, with texts that follow its name
+    # Cautions as (kind, text). Each text is a sentence that lacks its subject, the architecture.
+    doubts: tuple[tuple[str, str], ...] = ()
 
 
-class Family(ABC):
-    """Methods import torch only when called, since planning and the fast engine need none."""
+class Learner(ABC):
+    """Whatever a run fits to the training part, to give outputs on the held-out rows."""
 
-    title: str  # as a table names it
-    unused_settings: tuple[str, ...] = ()  # of `training`
-    is_dense = False  # a chain of linear layers, as exact arithmetic and some norms need
+    title: str  # Its name in tables and sentences.
+
+    @abstractmethod
+    def parameters(self, spec: RunSpec, data: Description) -> int | None:
+        """The count that a budget would go by, or None if it has no such count."""
+
+    def running(self, spec: RunSpec) -> AbstractContextManager[None]:
+        """The context in which it is trained or measured."""
+        return nullcontext()
+
+
+@dataclass(frozen=True)
+class Fit:
+    outputs: Array | None  # For the test part, or None if the estimator could not be fitted.
+    note: str = ""  # Why the fit is rough or missing.
+
+
+class Estimator(Learner):
+    """A learner that is fitted in one go, on the CPU. Only its outputs are stored."""
+
+    @abstractmethod
+    def fit(self, spec: RunSpec, data: Dataset) -> Fit: ...
+
+    def parameters(self, spec: RunSpec, data: Description) -> None:
+        return None
+
+
+class Family(Learner):
+    """A kind of network, which an engine trains epoch by epoch.
+
+    Methods import torch only when they are called, since planning and the fast engine need none.
+    """
+
+    unused_settings: tuple[str, ...] = ()  # The keys of `training` that do nothing to it.
+    is_dense = False  # True for a chain of linear layers, which exact arithmetic and norms need.
 
     @abstractmethod
     def design(self, architecture: Any, data: DataSource, training: Training) -> Network:
-        """Solve the widths. The message of a refusal continues the architecture's name."""
+        """Solve the widths for a dataset.
+
+        The message of an `InputError` is a sentence that lacks its subject, the architecture.
+        """
 
     @abstractmethod
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
@@ -51,6 +90,13 @@ class Family(ABC):
 
     @abstractmethod
     def widths_in_words(self, widths: Sequence[str]) -> str: ...
+
+    def size(self, spec: RunSpec, inputs: int, outputs: int) -> Size:
+        assert spec.size
+        return spec.size
+
+    def parameters(self, spec: RunSpec, data: Description) -> int:
+        return self.size(spec, data.inputs, data.outputs).parameters
 
     def methods_text(self, grids: Sequence[Grid]) -> str:
         """What a paper's methods say about the family, for examples of these shapes."""
@@ -95,10 +141,6 @@ class Family(ABC):
         import torch
 
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-
-    def running(self, spec: RunSpec) -> AbstractContextManager[None]:
-        """The context in which a network of the family is trained or measured."""
-        return nullcontext()
 
 
 def required_grid(family: str, data: DataSource) -> Grid:

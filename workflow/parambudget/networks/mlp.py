@@ -61,6 +61,10 @@ class Mlp(Family):
             raise InputError("has a layer of one unit, which layer_norm makes constant. Widen it.")
         return Network(widths, size, init=init)
 
+    def size(self, spec: RunSpec, inputs: int, outputs: int) -> Size:
+        """The store keeps no size for an MLP, since its widths give it."""
+        return size_from_widths(spec.widths, inputs, outputs, spec.layer_norm)
+
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
         return self.network_with(self.initial_weights(spec, data), spec, data)
 

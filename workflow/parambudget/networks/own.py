@@ -30,6 +30,7 @@ from parambudget.system.fingerprints import code_checksum, fingerprint
 from parambudget.system.layout import CACHE, PACKAGE
 from parambudget.system.machine import installed_version
 from parambudget.system.processes import ask, python_path
+from parambudget.tasks import task_of
 
 if TYPE_CHECKING:
     from torch import nn
@@ -45,7 +46,7 @@ class Request(BaseModel, frozen=True):
     budget: int
     inputs: int
     outputs: int
-    is_regression: bool
+    task: str
 
 
 class Fit(BaseModel):
@@ -176,7 +177,7 @@ def _request(architecture: OwnModel, data: DataSource) -> Request:
         budget=architecture.budget or 0,
         inputs=data.inputs,
         outputs=data.outputs,
-        is_regression=bool(data.target),
+        task=task_of(data).name,
     )
 
 

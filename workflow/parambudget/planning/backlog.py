@@ -1,4 +1,4 @@
-"""Which of a plan's runs are still to be trained, or replayed."""
+"""Which of a plan's runs are still to be trained or fitted."""
 
 import json
 from dataclasses import dataclass
@@ -6,43 +6,52 @@ from functools import cache
 from pathlib import Path
 
 from parambudget.planning.code_ids import PARTS, code_parts, current_lock, is_current_probing
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import possible_runs, unmeasured_trials, with_choices
-from parambudget.records.measures import Measures
 from parambudget.records.specs import behave_alike, by_network
+from parambudget.store.outputs import scores_of
 from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
 from parambudget.store.traces import read_trace
 from parambudget.system.cache import Cache
 from parambudget.system.errors import InputError
 from parambudget.system.events import tell
-from parambudget.system.layout import CACHE
+from parambudget.system.fingerprints import fingerprint
+from parambudget.system.layout import CACHE, PACKAGE
+from parambudget.tasks.metrics import Scores
 
 
 @dataclass(frozen=True)
 class Backlog:
     stored: dict[str, str]  # by their real ids, with their checksums
     missing: list[str]  # by their ids in the plan; with those whose settings are still to be chosen
-    untraced: list[str]  # likewise, if the study asks for gradients
+    unfitted: list[str]  # the baselines that are missing
 
 
-def find_backlog(plan: Plan, store: RunStore) -> Backlog:
+def find_backlog(plan: StudyPlan, store: RunStore) -> Backlog:
     """Look the plan up in the store. A damaged run is refused here, so a dry run names it too."""
 
-    def verify(folder: Path) -> str:
-        store.verify(folder.name)
-        return store.checksum(folder.name)
+    def verify(place: Path) -> str:
+        store.verify(place.stem)
+        return store.checksum(place.stem)
 
-    def read_scores(folder: Path) -> Measures:
-        return store.record(folder.name).scores
+    def look_up(run: str) -> bool:
+        if not store.has(run):
+            return False
+        try:
+            backlog.stored[run] = verified.of_file(store.place(run), verify)
+        except DamagedRunError as error:
+            damage.append(str(error))
+        return True
 
     @cache
-    def scores(trial: str) -> Measures:
-        return known_scores.of_file(store.folder(trial), read_scores)
+    def scores(trial: str) -> Scores:
+        return known_scores.of_file(store.place(trial), lambda _: scores_of(store, trial))
 
-    backlog, damage = Backlog({}, [], []), []
+    backlog, damage = Backlog({}, [], []), list[str]()
+    scoring_code = fingerprint(PACKAGE / "store/outputs.py")
     with (
         Cache(CACHE / f"{plan.study.name}.runs", str) as verified,
-        Cache(CACHE / f"{plan.study.name}.trials", Measures) as known_scores,
+        Cache(CACHE / f"{plan.study.name}.trials", Scores, scoring_code) as known_scores,
     ):
         for seeds in by_network(list(plan.runs_by_id.values())):
             if (sweep := seeds[0].sweep) and (
@@ -52,18 +61,12 @@ def find_backlog(plan: Plan, store: RunStore) -> Backlog:
                 backlog.missing.extend(run.id for run in seeds)
                 continue
             for planned, run in zip(seeds, with_choices(seeds, store, scores), strict=True):
-                if not store.has(run.id):
+                if not look_up(run.id):
                     backlog.missing.append(planned.id)
-                    continue
-                try:
-                    backlog.stored[run.id] = verified.of_file(store.folder(run.id), verify)
-                except DamagedRunError as error:
-                    damage.append(str(error))
+        backlog.unfitted.extend(run for run in plan.baselines if not look_up(run))
     if damage:
         raise InputError("\n".join(damage))
     _require_same_networks(plan, store)
-    if "gradients" in plan.study.inside:
-        backlog.untraced.extend(_untraced(plan, {*backlog.missing}, store))
     if backlog.missing:
         _require_current_code(plan, backlog.missing)
         _mention_earlier_code(plan, store)
@@ -75,7 +78,7 @@ def has_current_trace(store: RunStore, run: str) -> bool:
     return trace is not None and is_current_probing(trace.code)
 
 
-def _require_same_networks(plan: Plan, store: RunStore) -> None:
+def _require_same_networks(plan: StudyPlan, store: RunStore) -> None:
     """Refuse to mix runs of a user's model with those of another network from the same code."""
     planned = {
         lineage_in(each.id): each
@@ -94,7 +97,9 @@ def _require_same_networks(plan: Plan, store: RunStore) -> None:
         counts = [spec.size.parameters if spec.size else 0 for spec in (old, new)]
         if counts[0] == counts[1] and behave_alike(old.behaviour, new.behaviour):
             continue
-        sizes = " ({:,} parameters then, and {:,} now)".format(*counts) * (counts[0] != counts[1])
+        sizes = ""
+        if counts[0] != counts[1]:
+            sizes = " ({:,} parameters then, and {:,} now)".format(*counts)
         raise InputError(
             f"architectures.{run.architecture}: {new.model.family} builds another network than it "
             f"did for the stored run {stored}{sizes}, though its code is the same. A library, or a "
@@ -104,25 +109,7 @@ def _require_same_networks(plan: Plan, store: RunStore) -> None:
         )
 
 
-def _untraced(plan: Plan, missing: set[str], store: RunStore) -> list[str]:
-    runs = [run for run in plan.runs_by_id.values() if not (run.is_trial or run.spec.split)]
-    stored = [run for run in runs if run.id not in missing]
-    real_ids = {
-        run.id: real.id for run, real in zip(stored, with_choices(stored, store), strict=True)
-    }
-    if plan.has_current_code:
-        return [
-            r.id for r in runs if r.id in missing or not has_current_trace(store, real_ids[r.id])
-        ]
-    if not all(read_trace(store, run) for run in real_ids.values()):
-        raise InputError(
-            f"inside: gradients need a replay, and the code {plan.training_code} is gone. "
-            "Remove `gradients`, or `training_code`."
-        )
-    return []
-
-
-def _require_current_code(plan: Plan, missing: list[str]) -> None:
+def _require_current_code(plan: StudyPlan, missing: list[str]) -> None:
     if not plan.has_current_code:
         raise InputError(
             f"training_code: the store lacks {len(missing):,} of the study's runs under "
@@ -133,7 +120,7 @@ def _require_current_code(plan: Plan, missing: list[str]) -> None:
         )
 
 
-def _mention_earlier_code(plan: Plan, store: RunStore) -> None:
+def _mention_earlier_code(plan: StudyPlan, store: RunStore) -> None:
     """Say why runs are about to be trained again that are stored under the study's last code."""
     try:
         earlier = str(json.loads(plan.folder.provenance.read_bytes())["training_code"])

@@ -11,11 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from parambudget.data.source import DataSource
+from parambudget.networks.estimators import ESTIMATORS
 from parambudget.networks.families import FAMILIES
 from parambudget.records.specs import MLP, RunSpec, construction_noise
 from parambudget.system.files import JsonRecord
 from parambudget.system.fingerprints import combined_hash, reachable_code
 from parambudget.system.layout import PACKAGE
+from parambudget.tasks import task_of
 
 LOCK = Path(__file__).with_name("code.lock.json")
 SHARED = "code"  # the part that every run needs; it includes the MLP
@@ -27,6 +29,7 @@ PARTS = {
     **{name: [f"networks/{name}.py"] for name in FAMILIES if name != MLP.kind},
     "construction": ["networks/tent.py"],
     "altering": ["data/altering.py"],
+    "estimators": ["networks/estimators.py"],
     PROBING: ["inside/gradients.py"],
 }
 # These compute no result, or else all that they decide is hashed into the run's id already: its
@@ -34,6 +37,7 @@ PARTS = {
 _NOT_TRAINING_CODE = (
     *("system", "study", "planning"),
     *("data/source.py", "data/reading.py", "data/account.py", "networks/budget.py"),
+    "tasks/metrics.py",  # Metrics are worked out from a run's stored outputs.
 )
 
 
@@ -96,10 +100,11 @@ def traits_of(spec: RunSpec, data: DataSource) -> set[str]:
         "random_labels": alteration and alteration.random_labels,
         "validation": data.validation,
         "idx": not data.settings,
+        "estimators": spec.model.kind in ESTIMATORS,
     }
     return {
         spec.model.kind,
-        "regression" if data.target else "classification",
+        task_of(data).name,
         f"optimizer={spec.optimizer}",
         f"activation={spec.activation}",
         *spec.extras - {"model"},

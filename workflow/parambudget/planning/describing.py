@@ -1,33 +1,41 @@
 """Describing each dataset of a plan in data.json, and reading that back."""
 
-from dataclasses import replace
+import json
+from dataclasses import asdict
 
-from parambudget.data.profile import Profile, profile_of_all
-from parambudget.planning.plan import Plan
-from parambudget.system.files import write_atomically
+from pydantic import TypeAdapter
+
+from parambudget.data.profile import Profile, profile_of
+from parambudget.data.reading import read_planned
+from parambudget.planning.dataset_plan import DatasetPlan
+from parambudget.planning.plan import StudyPlan
+from parambudget.system.files import write_json
 from parambudget.system.layout import StudyFolder
 
 
-def write_profiles(plan: Plan) -> None:
-    profiles = {
-        part.dataset: profile_of_all(part.data_by_name, part.study.weighs_classes)
-        for part in plan.described
-    }
-    whole = profiles.get("") or replace(next(iter(profiles.values())), datasets=profiles)
-    whole.write(plan.folder.planned_data)
-
-
-def publish_profiles(plan: Plan) -> None:
-    """Replace data.json along with the tables, so that it always describes their networks' data."""
+def write_profiles(plan: StudyPlan) -> None:
     if plan.described:
-        write_atomically(plan.folder.data, plan.folder.planned_data.read_bytes())
+        documents = {each.name: _document(each) for each in plan.described}
+        write_json(plan.folder.data, plan.laid_out(documents))
     else:
         plan.folder.data.unlink(missing_ok=True)  # from when the study had other data
 
 
-def read_profiles(plan: Plan, folder: StudyFolder) -> dict[str, Profile]:
-    """Each under its dataset's name. A fetched dataset has none."""
+def _document(dataset: DatasetPlan) -> dict[str, object]:
+    """If conditions differ in their data, the first's stands at the top, and each in `varied`."""
+    kinds = {
+        name: asdict(profile_of(source, read_planned(source)))
+        for name, source in dataset.data_by_name.items()
+    }
+    return next(iter(kinds.values())) | {"varied": {} if "" in kinds else kinds}
+
+
+def read_profiles(plan: StudyPlan, folder: StudyFolder) -> dict[str, dict[str, Profile]]:
+    """By dataset, and then by the `data_name` of a condition. A fetched dataset has none."""
     if not plan.described:
         return {}
-    whole = Profile.read(folder.data)
-    return whole.datasets or {"": whole}
+    whole, reader = json.loads(folder.data.read_bytes()), TypeAdapter(dict[str, Profile])
+    return {
+        name: reader.validate_python(document["varied"] or {"": document})
+        for name, document in whole.get("datasets", {"": whole}).items()
+    }

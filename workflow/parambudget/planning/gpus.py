@@ -3,19 +3,23 @@
 import ctypes
 import json
 import os
+from collections.abc import Sequence
 
-from parambudget.planning.backlog import Backlog
 from parambudget.planning.packs import Pack, local_packs, side_by_side
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.system.errors import InputError
 from parambudget.system.events import tell
 from parambudget.system.processes import run_module
 
 
 def choose_gpus(
-    plan: Plan, backlog: Backlog, cores: int, jobs_use_this_python: bool = True
+    plan: StudyPlan,
+    missing: Sequence[str],
+    replays: Sequence[str],
+    cores: int,
+    jobs_use_this_python: bool = True,
 ) -> list[str]:
-    """The GPUs to work a backlog off on, under the study's `device`.
+    """The GPUs to train and replay these runs on, under the study's `device`.
 
     An empty list means the CPU.
     """
@@ -23,7 +27,7 @@ def choose_gpus(
     if device == "cpu":
         return []
     count = _count_gpus()
-    if device == "auto" and count and not _are_gpus_faster(plan, backlog, count, cores):
+    if device == "auto" and count and not _are_gpus_faster(plan, missing, replays, count, cores):
         tell(
             "Training on the CPU, which should be faster than a GPU for these runs. "
             "Set `device: cuda` to use the GPU all the same."
@@ -49,12 +53,14 @@ def choose_gpus(
     return usable
 
 
-def _are_gpus_faster(plan: Plan, backlog: Backlog, count: int, cores: int) -> bool:
+def _are_gpus_faster(
+    plan: StudyPlan, missing: Sequence[str], replays: Sequence[str], count: int, cores: int
+) -> bool:
     """By the model and not by a timing, so that the same command always makes the same choice."""
 
     def seconds(gpus: list[str]) -> float:
-        packs = local_packs(plan, backlog.missing, gpus, cores)
-        packs += local_packs(plan, backlog.untraced, gpus, cores, is_replay=True)
+        packs = local_packs(plan, missing, gpus, cores)
+        packs += local_packs(plan, replays, gpus, cores, is_replay=True)
         return side_by_side(packs, Pack.usual_seconds, cores)
 
     return seconds([f"cuda:{n}" for n in range(count)]) < seconds([])

@@ -9,7 +9,7 @@ from itertools import accumulate, groupby
 
 from parambudget.data.source import DataSource
 from parambudget.planning import needs
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import PlannedRun, by_network, by_stack, describe, stack_of
 from parambudget.system import machine
 from parambudget.system.errors import InputError
@@ -40,7 +40,9 @@ class Pack:
     is_replay: bool
 
     @classmethod
-    def of(cls, runs: Iterable[PlannedRun], device: str, plan: Plan, is_replay: bool) -> "Pack":
+    def of(
+        cls, runs: Iterable[PlannedRun], device: str, plan: StudyPlan, is_replay: bool
+    ) -> "Pack":
         members = tuple(runs)
         return cls(
             members, device, {run.spec.data: plan.data_of(run) for run in members}, is_replay
@@ -57,6 +59,10 @@ class Pack:
     @property
     def waits_for_tuning(self) -> bool:
         return bool(self.runs[0].sweep)
+
+    @property
+    def starts_with_trial(self) -> bool:
+        return self.runs[0].is_trial
 
     @property
     def label(self) -> str:
@@ -106,7 +112,11 @@ def side_by_side(packs: Sequence[Pack], seconds: Callable[[Pack], float], cores:
 
 
 def local_packs(
-    plan: Plan, missing: Sequence[str], gpus: Sequence[str], cores: int, is_replay: bool = False
+    plan: StudyPlan,
+    missing: Sequence[str],
+    gpus: Sequence[str],
+    cores: int,
+    is_replay: bool = False,
 ) -> list[Pack]:
     """Make one pack for each GPU or, without any, a few for each core, of about equal work."""
     return [
@@ -121,7 +131,7 @@ def local_packs(
 
 
 def cluster_packs(
-    plan: Plan, missing: Sequence[str], runs_in_flight: int, is_replay: bool = False
+    plan: StudyPlan, missing: Sequence[str], runs_in_flight: int, is_replay: bool = False
 ) -> list[Pack]:
     """Make packs for a cluster, each for its job's first GPU unless the study wants CPUs."""
     on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
@@ -132,18 +142,18 @@ def cluster_packs(
     ]
 
 
-def _phases(plan: Plan, missing: Sequence[str], is_replay: bool) -> list[list[PlannedRun]]:
+def _phases(plan: StudyPlan, missing: Sequence[str], is_replay: bool) -> list[list[PlannedRun]]:
     """Part the runs that wait for trials from all others, so that they share no job."""
     runs = (plan.runs_by_id[run] for run in missing)
     return [list(own) for _, own in groupby(runs, lambda run: not is_replay and bool(run.sweep))]
 
 
-def _gpu_shares(runs: list[PlannedRun], plan: Plan, gpus: int) -> Shares:
+def _gpu_shares(runs: list[PlannedRun], plan: StudyPlan, gpus: int) -> Shares:
     work = _for_each(runs, lambda run: needs.parameters_of(run.spec, plan.data_of(run)))
     return _numbered(runs, _even_cuts(work, gpus))
 
 
-def _cpu_shares(runs: list[PlannedRun], plan: Plan, cores: int, is_replay: bool) -> Shares:
+def _cpu_shares(runs: list[PlannedRun], plan: StudyPlan, cores: int, is_replay: bool) -> Shares:
     work = _for_each(runs, lambda r: needs.seconds(r.spec, plan.data_of(r), False, is_replay).each)
     is_fast = not is_replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
     starts = sum(work) / _START_SECONDS[is_fast]
@@ -178,7 +188,7 @@ def _numbered(runs: list[PlannedRun], numbers: Sequence[int]) -> Shares:
 
 
 def _short_shares(
-    runs: list[PlannedRun], plan: Plan, on_gpu: bool, most_runs: int, is_replay: bool
+    runs: list[PlannedRun], plan: StudyPlan, on_gpu: bool, most_runs: int, is_replay: bool
 ) -> list[list[PlannedRun]]:
     shares: list[list[PlannedRun]] = []
     seconds, stacks = 0.0, set[object]()

@@ -2,97 +2,96 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
 from parambudget.data.examine import find_source
 from parambudget.data.source import DataSource
-from parambudget.networks.families import is_piecewise_linear
 from parambudget.networks.interface import Network
 from parambudget.networks.own import fit_all
 from parambudget.planning.arms import Arm
 from parambudget.planning.combinations import variants
-from parambudget.planning.plan import Plan, fitting_key
+from parambudget.planning.dataset_plan import DatasetPlan, fitting_key
+from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import spelled
-from parambudget.study import measures
 from parambudget.study.architectures import MAX_WIDTH, OwnModel
 from parambudget.study.conditions import Condition, conditions
-from parambudget.study.model import REGRESSION_METRICS, Study
+from parambudget.study.model import Study
+from parambudget.study.training import Training
 from parambudget.system.errors import InputError
+from parambudget.tasks import TASKS, task_of
 
 MAX_RUNS = 50_000
 MAX_INTERACTIONS = 100_000
-_MARGIN_AS_A_SHARE = 0.01  # of the target's SD, or of its variance
 _KEY = re.compile(r"^dataset(?=[.:])")
 
 
-def make_plan(study: Study) -> Plan:
+def make_plan(study: Study) -> StudyPlan:
     """Plan each dataset. The mistakes of all of them are listed together."""
     _check_size(study)
-    parts, problems = [], []
+    datasets, problems = [], []
 
     @contextmanager
-    def noting_mistakes(dataset: str) -> Iterator[None]:
+    def noting_mistakes(name: str) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            if not dataset:
+            if not study.datasets:
                 raise
             text = str(error).removeprefix(f"in the study {study.name!r}, ")
-            problems.append(
-                f"datasets.{dataset}{'' if _KEY.match(text) else ': '}{_KEY.sub('', text)}"
-            )
+            place = f"datasets.{name}"
+            problems.append(place + _KEY.sub("", text) if _KEY.match(text) else f"{place}: {text}")
 
     for name, each in study.by_dataset().items():
         with noting_mistakes(name):
-            parts.append(_with_its_data(each, name))
-    for part, fits in zip(parts, _fit_own_models(parts), strict=True):
-        with noting_mistakes(part.dataset):
-            for condition in conditions(part.study):
-                _design_networks(part, condition, fits)
-            _check_measures(part)
-            _check_distinct(part, parts)
+            datasets.append(_with_its_data(each, name))
+    for dataset, fits in zip(datasets, _fit_own_models(datasets), strict=True):
+        with noting_mistakes(dataset.name):
+            for condition in conditions(dataset.study):
+                _design_networks(dataset, condition, fits)
+            _check_distinct(dataset, datasets)
     if problems:
         raise InputError("\n  ".join([f"in the study {study.name!r}:", *problems]))
-    plan = _joined(study, parts) if study.datasets else parts[0]
+    plan = StudyPlan(study=_filled_in(study, datasets), datasets=tuple(datasets))
     return plan.under_code(study.training_code or plan.current_code)
 
 
-def _with_its_data(study: Study, name: str) -> Plan:
+def _with_its_data(study: Study, name: str) -> DatasetPlan:
     kinds = {int(c.settings.get("difficulty", 0)): c.study for c in conditions(study)}
     sources = {difficulty: find_source(each) for difficulty, each in kinds.items()}
     data = next(iter(sources.values()))
-    if data.pool and 0 < data.groups < study.splits:  # more would be no new evidence
+    if data.pool and 0 < data.groups < study.splits:  # More splits would be no new evidence.
         study = study.model_copy(update={"splits": data.groups})
-    if study.splits == 1:
+    if study.splits == 1:  # which is then a random one, however few the groups are
         data = replace(data, turns=())
     _check_splits(study, data)
     smallest = min(map(data.of_split, range(study.splits)), key=lambda each: each.train_examples)
     _check_alterations(study, smallest)
-    return Plan(
+    return DatasetPlan(
+        name=name,
         study=_for_its_task(study, data),
         data=data,
-        training_code="",
         by_difficulty=sources if study.vary.difficulty else {},
-        dataset=name,
     )
 
 
-def _joined(study: Study, parts: list[Plan]) -> Plan:
-    if "primary" not in study.analysis.model_fields_set:  # as its config.yaml must say it
-        analysis = study.analysis.model_copy(update={"primary": ("test_accuracy", "test_rmse")})
-        study = study.model_copy(update={"analysis": analysis})
-    return Plan(study=study, data=parts[0].data, training_code="", parts=tuple(parts))
+def _filled_in(study: Study, datasets: list[DatasetPlan]) -> Study:
+    """The study as its config.yaml states it, with the defaults that depend on its data."""
+    if not study.datasets:
+        return datasets[0].study
+    if "primary" in study.analysis.model_fields_set:
+        return study
+    usual = tuple(task.test.name for task in TASKS.values())
+    return study.model_copy(
+        update={"analysis": study.analysis.model_copy(update={"primary": usual})}
+    )
 
 
-def _check_distinct(part: Plan, parts: list[Plan]) -> None:
-    first = next(each for each in parts if each.data.identity == part.data.identity)
-    if first is not part:
-        raise InputError(
-            f"it is the same data as {first.dataset}, and would count twice. Remove it."
-        )
+def _check_distinct(dataset: DatasetPlan, datasets: list[DatasetPlan]) -> None:
+    first = next(each for each in datasets if each.data.identity == dataset.data.identity)
+    if first is not dataset:
+        raise InputError(f"it is the same data as {first.name}, and would count twice. Remove it.")
 
 
 def _check_splits(study: Study, data: DataSource) -> None:
@@ -117,16 +116,16 @@ def _check_splits(study: Study, data: DataSource) -> None:
         )
 
 
-def _fit_own_models(parts: list[Plan]) -> list[dict[str, Network | InputError]]:
-    """The fits for each part, under their `fitting_key`. One child process does them all."""
+def _fit_own_models(datasets: list[DatasetPlan]) -> list[dict[str, Network | InputError]]:
+    """Solve the widths of users' models, for each dataset. One child process does them all."""
     wanted = [
         {
-            fitting_key(model, condition): (model, part.data_under(condition))
-            for condition in conditions(part.study)
-            for name in part.study.architectures
+            fitting_key(model, condition): (model, dataset.cell(condition).data)
+            for condition in conditions(dataset.study)
+            for name in dataset.study.architectures
             for model in _own_models(condition, name)
         }
-        for part in parts
+        for dataset in datasets
     ]
     fits = iter(fit_all([request for models in wanted for request in models.values()]))
     return [{key: next(fits) for key in models} for models in wanted]
@@ -147,36 +146,32 @@ def _check_alterations(study: Study, data: DataSource) -> None:
             f"in the study {study.name!r}, `subset` asks for {subset:,} training examples, and the "
             f"data has {data.train_examples:,}. Lower it."
         )
-    for setting, off in (("random_labels", 0), ("class_weights", "none")):
-        if data.target and study.values(setting) != (off,):
+    task = task_of(data)
+    for setting in task.refused_settings:
+        if study.values(setting) != (getattr(Training(), setting),):
             raise InputError(
                 f"in the study {study.name!r}, `{setting}` needs classes, but the data was read as "
-                "a regression. Remove it, or set `task` under `dataset`."
+                f"a {task.name}. Remove it, or set `task` under `dataset`."
             )
 
 
 def _for_its_task(study: Study, data: DataSource) -> Study:
-    analysis = study.analysis
-    fitting = [
-        metric
-        for metric in analysis.primary
-        if metric == "test_loss" or (metric in REGRESSION_METRICS) == bool(data.target)
-    ]
+    """Keep the one primary metric that suits the data, and fill in the margins that follow it."""
+    analysis, task = study.analysis, task_of(data)
+    fitting = [name for name in analysis.primary if name in {each.name for each in task.metrics}]
     if not fitting and "primary" in analysis.model_fields_set:
-        task = "regression" if data.target else "classification"
         raise InputError(
             f"in the study {study.name!r}, analysis.primary is `{', '.join(analysis.primary)}`, "
-            f"but the data was read as a {task}. Remove `primary`, or set `task` under `dataset`."
+            f"but the data was read as a {task.name}. Remove `primary`, or set `task` under "
+            "`dataset`."
         )
     margins = {}
-    if data.target:
-        scales = dict.fromkeys(("test_rmse", "rmse_gap", "test_mae"), data.target.sd)
-        margins = {
-            name: getattr(analysis.margins, name) or float(f"{_MARGIN_AS_A_SHARE * scale:.2g}")
-            for name, scale in (scales | {"test_loss": data.target.sd**2}).items()
-        }
+    for metric in task.metrics:
+        scale = task.scale_of(metric, data)
+        if scale and not getattr(analysis.margins, metric.name):
+            margins[metric.name] = float(f"{metric.margin * scale:.2g}")
     changes = {
-        "primary": (fitting[0] if fitting else "test_rmse",),
+        "primary": (fitting[0] if fitting else task.test.name,),
         "margins": analysis.margins.model_copy(update=margins),
     }
     return study.model_copy(update={"analysis": analysis.model_copy(update=changes)})
@@ -203,7 +198,7 @@ def _check_size(study: Study) -> None:
 
 
 def _design_networks(
-    plan: Plan, condition: Condition, fits: Mapping[str, Network | InputError]
+    plan: DatasetPlan, condition: Condition, fits: Mapping[str, Network | InputError]
 ) -> None:
     """Check the networks of one condition, and keep the fits of the user's own models."""
     study, problems = condition.study, []
@@ -211,9 +206,8 @@ def _design_networks(
         try:
             for model in _own_models(condition, name):
                 if isinstance(network := fits[fitting_key(model, condition)], InputError):
-                    raise InputError(
-                        f"{f'with {spelled(model.arguments)} ' * bool(model.arguments)}{network}"
-                    )
+                    which = f"with {spelled(model.arguments)} " if model.arguments else ""
+                    raise InputError(f"{which}{network}")
                 plan.fitted[fitting_key(model, condition)] = network
             for arm in plan.arms_of(condition, name)[0].possible:
                 _check_network(arm)
@@ -233,60 +227,5 @@ def _check_network(arm: Arm) -> None:
     parts = [data.train_examples for data in (arm.data, arm.trial_data) if data]
     if not min(parts):
         raise InputError("has no example left to train on. Lower `validation_share`.")
-    if not network.takes_one and min(size, *parts) == 1:
+    if not network.trains_on_single_example and min(size, *parts) == 1:
         raise InputError("cannot train on a single example. Choose a batch_size of at least 2.")
-
-
-def _check_measures(plan: Plan) -> None:
-    """Refuse a measure under `inside` that cannot be taken, before anything is trained."""
-    study = plan.study
-    if "similarity" in study.inside:
-        _check_similarity(plan)
-    if "bounds" in study.inside and plan.data.target:
-        raise InputError(
-            f"in the study {study.name!r}, `inside: bounds` needs a loss that is bounded, and the "
-            "squared error of a regression is not. Remove `bounds`."
-        )
-    for measure in ("regions", "fits"):
-        if measure in study.inside:
-            _check_exact(plan, measure)
-
-
-def _check_similarity(plan: Plan) -> None:
-    layers: Counter[str] = Counter()
-    for arm in plan.arms:
-        layers[arm.condition] += len(arm.network.widths) * (not arm.split)
-    if (most := max(layers.values())) > measures.MAX_SIMILARITY_LAYERS:
-        raise InputError(
-            f"the study {plan.study.name!r} has {most:,} hidden layers in all, and the limit for "
-            f"`inside: similarity` is {measures.MAX_SIMILARITY_LAYERS}. Remove that, or some "
-            "architectures."
-        )
-
-
-def _check_exact(plan: Plan, measure: str) -> None:
-    where = f"in the study {plan.study.name!r}"
-    arms = [arm for each in plan.arms for arm in each.possible if is_piecewise_linear(arm.spec)]
-    if not any(all(is_piecewise_linear(arm.spec) for arm in each.possible) for each in plan.arms):
-        raise InputError(
-            f"{where}, `inside: {measure}` needs an MLP with ReLUs and without layer_norm, and "
-            f"there is none{' that tuning surely leaves so' * bool(arms)}. Remove `{measure}`."
-        )
-    if measure == "regions" and plan.data.test_examples < 2:
-        raise InputError(
-            f"{where}, `inside: regions` needs two test examples, and the data has one. Remove "
-            "`regions`, or add to the test set."
-        )
-    for arm in arms:
-        sizes = {
-            "hidden layers": (len(arm.network.widths), measures.MAX_EXACT_LAYERS),
-            "hidden units": (sum(arm.network.widths), measures.MAX_EXACT_UNITS),
-            "parameters": (arm.network.size.parameters, measures.MAX_EXACT_PARAMETERS),
-        }
-        for what, (count, most) in sizes.items():
-            if count > most:
-                raise InputError(
-                    f"{where}, architectures.{arm.architecture} has {count:,} {what}, over the "
-                    f"{most:,} that are the limit for `inside: {measure}`. Remove that, or make "
-                    "the network smaller."
-                )

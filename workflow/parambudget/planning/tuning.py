@@ -6,12 +6,14 @@ from functools import cache, partial
 from math import inf
 from statistics import fmean
 
-from parambudget.records.measures import LOWER_IS_BETTER, OF_A_NUMBER, OF_CLASSES, Measures
 from parambudget.records.specs import Combination, PlannedRun, Sweep
+from parambudget.store.outputs import scores_of
 from parambudget.store.runs import RunStore, run_id
+from parambudget.tasks import METRICS
+from parambudget.tasks.metrics import Scores
 
 # The scores of a trial, by its id. Reading them is slow, so a caller that has them passes them on.
-KnownScores = Callable[[str], Measures] | None
+KnownScores = Callable[[str], Scores] | None
 
 
 def with_choices(
@@ -27,8 +29,8 @@ def chosen_in(sweep: Sweep, store: RunStore, known: KnownScores = None) -> Combi
     return best_of(sweep, scores)
 
 
-def _scores(trial: PlannedRun, store: RunStore, known: KnownScores) -> Measures:
-    return known(trial.id) if known else store.record(trial.id).scores
+def _scores(trial: PlannedRun, store: RunStore, known: KnownScores) -> Scores:
+    return known(trial.id) if known else scores_of(store, trial.id)
 
 
 def possible_runs(run: PlannedRun) -> list[PlannedRun]:
@@ -41,27 +43,25 @@ def as_chosen(run: PlannedRun, combination: Combination) -> PlannedRun:
     return replace(run, id=run_id(spec), spec=spec, sweep=None)
 
 
-def best_of(sweep: Sweep, scores: Sequence[Sequence[Measures]]) -> Combination:
+def best_of(sweep: Sweep, scores: Sequence[Sequence[Scores]]) -> Combination:
     """The combination whose trials have the best mean. A trial that diverged has no scores.
 
     The loss settles a tie, which is common on a small validation part. A divergence rules a
     combination out, and if none is left, one with the lowest learning rate is taken.
     """
 
-    def badness(pair: tuple[Combination, Sequence[Measures]]) -> tuple[float, float]:
+    def badness(pair: tuple[Combination, Sequence[Scores]]) -> tuple[float, float]:
         combination, trials = pair
         if not all(trials):
             return inf, combination.spec.learning_rate
         # An undefined measure, as an AUROC on one class is, ties for all.
         mean, loss = (fmean(own[name] or 0 for own in trials) for name in (sweep.measure, "loss"))
-        return mean if sweep.measure in LOWER_IS_BETTER else -round(mean, 12), loss
+        return -round(mean, 12) if METRICS[f"test_{sweep.measure}"].higher_is_better else mean, loss
 
     return min(zip(sweep.combinations, scores, strict=True), key=badness)[0]
 
 
 def unmeasured_trials(sweep: Sweep, store: RunStore, known: KnownScores = None) -> list[PlannedRun]:
-    """The stored trials of an earlier release that lack the measure to choose by."""
-    if sweep.measure not in OF_CLASSES + OF_A_NUMBER:
-        return []
+    """The stored trials of an earlier release that need their outputs before a choice."""
     scores = {trial: _scores(trial, store, known) for trial in sweep.trials}
     return [trial for trial, own in scores.items() if own and sweep.measure not in own]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
+Array = NDArray[Any]
 
 _MOST_COLOURS = 4
 
@@ -40,9 +40,35 @@ class Description:
 
 
 @dataclass(frozen=True)
+class ClassCount:
+    label: str
+    train: int
+    test: int
+
+
+@dataclass(frozen=True)
 class Split:
     inputs: NDArray[np.float32]
-    labels: NDArray[Any]  # int64 positions in Description.classes, or the scaled target as float32
+    labels: Array  # int64 positions in Description.classes, or the scaled target as float32
+    rows: Array | None = None  # Each example's number, once `data_for` has made the parts.
+
+    def among(self, kept: Array) -> Split:
+        rows = None if self.rows is None else self.rows[kept]
+        return Split(self.inputs[kept], self.labels[kept], rows)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A run's outputs on the examples that it is scored on."""
+
+    rows: Array
+    labels: Array
+    outputs: Array  # examples × outputs
+
+    @classmethod
+    def of(cls, part: Split, outputs: Array) -> HeldOut:
+        rows = np.arange(len(part.labels)) if part.rows is None else part.rows
+        return cls(rows, part.labels, outputs)
 
 
 @dataclass(frozen=True)
@@ -58,7 +84,7 @@ class Dataset:
         return {name: part for name, part in parts.items() if part}
 
     @property
-    def arrays(self) -> dict[str, NDArray[Any]]:
+    def arrays(self) -> dict[str, Array]:
         return {
             f"{name}_{kind}": array
             for name, part in self.parts.items()

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from itertools import groupby
 from operator import attrgetter
+from typing import Literal
 
 from parambudget.records.datasets import Grid
 
@@ -26,6 +27,9 @@ _FREE_IN_A_STACK = {
 _Scalar = bool | int | float | str | None
 Argument = _Scalar | tuple[_Scalar, ...]  # of a user's model, or the value of a setting
 
+# A trial serves tuning, and is scored on the validation part. A baseline is a yardstick.
+Purpose = Literal["result", "trial", "baseline"]
+
 
 def types_of(value: object) -> object:
     """Python takes `true`, `1` and `1.0` for equal, but a user's model may tell them apart."""
@@ -34,9 +38,9 @@ def types_of(value: object) -> object:
 
 @dataclass(frozen=True)
 class Model:
-    """What defines a network besides its widths. The default is an MLP."""
+    """What defines a learner besides its widths. The default is an MLP."""
 
-    family: str = "mlp"  # or the import path of a user's function
+    family: str = "mlp"  # or an estimator, or the import path of a user's function
     grid: Grid | None = None
     options: tuple[tuple[str, Argument], ...] = ()
     sources: tuple[tuple[str, str], ...] = ()  # a user's modules, each with a hash of its code
@@ -159,6 +163,24 @@ _SHARED_IN_A_STACK = attrgetter(
 )
 
 
+def estimator_spec(data: str, estimator: str, class_weights: str) -> RunSpec:
+    """The spec of a run that is fitted in one go, and so has no layers, epochs or optimiser."""
+    return RunSpec(
+        data,
+        code="",
+        widths=(),
+        seed=0,
+        epochs=0,
+        batch_size=0,
+        optimizer="",
+        learning_rate=0.0,
+        init="",
+        activation="",
+        class_weights=class_weights,
+        model=Model(estimator),
+    )
+
+
 def construction_init(noise: float) -> str:
     """The `init` of a run that starts from the tent network, with this much noise."""
     return f"{_CONSTRUCTION}{abs(noise)!r}"
@@ -176,14 +198,14 @@ class PlannedRun:
     spec: RunSpec
     condition: str = ""
     dataset: str = ""  # its name, in a study of several
+    purpose: Purpose = "result"
     trying: str = ""  # a trial's values of the tuned settings
     # Until its trials have chosen among the combinations, a run's spec and id are stand-ins.
     sweep: "Sweep | None" = field(default=None, compare=False, repr=False)
 
     @property
     def is_trial(self) -> bool:
-        """Trials have negative seeds, so they share none with the reported runs."""
-        return self.spec.seed < 0
+        return self.purpose == "trial"
 
     @property
     def group(self) -> str:

@@ -14,7 +14,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.metrics import Metric
 from parambudget.analysis.overall import DatasetResults
 from parambudget.report.style import (
     GREY,
@@ -29,6 +28,7 @@ from parambudget.report.style import (
     wrapped,
 )
 from parambudget.report.wording import axis_label, capitalised, scale
+from parambudget.tasks.metrics import Metric
 
 _MOST_PAIRS = 45
 _PAIRS_ON_A_SCREEN = 15

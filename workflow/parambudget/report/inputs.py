@@ -7,19 +7,18 @@ from typing import Any
 
 import pandas as pd
 
-from parambudget.analysis.aggregate import Provenance
 from parambudget.analysis.convergence import window
 from parambudget.analysis.csv_files import read_table, rows_under
-from parambudget.analysis.metrics import REGRESSION, Metric, Task, is_gap_by_full_pass, task_of
 from parambudget.analysis.overall import DatasetResults
+from parambudget.analysis.provenance import DatasetProvenance, Provenance
 from parambudget.analysis.tables import usual_arms
 from parambudget.claims.tutorial.findings import TutorialFindings
-from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
 from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
+from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.describing import read_profiles
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.records.datasets import Description
 from parambudget.records.specs import MLP, construction_noise
 from parambudget.report.wording import count_range, listed, scale, spelled_values
@@ -27,6 +26,8 @@ from parambudget.study.conditions import Condition, conditions
 from parambudget.study.measures import tables_of
 from parambudget.study.model import MAX_CONDITIONS, Study
 from parambudget.system.layout import StudyFolder
+from parambudget.tasks import Task, task_of
+from parambudget.tasks.metrics import Metric
 
 _CURVES = ("epochs", "steps")
 _BY_CONDITION = (
@@ -42,6 +43,14 @@ _BY_CONDITION = (
 
 
 @dataclass(frozen=True)
+class Baseline:
+    model: str
+    note: str
+    is_rough: bool
+    is_fitted: bool
+
+
+@dataclass(frozen=True)
 class ReportInputs:
     """The tables and records of a whole study, or of one of its conditions."""
 
@@ -49,7 +58,9 @@ class ReportInputs:
     study: Study
     arms: list[Arm]
     provenance: Provenance
-    profile: Profile | None  # of all but fetched data
+    origin: DatasetProvenance
+    profiles: dict[str, Profile]  # of each kind of data, unless that is fetched
+    baseline_rows: pd.DataFrame
     gap_by_full_pass: bool  # under every condition, so that their gaps can be compared
     condition: str  # empty for the whole study
     runs: pd.DataFrame
@@ -73,20 +84,20 @@ class ReportInputs:
     @classmethod
     def read(cls, folder: StudyFolder, with_curves: bool = True) -> "ReportInputs":
         """Read a study's folder. Its curves, `epochs` and `steps`, are most of what it holds."""
-        plan = Plan.of_the_tables(folder)
-        inside, with_curves = tables_of(plan.study.inside), with_curves and not plan.parts
+        plan = StudyPlan.of_the_tables(folder)
+        inside, with_curves = tables_of(plan.study.inside), with_curves and not plan.study.datasets
         tables = {
             name: read_table(folder.table(name), None if with_curves or name not in _CURVES else 0)
-            for name in (*_BY_CONDITION, "interactions", *inside)
+            for name in (*_BY_CONDITION, "interactions", "baselines", *inside)
         }
         _fill_in_new_columns(tables, plan.study)
         if has_rates := folder.table("exchange").exists():  # earlier releases wrote none
             tables["rates"] = read_table(folder.table("exchange"))
         origin, profiles = Provenance.read(folder.provenance), read_profiles(plan, folder)
 
-        def of(part: Plan) -> ReportInputs:
+        def of(part: DatasetPlan) -> ReportInputs:
             own: dict[str, Any] = {
-                name: table[table["dataset"] == part.dataset] if part.dataset else table
+                name: table[table["dataset"] == part.name] if part.name else table
                 for name, table in tables.items()
             }
             arms = part.as_trained(part.arms, own["runs"]["run"].tolist())
@@ -94,21 +105,23 @@ class ReportInputs:
                 folder,
                 part.study,
                 usual_arms(arms),
-                origin.datasets.get(part.dataset, origin),
-                profiles.get(part.dataset),
-                is_gap_by_full_pass(part.study),
+                origin,
+                origin.datasets[part.name],
+                profiles.get(part.name, {}),
+                own.pop("baselines"),
+                part.study.has_gap_by_full_pass,
                 condition="",
                 inside={name: own.pop(name) for name in inside},
                 split_arms=arms,
-                dataset=part.dataset,
+                dataset=part.name,
                 **own,
             )
 
-        if not plan.parts:
-            return of(plan)
-        datasets = {part.dataset: of(part) for part in plan.parts}
+        datasets = {part.name: of(part) for part in plan.datasets}
+        if not plan.study.datasets:
+            return datasets[""]
         claims, overall = tables["claims"], read_table(folder.table("overall"))
-        first = datasets[plan.parts[0].dataset]
+        first = datasets[plan.datasets[0].name]
         rates = read_table(folder.table("overall_exchange")) if has_rates else pd.DataFrame()
         return replace(
             first, provenance=origin, datasets=datasets, claims=claims, overall=overall, rates=rates
@@ -144,13 +157,15 @@ class ReportInputs:
 
     def by_data(self) -> dict[str, "ReportInputs"]:
         """These inputs once for each kind of data, keyed by the settings in which those differ."""
+        first = {each.data_name: each for each in reversed(conditions(self.study))}
         return {
             name: replace(
                 self,
-                provenance=replace(self.provenance, data=data, varied_data={}),
-                profile=self.profile and self.profile.varied[name],
+                origin=replace(self.origin, data=data, varied_data={}),
+                profiles={"": self.profiles[name]} if self.profiles else {},
+                baseline_rows=rows_under(first[name], self.baseline_rows),
             )
-            for name, data in self.provenance.varied_data.items()
+            for name, data in self.origin.varied_data.items()
         } or {"": self}
 
     def series_over(self, setting: str) -> dict[str, list["ReportInputs"]]:
@@ -165,7 +180,7 @@ class ReportInputs:
 
     def sizes(self, size: Callable[[Description], int]) -> str:
         """Spell a size of the data, such as "500 or 1,000" if the study varies it."""
-        counts = (f"{size(part.provenance.data):,}" for part in self.by_data().values())
+        counts = (f"{size(part.origin.data):,}" for part in self.by_data().values())
         return listed(dict.fromkeys(counts), most=MAX_CONDITIONS, last="or")
 
     @property
@@ -199,7 +214,7 @@ class ReportInputs:
 
     @property
     def task(self) -> Task:
-        return task_of(self.provenance.data)
+        return task_of(self.origin.data)
 
     @property
     def primary(self) -> Metric:
@@ -208,9 +223,7 @@ class ReportInputs:
     @property
     def test_metric(self) -> Metric:
         """The score that tuning goes by, and that figures and baselines show."""
-        return self.task.metric(
-            f"test_{self.study.analysis.tuning_measure(self.task is REGRESSION)}"
-        )
+        return self.study.analysis.test_metric(self.task)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -238,18 +251,28 @@ class ReportInputs:
         return self.tuning[self.tuning["architecture"] == arm.architecture]
 
     @property
+    def profile(self) -> Profile | None:
+        return next(iter(self.profiles.values()), None)
+
+    @property
+    def all_baselines(self) -> dict[str, Baseline]:
+        """As on the first split."""
+        rows = self.baseline_rows.drop_duplicates("baseline").fillna({"note": ""})
+        return {
+            row["baseline"]: Baseline(
+                row["model"], row["note"], row["rough"], pd.notna(row[self.task.test.name])
+            )
+            for row in rows.to_dict("records")
+        }
+
+    @property
     def baselines(self) -> dict[str, Baseline]:
-        """Those that were fitted, as on the first split."""
-        first = self.profile.baselines[0] if self.profile else {}
-        return {name: each for name, each in first.items() if each.score is not None}
+        return {name: each for name, each in self.all_baselines.items() if each.is_fitted}
 
     def baseline_scores(self, name: str, metric: Metric) -> "pd.Series[float]":
         """A baseline's score on each split, or NaN where it has none."""
-        splits = (each[name] for each in self.profile.baselines) if self.profile else ()
-        is_usual = metric == self.task.test
-        return pd.Series(
-            [b.score if is_usual else b.measures.get(metric.measure) for b in splits], dtype=float
-        )
+        rows = self.baseline_rows[self.baseline_rows["baseline"] == name][: self.study.splits]
+        return rows.reindex(columns=[metric.name])[metric.name].astype(float)
 
     def baseline_score(self, name: str, metric: Metric) -> float:
         return float(self.baseline_scores(name, metric).mean(skipna=False))

@@ -145,8 +145,8 @@ def _data(inputs: ReportInputs) -> str:
         return name
     name = f"...{name[-_LONGEST_NAME:]}" if len(name) > _LONGEST_NAME else name
     name += "" if isinstance(study.dataset, OwnData) else _cite(name.lower())
-    training = _spanned(p.provenance.data.train_examples for p in inputs.by_data().values())
-    sizes = f"{training} training and {inputs.provenance.data.test_examples:,} test examples"
+    training = _spanned(p.origin.data.train_examples for p in inputs.by_data().values())
+    sizes = f"{training} training and {inputs.origin.data.test_examples:,} test examples"
     do_sizes_differ = study.splits > 1 and _kind_of_split(inputs).startswith(
         ("grouped", "temporal")
     )

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.groups import Group
-from parambudget.analysis.metrics import Metric
 from parambudget.analysis.overall import DatasetResults, goes_by_sign
 from parambudget.analysis.statistics import Sample
 from parambudget.report.markup import BEST, Score, Table, plain_table
@@ -23,6 +22,7 @@ from parambudget.report.wording import (
     scale,
     significant,
 )
+from parambudget.tasks.metrics import Metric
 
 _MARKS = {"worse": "†", "equivalent": "≈", "inconclusive": "?", "better": "‡"}
 _DIVERGED = "div."

@@ -47,7 +47,7 @@ def course_sentences(inputs: ReportInputs) -> list[str]:
 
 def _validation_part(inputs: ReportInputs) -> str:
     study = inputs.study
-    examples = counted(inputs.provenance.validation_examples or 0, "training example")
+    examples = counted(inputs.origin.validation_examples or 0, "training example")
     if inputs.datasets or study.vary.validation_share or (inputs.stops_early and study.vary.subset):
         held = ((arm.trial_data or arm.data).validation for arm in inputs.arms)
         shares = (as_percent(each.share) for each in held if each)
@@ -113,7 +113,7 @@ def metric_sentence(inputs: ReportInputs) -> str:
         return f"{words} is the mean over the classes, each against the rest."
     return (
         f"{words} is that of finding the rarer class, “{rarer.label}”, which "
-        f"{rarer.test / inputs.provenance.data.test_examples:.1%} of the test examples have."
+        f"{rarer.test / inputs.origin.data.test_examples:.1%} of the test examples have."
     )
 
 
@@ -168,7 +168,7 @@ def baselines_sentence(inputs: ReportInputs) -> str:
     parts = inputs.by_dataset()
     fitted = [b for part in parts for name, b in part.baselines.items() if name != "trivial"]
     names = dict.fromkeys(b.model.replace("boosted", "histogram-based boosted") for b in fitted)
-    weights = ", but with balanced class weights" * any(b.is_balanced for b in fitted)
+    weights = ", but with balanced class weights" * any(p.study.weighs_classes for p in parts)
     return (
         f"For baselines, scikit-learn fits {listed(names)} to the same inputs of the whole "
         f"training part, untuned{weights}."

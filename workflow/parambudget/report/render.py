@@ -4,7 +4,7 @@ from pathlib import Path
 
 import nbformat
 
-from parambudget.planning.plan import Plan
+from parambudget.planning.plan import StudyPlan
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.latex import latex_table, latex_text
 from parambudget.report.markup import markdown_table, markdown_text
@@ -16,7 +16,7 @@ from parambudget.system.files import write_atomically
 REFERENCES = Path(__file__).with_name("references.bib")
 
 
-def render_report(plan: Plan) -> None:
+def render_report(plan: StudyPlan) -> None:
     study, folder = plan.study, plan.folder
     inputs = ReportInputs.read(folder)
     folder.figures.mkdir(exist_ok=True)  # an output, even of a study without any

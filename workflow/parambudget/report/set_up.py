@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 
-from parambudget.analysis.metrics import REGRESSION
 from parambudget.data.account import pixel_inputs
 from parambudget.data.catalog import CATALOG
 from parambudget.networks.families import FAMILIES
@@ -25,6 +24,7 @@ from parambudget.study.datasets import ReasoningTask, Tent
 from parambudget.study.model import MAX_CONDITIONS, Study
 from parambudget.study.own_data import OwnData
 from parambudget.study.training import SETTINGS_OF_THE_DATA, Training
+from parambudget.tasks import REGRESSION
 
 _INITIALISATIONS = {
     "pytorch": "U(±1/√fan_in), as PyTorch does by default",
@@ -77,7 +77,7 @@ def parameter_counts(inputs: ReportInputs) -> str:
 def data_sentences(inputs: ReportInputs) -> str:
     if inputs.datasets:
         return " ".join([*_several_datasets(inputs), *_alterations(inputs)])
-    data, account = inputs.provenance.data, inputs.profile.account if inputs.profile else None
+    data, account = inputs.origin.data, inputs.profile.account if inputs.profile else None
     sizes = (
         f"From {dataset_name(inputs)}, the study uses {inputs.sizes(lambda d: d.train_examples)} "
         f"training and {data.test_examples:,} test {'examples' if account else 'images'}"
@@ -104,7 +104,7 @@ def _several_datasets(inputs: ReportInputs) -> list[str]:
     """Name the datasets, and say once what holds for several of them."""
     sizes, rules = [], defaultdict(list)
     for name, part in inputs.datasets.items():
-        data = part.provenance.data
+        data = part.origin.data
         task = f"{len(data.classes):,} classes" if data.classes else "regression"
         sizes.append(f"{name} ({data.train_examples + data.test_examples:,} examples; {task})")
         share = data.test_examples / (data.train_examples + data.test_examples)

@@ -19,10 +19,11 @@ from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from parambudget.analysis.groups import Group
-from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.report.wording import scale
 from parambudget.system.files import atomic_file
 from parambudget.system.text import visible
+from parambudget.tasks import CLASSIFICATION, REGRESSION
+from parambudget.tasks.metrics import Metric
 
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")

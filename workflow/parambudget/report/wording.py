@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from parambudget.analysis.metrics import CLASSIFICATION, Metric
 from parambudget.networks.families import family_named
 from parambudget.records.specs import MLP, Argument, spell
+from parambudget.tasks import CLASSIFICATION
+from parambudget.tasks.metrics import Metric
 
 MISSING = "–"
 

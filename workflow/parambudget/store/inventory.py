@@ -12,8 +12,9 @@ from parambudget.system.layout import STORE_NAME, StudyFolder
 
 @dataclass(frozen=True)
 class Entry:
-    folder: Path
-    status: str  # ok, diverged, unfinished or damaged
+    run: str
+    paths: tuple[Path, ...]  # its folder, or the file of a trial
+    status: str  # ok, diverged, not fitted, unfinished or damaged
     record: RunRecord | None
     size: int
     studies: tuple[str, ...]
@@ -41,8 +42,10 @@ def _entry(store: RunStore, run: str, studies: tuple[str, ...]) -> Entry:
             status = record.status
         except DamagedRunError:
             status = "damaged"
-    size = sum(path.stat().st_size for path in store.folder(run).glob("[!.]*"))
-    return Entry(store.folder(run), status, record, size, studies)
+    paths = tuple(filter(Path.exists, (store.folder(run), store.trial_file(run))))
+    files = filter(Path.is_file, (*paths, *store.folder(run).glob("[!.]*")))
+    size = sum(path.stat().st_size for path in files)
+    return Entry(run, paths, status, record, size, studies)
 
 
 def _studies_by_run(results: Path) -> dict[str, set[str]]:
@@ -56,9 +59,10 @@ def _studies_by_run(results: Path) -> dict[str, set[str]]:
 
 
 def runs_named_in(path: Path) -> list[str]:
-    """The runs of a study's plan or provenance."""
+    """The runs of a study's plan or provenance, with any baselines."""
     try:
-        return list(json.loads(path.read_bytes())["runs"])
+        document = dict(json.loads(path.read_bytes()))
+        return [*document["runs"], *document.get("baselines", ())]
     except FileNotFoundError:
         raise InputError(f"{path} is missing. Copy it there, or run the study again.") from None
     except (ValueError, KeyError, TypeError) as error:

@@ -1,42 +1,53 @@
-"""The folder of runs: how a run is named and recorded, whether it is sound, and who writes it."""
+"""The folder of runs: how a run is named and recorded, whether it is sound, and who writes it.
+
+A run is a folder with a record. A trial has a folder only while it trains, and then becomes one
+NPZ file that holds its record and its outputs.
+"""
 
 import hashlib
+import io
 import json
 import os
 import re
+import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
+from zipfile import ZipFile
 
 from pydantic import TypeAdapter
 
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, kept_epoch
-from parambudget.records.measures import Measures, plain_measures
-from parambudget.records.specs import MLP, RunSpec
+from parambudget.records.specs import MLP, Purpose, RunSpec
 from parambudget.system.errors import InputError
 from parambudget.system.files import (
+    DAMAGED_ZIP,
     file_checksum,
     locked,
     value_checksum,
     write_json,
     write_together,
+    zipped,
 )
+from parambudget.tasks.metrics import Scores
 
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.npz"
 CHECKPOINT = "checkpoint.safetensors"
-MEASURES = "measures.json"  # beside a record that has none
+_MEASURES = "measures.json"  # Releases of format 4 wrote it beside runs of earlier formats.
+_TRIAL_SUFFIX = ".npz"
+_TRIAL_DRAFT = f"trial{_TRIAL_SUFFIX}"
 # How the mark of a training job that succeeded begins. It lies in the folder of the job's first run
 # so that it goes with that run, and cannot stand in for one that was deleted.
 RECEIPT = ".trained"
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 RUN_ID = re.compile(r"[0-9a-f]{16}-e[0-9]+")
 _REQUIRED = {each.name for each in fields(RunSpec) if each.default is MISSING} - {"epochs"}
 
@@ -53,32 +64,23 @@ class Environment:
 class RunRecord:
     spec: RunSpec
     data: Description
-    parameters: int
-    status: Literal["ok", "diverged"]
+    parameters: int | None  # An estimator has no count.
+    status: Literal["ok", "diverged", "not fitted"]
     history: tuple[Epoch, ...]
     environments: tuple[Environment, ...]  # several if the run was resumed elsewhere
     finished_at: str
-    # Formats before 4 have neither.
-    measures: Measures | None = None  # on the test part, beyond those of the kept epoch
+    purpose: Purpose = "result"
     validation_examples: int | None = None
+    note: str = ""  # Why an estimator's fit is rough or missing.
+    format_version: int = FORMAT_VERSION
+    measures: Scores | None = None  # Format 4 stored these metrics in place of the outputs.
 
     @property
     def kept(self) -> Epoch | None:
-        """The epoch whose weights were kept. None if the run diverged."""
-        return self.history[kept_epoch(self.history) - 1] if self.status == "ok" else None
-
-    @property
-    def scores(self) -> Measures:
-        """Every measure of the kept weights on the test part. Empty if the run diverged."""
-        return (
-            {**plain_measures(self.kept.test, self.data), **(self.measures or {})}
-            if self.kept
-            else {}
-        )
-
-    @property
-    def lacks_measures(self) -> bool:
-        return self.status == "ok" and self.measures is None
+        """The epoch whose weights were kept. None if the run diverged, or has no epochs."""
+        if self.status != "ok" or not self.history:
+            return None
+        return self.history[kept_epoch(self.history) - 1]
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,10 @@ class FinishedRun:
 class DamagedRunError(InputError):
     def __init__(self, path: Path) -> None:
         problem = "is damaged" if path.exists() else "is missing"
+        whole = "it" if RUN_ID.fullmatch(path.stem) else f"the folder {path.parent}"
         super().__init__(
-            f"{path} {problem}. Delete the folder {path.parent} and run the study again, "
-            "which retrains just this run."
+            f"{path} {problem}. Delete {whole} and run the study again, which retrains just this "
+            "run."
         )
 
 
@@ -106,25 +109,34 @@ class RunStore:
     def folder(self, run: str) -> Path:
         return self.root / run
 
+    def trial_file(self, run: str) -> Path:
+        return self.root / f"{run}{_TRIAL_SUFFIX}"
+
+    def place(self, run: str) -> Path:
+        """Where a run is stored: in its one file if it is a finished trial, or else its folder."""
+        return self.trial_file(run) if self._is_one_file(run) else self.folder(run)
+
     def ids(self) -> list[str]:
         """The ids of all runs in the store, unfinished ones included."""
-        return sorted(filter(RUN_ID.fullmatch, _names_in(self.root)))
+        names = {name.removesuffix(_TRIAL_SUFFIX) for name in _names_in(self.root)}
+        return sorted(filter(RUN_ID.fullmatch, names))
 
     def has(self, run: str) -> bool:
         """Whether the run was ever finished; `verify` tells whether it is still whole."""
         names = _names_in(f"{self.root}/{run}")
-        return any(name == RECORD or name.startswith(RECEIPT) for name in names)
+        return any(n == RECORD or n.startswith(RECEIPT) for n in names) or self._is_one_file(run)
 
     def verify(self, run: str) -> None:
         for name, expected in self._document(run)["files"].items():
-            path = self.folder(run) / name
-            if not path.is_file() or file_checksum(path) != expected:
-                raise DamagedRunError(path)
+            if hashlib.sha256(self._read(run, name)).hexdigest() != expected:
+                raise DamagedRunError(self._path(run, name))
 
     def record(self, run: str) -> RunRecord:
         document = self._document(run)
-        if "measures" not in document:
-            document["measures"] = (self.attachment(run, MEASURES) or {}).get("measures")
+        if document["format_version"] < 4:
+            document["measures"] = (self.attachment(run, _MEASURES) or {}).get("measures")
+        if document["format_version"] < 5 and document["spec"]["seed"] < 0:
+            document["purpose"] = "trial"
         return _record_reader().validate_python(document)
 
     def spec(self, run: str) -> RunSpec:
@@ -132,8 +144,8 @@ class RunStore:
         return _spec_reader().validate_python(self._document(run)["spec"])
 
     def checksum(self, run: str) -> str:
-        """The checksum of run.json, which holds those of the run's other files."""
-        return file_checksum(self.folder(run) / RECORD)
+        """The checksum of the record's file, which holds those of the run's other files."""
+        return file_checksum(self._path(run, RECORD))
 
     def attach(self, run: str, name: str, content: Mapping[str, object]) -> None:
         """Keep something that was worked out from a finished run in a JSON file beside it."""
@@ -161,37 +173,69 @@ class RunStore:
 
     def finish(self, runs: Iterable[FinishedRun]) -> None:
         """Write the files of runs. A record comes last, since a run without it is unfinished."""
-        write_together(map(self._files, runs))
+        trials = []
 
+        def files_of(run: FinishedRun) -> dict[Path, bytes]:
+            files = self._files(run)
+            if run.record.purpose == "trial":
+                # In its folder first, where the next holder clears up after a kill.
+                trials.append(run.id)
+                files = {_TRIAL_DRAFT: zipped(files)}
+            return {self.folder(run.id) / name: content for name, content in files.items()}
+
+        try:
+            write_together(map(files_of, runs))
+        finally:
+            for trial in trials:
+                if (draft := self.folder(trial) / _TRIAL_DRAFT).exists():
+                    draft.replace(self.trial_file(trial))
+
+    @contextmanager
     def writing(
         self, run: str, before_waiting: Callable[[], None] = lambda: None
-    ) -> AbstractContextManager[None]:
+    ) -> Iterator[None]:
         """Hold the run's folder. A job that outlived a killed workflow may still have it."""
-        return locked(self.folder(run), before_waiting)
+        try:
+            with locked(self.folder(run), before_waiting):
+                yield
+        finally:
+            if self._is_one_file(run):
+                shutil.rmtree(self.folder(run), ignore_errors=True)
 
-    def _files(self, run: FinishedRun) -> dict[Path, bytes]:
-        folder = self.folder(run.id)
-        paths = (folder / name for name in (WEIGHTS, PREDICTIONS, CHECKPOINT))
-        earlier = {
-            p.name: file_checksum(p) for p in paths if p.name not in run.files and p.exists()
-        }
-        document = {
-            "format_version": FORMAT_VERSION,
-            "run": run.id,
-            **as_document(run.record),
-            "files": earlier | {n: hashlib.sha256(b).hexdigest() for n, b in run.files.items()},
-        }
+    def _files(self, run: FinishedRun) -> dict[str, bytes]:
+        checksums = {name: hashlib.sha256(own).hexdigest() for name, own in run.files.items()}
+        # A diverged run keeps the last checkpoint that it wrote.
+        checkpoint = self.folder(run.id) / CHECKPOINT
+        if run.record.purpose != "trial" and CHECKPOINT not in checksums and checkpoint.exists():
+            checksums[CHECKPOINT] = file_checksum(checkpoint)
+        document = {"run": run.id, **as_document(run.record), "files": checksums}
         record = json.dumps(document | {"checksum": value_checksum(document)}, allow_nan=False)
-        files = {**run.files, RECORD: f"{record}\n".encode()}
-        return {folder / name: content for name, content in files.items()}
+        return {**run.files, RECORD: f"{record}\n".encode()}
+
+    def _is_one_file(self, run: str) -> bool:
+        return os.path.isfile(f"{self.root}/{run}{_TRIAL_SUFFIX}")  # noqa: PTH113 (as below)
+
+    def _path(self, run: str, name: str) -> Path:
+        """The file on the disk that is, or holds, one of a run's files."""
+        return self.trial_file(run) if self._is_one_file(run) else self.folder(run) / name
+
+    def _read(self, run: str, name: str) -> bytes:
+        path = self._path(run, name)
+        try:
+            if path.name == name:
+                return path.read_bytes()
+            with ZipFile(io.BytesIO(path.read_bytes())) as archive:
+                return archive.read(name)
+        except (FileNotFoundError, IsADirectoryError, *DAMAGED_ZIP) as error:
+            raise DamagedRunError(path) from error
 
     def _document(self, run: str) -> dict[str, Any]:
-        path = self.folder(run) / RECORD
+        path = self._path(run, RECORD)
         try:
-            document: dict[str, Any] = dict(json.loads(path.read_bytes()))
+            document: dict[str, Any] = dict(json.loads(self._read(run, RECORD)))
             require_known_format(document["format_version"], path)
             sound = document.pop("checksum") == value_checksum(document) and document["run"] == run
-        except (FileNotFoundError, ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError):
             sound = False
         if not sound:
             raise DamagedRunError(path)
@@ -220,6 +264,8 @@ def as_document(record: RunRecord) -> dict[str, Any]:
     document: dict[str, Any] = _record_reader().dump_python(record, mode="json")
     if record.spec.model == MLP:
         del document["spec"]["model"], document["spec"]["size"]
+    if record.measures is None:
+        del document["measures"]
     for name in ("behaviour", "keeps_state"):
         if not document["spec"][name]:
             del document["spec"][name]

@@ -1,26 +1,19 @@
-"""A run's files of arrays: its weights, its predictions and its checkpoint."""
+"""A run's files of arrays: its weights and its checkpoint."""
 
 import hashlib
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
 
-import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 
-from parambudget.records.datasets import Scaling
 from parambudget.records.histories import Arrays, History, State
 from parambudget.records.specs import Behaviour, PlannedRun, RunSpec, behave_alike
 from parambudget.store.runs import (
     CHECKPOINT,
     FORMAT_VERSION,
-    PREDICTIONS,
     WEIGHTS,
     Environment,
     RunStore,
@@ -35,28 +28,8 @@ def weights_file(weights: Arrays) -> bytes:
     return safetensors.numpy.save(weights)
 
 
-def predictions_file(
-    predicted: NDArray[Any], labels: NDArray[Any], target: Scaling | None = None
-) -> bytes:
-    """An NPZ file. NumPy's own compression would take ten times as long, for little gain."""
-    if target:
-        predicted, labels = (target.mean + target.sd * v.astype(float) for v in (predicted, labels))
-    content = io.BytesIO()
-    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, array in {"predicted": predicted, "label": labels}.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
-    return content.getvalue()
-
-
-def read_predictions(store: RunStore, run: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The prediction and the label of each test example."""
-    with np.load(store.folder(run) / PREDICTIONS) as stored:
-        return stored["predicted"], stored["label"]
-
-
 def read_weights(store: RunStore, run: str) -> Arrays:
-    """The weights that a run kept. Those of a trial lie in its checkpoint."""
+    """The weights that a run kept. Those of a trial of an earlier format lie in its checkpoint."""
     store.verify(run)
     folder = store.folder(run)
     if not (folder / WEIGHTS).exists() and (checkpoint := _read(folder / CHECKPOINT)):
@@ -123,6 +96,8 @@ def _read(path: Path) -> Checkpoint | None:
             metadata, tensors = file.metadata(), file.get_tensors()
         sound = metadata["checksum"] == _checksum(tensors, metadata["notes"])
         behaviour = _BEHAVIOUR.validate_json(metadata.get("behaviour", "null"))
+    except FileNotFoundError:  # A trial's checkpoint is removed as soon as the trial is stored.
+        return None
     except (SafetensorError, KeyError, TypeError, ValueError):
         sound = False
     if not sound:

@@ -94,12 +94,6 @@ def _of_tuning(study: Study) -> Mistakes:
             yield ("tuning", setting), _SAME_DATA
         elif setting in study.vary.varied():
             yield ("vary", setting), "is also under `tuning`; keep one of them"
-    if shared.validation_share and {*study.values("validation_share")} - {
-        None,
-        shared.validation_share,
-    }:
-        section = "vary" if study.vary.validation_share else "training"
-        yield ("tuning", "validation_share"), f"is also under `{section}`; keep that one"
 
     sizes, too_large = {}, {}
     for name, each in study.architectures.items():

@@ -1,6 +1,9 @@
 """The measures under `inside`: their tables, how much they sample, and their limits."""
 
 from collections.abc import Sequence
+from typing import get_args
+
+from parambudget.study.model import Measure
 
 MOST_EXAMPLES = 1000  # of the test set, for rank and similarity
 MOST_SIMILARITY_SEEDS = 5
@@ -29,3 +32,6 @@ _FURTHER_TABLES = {
 def tables_of(measures: Sequence[str]) -> list[str]:
     further = (table for measure in measures for table in _FURTHER_TABLES.get(measure, ()))
     return list(dict.fromkeys([*measures, *further]))
+
+
+EVERY_TABLE = tables_of(get_args(Measure))

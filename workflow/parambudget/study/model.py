@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     SerializerFunctionWrapHandler,
+    create_model,
     model_serializer,
     model_validator,
 )
@@ -30,14 +31,14 @@ from parambudget.study.values import (
     share,
 )
 from parambudget.system.layout import STORE_NAME
+from parambudget.tasks import METRICS, Task
+from parambudget.tasks.metrics import Metric
 
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
 MAX_SPLITS = 100
 MAX_ARCHITECTURES = 100
 MAX_TENT_DEPTH = 16
-
-_MARGIN_IN_NATS = 0.005
 
 
 def _folder_name(name: str) -> str:
@@ -75,59 +76,33 @@ class Vary(TrainingLists):
         return self
 
 
-class Margins(Section):
+def _margin_field(metric: Metric) -> tuple[object, object]:
+    about = metric.about_margin
+    if metric.is_share:
+        written = share(below=0.1, example=round(100 * metric.margin, 1))
+        return Annotated[float, written], Field(default=metric.margin, description=about)
+    if metric.is_steps:
+        return float, Field(default=metric.margin, ge=1, le=1e12, description=about)
+    return float | None, Field(default=None, gt=0, description=about)
+
+
+_MARGIN_FIELDS: dict[str, Any] = {name: _margin_field(each) for name, each in METRICS.items()}
+_MarginKeys: Any = create_model("_MarginKeys", __base__=Section, **_MARGIN_FIELDS)
+_MetricName: Any = Literal[tuple(METRICS)]
+
+
+class Margins(_MarginKeys):  # type: ignore[misc]
     """The largest differences that do not matter, in the units of the tables."""
 
-    test_accuracy: Annotated[float, share(below=0.1, example=0.2)] = 0.0015
-    """The default is the standard error of MNIST's test set at 97.7%. Your data may call for
-    more."""
-    gap: Annotated[float, share(below=0.1, example=0.2)] = 0.0015
-    """Between training and test accuracy."""
-    steps_to_threshold: float = Field(default=20.0, ge=1, le=1e12)
-    """The default is a convention: about the 16 steps that the curve averages over, at batches of
-    64."""
-    test_rmse: float | None = Field(default=None, gt=0)
-    """In the target's units. If left out, 1% of the target's SD, as a convention."""
-    rmse_gap: float | None = Field(default=None, gt=0)
-    """As for `test_rmse`."""
-    test_mae: float | None = Field(default=None, gt=0)
-    """As for `test_rmse`."""
-    test_r2: Annotated[float, share(below=0.1, example=1)] = 0.01
-    """The default is a convention: 1% of the test targets' variance."""
-    test_auroc: Annotated[float, share(below=0.1, example=0.5)] = 0.005
-    """The default is a convention: one in 200 pairs of examples is ranked the other way."""
-    test_balanced_accuracy: Annotated[float, share(below=0.1, example=0.5)] = 0.005
-    """The default is a convention. With two classes, it is one point of one class's recall."""
-    test_average_precision: Annotated[float, share(below=0.1, example=1)] = 0.01
-    """The default is a convention: one point of precision at every recall."""
-    test_loss: float | None = Field(default=None, gt=0)
-    """If left out, 0.005 nats, or for a regression 1% of the target's variance, as a convention."""
-
     def of(self, metric: str) -> float:
-        """A metric's margin. For a regression, planning has filled in those that were left out."""
+        """A metric's margin. Planning has filled in those that follow the target's spread."""
         margin: float | None = getattr(self, metric)
-        return margin or _MARGIN_IN_NATS
-
-
-REGRESSION_METRICS = ("test_rmse", "rmse_gap", "test_mae", "test_r2")
-MetricName = Literal[
-    "test_accuracy",
-    "test_balanced_accuracy",
-    "test_auroc",
-    "test_average_precision",
-    "gap",
-    "steps_to_threshold",
-    "test_loss",
-    "test_rmse",
-    "test_mae",
-    "test_r2",
-    "rmse_gap",
-]
+        return margin or METRICS[metric].margin
 
 
 class Analysis(Section):
     primary: Annotated[
-        Values[Annotated[MetricName, AnyCase]], PlainSerializer(lambda v: v if v[1:] else v[0])
+        Values[Annotated[_MetricName, AnyCase]], PlainSerializer(lambda v: v if v[1:] else v[0])
     ] = ("test_accuracy",)
     """The [metric](statistics.md#metrics) that decides the findings and guides tuning. For a
     regression, the default is `test_rmse`. Of a list, the first that fits the task counts."""
@@ -139,13 +114,13 @@ class Analysis(Section):
     @property
     def metric(self) -> str:
         """The primary metric. A plan's study lists only the one that fits its data."""
-        return self.primary[0]
+        name: str = self.primary[0]
+        return name
 
-    def tuning_measure(self, is_regression: bool) -> str:
+    def test_metric(self, task: Task) -> Metric:
         """What tuning goes by. A small gap or a fast start is no reason to choose a setting."""
-        if self.metric.startswith("test_"):
-            return self.metric.removeprefix("test_")
-        return "rmse" if is_regression else "accuracy"
+        primary = task.metric(self.metric)
+        return primary if primary.measure else task.test
 
 
 class Tutorial(Section):
@@ -264,6 +239,11 @@ class Study(Section):
             "test_balanced_accuracy" in self.analysis.primary,
         )
         return "balanced" in values and (len(values) == 1 or is_rewarded)
+
+    @property
+    def has_gap_by_full_pass(self) -> bool:
+        """Dropout lowers the running training score, which would hide overfitting."""
+        return any(self.values("dropout"))
 
     @property
     def is_tuned(self) -> bool:

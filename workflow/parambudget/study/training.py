@@ -163,8 +163,6 @@ class Tuning(TrainingLists):
     """The number of combinations that each architecture tries. By default it tries all."""
     seeds: int = Field(default=2, ge=1, le=100)
     """The number of runs of each combination."""
-    validation_share: ValidationShare | None = None
-    """The same setting as under `training`. Give it in one place."""
 
     @property
     def lists(self) -> dict[str, tuple[Argument, ...]]:

@@ -4,16 +4,21 @@ import ctypes
 import errno
 import fcntl
 import hashlib
+import io
 import json
 import os
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, TextIO
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 UNFINISHED_SUFFIX = ".unfinished"
+# What reading an archive can raise, depending on which of its bytes are wrong.
+DAMAGED_ZIP = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 _MOST_SINGLE_SYNCS = 4
 # How a file system says that it has no locks; docs/cluster.md says what to do there. 524 is the
 # kernel's own ENOTSUPP, which Cray's DVS lets out.
@@ -96,6 +101,14 @@ def write_json(path: Path, value: object) -> None:
     write_atomically(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
 
 
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    """A ZIP archive. The usual compression would take ten times as long, for little gain."""
+    with ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, own in files.items():
+            archive.writestr(ZipInfo(name), own, ZIP_DEFLATED, compresslevel=1)
+    return content.getvalue()
+
+
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -159,16 +172,21 @@ def take_lock(descriptor: int, wait: bool) -> bool:
 @contextmanager
 def locked(folder: Path, before_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold a folder for writing, once any other process has let go, and clear up after a kill."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
+    with _lock_file(folder) as lock:
         if not take_lock(lock.fileno(), wait=False):
             before_waiting()
             print(f"Waiting for another process that writes {folder}", file=sys.stderr)
             take_lock(lock.fileno(), wait=True)
-        for path in folder.iterdir():
-            if path.suffix == UNFINISHED_SUFFIX:
-                path.unlink()
+        for path in folder.glob(f"*{UNFINISHED_SUFFIX}"):
+            path.unlink(missing_ok=True)
         yield
+
+
+def _lock_file(folder: Path) -> TextIO:
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):  # The last holder has just removed the folder.
+            return (folder / ".lock").open("w")
 
 
 def hold_lock(path: Path) -> bool:

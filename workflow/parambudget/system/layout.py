@@ -21,8 +21,6 @@ REPLAY_RECEIPTS = RESULTS / "_replayed"
 CACHE = Path(".snakemake/parambudget")
 DECODED = CACHE / "data"
 
-VERDICT_TABLES = ("claims", "baselines", "cautions")
-
 
 class StudyFolder:
     """The files of one study. Those under work/ pass between jobs and are private."""
@@ -36,13 +34,13 @@ class StudyFolder:
         self.manuscript = path / "manuscript"
         self.notebook = path / "report.ipynb"
         self.page = path / "report.html"
-        # A command writes these two first, and the files above only once all its runs are stored.
+        # A command writes this first, and the files above only once all its runs are stored.
         self.plan = path / "work/plan.json"
-        self.planned_data = path / "work/data.json"
         self.aggregated_plan = path / "work/aggregated_plan.json"
         self.lock = path / "work/running.lock"
         self.slurm_notes = path / "work/slurm"
         self.aggregated_runs = path / "work/runs.sha256"
+        self.fitted = path / "work/fitted"
         self.tuned = path / "work/tuned"
         self.trained = path / "work/trained"
         self.tutorial = path / "work/tutorial.json"

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
+from parambudget.networks.estimators import ESTIMATORS
 from parambudget.records.datasets import Dataset, Description
 from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
@@ -63,6 +64,8 @@ class Cpu:
 
     def environment(self, spec: RunSpec) -> Environment:
         engine = self._fast if spec.suits_fast_engine else f"reference (torch {self._torch})"
+        if spec.model.kind in ESTIMATORS:
+            engine = f"scikit-learn {version('scikit-learn')}"
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:

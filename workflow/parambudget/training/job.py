@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from parambudget.networks.families import family_of, first_state
+from parambudget.networks.families import first_state, learner_of
+from parambudget.networks.interface import Estimator
 from parambudget.records.datasets import Dataset
 from parambudget.records.specs import PlannedRun, RunSpec, by_stack, describe
 from parambudget.store.runs import RunStore
@@ -18,7 +19,7 @@ from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_
 from parambudget.system.processes import in_a_fork
 from parambudget.training.devices import Device
 from parambudget.training.loop import Progress, train
-from parambudget.training.saving import Recorder, Saver
+from parambudget.training.saving import Recorder, Saver, fitted_run
 from parambudget.training.stacked.capacity import most_splits
 
 DataOf = Callable[[RunSpec], Dataset]
@@ -93,18 +94,34 @@ def _train_group(
         # In one order, and holding no other run, so that two jobs cannot wait for each other.
         for run_id in sorted(run.id for run in group):
             locks.enter_context(store.writing(run_id, before_waiting=saver.save))
-        by_epoch: dict[int, dict[PlannedRun, Checkpoint]] = defaultdict(dict)
-        for run in (run for run in group if not store.has(run.id)):
-            found = furthest_checkpoint(store, run, relatives)
-            start = found or Checkpoint((), first_state(run.spec, group[run].description), ())
-            by_epoch[len(start.history)][run] = start
+        missing = {run: data for run, data in group.items() if not store.has(run.id)}
         try:
-            for starts in by_epoch.values():
-                _train_together(starts, [group[run] for run in starts], device, saver)
+            if isinstance(learner := learner_of(next(iter(group)).spec), Estimator):
+                _fit(learner, missing, device, saver)
+            else:
+                _train_from_checkpoints(missing, device, saver, relatives)
         finally:
             saver.release_later(locks.pop_all())
     if len(group) > 1:  # a stack is worth a wait for the disk, and its weights take memory
         saver.save()
+
+
+def _fit(estimator: Estimator, group: Group, device: Device, saver: Saver) -> None:
+    for run, data in group.items():
+        fit, environment = estimator.fit(run.spec, data), device.environment(run.spec)
+        saver.add([partial(fitted_run, run, fit, data, environment)], [f"{run.group}: done"])
+
+
+def _train_from_checkpoints(
+    group: Group, device: Device, saver: Saver, relatives: Mapping[str, list[str]]
+) -> None:
+    by_epoch: dict[int, dict[PlannedRun, Checkpoint]] = defaultdict(dict)
+    for run, data in group.items():
+        found = furthest_checkpoint(saver.store, run, relatives)
+        start = found or Checkpoint((), first_state(run.spec, data.description), ())
+        by_epoch[len(start.history)][run] = start
+    for starts in by_epoch.values():
+        _train_together(starts, [group[run] for run in starts], device, saver)
 
 
 def _train_together(
@@ -167,7 +184,7 @@ def _next_group(waiting: list[PlannedRun], most: int, data_of: DataOf, device: D
 def _fits_into_memory(work: Callable[[Group], None], group: Group, device: Device) -> bool:
     """Do the work. False if that needs a smaller group."""
     spec = next(iter(group)).spec
-    with family_of(spec).running(spec):
+    with learner_of(spec).running(spec):
         try:
             work(group)
         except (MemoryError, RuntimeError) as error:

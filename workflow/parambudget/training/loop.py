@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.records.datasets import Dataset, Description
+from parambudget.records.datasets import Dataset
 from parambudget.records.histories import Arrays, Curve, Epoch, History, Score, kept_epoch
-from parambudget.records.measures import Measures, further_measures, predictions_of, score_of
 from parambudget.records.specs import RunSpec
+from parambudget.tasks import task_of
 from parambudget.training.steps import class_weights
 
 _EARLY_FULL_PASSES = 2
@@ -27,11 +27,7 @@ class Updates:
     """An epoch's batches, each scored before its update."""
 
     running: Score
-    correct: NDArray[np.int64]  # in each batch; all zero for regression
-
-
-def mean_score(loss: float, correct: int, examples: int, data: Description) -> Score:
-    return Score(loss / examples, None if data.target else correct / examples)
+    correct: NDArray[np.int64]  # in each batch; all zero if the task counts none
 
 
 class Engine(Protocol):
@@ -77,9 +73,7 @@ class Progress:
 class Outcome:
     history: History  # without the epoch in which the run diverged
     weights: Arrays
-    # On the test part, or None if the run diverged.
-    predictions: NDArray[Any] | None = None
-    measures: Measures | None = None
+    outputs: NDArray[np.float32] | None = None  # For the test part, or None if the run diverged.
 
 
 def train(
@@ -114,28 +108,24 @@ def train(
         if finished := {member: sound[member] for member in training if member in sound}:
             after_epoch(finished)
         training = [member for member in finished if not finished[member].has_ended(specs[member])]
-    outcomes |= _scored(engine, datasets, sound) if sound else {}
+    outcomes |= _scored(engine, sound) if sound else {}
     return [outcomes[member] for member in range(len(starts))]
 
 
-def _scored(
-    engine: Engine, datasets: Sequence[Dataset], ended: Mapping[int, Progress]
-) -> dict[int, Outcome]:
+def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]:
     """Score the weights that the members keep. The kept epoch gets a full pass."""
     for member, progress in ended.items():
         if progress.best:
             engine.restore(member, progress.best)
     outcomes, full_passes = {}, engine.score_train()
-    for member, (outputs, data) in enumerate(zip(engine.outputs("test"), datasets, strict=True)):
+    for member, outputs in enumerate(engine.outputs("test")):
         if member not in ended:
             continue
         epochs, weights = list(ended[member].history), engine.weights(member)
         kept = kept_epoch(ended[member].history) - 1
         epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_passes[member])
         if _has_finite_losses(epochs[kept]):
-            predictions = predictions_of(outputs, data.description)
-            measures = further_measures(outputs, data.test.labels, data.description)
-            outcomes[member] = Outcome(tuple(epochs), weights, predictions, measures)
+            outcomes[member] = Outcome(tuple(epochs), weights, outputs)
         else:
             outcomes[member] = Outcome(tuple(epochs[:kept]), weights)
     return outcomes
@@ -162,7 +152,7 @@ def _train_epoch(
 def _validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Score:
     """With the weights of the classes, or training for them would look like getting worse."""
     labels = data.parts["validation"].labels
-    return score_of(outputs, labels, data.description, class_weights(spec, data))
+    return task_of(data.description).score_of(outputs, labels, class_weights(spec, data))
 
 
 def _has_finite_losses(epoch: Epoch) -> bool:

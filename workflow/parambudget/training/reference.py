@@ -9,7 +9,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import cross_entropy
 
 from parambudget.networks.builders.generic import seed_generators
 from parambudget.networks.builders.mlp import StreamDropout, dropout_factors
@@ -18,8 +17,9 @@ from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
+from parambudget.tasks import task_of
 from parambudget.training.descent import Descent
-from parambudget.training.loop import Updates, mean_score
+from parambudget.training.loop import Updates
 from parambudget.training.steps import class_weights, learning_rates
 
 
@@ -36,6 +36,7 @@ class ReferenceEngine:
         torch.backends.cudnn.deterministic = True
         torch.set_float32_matmul_precision("highest")
         self._spec, self._data, self._device = spec, data, device
+        self._task = task_of(data.description)
         self.network = network = family_of(spec).initial_network(spec, data.description).to(device)
         self.restore(0, state.weights)  # after the move, so a model's own tensors go there too
         self._optimizer = Descent(spec, network.parameters(), state.optimizer)
@@ -54,33 +55,26 @@ class ReferenceEngine:
         inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
         order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
         size, key = self._spec.batch_size, torch.tensor(dropout_key(self._spec, number))
-        total_loss, predicted, labels = 0.0, [], labels[order]
+        total_loss, answers, labels = 0.0, [], labels[order]
         rates = learning_rates(self._spec, number, len(labels))
         for start, batch, targets, rate in zip(
             count(0, size), order.split(size), labels.split(size), rates
         ):
             self._draw_dropout(key, start, len(batch))
             outputs = self._outputs(inputs, batch, order[-size:])
-            if labels.is_floating_point():
-                loss = (outputs[:, 0] - targets).square().mean()
-            else:
-                loss = cross_entropy(outputs, targets)
-                predicted.append(outputs.argmax(1))
+            loss = self._task.batch_loss(outputs, targets)
+            answers.append(self._task.are_right(outputs, targets))
             self._optimizer.zero_grad()
             if self._class_weights is None:
                 loss.backward()
             else:
-                weighted = cross_entropy(
-                    outputs, targets, self._class_weights.to(outputs), reduction="none"
-                )
-                weighted.mean().backward()
+                losses = self._task.example_losses(outputs, targets)
+                (losses * self._class_weights.to(outputs)[targets]).mean().backward()
             self.update(rate)
             total_loss += loss.item() * len(batch)
-        right = (
-            (torch.cat(predicted) == labels).numpy() if predicted else np.zeros(len(order), bool)
-        )
+        right = torch.cat(answers).numpy()
         correct = np.add.reduceat(right, range(0, len(order), size), dtype=np.int64)
-        running = mean_score(total_loss, int(correct.sum()), len(order), self._data.description)
+        running = self._task.mean_score(total_loss, int(correct.sum()), len(order))
         return [Updates(running, correct)]
 
     def update(self, rate: float) -> None:
@@ -109,8 +103,10 @@ class ReferenceEngine:
         return self._optimizer.state()
 
     def _score(self, split: Split) -> Score:
-        losses, right = measure(self._logits(split).double(), torch.from_numpy(split.labels))
-        return mean_score(losses.sum().item(), int(right.sum()), len(right), self._data.description)
+        outputs, labels = self._logits(split).double(), torch.from_numpy(split.labels)
+        loss = self._task.example_losses(outputs, labels).sum().item()
+        correct = int(self._task.are_right(outputs, labels).sum())
+        return self._task.mean_score(loss, correct, len(labels))
 
     def _draw_dropout(self, key: torch.Tensor, start: int, size: int) -> None:
         if self._dropouts:
@@ -147,11 +143,3 @@ class ReferenceEngine:
                 if before:  # so that a score is that of the stored network, and changes nothing
                     self.restore(0, before)
         return torch.cat(outputs)
-
-
-def measure(outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Each example's loss, and whether its answer is right."""
-    if labels.is_floating_point():
-        return (outputs[..., 0] - labels).square(), torch.zeros_like(labels, dtype=torch.bool)
-    losses = cross_entropy(outputs.flatten(0, -2), labels.flatten(), reduction="none")
-    return losses.view(labels.shape), outputs.argmax(dim=-1) == labels

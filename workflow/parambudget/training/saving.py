@@ -1,34 +1,40 @@
-"""What a job writes, and when: checkpoints and finished runs both go to the disk by the clock."""
+"""What a training job writes to the store, and when.
+
+Waiting for the disk takes longer than a small run. So a job saves at fixed intervals, and writes
+all runs that have finished since, with a checkpoint of those that are still training.
+"""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from statistics import fmean
 
-from parambudget.networks.families import size_of
-from parambudget.records.datasets import Dataset
+from parambudget.networks.families import learner_of
+from parambudget.networks.interface import Fit
+from parambudget.records.datasets import Array, Dataset, HeldOut
 from parambudget.records.histories import History, State, kept_epoch
-from parambudget.records.measures import quality
 from parambudget.records.specs import PlannedRun, describe
+from parambudget.store.outputs import outputs_files
 from parambudget.store.runs import (
     CHECKPOINT,
-    PREDICTIONS,
     WEIGHTS,
     Environment,
     FinishedRun,
     RunRecord,
     RunStore,
 )
-from parambudget.store.tensors import Checkpoint, checkpoint_file, predictions_file, weights_file
+from parambudget.store.tensors import Checkpoint, checkpoint_file, weights_file
 from parambudget.system.errors import DISK_FULL
 from parambudget.system.files import write_together
+from parambudget.tasks import task_of
 from parambudget.training.loop import Engine, Outcome, Progress
 
-_MOST_WAITING = 200  # runs, each of which keeps its lock file open
+_MOST_WAITING = 200  # A run that waits to be written keeps its lock file open.
 
-# Encoded only as it is written, so that one run's files are in memory at a time.
+# A run is encoded only as it is written, so that one run's files are in memory at a time.
 Unwritten = Callable[[], FinishedRun]
 
 
@@ -52,13 +58,16 @@ class Saver:
         self._lines += lines
 
     def release_later(self, locks: ExitStack) -> None:
-        """Keep the locks of runs until those are written."""
+        """Hold each run's lock until the run is on disk."""
         self._locks.enter_context(locks)
         if self.is_due or not 0 < len(self._runs) < _MOST_WAITING:
             self.save()
 
     def save(self) -> None:
-        """Write the finished runs. An error is kept for the end, as it is not the current run's."""
+        """Write the finished runs.
+
+        An error is kept for the end of the job, or the run in training would be blamed for it.
+        """
         runs, lines, self._runs, self._lines = self._runs, self._lines, [], []
         with self._locks:
             try:
@@ -68,12 +77,16 @@ class Saver:
                     raise
                 self.errors.append(error)
             else:
-                print(*lines, sep="\n", end="\n" * bool(lines))
+                for line in lines:
+                    print(line)
         self._saved_at = time.monotonic()
 
 
 class Recorder:
-    """Follows the runs of one engine. A line of progress tells what is safely on the disk."""
+    """Takes checkpoints of the runs that one engine trains, and hands the finished ones on.
+
+    It prints a line of progress only for what is on the disk.
+    """
 
     def __init__(
         self,
@@ -88,7 +101,8 @@ class Recorder:
         self._environments = [
             tuple(dict.fromkeys([*start.environments, environment])) for start in starts.values()
         ]
-        # Those that are still to be written. A start may be another run's, which may be pruned.
+        # The checkpoints that are still to be written. A run that goes on from a shorter one gets a
+        # copy of that checkpoint, since the shorter run may be pruned.
         self._checkpoints = {n: start for n, start in enumerate(starts.values()) if start.history}
         self._has_trained = False
         if self._checkpoints:
@@ -116,16 +130,18 @@ class Recorder:
         lines = [
             f"{run.label}: diverged in epoch {len(outcome.history) + 1}"
             for run, outcome in zip(self._runs, outcomes, strict=True)
-            if outcome.predictions is None
+            if outcome.outputs is None
         ]
-        sound = {m: o.history for m, o in enumerate(outcomes) if o.predictions is not None}
+        sound = {m: o.history for m, o in enumerate(outcomes) if o.outputs is not None}
         if sound and self._has_trained:
             lines.append(self._progress(sound))
         ends = zip(self._runs, outcomes, self._environments, strict=True)
-        now = datetime.now(UTC).isoformat(timespec="seconds")
+        now = _now()
         self._saver.add(
             [
-                partial(_finished, *end, self._checkpoints.get(member), self._datasets[member], now)
+                partial(
+                    _trained_run, *end, self._checkpoints.get(member), self._datasets[member], now
+                )
                 for member, end in enumerate(ends)
             ],
             lines,
@@ -133,19 +149,25 @@ class Recorder:
 
     def _progress(self, histories: Mapping[int, History]) -> str:
         spec = max((run.spec for run in self._runs), key=lambda spec: spec.epochs)
-        data = [self._datasets[member].description for member in histories]
-        kept = list(map(kept_epoch, histories.values()))
-        epochs = [history[n - 1] for history, n in zip(histories.values(), kept, strict=True)]
-        mean = fmean(map(quality, (epoch.test for epoch in epochs), data))
+        task = task_of(self._datasets[0].description)
+        kept = {member: kept_epoch(history) for member, history in histories.items()}
+        epochs = {member: histories[member][number - 1] for member, number in kept.items()}
+        score = fmean(
+            task.reported(epoch.test, self._datasets[member].description)[task.score]
+            for member, epoch in epochs.items()
+        )
+        figures = [
+            f"loss {fmean(epoch.running.loss for epoch in epochs.values()):.4g}",
+            f"{'validation' if self._runs[0].is_trial else 'test'} {task.in_words(score)}",
+            f"{next(iter(epochs.values())).seconds * len(self._runs):.1f} s",
+        ]
+        if spec.patience:
+            figures.insert(0, f"best epoch {fmean(kept.values()):.0f}")
+        average = "on average " if len(epochs) > 1 else ""
         return (
             f"{describe([self._runs[member] for member in histories])}: "
             f"epoch {max(map(len, histories.values()))}/{spec.epochs}, "
-            f"{'on average ' * (len(epochs) > 1)}"
-            f"{f'best epoch {fmean(kept):.0f}, ' * bool(spec.patience)}"
-            f"loss {fmean(epoch.running.loss for epoch in epochs):.4g}, "
-            f"{'validation' if self._runs[0].is_trial else 'test'} "
-            f"{f'RMSE {mean:.4g}' if data[0].target else f'accuracy {mean:.2%}'}, "
-            f"{epochs[0].seconds * len(self._runs):.1f} s"
+            f"{average}{', '.join(figures)}"
         )
 
     def _checkpoint(self, member: int, progress: Progress) -> Checkpoint:
@@ -154,31 +176,51 @@ class Recorder:
         return Checkpoint(progress.history, state, environments, behaviour, progress.best)
 
 
-def _finished(
+def fitted_run(run: PlannedRun, fit: Fit, data: Dataset, environment: Environment) -> FinishedRun:
+    record = replace(_record(run, data, _now()), environments=(environment,), note=fit.note)
+    if fit.outputs is None:
+        return FinishedRun(run.id, replace(record, status="not fitted"))
+    return FinishedRun(run.id, record, _outputs_files(run, fit.outputs, data))
+
+
+def _trained_run(
     run: PlannedRun,
     outcome: Outcome,
     environments: tuple[Environment, ...],
     checkpoint: Checkpoint | None,
-    dataset: Dataset,
+    data: Dataset,
     finished_at: str,
 ) -> FinishedRun:
-    data = dataset.description
-    files = {CHECKPOINT: checkpoint_file(checkpoint)} if checkpoint else {}
-    # Only a trial's scores are used, and its checkpoint holds the weights.
-    if not run.is_trial:
+    files = {}
+    if not run.is_trial:  # Tuning needs nothing of a trial but its scores.
         files[WEIGHTS] = weights_file(outcome.weights)
-        if outcome.predictions is not None:
-            labels = dataset.test.labels
-            files[PREDICTIONS] = predictions_file(outcome.predictions, labels, data.target)
-    record = RunRecord(
+        if checkpoint:
+            files[CHECKPOINT] = checkpoint_file(checkpoint)
+    record = _record(run, data, finished_at)
+    record = replace(record, history=outcome.history, environments=environments)
+    if outcome.outputs is None:
+        return FinishedRun(run.id, replace(record, status="diverged"), files)
+    return FinishedRun(run.id, record, files | _outputs_files(run, outcome.outputs, data))
+
+
+def _record(run: PlannedRun, data: Dataset, finished_at: str) -> RunRecord:
+    """What the records of all learners have in common."""
+    return RunRecord(
         spec=run.spec,
-        data=data,
-        parameters=size_of(run.spec, data.inputs, data.outputs).parameters,
-        status="diverged" if outcome.predictions is None else "ok",
-        history=outcome.history,
-        environments=environments,
+        data=data.description,
+        parameters=learner_of(run.spec).parameters(run.spec, data.description),
+        status="ok",
+        history=(),
+        environments=(),
         finished_at=finished_at,
-        measures=outcome.measures,
-        validation_examples=len(dataset.validation.labels) if dataset.validation else None,
+        purpose=run.purpose,
+        validation_examples=len(data.validation.labels) if data.validation else None,
     )
-    return FinishedRun(run.id, record, files)
+
+
+def _outputs_files(run: PlannedRun, outputs: Array, data: Dataset) -> dict[str, bytes]:
+    return outputs_files(HeldOut.of(data.test, outputs), data.description, run.purpose)
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from parambudget.analysis.metrics import Metric
 from parambudget.cli.scores.completeness import complete
 from parambudget.cli.scores.file import METRIC, SCORE, Request, ScoreFile
 from parambudget.cli.scores.layouts import runs_in
 from parambudget.cli.scores.scales import metrics_of
 from parambudget.system.errors import InputError
+from parambudget.tasks.metrics import Metric
 
 __all__ = ["Request", "Scores", "read_scores"]
 

@@ -5,11 +5,11 @@ from math import inf, nan
 import pandas as pd
 
 from parambudget.analysis.metric_names import Nature, nature_of, words_of
-from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.cli.scores.file import METRIC, ROW, SCORE, ScoreFile
 from parambudget.system.errors import InputError
+from parambudget.tasks import METRICS
+from parambudget.tasks.metrics import Metric
 
-_OF_STUDIES = {m.name: m for task in (REGRESSION, CLASSIFICATION) for m in task.metrics}
 _FLAGS = "--higher-is-better or --lower-is-better"
 _ROUNDING = 1e-6
 
@@ -36,7 +36,7 @@ def _metric(file: ScoreFile, name: str, runs: pd.DataFrame, is_alone: bool) -> M
     higher = nature.higher_is_better if nature and not doubt else bool(flag)
     higher = flag if is_alone and flag is not None else higher
 
-    known, lowest, largest = _OF_STUDIES.get(name), runs[SCORE].min(), runs[SCORE].max()
+    known, lowest, largest = METRICS.get(name), runs[SCORE].min(), runs[SCORE].max()
     fits = known and name != "test_loss" and not (known.is_share and largest > 1)
     if known and fits and known.higher_is_better == higher:
         return known

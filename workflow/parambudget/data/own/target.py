@@ -13,6 +13,7 @@ from parambudget.data.splitting import Mask, SplitRule, held_out
 from parambudget.records.datasets import Dataset, Description, Scaling, Split
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
+from parambudget.tasks import CLASSIFICATION, REGRESSION, Task
 
 _MOST_NUMBERED_CLASSES = 20
 _FEWEST_FOR_A_PLACEHOLDER = 10
@@ -23,6 +24,10 @@ _EITHER = "Set `task: classification` or `task: regression` under `dataset`."
 class Target:
     values: NDArray[Any]  # int64 positions in `classes`, or float64 in the target's own units
     classes: tuple[int | float | str, ...] = ()
+
+    @property
+    def task(self) -> Task:
+        return CLASSIFICATION if self.classes else REGRESSION
 
 
 def without_labels(test: object) -> InputError:
@@ -97,7 +102,7 @@ def rows_to_test(
                 "by removing `test` under `dataset`, and the training data is split instead."
             )
         return given
-    test = held_out(target.values, settings.test_share, rule)
+    test = held_out(target.task.strata(target.values), settings.test_share, rule)
     if not test.any():
         raise InputError(
             f"{settings.path} has too few examples, groups or times to hold any out. Give more, "

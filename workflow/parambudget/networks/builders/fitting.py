@@ -31,6 +31,7 @@ from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
 from parambudget.system.processes import answer, in_a_fork
+from parambudget.tasks import TASKS
 
 # A model may take only some widths, such as the multiples of its heads.
 _MOST_SKIPPED = 64
@@ -109,7 +110,7 @@ def _examined(request: Request, widths: Widths) -> Network:
     spec, data = _spec_and_data(request, widths)
     with seeded_for_building(spec):
         is_random = refuse_mistakes(
-            request.model.family, partial(build, spec, data), request.inputs, request.is_regression
+            request.model.family, partial(build, spec, data), request.inputs, TASKS[request.task]
         )
     network = _working_network(request, widths)
     size = measured_size(network, _batch(request))
@@ -118,7 +119,7 @@ def _examined(request: Request, widths: Widths) -> Network:
     return Network(
         widths,
         size,
-        takes_one=_trains_on_one_example(request, network),
+        trains_on_single_example=_trains_on_one_example(request, network),
         behaviour=behaviour_of(spec, data),
         keeps_state=keeps_state(spec, data),
         doubts=(("random_outputs", text),) if is_random else (),

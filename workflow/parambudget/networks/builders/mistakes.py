@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from parambudget.networks.builders.generic import count_parameters
 from parambudget.networks.builders.tracing import Lines
 from parambudget.system.errors import InputError
+from parambudget.tasks import Task
 
 # Enough that a layer which is dropped at random, or an expert among many, gets its turn.
 _PASSES = 8
@@ -34,20 +35,18 @@ _LIMITING = {
 }
 
 
-def refuse_mistakes(
-    family: str, build: Callable[[], nn.Module], inputs: int, is_regression: bool
-) -> bool:
+def refuse_mistakes(family: str, build: Callable[[], nn.Module], inputs: int, task: Task) -> bool:
     """Refuse a network with a mistake. Otherwise say whether its outputs are random on purpose."""
     lines, batches = Lines(), torch.randn(_PASSES, _EXAMPLES, inputs)
     with lines.of_building(), _marking_empty_memory():
         network = build()
-    mistake, is_random = _own_loss(network, is_regression) or _empty(network, lines), False
+    mistake, is_random = _own_loss(network, task) or _empty(network, lines), False
     with suppress(Exception):  # it may still take the real data; if not, its job names the cause
         mistake = (
             mistake
-            or _limited(woken(network), batches[0], lines, is_regression)
+            or _limited(woken(network), batches[0], lines, task)
             # Here, dropout hides nothing.
-            or _limited(network.eval(), batches[0], lines, is_regression)
+            or _limited(network.eval(), batches[0], lines, task)
             or _unused(network.train(), build, batches, lines)
             or _dropout_in_tests(network.eval(), batches[0], lines)
         )
@@ -69,15 +68,14 @@ def _marking_empty_memory() -> Iterator[None]:
         torch.use_deterministic_algorithms(was_on)
 
 
-def _own_loss(network: nn.Module, is_regression: bool) -> str:
+def _own_loss(network: nn.Module, task: Task) -> str:
     for name in _OWN_LOSSES:
         if inspect.ismethod(method := getattr(network, name, None)):
             code = inspect.unwrap(method).__code__
-            loss = "the mean squared error" if is_regression else "cross-entropy"
             return (
                 f"has a `{name}`{Lines.place(code.co_filename, code.co_firstlineno)}, which would "
-                f"never be called: every network is trained on {loss} of what `forward` returns. "
-                "Remove that method, or return the network inside this one."
+                f"never be called: every network is trained on the {task.loss} of what `forward` "
+                "returns. Remove that method, or return the network inside this one."
             )
     return ""
 
@@ -101,27 +99,22 @@ def woken(network: nn.Module) -> nn.Module:
     return network.train()
 
 
-def _limited(network: nn.Module, batch: Tensor, lines: Lines, is_regression: bool) -> str:
+def _limited(network: nn.Module, batch: Tensor, lines: Lines, task: Task) -> str:
     outputs, calls = lines.of_running(network, batch)
     node: Any = outputs.grad_fn
-    # The loss would do to logits what a log-softmax does.
-    harmless = _ONLY_MOVING if is_regression else (*_ONLY_MOVING, "LogSoftmax")
+    harmless = (*_ONLY_MOVING, "LogSoftmax") if task.takes_log_probabilities else _ONLY_MOVING
     while node and node.name().startswith(harmless):
         node = node.next_functions[0][0]
     last = _LIMITING.get(node.name().partition("Backward")[0] if node else "")
     values = outputs.detach().double().numpy()
     if (values >= 0).all() and np.allclose(values.sum(1), 1, atol=1e-4):
         last = "a softmax"
-    if is_regression and not values.any() and node and node.name().startswith("LogSoftmax"):
+    if not values.any() and node and node.name().startswith("LogSoftmax"):
         last = "a log-softmax, which makes a single output 0"
     if not last:
         return ""
     place = next((call.place for call in calls if call.result.grad_fn is node), calls[-1].place)
-    why = (
-        "the target is standardised, and lies on both sides of 0 and beyond 1"
-        if is_regression
-        else "the loss applies a softmax itself, so the network could never grow confident"
-    )
+    why = task.why_outputs_are_unbounded
     return f"ends in {last}{place}, but {why}. End it with a linear layer."
 
 

@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 import pandas as pd
 
 from parambudget.analysis import csv_files
-from parambudget.data.profile import Census
+from parambudget.data.profile import Profile
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions import choices, design, outcome
@@ -20,7 +20,9 @@ _MOST_VARIANTS = 3  # of one caution, each with its own figures
 _FIGURE = re.compile(r"(?<![^ (])[0-9][0-9.,]*(?=[ %,.)])")
 
 
-def before_training(study: Study, arms: Sequence[Arm], data: Mapping[str, Census]) -> list[Caution]:
+def before_training(
+    study: Study, arms: Sequence[Arm], data: Mapping[str, Profile]
+) -> list[Caution]:
     """The cautions on the data and the networks. `data` has each kind under its settings."""
     conditions = defaultdict(list)
     for arm in arms:

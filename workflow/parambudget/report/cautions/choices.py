@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
-from parambudget.records.measures import OF_CLASSES
 from parambudget.report.cautions.design import about
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import counted, listed, setting_words
@@ -90,12 +89,12 @@ def _unscored_trials(inputs: ReportInputs) -> Iterator[Caution]:
 
 
 def _small_validation(inputs: ReportInputs) -> Iterator[Caution]:
-    if not (examples := inputs.provenance.validation_examples):
+    if not (examples := inputs.origin.validation_examples):
         return
     few = f"only {counted(examples, 'validation example')}" if examples < _FEW_EXAMPLES else ""
-    if inputs.profile and inputs.study.is_tuned and inputs.test_metric.measure in OF_CLASSES:
+    if inputs.profile and inputs.study.is_tuned and inputs.test_metric.is_by_class:
         rarest = min(inputs.profile.classes, key=lambda each: each.train)
-        expected = round(rarest.train * examples / inputs.provenance.data.train_examples)
+        expected = round(rarest.train * examples / inputs.origin.data.train_examples)
         if expected < _FEW_OF_A_CLASS:
             few = few or f"only about {counted(expected, 'validation example')} of “{rarest.label}”"
     if few:

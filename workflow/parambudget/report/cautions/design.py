@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from parambudget.data.account import quoted
-from parambudget.data.profile import Census
+from parambudget.data.profile import Profile
 from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
@@ -22,7 +22,7 @@ _SMALL_SPLIT = 0.25  # of the first
 _UNBALANCED = 0.8  # the share of the commonest class
 
 
-def on_data(census: Census, study: Study, data: DataSource) -> list[Caution]:
+def on_data(census: Profile, study: Study, data: DataSource) -> list[Caution]:
     cautions, name = [*census.account.cautions], getattr(study.dataset, "label", "")
     if (left := data.share_in_split(study.splits - 1)) < _SMALL_SPLIT:
         text = (

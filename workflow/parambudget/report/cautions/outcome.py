@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.metrics import CLASSIFICATION
 from parambudget.analysis.statistics import is_far_from_normal
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions.design import about
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.wording import amount, capitalised, counted, listed, with_unit
+from parambudget.tasks import CLASSIFICATION
 
 _NEAR_POINTS = 0.02  # of a score
 _NEAR_SHARE = 0.1  # of the trivial baseline's errors
@@ -61,7 +61,11 @@ def _best(inputs: ReportInputs, summary: pd.DataFrame) -> tuple[str, float]:
 def _near_trivial(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
     if not (inputs.profile and inputs.primary.measure):
         return
-    metric, (name, best), trivial = inputs.primary, _best(inputs, summary), inputs.profile.trivial
+    metric, (name, best), trivial = (
+        inputs.primary,
+        _best(inputs, summary),
+        inputs.all_baselines["trivial"],
+    )
     score, is_accuracy = inputs.baseline_score("trivial", metric), metric == CLASSIFICATION.test
     if metric.higher_is_better:
         is_near = best - score < max(_NEAR_POINTS, _NEAR_SHARE * (1 - score) * is_accuracy)
@@ -84,7 +88,11 @@ def _near_trivial(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cauti
 def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
     if not inputs.profile:
         return
-    metric, (name, best), linear = inputs.primary, _best(inputs, summary), inputs.profile.linear
+    metric, (name, best), linear = (
+        inputs.primary,
+        _best(inputs, summary),
+        inputs.all_baselines["linear"],
+    )
     score = inputs.baseline_score("linear", metric)
     lead = score - best if metric.higher_is_better else best - score
     if lead > inputs.equivalence_margin(metric):
@@ -99,7 +107,7 @@ def _below_linear(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Cauti
 
 
 def _overfitted(inputs: ReportInputs, summary: pd.DataFrame) -> Iterator[Caution]:
-    task, target = inputs.task, inputs.provenance.data.target
+    task, target = inputs.task, inputs.origin.data.target
     test, train = (summary[f"{part}_{task.score}_mean"] for part in ("test", "train"))
     tested, trained = (test, train) if target else (1 - test, 1 - train)
     least = _OVERFIT_SDS * target.sd if target else _OVERFIT_POINTS

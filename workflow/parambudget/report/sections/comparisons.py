@@ -8,7 +8,6 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from parambudget.analysis.metrics import Metric
 from parambudget.report.forests import forest_of_pairs, scores_and_differences
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, badge, element, folded, note, stacked, table
@@ -22,6 +21,7 @@ from parambudget.report.wording import (
     listed,
     p_value,
 )
+from parambudget.tasks.metrics import Metric
 
 
 def forest_plot(inputs: ReportInputs) -> Figure:

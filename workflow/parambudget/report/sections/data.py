@@ -6,9 +6,8 @@ from itertools import starmap
 from markupsafe import Markup
 
 from parambudget.data.account import ColumnAccount
-from parambudget.data.baselines import Baseline
 from parambudget.data.profile import Profile
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.inputs import Baseline, ReportInputs
 from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
 from parambudget.report.procedure import metric_sentence, split_sentences
 from parambudget.report.section import Piece, ReportSection
@@ -25,13 +24,13 @@ from parambudget.report.wording import (
 
 
 def data_section(inputs: ReportInputs) -> list[Markup]:
-    if not inputs.provenance.varied_data:
+    if not inputs.origin.varied_data:
         return _described(inputs)
     return [folded(name, *_described(part)) for name, part in inputs.by_data().items()]
 
 
 def _described(inputs: ReportInputs) -> list[Markup]:
-    profile, data = inputs.profile, inputs.provenance.data
+    profile, data = inputs.profile, inputs.origin.data
     assert profile
     account, left_out = profile.account, profile.account.all_left_out()
     overview = [
@@ -62,10 +61,10 @@ def _described(inputs: ReportInputs) -> list[Markup]:
     baselines = [
         [
             capitalised(b.model),
-            b.remark,
+            b.note,
             *(amount(m, inputs.baseline_score(name, m)) for m in metrics),
         ]
-        for name, b in profile.baselines[0].items()
+        for name, b in inputs.all_baselines.items()
     ]
     return [
         facts(overview),
@@ -85,7 +84,7 @@ def data_findings(inputs: ReportInputs) -> list[str]:
     def scored(name: str, baseline: Baseline) -> str:
         if math.isnan(score := inputs.baseline_score(name, metric)):
             return ""
-        rough = " (a rough fit)" if baseline.note else ""
+        rough = " (a rough fit)" if baseline.is_rough else ""
         return f"{with_unit(metric, score)} for {baseline.model}{rough}"
 
     metric = inputs.test_metric

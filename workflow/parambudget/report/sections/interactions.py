@@ -5,7 +5,6 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.metrics import Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table
 from parambudget.report.pairs import widest_difference
@@ -22,6 +21,7 @@ from parambudget.report.style import (
     wrapped,
 )
 from parambudget.report.wording import amount, axis_label, counted, interval_words, p_value, scale
+from parambudget.tasks.metrics import Metric
 
 _MOST_CHANGES = 10
 

@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parambudget.analysis.groups import groups_of
-from parambudget.analysis.metrics import REGRESSION, Metric
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.section import ReportSection, figure_piece
 from parambudget.report.style import (
@@ -26,6 +25,8 @@ from parambudget.report.style import (
     wrapped,
 )
 from parambudget.report.wording import as_percent, capitalised, level_unit, scale
+from parambudget.tasks import REGRESSION
+from parambudget.tasks.metrics import Metric
 
 _KEPT: dict[str, Any] = {"marker": "*", "mec": "black", "mew": 0.5, "ms": 9}
 

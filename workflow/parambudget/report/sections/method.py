@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from parambudget.analysis.metrics import REGRESSION
 from parambudget.report import set_up
 from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, facts, paragraphs, table
@@ -17,6 +16,7 @@ from parambudget.study.measures import (
     MOST_SEGMENTS,
     MOST_SIMILARITY_SEEDS,
 )
+from parambudget.tasks import REGRESSION
 
 
 def method_paragraphs(inputs: ReportInputs) -> list[str]:
@@ -171,7 +171,7 @@ def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
     origin, parts = inputs.provenance, inputs.by_dataset()
     runs, trials = (pd.concat(getattr(p, name) for p in parts) for name in ("runs", "tuning"))
     finished = runs["finished_at"]
-    checksums = {name: own for p in parts for name, own in p.provenance.data_checksums.items()}
+    checksums = {name: own for p in parts for name, own in p.origin.data_checksums.items()}
     return [
         (
             "Runs",
@@ -191,9 +191,9 @@ def provenance_facts(inputs: ReportInputs) -> list[tuple[str, str]]:
 
 def inside_paragraph(inputs: ReportInputs) -> str:
     wanted = inputs.study.inside
-    examples = counted(min(MOST_EXAMPLES, inputs.provenance.data.test_examples), "test example")
+    examples = counted(min(MOST_EXAMPLES, inputs.origin.data.test_examples), "test example")
     seeds = counted(min(MOST_SIMILARITY_SEEDS, len(inputs.study.seeds)), "seed")
-    segments = counted(min(MOST_SEGMENTS, inputs.provenance.data.test_examples // 2), "segment")
+    segments = counted(min(MOST_SEGMENTS, inputs.origin.data.test_examples // 2), "segment")
     sentences = {
         "Gradients come from a replay of each run. A layer's gradient norm, and the norm of its "
         f"update divided by that of its parameters, are means over the up to {STEPS_IN_A_PROBE} "
@@ -214,7 +214,7 @@ def inside_paragraph(inputs: ReportInputs) -> str:
         "output, of the product of their squared weights.": "norms" in wanted,
         f"The classification margin is the {CLASSIFICATION_MARGIN_PERCENTILE}th percentile, over "
         "the training examples, of the label's output minus the largest other.": "norms" in wanted
-        and not inputs.provenance.data.target,
+        and not inputs.origin.data.target,
         f"Bounds on the error hold with {as_percent(BOUND_CONFIDENCE)} for one network, if "
         "examples are drawn independently from one distribution. The count bound is Hoeffding's "
         "inequality, with a union bound over all values of the stored bits. The test-set bound "

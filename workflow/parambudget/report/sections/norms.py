@@ -26,7 +26,7 @@ _NONE_RESCALED = "No finished run is a plain ReLU MLP"
 
 
 def norms_table(inputs: ReportInputs) -> Table:
-    margin = {} if inputs.provenance.data.target else {"margin": "Classification margin"}
+    margin = {} if inputs.origin.data.target else {"margin": "Classification margin"}
     columns = NORM_NAMES | margin
     counts = inputs.parameters.set_index("architecture")["parameters"].to_dict()
     rows = [
@@ -87,7 +87,7 @@ SECTION = ReportSection(
     ReportSection(
         """The classification margin is the lead of the label's output over the next that nine in
         ten training examples reach.""",
-        when=lambda inputs: not inputs.provenance.data.target,
+        when=lambda inputs: not inputs.origin.data.target,
     ),
     table_piece("norms", norms_table),
     """### The same networks, rescaled

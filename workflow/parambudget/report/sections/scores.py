@@ -5,7 +5,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from parambudget.analysis.metrics import CLASSIFICATION, REGRESSION, Metric
 from parambudget.planning.arms import Arm
 from parambudget.records.specs import spelled
 from parambudget.report.inputs import ReportInputs
@@ -23,6 +22,8 @@ from parambudget.report.wording import (
     spelled_network,
 )
 from parambudget.study.architectures import OwnModel
+from parambudget.tasks import CLASSIFICATION, REGRESSION
+from parambudget.tasks.metrics import Metric
 
 
 def results_table(inputs: ReportInputs) -> Table:

@@ -13,17 +13,23 @@ from parambudget.records.datasets import EVALUATION_BATCH, Dataset
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key
+from parambudget.tasks import task_of
 from parambudget.training.fast.activations import cross_entropy, squared_error
 from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
 from parambudget.training.fast.inputs import Inputs, as_inputs
 from parambudget.training.fast.layers import Draw, add_row, add_to, hidden_layer, stream
 from parambudget.training.fast.optimizers import OPTIMIZERS
-from parambudget.training.loop import Updates, mean_score
+from parambudget.training.loop import Updates
 from parambudget.training.steps import class_weights, learning_rates
 
 Labels = NDArray[Any]
 Examples = NDArray[np.intp]
 
+# Each gives a batch's summed loss and right answers, and turns its outputs into their gradient.
+_LOSSES: dict[str, Callable[[Floats, Labels], tuple[float, int]]] = {
+    "cross-entropy": cross_entropy,
+    "squared error": squared_error,
+}
 # A run may overflow. The loop finds that out from its losses and weights.
 _silently = np.errstate(all="ignore")
 # Finding the libraries takes longer than a small run's epoch.
@@ -36,10 +42,8 @@ class FastEngine:
         _thread_pools().limit(limits=1, user_api="blas")
         sizes = layer_sizes(spec, data.description)
         self._spec, self._names = spec, list(parameter_shapes(sizes, spec.layer_norm))
-        self._description = data.description
-        self._loss: Callable[[Floats, Labels], tuple[float, int]] = (
-            squared_error if data.description.target else cross_entropy
-        )
+        self._task = task_of(data.description)
+        self._loss = _LOSSES[self._task.loss]
         self._optimizer = OPTIMIZERS[spec.optimizer](spec, sizes, state.optimizer)
         self._weights, self._gradients = (Buffer(sizes, spec.layer_norm) for _ in range(2))
         self.restore(0, state.weights)
@@ -150,7 +154,7 @@ class FastEngine:
         """The score over all the batches, and the number of right answers in each."""
         totals = [measure(inputs.rows(batch), labels.take(batch)) for batch in batches]
         losses, correct = zip(*totals, strict=True)
-        score = mean_score(sum(losses), sum(correct), len(labels), self._description)
+        score = self._task.mean_score(sum(losses), sum(correct), len(labels))
         return score, np.array(correct)
 
 

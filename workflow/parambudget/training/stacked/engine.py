@@ -20,8 +20,8 @@ from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key, shuffled
-from parambudget.training.loop import Updates, mean_score
-from parambudget.training.reference import measure
+from parambudget.tasks import task_of
+from parambudget.training.loop import Updates
 from parambudget.training.stacked.stack import Stack, to_host
 from parambudget.training.steps import class_weights, learning_rates
 
@@ -62,7 +62,7 @@ class StackedEngine:
     ) -> None:
         # Some containers turn on TensorFloat-32, which keeps 10 of float32's 23 bits.
         torch.set_float32_matmul_precision("highest")
-        self._specs, self._device, self._description = specs, device, datasets[0].description
+        self._specs, self._device, self._task = specs, device, task_of(datasets[0].description)
         self._parts = {
             name: _Part([data.parts[name] for data in datasets], device)
             for name in datasets[0].parts
@@ -76,7 +76,7 @@ class StackedEngine:
             (spec.learning_rate, spec.schedule, spec.warmup, spec.epochs, examples)
             for spec, examples in zip(specs, self._train.sizes, strict=True)
         ]
-        sizes = layer_sizes(specs[0], self._description)
+        sizes = layer_sizes(specs[0], datasets[0].description)
         self._stack = Stack(specs, sizes, len(set(self._schedules)) == 1, device)
 
         runs, examples, size = len(specs), max(self._train.sizes), specs[0].batch_size
@@ -154,7 +154,7 @@ class StackedEngine:
         if any(spec.dropout for spec in self._specs):
             widths = self._specs[0].widths
             dropout = dropout_factors(widths, self._dropout, self._dropout_keys, places)
-        losses, right = _measured(self._stack.logits(inputs, dropout), labels, counts)
+        losses, right = self._measured(self._stack.logits(inputs, dropout), labels, counts)
         weighted = losses
         if self._class_weights is not None:
             weighted = losses * self._class_weights.gather(1, labels)
@@ -167,14 +167,14 @@ class StackedEngine:
     def _score(self, part: _Part) -> list[Score]:
         losses, correct = torch.zeros_like(self._losses), torch.zeros_like(self._correct[:, 0])
         for logits, labels, counts in self._passes(part):
-            own, right = _measured(logits.double(), labels, counts)
+            own, right = self._measured(logits.double(), labels, counts)
             losses += own.sum(dim=1)
             correct += right.sum(dim=1)
         return self._scores(losses, correct, part)
 
     def _scores(self, losses: Tensor, correct: Tensor, part: _Part) -> list[Score]:
         totals = zip(losses.tolist(), correct.tolist(), part.sizes, strict=True)
-        return [mean_score(*total, self._description) for total in totals]
+        return [self._task.mean_score(*total) for total in totals]
 
     @torch.no_grad()
     def _passes(self, part: _Part) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
@@ -183,10 +183,9 @@ class StackedEngine:
             inputs, labels = part.examples(numbers)
             yield self._stack.logits(inputs), labels, part.has(numbers)
 
-
-def _measured(logits: Tensor, labels: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-    losses, right = measure(logits, labels)
-    return losses.masked_fill(~counts, 0), right & counts
+    def _measured(self, logits: Tensor, labels: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+        losses = self._task.example_losses(logits, labels)
+        return losses.masked_fill(~counts, 0), self._task.are_right(logits, labels) & counts
 
 
 def _class_weights(

@@ -1,0 +1,20 @@
+"""What a network is asked to predict. All that differs between tasks is in this package."""
+
+from parambudget.tasks.classification import Classification
+from parambudget.tasks.interface import HasTarget, Task
+from parambudget.tasks.metrics import Metric
+from parambudget.tasks.regression import Regression
+
+__all__ = ["CLASSIFICATION", "METRICS", "REGRESSION", "TASKS", "Task", "task_of"]
+
+CLASSIFICATION, REGRESSION = Classification(), Regression()
+TASKS: dict[str, Task] = {task.name: task for task in (CLASSIFICATION, REGRESSION)}
+# By name. Where tasks share one, as for the loss, the first task's stands here.
+METRICS: dict[str, Metric] = {}
+for _task in TASKS.values():
+    METRICS |= {metric.name: metric for metric in _task.metrics if metric.name not in METRICS}
+
+
+def task_of(data: HasTarget) -> Task:
+    """The task of a dataset, given its description or its source."""
+    return next(task for task in TASKS.values() if task.suits(data))

@@ -1,0 +1,20 @@
+rule fit_baselines:
+    """Fit the baselines that the store lacks. They are quick, so they never go to a cluster."""
+    input:
+        lambda _: just_written(),
+        [ancient(ready(folder)) for folder in PLAN.to_prepare()],
+        plan=FOLDER.plan,
+    output:
+        FOLDER.fitted,
+    log:
+        LOGS / "fit_baselines.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    message:
+        "Fitting the baselines"
+    shell:
+        command("fit_baselines", "{input.plan:q}") + " && touch {output:q}"
+
+
+BASELINES = rules.fit_baselines.output if BACKLOG.unfitted else []

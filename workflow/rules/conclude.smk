@@ -1,0 +1,26 @@
+EVIDENCE = [*TABLES, *DATA_PROFILE, FOLDER.provenance, *INSIDE_TABLES, FOLDER.table("claims")]
+CONCLUSION = Stage(
+    "conclude", CLAIMS.key, files=[*EVIDENCE, FOLDER.table("cautions"), FOLDER.answer]
+)
+
+
+rule conclude:
+    """The study's cautions, and its answer as the terminal and a notebook show it."""
+    input:
+        CONCLUSION.if_outdated,
+        EVIDENCE,
+        LOOK_INSIDE,
+        plan=FOLDER.plan,
+    output:
+        CONCLUSION.stamp,
+        reported_tables([FOLDER.table("cautions")]),
+        FOLDER.answer,
+    log:
+        LOGS / "conclude.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    message:
+        "Working out the answer"
+    shell:
+        CONCLUSION.command("{input.plan:q}")
