@@ -134,6 +134,10 @@ def test_arff_may_be_sparse_and_have_strings_and_keels_header(read):
     assert reading.account.columns == read(table, categorical="doors").account.columns
     with pytest.raises(InputError, match=r"r\.dat, line 9: it has 2 values, and the header"):
         read(f"{header}1, 2\n", path="r.dat", target="kind")
+    with pytest.raises(InputError, match=r"r\.dat has no row below @data"):
+        read(header, path="r.dat", target="kind")
+    with pytest.raises(InputError, match=r"r\.dat has no @attribute"):
+        read("@relation r\n@data\n1, 2\n", path="r.dat", target="kind")
 
 
 def pixel_table():

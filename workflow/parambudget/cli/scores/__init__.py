@@ -1,6 +1,5 @@
 """Reading scores that were made elsewhere, into the form of runs.csv."""
 
-import re
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -9,12 +8,11 @@ from parambudget.cli.scores.completeness import complete
 from parambudget.cli.scores.file import METRIC, SCORE, Request, ScoreFile
 from parambudget.cli.scores.layouts import runs_in
 from parambudget.cli.scores.scales import metrics_of
+from parambudget.data.own.sheet import TableError
 from parambudget.system.errors import InputError
 from parambudget.tasks.metrics import Metric
 
 __all__ = ["Request", "Scores", "read_scores"]
-
-_STUDY_REMEDY = re.compile(r"(?<=\.) [A-Z](?:(?!\. ).)*(?:`dataset[`.]|`target`|`header`).*")
 
 
 @dataclass(frozen=True)
@@ -31,11 +29,10 @@ def read_scores(request: Request) -> tuple[list[Scores], list[str]]:
     """The scores, and sentences on how the file was understood."""
     try:
         return _read(request)
-    except InputError as error:  # the readers of tables name a study's keys as remedies
-        text = str(error).removeprefix("dataset.target: ")
-        text, has_flag = re.subn(r"^dataset\.(\w+):", r"--\1:", text)
-        remedy = "Name it as the header does" if has_flag else "Save a mended file as plain CSV"
-        raise InputError(_STUDY_REMEDY.sub(f" {remedy}.", text)) from error
+    except TableError as error:  # Its message names a study's keys, and this command has flags.
+        if error.remedy:
+            raise InputError(f"{error.problem} Save a mended file as plain CSV.") from error
+        raise InputError(f"--{error.key}: {error.problem}") from error
 
 
 def _read(request: Request) -> tuple[list[Scores], list[str]]:

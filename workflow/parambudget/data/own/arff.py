@@ -1,6 +1,6 @@
 """ARFF, the format of Weka, OpenML and KEEL, as the columns of text that its CSV would give.
 
-SciPy's reader takes neither string attributes, sparse rows nor KEEL's headers.
+SciPy's reader takes neither string attributes, sparse rows nor all of KEEL's headers.
 """
 
 import re
@@ -8,15 +8,12 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
 from parambudget.data.own.delimited import as_columns
 from parambudget.data.own.sheet import Sheet, distinct_names
 from parambudget.data.own.text_file import Record, TextFile
 from parambudget.system.errors import InputError
 
-_MOST_STRAY_LINES = 10  # above @relation, such as a comment's that lost its %
+_MOST_STRAY_LINES = 10  # above @relation, such as a remark that lost its %
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|[,\t])\s*((?:\d+ +)?(?:{_QUOTED})|[^,\t]*)")
@@ -39,22 +36,20 @@ def read_arff(file: TextFile) -> Sheet:
             declared.append((_unquoted(found[1]), found[2]))
             if found[2].lower().startswith("relational"):
                 raise InputError(f"{path}, line {line}: it nests a table. Save a flat one as CSV.")
-    # A sparse row leaves out zeros, and the first value of a category.
-    defaults = [
-        _unquoted(_CELL.findall(kind[1:].rpartition("}")[0])[0]) if kind.startswith("{") else "0"
-        for _, kind in declared
-    ]
+    if not declared:
+        raise InputError(f"{path} has no @attribute. Check the file.")
+    defaults = [_sparse_default(kind) for _, kind in declared]
     rows = (_row(line, text, defaults, path) for line, text in statements)
-    places, chunks = as_columns(rows, len(defaults), path) if declared else ([], [])
-    if not places:
-        raise InputError(f"{path} has no @attribute, or no row below @data. Check the file.")
+    lines, columns = as_columns(rows, len(declared), path)
+    if not len(lines):
+        raise InputError(f"{path} has no row below @data. Check the file.")
     names = distinct_names(name for name, _ in declared)
     return Sheet(
         path,
         f"ARFF, as {file.encoding} text",
         names,
-        lambda position: pa.chunked_array(chunks[position]),
-        np.array(places),
+        columns.__getitem__,
+        lines,
         unit="line",
         declared={
             name: "categorical" if kind.startswith("{") else "numeric"
@@ -64,9 +59,16 @@ def read_arff(file: TextFile) -> Sheet:
     )
 
 
+def _sparse_default(kind: str) -> str:
+    """The value that a sparse row leaves out: the first of the categories, or else zero."""
+    if not kind.startswith("{"):
+        return "0"
+    return _unquoted(_CELL.findall(kind[1:].rpartition("}")[0])[0])
+
+
 def _statements(file: TextFile) -> Iterator[tuple[int, str]]:
-    lines = enumerate(map(str.strip, file.lines()), start=1)
-    for line, text in lines:
+    """The lines without their remarks, which begin with %, each with its number."""
+    for line, text in enumerate(map(str.strip, file.lines()), start=1):
         if text and not text.startswith("%"):
             found = _UP_TO_A_REMARK.match(text) if "%" in text else None
             yield line, found[0].rstrip() if found else text

@@ -17,28 +17,31 @@ from parambudget.data.splitting import Mask
 from parambudget.study.own_data import OwnData
 
 Numbers = NDArray[np.float64]
+Texts = NDArray[np.object_]
 
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # which stores each different text once
+
+# Under each decimal mark: the marks that group thousands.
 _GROUPING = {".": "[,'’ \u00a0\u202f]", ",": "[.'’ \u00a0\u202f]"}
+_IN_LAKHS = r"[1-9]\d?(,\d\d)+,\d{3}"  # India groups in twos above the thousands.
 _WITH_A_UNIT = (
     r"^(?P<sign>[-+]?)(?P<currency>\p{Sc}?)[ \x{a0}]?(?P<number>[-+]?[.,]?\d(?:.*\d)?)"
     r"[ \x{a0}\x{202f}]?(?P<unit>(?:[\pL\p{Sc}%°][\pL/²³]{0,7})?)$"
 )
-# Fewer may be names, such as 1st, 2nd and 3rd.
+# With fewer, the letters may be part of a name, as in 1st, 2nd and 3rd.
 _VALUES_WITH_ONE_UNIT = 5
 _DIGITS = re.compile(r"[-+]?\d[\d.,]*")
-# With 0 for the number: <0, 0k, 0 sq ft, USD 0, R$ 0.
+# The forms of a quantity, with 0 in place of its number: <0, 0k, 0 sq ft, USD 0, R$ 0.
 _QUANTITY = re.compile(r"([<>≤≥~]=? ?|[A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)?0([kKM%]| \D\S*( \D\S*)?)?")
 _MOST_FORMS = 3
 
-# These are missing even as a label. The others, and other capitals, might be a class.
+# These mean “missing” even in a column of labels. The rest of MISSING might name a class there.
 SURELY_MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "?", "\\N")
 MISSING = (
     *(spelling.lower() for spelling in SURELY_MISSING),
     *("none", "nil", "missing", "n.a.", "nat", "-nan", "-", "--", "–", "—", ".", "..", "#na"),
     *("#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
 )
-
-Texts = NDArray[np.object_]
 
 
 def without_units(texts: pa.Array) -> tuple[pa.Array, str]:
@@ -71,18 +74,22 @@ def _has_bare_numbers(numbers: pa.Array) -> bool:
 
 
 def are_quantities(texts: Sequence[str]) -> bool:
-    """Whether most are a number with a unit or a limit, in a few forms, and so no categories."""
+    """Whether most texts are a number with a unit or a bound, such as 5k or <3, in a few forms."""
     counts = Counter(texts)
-    forms = {text: _DIGITS.sub("0", text, count=1) for text in counts}
+    forms = {text: _form_of(text) for text in counts}
     found = [text for text, form in forms.items() if _QUANTITY.fullmatch(form)]
     few_forms = len({forms[text] for text in found}) <= _MOST_FORMS
-    return len(found) > 2 and few_forms and sum(map(counts.__getitem__, found)) > len(texts) / 2
+    return len(found) > 2 and few_forms and sum(counts[text] for text in found) > len(texts) / 2
 
 
 def is_code(text: str) -> bool:
     """Whether a text mixes letters and digits, as C5363 does, and is no quantity such as 5k."""
     has_both = any(map(str.isalpha, text)) and any(map(str.isdigit, text))
-    return has_both and not _QUANTITY.fullmatch(_DIGITS.sub("0", text, count=1))
+    return has_both and not _QUANTITY.fullmatch(_form_of(text))
+
+
+def _form_of(text: str) -> str:
+    return _DIGITS.sub("0", text, count=1)
 
 
 def has_fractions(numbers: Numbers) -> bool:
@@ -90,13 +97,12 @@ def has_fractions(numbers: Numbers) -> bool:
 
 
 def read_numbers(texts: pa.Array, decimal: str) -> Numbers:
-    """NaN for what is no number with this decimal mark."""
+    """Read numbers that are written with this decimal mark. Any other text gives NaN."""
     group = _GROUPING[decimal]
-    # India groups in twos above the thousands.
-    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})"
-    if decimal == ",":
-        whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    pattern = rf"(?i)^[-+]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+"
+    if decimal == ".":
+        whole += f"|{_IN_LAKHS}"
+    pattern = rf"(?i)^[-+]?((({whole})([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
     numbers = pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
     plain = pc.replace_substring_regex(numbers, rf"{group}|^\+", "")
     floats = pc.replace_substring(plain, ",", ".").cast(pa.float64())
@@ -104,7 +110,10 @@ def read_numbers(texts: pa.Array, decimal: str) -> Numbers:
 
 
 def readings(texts: pa.Array) -> dict[str, Numbers]:
-    """The numbers under each decimal mark that reads the most, or under "" if both agree."""
+    """Read the texts with each decimal mark, and keep the reading that finds more numbers.
+
+    Both are kept in a tie, under their marks. If they agree, there is one, under an empty mark.
+    """
     point = read_numbers(texts, ".")
     if not pc.any(pc.match_substring_regex(texts, "[.,]")).as_py():
         return {"": point}
@@ -116,7 +125,7 @@ def readings(texts: pa.Array) -> dict[str, Numbers]:
 
 
 def listed_numbers(spellings: Sequence[str], settings: OwnData) -> Numbers:
-    """The numbers in one of a study's lists, such as `missing`."""
+    """Read one of a study's lists, such as `missing`, as numbers."""
     return read_numbers(pa.array(spellings, pa.string()), settings.decimal or ".")
 
 
@@ -136,7 +145,7 @@ class Column:
 
 
 class Cells:
-    """The columns of some rows of a sheet."""
+    """Interprets a sheet's cells column by column, in the `rows` that are still in use."""
 
     def __init__(self, sheet: Sheet, settings: OwnData) -> None:
         self.sheet, self._settings = sheet, settings
@@ -171,18 +180,25 @@ class Cells:
         missing = _among(pc.utf8_lower(texts), MISSING) | _among(texts, self._settings.missing)
         missing &= ~_among(texts, self._settings.not_missing)
         bare, unit = without_units(pc.if_else(pa.array(missing), "", texts))
-        decimal = self._settings.decimal
-        found = {str(decimal): read_numbers(bare, decimal)} if decimal else readings(bare)
-        if len(found) > 1 and (mark := self._decimal(bare)):
-            found = {mark: found[mark]}
-        numbers, *other = found.values()
-        differs = np.flatnonzero(np.abs(numbers - other[0])[codes] > 0).tolist() if other else []
+        numbers, is_ambiguous = self._numbers(bare)
         missing |= np.isin(numbers, self._missing_numbers)
         numbers[missing] = np.nan
-        ambiguous = differs[0] if differs else None
+        ambiguous = int(is_ambiguous[codes].argmax()) if is_ambiguous[codes].any() else None
         return Column(
             name, numbers[codes], missing[codes], lambda: _tidied(texts)[codes], unit, ambiguous
         )
+
+    def _numbers(self, texts: pa.Array) -> tuple[Numbers, Mask]:
+        """The texts as numbers, and which of them depend on a decimal mark that is not known."""
+        decimal = self._settings.decimal
+        found = {str(decimal): read_numbers(texts, decimal)} if decimal else readings(texts)
+        if len(found) == 1:
+            (numbers,) = found.values()
+        elif mark := self._decimal(texts):
+            numbers = found[mark]
+        else:
+            return found["."], np.abs(found["."] - found[","]) > 0
+        return numbers, np.zeros(len(numbers), bool)
 
     def _decimal(self, texts: pa.Array) -> str | None:
         """Choose the decimal mark for a column that both can read. None if 1,234 stays unclear."""
@@ -193,6 +209,7 @@ class Cells:
 
     @cached_property
     def _marks_shown(self) -> set[str]:
+        """The decimal marks of the sheet's columns that can be read with only one of the two."""
         marks = set()
         for cells in map(self.sheet.cells, self._positions.values()):
             if pa.types.is_dictionary(cells.type):
@@ -204,8 +221,8 @@ class Cells:
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.intp]]:
-    """The texts, and each row's position among them."""
-    if cells.type != pa.dictionary(pa.int32(), pa.string()) or cells.null_count:
+    """A column's different texts, and each row's position among them."""
+    if cells.type != CODED_TEXT or cells.null_count:
         cells = cells.cast(pa.string()).fill_null("").dictionary_encode()
     whole = cells.unify_dictionaries().combine_chunks()
     visible = pc.replace_substring_regex(whole.dictionary, INVISIBLE_MARKS, "")

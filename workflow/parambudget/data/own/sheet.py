@@ -1,4 +1,4 @@
-"""One file's table, before its cells mean anything, and reading one from Parquet."""
+"""A file's table before its cells are interpreted, and the readers of Parquet and JSON Lines."""
 
 import re
 import unicodedata
@@ -27,14 +27,26 @@ _INVISIBLE = re.compile(
 )
 
 
+class TableError(InputError):
+    """A fault in a table, with the parts of its message that name a study's keys kept apart.
+
+    `parambudget compare` reads tables too, and has no such keys.
+    """
+
+    def __init__(self, problem: str, remedy: str = "", key: str = "") -> None:
+        message = f"{problem} {remedy}" if remedy else problem
+        super().__init__(f"dataset.{key}: {message}" if key else message)
+        self.problem, self.remedy, self.key = problem, remedy, key
+
+
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    form: str
+    form: str  # the file's format, in words
     names: list[str]
-    cells: Callable[[int], pa.ChunkedArray]  # of the column at a position
-    places: NDArray[np.int64]  # of its rows, as the user counts them
-    unit: str = "row"
+    cells: Callable[[int], pa.ChunkedArray]  # gives the column at a position
+    places: NDArray[np.int64]  # each row's number, as the user counts them
+    unit: str = "row"  # or "line": what the places count
     indexes: frozenset[str] = frozenset()  # the columns that are known to be a saved index
     usual_decimal: str | None = "."  # what 1.234 is read with, unless the file shows otherwise
     left_out: list[str] = field(default_factory=list)
@@ -43,16 +55,21 @@ class Sheet:
 
 
 def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> list[str]:
-    plural = "s" * (len(places) > 1)
-    sentence = f"{len(places):,} row{plural} of {path.name} ({unit}{plural} {some(places)}): {why}."
-    return [sentence] if places else []
+    """A sentence that names these rows, or none if there are no rows."""
+    if not places:
+        return []
+    if len(places) == 1:
+        return [f"1 row of {path.name} ({unit} {places[0]}): {why}."]
+    return [f"{len(places):,} rows of {path.name} ({unit}s {some(places)}): {why}."]
 
 
 def tidy(text: str) -> str:
+    """Spell alike what looks alike: no invisible marks, single spaces, and composed accents."""
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
+    """Name unnamed columns by their position, and number the repeats of a name."""
     seen: Counter[str] = Counter()
     result = []
     for position, given in enumerate(names, start=1):
@@ -66,11 +83,11 @@ def read_parquet(path: Path) -> Sheet:
     from pyarrow import dataset  # late, since it takes half a second
 
     partitioning = "hive" if path.is_dir() else None
-    with _damage_named(path):
+    with _named_if_damaged(path):
         stored = dataset.dataset(path, format="parquet", partitioning=partitioning)
         rows, names = stored.count_rows(), stored.schema.names
     require_within_limits(path, rows * len(names))
-    with _damage_named(path):
+    with _named_if_damaged(path):
         table = stored.to_table()
     return typed_sheet(path, "Parquet", table)
 
@@ -79,7 +96,7 @@ def read_json_lines(path: Path) -> Sheet:
     """A nested object gives a column for each of its keys, such as `config.seed`."""
     from pyarrow import json
 
-    with _damage_named(path, "JSON Lines"):
+    with _named_if_damaged(path, "JSON Lines"):
         table = json.read_json(path)
     while any(pa.types.is_struct(each.type) for each in table.schema):
         table = table.flatten()
@@ -110,7 +127,7 @@ def typed_sheet(path: Path, form: str, table: pa.Table) -> Sheet:
 
 
 @contextmanager
-def _damage_named(path: Path, form: str = "Parquet") -> Iterator[None]:
+def _named_if_damaged(path: Path, form: str = "Parquet") -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:

@@ -1,4 +1,4 @@
-"""A table and its test file as one run of rows, from which some may be left out."""
+"""A table and its test file joined into one, whose cells can still be traced to their lines."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -7,12 +7,12 @@ import numpy as np
 
 from parambudget.data.account import Account, some
 from parambudget.data.own.cells import Cells, Column, Numbers, is_currency
-from parambudget.data.own.sheet import Sheet, rows_left_out, tidy
+from parambudget.data.own.sheet import Sheet, TableError, rows_left_out, tidy
 from parambudget.data.splitting import Mask
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
-LARGEST_NUMBER = 1e30  # its square, summed, must stay finite
+LARGEST_NUMBER = 1e30  # A sum of such numbers' squares must stay finite.
 
 
 class SourceTable:
@@ -38,11 +38,9 @@ class SourceTable:
         if not (found := [name for name in alike if name == wanted] or alike):
             problem = f"has no column `{wanted}`" if wanted else "needs a column to predict"
             names = get_close_matches(wanted, self.names, n=1) or self.names
-            raise InputError(
-                f"dataset.{key}: {self.path} {problem}. It has {some(names)}; name one."
-            )
+            raise TableError(f"{self.path} {problem}. It has {some(names)}; name one.", key=key)
         if len(found) > 1 or f"{found[0]} (2)" in self.names:
-            raise InputError(f"dataset.{key}: {self.path} has two columns `{wanted}`. Rename one.")
+            raise TableError(f"{self.path} has two columns `{wanted}`. Rename one.", key=key)
         return found[0]
 
     def is_in_every_file(self, name: str) -> bool:
@@ -60,14 +58,16 @@ class SourceTable:
             return first
         (second,) = others
         self._require_one_unit(first, second)
-        later = None if second.ambiguous is None else len(first.numbers) + second.ambiguous
+        ambiguous = first.ambiguous
+        if ambiguous is None and second.ambiguous is not None:
+            ambiguous = len(first.numbers) + second.ambiguous
         return Column(
             name,
             np.concatenate([first.numbers, second.numbers]),
             np.concatenate([first.missing, second.missing]),
             lambda: np.concatenate([first.texts(), second.texts()]),
             first.unit,
-            later if first.ambiguous is None else first.ambiguous,
+            ambiguous,
             first.unreadable or second.unreadable,
         )
 
@@ -88,14 +88,14 @@ class SourceTable:
                 f"it under `dataset.missing`, or {remedy}."
             )
         if column.ambiguous is not None:
-            raise InputError(
-                f"{self.cell(column, column.ambiguous)} may have decimals or thousands. Set "
-                "`decimal: '.'` or `decimal: ','` under `dataset`."
+            raise TableError(
+                f"{self.cell(column, column.ambiguous)} may have decimals or thousands.",
+                "Set `decimal: '.'` or `decimal: ','` under `dataset`.",
             )
         if (huge := np.abs(column.numbers) > LARGEST_NUMBER).any():
-            raise InputError(
-                f"{self.cell(column, int(huge.argmax()))} is beyond ±{LARGEST_NUMBER:g}. Mend it, "
-                "or list it under `dataset.missing`."
+            raise TableError(
+                f"{self.cell(column, int(huge.argmax()))} is beyond ±{LARGEST_NUMBER:g}.",
+                "Mend it, or list it under `dataset.missing`.",
             )
         return column.numbers
 
@@ -105,7 +105,7 @@ class SourceTable:
         return f"{part.sheet.path}, {part.sheet.unit} {part.sheet.places[part.rows[own]]}"
 
     def cell(self, column: Column, row: int) -> str:
-        """Where it stands and what it says, to begin a message."""
+        """Name a cell's file, line, column and text, to begin a message."""
         return f"{self.place(row)}, column `{column.name}`: “{column.texts()[row]!s:.60}”"
 
     def leave_out(self, rows: Mask, why: str) -> None:

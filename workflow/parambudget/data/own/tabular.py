@@ -42,10 +42,6 @@ from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"}
-# Western words have few accents in a row. Other scripts, read as Western, have nothing else.
-_GARBLED = re.compile(r"[^\x00-\x7f]{4,}")
-_ACCENTED = re.compile(r"\w{0,9}[^\x00-\x7f]\w*")
-_BYTES_TO_LOOK_AT = 1_000_000
 _TASKS = {"numeric": "regression", "categorical": "classification"}
 _CODE = re.compile("[A-Z]{2,4}")
 _COMMON = 0.1  # of the rows, for a word such as NA that may be a class
@@ -177,31 +173,30 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
     return _Encoded(target, rule, test, features, account), screening
 
 
-def read_sheet(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
-    if (kind := format_of(path)) == "Parquet":
+def read_sheet(path: Path, settings: OwnData, training_names: Sequence[str] = ()) -> Sheet:
+    """Read a table in any format. Only a test file has the `training_names` of the columns."""
+    kind = format_of(path)
+    if kind == "Parquet":
         return read_parquet(path)
     if kind == "JSON Lines":
         return read_json_lines(path)
     if kind in ("workbook", "Stata"):
-        # Imported late: pandas takes a second.
-        from parambudget.data.own.workbooks import read_stata, read_workbook
+        from parambudget.data.own import workbooks  # late: pandas takes a second
 
-        return (
-            read_stata(path, settings) if kind == "Stata" else read_workbook(path, settings, known)
-        )
+        if kind == "Stata":
+            return workbooks.read_stata(path, settings)
+        return workbooks.read_workbook(path, settings, training_names)
     file = TextFile.read(path, settings.encoding)
-    # A study that counts the columns or lines of such a file takes it as delimited text.
+    # A study that counts the columns or lines of an ARFF file takes it as delimited text.
     by_position = settings.header is not None or (settings.target or "").startswith("column_")
-    as_arff = is_arff(file) and not by_position
-    sheet = read_arff(file) if as_arff else read_delimited(file, settings, known)
-    if settings.encoding or file.encoding.startswith("utf"):
-        return sheet
-    # Any other encoding is the library's guess at a file that is not even valid cp1252.
-    odd = _GARBLED if file.encoding == "cp1252" else _ACCENTED
-    if garbled := odd.search(file.start(_BYTES_TO_LOOK_AT)):
+    if is_arff(file) and not by_position:
+        sheet = read_arff(file)
+    else:
+        sheet = read_delimited(file, settings, training_names)
+    if not (settings.encoding or file.encoding.startswith("utf")):
         sheet.actions.append(
-            f"{path.name} is not Unicode, and is read as {file.encoding}, which gives words such "
-            f"as “{garbled[0]:.20}” (`encoding` names another, such as cp1251)."
+            f"{path.name} is not Unicode, and is read as {file.encoding} (`encoding` names "
+            "another, such as cp1251)."
         )
     return sheet
 

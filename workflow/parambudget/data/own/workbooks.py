@@ -12,7 +12,7 @@ from python_calamine import CalamineError
 
 from parambudget.data.account import quoted
 from parambudget.data.own.delimited import read_delimited
-from parambudget.data.own.sheet import Sheet, tidy, typed_sheet
+from parambudget.data.own.sheet import Sheet, TableError, tidy, typed_sheet
 from parambudget.data.own.text_file import TextFile
 from parambudget.data.source import MAX_WORKBOOK_BYTES, require_within_limits
 from parambudget.study.own_data import OwnData
@@ -21,7 +21,7 @@ from parambudget.system.errors import InputError
 _FEWEST_ROWS = 3  # of two cells or more, in a sheet that holds a table
 
 
-def read_workbook(path: Path, settings: OwnData, known: Sequence[str] = ()) -> Sheet:
+def read_workbook(path: Path, settings: OwnData, training_names: Sequence[str] = ()) -> Sheet:
     """Read a sheet as the CSV that it would be saved as, so that the same rules find its table."""
     if (size := path.stat().st_size) > MAX_WORKBOOK_BYTES:
         raise InputError(
@@ -37,16 +37,19 @@ def read_workbook(path: Path, settings: OwnData, known: Sequence[str] = ()) -> S
             f"{path} cannot be read as a workbook ({error}). Save it again without a password or, "
             "if it is text, end its name in .csv."
         ) from error
-    name = _chosen(sheets, path, settings.sheet, is_test=bool(known))
+    name = _chosen_sheet(sheets, path, settings.sheet, is_test=bool(training_names))
     cells = sheets[name].loc[:, (sheets[name] != "").any()]
     # With no line break inside a cell, a line of the text is a row of the sheet.
     cells = cells.map(lambda cell: tidy(cell) if isinstance(cell, str) else cell)
     text = TextFile(path, cells.to_csv(header=False, index=False).encode(), "utf-8")
     as_csv = settings.model_copy(update={"delimiter": ","})
-    return replace(read_delimited(text, as_csv, known, "row"), form=f"a workbook, sheet “{name}”")
+    sheet = read_delimited(text, as_csv, training_names, unit="row")
+    return replace(sheet, form=f"a workbook, sheet “{name}”")
 
 
-def _chosen(sheets: dict[str, pd.DataFrame], path: Path, wanted: str | None, is_test: bool) -> str:
+def _chosen_sheet(
+    sheets: dict[str, pd.DataFrame], path: Path, wanted: str | None, is_test: bool
+) -> str:
     tables = [
         name
         for name, cells in sheets.items()
@@ -59,9 +62,9 @@ def _chosen(sheets: dict[str, pd.DataFrame], path: Path, wanted: str | None, is_
             f"dataset.sheet: {path} has no sheet `{wanted}`. It has {quoted(sheets)}; name one."
         )
     if len(tables) > 1:
-        raise InputError(
-            f"{path} has a table on each of the sheets {quoted(tables)}. Name one with `sheet` "
-            "under `dataset`."
+        raise TableError(
+            f"{path} has a table on each of the sheets {quoted(tables)}.",
+            "Name one with `sheet` under `dataset`.",
         )
     if not tables:
         raise InputError(f"{path} has no sheet with a table. Check the file.")
@@ -74,7 +77,7 @@ def read_stata(path: Path, settings: OwnData) -> Sheet:
     table, actions = _stata_table(path, with_labels=False), []
     try:
         labelled = _stata_table(path, with_labels=True).select_dtypes("category")
-    except InputError:  # the numbers were readable
+    except InputError:  # The numbers were readable, so the labels are at fault.
         labelled = pd.DataFrame()
         actions.append(
             f"Some value labels of {path.name} stand for several numbers, so all columns are read "
