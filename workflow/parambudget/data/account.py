@@ -62,8 +62,7 @@ class Account:
             if column.kind == "left out":
                 reasons.setdefault(column.note, []).append(f"“{column.name}”")
         return self.left_out + [
-            f"The column{'s' * (len(names) > 1)} {some(names)}: {why}."
-            for why, names in reasons.items()
+            f"The {with_noun('column', names)}: {why}." for why, names in reasons.items()
         ]
 
 
@@ -71,6 +70,11 @@ def some(items: Sequence[object], most: int = _MOST_NAMED, between: str = ", ") 
     """List the first few items, and count the rest."""
     rest = len(items) - most
     return between.join(map(str, items[:most])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def with_noun(noun: str, items: Sequence[object], most: int = _MOST_NAMED) -> str:
+    """List the first few items after their noun, as in “line 4” or “lines 4, 9”."""
+    return f"{noun}s {some(items, most)}" if len(items) > 1 else f"{noun} {some(items)}"
 
 
 def quoted(names: Iterable[object]) -> str:

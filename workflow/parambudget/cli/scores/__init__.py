@@ -26,7 +26,7 @@ class Scores:
 
 
 def read_scores(request: Request) -> tuple[list[Scores], list[str]]:
-    """The scores, and sentences on how the file was understood."""
+    """Read the scores, and say in sentences how the file was understood."""
     try:
         return _read(request)
     except TableError as error:  # Its message names a study's keys, and this command has flags.
@@ -60,7 +60,7 @@ def _check_test_share(file: ScoreFile, runs: pd.DataFrame) -> None:
             "decides the intervals. Give the share of the examples that each tests on, such as "
             "`--test-share 0.2`, or 1/k for k folds."
         )
-    if share and "split" not in runs and not (file.is_a_studys or file.part_column):
+    if share and "split" not in runs and not (file.is_from_a_study or file.part_column):
         raise InputError(
             f"{file.path} has no column `split`, so --test-share has no use. Name the column of "
             "the splits or folds with --split, or leave --test-share out."

@@ -6,7 +6,7 @@ import pandas as pd
 from parambudget.analysis.groups import MISSING
 from parambudget.cli.scores.file import METRIC, ROW, SCORE, ScoreFile
 from parambudget.cli.scores.names import is_named_like, may_count_folds
-from parambudget.data.account import quoted, some
+from parambudget.data.account import quoted, some, with_noun
 from parambudget.study.model import MAX_ARCHITECTURES
 from parambudget.system.errors import InputError
 
@@ -21,24 +21,29 @@ _MOST_LEFT_OUT = 10  # lines, in what is printed above the verdicts
 
 
 def complete(file: ScoreFile, runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs to compare, in one order of architectures, each of which every dataset has."""
+    """Check the runs, and sort them so that every dataset has all architectures in one order.
+
+    With --shared, an architecture that a dataset lacks gets a row without a score.
+    """
     names = runs["architecture"].unique()
     if len(names) not in range(2, MAX_ARCHITECTURES + 1):
         raise InputError(
             f"{file.path} has {len(names):,} architectures. Give from 2 to {MAX_ARCHITECTURES}, or "
             "name their column with --architecture."
         )
-    keys = [*_PARTS, *["split"] * ("split" in runs)]
+    keys = [*_PARTS, "split"] if "split" in runs else _PARTS
     wanted = runs[keys].drop_duplicates().merge(pd.Series(names, name="architecture"), how="cross")
     runs, failures = _finished(file, runs)
     _require_one_metric(file, runs)
-    _require_distinct(file, runs, keys)
+    _require_distinct(file, runs)
     lacking = _not_among(wanted, runs, [*keys, "architecture"])
     if problems := [*failures, *_spelled_gaps(lacking, runs)]:
         if not file.request.shared or runs.empty:
-            rest = [f"and {len(problems) - _MOST_LISTED:,} more"] * (len(problems) > _MOST_LISTED)
+            listed = problems[:_MOST_LISTED]
+            if len(problems) > _MOST_LISTED:
+                listed.append(f"and {len(problems) - _MOST_LISTED:,} more")
             raise InputError(
-                "\n  ".join([f"{file.path} lacks scores:", *problems[:_MOST_LISTED], *rest])
+                "\n  ".join([f"{file.path} lacks scores:", *listed])
                 + "\nAdd them, or pass --shared to compare each pair on what both have. If runs "
                 "failed for a reason, the rest flatter their architecture."
             )
@@ -49,17 +54,15 @@ def complete(file: ScoreFile, runs: pd.DataFrame) -> pd.DataFrame:
         )
         file.left_out.append(f"{some(problems, _MOST_LEFT_OUT, '; ')}.")
     parts = runs.drop_duplicates(_PARTS).drop(columns="architecture")
-    absent = _not_among(parts.merge(wanted[["architecture"]].drop_duplicates(), how="cross"), runs)
+    everywhere = parts.merge(wanted[["architecture"]].drop_duplicates(), how="cross")
+    absent = _not_among(everywhere, runs, [*_PARTS, "architecture"])
     absent = absent.assign(**{SCORE: np.nan}, status=MISSING, family=absent["architecture"])
     runs = pd.concat([runs, absent], ignore_index=True)
     places = runs["architecture"].map({name: place for place, name in enumerate(names)})
     return runs.iloc[np.lexsort((places, runs.groupby(_PARTS, sort=False).ngroup()))]
 
 
-def _not_among(
-    wanted: pd.DataFrame, runs: pd.DataFrame, keys: list[str] | None = None
-) -> pd.DataFrame:
-    keys = keys or [*_PARTS, "architecture"]
+def _not_among(wanted: pd.DataFrame, runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return wanted[
         ~pd.MultiIndex.from_frame(wanted[keys]).isin(pd.MultiIndex.from_frame(runs[keys]))
     ]
@@ -72,7 +75,7 @@ def _finished(file: ScoreFile, runs: pd.DataFrame) -> tuple[pd.DataFrame, list[s
     columns = (name for name in file.names if is_named_like("state", name))
     if column := next((n for n in columns if file.labels(n).str.fullmatch(known).any()), None):
         states = pd.Series(file.labels(column).to_numpy()[runs[ROW]], runs.index)
-    has_diverged = (states == "diverged") & file.is_a_studys
+    has_diverged = (states == "diverged") & file.is_from_a_study
     is_done = states.str.fullmatch(f"(?i){_FINISHED}|") | has_diverged
     for state, own in runs[~is_done].groupby(states, sort=False):
         failures.append(f"`{column}` is “{state}” on {file.places(own[ROW], _MOST_LISTED)}")
@@ -104,16 +107,16 @@ def _require_one_metric(file: ScoreFile, runs: pd.DataFrame) -> None:
         )
 
 
-def _require_distinct(file: ScoreFile, runs: pd.DataFrame, keys: list[str]) -> None:
+def _require_distinct(file: ScoreFile, runs: pd.DataFrame) -> None:
     if "seed" not in runs and "split" not in runs:
         _take_rows_as_runs(file, runs)
         return
-    keys = [*keys[:2], "architecture", *keys[2:], *["seed"] * ("seed" in runs)]
+    keys = [key for key in (*_PARTS, "architecture", "split", "seed") if key in runs]
     if (repeats := runs.duplicated(keys)).any():
         _refuse_curves(file, runs, runs.groupby(keys).ngroup())
         row = runs[repeats].iloc[0]
         first = runs[(runs[keys] == row[keys]).all(axis=1)].iloc[0]
-        others = f", and {repeats.sum() - 1:,} more rows repeat others" * bool(repeats.sum() > 1)
+        others = f", and {repeats.sum() - 1:,} more rows repeat others" if repeats.sum() > 1 else ""
         spelled = ", ".join(f"{key} {row[key]}" for key in keys if row[key])
         raise InputError(
             f"{file.table.place(row[ROW])} repeats {file.places([first[ROW]], 1)} ({spelled})"
@@ -133,16 +136,18 @@ def _take_rows_as_runs(file: ScoreFile, runs: pd.DataFrame) -> None:
 def _refuse_curves(file: ScoreFile, runs: pd.DataFrame, groups: "pd.Series[int]") -> None:
     for name in (name for name in file.names if is_named_like("epoch", name)):
         epochs = pd.Series(file.table.column(name).numbers[runs[ROW]], runs.index)
-        if epochs.groupby(groups).agg(_count_up).mean() > 0.5:
-            or_folds = f" If it counts folds, give `--split {name}`." * may_count_folds(name)
+        if epochs.groupby(groups).agg(_are_evenly_spaced).mean() > 0.5:
+            or_folds = ""
+            if may_count_folds(name):
+                or_folds = f" If it counts folds, give `--split {name}`."
             raise InputError(
                 f"{file.path}: `{name}` counts up within each architecture, so the rows follow the "
                 f"course of a run, and are no independent runs. Keep one row for each.{or_folds}"
             )
 
 
-def _count_up(epochs: "pd.Series[float]") -> bool:
-    """Whether they are evenly spaced, which the last epochs of runs that stop early are not."""
+def _are_evenly_spaced(epochs: "pd.Series[float]") -> bool:
+    """The epochs of one run are evenly spaced, and those at which several runs stopped are not."""
     steps = np.diff(np.unique(epochs.dropna()))
     return len(steps) > 1 and bool((steps == np.median(steps)).mean() > 0.75)
 
@@ -155,12 +160,12 @@ def _spelled_gaps(lacking: pd.DataFrame, runs: pd.DataFrame) -> list[str]:
     for key, own in lacking.groupby([*_PARTS, "architecture"], sort=False):
         what = "has no score"
         if key in present:
-            what = f"lacks split{'s' * (len(own) > 1)} {some([*own['split']], _MOST_LISTED)}"
+            what = f"lacks {with_noun('split', own['split'].tolist(), _MOST_LISTED)}"
         phrases.append(f"{key[-1]} {what}{_on(own.iloc[0])}")
     return phrases
 
 
 def _on(row: "pd.Series[str]") -> str:
-    return f" on {row['dataset']}" * bool(row["dataset"]) + f" with {row['condition']}" * bool(
-        row["condition"]
-    )
+    dataset = f" on {row['dataset']}" if row["dataset"] else ""
+    condition = f" with {row['condition']}" if row["condition"] else ""
+    return dataset + condition

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from parambudget.analysis.csv_files import GUARD
 from parambudget.analysis.metric_names import words_of
 from parambudget.cli.scores.names import is_named_like, is_summary
-from parambudget.data.account import Account, quoted, some
+from parambudget.data.account import Account, quoted, with_noun
 from parambudget.data.own.cells import Numbers
 from parambudget.data.own.features import labels_of
 from parambudget.data.own.formats import format_of
@@ -41,7 +41,7 @@ _MARKS = r"\\(?:textbf|mathbf|underline)|[*{}†‡$•◦∘●○]"
 class Request:
     path: Path
     metrics: tuple[str, ...]  # each dataset takes the first that it has values of
-    columns: dict[str, str | None]  # the file's name for each of ours; None to look for it
+    columns: dict[str, str | None]  # the column for each role, or None to look for it
     test_share: float | None = None
     higher_is_better: bool | None = None
     shared: bool = False  # whether each pair is compared on what both have
@@ -60,8 +60,8 @@ class ScoreFile:
         self._bare = SourceTable([_without_spreads(sheet)], settings, Account())
         self.names, self.readings, self.left_out = sheet.names, [*sheet.actions], [*sheet.left_out]
         self.labels = cache(self._labels)
-        self.is_a_studys = {*OF_A_STUDY} <= {*self.names}
-        self.is_scikit_learns = False
+        self.is_from_a_study = {*OF_A_STUDY} <= {*self.names}
+        self.is_from_scikit_learn = False
         self.are_summaries = np.zeros(len(sheet.places), bool)
         self.part_column = next(filter(self._holds_parts, self.names), None)
         self.given = {
@@ -85,13 +85,13 @@ class ScoreFile:
                 f"{self._bare.cell(column, int(column.is_text.argmax()))} is no number. Mend it "
                 "or, if it marks a failed run, pass --shared to leave such runs out."
             )
-        if (np.abs(column.numbers) == np.inf).any():
-            row = int((np.abs(column.numbers) == np.inf).argmax())
+        if np.isinf(column.numbers).any():
+            row = int(np.isinf(column.numbers).argmax())
             raise InputError(f"{self._bare.cell(column, row)} is no score. Mend or empty it.")
         return self._bare.numbers(column, "")
 
     def holds_scores(self, name: str) -> bool:
-        """Whether it has numbers, and otherwise only a few words, such as “timeout”."""
+        """Whether a column has numbers, and otherwise only a few words, such as “timeout”."""
         column = self._bare.column(name)
         count = np.isfinite(column.numbers).sum()
         words = {*column.texts()[column.is_text]} if column.is_text.any() else set()
@@ -108,7 +108,11 @@ class ScoreFile:
         return bool(self.labels(name).str.extract(_SPREAD)[0].count())
 
     def column_for(self, role: str) -> str | None:
-        """The one that a flag names, or that has our name, or the only one with a usual name."""
+        """Find the column for a role such as `seed`.
+
+        It is the one that a flag names, or that has the role's name, or else the only one with a
+        usual name for that role.
+        """
         if role in self.given:
             return self.given[role]
         taken = {*self.given.values(), self.part_column}
@@ -124,9 +128,12 @@ class ScoreFile:
                 f"{self.path}: each of {quoted(sorted(varied))} may name the {role}. Choose one "
                 f"with --{role}."
             )
-        return varied[0] if varied else fitting[0] if fitting and role == "metric" else None
+        if varied:
+            return varied[0]
+        return fitting[0] if fitting and role == "metric" else None
 
     def _holds_parts(self, name: str) -> bool:
+        """Whether a column holds only words such as train and test."""
         cells = self._sheet.cells(self.names.index(name))
         if pa.types.is_nested(cells.type) or str(cells[0]).strip().lower() not in _PARTS:
             return False
@@ -147,7 +154,7 @@ class ScoreFile:
 
     def places(self, rows: Iterable[int], most: int) -> str:
         places = self._sheet.places[sorted(set(rows))].tolist()
-        return f"{self._sheet.unit}{'s' * (len(places) > 1)} {some(places, most)}"
+        return with_noun(self._sheet.unit, places, most)
 
 
 def _without_spreads(sheet: Sheet) -> Sheet:

@@ -9,8 +9,8 @@ import pandas as pd
 from parambudget.analysis.metric_names import nature_of
 from parambudget.cli.scores.file import METRIC, OF_A_STUDY, ROW, SCORE, ScoreFile
 from parambudget.cli.scores.names import (
-    describes,
     is_named_like,
+    is_size_or_spread,
     is_summary,
     may_count_folds,
     role_of,
@@ -36,17 +36,18 @@ def runs_in(file: ScoreFile) -> pd.DataFrame:
         runs = _of_a_search(file, roles, columns)
     elif wanted[0].casefold() in present:
         runs = _of_columns(file, roles)
-    elif "architecture" in roles and (names := _naming(file, wanted[0])):
+    elif "architecture" in roles and (names := _column_of_metrics(file, wanted[0])):
         runs = _of_named_rows(file, roles, names)
     else:
         runs = _of_a_wide_table(file, roles)
     if roles:
-        named = ", ".join(f"`{name}` the {role}" for role, name in roles.items())
-        file.readings.insert(0, f"In {file.path.name}, {named.replace('` the', '` names the', 1)}.")
+        (role, name), *others = roles.items()
+        rest = "".join(f", `{name}` the {role}" for role, name in others)
+        file.readings.insert(0, f"In {file.path.name}, `{name}` names the {role}{rest}.")
     return _as_runs(file, file.held_out(runs), roles)
 
 
-def _naming(file: ScoreFile, metric: str) -> str | None:
+def _column_of_metrics(file: ScoreFile, metric: str) -> str | None:
     """The column that names each row's metric, if some row has this one."""
     names = file.column_for("metric")
     return names if names and metric in {*file.labels(names)} else None
@@ -69,6 +70,7 @@ def _refuse_false_repeats(file: ScoreFile, roles: dict[str, str]) -> None:
 
 
 def _labelled(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
+    """The file's rows, with their label for each role."""
     rows = pd.DataFrame({ROW: np.arange(len(file.labels(file.names[0])))})
     for role, name in roles.items():
         rows[role] = file.labels(name)
@@ -80,16 +82,14 @@ def _labelled(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
 
 def _require_architectures(file: ScoreFile, roles: dict[str, str]) -> None:
     if "architecture" not in roles:
-        file.table.find("architecture", "architecture")
+        file.table.find("architecture", "architecture")  # It refuses, and lists the columns.
 
 
 def _of_columns(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
     """A row for each run, and a column for each metric."""
     _require_architectures(file, roles)
-    rows, names = (
-        _labelled(file, roles),
-        [file.table.find(n, "metric") for n in file.request.metrics],
-    )
+    rows = _labelled(file, roles)
+    names = [file.table.find(name, "metric") for name in file.request.metrics]
     part = rows.groupby([r for r in ("dataset", "condition") if r in rows] or np.zeros(len(rows)))
     rows[SCORE], rows[METRIC], parts = np.nan, names[0], part.ngroup()
     for name in reversed(names):
@@ -121,7 +121,7 @@ def _of_a_search(file: ScoreFile, roles: dict[str, str], folds: dict[str, str]) 
     if "architecture" not in file.given and "params" in file.names:
         roles["architecture"] = "params"
     _require_architectures(file, roles)
-    file.is_scikit_learns, metric = True, file.request.metrics[0].removeprefix("mean_")
+    file.is_from_scikit_learn, metric = True, file.request.metrics[0].removeprefix("mean_")
     file.readings.append(f"It has scikit-learn's `{metric}` on {len(folds):,} splits.")
     return _melted(file, roles, "split", folds, metric)
 
@@ -141,7 +141,7 @@ def _of_a_wide_table(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
     # Beside models and their seeds or splits, further numbers are more likely settings.
     is_ambiguous = role in roles or (role == "dataset" and {"seed", "split"} & {*roles})
     if len(columns) < 2 or not roles or is_long or is_ambiguous:
-        file.table.find(metric, "metric")
+        file.table.find(metric, "metric")  # It refuses, and lists the columns.
     file.readings.append(f"The columns {some(columns, 20)} each hold the {metric} of one {role}.")
     names = file.column_for("metric")
     if unused := [name for name in rest if name not in (*columns, names)]:
@@ -151,21 +151,21 @@ def _of_a_wide_table(file: ScoreFile, roles: dict[str, str]) -> pd.DataFrame:
     if names:
         runs[METRIC] = file.labels(names).to_numpy()[runs[ROW]]
         file.readings.append(f"`{names}` says which metric each row has.")
-    return runs[runs[METRIC] == metric] if _naming(file, metric) else runs
+    return runs[runs[METRIC] == metric] if _column_of_metrics(file, metric) else runs
 
 
 def _scored_columns(file: ScoreFile, numeric: list[str], metric: str) -> list[str]:
     columns = [
         name
         for name in numeric
-        if not (is_saved_index(file.table, name) or is_summary(name) or describes(name))
+        if not (is_saved_index(file.table, name) or is_summary(name) or is_size_or_spread(name))
     ]
     if not ((nature := nature_of(metric)) and nature.most == 1):
         return columns
     # Among shares with decimals, a column of whole numbers counts something.
     scores = {name: pd.Series(file.scores(name)[~file.are_summaries]).dropna() for name in columns}
     shares = [n for n, own in scores.items() if (own % 1).any() or own.isin([0, 1, 100]).all()]
-    return shares if shares[1:] else columns
+    return shares if len(shares) > 1 else columns
 
 
 def _melted(
@@ -195,10 +195,10 @@ def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.D
     # A paper marks which way each dataset's scores go.
     runs[METRIC] += (" " + runs["dataset"].str.extract(_ARROW)[0]).fillna("")
     for name in OF_A_STUDY:
-        runs[name] = file.labels(name).to_numpy()[rows] if file.is_a_studys else ""
+        runs[name] = file.labels(name).to_numpy()[rows] if file.is_from_a_study else ""
     runs["family"] = runs["family"].where(runs["family"] != "", runs["architecture"])
     for name in ("batch_size", "steps", "test_share", "groups"):
-        is_stated = file.is_a_studys and name in file.names
+        is_stated = file.is_from_a_study and name in file.names
         runs[name] = file.table.column(name).numbers[rows] if is_stated else np.nan
     runs["margin"] = np.nan
     for metric in runs[METRIC].unique():
@@ -206,7 +206,7 @@ def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.D
             margins = file.table.column(name).numbers[rows]
             runs["margin"] = runs["margin"].where(runs[METRIC] != metric, margins)
             file.readings.append(f"`{name}` gives the margin, unless --margin does.")
-    if file.is_a_studys:
+    if file.is_from_a_study:
         file.readings.append(
             "It is a study's runs.csv, so `family`, `widths`, `options` and `run` tell which runs "
             "are paired or the same."

@@ -36,16 +36,21 @@ _SIZES = (
 
 
 def is_named_like(role: str, name: str) -> bool:
+    """Whether a column's name is a usual one for a role, as `config.model_name` is for a model."""
     words = words_of(name)
-    words = words[1:] if words[1:] and words[0] in _BEFORE_A_NAME else words
-    words = words[:-1] if words[1:] and words[-1] in _AFTER_A_NAME else words
-    forms = {"".join(words), *words[-1:] * (role in _TOLD_BY_THE_LAST_WORD)}
+    if len(words) > 1 and words[0] in _BEFORE_A_NAME:
+        words = words[1:]
+    if len(words) > 1 and words[-1] in _AFTER_A_NAME:
+        words = words[:-1]
+    forms = {"".join(words)}
+    if words and role in _TOLD_BY_THE_LAST_WORD:
+        forms.add(words[-1])
     is_plain = not any(map(str.isdigit, name)) and not nature_of(name)
     return is_plain and not forms.isdisjoint(_USUAL_NAMES[role].split())
 
 
 def may_count_folds(name: str) -> bool:
-    """As mlr3's `iteration` does."""
+    """Whether a name for epochs may mean folds too, as mlr3's `iteration` does."""
     return words_of(name) in (["iteration"], ["iter"], ["round"])
 
 
@@ -58,14 +63,17 @@ def role_of(labels: list[str]) -> str:
 
 
 def is_summary(label: str) -> bool:
-    """Such as Mean, Avg. Acc., Friedman rank or W/T/L."""
+    """Whether a label names a summary of other rows, such as Mean, Avg. Acc. or W/T/L."""
     words, summaries = words_of(label), _SUMMARIES.split()
+    if "".join(words) in summaries:
+        return True
+    if not any(word in summaries for word in words):
+        return False
     rest = [word for word in words if word not in (*summaries, *_IN_A_SUMMARY.split())]
-    is_named = "".join(words) in summaries or any(word in summaries for word in words)
-    return is_named and ("".join(words) in summaries or not rest or bool(nature_of(" ".join(rest))))
+    return not rest or bool(nature_of(" ".join(rest)))
 
 
-def describes(name: str) -> bool:
+def is_size_or_spread(name: str) -> bool:
     """Whether a column of a wide table gives a size, a cost or a spread, and no scores."""
     words = words_of(re.sub(r"[(\[].*", "", name).lower())
     is_a_size = bool(words) and {*words} <= {*_SIZES.split(), "number", "of"}

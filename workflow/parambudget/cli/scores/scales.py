@@ -23,9 +23,13 @@ def metrics_of(file: ScoreFile, runs: pd.DataFrame) -> dict[str, Metric]:
 
 
 def _metric(file: ScoreFile, name: str, runs: pd.DataFrame, is_alone: bool) -> Metric:
-    """Among several metrics, a flag settles only those that need it."""
+    """Work out a metric's direction and scale from its name and scores.
+
+    A flag for the direction beats the name if the metric `is_alone`. Among several metrics, it
+    settles only those that are in doubt.
+    """
     nature, flag = nature_of(name), file.request.higher_is_better
-    if file.is_scikit_learns and (not nature or runs[SCORE].max() <= 0):
+    if file.is_from_scikit_learn and (not nature or runs[SCORE].max() <= 0):
         nature = Nature(True)  # its scorers negate errors
     is_percent = "%" in name or not {"percent", "pct"}.isdisjoint(words_of(name))
     if not is_percent and (nature is None or nature.may_be_percent):
@@ -63,13 +67,15 @@ def _doubt(file: ScoreFile, name: str, nature: Nature | None, runs: pd.DataFrame
         return ""
     row = outside.iloc[0]
     is_negated = bool(row[SCORE] < 0 and nature.least == 0)
-    hint = " scikit-learn negates errors, so that higher is better." * is_negated
+    hint = " scikit-learn negates errors, so that higher is better." if is_negated else ""
     return f"{file.table.place(row[ROW])}: `{name}` cannot be {row[SCORE]:g}.{hint}"
 
 
 def _refuse_two_scales(file: ScoreFile, name: str, runs: pd.DataFrame, is_sure: bool) -> None:
-    """Refuse fractions beside percentages. Unless the metric is surely a share, they must also be
-    about a hundredth of the others on their dataset.
+    """Refuse fractions beside percentages.
+
+    Unless the metric is surely a share, the small scores count as fractions only if they are about
+    a hundredth of the others on their dataset.
     """
     small = runs[runs[SCORE].between(0, 1 + _ROUNDING, "right")]
     large = runs[runs[SCORE].between(1 + _ROUNDING, 100, "right")]

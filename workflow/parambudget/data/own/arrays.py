@@ -43,7 +43,10 @@ def read_arrays(
     account: Account,
     named: Dependence | None = None,
 ) -> LoadedData:
-    """`named` is what a table of pixels is split by, if the study names a column for that."""
+    """Split and scale the examples. `given` marks a test part that came with the data.
+
+    `named` has the groups or times of a table of pixels, if the study names such a column.
+    """
     path, dependence = Path(settings.path), named or Dependence()
     if not (settings.independent_rows or settings.time):
         flat = values.reshape(len(values), -1)
@@ -79,8 +82,9 @@ def grid_of(shape: Sequence[int], settings: OwnData) -> Grid | None:
             f"dataset.axes: an example of {settings.path} has shape {tuple(shape)}. "
             "Name each of its axes, and no other."
         )
-    axes = settings.axes or ("length",) * (len(settings.shape) == 1)
-    return named_grid(shape, axes) if axes else image_grid(shape)
+    if settings.axes:
+        return named_grid(shape, settings.axes)
+    return named_grid(shape, ("length",)) if len(settings.shape) == 1 else image_grid(shape)
 
 
 def _place(row: int) -> str:

@@ -27,7 +27,7 @@ def row_keys(inputs: NDArray[Any], target: NDArray[Any]) -> Iterator[tuple[bytes
 def copies_among(
     inputs: NDArray[Any], target: NDArray[Any], given_test: Mask | None
 ) -> Numbers | None:
-    """Number the rows, equal ones alike. None unless many are equal, and far beyond chance."""
+    """Give equal rows the same number. None unless many are equal, and far beyond chance."""
     numbers: dict[tuple[bytes, float], int] = {}
     units = np.array([numbers.setdefault(key, len(numbers)) for key in row_keys(inputs, target)])
     _, firsts, sizes = np.unique(units, return_index=True, return_counts=True)
@@ -44,9 +44,10 @@ def copies_among(
 
 
 def _repeats_by_chance(columns: list[NDArray[Any]], different: Numbers) -> float:
-    """Estimate them from the pairs of `different` rows that differ in just one column.
+    """Estimate how many rows repeat by chance, from the pairs that differ in just one column.
 
-    Where rows meet by chance, many more miss each other narrowly, however their columns correlate.
+    `different` has the position of one row of each kind. Where rows meet by chance, many more miss
+    each other narrowly, however their columns correlate.
     """
     marks, odds = [], 0.0
     for position, column in enumerate(columns):

@@ -21,7 +21,7 @@ class Dependence:
 
     groups: Numbers | None = None
     times: Numbers | None = None
-    by: str = ""  # what those are, in words
+    by: str = ""  # what the groups or times are, in words
     actions: tuple[str, ...] = ()
 
     def with_groups(self, groups: Numbers, by: str, why: str) -> "Dependence":
@@ -45,7 +45,7 @@ def in_time(column: str, likeness: float) -> str:
 
 
 def in_order(rows: int, why: str, way: int = 1) -> Dependence:
-    """`way` is -1 if the latest row stands first."""
+    """Take the rows' order for their times. `way` is -1 if the latest row stands first."""
     action = f"{why}, so the rows are taken as a series and split in their order{_UNDO}"
     return Dependence(times=np.arange(rows)[::way].copy(), by="the rows' order", actions=(action,))
 
@@ -57,7 +57,7 @@ def with_series_or_copies(
     measured: Iterable[tuple[str, NDArray[Any]]],
     given_test: Mask | None,
 ) -> Dependence:
-    """Add what the values alone show. `measured` names the numeric columns, with their gaps."""
+    """Look for a series, and then for copied rows. `measured` has the numeric columns by name."""
     if known.groups is None and is_plain_series(target, measured):
         return in_order(len(target), "The target and most inputs barely change from row to row")
     if (copies := copies_among(inputs, target, given_test)) is None:

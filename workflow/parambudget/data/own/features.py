@@ -39,7 +39,7 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?\.?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{1,4}}([ T,].*)?"
 )
-# These stay categories where they are few.
+# Months, quarters and Stata's days. They are categories, unless there are many.
 _PERIOD = re.compile(
     rf"(?i)\d\d{_MONTH}\d{{4}}([ :].*)?|({_MONTH}[- ]|\d\d?[-/]|q[1-4]\W?)(19|20)\d\d"
     r"|(19|20)\d\d([-/m](0?[1-9]|1[0-2])|\W?q[1-4])"
@@ -57,10 +57,12 @@ _SCALINGS = {
 
 @dataclass(frozen=True)
 class Feature:
+    """A column as the networks get it. One that is left out has no `values`."""
+
     account: ColumnAccount
     # For each row: the scaled number, or its category's position, with -1 for an unknown one.
     values: NDArray[np.float32] | NDArray[np.int16] | None = None
-    as_read: Numbers | None = None  # the numbers, if the values do not give them back
+    as_read: Numbers | None = None  # the unscaled numbers, if `values` cannot give them back
     codes: tuple[float, ...] = ()  # the numbers that were found to mean “missing”
     has_dates: bool = False
 
@@ -68,7 +70,9 @@ class Feature:
     def width(self) -> int:
         if self.values is None:
             return 0
-        return len(self.account.categories) or 1 + self.account.marks_gaps
+        if self.account.categories:
+            return len(self.account.categories)
+        return 2 if self.account.marks_gaps else 1
 
     def write(self, rows: Mask, out: NDArray[np.float32]) -> None:
         """Write the inputs into `width` rows, with a column for each example."""
@@ -111,7 +115,8 @@ def feature_of(
         if not kind and _repeats_codes(column):
             return left_out(name, "an id, in codes of digits and letters; `categorical` keeps it")
         numbers = table.numbers(column, "list the column under `categorical` or `ignore`")
-        return number_feature(name, numbers, train, settings, column.unit and f"in {column.unit}")
+        note = f"in {column.unit}" if column.unit else ""
+        return number_feature(name, numbers, train, settings, note)
     return _category_feature(table, column, train, asked=bool(kind))
 
 
@@ -120,7 +125,7 @@ def number_feature(
 ) -> Feature:
     found = () if _PIXEL_NAME.fullmatch(name) else missing_codes(numbers)
     codes = tuple(c for c in found if c not in listed_numbers(settings.not_missing, settings))
-    numbers, scaling = without(codes, numbers), settings.scaling
+    numbers, scaling = without_codes(codes, numbers), settings.scaling
     missing = np.isnan(numbers)
     if not (scaled := scaled_column(numbers, train, scaling)):
         return left_out(
@@ -133,7 +138,7 @@ def number_feature(
     return Feature(account, values, as_read, codes)
 
 
-def without(codes: tuple[float, ...], numbers: Numbers) -> Numbers:
+def without_codes(codes: tuple[float, ...], numbers: Numbers) -> Numbers:
     return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
 
@@ -152,7 +157,7 @@ def describe_inputs(features: list[Feature], scaling: str, account: Account) -> 
 
 
 def pool_of(features: list[Feature] | None, test: Mask, rule: SplitRule) -> Pool:
-    """What further splits need. Images have no `features`."""
+    """Keep what is needed to split and scale the data again. Images have no `features`."""
     order = np.argsort(test, kind="stable")
     groups, times = (None if ids is None else ids[order] for ids in (rule.groups, rule.times))
     if features is None:
@@ -169,11 +174,12 @@ def pool_of(features: list[Feature] | None, test: Mask, rule: SplitRule) -> Pool
 
 
 def labels_of(column: Column) -> Texts:
-    """A number has one spelling, so that 1 and 1.0 are one category. 3.1 and 3.10 are two."""
+    """The cells as labels of categories. 1 and 1.0 get the same label, but 3.1 and 3.10 do not."""
     texts = column.texts()
     if column.ambiguous is not None:
         return texts
-    labels, spellings = texts.copy(), dict[tuple[float, int], str]()
+    labels = texts.copy()
+    spellings: dict[tuple[float, int], str] = {}
     # Beyond 15 digits, different codes are the same float.
     rows = np.flatnonzero(np.abs(column.numbers) < 1e15)
     for row, number, text in zip(rows, column.numbers[rows].tolist(), texts[rows], strict=True):
@@ -224,7 +230,7 @@ def _repeats_codes(column: Column) -> bool:
 
 
 def _are_codes(words: list[str]) -> bool:
-    """One or two may be slips of the hand in a measurement."""
+    """Whether most of the words are codes. One or two may be mistyped measurements instead."""
     return sum(map(is_code, words)) > max(2, len(words) / 2)
 
 
@@ -298,7 +304,7 @@ def require_inputs(features: list[Feature], path: Path, examples: int) -> None:
 
 
 def as_inputs(features: list[Feature], rows: Mask) -> NDArray[np.float32]:
-    """Build the inputs, several columns at a time, since one is scattered over the whole array."""
+    """Build the array of inputs. Columns are written in blocks, since one at a time is slow."""
     count = int(rows.sum())
     inputs = np.empty((count, sum(feature.width for feature in features)), np.float32)
     start = 0

@@ -15,14 +15,15 @@ Format = Literal[
 
 _SPLIT = {"test", "test_share", "split_seed", "independent_rows"}
 _GRID = {"shape", "axes"}
-_TABLE = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
+_COLUMNS = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
 _CELLS = {"missing", "not_missing", "decimal", "scaling"}
+_TABLE = _SPLIT | _GRID | _COLUMNS | _CELLS
 _SETTINGS: dict[Format, set[str]] = {
-    "text table": _SPLIT | _GRID | _TABLE | _CELLS | {"delimiter", "encoding", "header"},
-    "workbook": _SPLIT | _GRID | _TABLE | _CELLS | {"sheet", "header"},
-    "Parquet": _SPLIT | _GRID | _TABLE | _CELLS,
-    "JSON Lines": _SPLIT | _GRID | _TABLE | _CELLS,
-    "Stata": _SPLIT | _GRID | _TABLE | _CELLS,
+    "text table": _TABLE | {"delimiter", "encoding", "header"},
+    "workbook": _TABLE | {"sheet", "header"},
+    "Parquet": _TABLE,
+    "JSON Lines": _TABLE,
+    "Stata": _TABLE,
     "NPZ": _SPLIT | _GRID | {"target", "task", "scaling", "numeric", "not_missing"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
@@ -51,7 +52,7 @@ def checked_format(settings: OwnData) -> Format:
     allowed = {"path"}.union(*(_SETTINGS[each] for each in (kind, *others)))
     if settings.task == "classification":
         allowed.add("task")
-    if settings.scaling == "standard":  # which images always are
+    if settings.scaling == "standard":  # Images are always standardised.
         allowed.add("scaling")
     if useless := [key for key in settings.changed() if key not in allowed]:
         raise InputError(

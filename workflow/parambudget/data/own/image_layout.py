@@ -13,7 +13,7 @@ from parambudget.system.errors import InputError
 from parambudget.system.files import is_hidden
 
 _TRAINING_WORDS = ("train", "training")
-_TEST_WORDS = ("test", "testing", "val", "valid", "validation", "eval", "dev")  # the first there
+_TEST_WORDS = ("test", "testing", "val", "valid", "validation", "eval", "dev")  # best first
 _MASK_WORDS = {"mask", "masks", "seg", "segmentation", "gt", "annotation", "label"}
 _MASK_FOLDERS = {"masks", "segmentations", "gt", "ground_truth", "annotations"}
 _MANY_DERIVED = 0.05  # of the images

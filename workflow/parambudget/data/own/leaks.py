@@ -27,17 +27,18 @@ class Sampled:
     """A column in the rows that are screened."""
 
     codes: Codes  # equal for equal cells, and in the order of the numbers; -1 if missing
-    numbers: Numbers | None  # unless it holds text
+    numbers: Numbers | None  # None for a column of text.
     is_input: bool
-    has_words: bool = False  # as categories have, and not just numbers or codes such as P-017
-    is_by_stem: bool = False  # then the codes are those of ids without their last number
+    has_words: bool = False  # False for numbers, and for codes such as P-017.
+    is_by_stem: bool = False  # True if ids such as 309_1 are coded without their last number.
 
 
 def formula_for(target: Numbers, inputs: Mapping[str, Sampled]) -> tuple[str, list[str]] | None:
     """The kind of exact formula that gives a numeric target, and the columns that it needs."""
     numeric = {name: c.numbers for name, c in inputs.items() if c.numbers is not None}
     complete = np.asarray(~np.isnan([target, *numeric.values()]).any(axis=0))
-    for rows in (complete | True, *[complete] * (not complete.all())):
+    everywhere = np.ones(len(target), bool)
+    for rows in [everywhere] if complete.all() else [everywhere, complete]:
         if names := _summands(target, numeric, rows):
             return "a weighted sum" if len(names) > 1 else "a linear function", names
     for name, values in numeric.items():
@@ -59,7 +60,10 @@ def parts_of(target: Numbers, columns: Mapping[str, Sampled]) -> list[str]:
 
 
 def other_indicators(labels: Codes, columns: Mapping[str, Sampled]) -> list[str]:
-    """For two classes: two-valued columns of which just one is set in every row of one class."""
+    """The columns that make up a one-hot code together with a target of two classes.
+
+    In every row of one class none of them is set, and in the other class exactly one is.
+    """
     for label in (0, 1):
         rest = labels == label
         if min(rest.sum(), (~rest).sum()) < _FEWEST_TO_TELL:
@@ -97,12 +101,11 @@ def _summands(target: Numbers, numeric: Mapping[str, Numbers], rows: Mask) -> li
     kept = np.sort(np.argsort(-np.abs(_standardised(target) @ scores))[:most])
     if (weights := _exact_weights(target, scores[:, kept])) is None:
         return []
-    # Those that weigh next to nothing go together. Of a few others, each may be one too many.
-    is_slight, order = (
-        np.abs(weights) < _EXACT_ERROR * np.abs(weights).max(),
-        np.abs(weights).argsort(),
-    )
-    for dropped in (kept[is_slight], *kept[order[~is_slight[order]][:_MOST_TRIED], None]):
+    # Try to drop all columns that weigh next to nothing, and then the lightest others one by one.
+    is_slight = np.abs(weights) < _EXACT_ERROR * np.abs(weights).max()
+    order = np.abs(weights).argsort()
+    lightest = kept[order[~is_slight[order]]][:_MOST_TRIED]
+    for dropped in (kept[is_slight], *lightest):
         rest = np.setdiff1d(kept, dropped)
         if 0 < len(rest) < len(kept) and _exact_weights(target, scores[:, rest]) is not None:
             kept = rest

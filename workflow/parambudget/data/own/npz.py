@@ -96,13 +96,16 @@ def _parts(path: Path, target: str | None, account: Account) -> Iterator[tuple[A
 def _pairs(path: Path, keys: list[str], target: str | None) -> list[tuple[str, str]]:
     """The names of the inputs and the target: of the training and test part, or of the only one."""
     y = re.sub(r"^train_|_train$", "", (target or "y").lower())
+    has_training = any("train" in key for key in keys)
     for y_word, x_word, form in product([y] if target else _TARGETS, _INPUTS, _FORMS):
         train, test, whole = (
             (form.format(x_word, part).strip("_"), form.format(y_word, part).strip("_"))
             for part in ("train", "test", "")
         )
-        has_training = any("train" in key for key in keys)
-        for pairs in ([train, test], [whole], [train], *[[test]] * (not has_training)):
+        layouts = [[train, test], [whole], [train]]
+        if not has_training:
+            layouts.append([test])
+        for pairs in layouts:
             if all(key in keys for pair in pairs for key in pair):
                 if pairs == [train] and test[0] in keys:
                     raise InputError(

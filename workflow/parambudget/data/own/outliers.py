@@ -12,7 +12,7 @@ _NINES = re.compile(r"-?(9+[6789](\.9+)?|888+|777+)|-9\.9+")  # as in -999, 98 a
 _MOST_CODES = 3  # at each end of a column
 _FEWEST_REPEATS = 3
 _FEWEST_ZEROS = 5
-_MOST_ZEROS = 0.2  # for each other value
+_MOST_ZEROS = 0.2  # as a share of the cells that are not zero
 _FEWEST_LEVELS = 3
 _FEWEST_OTHERS = 10  # different values; fewer are levels, and no measurement
 
@@ -46,6 +46,7 @@ def missing_codes(numbers: Numbers) -> dict[float, int]:
 
 
 def _is_nines(value: float, values: Numbers) -> bool:
+    """Whether a value is written as codes for “missing” usually are, such as -999 or 98."""
     if value in (77, 88, 96, 97, 98):  # as a survey's reasons for no answer, which come with 99
         return 99 in values
     if value in (-7, -8, -9):  # or below a scale that has no other negative value
@@ -57,7 +58,10 @@ def _is_nines(value: float, values: Numbers) -> bool:
 def _stands_apart(
     value: float, count: int, is_nines: bool, others: Numbers, counts: Counts
 ) -> bool:
-    """`others` are the different values on its inner side, in order, and `counts` theirs."""
+    """Whether a value at one end of a column is a code, and no measurement.
+
+    `others` are the different values on its inner side, in order, and `counts` their frequencies.
+    """
     nearest = 0 if value < others[0] else -1
     gap, spread = abs(others[nearest] - value), others[-1] - others[0]
     is_only_negative, is_repeated = value < 0 <= others[0], count >= _FEWEST_REPEATS

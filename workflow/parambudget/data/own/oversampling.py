@@ -9,7 +9,7 @@ from parambudget.records.streams import shuffled
 
 _MOST_CLASSES = 10
 _FEWEST_ROWS = 30  # of a class
-_FILLED = 0.1  # of the largest class; a smaller one has not been filled up
+_FILLED = 0.1  # A class below this share of the largest has not been filled up.
 _DECIMALS, _ROUNDING = 4, 1e-7
 _FEWEST_VALUES = 10
 _PROBES = 60  # in each class
@@ -17,7 +17,8 @@ _NEIGHBOURS = 50
 _MANY = 0.2  # of a class's rows
 _BEYOND_CHANCE = 10
 _WIDEST_ANGLE = 0.02  # which leaves room for rounding
-_CHANCE = 1e-5  # that two neighbours line up with a row, which sets the angle in few dimensions
+# In few dimensions, the angle is narrowed until two neighbours line up with a row this rarely.
+_CHANCE = 1e-5
 
 
 def made_up_class(
@@ -48,22 +49,24 @@ def made_up_class(
     return None
 
 
-def _has_digits(values: Numbers) -> Mask:
+def _has_many_decimals(values: Numbers) -> Mask:
     return np.asarray(np.abs(values - values.round(_DECIMALS)) > _ROUNDING)
 
 
 def _rounded_columns(points: Numbers) -> list[bool]:
     return [
-        not _has_digits(own).any() and len(np.unique(own)) >= _FEWEST_VALUES for own in points.T
+        not _has_many_decimals(own).any() and len(np.unique(own)) >= _FEWEST_VALUES
+        for own in points.T
     ]
 
 
 def _share_with_new_digits(points: Numbers) -> float:
-    """In columns that another class has rounded. Equal values, as of filled gaps, count once.
+    """The share of rows with many decimals, in columns that are rounded in another class.
 
-    This still shows where whole numbers were cut off again, which bends the lines.
+    This finds made-up rows even if some columns were cut to whole numbers, which bends the lines.
+    Equal values, such as filled gaps, count once.
     """
-    counts = (len(np.unique(own[_has_digits(own)])) for own in points.T)
+    counts = (len(np.unique(own[_has_many_decimals(own)])) for own in points.T)
     return max(counts, default=0) / len(points)
 
 

@@ -1,4 +1,4 @@
-"""What stops a study of a table that was read rightly, since its result would be wrong."""
+"""Checks that stop a study whose result would mislead: leaks, wild targets and made-up rows."""
 
 import json
 from collections.abc import Callable, Collection
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parambudget.data.account import Account, quoted, some
 from parambudget.data.own.cells import Column, Numbers, has_fractions, listed_numbers
-from parambudget.data.own.features import Feature, labels_of, without
+from parambudget.data.own.features import Feature, labels_of, without_codes
 from parambudget.data.own.leaks import (
     Sampled,
     formula_for,
@@ -26,10 +26,10 @@ from parambudget.records.streams import shuffled
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
-# In which leaks and subjects are looked for.
+# Leaks and subjects are looked for in a sample of this size.
 _MOST_ROWS = 10_000
 _MOST_COLUMNS = 2000
-_MOST_MEASUREMENTS = 12  # in which all rows are searched for made-up ones
+_MOST_MEASUREMENTS = 12  # Made-up rows are looked for in this many columns, in all rows.
 
 
 class Screening:
@@ -47,7 +47,7 @@ class Screening:
         """`place` tells where a row stands. An array is no table, and lacks a table's settings."""
         self._target, self._test, self._settings, self._account = target, test, settings, account
         self._place, self._is_table = place, is_table
-        # No split has a negative seed. By its own stream, the sample would hold just its test rows.
+        # No split has the seed -1. With a split's seed, the sample would be just its test rows.
         self.rows = np.sort(shuffled(np.array(-1), np.arange(1, len(test) + 1))[:_MOST_ROWS])
         self.sampled: dict[str, Sampled] = {}
         self._measurements: list[Numbers] = []
@@ -55,7 +55,7 @@ class Screening:
 
     def add(self, column: Column, feature: Feature) -> None:
         read_as, rows = feature.account.kind, self.rows
-        numbers = without(feature.codes, column.numbers)
+        numbers = without_codes(feature.codes, column.numbers)
         if read_as == "number":
             self._add_numbers(column.name, numbers)
         known = ~(column.missing[rows] | np.isin(column.numbers[rows], feature.codes))
@@ -87,7 +87,7 @@ class Screening:
         return f"{numbers[row]:,.15g} in “{name}” at {self._place(row)}"
 
     def finish(self, meant: Collection[str], is_test_given: bool) -> None:
-        """`meant` has the columns whose type the study gives, and a target of declared classes."""
+        """Run the checks. The columns in `meant` have a stated type, and so are not doubted."""
         if not (self._target.classes and self._account.target in meant):
             self._check_target()
         self._refuse_leaks(meant)
@@ -102,7 +102,7 @@ class Screening:
             )
 
     def _target_numbers(self) -> NDArray[Any]:
-        """As the file has them, also where they are taken for classes."""
+        """The target's numbers as the file has them, even if they are taken for classes."""
         values, classes = self._target.values, self._target.classes
         return np.array(classes, float)[values] if classes else values
 
@@ -155,7 +155,7 @@ class Screening:
         )
 
     def _leak(self) -> tuple[list[str], str]:
-        """The columns that give the target away, and how. Of its parts, some may be ignored."""
+        """The columns that give the target away, ignored ones too, and a sentence that says how."""
         inputs = {name: column for name, column in self.sampled.items() if column.is_input}
         values, classes = self._target.values[self.rows], self._target.classes
         target = f"target “{self._account.target}”"

@@ -51,7 +51,7 @@ def likeness_in_time(target: NDArray[Any], times: Ranks, lanes: Ranks | None = N
 
 
 def follows_the_rows(target: NDArray[Any]) -> bool:
-    """For a table that stands in the order of a calendar, and so needs less other evidence."""
+    """Whether the target makes a series, in a table that is known to be sorted by date."""
     is_alike = likeness_in_time(target, np.arange(len(target))) > 0
     return (
         is_alike
@@ -97,7 +97,10 @@ def _barely_changes(scores: Numbers) -> bool:
 
 
 def _drifts(ranks: Numbers) -> bool:
-    """The largest steps are left out, since they may be those from one batch to the next."""
+    """Whether values move farther in several steps than in one.
+
+    The largest steps are left out, since they may be those from one batch to the next.
+    """
     near, far = (np.sort(np.abs(ranks[lag:] - ranks[:-lag]), axis=None) for lag in (1, _LAG))
     kept = int(_ONE_WAY * len(far))
     return bool(far[:kept].sum() > _DRIFT * near[:kept].sum())

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from parambudget.data.account import some
+from parambudget.data.account import with_noun
 from parambudget.data.source import require_within_limits
 from parambudget.system.errors import InputError
 
@@ -58,9 +58,8 @@ def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> lis
     """A sentence that names these rows, or none if there are no rows."""
     if not places:
         return []
-    if len(places) == 1:
-        return [f"1 row of {path.name} ({unit} {places[0]}): {why}."]
-    return [f"{len(places):,} rows of {path.name} ({unit}s {some(places)}): {why}."]
+    rows = "1 row" if len(places) == 1 else f"{len(places):,} rows"
+    return [f"{rows} of {path.name} ({with_noun(unit, places)}): {why}."]
 
 
 def tidy(text: str) -> str:

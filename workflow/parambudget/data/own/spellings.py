@@ -35,6 +35,7 @@ def respelled(labels: Texts, in_test_file: Mask | None, name: str, account: Acco
 
 
 def _is_a_slip(count: int, usual: int) -> bool:
+    """A slip is a tenth as common as the usual one, or a third in one or two rows."""
     return count * (3 if count <= 2 else 10) <= usual
 
 
@@ -42,7 +43,7 @@ def _variants(labels: Iterable[str]) -> list[list[str]]:
     spellings = defaultdict(list)
     for label in sorted(set(labels)):
         spellings[_plain(label)].append(label)
-    return [own for plain, own in spellings.items() if plain and own[1:]]
+    return [own for plain, own in spellings.items() if plain and len(own) > 1]
 
 
 def _plain(label: str) -> str:

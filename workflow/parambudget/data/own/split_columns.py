@@ -26,7 +26,8 @@ _NUMERIC_DATE = re.compile(
 )
 _CALENDAR = re.compile(r"(?i)(.*[\W_])?(year|yr|month|week|day|time)")
 _EIGHT_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-_MOST_LANES = 10  # columns that are tried as the shop, of a row for each shop and day
+# In a table with a row for each shop and day, the rows of one shop are a lane.
+_MOST_LANES = 10  # columns that are tried as the lanes
 _ROWS_IN_A_LANE = 20  # at least, on average
 _MOST_DATES = 3  # columns
 _FEW_UNDATED = 0.05  # of the rows, which a split in time leaves out
@@ -34,6 +35,8 @@ _FEW_UNDATED = 0.05  # of the rows, which a split in time leaves out
 
 @dataclass(frozen=True)
 class Finding:
+    """Which rows were found to belong together, and what follows for reading the table."""
+
     dependence: Dependence
     settings: dict[str, str | None] = field(default_factory=dict)  # as if the study gave them
     unused: dict[str, str] = field(default_factory=dict)  # columns, with the reason
@@ -61,7 +64,7 @@ def among_columns(
 ) -> Finding:
     """Look for subjects or dates. A column that is named like subjects goes first."""
     sampled, rows = screening.sampled, screening.rows
-    # Where the study has said what to split by, or what a column is, only its name counts.
+    # If the study names the groups or a column's type, only a telling name makes it a candidate.
     candidates = [
         name
         for name in sampled
@@ -105,8 +108,10 @@ def _dated(
 
         dated = ~column.missing
         for form, ranks in possible_ranks(column).items():
-            lanes = _lanes(features, dated) if ranks.max() < len(ranks) / 2 else ()
-            for own in (*[None] * (name not in years), *lanes):
+            lanes: list[Numbers | None] = [] if name in years else [None]
+            if ranks.max() < len(ranks) / 2:
+                lanes += _lanes(features, dated)
+            for own in lanes:
                 found.append((likeness_in_time(target.values[dated], ranks, own), name, form))
     likeness, name, form = max(found, key=lambda each: each[0], default=(0, "", None))
     if not likeness:
@@ -131,7 +136,7 @@ def _lanes(features: list[Feature], rows: Mask) -> Iterator[Numbers]:
 
 
 def _in_calendar_order(table: SourceTable, target: Target) -> Dependence | None:
-    """Dates may be spread over columns such as year, month and day, which the rows go by."""
+    """Find a series whose rows are sorted by a column such as year, month or day."""
     for name in filter(table.is_in_every_file, filter(_CALENDAR.fullmatch, table.names)):
         steps = np.diff(table.column(name).numbers)
         for way in (1, -1):

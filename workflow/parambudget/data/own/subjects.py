@@ -59,14 +59,15 @@ def subject_column(
         alike, likeness = "targets", _likeness(scores, codes)
         if is_named or _ID_NAME.fullmatch(name):
             if likeness < (_SOMEWHAT_ALIKE if is_named else _ALIKE):
-                # As where each speaker says every word.
+                # Where each speaker says every word, only the inputs show who spoke.
                 alike = "inputs"
                 likeness = float(np.mean(_likenesses_of_inputs(name, columns) or 0))
             if likeness >= (_SOMEWHAT_ALIKE if is_named else _ALIKE_IN_INPUTS):
-                # A patient comes before each of their sessions,
-                found.append((1 + is_named, -len(sizes), name, alike, likeness))
+                # Among ids, the one with fewer values wins, as a patient does over a session.
+                found.append((2 if is_named else 1, -len(sizes), name, alike, likeness))
         elif likeness >= _ALIKE and _acts_as_a_name(name, scores, columns, likeness):
-            found.append((0, len(sizes), name, alike, likeness))  # and before their age.
+            # Among other columns, the one with more values wins, as a patient does over an age.
+            found.append((0, len(sizes), name, alike, likeness))
     return max(found)[2:] if found else None
 
 
@@ -108,7 +109,8 @@ def _acts_as_a_name(
     likenesses = _likenesses_of_inputs(name, columns)
     stand_together = (np.diff(codes) != 0).sum() < 1.2 * len(np.unique(codes))
     fixed = sum(each > _FIXED for each in likenesses)
-    return bool(fixed >= 2 - stand_together or np.median(likenesses or 0) > _ALIKE)
+    fewest_fixed = 1 if stand_together else 2
+    return bool(fixed >= fewest_fixed or np.median(likenesses or 0) > _ALIKE)
 
 
 def _likenesses_of_inputs(name: str, columns: Mapping[str, Sampled]) -> list[float]:

@@ -44,7 +44,7 @@ from parambudget.system.errors import InputError
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"}
 _TASKS = {"numeric": "regression", "categorical": "classification"}
 _CODE = re.compile("[A-Z]{2,4}")
-_COMMON = 0.1  # of the rows, for a word such as NA that may be a class
+_COMMON = 0.1  # A word such as NA may be a class if it fills this share of the rows.
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class _Rows:
     target: Target
     dependence: Dependence
     inputs: list[str]
-    kinds: dict[str, Kind]  # as the study gives them
-    unused: dict[str, str]  # with the reason
+    kinds: dict[str, Kind]  # the types that the study gives
+    unused: dict[str, str]  # the columns that are left out, each with the reason
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class _Encoded:
 def read_tabular(settings: OwnData) -> LoadedData:
     if settings.shape:
         return _as_images(settings)
-    encoded = _encoded(settings)  # which frees the table's memory before the inputs are built
+    encoded = _encoded(settings)  # The table's memory is free again before the inputs are built.
     features, test, rule = encoded.features, encoded.test, encoded.rule
     inputs = as_inputs(features, ~test), as_inputs(features, test)
     data = assemble(inputs, encoded.target, test, f"{settings.path}: the target")
@@ -125,7 +125,7 @@ def _search(rows: _Rows, features: list[Feature], screening: Screening) -> Findi
 
 
 def _sheets(settings: OwnData) -> list[Sheet]:
-    sheets = list[Sheet]()
+    sheets: list[Sheet] = []
     for file in paths(settings):
         sheets.append(read_sheet(file, settings, sheets[0].names if sheets else ()))
     return sheets
@@ -158,7 +158,7 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
     for name in rows.inputs:
         if name in rows.unused:
             features.append(left_out(name, rows.unused[name]))
-            with suppress(InputError):  # it may name subjects or dates, but need not be readable
+            with suppress(InputError):  # It may name subjects or dates, but need not be readable.
                 cells = table.column(name)
                 features[-1] = replace(features[-1], has_dates=has_dates(cells))
                 screening.add(cells, features[-1])
@@ -168,8 +168,10 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
             screening.add(cells, features[-1])
     describe_inputs(features, settings.scaling, account)
     require_inputs(features, table.path, len(test))
-    has_classes = table.declared.get(account.target) == "categorical"
-    screening.finish([*rows.kinds, *[account.target] * has_classes], bool(settings.test))
+    meant = list(rows.kinds)
+    if table.declared.get(account.target) == "categorical":
+        meant.append(account.target)
+    screening.finish(meant, bool(settings.test))
     return _Encoded(target, rule, test, features, account), screening
 
 
@@ -270,12 +272,13 @@ def _refuse_unclear_gaps(table: SourceTable, column: Column, settings: OwnData) 
 
 
 def _totals(table: SourceTable, first: Column) -> Mask:
-    """A file's last row, if it begins with such a word and no earlier row does."""
+    """Mark each file's last row if it begins with a word such as Total, and no other row does."""
     ends = np.zeros(len(first.missing), bool)
-    files = table.in_test_file
-    ends[[-1, *([] if files is None else [int(files.argmax()) - 1])]] = True
+    ends[-1] = True
+    if (in_test := table.in_test_file) is not None:
+        ends[in_test.argmax() - 1] = True
     if not first.is_text[ends].any():
-        return ends & False
+        return np.zeros_like(ends)
     texts = first.texts()
     words = {text for text in texts[ends] if str(text).lower().rstrip(":") in _TOTALS}
     return ends & np.isin(texts, list(words - set(texts[~ends])))
@@ -287,10 +290,7 @@ def _target(table: SourceTable, column: Column, task: str | None, kind: Kind | N
         declared = None
     is_declared = declared and not (task or kind)
     task = task or _TASKS.get(kind or declared or "")
-    words = column.is_text.sum()
-    as_text = words and (task == "classification" or (not task and words > len(column.missing) / 2))
-    if task == "classification" and not as_text:
-        as_text = len(set(labels_of(column))) > len(np.unique(column.numbers))
+    as_text = _holds_labels(column, task)
     values = labels_of(column) if as_text else table.numbers(column, "set `task: classification`")
     unit = f"in {column.unit}" if column.unit and not as_text else ""
     account.columns.append(ColumnAccount(column.name, "target", unit))
@@ -300,3 +300,13 @@ def _target(table: SourceTable, column: Column, task: str | None, kind: Kind | N
     if is_declared:
         account.task = f"since the file declares the target as {declared}"
     return target
+
+
+def _holds_labels(column: Column, task: str | None) -> bool:
+    """Whether a target is read as text, and not as numbers."""
+    if task == "classification":
+        if column.is_text.any():
+            return True
+        # The labels 3.1 and 3.10 would be one number.
+        return len(set(labels_of(column))) > len(np.unique(column.numbers))
+    return not task and bool(column.is_text.mean() > 0.5)

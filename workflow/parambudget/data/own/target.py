@@ -89,7 +89,7 @@ def rows_to_test(
     settings: OwnData,
     account: Account,
 ) -> Mask:
-    """`by` says in words what the rule's groups or times are."""
+    """Check the `given` test part, or draw one. `by` names the rule's groups or times in words."""
     if given is not None:
         _caution_on_overlaps(rule, given, by, account)
         if "test_share" in settings.changed():
@@ -140,7 +140,7 @@ def assemble(
     test: Mask,
     name: str,
 ) -> Dataset:
-    """`inputs` are those of the training and of the test part."""
+    """Join the inputs of the training and the test part with their targets, scaled if numeric."""
     values, scaling = target.values, None
     if np.ptp(values[~test]) == 0:
         raise InputError(f"{name} has one value only in the training part. Give at least two.")

@@ -14,18 +14,19 @@ from parambudget.data.splitting import Numbers
 from parambudget.system.errors import InputError
 
 _REMEDY = "Set `time_format` under `dataset`, such as '%d/%m/%Y' or '%m/%d/%y %H:%M'."
-# What pandas does not guess.
+# pandas guesses a format from one date. These are tried too, since it misses or mistakes them.
 _DAYS = [f"%{a}{mark}%{b}{mark}%{y}" for a, b in ("dm", "md") for mark in "/.-" for y in "yY"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _OTHERS = ["%m/%Y", "%m-%Y", "%Y/%m", "%Ym%m", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%y"]
 _OTHERS += ["%d%b%Y", "%d%b%Y %H:%M:%S", "%d%b%Y:%H:%M:%S", "%d%b%y"]
-# Dates that read as numbers in another order. A number may have lost the zeros at its ends.
+# Dates such as 01.1970, which would sort wrongly as numbers. They may have lost their outer zeros.
 _MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(1[6-9]|20)\d{0,2}|(0?[1-9]|1[0-2])\.2")
 _YEAR_AND_MONTH = re.compile(r"(1[6-9]|20)\d\d\.(0?[1-9]|1[0-2])")
 _QUARTER = re.compile(r"(?i)^(?:(\d{4})\W?Q([1-4])|Q([1-4])\W?(\d{4}))$")
 
 
 def time_ranks(table: SourceTable, column: Column, given_format: str | None) -> Numbers:
+    """Number the different times in their order, and give each row its number."""
     texts: list[str] = column.texts().tolist()
     if not (given_format or column.is_text.any()):
         numbers = _months(texts) or table.numbers(column, "set `time_format`")
