@@ -11,6 +11,7 @@ from nbformat import v4
 
 from parambudget.analysis.aggregate import aggregate
 from parambudget.claims.table import write_claims
+from parambudget.composition import read_inputs
 from parambudget.data import examine
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
@@ -28,7 +29,6 @@ from parambudget.planning.tuning import unmeasured_trials, with_choices
 from parambudget.report.cautions import write_cautions
 from parambudget.report.closing import write_answer
 from parambudget.report.contents import Report
-from parambudget.report.inputs import ReportInputs
 from parambudget.report.notebook import notebook_for, notebook_page
 from parambudget.store.runs import RunStore
 from parambudget.study.model import Study
@@ -113,7 +113,7 @@ def write_tables(plan):
     if plan.study.inside:
         prepare_data(plan)
         look_inside(plan, store)
-    write_cautions(inputs := ReportInputs.read(plan.folder))
+    write_cautions(inputs := read_inputs(plan.folder))
     write_answer(inputs)
 
 
@@ -130,7 +130,8 @@ def page_of(root, name):
     """A study's report, without a kernel. Its figures are drawn, but not laid out and saved."""
     with chdir(root), patch.object(Figure, "savefig"):
         plan = StudyPlan.read(StudyFolder(RESULTS / name).plan)
-        notebook, report = notebook_for(ReportInputs.read(plan.folder)), Report(plan.folder.path)
+        inputs = read_inputs(plan.folder)
+        notebook, report = notebook_for(inputs), Report(inputs)
         for cell in notebook.cells:
             if cell.source.startswith("report."):
                 html = eval(cell.source, {"report": report})._repr_html_()

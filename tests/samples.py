@@ -11,6 +11,7 @@ from benchmarks.workspace import idx_bytes
 from parambudget.analysis.aggregate import aggregate
 from parambudget.analysis.tables import ScoredRun
 from parambudget.claims.table import write_claims
+from parambudget.composition import read_inputs
 from parambudget.data import idx
 from parambudget.data.source import named_source
 from parambudget.networks.families import size_of
@@ -20,9 +21,9 @@ from parambudget.planning.tuning import with_choices
 from parambudget.records.datasets import Description, HeldOut, Scaling
 from parambudget.records.histories import Curve, Epoch, Score
 from parambudget.records.specs import PlannedRun, RunSpec
-from parambudget.report.answer import answer, claims_sentences
 from parambudget.report.cautions import all_cautions
 from parambudget.report.sections.findings import further_findings
+from parambudget.report.statements import stated
 from parambudget.store.outputs import outputs_files
 from parambudget.store.runs import Environment, FinishedRun, RunRecord, RunStore, run_id
 from parambudget.study.model import Study
@@ -148,4 +149,10 @@ def made_up_study(
 def opening(inputs):
     """A report's further findings, its answer, the tally of the claims, and its cautions."""
     cautions = (caution.text for caution in all_cautions(inputs))
-    return [*further_findings(inputs), answer(inputs), *claims_sentences(inputs), *cautions]
+    tallies = (sentence for addition in inputs.additions for sentence in addition.answer)
+    return [*further_findings(inputs), stated("answer.txt", inputs), *tallies, *cautions]
+
+
+def dataset_of(folder):
+    """The report's inputs for a study's lone dataset."""
+    return read_inputs(folder).lone_dataset

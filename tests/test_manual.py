@@ -8,7 +8,9 @@ import pytest
 import yaml
 
 import parambudget
-from parambudget.report.contents import PIECES
+from parambudget.claims import addition as claims
+from parambudget.inside import addition as inside
+from parambudget.report.contents import OF_A_LONE_DATASET, OF_THE_STUDY
 from parambudget.study.architectures import Budgeted
 from parambudget.study.datasets import Mnist1d, ReasoningTask
 from parambudget.study.measures import tables_of
@@ -121,6 +123,7 @@ def test_every_measure_has_captions_for_its_tables():
 
 
 def test_every_figure_has_a_caption():
-    drawn = [name for name, piece in PIECES.items() if piece.is_figure]
+    pieces = [*OF_THE_STUDY, *OF_A_LONE_DATASET, *claims.PIECES, *inside.PIECES]
+    drawn = [piece.name for piece in pieces if piece.is_figure]
     captions = (CHECKOUT / "workflow/report/figures.rst").read_text()
     assert sorted(drawn) == re.findall(r'^ +"(\w+)": ', captions, re.M)

@@ -11,8 +11,8 @@ from scipy import stats
 import parambudget
 from parambudget.analysis.example_noise import by_unit, units_of
 from parambudget.analysis.statistics import signed_rank_p
+from parambudget.composition import read_inputs
 from parambudget.data.splitting import SplitRule
-from parambudget.report.inputs import ReportInputs
 from parambudget.report.render import write_manuscript
 from tests.data.own.tables import planks
 from tests.in_process import trained_study
@@ -51,7 +51,7 @@ def test_each_of_few_groups_is_the_test_part_once(trained, sizes, tmp_path):
     assert (len(scores), row["high"] - row["difference"]) == (4, pytest.approx(half_width))
     assert pd.isna(row["splits_needed"])
 
-    write_manuscript(ReportInputs.read(plan.folder), tmp_path)
+    write_manuscript(read_inputs(plan.folder), tmp_path)
     for text in (repr(results), *map(Path.read_text, tmp_path.glob("*.md"))):
         assert " on t.csv" in text
         assert str(tmp_path) not in text

@@ -11,6 +11,7 @@ import torch
 from scipy import stats
 
 import parambudget
+from parambudget.composition import read_inputs
 from parambudget.data.prepared import map_source
 from parambudget.inside import pieces
 from parambudget.inside.bounds import count_slack, held_out_bound
@@ -183,7 +184,7 @@ def test_a_correlation_counts_the_pairs_of_runs_that_agree(results):
 
 
 def test_the_report_says_what_is_vacuous_and_how_the_data_was_changed(plan):
-    report = Report(plan.folder.path)
+    report = Report(read_inputs(plan.folder))
     names = ["further_findings", "data", "method", "regions_against_depth", "regions", "norms"]
     names += ["rescaled_networks", "rescalings", "bounds", "measures_against_gap"]
     html = re.sub(r'src=".*?"', "", "".join(getattr(report, p)()._repr_html_() for p in names))

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import parambudget
+from parambudget.composition import read_inputs
 from parambudget.data.generators import tent
 from parambudget.exact.network import on_unit_interval
+from parambudget.inside.sections import fits
 from parambudget.networks.families import first_state
 from parambudget.records.streams import batch_order
-from parambudget.report.inputs import ReportInputs
-from parambudget.report.sections import fits
 from parambudget.study.datasets import Tent
 from parambudget.system.layout import StudyFolder
 from tests.in_process import trained_study
@@ -92,11 +92,11 @@ def test_the_same_widths_from_another_start_are_another_network_with_other_batch
 
 
 def test_the_figure_draws_the_bound_beside_the_shallow_runs(study):
-    inputs = ReportInputs.read(StudyFolder(study[1]))
+    inputs = read_inputs(StudyFolder(study[1])).lone_dataset
     errors = fits.tent_errors(inputs.by_condition()).axes[0]
     (bar,) = (segment for bars in errors.collections for segment in bars.get_segments())
     assert bar[:, 1].tolist() == [1 / 128] * 2
-    shallow = inputs.inside["fits"].query("architecture == 'shallow'")["squared_error"].tolist()
+    shallow = inputs.table("fits").query("architecture == 'shallow'")["squared_error"].tolist()
     (marks,) = (line for line in errors.lines if list(line.get_ydata()) == shallow)
     assert bar[0, 0] < marks.get_xdata()[-1] < bar[1, 0]
     assert "No run of 16 ended below" in fits.fits_findings(inputs)[0]

@@ -7,16 +7,16 @@ import pytest
 from scipy import stats
 
 import parambudget
-from parambudget.report.answer import answer, question, scope
+from parambudget.composition import read_inputs
 from parambudget.report.closing import closing_text, write_answer
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.statements import stated
 
 DIVERGED = math.nan
 NOISE = np.array([-0.001, 0, 0.001])
 
 
 def answer_to(study, accuracies, **settings):
-    return answer(ReportInputs.read(study(accuracies, **settings)))
+    return stated("answer.txt", read_inputs(study(accuracies, **settings)))
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -52,11 +52,11 @@ def test_a_win_under_one_of_many_conditions_is_no_plain_yes(study):
     def b(spec):
         return 0.9 + NOISE + 0.05 * (spec.batch_size == 2)
 
-    inputs = ReportInputs.read(study({"a": 0.9 + NOISE, "b": b}, vary={"batch_size": [1, 2, 3]}))
-    assert answer(inputs).startswith(
+    inputs = read_inputs(study({"a": 0.9 + NOISE, "b": b}, vary={"batch_size": [1, 2, 3]}))
+    assert stated("answer.txt", inputs).startswith(
         "Under 1 of the 3 conditions, yes: in test accuracy, b beats a (1 condition)"
     )
-    assert scope(inputs) == (
+    assert stated("scope.txt", inputs) == (
         "This rests on 3 seeds, and holds for this one split of the data. The tests do not allow "
         "for the number of conditions."
     )
@@ -64,10 +64,10 @@ def test_a_win_under_one_of_many_conditions_is_no_plain_yes(study):
 
 def test_the_question_claims_equal_counts_only_where_they_are(study):
     scores, shapes = {"a": [0.9], "b": [0.9]}, {"a": [4], "b": [8]}
-    asked = question(ReportInputs.read(study(scores, architectures=shapes)))
+    asked = stated("question.txt", read_inputs(study(scores, architectures=shapes)))
     assert asked.startswith(f"With {785 * 4 + 5 * 10:,} to {785 * 8 + 9 * 10:,} parameters")
     shapes = {"a": {"depth": 1, "budget": "100k"}, "b": {"depth": 3, "budget": "100k"}}
-    asked = question(ReportInputs.read(study(scores, architectures=shapes)))
+    asked = stated("question.txt", read_inputs(study(scores, architectures=shapes)))
     assert asked.startswith("With about 100,000 parameters")
 
 
@@ -75,14 +75,14 @@ def test_the_question_claims_equal_counts_only_where_they_are(study):
 def test_the_closing_text_stays_short_however_large_the_study(study, count, has_table):
     accuracies = {f"network_{n}": 0.5 + 0.02 * n + NOISE for n in range(count)}
     accuracies["network_0"] = [0.5, 0.5, DIVERGED]
-    text = closing_text(ReportInputs.read(study(accuracies)))
+    text = closing_text(read_inputs(study(accuracies)))
     assert len(text.splitlines()) <= 29
     assert ("Parameters" in text, "Yes: " in text, "Cautions:" in text) == (has_table, True, True)
 
 
 def test_results_show_the_answer_only_of_the_tables_that_they_hold(study):
     folder = study({"<a>": 0.9 + NOISE, "b": 0.95 + NOISE})
-    write_answer(ReportInputs.read(folder))
+    write_answer(read_inputs(folder))
     first = parambudget.load(folder.path)
     study({"<a>": [0.9], "b": [0.95]})
     second = parambudget.load(folder.path)
@@ -105,5 +105,5 @@ def test_a_limit_on_the_differences_speaks_only_of_the_tested_pairs(study):
 
 def test_long_names_cannot_make_the_closing_text_long(study):
     accuracies = {f"{'a long name ' * 6}{n}": 0.5 + 0.05 * n + NOISE for n in range(8)}
-    text = closing_text(ReportInputs.read(study(accuracies, vary={"batch_size": [1, 2]})))
+    text = closing_text(read_inputs(study(accuracies, vary={"batch_size": [1, 2]})))
     assert (len(text.splitlines()), "Cautions:" in text) == (29, True)

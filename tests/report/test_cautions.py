@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 
 import parambudget
+from parambudget.analysis.csv_files import write_table
 from parambudget.cli.forecast import forecast
+from parambudget.composition import read_inputs
 from parambudget.data.account import Account
 from parambudget.data.profile import Profile
 from parambudget.report.cautions import all_cautions
-from parambudget.report.inputs import ReportInputs
 from tests.data.own.tables import planks
 from tests.in_process import page_of, trained_study, without_child_processes
 
@@ -48,12 +49,12 @@ def test_a_verdict_that_means_little_draws_a_caution(study, means, changes, kind
     folder = study(
         accuracies, lambda _: [0.5, given["train"]], architectures=EQUAL, analysis=given["analysis"]
     )
-    rows = pd.DataFrame(
-        {"baseline": n, "model": n, "note": "", "rough": False, "test_accuracy": given[n]}
-        for n in ("trivial", "linear")
-    )
+    names = ["trivial", "linear"]
+    scores = {"baseline": names, "test_accuracy": [given[name] for name in names], "model": names}
+    write_table(pd.DataFrame(scores).assign(note="", rough=False), folder.table("baselines"))
+    inputs = read_inputs(folder)
     profiles = {"": Profile(Account(), [], 0, 0)}
-    inputs = replace(ReportInputs.read(folder), profiles=profiles, baseline_rows=rows)
+    inputs = replace(inputs, datasets=[replace(inputs.lone_dataset, profiles=profiles)])
     assert [caution.kind for caution in all_cautions(inputs)] == kinds
 
 

@@ -5,32 +5,33 @@ import pandas as pd
 import pytest
 
 from parambudget.claims.paper.stated import WIDTHS
+from parambudget.claims.sections.tutorial import remedy_sentences, risk_sentences
 from parambudget.claims.tutorial.risk import examine_risk
+from parambudget.composition import read_inputs
 from parambudget.report.contents import Report
-from parambudget.report.inputs import ReportInputs
 from parambudget.report.markup import Table, table
 from parambudget.report.sections import comparisons, learning
 from parambudget.report.sections.interactions import changes_table
 from parambudget.report.sections.scores import results_table
-from parambudget.report.sections.tutorial import remedy_sentences, risk_sentences
 from parambudget.report.wording import percent, rough_spread, significant
 from parambudget.study.model import Tutorial
+from tests.samples import dataset_of
 
 DIVERGED = math.nan
 
 
 def test_the_readings_name_the_activation_that_was_trained(study):
-    folder = study({"a": [0.9]}, training={"epochs": 2, "activation": "tanh"})
-    readings = repr(Report(folder.path).readings())
+    folder = study({"a": [0.9]}, training={"epochs": 2, "activation": "tanh"}, claims="paper")
+    readings = repr(Report(read_inputs(folder)).readings())
     assert "tanh" in readings
     assert "relu" not in readings.lower()
 
 
 def test_the_papers_verdicts_are_folded_away_only_if_none_is_tested(study):
-    own = Report(study({"a": [0.9]}, claims="paper").path).paper_verdicts()._repr_html_()
+    own = Report(read_inputs(study({"a": [0.9]}, claims="paper"))).paper_verdicts()._repr_html_()
     assert re.search("<details><summary>None of its claims is tested.*seed_sd", own)
     folder = study({name: [0.9] for name in WIDTHS}, claims="paper", architectures=WIDTHS)
-    assert "None of its claims" not in Report(folder.path).paper_verdicts()._repr_html_()
+    assert "None of its claims" not in Report(read_inputs(folder)).paper_verdicts()._repr_html_()
 
 
 def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
@@ -43,7 +44,7 @@ def test_the_risk_sentences_list_every_amplitude_and_round_no_chance_to_zero():
 
 def test_the_full_table_is_in_percent_and_counts_diverged_runs(study):
     folder = study({"a": [0.9, 0.92, DIVERGED]})
-    assert results_table(ReportInputs.read(folder)).rows == [
+    assert results_table(dataset_of(folder)).rows == [
         [
             "a",
             "4",
@@ -67,13 +68,13 @@ def test_what_rounds_to_zero_has_a_sign_only_if_it_is_a_difference():
 @pytest.mark.parametrize(("conditions", "unfolded"), [(4, 4), (5, 1)])
 def test_of_many_conditions_only_the_first_figure_is_unfolded(study, conditions, unfolded):
     folder = study({"a": [0.9]}, vary={"weight_decay": [i / 10 for i in range(conditions)]})
-    page = Report(folder.path).accuracy_by_seed()._repr_html_()
+    page = Report(read_inputs(folder)).accuracy_by_seed()._repr_html_()
     assert page.partition("<details>")[0].count("<img") == unfolded
     assert page.count("<img") == len(list(folder.figures.glob("*.pdf"))) == conditions
 
 
 def test_the_forest_plot_shows_the_tables_differences_and_both_intervals(study):
-    inputs = ReportInputs.read(study({"a": [0.9, 0.901], "b": [0.95, 0.951]}))
+    inputs = dataset_of(study({"a": [0.9, 0.901], "b": [0.95, 0.951]}))
     row, axes = inputs.comparisons.iloc[0], comparisons.forest_plot(inputs).axes[0]
     ends = [x for bars in axes.collections for x, _ in bars.get_segments()[0]]
     assert ends == pytest.approx([100 * row[n] for n in ("low", "high", "joint_low", "joint_high")])
@@ -88,7 +89,7 @@ def test_of_changes_with_equal_p_the_clearest_comes_first(study):
     noisy = {"a": lambda spec: [0.5, 0.7, 0.9][:: 1 if spec.init == "pytorch" else -1]}
     accuracies = noisy | {"b": scores(0.01), "c": scores(0.02)}
     folder = study(accuracies, seeds=3, vary={"init": ["pytorch", "he_uniform"]})
-    inputs = ReportInputs.read(folder)
+    inputs = dataset_of(folder)
     rows = changes_table(inputs, inputs.task.test).rows
     assert [row[:2] for row in rows if row[-1] == "1.000"] == [["a", "c"], ["a", "b"]]
 
@@ -98,7 +99,7 @@ def test_the_methods_follow_the_study(study):
     folder = study(
         {"a": [0.9] * 5, "b": [0.8] * 5}, vary={"optimizer": ["adam", "sgd"]}, analysis=analysis
     )
-    text = repr(Report(folder.path).method())
+    text = repr(Report(read_inputs(folder)).method())
     for words in (
         "optimiser: Adam or SGD",
         "Seeds: 0 to 4",
@@ -107,11 +108,11 @@ def test_the_methods_follow_the_study(study):
         "interaction",
     ):
         assert words in text
-    assert "Welch" not in repr(Report(study({"a": [0.9], "b": [0.8]}).path).method())
+    assert "Welch" not in repr(Report(read_inputs(study({"a": [0.9], "b": [0.8]}))).method())
 
 
 def test_the_figure_shows_each_seed_and_the_mean(study):
-    figure = learning.accuracy_by_seed(ReportInputs.read(study({"a": [0.9, 0.92]})))
+    figure = learning.accuracy_by_seed(dataset_of(study({"a": [0.9, 0.92]})))
     seeds, mean = figure.axes[0].lines
     assert (list(seeds.get_xdata()), list(mean.get_xdata())) == ([90, 92], [91])
 
@@ -126,7 +127,7 @@ def test_the_figure_shows_each_seed_and_the_mean(study):
 def test_every_piece_copes_with_odd_names_and_diverged_runs(study, accuracies):
     vary = {"learning_rate": [0.001, 0.002]} if len(next(iter(accuracies.values()))) > 1 else {}
     folder = study(accuracies, vary=vary)
-    report = Report(str(folder.path))
+    report = Report(read_inputs(folder))
     pieces = ["findings", "results_table", "comparisons", "early_curves"]
     pieces += ["forest_plot", "method", "question", "table_one", "further_findings"]
     pieces += (

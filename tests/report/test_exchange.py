@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import parambudget
-from parambudget.report.exchange import exchange_sentences, interval_of
-from parambudget.report.inputs import ReportInputs
+from parambudget.composition import read_inputs
 from parambudget.report.sections.exchange import exchange_rate
+from parambudget.report.statements import stated_paragraphs
+from parambudget.report.wording import factor_interval
 from tests.in_process import page_of
 
 NOISE = np.array([-0.001, 0, 0.001])
@@ -37,8 +38,8 @@ def test_a_planted_factor_reaches_the_table_the_answer_and_the_figure(study, tmp
     )
     assert table["factor"].count() == 4
 
-    inputs = ReportInputs.read(folder)
-    (sentence,) = exchange_sentences(inputs)
+    inputs = read_inputs(folder)
+    (sentence,) = stated_paragraphs("exchange.txt", inputs)
     assert re.match(
         r"To match deep with budget=\d+, <wide> needs 3.0 times the parameters", sentence
     )
@@ -76,7 +77,7 @@ def test_size_is_said_not_to_matter_only_where_an_interval_shows_it(study, small
     folder = study(
         accuracies, architectures=SHAPES, seeds=len(small), vary={"budget": ["50k", "200k"]}
     )
-    (sentence,) = exchange_sentences(ReportInputs.read(folder))
+    (sentence,) = stated_paragraphs("exchange.txt", read_inputs(folder))
     assert sentence.startswith(words)
     assert ("not matter" in folder.table("exchange").read_text()) == ("not matter" in words)
 
@@ -84,7 +85,7 @@ def test_size_is_said_not_to_matter_only_where_an_interval_shows_it(study, small
 def test_a_study_of_one_budget_has_the_header_and_says_nothing(study):
     folder = study({"a": [0.9], "b": [0.8]})
     assert folder.table("exchange").read_text() == "a,b,budget,factor,low,high,note\n"
-    assert exchange_sentences(ReportInputs.read(folder)) == []
+    assert stated_paragraphs("exchange.txt", read_inputs(folder)) == []
 
 
 @pytest.mark.parametrize(
@@ -97,4 +98,4 @@ def test_a_study_of_one_budget_has_the_header_and_says_nothing(study):
     ],
 )
 def test_an_interval_is_rounded_outwards(low, high, words):
-    assert interval_of({"low": low, "high": high}) == words
+    assert factor_interval(low, high) == words

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 import scipy.stats
 
+from parambudget.analysis.csv_files import write_table
 from parambudget.analysis.statistics import is_far_from_normal
-from parambudget.report.inputs import ReportInputs
+from parambudget.composition import read_inputs
 from parambudget.store.runs import Environment
-from tests.samples import ONE_CPU, opening
+from tests.samples import ONE_CPU, dataset_of, opening
 
 DIVERGED = math.nan
 
@@ -31,7 +32,7 @@ DIVERGED = math.nan
     ],
 )
 def test_the_findings_follow_the_results(study, accuracies, sentence):
-    text = " ".join(opening(ReportInputs.read(study(accuracies))))
+    text = " ".join(opening(read_inputs(study(accuracies))))
     assert sentence in text
     assert ("beats" in text) == ("beats" in sentence)
     assert "mix" not in text
@@ -39,7 +40,7 @@ def test_the_findings_follow_the_results(study, accuracies, sentence):
 
 def test_the_findings_say_when_runs_mix_devices_or_libraries(study):
     later = Environment("cuda (H100)", "2.15.0", None, "reference (torch 2.15.0)")
-    text = " ".join(opening(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, later)))))
+    text = " ".join(opening(read_inputs(study({"a": [0.9]}, environments=(*ONE_CPU, later)))))
     assert "mix devices: cpu (test) and cuda (H100); and engines: " in text
     assert "engines: reference (torch 2.14.1) and reference (torch 2.15.0)." in text
 
@@ -47,7 +48,7 @@ def test_the_findings_say_when_runs_mix_devices_or_libraries(study):
 def test_two_engines_on_one_machine_are_no_reason_for_doubt(study):
     fast = replace(ONE_CPU[0], engine="fast (numpy 2)")
     assert "mix" not in " ".join(
-        opening(ReportInputs.read(study({"a": [0.9]}, environments=(*ONE_CPU, fast))))
+        opening(read_inputs(study({"a": [0.9]}, environments=(*ONE_CPU, fast))))
     )
 
 
@@ -62,8 +63,9 @@ def test_the_findings_say_when_a_verdict_hangs_on_a_reading(study):
             "other_reading": ["Any prose", "Any other prose", None],
         }
     )
-    inputs = replace(ReportInputs.read(study({"a": [0.9]})), claims=claims)
-    assert opening(inputs)[-1].endswith(
+    folder = study({"a": [0.9]}, claims="paper")
+    write_table(claims, folder.table("claims"))
+    assert opening(read_inputs(folder))[-1].endswith(
         "the pair that varies least). If the paper's SD divides by n, the small spread over seeds "
         "is not reproduced."
     )
@@ -76,7 +78,7 @@ def test_the_findings_say_when_two_names_are_one_network(study):
 
 
 def findings(folder):
-    return " ".join(opening(ReportInputs.read(folder)))
+    return " ".join(opening(read_inputs(folder)))
 
 
 @pytest.mark.parametrize(
@@ -169,7 +171,7 @@ def test_the_advice_never_asks_for_fewer_seeds_than_there_are(study):
     noise = np.resize([-0.0014, 0.0014], 30)
     others = dict.fromkeys("cde", 0.9005 + noise)
     folder = study({"a": 0.9 + noise, "b": 0.901 + noise} | others)
-    assert ReportInputs.read(folder).comparisons["seeds_needed"][0] < 30
+    assert dataset_of(folder).comparisons["seeds_needed"][0] < 30
     assert "should show with as many seeds as these" in findings(folder)
 
 
@@ -185,14 +187,14 @@ def test_cautions_that_differ_in_their_figures_alone_are_given_once(study):
     folder = study(
         {"a": [0.9], "b": [0.8]}, architectures=shapes, vary={"budget": [8e3, 16e3, 32e3, 64e3]}
     )
-    (caution,) = (s for s in opening(ReportInputs.read(folder)) if "fewer parameters" in s)
+    (caution,) = (s for s in opening(read_inputs(folder)) if "fewer parameters" in s)
     assert caution.startswith("With budget=8000 (the figures differ under other conditions): ")
 
 
 def test_the_findings_caution_when_some_seeds_solve_a_task_and_others_fail(study):
     bell = 0.9 + 0.01 * scipy.stats.norm.ppf(np.arange(0.05, 1, 0.1))
     split = [0.5, 0.501, 0.499, 0.502, 0.498, 0.503, 0.999, 1.0, 0.998, 0.997]
-    text = " ".join(opening(ReportInputs.read(study({"bell": bell, "split": split}))))
+    text = " ".join(opening(read_inputs(study({"bell": bell, "split": split}))))
     assert "the seeds of split are far from the normal spread" in text
 
 

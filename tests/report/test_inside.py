@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from parambudget.analysis.csv_files import write_table
 from parambudget.inside.representations import Representation, similarity_table
-from parambudget.report.cautions import all_cautions
-from parambudget.report.inputs import ReportInputs
-from parambudget.report.sections import layers, similarity
-from parambudget.report.sections.layers import replay_sentence
+from parambudget.inside.sections import layers, similarity
+from parambudget.inside.sections.cautions import inexact_replays
+from parambudget.inside.sections.layers import replay_sentence
 from parambudget.report.style import draw_runs, figure_style, make_logarithmic, new_panels
+from tests.samples import dataset_of
 
 
 @pytest.fixture
 def inputs(study):
-    inputs = ReportInputs.read(study({"a": [0.9, 0.8], "b": [float("nan")] * 2}))
+    inputs = dataset_of(study({"a": [0.9, 0.8], "b": [float("nan")] * 2}))
     rows = inputs.runs[["architecture", "seed", "run"]].assign(layer=1)
     tables = {
         "gradients": rows.assign(
@@ -30,7 +31,9 @@ def inputs(study):
         .astype({"relu_units": "Int64", "dead_units": "Int64"}),
         "similarity": similarity_table([]),
     }
-    return replace(inputs, inside=tables)
+    for name, table in tables.items():
+        write_table(table, inputs.folder.table(name))
+    return replace(inputs, study=inputs.study.model_copy(update={"inside": tuple(tables)}))
 
 
 def drawn(draw, inputs):
@@ -75,7 +78,7 @@ def test_a_logarithmic_axis_keeps_to_one_notation(values, ticks):
 
 def test_a_replay_that_ended_elsewhere_is_not_passed_off_as_the_run(inputs):
     assert replay_sentence(inputs).startswith("3 of 4 replays ended at the stored weights")
-    (caution,) = (c for c in all_cautions(inputs) if c.kind == "inexact_replay")
+    (caution,) = inexact_replays(inputs)
     assert caution.text.startswith("1 of 4 replays ended at other weights")
 
 
@@ -88,7 +91,7 @@ def test_an_earlier_layer_never_stands_in_for_a_last_one_that_is_constant(inputs
             for run in "01"
         ]
     )
-    rows = similarity.last_layers_table(replace(inputs, inside={"similarity": table})).rows
+    rows = similarity.last_layers_table(replace(inputs, table=lambda _: table)).rows
     assert rows == [["a", "b", "–", "–", "1.00 (1.00 to 1.00)"]]
 
 

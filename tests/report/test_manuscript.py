@@ -13,7 +13,7 @@ from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.groups import groups_of
 from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.claims.paper.stated import WIDTHS
-from parambudget.report.inputs import ReportInputs
+from parambudget.composition import read_inputs
 from parambudget.report.latex import latex_table, latex_text
 from parambudget.report.markup import Table
 from parambudget.report.methods_paragraph import SOURCES
@@ -44,7 +44,7 @@ def manuscript(study, tmp_path):
         vary={"epochs": [2], "batch_size": [*range(1, 6)]},
         analysis={"threshold": 0.995},
     )
-    write_manuscript(ReportInputs.read(folder), tmp_path)
+    write_manuscript(read_inputs(folder), tmp_path)
     return tmp_path
 
 
@@ -97,9 +97,9 @@ def test_each_mark_is_the_verdict_against_the_best_mean(study):
         "noisy": 0.89 + 50 * noise,
         "lucky": [0.99, 0.98, math.nan],
     }
-    inputs = ReportInputs.read(study(accuracies, analysis={"margins": {"test_accuracy": "1%"}}))
+    inputs = read_inputs(study(accuracies, analysis={"margins": {"test_accuracy": "1%"}}))
     table = table_one(inputs)
-    assert [(row[0], str(row[-1])) for row in table.rows] == [
+    assert [(row[0], str(row[-1])) for row in table.cells.rows] == [
         ("worse", "80.00 ± 0.10 †"),
         ("best", "90.00 ± 0.10 *"),
         ("same", "89.99 ± 0.10 ≈"),
@@ -116,8 +116,8 @@ def test_each_mark_is_the_verdict_against_the_best_mean(study):
 
 def test_noisy_networks_round_away_no_digit_of_the_others(study):
     noisy = {"b": [0.11, 0.55, 0.97], "c": [0.11, 0.56, 0.97]}
-    table = table_one(ReportInputs.read(study({"a": [0.9841, 0.9843, 0.9845]} | noisy)))
-    assert table.rows[0][-1].text == "98.43 ± 0.02"
+    table = table_one(read_inputs(study({"a": [0.9841, 0.9843, 0.9845]} | noisy)))
+    assert table.cells.rows[0][-1].text == "98.43 ± 0.02"
 
 
 def test_over_datasets_a_network_that_diverged_gets_no_flattering_ratio():
@@ -131,15 +131,18 @@ def test_over_datasets_a_network_that_diverged_gets_no_flattering_ratio():
 
     datasets = {"one": results(0.002, 0.2, 1800), "two": results(math.nan, 1, 4)}
     table = of_datasets(datasets, overall_table([*datasets.values()]), {}, has_metrics=False)
-    one, two, ratios = ([cell.text for cell in row[1:]] for row in table.rows)
+    one, two, ratios = ([cell.text for cell in row[1:]] for row in table.cells.rows)
     assert one == ["0.00200", "0.2000", "1,800"]
     assert (two[0], ratios) == ("div.", ["–", "1.000", f"{math.sqrt(9000 * 4):.3g}"])
 
 
 def test_without_a_test_nothing_is_bold_or_marked(study):
-    inputs = ReportInputs.read(study({"a": [0.9], "b": [0.8]}))
+    inputs = read_inputs(study({"a": [0.9], "b": [0.8]}))
     table = table_one(inputs)
-    assert [(row[-1].text, row[-1].mark) for row in table.rows] == [("90.00", ""), ("80.00", "")]
+    assert [(row[-1].text, row[-1].mark) for row in table.cells.rows] == [
+        ("90.00", ""),
+        ("80.00", ""),
+    ]
     assert "bold" not in table_one_caption(inputs, table)
 
 
@@ -150,7 +153,7 @@ def test_every_source_has_an_entry_of_its_author_and_year():
 
 
 def test_the_methods_name_only_what_the_study_did(study, tmp_path):
-    write_manuscript(ReportInputs.read(study({"a": [0.9], "b": [0.8]})), tmp_path)
+    write_manuscript(read_inputs(study({"a": [0.9], "b": [0.8]})), tmp_path)
     assert (tmp_path / "methods.md").read_text().partition(" We used")[0] == (
         "We compared 2 MLPs, a (1 hidden layer) and b (1 hidden layer), of 3,190 to 3,985 "
         "parameters on MNIST (LeCun et al., 1998), with 60,000 training and 10,000 test examples. "
@@ -167,7 +170,7 @@ def test_the_methods_say_which_network_had_what(study, tmp_path):
     training = {"epochs": 2, "residual": True, "weight_decay": 0.5}
     accuracies = dict.fromkeys(architectures, (0.9, 0.91))
     folder = study(accuracies, architectures=architectures, training=training)
-    write_manuscript(ReportInputs.read(folder), tmp_path)
+    write_manuscript(read_inputs(folder), tmp_path)
     text = (tmp_path / "methods.md").read_text()
     assert "a (1 hidden layer) and b (2 hidden layers, residual connections)" in text
     assert (
@@ -177,7 +180,7 @@ def test_the_methods_say_which_network_had_what(study, tmp_path):
 
 def test_the_methods_of_a_large_study_name_less_and_stay_short(study, tmp_path):
     folder = study({f"network number {n}": [0.9, 0.91] for n in range(25)})
-    write_manuscript(ReportInputs.read(folder), tmp_path)
+    write_manuscript(read_inputs(folder), tmp_path)
     text = (tmp_path / "methods.md").read_text()
     assert (len(text.split()) < 200, "25 MLPs (1 hidden layer)" in text) == (True, True)
 
@@ -207,7 +210,7 @@ def test_two_studies_stand_in_one_article_of_two_columns(study, tmp_path):
         "two": trained_study(**everything).folder,
     }
     for name, folder in folders.items():
-        write_manuscript(ReportInputs.read(folder), tmp_path / name)
+        write_manuscript(read_inputs(folder), tmp_path / name)
         assert len((tmp_path / name / "methods.md").read_text().split()) < 200
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"

@@ -9,7 +9,7 @@ from nbformat import v4
 
 import parambudget
 from parambudget.cli import main
-from parambudget.report.inputs import ReportInputs
+from parambudget.composition import read_inputs
 from parambudget.report.notebook import execute_notebook
 from parambudget.report.render import write_manuscript
 from parambudget.system.layout import StudyFolder
@@ -40,7 +40,7 @@ def test_no_control_character_of_a_table_reaches_a_terminal_a_page_or_a_paper(ca
     results = parambudget.load(plan.folder.path)
     with pytest.raises(parambudget.InputError) as refusal:
         trained_study(dataset=dataset | {"target": "other"}, architectures={"a": [4]})
-    write_manuscript(ReportInputs.read(plan.folder), Path("paper"))
+    write_manuscript(read_inputs(plan.folder), Path("paper"))
 
     shown = [capsys.readouterr().out, repr(results), results._repr_html_(), str(refusal.value)]
     shown.append(page_of(Path.cwd(), "trained"))

@@ -95,8 +95,8 @@ def test_forcing_everything_costs_no_run(project, finished):
     ("file", "old", "new"),
     [
         ("sections/learning.py", "How fast", "How soon"),
-        ("sections/findings.py", "## Findings", "## In short"),
-        ("page.html", "66rem", "60rem"),
+        ("templates/report.md", "## Findings", "## In short"),
+        ("templates/page.html", "66rem", "60rem"),
     ],
 )
 def test_plots_and_prose_rebuild_only_the_report(project, file, old, new):

@@ -36,7 +36,7 @@ def the_first_study_reports(installed, folder):
     assert "Job stats" not in again
     assert str(installed.environment) in again.partition("The manual:")[2]
     page = (folder / "study.html").read_text()
-    for words in ("forest_plot.png", "The difference of each pair", "summary.csv", "table1.tex"):
+    for words in ("learning_curves.png", "Scores after each epoch", "summary.csv", "table1.tex"):
         assert words in page
 
 

@@ -12,7 +12,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import parambudget
-from parambudget.report.inputs import ReportInputs
+from parambudget.composition import read_inputs
 from parambudget.report.sections.learning import learning_curves
 from parambudget.system.errors import InputError
 from parambudget.system.layout import StudyFolder
@@ -195,8 +195,9 @@ def test_the_report_says_what_was_done_and_marks_the_kept_epochs(study):
     ):
         assert words in page
     with chdir(study.root):
-        inputs = ReportInputs.read(StudyFolder(study.folder))
-    stars = [line for line in learning_curves(inputs).axes[2].lines if line.get_marker() == "*"]
+        inputs = read_inputs(StudyFolder(study.folder)).lone_dataset
+        curves = learning_curves(inputs)
+    stars = [line for line in curves.axes[2].lines if line.get_marker() == "*"]
     assert [x for line in stars for x in line.get_xdata()] == inputs.runs["best_epoch"].tolist()
 
 

@@ -51,7 +51,7 @@ def test_the_smoke_study_goes_through_every_stage(fresh):
     assert "<math" in page
     assert not any(text in page for text in ("<script", "$", "report.findings", "\\sigma"))
     figures = [len(list(folder.glob(f"figures/*.{kind}"))) for kind in ("pdf", "png")]
-    assert [page.count("<img"), *figures] == [11, 11, 11]
+    assert [page.count("<img"), *figures] == [10, 10, 10]
     boxes = (
         re.search(rb"/MediaBox \[ 0 0 (\S+)", p.read_bytes()) for p in folder.glob("figures/*.pdf")
     )

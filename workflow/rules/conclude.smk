@@ -1,6 +1,9 @@
 EVIDENCE = [*TABLES, *DATA_PROFILE, FOLDER.provenance, *INSIDE_TABLES, FOLDER.table("claims")]
 CONCLUSION = Stage(
-    "conclude", CLAIMS.key, files=[*EVIDENCE, FOLDER.table("cautions"), FOLDER.answer]
+    "conclude",
+    CLAIMS.key,
+    files=[*EVIDENCE, FOLDER.table("cautions"), FOLDER.answer],
+    more_code=templates("txt"),
 )
 
 

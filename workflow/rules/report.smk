@@ -7,7 +7,7 @@ REPORT = Stage(
     CONCLUSION.key,
     # Not the executed notebook, which Jupyter saves whenever it is open.
     files=[*CONCLUSION.files, FOLDER.page, *MANUSCRIPT],
-    more_code=[PACKAGE / "report" / name for name in ("page.html", "references.bib")],
+    more_code=[*templates("*"), PACKAGE / "report/references.bib"],
 )
 
 

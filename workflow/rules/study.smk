@@ -150,6 +150,11 @@ class Stage:
         return [] if self.is_current() else just_written()
 
 
+def templates(suffix):
+    """The prose of the report and its add-ons, which a stage counts among its code."""
+    return sorted(PACKAGE.glob(f"*/templates/**/*.{suffix}"))
+
+
 def if_runs_changed(wildcards):
     """An input that forces a job if runs are missing, or were retrained or replaced by a copy."""
     same = file_holds(FOLDER.aggregated_runs, value_checksum(BACKLOG.stored))

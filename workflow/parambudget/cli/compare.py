@@ -16,20 +16,21 @@ from parambudget.analysis.csv_files import write_table
 from parambudget.analysis.groups import MISSING, groups_of
 from parambudget.analysis.overall import DatasetResults, goes_by_sign, overall_table
 from parambudget.cli.scores import Request, Scores, read_scores
+from parambudget.report.facts.verdicts import OverDatasets
 from parambudget.report.forests import forest_of_datasets, forest_of_pairs, ranks_on_datasets
 from parambudget.report.latex import latex_table
-from parambudget.report.markup import Table, markdown_table, plain_bullet, plain_table, stacked
-from parambudget.report.overview import overall_cells, overall_remarks, overall_verdict
+from parambudget.report.markup import Table, markdown_table, plain_bullet, plain_table
+from parambudget.report.overview import overall_cells
 from parambudget.report.paper_table import (
-    datasets_sentence,
-    direction_words,
-    marks_sentence,
+    PaperTable,
     of_architectures,
     of_datasets,
     plain_with_key,
+    score_header,
 )
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import save_figure
-from parambudget.report.wording import amount, interval_words, listed, p_value
+from parambudget.report.wording import amount, interval_words, p_value
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
 from parambudget.tasks.metrics import Metric
@@ -49,7 +50,10 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
         results = DatasetResults(part.metric, part.runs, as_table(tests.comparisons()))
         conditions[part.condition][part.dataset] = results
     has_datasets = bool(parts[0].dataset)
-    overall = {c: overall_table([*own.values()] * has_datasets) for c, own in conditions.items()}
+    overall = {
+        c: overall_table(list(own.values()) if has_datasets else [])
+        for c, own in conditions.items()
+    }
 
     pairs = (
         _labelled(conditions[p.condition][p.dataset].comparisons, p.dataset, p.condition)
@@ -59,24 +63,35 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     write_table(pd.concat(_labelled(t, "", c) for c, t in overall.items()), folder / "overall.csv")
     scores = _table_one(conditions, overall)
     caption = _caption(request, parts, scores)
-    write_atomically(folder / "table1.tex", latex_table(scores, caption, folder.resolve().name))
-    write_atomically(folder / "table1.md", markdown_table(scores, caption))
+    write_atomically(
+        folder / "table1.tex", latex_table(scores.cells, caption, folder.resolve().name)
+    )
+    write_atomically(folder / "table1.md", markdown_table(scores.cells, caption))
     for number, (condition, own) in enumerate(conditions.items(), start=1):
         save_figure(
             partial(_figure, own, overall[condition], condition),
-            folder / f"forest_plot{f'-{number}' * (number > 1)}",
+            folder / ("forest_plot" if number == 1 else f"forest_plot-{number}"),
         )
 
     yield "\n".join(map(plain_bullet, [*understood, *_readings(request, parts, conditions)]))
     yield plain_with_key(scores)
     for condition, own in conditions.items():
         table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
-        sentences = overall_remarks(overall[condition], len(own))
-        sentences[:0] = [overall_verdict(overall[condition], len(own))] if sentences else []
+        sentences = _over_datasets(overall[condition], len(own))
         yield "\n".join(
             filter(None, [condition, plain_table(table), *map(plain_bullet, sentences)])
         )
     yield f"Wrote comparisons.csv, overall.csv, forest_plot and table1 to {folder}"
+
+
+def _over_datasets(overall: pd.DataFrame, datasets: int) -> list[str]:
+    if overall.empty:
+        return []
+    found = OverDatasets.of(overall, datasets)
+    return [
+        TEMPLATES.text("over_datasets.txt:verdict", overall=found),
+        *TEMPLATES.paragraphs("over_datasets.txt:remarks", overall=found),
+    ]
 
 
 def _figure(own: Mapping[str, DatasetResults], overall: pd.DataFrame, condition: str) -> Figure:
@@ -108,7 +123,7 @@ def _labelled(table: pd.DataFrame, dataset: str, condition: str) -> pd.DataFrame
     return table.assign(**labels)[[*labels, *table.columns]]
 
 
-def _table_one(conditions: Conditions, overall: Mapping[str, pd.DataFrame]) -> Table:
+def _table_one(conditions: Conditions, overall: Mapping[str, pd.DataFrame]) -> PaperTable:
     names = {each.metric.name for own in conditions.values() for each in own.values()}
     tables, has_metrics = {}, len(names) > 1
     for condition, own in conditions.items():
@@ -118,10 +133,11 @@ def _table_one(conditions: Conditions, overall: Mapping[str, pd.DataFrame]) -> T
         runs = (own[""].runs["status"] != MISSING).groupby(own[""].runs["architecture"], sort=False)
         table = of_architectures(own[""], {"Runs": [f"{count:,}" for count in runs.sum()]}, {})
         if has_metrics:  # then each condition's heading names its own
-            *headers, metric = table.headers
-            condition, table = f"{condition}: {metric}", replace(table, headers=[*headers, "Score"])
+            condition = f"{condition}: {score_header(own[''].metric)}"
+            cells = replace(table.cells, headers=["Architecture", "Runs", "Score"])
+            table = replace(table, cells=cells)
         tables[condition] = table
-    return stacked(tables)
+    return PaperTable.stacked(tables)
 
 
 def _verdicts(results: DatasetResults) -> Table:
@@ -129,7 +145,7 @@ def _verdicts(results: DatasetResults) -> Table:
     rows = [
         [
             *(row[column] for column in ("a", "b", "verdict")),
-            row["note"] or f"may be settled by {row['settled_by']}" * bool(row["settled_by"]),
+            row["note"] or (f"may be settled by {row['settled_by']}" if row["settled_by"] else ""),
             amount(metric, row["difference"], "+"),
             interval_words(metric, row["low"], row["high"]),
             p_value(row["p_adjusted"]),
@@ -156,22 +172,17 @@ def _has_repeats(parts: list[Scores]) -> bool:
     return any(part.runs["architecture"].duplicated().any() for part in parts)
 
 
-def _caption(request: Request, parts: list[Scores], table: Table) -> str:
-    metrics = _metrics(parts)
-    has_splits = "split" in parts[0].runs
-    words = listed(f"{metric.words}{' (%)' * metric.is_share}" for metric in metrics)
-    spread = "mean" if parts[0].dataset else "mean ± standard deviation"
-    has_repeats = _has_repeats(parts)
-    over = f"{spread} over {'splits' if has_splits else 'seeds'}" if has_repeats else "one run each"
-    test = "Nadeau and Bengio's corrected t-test" if has_splits else "t-tests"
-    sentences = [
-        f"Scores in {words} from {request.path.name}: {over}; {direction_words(metrics)}.",
-        marks_sentence(table, "the margin"),
-        f"Verdicts on a dataset go by {test}, with Holm's correction." * has_repeats,
-        datasets_sentence(table),
-        "Failed runs are left out, and each pair is compared on what both have." * request.shared,
-    ]
-    return " ".join(filter(None, sentences))
+def _caption(request: Request, parts: list[Scores], table: PaperTable) -> str:
+    return TEMPLATES.text(
+        "compare.txt",
+        table=table,
+        file=request.path.name,
+        metrics=_metrics(parts),
+        has_datasets=bool(parts[0].dataset),
+        has_splits="split" in parts[0].runs,
+        has_repeats=_has_repeats(parts),
+        leaves_out_failures=request.shared,
+    )
 
 
 def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> Iterator[str]:

@@ -28,10 +28,11 @@ from parambudget.records.datasets import grid_words
 from parambudget.report.cautions import before_training, over_datasets
 from parambudget.report.cautions.design import on_same_file
 from parambudget.report.closing import short_cautions
+from parambudget.report.facts.data import Splits
 from parambudget.report.markup import Table, plain_paragraph, plain_table
-from parambudget.report.procedure import turns_sentence
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.sections.parameters import parameters_overview
-from parambudget.report.wording import count_range, counted, listed
+from parambudget.report.wording import counted, listed
 from parambudget.store.runs import RunStore
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
@@ -108,26 +109,23 @@ def _in_short(plan: StudyPlan, data: str) -> str:
         lines = [*lines[: _MOST_LINES_OF_DATA - 1], "  ..."]
     arms = _first_split(plan)
     counts = [arm.network.size.parameters for arm in arms]
-    networks = f"The networks have {count_range(counts)} parameters"
-    if misses := [abs(n / a.budget - 1) for n, a in zip(counts, arms, strict=True) if a.budget]:
-        networks += f", within {max(misses):.1%} of their budgets"
-    more = "Add `--full` to see every network, and how all the data was read."
-    return "\n".join([*lines, plain_paragraph(f"{networks}. {more}")])
+    misses = [abs(n / a.budget - 1) for n, a in zip(counts, arms, strict=True) if a.budget]
+    networks = TEMPLATES.text("plan.txt:networks_in_short", counts=counts, misses=misses)
+    return "\n".join([*lines, plain_paragraph(networks)])
 
 
 def _datasets(plan: StudyPlan, loaded_data: Mapping[str, LoadedData]) -> str:
-    accounts = {part.name: loaded_data[part.data.origin].account for part in plan.datasets}
-    counts = Counter(part.task.name for part in plan.datasets)
-    sentences = [
-        f"Study “{plan.study.name}”: {counted(len(plan.datasets), 'dataset')} of "
-        f"{count_range([part.data.examples for part in plan.datasets])} examples, "
-        f"{listed(f'{counts[name]} for {name}' for name in TASKS)}."
-    ]
-    if names := [name for name, account in accounts.items() if account.actions]:
-        sentences.append(f"Something was done by default to the data of {listed(names)}.")
-    if names := [name for name, account in accounts.items() if account.all_left_out()]:
-        sentences.append(f"Columns or rows are left out of {listed(names)}.")
-    return plain_paragraph(" ".join(sentences))
+    loaded = {part.name: loaded_data[part.data.origin] for part in plan.datasets}
+    tasks = Counter(part.task.name for part in plan.datasets)
+    text = TEMPLATES.text(
+        "plan.txt:datasets_in_short",
+        study=plan.study,
+        examples=[part.data.examples for part in plan.datasets],
+        tasks={name: tasks[name] for name in TASKS},
+        with_actions=[name for name, each in loaded.items() if each.account.actions],
+        with_omissions=[name for name, each in loaded.items() if each.account.all_left_out()],
+    )
+    return plain_paragraph(text)
 
 
 def _where_the_time_goes(expected: Estimate, lines: int | None) -> str:
@@ -166,48 +164,35 @@ def _longest(times: pd.DataFrame, most: int) -> pd.DataFrame:
     return pd.concat([times.iloc[: most - 1], rest.sum().to_frame(f"{len(rest)} others").T])
 
 
-def _time(expected: Estimate, where: str) -> str:
-    start, longest = "Expected time of the training:", duration(expected.longest)
-    where = f"on {where} of this machine"
-    if expected.shortest is not None and duration(expected.shortest) != longest:
-        span = f"{duration(expected.shortest)} to {longest}"
-        return f"{start} about {span} {where},\ndepending on when the runs stop."
-    if duration(expected.seconds) == longest:
-        return f"{start} about {longest} {where}."
-    usual = duration(expected.seconds)
-    return f"{start} about {usual} {where},\nor {longest} if no run stops early."
+def _time(expected: Estimate, machine: str) -> str:
+    lines = TEMPLATES.paragraphs(
+        "plan.txt:time",
+        shortest=None if expected.shortest is None else duration(expected.shortest),
+        usual=duration(expected.seconds),
+        longest=duration(expected.longest),
+        machine=machine,
+    )
+    return "\n".join(lines)
 
 
 def _data(plan: DatasetPlan, loaded: LoadedData) -> str:
     data, account = data_for(plan.data.of_split(0), loaded).description, loaded.account
-    subject = f"Dataset “{plan.name}”" if plan.name else f"Study “{plan.study.name}”"
-    lines = [
-        f"{subject}: {task_of(data).name}, {account.task}. It has "
-        f"{data.train_examples:,} training and {data.test_examples:,} test examples, "
-        f"{counted(data.inputs, 'input')} and {counted(data.outputs, 'output')}.",
-    ]
-    if plan.data.grid and any(arm.network.model.grid for arm in plan.arms):
-        lines.append(f"An example is {grid_words(plan.data.grid)}.")
-    if plan.data.turns:
-        lines.append(turns_sentence(plan.data, plan.study.splits))
-    elif (splits := plan.study.splits) > 1:
-        fixed = "; the test part is fixed, so they redraw only the validation part"
-        lines.append(f"That is the first of {splits} splits{fixed * (not plan.data.pool)}.")
-    if difficulties := plan.study.vary.difficulty:
-        lines.append(f"That is at difficulty {difficulties[0]}.")
-    if subsets := [f"{subset:,}" for subset in plan.study.values("subset") if subset]:
-        lines.append(f"Runs train on a subset of {' or '.join(subsets)} examples.")
-    uses = {"tuning": plan.sweeps, "early stopping": any(plan.study.values("patience"))}
-    if users := [name for name, is_used in uses.items() if is_used]:
-        sources = (arm.trial_data or arm.data for arm in plan.arms)
-        examples = int(validation_rows(next(s for s in sources if s.validation), loaded).sum())
-        verb = "validate" if users[1:] else "validates"
-        lines.append(
-            f"{' and '.join(users).capitalize()} {verb} on {counted(examples, 'example')}."
-        )
-    lines += (f"Read: {file}" for file in account.files if isinstance(plan.study.dataset, OwnData))
-    lines += (f"Done: {action}" for action in account.actions)
-    lines += (f"Left out: {sentence}" for sentence in account.all_left_out())
+    grid = plan.data.grid if any(arm.network.model.grid for arm in plan.arms) else None
+    sources = (arm.trial_data or arm.data for arm in plan.arms)
+    validated = next((source for source in sources if source.validation), None)
+    lines = TEMPLATES.paragraphs(
+        "plan.txt:dataset",
+        study=plan.study,
+        name=plan.name,
+        task=task_of(data),
+        data=data,
+        account=account,
+        grid=grid and grid_words(grid),
+        splits=Splits.of(plan.data, plan.study.splits),
+        validation_examples=validated and int(validation_rows(validated, loaded).sum()),
+    )
+    files = account.files if isinstance(plan.study.dataset, OwnData) else []
+    lines += TEMPLATES.paragraphs("plan.txt:reading", files=files, account=account)
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
 
 
@@ -227,12 +212,8 @@ def _networks(arms: Sequence[Arm]) -> Iterator[str]:
 
 def _runs(plan: StudyPlan, backlog: Backlog, untraced: Sequence[str]) -> str:
     missing = set(backlog.missing)
-    counts = Counter((run.is_trial, run.id in missing) for run in plan.runs_by_id.values())
-    # Until its settings are chosen, a run cannot be looked up.
-    bound = "at most " if counts[True, True] else ""
-    lines = [f"Runs: {bound}{counts[False, True]:,} to train, {counts[False, False]:,} stored."]
-    if any(each.sweeps for each in plan.datasets):
-        lines.insert(0, f"Trials: {counts[True, True]:,} to train, {counts[True, False]:,} stored.")
-    if untraced:
-        lines.append(f"Replays for the gradients: {bound}{len(untraced):,}.")
+    trials, runs = Counter[str](), Counter[str]()
+    for run in plan.runs_by_id.values():
+        (trials if run.is_trial else runs)["missing" if run.id in missing else "stored"] += 1
+    lines = TEMPLATES.paragraphs("plan.txt:runs", trials=trials, runs=runs, replays=len(untraced))
     return "\n".join(lines)

@@ -42,6 +42,7 @@ class Account:
     files: list[str] = field(default_factory=list)  # each with its format
     task: str = ""  # why it is what it is
     split: str = ""
+    held_out: str = ""  # how the test part was drawn, if it did not come with the data
     inputs: str = ""  # how they are made
     columns: list[ColumnAccount] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # other than columns

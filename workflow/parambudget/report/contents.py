@@ -1,66 +1,45 @@
-"""The report's sections in order, and the `Report` that a notebook's cells call."""
+"""What a study's report holds: its text, its figures, and the `Report` that its cells call."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from markupsafe import Markup
 
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.figures import figures_of
+from parambudget.report.inputs import StudyInputs
 from parambudget.report.markup import for_jupyter
-from parambudget.report.section import Piece, ReportSection
+from parambudget.report.pieces import bound
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.sections import (
-    bounds,
     comparisons,
     data,
     datasets,
     exchange,
     findings,
-    fits,
-    gap,
     interactions,
-    layers,
     learning,
     method,
-    norms,
     parameters,
-    regions,
     scores,
-    similarity,
     tuning,
-    tutorial,
-    verdicts,
 )
-from parambudget.system.layout import StudyFolder
+from parambudget.report.statements import facts_of
+
+OF_THE_STUDY = [
+    piece for section in (findings, exchange, datasets, scores, method) for piece in section.PIECES
+]
+OF_A_LONE_DATASET = [
+    piece
+    for section in (comparisons, interactions, data, parameters, tuning, learning)
+    for piece in section.PIECES
+]
 
 
-def _of_one_dataset(*sections: ReportSection) -> ReportSection:
-    return ReportSection(*sections, when=lambda inputs: not inputs.datasets)
-
-
-# The page shows what stands before the first heading as its first screen.
-SHOWN = ReportSection(
-    findings.OPENING,
-    findings.SECTION,
-    exchange.SECTION,
-    datasets.SECTION,
-    _of_one_dataset(comparisons.SECTION, interactions.SECTION),
-    verdicts.SECTION,
-    # A study has these only if it asks for them.
-    _of_one_dataset(
-        *(layers.SECTION, similarity.SECTION, fits.SECTION),
-        *(regions.SECTION, norms.SECTION, bounds.SECTION, gap.SECTION),
-    ),
-)
-# Each of these opens with a heading of the second level, under which the page folds it away.
-FOLDED = ReportSection(
-    _of_one_dataset(
-        *(data.SECTION, scores.SECTION, parameters.SECTION, tuning.SECTION),
-        *(learning.SECTION, comparisons.DETAILS),
-    ),
-    tutorial.SECTION,
-    method.SECTION,
-)
-PIECES = {c.name: c for c in ReportSection(SHOWN, FOLDED).cells() if isinstance(c, Piece)}
+def document(template: str, inputs: StudyInputs) -> str:
+    """The Markdown of report.md or details.md, with a line `report.<name>()` for each piece."""
+    figures, additions = figures_of(inputs), inputs.additions
+    return str(
+        TEMPLATES.markdown(template, **facts_of(inputs), figures=figures, additions=additions)
+    )
 
 
 class CellOutput:
@@ -77,13 +56,18 @@ class CellOutput:
 class Report:
     """A study's report, with a method for each piece, such as `report.findings()`."""
 
-    def __init__(self, folder: str) -> None:
-        self._inputs = ReportInputs.read(StudyFolder(Path(folder)))
+    def __init__(self, inputs: StudyInputs) -> None:
+        self._pieces = bound(OF_THE_STUDY, inputs)
+        if inputs.lone_dataset:
+            self._pieces |= bound(OF_A_LONE_DATASET, inputs.lone_dataset)
+        for addition in inputs.additions:
+            self._pieces |= addition.pieces
 
     def __getattr__(self, name: str) -> Callable[[], CellOutput]:
-        if name not in PIECES:
-            raise AttributeError(f"The report has no piece {name!r}. It has {', '.join(PIECES)}.")
-        return lambda: CellOutput(PIECES[name].content(self._inputs))
+        if name not in self._pieces:
+            known = ", ".join(self._pieces)
+            raise AttributeError(f"The report has no piece {name!r}. It has {known}.")
+        return lambda: CellOutput(self._pieces[name]())
 
     def __dir__(self) -> list[str]:
-        return list(PIECES)
+        return list(self._pieces)

@@ -27,7 +27,7 @@ from parambudget.report.style import (
     stripe_rows,
     wrapped,
 )
-from parambudget.report.wording import axis_label, capitalised, scale
+from parambudget.report.wording import axis_label, capitalised, scale, with_diverged
 from parambudget.tasks.metrics import Metric
 
 _MOST_PAIRS = 45
@@ -71,10 +71,12 @@ def scores_and_differences(results: DatasetResults, baselines: Mapping[str, floa
         pairs, question = _with_the_first(pairs), f"{question} {_ONLY_THE_FIRST}"
     if has_tests := bool(pairs["low"].count()):
         question += " The lower panel has the verdict on each pair."
-    labels = [wrapped(g.name + f" ({g.diverged} diverged)" * bool(g.diverged)) for g in groups]
+    labels = [wrapped(with_diverged(g.name, g.diverged)) for g in groups]
     labels += baselines
     row = row_inches(labels, max(0.19, min(0.3, 1.1 / len(labels))))
-    heights = [0.4 + row * len(labels), *[_inches_for(pairs)] * has_tests]
+    heights = [0.4 + row * len(labels)]
+    if has_tests:
+        heights.append(_inches_for(pairs))
     figure = new_figure(question, "", sum(heights))
     ratios = [height - 0.35 for height in heights]
     above, *below = figure.subplots(len(heights), squeeze=False, height_ratios=ratios)[:, 0]
@@ -83,8 +85,10 @@ def scores_and_differences(results: DatasetResults, baselines: Mapping[str, floa
     scores = [scale(metric) * score for score in baselines.values()]
     above.plot(scores, range(len(groups), len(labels)), "x", color=GREY)
     above.set_yticks(range(len(labels)), labels)
-    bounds = "\nRuns that never got there stand at their length" * any(g.unreached for g in groups)
-    above.set(xlabel=axis_label(metric) + bounds, ylim=(len(labels) - 0.5, -0.5))
+    label = axis_label(metric)
+    if any(group.unreached for group in groups):
+        label += "\nRuns that never got there stand at their length"
+    above.set(xlabel=label, ylim=(len(labels) - 0.5, -0.5))
     above.xaxis.set_major_locator(MaxNLocator(5))
     above.grid(False, axis="y")
     for axes in below:

@@ -114,7 +114,7 @@ def latex_table(table: Table, caption: str, name: str) -> str:
             heading = rf"\textit{{{latex_text(cells)}}}"
             return rf"\addlinespace\multicolumn{{{len(alignments)}}}{{l}}{{{heading}}} \\"
         row = _as_a_line(" & ".join(map(_cell, cells)))
-        rule = "\\midrule\n" * table.is_ruled(cells)
+        rule = "\\midrule\n" if table.is_ruled(cells) else ""
         return rf"{rule}{row} \\"
 
     def header(text: str, alignment: str) -> str:

@@ -28,11 +28,10 @@ class Score:
         return f"{self.text} {self.mark or _BLANK}"
 
     def __html__(self) -> Markup:
-        is_best = self.mark == BEST
         mark = Markup('<span style="display:inline-block;width:1em">{}</span>')
-        return element("b" if is_best else "span", self.text) + mark.format(
-            self.mark * (not is_best)
-        )
+        if self.mark == BEST:
+            return element("b", self.text) + mark.format("")
+        return element("span", self.text) + mark.format(self.mark)
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,7 @@ def table(source: Table, kind: str = "") -> Markup:
             "tr",
             *(element(tag, cell) for cell in texts),
             *(element(tag, _remarked(c) if tag == "td" else c, kind="number") for c in numbers),
-            kind="ruled" * source.is_ruled(cells),
+            kind="ruled" if source.is_ruled(cells) else "",
         )
 
     head = element("thead", row("th", source.headers))
@@ -146,7 +145,7 @@ def _remarked(cell: object) -> object:
     return escape(f"{remarked[1]} ") + note(remarked[2]) if remarked else cell
 
 
-def facts(pairs: Iterable[tuple[str, object]]) -> Markup:
+def definitions(pairs: Iterable[tuple[str, object]]) -> Markup:
     return element("dl", *(element("dt", name) + element("dd", value) for name, value in pairs))
 
 

@@ -17,8 +17,8 @@ from markupsafe import Markup
 from nbformat import NotebookNode, v4
 from traitlets.config import Config
 
-from parambudget.report.contents import FOLDED, SHOWN, Report
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.contents import document
+from parambudget.report.inputs import StudyInputs
 from parambudget.system.errors import InputError
 from parambudget.system.files import write_json
 from parambudget.system.layout import StudyFolder
@@ -27,24 +27,32 @@ _KERNEL = "python3"
 _DETAIL = "detail"  # the tag of the cells that the page folds away
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
-_TEMPLATE = Path(__file__).with_name("page.html")
+_CALL = r"report\.\w+\(\)"
+_BETWEEN_CELLS = re.compile(rf"^({_CALL})$|^(?=## )", re.MULTILINE)
+_FIRST_CELL = """\
+from pathlib import Path
+
+from parambudget.composition import read_inputs
+from parambudget.report.contents import Report
+from parambudget.system.layout import StudyFolder
+
+report = Report(read_inputs(StudyFolder(Path(study_folder))))"""
+
+_TEMPLATE = Path(__file__).parent / "templates/page.html"
 
 
-def notebook_for(inputs: ReportInputs) -> NotebookNode:
+def notebook_for(inputs: StudyInputs) -> NotebookNode:
     """A notebook with the cells of the sections that apply to the study."""
     cells = [
         v4.new_code_cell('study_folder = "."', metadata={"tags": ["parameters"]}),
-        v4.new_code_cell(
-            f"from {Report.__module__} import Report\n\nreport = Report(study_folder)"
-        ),
+        v4.new_code_cell(_FIRST_CELL),
     ]
-    for section, tags in ((SHOWN, []), (FOLDED, [_DETAIL])):
-        cells += (
-            v4.new_markdown_cell(cell, metadata={"tags": tags})
-            if isinstance(cell, str)
-            else v4.new_code_cell(f"report.{cell.name}()")
-            for cell in section.cells(inputs)
-        )
+    for template, tags in (("report.md", []), ("details.md", [_DETAIL])):
+        for part in _BETWEEN_CELLS.split(document(template, inputs)):
+            if re.fullmatch(_CALL, text := (part or "").strip()):
+                cells.append(v4.new_code_cell(text))
+            elif text:
+                cells.append(v4.new_markdown_cell(text, metadata={"tags": tags}))
     kernel = {"name": _KERNEL, "display_name": "Python 3", "language": "python"}
     notebook: NotebookNode = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     return notebook

@@ -4,7 +4,9 @@ A study and `parambudget compare` share it, so it knows only scores and verdicts
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,15 +14,18 @@ import pandas as pd
 from parambudget.analysis.groups import Group
 from parambudget.analysis.overall import DatasetResults, goes_by_sign
 from parambudget.analysis.statistics import Sample
-from parambudget.report.markup import BEST, Score, Table, plain_table
+from parambudget.report.markup import BEST, Score, Table, plain_table, stacked
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.wording import (
     MISSING,
     capitalised,
+    distinct,
     in_places,
-    listed,
+    measure_words,
     ratio_words,
     scale,
     significant,
+    with_diverged,
 )
 from parambudget.tasks.metrics import Metric
 
@@ -33,21 +38,59 @@ _MOST_PLACES_OF_A_PERCENTAGE, _MOST_DIGITS = 2, 4
 Baselines = Mapping[str, "pd.Series[float]"]
 
 
+@dataclass(frozen=True)
+class PaperTable:
+    """Table 1, with what its caption has to explain."""
+
+    cells: Table
+    has_baselines: bool = False
+    has_bounds: bool = False  # means that count runs which never reached the threshold
+    has_error_ratios: bool = False
+    has_mean_ranks: bool = False
+    has_diverged_cells: bool = False
+
+    @classmethod
+    def stacked(cls, parts: Mapping[str, Self]) -> Self:
+        """The tables of several conditions as one, each under its heading."""
+        return cls(
+            stacked({heading: part.cells for heading, part in parts.items()}),
+            has_baselines=any(part.has_baselines for part in parts.values()),
+            has_bounds=any(part.has_bounds for part in parts.values()),
+            has_error_ratios=any(part.has_error_ratios for part in parts.values()),
+            has_mean_ranks=any(part.has_mean_ranks for part in parts.values()),
+            has_diverged_cells=any(part.has_diverged_cells for part in parts.values()),
+        )
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """The mark of each verdict that the table shows."""
+        used = {cell.mark for row in self.cells.rows for cell in row if isinstance(cell, Score)}
+        return {verdict: mark for verdict, mark in _MARKS.items() if mark in used}
+
+
 def of_architectures(
     results: DatasetResults, facts: Mapping[str, Sequence[str]], baselines: Baselines
-) -> Table:
+) -> PaperTable:
     """A row for each architecture and baseline. `facts` has further columns, by header."""
     metric, groups = results.metric, results.comparable
     scores, of_baselines = _scores(results, baselines, with_sd=True)
-    names = (g.name + f" ({g.diverged} diverged)" * bool(g.diverged) for g in groups)
+    names = (with_diverged(group.name, group.diverged) for group in groups)
     rows: list[Sequence[object]] = [*zip(names, *facts.values(), scores, strict=True)]
     rows += (
         [name, *[""] * len(facts), score]
         for name, score in zip(baselines, of_baselines, strict=True)
     )
+    headers = ["Architecture", *facts, score_header(metric)]
+    return PaperTable(
+        Table(headers, rows, ruled=frozenset([len(groups)] if baselines else [])),
+        has_baselines=bool(baselines),
+        has_bounds=any(group.unreached for group in groups),
+    )
+
+
+def score_header(metric: Metric) -> str:
     words = metric.words if metric.unit == "units" else capitalised(metric.words)
-    headers = ["Architecture", *facts, f"{words}{' (%)' * metric.is_share}"]
-    return Table(headers, rows, ruled=frozenset([len(groups)] * bool(baselines)))
+    return f"{words} (%)" if metric.is_share else words
 
 
 def of_datasets(
@@ -56,30 +99,41 @@ def of_datasets(
     baselines: Mapping[str, Baselines],
     has_metrics: bool,
     parameters: Sequence[str] = (),
-) -> Table:
+) -> PaperTable:
     """A row of means for each dataset, and one over all. With SDs, it would not fit a column.
 
     `has_metrics` adds a column that names each dataset's metric.
     """
-    yardsticks = list(dict.fromkeys(name for own in baselines.values() for name in own))
+
+    def labels(first: str, metric: str) -> list[str]:
+        return [first, metric] if has_metrics else [first]
+
+    yardsticks = distinct(name for own in baselines.values() for name in own)
     rows: list[Sequence[object]] = []
     for name, each in datasets.items():
         own = {n: baselines.get(name, {}).get(n, pd.Series(dtype=float)) for n in yardsticks}
-        metric = [each.metric.words.removeprefix("test ")] * has_metrics
-        rows.append([name, *metric, *(s for part in _scores(each, own, False) for s in part)])
-    names = list(next(iter(datasets.values())).runs["architecture"].unique())
+        scores, of_baselines = _scores(each, own, with_sd=False)
+        rows.append([*labels(name, measure_words(each.metric)), *scores, *of_baselines])
     by_sign = goes_by_sign(datasets.values())
+    over_all = _overall(overall, datasets, by_sign)
     below = {
-        "Mean rank" if by_sign else "Error ratio": _overall(overall, datasets, by_sign),
+        "Mean rank" if by_sign else "Error ratio": over_all,
         "Parameters": list(map(Score, parameters)),
     }
     rows += (
-        [title, *[""] * has_metrics, *cells, *[""] * len(yardsticks)]
+        [*labels(title, ""), *cells, *[""] * len(yardsticks)]
         for title, cells in below.items()
         if cells
     )
-    headers = ["Dataset", *["Metric"] * has_metrics, *names, *yardsticks]
-    return Table(headers, rows, 1 + has_metrics, ruled=frozenset([len(datasets)]))
+    names = distinct(name for each in datasets.values() for name in each.groups)
+    titles = labels("Dataset", "Metric")
+    return PaperTable(
+        Table([*titles, *names, *yardsticks], rows, len(titles), ruled=frozenset([len(datasets)])),
+        has_baselines=any(baselines.values()),
+        has_error_ratios=bool(over_all) and not by_sign,
+        has_mean_ranks=bool(over_all) and by_sign,
+        has_diverged_cells=any(g.diverged for each in datasets.values() for g in each.comparable),
+    )
 
 
 def _scores(
@@ -100,7 +154,8 @@ def _scores(
             significant(v) if places is None else in_places(scale(metric) * v, places)
             for v in shown
         )
-        return "≥ " * is_bound + " ± ".join(words)
+        text = " ± ".join(words)
+        return f"≥ {text}" if is_bound else text
 
     def cell(group: Group) -> Score:
         if group.diverged and not with_sd:  # such a table has no room to say how many
@@ -165,58 +220,12 @@ def _overall(
         return []
     marks = _against(str(means.idxmin()), overall)
     return [
-        Score(words[str(name)], marks[str(name)] * (not math.isnan(mean)))
+        Score(words[str(name)], "" if math.isnan(mean) else marks[str(name)])
         for name, mean in means.items()
     ]
 
 
-def _marks_in(table: Table) -> set[str]:
-    return {cell.mark for row in table.rows for cell in row if isinstance(cell, Score)} - {""}
-
-
-def marks_sentence(table: Table, margin: str) -> str:
-    """Explain the marks that a table has. `margin` is such as "1 point"."""
-    meanings = {
-        "worse": "is worse than it at the 5% level",
-        "better": "is better than it at the 5% level",
-        "equivalent": f"is equivalent to it within {margin}",
-        "inconclusive": "is not shown to be either worse than it or equivalent",
-    }
-    used = [name for name, mark in _MARKS.items() if mark in _marks_in(table)]
-    clauses = listed(
-        f"{_MARKS[name]}\N{NO-BREAK SPACE}{'one' if n else 'marks one'} that {meanings[name]}"
-        for n, name in enumerate(used)
-    )
-    return f"The network with the best mean is in bold; {clauses}." * bool(used)
-
-
-def plain_with_key(table: Table) -> str:
+def plain_with_key(table: PaperTable) -> str:
     """The table for a terminal, with a line below it that explains its marks."""
-    marks = _marks_in(table)
-    used = [f"{mark} {verdict}" for verdict, mark in _MARKS.items() if mark in marks]
-    key = f"{BEST} the network with the best mean; against it: {', '.join(used)}" * bool(used)
-    return f"{plain_table(table)}\n{key}".rstrip()
-
-
-def direction_words(metrics: Iterable[Metric]) -> str:
-    """Such as "higher is better", or which way each of several metrics goes."""
-    ways: dict[str, dict[str, None]] = {}
-    for metric in metrics:
-        own = ways.setdefault("higher" if metric.higher_is_better else "lower", {})
-        own[metric.words.removeprefix("test ")] = None
-    if len(ways) == 1:
-        return f"{next(iter(ways))} is better"
-    return f"{listed(f'{way} {listed(words)}' for way, words in ways.items())} are better"
-
-
-def datasets_sentence(table: Table) -> str:
-    cells = {cell.text for row in table.rows for cell in row if isinstance(cell, Score)}
-    sentences = {
-        "The error ratio is to the best network, as a geometric mean over the datasets; its marks "
-        "go by Wilcoxon's test.": any(row[0] == "Error ratio" for row in table.rows),
-        "The marks of the mean rank go by the sign test.": any(
-            row[0] == "Mean rank" for row in table.rows
-        ),
-        f"“{_DIVERGED}” means that a run diverged.": _DIVERGED in cells,
-    }
-    return " ".join(sentence for sentence, holds in sentences.items() if holds)
+    key = TEMPLATES.text("marks.txt:in_a_terminal", table=table)
+    return f"{plain_table(table.cells)}\n{key}".rstrip()

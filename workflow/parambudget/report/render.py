@@ -4,8 +4,7 @@ from pathlib import Path
 
 import nbformat
 
-from parambudget.planning.plan import StudyPlan
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.inputs import StudyInputs
 from parambudget.report.latex import latex_table, latex_text
 from parambudget.report.markup import markdown_table, markdown_text
 from parambudget.report.methods_paragraph import SOURCES, Citation, methods_paragraph
@@ -16,9 +15,8 @@ from parambudget.system.files import write_atomically
 REFERENCES = Path(__file__).with_name("references.bib")
 
 
-def render_report(plan: StudyPlan) -> None:
-    study, folder = plan.study, plan.folder
-    inputs = ReportInputs.read(folder)
+def render_report(inputs: StudyInputs) -> None:
+    study, folder = inputs.study, inputs.folder
     folder.figures.mkdir(exist_ok=True)  # an output, even of a study without any
     notebook = execute_notebook(notebook_for(inputs), folder)
     write_atomically(folder.notebook, nbformat.writes(notebook))
@@ -27,12 +25,12 @@ def render_report(plan: StudyPlan) -> None:
     print(f"Wrote {folder.page}")
 
 
-def write_manuscript(inputs: ReportInputs, folder: Path) -> None:
+def write_manuscript(inputs: StudyInputs, folder: Path) -> None:
     table, methods = table_one(inputs), methods_paragraph(inputs)
     caption = table_one_caption(inputs, table)
     files = {
-        "table1.tex": latex_table(table, caption, inputs.study.name),
-        "table1.md": markdown_table(table, caption),
+        "table1.tex": latex_table(table.cells, caption, inputs.study.name),
+        "table1.md": markdown_table(table.cells, caption),
         "methods.tex": "".join(map(_as_latex, methods)) + "\n",
         "methods.md": "".join(map(_as_markdown, methods)) + "\n",
         REFERENCES.name: REFERENCES.read_text("utf-8"),

@@ -22,7 +22,6 @@ from parambudget.analysis.groups import Group
 from parambudget.report.wording import scale
 from parambudget.system.files import atomic_file
 from parambudget.system.text import visible
-from parambudget.tasks import CLASSIFICATION, REGRESSION
 from parambudget.tasks.metrics import Metric
 
 # Okabe and Ito's colour-blind-safe palette, without its pale yellow.
@@ -31,7 +30,6 @@ GREY = "#666666"
 _WIDTH_INCHES = 3.25  # a column of a two-column paper
 LINE_INCHES = 0.125  # the height of a line of text
 _MARK_SCALE = 0.7  # sizes of marks and lines are given as for text of 10 points; ours has 7
-NOTHING_EXACT = "No finished run is piecewise linear"
 
 _LEGEND_CHARACTERS = 60
 _MARKERS = ("o", "s", "^", "D", "v", "P")
@@ -100,7 +98,7 @@ def interval_of_mean(group: Group, metric: Metric) -> tuple[float, float] | None
     if not (len(group.values) and (mean := group.estimate([group.values]))):
         return None
     low, high = mean.interval()
-    if metric not in (CLASSIFICATION.gap, REGRESSION.gap, REGRESSION.metric("test_r2")):
+    if not metric.may_be_negative:
         low, high = max(low, 0), min(high, 1) if metric.is_share else high
     return scale(metric) * low, scale(metric) * high
 

@@ -1,17 +1,20 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from parambudget.data.account import quoted
 from parambudget.networks.families import family_named
-from parambudget.records.specs import MLP, Argument, spell
-from parambudget.tasks import CLASSIFICATION
+from parambudget.planning.arms import Arm
+from parambudget.records.specs import MLP, Argument, spell, spelled
 from parambudget.tasks.metrics import Metric
 
 MISSING = "–"
+
+Value = TypeVar("Value")
 
 _PROPER_NAMES = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD", "relu": "ReLU", "gelu": "GELU"}
 
@@ -82,12 +85,28 @@ def scale(metric: Metric) -> int:
 
 
 def level_unit(metric: Metric) -> str:
-    """The unit of a value, as against that of a difference."""
-    return "%" if metric.is_share and metric != CLASSIFICATION.gap else metric.unit
+    """The unit of a value, as against that of a difference. A gap is a difference itself."""
+    return "%" if metric.is_share and metric.measure else metric.unit
 
 
 def with_unit(metric: Metric, value: float) -> str:
-    return f"{amount(metric, value)}{' ' * (level_unit(metric) != '%')}{level_unit(metric)}"
+    unit = level_unit(metric)
+    return f"{amount(metric, value)}%" if unit == "%" else f"{amount(metric, value)} {unit}"
+
+
+def margin_words(metric: Metric, margin: float) -> str:
+    size = f"{scale(metric) * margin:,.10g}"
+    return f"1 {metric.unit.removesuffix('s')}" if size == "1" else f"{size} {metric.unit}"
+
+
+def measure_words(metric: Metric) -> str:
+    """Its name on any part of the data, such as "accuracy"."""
+    return metric.words.removeprefix("test ")
+
+
+def column_header(words: str, metric: Metric) -> str:
+    """Of a column of that metric's values. Only a share needs a unit."""
+    return f"{words} ({level_unit(metric)})" if metric.is_share else words
 
 
 def axis_label(metric: Metric) -> str:
@@ -96,6 +115,11 @@ def axis_label(metric: Metric) -> str:
 
 def capitalised(words: str) -> str:
     return words[:1].upper() + words[1:]
+
+
+def continued(sentence: str) -> str:
+    """One of our own sentences as it stands after a comma or a colon."""
+    return sentence[:1].lower() + sentence[1:]
 
 
 def amount(metric: Metric, value: float, sign: str = "") -> str:
@@ -115,6 +139,23 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def with_noun(amounts: str, noun: str) -> str:
+    """For amounts that are spelled already, such as "1" or "10 to 20"."""
+    return f"1 {noun}" if amounts == "1" else f"{amounts} {noun}s"
+
+
+def is_or_are(count: int) -> str:
+    return "is" if count == 1 else "are"
+
+
+def spanned(values: Iterable[float]) -> str:
+    """Spell the values of a setting or, if they are many, their range."""
+    different = sorted(set(values))
+    if len(different) > 2:
+        return f"{number(different[0])} to {number(different[-1])}"
+    return spelled_values(different)
+
+
 def count_range(counts: Collection[int]) -> str:
     return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
@@ -124,6 +165,28 @@ def listed(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def all_listed(items: Iterable[object], last: str = "and") -> str:
+    items = list(items)
+    return listed(items, len(items), last)
+
+
+def distinct(values: Iterable[Value]) -> tuple[Value, ...]:
+    """In their order. Unlike Jinja's `unique`, it tells capitals from small letters."""
+    return tuple(dict.fromkeys(values))
+
+
+def with_remark(text: str, remark: str) -> str:
+    return f"{text} ({remark})" if remark else text
+
+
+def with_diverged(name: str, diverged: int) -> str:
+    return f"{name} ({diverged} diverged)" if diverged else name
+
+
+def arm_name(arm: Arm) -> str:
+    return with_remark(arm.architecture, arm.condition)
 
 
 def spelled_network(row: Mapping[str, Any]) -> str:
@@ -155,11 +218,50 @@ def spelled_values(values: Iterable[Argument], last: str = "or") -> str:
             return number(value)
         return _PROPER_NAMES.get(spell(value), spell(value))
 
-    different = dict.fromkeys(map(words, values))
-    return listed(different, most=len(different), last=last)
+    return all_listed(distinct(map(words, values)), last)
 
 
 def interval_words(metric: Metric, low: float, high: float) -> str:
     if math.isnan(low):
         return MISSING
     return f"{amount(metric, low, '+')} to {amount(metric, high, '+')}"
+
+
+def times(factor: float) -> str:
+    """Spell an exchange rate."""
+    return f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}" if factor < 1 else f"{factor:.1f}"
+
+
+def at_least_times(factor: float) -> str:
+    return _rounded_outwards(factor, math.floor)
+
+
+def factor_interval(low: float, high: float) -> str:
+    """The ends are rounded outwards, so that a bound never claims more than the table does."""
+    ends = [_rounded_outwards(low, math.floor), _rounded_outwards(high, math.ceil)]
+    if math.isnan(low):
+        return MISSING if math.isnan(high) else f"less than {ends[1]}"
+    return f"more than {ends[0]}" if math.isnan(high) else " to ".join(ends)
+
+
+def _rounded_outwards(factor: float, outwards: Callable[[float], int]) -> str:
+    if math.isnan(factor):
+        return MISSING
+    step = min(1, 10.0 ** (math.floor(math.log10(factor)) - 1))
+    return times(outwards(round(factor / step, 6)) * step)
+
+
+# In a template, these are filters: `{{ runs | counted("run") }}`.
+FILTERS: dict[str, Callable[..., object]] = {"formatted": format} | {
+    function.__name__: function
+    for function in (
+        *(number, percent, as_percent, significant, rough, ratio_words, p_value),
+        *(times, at_least_times, counted, with_noun, is_or_are, count_range, spanned),
+        *(listed, all_listed, distinct, quoted, capitalised, continued),
+        *(measure_words, setting_words, arm_name, spell, spelled, spelled_values),
+    )
+}
+# And these are called: `{{ amount(metric, mean) }}`.
+FUNCTIONS: dict[str, Callable[..., str]] = {
+    function.__name__: function for function in (amount, with_unit, factor_interval)
+}

@@ -114,6 +114,7 @@ def rows_to_test(
         how += f", with {by} kept together"
     if rule.times is not None:
         how = f"the latest by {by}"
+    account.held_out = how
     account.split = f"The test part is {test.mean():.1%} of the examples, {how}."
     return test
 

@@ -1,6 +1,5 @@
 """A study's cautions: the one list behind `plan`, the closing text, the report and cautions.csv."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
@@ -12,12 +11,11 @@ from parambudget.data.profile import Profile
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions import choices, design, outcome
-from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import listed
+from parambudget.report.inputs import DatasetInputs, StudyInputs
+from parambudget.report.prose import TEMPLATES
 from parambudget.study.model import Study
 
 _MOST_VARIANTS = 3  # of one caution, each with its own figures
-_FIGURE = re.compile(r"(?<![^ (])[0-9][0-9.,]*(?=[ %,.)])")
 
 
 def before_training(
@@ -35,24 +33,29 @@ def before_training(
     ]
 
 
-def all_cautions(inputs: ReportInputs) -> list[Caution]:
-    if inputs.datasets:
-        return over_datasets(_of_each_dataset(inputs))
-    data = {name: part.profile for name, part in inputs.by_data().items() if part.profile}
-    return [
-        *before_training(inputs.study, inputs.arms, data),
-        *_merged({part.condition: outcome.on_verdicts(part) for part in inputs.by_condition()}),
-        *outcome.on_runs(inputs),
-        *choices.on_choices(inputs),
-    ]
+def all_cautions(inputs: StudyInputs) -> list[Caution]:
+    return over_datasets(_of_each_dataset(inputs))
 
 
-def _of_each_dataset(inputs: ReportInputs) -> dict[str, list[Caution]]:
-    studies = {name: part.study for name, part in inputs.datasets.items()}
-    return {
-        name: [*design.on_same_file(studies, name), *all_cautions(part)]
-        for name, part in (inputs.datasets or {"": inputs}).items()
-    }
+def _of_each_dataset(inputs: StudyInputs) -> dict[str, list[Caution]]:
+    studies = {dataset.name: dataset.study for dataset in inputs.datasets}
+    added = [caution for addition in inputs.additions for caution in addition.cautions]
+
+    def of(dataset: DatasetInputs) -> list[Caution]:
+        data = {name: part.profile for name, part in dataset.by_data().items() if part.profile}
+        return [
+            *design.on_same_file(studies, dataset.name),
+            *before_training(dataset.study, dataset.arms, data),
+            *_merged(
+                {part.condition: outcome.on_verdicts(part) for part in dataset.by_condition()}
+            ),
+            *outcome.on_runs(dataset),
+            *outcome.on_environments(inputs),
+            *added,
+            *choices.on_choices(dataset),
+        ]
+
+    return {dataset.name: of(dataset) for dataset in inputs.datasets}
 
 
 def over_datasets(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
@@ -62,12 +65,12 @@ def over_datasets(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
         for caution in own:
             names[caution].append(name)
     return [
-        c if len(own) == len(cautions) else replace(c, text=f"On {listed(own, len(own))}: {c.text}")
-        for c, own in names.items()
+        caution if len(own) == len(cautions) else _reworded(caution, "on_datasets", names=own)
+        for caution, own in names.items()
     ]
 
 
-def write_cautions(inputs: ReportInputs) -> None:
+def write_cautions(inputs: StudyInputs) -> None:
     found = _of_each_dataset(inputs)
     columns = [field.name for field in fields(Caution)]
     tables = {name: pd.DataFrame(map(vars, own), columns=columns) for name, own in found.items()}
@@ -78,21 +81,26 @@ def write_cautions(inputs: ReportInputs) -> None:
 def _merged(cautions: Mapping[str, Sequence[Caution]]) -> list[Caution]:
     """Merge the conditions' cautions. Each names its conditions, unless it holds under all.
 
-    Of many that differ in their figures alone, the first stands for the rest.
+    Of many that have one kind and subject, the first stands for the rest.
     """
-    forms: dict[Caution, dict[Caution, list[str]]] = defaultdict(lambda: defaultdict(list))
+    alike: dict[tuple[str, str], dict[Caution, list[str]]] = defaultdict(lambda: defaultdict(list))
     for condition, own in cautions.items():
         for caution in own:
-            form = replace(caution, text=_FIGURE.sub("", caution.text))
-            forms[form][caution].append(condition)
+            alike[caution.kind, caution.about][caution].append(condition)
     merged = []
-    for variants in forms.values():
-        are_many = len(variants) > _MOST_VARIANTS and len(cautions) > 1
-        rest = " (the figures differ under other conditions)" * are_many
-        merged += [
-            c
-            if len(own) == len(cautions)
-            else replace(c, text=f"With {listed(own, 3)}{rest}: {c.text}")
-            for c, own in list(variants.items())[: 1 if are_many else None]
-        ]
+    for variants in alike.values():
+        partial = [caution for caution, names in variants.items() if len(names) < len(cautions)]
+        are_many = len(partial) > _MOST_VARIANTS
+        for caution, names in variants.items():
+            if caution not in partial:
+                merged.append(caution)
+            elif caution == partial[0] or not are_many:
+                merged.append(
+                    _reworded(caution, "under_conditions", names=names, stands_for_others=are_many)
+                )
     return merged
+
+
+def _reworded(caution: Caution, macro: str, **facts: object) -> Caution:
+    text = TEMPLATES.text(f"cautions/lists.txt:{macro}", text=caution.text, **facts)
+    return replace(caution, text=text)

@@ -1,35 +1,35 @@
 """Cautions on what was chosen on the validation part: the tuned settings, and the kept epoch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
-from parambudget.report.cautions.design import about
-from parambudget.report.inputs import ReportInputs
-from parambudget.report.wording import counted, listed, setting_words
+from parambudget.report.cautions.writer import CautionWriter
+from parambudget.report.inputs import DatasetInputs
 
 _FEW_EXAMPLES = 100
 _FEW_OF_A_CLASS = 10
 
-_LOWEST, _HIGHEST = "the lowest that was tried", "the highest that was tried"
-_ONLY = "the only one that was tried"
-_NONE_SOUND = "the lowest, since a trial diverged in every combination"
+_caution = CautionWriter("cautions/choices.txt")
 
 
-def on_choices(inputs: ReportInputs) -> list[Caution]:
+def on_choices(inputs: DatasetInputs) -> list[Caution]:
     checks = (_edges, _unscored_trials, _small_validation, _still_improving)
     return [caution for check in checks for caution in check(inputs)]
 
 
-def doubts_about_choice(inputs: ReportInputs, arm: Arm) -> dict[str, str]:
-    """What is wrong with the value of each setting that most splits chose, if anything."""
+def doubts_about_choice(inputs: DatasetInputs, arm: Arm) -> dict[str, str]:
+    """What is wrong with the value of each setting that most splits chose, if anything.
+
+    The template has the words for each doubt.
+    """
     trials, splits = (
         inputs.trials_of(arm),
         [a for a in inputs.split_arms if a.architecture == arm.architecture],
     )
     if (trials["status"][trials["chosen"].astype(bool)] != "ok").any():
-        return {"learning_rate": _NONE_SOUND}
+        return {"learning_rate": "none sound"}
     doubts = Counter(doubt for each in splits for doubt in _edges_of(each).items())
     return dict(doubt for doubt, count in doubts.items() if 2 * count > len(splits))
 
@@ -41,13 +41,13 @@ def _edges_of(arm: Arm) -> dict[str, str]:
         values = {each.variant.tuned[name] for each in arm.candidates}
         numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
         if len(values) == 1:
-            doubts[name] = _ONLY
+            doubts[name] = "only"
         elif len(numbers) > 1 and chosen and chosen in (min(numbers), max(numbers)):
-            doubts[name] = _LOWEST if chosen == min(numbers) else _HIGHEST
+            doubts[name] = "lowest" if chosen == min(numbers) else "highest"
     return doubts
 
 
-def _edges(inputs: ReportInputs) -> Iterator[Caution]:
+def _edges(inputs: DatasetInputs) -> Iterator[Caution]:
     whose: dict[tuple[str, str], list[Arm]] = defaultdict(list)
     for part in inputs.by_condition():
         for arm in part.arms:
@@ -57,58 +57,43 @@ def _edges(inputs: ReportInputs) -> Iterator[Caution]:
         has_untried = any(
             _has_untried(inputs, a, n) for (n, _), arms in whose.items() for a in arms
         )
-        remedy = "more `trials`" if has_untried else "a wider one"
-        found = (
-            f"The {setting_words(n)} of {_named(arms)} is {d}." for (n, d), arms in whose.items()
-        )
-        yield about(
-            "edge_of_grid",
-            [arm.architecture for arms in whose.values() for arm in arms],
-            f"{' '.join(found)} A better value may lie beyond the edge of the grid, so {remedy} "
-            "under `tuning` would be fairer.",
-        )
+        names = (arm.architecture for arms in whose.values() for arm in arms)
+        yield _caution("edge_of_grid", names, edges=whose, has_untried_values=has_untried)
 
 
-def _has_untried(inputs: ReportInputs, arm: Arm, name: str) -> bool:
+def _has_untried(inputs: DatasetInputs, arm: Arm, name: str) -> bool:
     listed_values = inputs.study.tuning_of(arm.architecture).lists.get(name, ())
     return bool({*listed_values} - {each.variant.tuned.get(name) for each in arm.candidates})
 
 
-def _unscored_trials(inputs: ReportInputs) -> Iterator[Caution]:
+def _unscored_trials(inputs: DatasetInputs) -> Iterator[Caution]:
     if inputs.tuning.empty:
         return
     sound, metric = inputs.tuning[inputs.tuning["status"] == "ok"], inputs.test_metric
     if len(unscored := sound[sound[f"validation_{metric.measure}"].isna()]):
-        yield about(
-            "undefined_metric",
-            list(unscored["architecture"]),
-            f"The {metric.words.removeprefix('test ')} has no value on a validation part, as when "
-            "all its examples have the same target. Tuning went by the loss there. Raise "
-            "`validation_share`.",
-        )
+        yield _caution("undefined_metric", unscored["architecture"], metric=metric)
 
 
-def _small_validation(inputs: ReportInputs) -> Iterator[Caution]:
-    if not (examples := inputs.origin.validation_examples):
+def _small_validation(inputs: DatasetInputs) -> Iterator[Caution]:
+    if not (examples := inputs.provenance.validation_examples):
         return
-    few = f"only {counted(examples, 'validation example')}" if examples < _FEW_EXAMPLES else ""
-    if inputs.profile and inputs.study.is_tuned and inputs.test_metric.is_by_class:
+    label, is_small = None, examples < _FEW_EXAMPLES
+    if not is_small and inputs.profile and inputs.study.is_tuned and inputs.test_metric.is_by_class:
         rarest = min(inputs.profile.classes, key=lambda each: each.train)
-        expected = round(rarest.train * examples / inputs.origin.data.train_examples)
-        if expected < _FEW_OF_A_CLASS:
-            few = few or f"only about {counted(expected, 'validation example')} of “{rarest.label}”"
-    if few:
-        arms = [arm for arm in inputs.arms if arm.candidates or arm.training.patience]
-        chosen = ["settings"] * inputs.study.is_tuned + ["epochs"] * inputs.stops_early
-        yield about(
+        label, examples = rarest.label, round(rarest.train * examples / inputs.data.train_examples)
+        is_small = examples < _FEW_OF_A_CLASS
+    if is_small:
+        yield _caution(
             "small_validation",
-            [arm.architecture for arm in arms],
-            f"The {listed(chosen)} were chosen on {few}, so the choice is "
-            "partly luck. Raise `validation_share`.",
+            (arm.architecture for arm in inputs.arms if arm.candidates or arm.training.patience),
+            examples=examples,
+            label=label,
+            is_tuned=inputs.study.is_tuned,
+            stops_early=inputs.stops_early,
         )
 
 
-def _still_improving(inputs: ReportInputs) -> Iterator[Caution]:
+def _still_improving(inputs: DatasetInputs) -> Iterator[Caution]:
     """Under a falling rate, training is meant to go on to its last epoch."""
     arms = []
     for part in inputs.by_condition():
@@ -121,16 +106,4 @@ def _still_improving(inputs: ReportInputs) -> Iterator[Caution]:
                 were_cut_off = (best + training.patience > training.epochs).sum()
                 arms += [arm] if 2 * were_cut_off > len(best) else []
     if arms:
-        yield about(
-            "still_improving",
-            [arm.architecture for arm in arms],
-            f"Most runs of {_named(arms)} came to the last epoch before their `patience` ran out. "
-            "They may still have been improving, so a winner may only learn faster. Raise "
-            "`epochs`.",
-        )
-
-
-def _named(arms: Sequence[Arm]) -> str:
-    return listed(
-        f"{a.architecture} ({a.condition})" if a.condition else a.architecture for a in arms
-    )
+        yield _caution("still_improving", (arm.architecture for arm in arms), arms=arms)

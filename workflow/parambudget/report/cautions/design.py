@@ -4,13 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from parambudget.data.account import quoted
 from parambudget.data.profile import Profile
 from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
 from parambudget.records.specs import RunSpec
-from parambudget.report.wording import counted, listed
+from parambudget.report.cautions.writer import CautionWriter
 from parambudget.study.conditions import DATA_SETTINGS
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
@@ -21,37 +20,23 @@ _UNEQUAL_COMPUTE = 1.25
 _SMALL_SPLIT = 0.25  # of the first
 _UNBALANCED = 0.8  # the share of the commonest class
 
+_caution = CautionWriter("cautions/design.txt")
 
-def on_data(census: Profile, study: Study, data: DataSource) -> list[Caution]:
-    cautions, name = [*census.account.cautions], getattr(study.dataset, "label", "")
+
+def on_data(profile: Profile, study: Study, data: DataSource) -> list[Caution]:
+    cautions, name = [*profile.account.cautions], getattr(study.dataset, "label", "")
+    target = [profile.account.target]
     if (left := data.share_in_split(study.splits - 1)) < _SMALL_SPLIT:
-        text = (
-            f"Splits in time get ever smaller, and the last has {left:.0%} of the examples of "
-            f"{name}. All count equally, so the verdicts speak partly of much less data. Lower "
-            "`test_share` or `splits`."
+        cautions.append(_caution("shrinking_splits", [name], dataset=name, last_share=left))
+    if rare := [each for each in profile.classes if each.train < 2 or not each.test]:
+        cautions.append(_caution("rare_classes", target, classes=rare))
+    if study.analysis.metric == "test_accuracy":
+        examples = sum(each.train for each in profile.classes)
+        cautions += (
+            _caution("unbalanced_classes", target, label=each.label, share=each.train / examples)
+            for each in profile.classes
+            if each.train / examples >= _UNBALANCED
         )
-        cautions.append(Caution("shrinking_splits", name, text))
-    lacks: dict[str, list[str]] = defaultdict(list)
-    for each in census.classes:
-        if each.train < 2 or not each.test:
-            lack = ("no training example", "one training example", "no test example")
-            lacks[lack[min(each.train, 2)]].append(each.label)
-    if found := [f"{quoted(labels)} ({lack})" for lack, labels in lacks.items()]:
-        text = (
-            f"The scores say little about some classes: {'; '.join(found)}. Merge rare classes or "
-            "remove their examples, or change the split with `test_share` or `split_seed`."
-        )
-        cautions.append(Caution("rare_classes", census.account.target, text))
-    if census.classes and study.analysis.metric == "test_accuracy":
-        commonest = max(census.classes, key=lambda each: each.train)
-        if (share := commonest.train / sum(each.train for each in census.classes)) >= _UNBALANCED:
-            text = (
-                f"“{commonest.label}” is the class of {share:.1%} of the training examples, so "
-                "networks can be equivalent in accuracy and still find very different shares of "
-                "the rest. Set `primary` under `analysis` to `test_balanced_accuracy`, "
-                "`test_auroc` or `test_average_precision`."
-            )
-            cautions.append(Caution("unbalanced_classes", census.account.target, text))
     return cautions
 
 
@@ -63,12 +48,7 @@ def on_same_file(studies: Mapping[str, Study], name: str) -> Iterator[Caution]:
         if isinstance(s.dataset, OwnData)
     }
     if name in files and (first := next(n for n in files if files[n] == files[name])) != name:
-        yield about(
-            "same_file",
-            [first, name],
-            f"Its file is also that of {first}. The verdicts over all datasets count the two as "
-            "independent, and so may be too sure. Keep one of them under `datasets`.",
-        )
+        yield _caution("same_file", [first, name], other=first)
 
 
 def on_networks(arms: Sequence[Arm]) -> list[Caution]:
@@ -89,37 +69,26 @@ def on_networks(arms: Sequence[Arm]) -> list[Caution]:
     return [*of_models, *(caution for check in checks for caution in check(arms))]
 
 
-def about(kind: str, names: Sequence[str], text: str) -> Caution:
-    return Caution(kind, ", ".join(dict.fromkeys(names)), text)
-
-
 def _twins(arms: Sequence[Arm]) -> Iterator[Caution]:
     networks: dict[tuple[RunSpec, ...], list[str]] = defaultdict(list)
     for arm in arms:
         networks[tuple(each.spec for each in arm.possible)].append(arm.architecture)
     for names in networks.values():
         if len(names) > 1:
-            text = (
-                "are one network, and share their runs. Change or remove one under `architectures`."
-            )
-            yield about("same_network", names, f"{listed(names)} {text}")
+            yield _caution("same_network", names, names=names)
 
 
 def _unequal_counts(arms: Sequence[Arm]) -> Iterator[Caution]:
     counts = {arm.architecture: arm.network.size.parameters for arm in arms}
     small, large = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
     if 100 * (counts[large] - counts[small]) > _UNEQUAL_PERCENT * counts[small]:
-        is_solved = len({arm.budget for arm in arms}) == 1 and arms[0].budget
-        remedy = (
-            "A larger `budget` is met more closely"
-            if is_solved
-            else "One `budget` for all makes them equal"
-        )
-        yield about(
+        yield _caution(
             "unequal_parameters",
             [small, large],
-            f"{small} has {1 - counts[small] / counts[large]:.1%} fewer parameters than {large}, "
-            f"so size varies here along with shape. {remedy}.",
+            small=small,
+            large=large,
+            shortfall=1 - counts[small] / counts[large],
+            have_one_budget=len({arm.budget for arm in arms}) == 1 and arms[0].budget,
         )
 
 
@@ -132,13 +101,12 @@ def _missed_budgets(arms: Sequence[Arm]) -> Iterator[Caution]:
     }
     if misses:
         own = [a for a in arms if a.architecture in misses and a.network.model.kind == "own"]
-        second = " Your own model can come nearer if it takes a `second_width` too."
-        yield about(
+        yield _caution(
             "off_budget",
-            list(misses),
-            f"Whole widths leave {listed(misses)} more than {_UNEQUAL_PERCENT}% off budget, by up "
-            f"to {max(misses.values()):.1%}. Choose a `budget` that all can meet, or a larger one."
-            f"{second * any(len(arm.network.widths) == 1 for arm in own)}",
+            misses,
+            misses=misses,
+            allowed=_UNEQUAL_PERCENT,
+            lacks_second_width=any(len(arm.network.widths) == 1 for arm in own),
         )
 
 
@@ -148,12 +116,8 @@ def _unequal_compute(arms: Sequence[Arm]) -> Iterator[Caution]:
     low, high = min(flops, key=flops.__getitem__), max(flops, key=flops.__getitem__)
     are_dense = all(arm.family.is_dense for arm in arms)
     if not are_dense and 0 < _UNEQUAL_COMPUTE * flops[low] < flops[high]:
-        yield about(
-            "unequal_compute",
-            [high, low],
-            f"{high} takes {flops[high] / flops[low]:,.1f} times the FLOPs of {low}. A lead may "
-            "come from that compute; list several `budget`s under `vary` to tell.",
-        )
+        ratio = flops[high] / flops[low]
+        yield _caution("unequal_compute", [high, low], high=high, low=low, ratio=ratio)
 
 
 def _bottlenecks(arms: Sequence[Arm]) -> Iterator[Caution]:
@@ -164,31 +128,16 @@ def _bottlenecks(arms: Sequence[Arm]) -> Iterator[Caution]:
         if arm.budget and min(arm.network.widths) < arm.family.enough_units(arm.data.outputs)
     }
     if narrow:
-        names = listed(f"{name} ({counted(units, 'unit')})" for name, units in narrow.items())
-        yield about(
-            "narrow_layer",
-            list(narrow),
-            f"So narrow a layer may matter more than the depth does: {names}. Raise the `budget`, "
-            "or lower the `depth`.",
-        )
+        yield _caution("narrow_layer", narrow, units=narrow)
 
 
 def _unequal_tuning(arms: Sequence[Arm]) -> Iterator[Caution]:
     efforts = defaultdict(list)
     for arm in arms:
-        tried = counted(len(arm.candidates), "combination")
-        efforts[
-            f"{tried} × {counted(arm.trial_seeds, 'seed')}" if arm.candidates else "no tuning"
-        ].append(arm.architecture)
+        effort = (len(arm.candidates), arm.trial_seeds) if arm.candidates else (0, 0)
+        efforts[effort].append(arm.architecture)
     if len(efforts) > 1:
-        told = "; ".join(f"{effort} for {listed(names)}" for effort, names in efforts.items())
-        yield about(
-            "unequal_tuning",
-            [arm.architecture for arm in arms],
-            f"The architectures get unequal tuning: {told}. A winner may owe its lead to that. "
-            "Give all the same `trials` and `seeds` under `tuning`, and each a grid of its own "
-            "settings with at least that many combinations.",
-        )
+        yield _caution("unequal_tuning", (arm.architecture for arm in arms), efforts=efforts)
 
 
 def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
@@ -211,20 +160,12 @@ def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
             else:
                 values[arm.architecture].add(tuple(getattr(a.spec, setting) for a in arm.possible))
         names = [name for name, own in values.items() if len(own) == 1] if is_varied else own_models
-        if not names:
-            continue
-        outcome = (
-            "Its conditions share their runs there, and cannot show an effect"
-            if is_varied
-            else "It trains without what the built-in families get"
-        )
-        remedy = (
-            "Build it into your model, and set or tune it under its `arguments`"
-            if own_models
-            else "Remove it from `vary`, or compare networks that take it"
-        )
-        yield about(
-            "unused_setting",
-            names,
-            f"`{setting}` never reaches {listed(dict.fromkeys(names))}. {outcome}. {remedy}.",
-        )
+        if names:
+            yield _caution(
+                "unused_setting",
+                names,
+                setting=setting,
+                names=names,
+                is_varied=is_varied,
+                has_own_models=bool(own_models),
+            )

@@ -9,28 +9,21 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from parambudget.report.forests import forest_of_pairs, scores_and_differences
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, badge, element, folded, note, stacked, table
-from parambudget.report.section import Piece, ReportSection, figure_piece
-from parambudget.report.wording import (
-    MISSING,
-    amount,
-    capitalised,
-    counted,
-    interval_words,
-    listed,
-    p_value,
-)
+from parambudget.report.pieces import Piece, figure_piece
+from parambudget.report.prose import TEMPLATES
+from parambudget.report.wording import MISSING, amount, capitalised, interval_words, p_value
 from parambudget.tasks.metrics import Metric
 
 
-def forest_plot(inputs: ReportInputs) -> Figure:
+def forest_plot(inputs: DatasetInputs) -> Figure:
     return forest_of_pairs(inputs.comparisons, inputs.main_metrics, inputs.condition)
 
 
-def main_result(inputs: ReportInputs) -> Figure:
+def main_result(inputs: DatasetInputs) -> Figure:
     scores = {
-        each.model: inputs.baseline_score(name, inputs.primary)
+        each.model: each.score(inputs.primary)
         for name, each in inputs.baselines.items()
         if name != "trivial"  # which is so far off that it would squeeze the networks together
     }
@@ -38,15 +31,14 @@ def main_result(inputs: ReportInputs) -> Figure:
     return scores_and_differences(inputs.results, known)
 
 
-def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
+def comparisons_table(inputs: DatasetInputs, metric: Metric) -> Table:
     def cells(row: dict[Any, Any]) -> list[object]:
-        beats, is_paired = row["probability_a_beats_b"], row["paired"] and row["over"] == "seeds"
+        beats = row["probability_a_beats_b"]
+        pairing = "paired by seed" if row["paired"] and row["over"] == "seeds" else ""
         return [
             row["a"],
             row["b"],
-            verdict_cell(
-                row["verdict"], "paired by seed" * is_paired, row["note"], _advice(inputs, row)
-            ),
+            verdict_cell(row["verdict"], pairing, row["note"], _advice(inputs, row)),
             amount(metric, row["difference"], "+"),
             interval_words(metric, row["low"], row["high"]),
             interval_words(metric, row["joint_low"], row["joint_high"]),
@@ -72,17 +64,15 @@ def comparisons_table(inputs: ReportInputs, metric: Metric) -> Table:
     ).without_empty_columns()
 
 
-def _advice(inputs: ReportInputs, row: dict[Any, Any]) -> str:
-    seeds = row["seeds_needed"]
-    if row["over"] == "seeds":
-        has_them = ", which the study has" * bool(seeds and seeds <= len(inputs.study.seeds))
-        return f"the margin needs about {counted(seeds, 'seed')}{has_them}" if seeds else ""
-    needs = [
-        counted(n, noun) for n, noun in ((seeds, "seed"), (row["splits_needed"], "split")) if n
-    ]
-    if needs or pd.isna(row["settled_by"]):
-        return f"about {listed(needs)} may settle it" * bool(needs)
-    return f"only {row['settled_by']} would settle it"
+def _advice(inputs: DatasetInputs, row: dict[Any, Any]) -> str:
+    return TEMPLATES.text(
+        "pairs.txt:what_would_settle",
+        over=row["over"],
+        seeds=row["seeds_needed"],
+        splits=row["splits_needed"],
+        remedy=row["settled_by"] if pd.notna(row["settled_by"]) else "",
+        seeds_run=len(inputs.study.seeds),
+    )
 
 
 def verdict_cell(verdict: str, *notes: object) -> Markup:
@@ -91,8 +81,8 @@ def verdict_cell(verdict: str, *notes: object) -> Markup:
 
 
 def for_each_metric(
-    inputs: ReportInputs,
-    tabulate: Callable[[ReportInputs, Metric], Table],
+    inputs: DatasetInputs,
+    tabulate: Callable[[DatasetInputs, Metric], Table],
     title: Callable[[Metric], str],
 ) -> Markup:
     """A table for each metric, with the exploratory ones folded away."""
@@ -106,7 +96,7 @@ def for_each_metric(
     return Markup().join(map(shown, inputs.metrics))
 
 
-def _tables(inputs: ReportInputs) -> Markup:
+def _tables(inputs: DatasetInputs) -> Markup:
     return for_each_metric(
         inputs,
         comparisons_table,
@@ -114,37 +104,8 @@ def _tables(inputs: ReportInputs) -> Markup:
     )
 
 
-SECTION = ReportSection(
-    """## Comparisons
-
-    An architecture is *better* or *worse* than another if the adjusted p is below 0.05. Otherwise
-    the two are *equivalent* if their difference is shown to lie inside the margin, and
-    *inconclusive* if not. Only the primary metric makes the answer. The others are exploratory, and
-    what they suggest needs a study of its own.""",
+PIECES: list[Piece[DatasetInputs]] = [
     Piece("comparisons", _tables),
-    when=lambda inputs: len(inputs.comparisons),
-)
-DETAILS = ReportSection(
-    """## Reading the comparisons
-
-    Equivalence goes by two one-sided tests. Those amount to a 90% interval, so the 95% one may
-    reach a little past the margin. Each interval holds for its own pair, while the p-values allow
-    for the number of pairs, so an interval can exclude zero without a winner.""",
-    ReportSection(
-        """Verdicts speak of this one test set; the thin intervals, where a metric has them, add the
-        noise of drawing another. The seeds that "the margin needs" would find a difference of its
-        size four times in five. Fix that number before training, since adding seeds until a verdict
-        appears names false winners.""",
-        when=lambda inputs: inputs.study.splits == 1,
-    ),
-    ReportSection(
-        """Each split gives one difference, between the means of its seeds. Splits share their
-        examples, so the test has Nadeau and Bengio's correction, and no number of splits makes an
-        interval as narrow as new data would. What "may settle" a pair would find its present
-        difference, or one of the margin's size, four times in five.""",
-        when=lambda inputs: inputs.study.splits > 1,
-    ),
     figure_piece(forest_plot),
-    when=lambda inputs: len(inputs.comparisons),
-)
-PICTURE = ReportSection(figure_piece(main_result), when=lambda i: len(i.by_condition()) == 1)
+    figure_piece(main_result),
+]

@@ -1,36 +1,24 @@
 """What the report says about data that was read or generated."""
 
-import math
-from itertools import starmap
-
 from markupsafe import Markup
 
 from parambudget.data.account import ColumnAccount
-from parambudget.data.profile import Profile
-from parambudget.report.inputs import Baseline, ReportInputs
-from parambudget.report.markup import Table, bullets, facts, folded, titled, with_code
-from parambudget.report.procedure import metric_sentence, split_sentences
-from parambudget.report.section import Piece, ReportSection
-from parambudget.report.wording import (
-    MISSING,
-    amount,
-    axis_label,
-    capitalised,
-    counted,
-    listed,
-    significant,
-    with_unit,
-)
+from parambudget.report.facts.data import DatasetProtocol
+from parambudget.report.inputs import DatasetInputs
+from parambudget.report.markup import Table, bullets, definitions, folded, titled, with_code
+from parambudget.report.pieces import Piece
+from parambudget.report.prose import TEMPLATES
+from parambudget.report.wording import MISSING, amount, axis_label, capitalised, listed, significant
 
 
-def data_section(inputs: ReportInputs) -> list[Markup]:
-    if not inputs.origin.varied_data:
+def data_section(inputs: DatasetInputs) -> list[Markup]:
+    if "" in inputs.by_data():
         return _described(inputs)
     return [folded(name, *_described(part)) for name, part in inputs.by_data().items()]
 
 
-def _described(inputs: ReportInputs) -> list[Markup]:
-    profile, data = inputs.profile, inputs.origin.data
+def _described(inputs: DatasetInputs) -> list[Markup]:
+    profile, data = inputs.profile, inputs.data
     assert profile
     account, left_out = profile.account, profile.account.all_left_out()
     overview = [
@@ -40,8 +28,8 @@ def _described(inputs: ReportInputs) -> list[Markup]:
             "Examples",
             f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
         ),
-        ("Split", split_sentences(inputs)),
-        ("In both parts", _repeats(profile)),
+        ("Split", TEMPLATES.text("splits.txt:in_full", dataset=DatasetProtocol.of(inputs))),
+        ("In both parts", TEMPLATES.text("splits.txt:in_both_parts", profile=profile)),
         ("Inputs", f"{data.inputs:,}. {account.inputs}"),
         ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
     ]
@@ -62,12 +50,12 @@ def _described(inputs: ReportInputs) -> list[Markup]:
         [
             capitalised(b.model),
             b.note,
-            *(amount(m, inputs.baseline_score(name, m)) for m in metrics),
+            *(amount(m, b.score(m)) for m in metrics),
         ]
-        for name, b in inputs.all_baselines.items()
+        for b in inputs.all_baselines.values()
     ]
     return [
-        facts(overview),
+        definitions(overview),
         titled(
             "Baselines",
             Table(["Model", "", *map(axis_label, metrics)], baselines, 2).without_empty_columns(),
@@ -77,40 +65,13 @@ def _described(inputs: ReportInputs) -> list[Markup]:
     ]
 
 
-def data_findings(inputs: ReportInputs) -> list[str]:
-    if not (profile := inputs.profile):
-        return []
-
-    def scored(name: str, baseline: Baseline) -> str:
-        if math.isnan(score := inputs.baseline_score(name, metric)):
-            return ""
-        rough = " (a rough fit)" if baseline.is_rough else ""
-        return f"{with_unit(metric, score)} for {baseline.model}{rough}"
-
-    metric = inputs.test_metric
-    scores = listed(filter(None, starmap(scored, inputs.baselines.items())))
-    return [
-        f"For scale, the {metric.words} is {scores}." * bool(scores),
-        metric_sentence(inputs),
-        profile.account.published,
-    ]
-
-
-def _repeats(profile: Profile) -> str:
-    if not profile.repeated_inputs:
-        return "No test example has a training example's inputs."
-    return (
-        f"The inputs of {counted(profile.repeated_inputs, 'test example')} also stand in the "
-        f"training part, {profile.repeated_rows:,} of them with the same target."
-    )
-
-
 def _column(column: ColumnAccount) -> list[str]:
     details: list[str] = [with_code(column.note)]
     if column.fill is not None:
         details.append(_scale(column))
-        marked = ", and marked by a second input" * column.marks_gaps
-        details.append(f"missing as {significant(column.fill)}{marked}" if column.missing else "")
+        if column.missing:
+            marked = ", and marked by a second input" if column.marks_gaps else ""
+            details.append(f"missing as {significant(column.fill)}{marked}")
     if column.categories:
         names = ("(missing)" if name is None else name for name in column.categories)
         details.append(f"{len(column.categories):,}: {listed(names)}")
@@ -127,10 +88,6 @@ def _scale(column: ColumnAccount) -> str:
     return ", ".join(f"{name} {significant(value or 0)}" for name, value in figures.items())
 
 
-SECTION = ReportSection(
-    """## The data
-
-    As it was read or made. `data.json` has all of this in full.""",
-    Piece("data", lambda inputs: Markup().join(data_section(inputs))),
-    when=lambda inputs: inputs.profile,
-)
+PIECES: list[Piece[DatasetInputs]] = [
+    Piece("data", lambda inputs: Markup().join(data_section(inputs)))
+]

@@ -14,22 +14,22 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from parambudget.analysis.exchange import Curve, Curves, curves_of, curves_over_datasets
-from parambudget.report.exchange import clearest, interval_of, times
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.facts.exchange import clearest
+from parambudget.report.inputs import StudyInputs
 from parambudget.report.markup import Table, folded, stacked, table
-from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.pieces import Piece, figure_piece
 from parambudget.report.style import add_architecture_legend, draw_runs, look, new_figure, wrapped
-from parambudget.report.wording import MISSING, axis_label, scale
+from parambudget.report.wording import MISSING, axis_label, factor_interval, scale, times
 
 _SIZES = {"parameters": "Parameters", "flops": "FLOPs for each example"}
 _MOST_OPEN_ROWS = 12
 
 
-def exchange_rate(parts: Sequence[ReportInputs]) -> Figure:
+def exchange_rate(parts: Sequence[StudyInputs]) -> Figure:
     """The curves of conditions that differ in their budget alone, and the clearest gap."""
     first, curves = parts[0], _curves(parts)
     rates = pd.concat(part.rates for part in parts)
-    gap = next(iter(clearest(rates)), None)
+    gap = next(iter(clearest(rates).to_dict("records")), None)
     label = "Open marks are means, and the curves through them are made never to rise."
     if gap and math.isnan(gap["factor"]):
         label += f" At the arrow's end, {gap['b']} still has not matched {gap['a']} at its start."
@@ -54,22 +54,23 @@ def exchange_rate(parts: Sequence[ReportInputs]) -> Figure:
     return figure
 
 
-def _curves(parts: Sequence[ReportInputs]) -> Curves:
-    results = [[replace(e.results, metric=e.test_metric) for e in p.by_dataset()] for p in parts]
-    return (
-        curves_over_datasets(results) if parts[0].datasets else curves_of([r[0] for r in results])
-    )
+def _curves(parts: Sequence[StudyInputs]) -> Curves:
+    results = [[replace(e.results, metric=e.test_metric) for e in p.datasets] for p in parts]
+    if parts[0].lone_dataset:
+        return curves_of([of_the_dataset for (of_the_dataset,) in results])
+    return curves_over_datasets(results)
 
 
-def _error_words(inputs: ReportInputs) -> str:
-    if inputs.datasets:
+def _error_words(inputs: StudyInputs) -> str:
+    if not inputs.lone_dataset:
         return "Error ÷ the dataset's mean error (geometric mean)"
-    metric = inputs.test_metric
+    metric = inputs.lone_dataset.test_metric
     return f"100 − {metric.words} (%)" if metric.higher_is_better else axis_label(metric)
 
 
-def _shown(inputs: ReportInputs, errors: Any) -> Any:
-    return np.exp(errors) if inputs.datasets else scale(inputs.test_metric) * np.asarray(errors)
+def _shown(inputs: StudyInputs, errors: Any) -> Any:
+    dataset = inputs.lone_dataset
+    return scale(dataset.test_metric) * np.asarray(errors) if dataset else np.exp(errors)
 
 
 def _place(curve: Curve, sizes: Any, measure: str) -> Any:
@@ -78,9 +79,7 @@ def _place(curve: Curve, sizes: Any, measure: str) -> Any:
     return np.exp(np.interp(sizes, curve.sizes, own))
 
 
-def _draw_curve(
-    axes: Axes, inputs: ReportInputs, curve: Curve, measure: str, position: int
-) -> None:
+def _draw_curve(axes: Axes, inputs: StudyInputs, curve: Curve, measure: str, position: int) -> None:
     sizes, means = (
         np.linspace(curve.sizes[0], curve.sizes[-1], 60),
         [p.errors.mean for p in curve.points],
@@ -92,7 +91,7 @@ def _draw_curve(
 
 
 def _draw_gap(
-    axes: Axes, inputs: ReportInputs, curves: Curves, budget: int, gap: dict[Any, Any], measure: str
+    axes: Axes, inputs: StudyInputs, curves: Curves, budget: int, gap: dict[Any, Any], measure: str
 ) -> None:
     a, b = curves[gap["a"]], curves[gap["b"]]
     size = math.log(a.at_budgets[budget].parameters)
@@ -107,7 +106,7 @@ def _draw_gap(
     if math.isnan(match):  # what b still lacks there
         lacking = _shown(inputs, b.level(min(b.sizes[-1], size + math.log(gap["low"]))))
         axes.plot([end] * 2, [height, lacking], ":", color="black", lw=1.2)
-    bound = interval_of({"low": end / start, "high": math.nan})
+    bound = factor_interval(end / start, math.nan)
     words = bound if math.isnan(match) else times(end / start)
     middle = math.sqrt(start * end), height
     backing = {"fc": "white", "ec": "none", "alpha": 0.85, "pad": 0.5}
@@ -120,7 +119,7 @@ def rates_table(rates: pd.DataFrame) -> Table:
     def cells(row: dict[Any, Any]) -> list[str]:
         factor = MISSING if math.isnan(row["factor"]) else times(row["factor"])
         note = row["note"] if isinstance(row["note"], str) else ""
-        return [row["a"], row["b"], note, factor, interval_of(row)]
+        return [row["a"], row["b"], note, factor, factor_interval(row["low"], row["high"])]
 
     headers = ["To match a", "b", "Note", "b needs times a's parameters", "95% interval"]
     return stacked(
@@ -131,36 +130,19 @@ def rates_table(rates: pd.DataFrame) -> Table:
     )
 
 
-def _tables(inputs: ReportInputs) -> Markup:
+def _tables(inputs: StudyInputs) -> Markup:
     rates = inputs.rates
     if len(rates) <= _MOST_OPEN_ROWS:
         return table(rates_table(rates))
-    shown = pd.DataFrame(clearest(rates)[:_MOST_OPEN_ROWS])
-    title = f"All {len(rates):,} exchange rates" + ", of which those above are the clearest" * bool(
-        len(shown)
-    )
-    whole = folded(title, table(rates_table(rates)))
-    return table(rates_table(shown)) + whole if len(shown) else whole
+    shown, title = clearest(rates).head(_MOST_OPEN_ROWS), f"All {len(rates):,} exchange rates"
+    whole = table(rates_table(rates))
+    if shown.empty:
+        return folded(title, whole)
+    title += ", of which those above are the clearest"
+    return table(rates_table(shown)) + folded(title, whole)
 
 
-def leads(inputs: ReportInputs) -> bool:
-    """Whether this figure is the one on the first screen."""
-    return bool(len(inputs.rates)) and list(inputs.study.vary.varied()) == ["budget"]
-
-
-PICTURE = figure_piece(exchange_rate, lambda inputs: inputs.series_over("budget"))
-SECTION = ReportSection(
-    """## Exchange rates
-
-    An exchange rate says how many times a's parameters b needs to match a's error. It is read off
-    b's curve of error against size, and never beyond the budgets tried. Its interval holds the
-    sizes at which b is neither clearly worse nor clearly better than a, by the verdicts' test.""",
-    ReportSection(
-        """Here a dataset counts once, and errors are averaged as ratios. The rates on each dataset
-        stand with that dataset.""",
-        when=lambda inputs: inputs.datasets,
-    ),
-    ReportSection(PICTURE, when=lambda inputs: not leads(inputs)),
+PIECES: list[Piece[StudyInputs]] = [
+    figure_piece(exchange_rate, lambda inputs: inputs.series_over("budget")),
     Piece("exchange", _tables),
-    when=lambda inputs: len(inputs.rates),
-)
+]

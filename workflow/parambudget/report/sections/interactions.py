@@ -5,10 +5,9 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from parambudget.analysis.groups import groups_of
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table
-from parambudget.report.pairs import widest_difference
-from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.pieces import Piece, figure_piece
 from parambudget.report.sections.comparisons import for_each_metric, verdict_cell
 from parambudget.report.style import (
     add_architecture_legend,
@@ -26,7 +25,7 @@ from parambudget.tasks.metrics import Metric
 _MOST_CHANGES = 10
 
 
-def across_conditions(inputs: ReportInputs) -> Figure:
+def across_conditions(inputs: DatasetInputs) -> Figure:
     metric, parts, names = inputs.primary, inputs.by_condition(), inputs.study.architectures
     labels = [part.condition.replace(", ", "\n") for part in parts]
     inches = row_inches(labels, max(0.36, 0.11 * len(names))) * len(parts)
@@ -53,7 +52,7 @@ def across_conditions(inputs: ReportInputs) -> Figure:
     return figure
 
 
-def changes_table(inputs: ReportInputs, metric: Metric) -> Table:
+def changes_table(inputs: DatasetInputs, metric: Metric) -> Table:
     """The changes with the smallest p. Many tie at 1, and are ordered by their intervals."""
     changes = inputs.changes(metric)
     vagueness = (changes["high"] - changes["low"]) / changes["change"].abs()
@@ -72,30 +71,7 @@ def changes_table(inputs: ReportInputs, metric: Metric) -> Table:
     return Table(["a", "b", "From", "To", "Verdict", *numbers], rows, text_columns=5)
 
 
-def interaction_sentence(inputs: ReportInputs) -> str:
-    metric, subject = inputs.primary, f"effect of architecture on {inputs.primary.words}"
-    changes = inputs.changes(metric)
-    tested = changes.dropna(subset="p_adjusted")
-    if changes.empty:
-        return ""
-    if tested.empty:
-        return f"Whether the {subject} changes between conditions could not be tested."
-    row = tested.sort_values("p_adjusted", kind="stable").iloc[0]
-    if row["verdict"] == "changes":
-        return (
-            f"The {subject} changes between conditions. Most clearly, {row['a']} minus {row['b']} "
-            f"moves by {amount(metric, row['change'], '+')} {metric.unit} from "
-            f"{row['condition_1']} to {row['condition_2']} "
-            f"(adjusted p: {p_value(row['p_adjusted'])})."
-        )
-    scope = "" if len(tested) == len(changes) else f"in the {len(tested):,} cases with a test, "
-    return (
-        f"The runs do not show that the {subject} changes between conditions, even where verdicts "
-        f"differ; {scope}the intervals allow changes of up to {widest_difference(inputs, tested)}."
-    )
-
-
-def _tables(inputs: ReportInputs) -> Markup:
+def _tables(inputs: DatasetInputs) -> Markup:
     def title(metric: Metric) -> str:
         tests = len(inputs.changes(metric))
         return f"{min(tests, _MOST_CHANGES)} of {counted(tests, 'case')}, by p"
@@ -103,17 +79,7 @@ def _tables(inputs: ReportInputs) -> Markup:
     return for_each_metric(inputs, changes_table, title)
 
 
-SECTION = ReportSection(
-    """## Between conditions
-
-    Two different verdicts do not show that the effect of architecture has changed: one may have
-    just missed the mark. The test for that takes the difference of two architectures, and asks
-    whether it moves from one condition to another. The p-values allow for all pairs of
-    architectures and of conditions.""",
+PIECES: list[Piece[DatasetInputs]] = [
     Piece("interactions", _tables),
-    when=lambda inputs: len(inputs.interactions),
-)
-PICTURE = ReportSection(
     figure_piece(across_conditions, lambda inputs: {"": inputs}),
-    when=lambda inputs: inputs.by_condition()[1:],
-)
+]

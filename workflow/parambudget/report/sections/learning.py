@@ -12,8 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parambudget.analysis.groups import groups_of
-from parambudget.report.inputs import ReportInputs
-from parambudget.report.section import ReportSection, figure_piece
+from parambudget.report.inputs import DatasetInputs
+from parambudget.report.pieces import Piece, figure_piece
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import (
     GREY,
     add_architecture_legend,
@@ -24,14 +25,13 @@ from parambudget.report.style import (
     row_inches,
     wrapped,
 )
-from parambudget.report.wording import as_percent, capitalised, level_unit, scale
-from parambudget.tasks import REGRESSION
+from parambudget.report.wording import as_percent, capitalised, level_unit, scale, with_diverged
 from parambudget.tasks.metrics import Metric
 
 _KEPT: dict[str, Any] = {"marker": "*", "mec": "black", "mew": 0.5, "ms": 9}
 
 
-def learning_curves(inputs: ReportInputs) -> Figure:
+def learning_curves(inputs: DatasetInputs) -> Figure:
     task, factor = inputs.task, scale(inputs.task.test)
     measure = f"{task.words} ({level_unit(task.test)})"
     shown = [
@@ -41,13 +41,15 @@ def learning_curves(inputs: ReportInputs) -> Figure:
     unit = task.metric("test_loss").unit
     if inputs.stops_early:
         shown.append(("validation_loss", f"Validation loss ({unit})", 1))
-    elif task is not REGRESSION:
+    elif task.counts_right_answers:  # or else the score above is the loss in other units
         shown.append(("test_loss", f"Test loss ({unit})", 1))
     figure = new_figure(
         "How fast does each architecture learn?", inputs.condition, 1.3 * len(shown)
     )
     panels = figure.subplots(len(shown), sharex=True)
-    histories = [inputs.ok_rows(inputs.epochs, name) for name in inputs.study.architectures]
+    histories = [
+        inputs.ok_rows(inputs.table("epochs"), name) for name in inputs.study.architectures
+    ]
     last = max((epoch for rows in histories for epoch in rows["epoch"]), default=1)
     for axes, (column, label, factor) in zip(panels, shown, strict=True):
         for position, (arm, rows) in enumerate(zip(inputs.arms, histories, strict=True)):
@@ -70,14 +72,14 @@ def _mark_kept_epochs(axes: Axes, curves: pd.DataFrame, runs: pd.DataFrame, posi
     axes.plot(epochs, np.array(scores), ls="", mfc=look(position).colour, zorder=3, **_KEPT)
 
 
-def early_curves(inputs: ReportInputs) -> Figure:
-    threshold = inputs.study.analysis.threshold
+def early_curves(inputs: DatasetInputs) -> Figure:
+    threshold, recorded = inputs.study.analysis.threshold, inputs.table("steps")
     question = f"How many steps does each architecture need to reach {as_percent(threshold)}?"
     strip_inches = max(0.6, 0.12 * len(inputs.study.architectures))
     figure = new_figure(question, inputs.condition, 2.3 + strip_inches)
     above, below = figure.subplots(2, 1, sharex=True, height_ratios=(1.9, strip_inches))
     for position, name in enumerate(inputs.study.architectures):
-        rows, runs = inputs.ok_rows(inputs.steps, name), inputs.ok_runs(name)
+        rows, runs = inputs.ok_rows(recorded, name), inputs.ok_runs(name)
         if not rows.empty:
             curves = rows.pivot(index="step", columns="seed", values="recent_train_accuracy")
             _draw_curves(above, 100 * curves, position)
@@ -91,7 +93,7 @@ def early_curves(inputs: ReportInputs) -> Figure:
     below.set(xlabel="Step (logarithmic)", ylabel="First at the\nthreshold", yticks=[])
     below.set(ylim=(len(inputs.study.architectures) - 0.3, -0.7))
     # Set by hand, since a condition without a curve has no positive step to scale by.
-    first, last = inputs.steps["step"].agg(["min", "max"]) if len(inputs.steps) else (1, 10)
+    first, last = recorded["step"].agg(["min", "max"]) if len(recorded) else (1, 10)
     below.set_xlim(first / 1.2, last * 1.2)
     below.set_xscale("log")
     below.xaxis.set_major_locator(LogLocator(subs=(1, 3) if last < 300 * first else (1,)))
@@ -101,34 +103,29 @@ def early_curves(inputs: ReportInputs) -> Figure:
     return figure
 
 
-def accuracy_by_seed(inputs: ReportInputs) -> Figure:
+def accuracy_by_seed(inputs: DatasetInputs) -> Figure:
     metric = inputs.test_metric
-    label = f"{capitalised(metric.words)} after {inputs.scored_epoch} ({level_unit(metric)})"
+    epoch = TEMPLATES.text("phrases.txt:scored_epoch", stops_early=inputs.stops_early)
+    label = f"{capitalised(metric.words)} after {epoch} ({level_unit(metric)})"
     panels = {metric.name: label}
     return _seeds_figure(
         inputs, metric, f"Do the architectures differ by more than {inputs.noise} do?", panels
     )
 
 
-def overfitting_gap(inputs: ReportInputs) -> Figure:
-    gap = inputs.task.gap
-    form = (
-        "test minus {} training RMSE"
-        if inputs.task is REGRESSION
-        else "{} training minus test accuracy"
-    )
+def overfitting_gap(inputs: DatasetInputs) -> Figure:
+    gap, words = inputs.task.gap, f"tasks/{inputs.task.name}.txt:gap"
     kinds = {} if inputs.gap_by_full_pass else {gap.name: "running"}
     panels = {
-        column: f"{capitalised(form.format(kind))} ({gap.unit})"
+        column: f"{TEMPLATES.text(words, training=kind)} ({gap.unit})"
         for column, kind in (kinds | {f"full_pass_{gap.name}": "full-pass"}).items()
     }
     return _seeds_figure(inputs, gap, "How much does each architecture overfit?", panels)
 
 
-def _labels(inputs: ReportInputs) -> list[str]:
+def _labels(inputs: DatasetInputs) -> list[str]:
     diverged = inputs.summary.set_index("architecture")["diverged"]
-    labels = (f"{name} ({count} diverged)" if count else name for name, count in diverged.items())
-    return [wrapped(str(label)) for label in labels]
+    return [wrapped(with_diverged(str(name), count)) for name, count in diverged.items()]
 
 
 def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
@@ -143,7 +140,7 @@ def _draw_curves(axes: Axes, curves: pd.DataFrame, position: int) -> None:
 
 
 def _seeds_figure(
-    inputs: ReportInputs, metric: Metric, question: str, panels: dict[str, str]
+    inputs: DatasetInputs, metric: Metric, question: str, panels: dict[str, str]
 ) -> Figure:
     labels = _labels(inputs)
     inches = 0.55 + row_inches(labels, 0.25) * len(labels)
@@ -167,43 +164,9 @@ def _seeds_figure(
     return figure
 
 
-SECTION = ReportSection(
-    """## Learning and overfitting
-
-    ### Learning curves
-
-    Thin lines are single seeds, and marked lines are their means, as far as every seed goes.""",
-    ReportSection("The curves are those of the first split.", when=lambda i: i.study.splits > 1),
+PIECES: list[Piece[DatasetInputs]] = [
     figure_piece(learning_curves),
-    ReportSection(
-        """### The first steps
-
-        Each batch is scored before its update. Below the curves, a mark shows where each seed first
-        reaches the dashed threshold, and a cross where training ended for one that never did.""",
-        figure_piece(early_curves),
-        when=lambda inputs: len(inputs.steps),
-    ),
-    ReportSection(
-        """### Each seed on the test set
-
-        The intervals cover the noise of seeds on this one test set. Another test set would add
-        noise of its own.""",
-        when=lambda inputs: inputs.study.splits == 1,
-    ),
-    ReportSection(
-        """### Each split
-
-        A mark is the mean over one split's seeds. A hard split is hard for every architecture, so
-        these intervals overlap more than the paired comparisons suggest.""",
-        when=lambda inputs: inputs.study.splits > 1,
-    ),
+    figure_piece(early_curves),
     figure_piece(accuracy_by_seed),
-    """### The overfitting gap
-
-    A full pass scores the final weights on the whole training set.""",
-    ReportSection(
-        "The running score is taken over an epoch's batches, while the weights still change.",
-        when=lambda inputs: not inputs.gap_by_full_pass,
-    ),
     figure_piece(overfitting_gap),
-)
+]

@@ -12,9 +12,9 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from scipy.optimize import isotonic_regression
 
 from parambudget.analysis.groups import groups_of
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, stacked, table
-from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.pieces import Piece, figure_piece
 from parambudget.report.style import (
     add_architecture_legend,
     interval_of_mean,
@@ -60,7 +60,7 @@ def _residual(off: int, budget: int) -> str:
     return f"{off:+,}{share}".replace("-", "−") if off else "0"
 
 
-def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
+def accuracy_against_budget(parts: Sequence[DatasetInputs]) -> Figure:
     """Plot each network at its real count, so that one of fixed widths stays where it is."""
     figure = new_figure("What does a larger budget buy?", parts[0].condition_without("budget"), 2.4)
     axes = figure.subplots()
@@ -76,7 +76,7 @@ def accuracy_against_budget(parts: Sequence[ReportInputs]) -> Figure:
     return figure
 
 
-def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
+def accuracy_against_compute(parts: Sequence[DatasetInputs]) -> Figure:
     figure = new_figure(
         "Is it the parameters, or the compute?", parts[0].condition_without("budget"), 2.3
     )
@@ -100,7 +100,7 @@ def accuracy_against_compute(parts: Sequence[ReportInputs]) -> Figure:
     return figure
 
 
-def _draw_means(axes: Axes, parts: Sequence[ReportInputs], column: str, margin: float) -> None:
+def _draw_means(axes: Axes, parts: Sequence[DatasetInputs], column: str, margin: float) -> None:
     metric = parts[0].test_metric
     points = {
         (max(1, size), position): group
@@ -128,7 +128,7 @@ def _set_apart(sizes: Sequence[int], margin: float) -> list[float]:
     return list(np.exp(isotonic_regression(logs - gaps).x + gaps))
 
 
-def _overview(inputs: ReportInputs) -> Markup:
+def _overview(inputs: DatasetInputs) -> Markup:
     """Show the table just once if all conditions have the same networks."""
     tables = {p.condition: parameters_overview(p.parameters) for p in inputs.by_condition()}
     first, *others = tables.values()
@@ -136,31 +136,8 @@ def _overview(inputs: ReportInputs) -> Markup:
     return table(shown.without_empty_columns())
 
 
-SECTION = ReportSection(
-    """## Parameters and compute
-
-    ### Where the parameters sit
-
-    Each layer's share of the count, with its biases. If the first layer holds most of it, a deeper
-    network of the same count is also narrower at its input. FLOPs are those of one example's
-    forward pass.""",
+PIECES: list[Piece[DatasetInputs]] = [
     Piece("parameters", _overview),
-    ReportSection(
-        """### Against the budget
-
-        Means with their 95% intervals, at each network's real count, and set slightly
-        apart in their order. Diverged runs enter no mean.""",
-        figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
-        when=lambda inputs: len(inputs.study.vary.budget) > 1,
-    ),
-    ReportSection(
-        """### Against parameters and compute
-
-        A convolution or an attention block uses each weight at many places, so equal counts are not
-        equal compute. These are the same means on both sides, with their 95% intervals, and set
-        slightly apart in their order. A network that is both higher and further right may
-        owe its lead to either its form or its compute.""",
-        figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
-        when=lambda inputs: inputs.has_other_families,
-    ),
-)
+    figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
+    figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
+]

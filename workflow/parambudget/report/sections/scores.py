@@ -7,29 +7,28 @@ from markupsafe import Markup
 
 from parambudget.planning.arms import Arm
 from parambudget.records.specs import spelled
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.facts.data import DatasetProtocol
+from parambudget.report.inputs import Baseline, DatasetInputs, StudyInputs
 from parambudget.report.markup import Table, element, stacked, table
-from parambudget.report.procedure import metric_sentence
-from parambudget.report.section import Piece, ReportSection
+from parambudget.report.pieces import Piece
+from parambudget.report.statements import stated
 from parambudget.report.wording import (
     MISSING,
     as_percent,
     capitalised,
-    listed,
+    column_header,
     mean_and_sd,
     number,
-    setting_words,
     spelled_network,
 )
 from parambudget.study.architectures import OwnModel
-from parambudget.tasks import CLASSIFICATION, REGRESSION
 from parambudget.tasks.metrics import Metric
 
 
-def results_table(inputs: ReportInputs) -> Table:
+def results_table(inputs: DatasetInputs) -> Table:
     """Its cells are plain text."""
 
-    def of(part: ReportInputs) -> Table:
+    def of(part: DatasetInputs) -> Table:
         summary = zip(part.summary.to_dict("records"), part.arms, strict=True)
         rows = [_result(row, arm, part) for row, arm in summary] + _baselines(part)
         cells = [[row.get(header, "") for header in rows[0]] for row in rows]
@@ -38,87 +37,44 @@ def results_table(inputs: ReportInputs) -> Table:
     return stacked({part.condition: of(part) for part in inputs.by_condition()})
 
 
-def results_caption(inputs: ReportInputs) -> str:
-    summary, examples, spread = inputs.summary, inputs.window_words, inputs.spread_words
-    taken = (
-        "in a full pass without dropout" if inputs.gap_by_full_pass else "over that epoch's batches"
+def captioned_results(inputs: StudyInputs, dataset: DatasetInputs) -> Markup:
+    summary, shows_speed = dataset.summary, _shows_speed(dataset)
+    caption = stated(
+        "scores.txt",
+        inputs,
+        dataset=DatasetProtocol.of(dataset),
+        shows_speed=shows_speed,
+        has_bounds=shows_speed and (summary["reached_threshold"] < summary["seeds"]).any(),
+        has_diverged=summary["diverged"].any(),
     )
-    if inputs.task is REGRESSION:
-        measures = (
-            f"RMSE is the root mean squared error, in the units of {inputs.target_name}. That of "
-            f"training is taken {taken}, and the gap is test minus training RMSE."
-        )
-    else:
-        mean = "taken" if inputs.gap_by_full_pass else "the running mean"
-        measures = (
-            f"Training accuracy is {mean} {taken}, and the gap is "
-            "training minus test accuracy, in percentage points."
-        )
-    if _shows_speed(inputs):
-        measures += (
-            f" Steps count the updates until the running accuracy over the latest {examples} or "
-            "more examples reaches the threshold. Epochs count until a whole epoch's running "
-            "accuracy reaches 90%."
-        )
-    caption = (
-        f"{spread}, in {inputs.scored_epoch}. {measures} The time is that of one run's updates, "
-        "without evaluation, and varies with the machine's load."
-    )
-    if inputs.has_other_families:
-        caption += (
-            " FLOPs are those of one example's forward pass. MLPs may train on a faster engine, so "
-            "times do not compare between families."
-        )
-    if any(inputs.study.values("random_labels")):
-        caption += (
-            " Training is scored on its own labels, random or not, and the test on true ones."
-        )
-    if inputs.stops_early:
-        caption += " With early stopping, the kept epoch is that of the lowest validation loss."
-    if tuned := dict.fromkeys(
-        setting_words(name) for arm in inputs.arms for name in arm.variant.tuned
-    ):
-        caption += f" Tuned on a validation set: {listed(tuned, most=len(tuned))}."
-        caption += " The values are those that most splits chose." * (inputs.study.splits > 1)
-    if sentence := metric_sentence(inputs):
-        caption += f" {sentence}"
-    if inputs.profile:
-        caption += " The last rows are untuned baselines."
-    if _shows_speed(inputs) and (summary["reached_threshold"] < summary["seeds"]).any():
-        caption += " A mean with ≥ counts runs that never got there at the length of training."
-    if summary["diverged"].any():
-        caption += " Diverged runs enter no mean."
-    return caption
+    return element("p", caption) + table(results_table(dataset), kind="results")
 
 
-def _shows_speed(inputs: ReportInputs) -> bool:
+def _shows_speed(inputs: DatasetInputs) -> bool:
     """Whether the time to a training accuracy gets its columns, which others otherwise need."""
-    has_room = inputs.test_metric == CLASSIFICATION.test and not inputs.stops_early
-    return has_room or inputs.primary.is_steps
+    has_steps = any(metric.is_steps for metric in inputs.task.metrics)
+    has_room = inputs.test_metric == inputs.task.test and not inputs.stops_early
+    return (has_steps and has_room) or inputs.primary.is_steps
 
 
-def _test_metrics(inputs: ReportInputs) -> dict[str, Metric]:
+def _test_metrics(inputs: DatasetInputs) -> dict[str, Metric]:
     """Each under its header, with the primary one first."""
     return {
-        f"{capitalised(metric.words)}{' (%)' * metric.is_share}": metric
+        column_header(capitalised(metric.words), metric): metric
         for metric in (inputs.test_metric, inputs.task.test)
     }
 
 
-def _baselines(inputs: ReportInputs) -> list[dict[str, str]]:
+def _baselines(inputs: DatasetInputs) -> list[dict[str, str]]:
+    def cell(baseline: Baseline, metric: Metric) -> str:
+        mean = baseline.score(metric)
+        return mean_and_sd(metric, mean, baseline.scores(metric).std(), like=mean)
+
     return [
         {"Architecture": capitalised(baseline.model), "Widths": "baseline"}
-        | {
-            header: _baseline_cell(inputs, name, metric)
-            for header, metric in _test_metrics(inputs).items()
-        }
-        for name, baseline in inputs.baselines.items()
+        | {header: cell(baseline, metric) for header, metric in _test_metrics(inputs).items()}
+        for baseline in inputs.baselines.values()
     ]
-
-
-def _baseline_cell(inputs: ReportInputs, name: str, metric: Metric) -> str:
-    mean = inputs.baseline_score(name, metric)
-    return mean_and_sd(metric, mean, inputs.baseline_scores(name, metric).std(), like=mean)
 
 
 def _settings(arm: Arm) -> str:
@@ -130,14 +86,13 @@ def _settings(arm: Arm) -> str:
     return spelled(own | (each.arguments if isinstance(each, OwnModel) else {}))
 
 
-def _result(row: dict[Any, Any], arm: Arm, inputs: ReportInputs) -> dict[str, str]:
+def _result(row: dict[Any, Any], arm: Arm, inputs: DatasetInputs) -> dict[str, str]:
     def scored(metric: Metric, column: str) -> str:
         like = row[f"{metric.name if metric.measure else task.test.name}_mean"]
         return mean_and_sd(metric, row[f"{column}_mean"], row[f"{column}_sd"], like)
 
     task = inputs.task
     training = f"train_{task.score}" if inputs.gap_by_full_pass else f"running_train_{task.score}"
-    level, difference = ("", "") if task is REGRESSION else (" (%)", " (points)")
     has_own_rates = any("learning_rate" in each.settings for each in inputs.arms)
     cells = {
         "Architecture": row["architecture"],
@@ -149,8 +104,8 @@ def _result(row: dict[Any, Any], arm: Arm, inputs: ReportInputs) -> dict[str, st
         "Runs" if inputs.study.splits > 1 else "Seeds": f"{row['seeds']}"
         + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
         **{header: scored(metric, metric.name) for header, metric in _test_metrics(inputs).items()},
-        f"Training {task.words}{level}": scored(task.test, training),
-        f"Gap{difference}": scored(task.gap, task.gap.name),
+        column_header(f"Training {task.words}", task.test): scored(task.test, training),
+        column_header("Gap", task.gap): scored(task.gap, task.gap.name),
     }
     if _shows_speed(inputs):
         cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
@@ -179,16 +134,9 @@ def _epochs_to_90(row: dict[Any, Any]) -> str:
     return f"{MISSING} ({row['reached_90']} of {row['seeds']} reached)"
 
 
-def _captioned(inputs: ReportInputs) -> Markup:
-    caption = element("p", results_caption(inputs))
-    return caption + table(results_table(inputs), kind="results")
+def _of_the_lone_dataset(inputs: StudyInputs) -> Markup:
+    (dataset,) = inputs.datasets
+    return captioned_results(inputs, dataset)
 
 
-SECTION = ReportSection(
-    "## All scores and settings",
-    Piece("results_table", _captioned),
-    ReportSection(
-        "Runs that train together on a GPU share their time evenly.",
-        when=lambda inputs: any(name.startswith("cuda") for name in inputs.provenance.devices),
-    ),
-)
+PIECES = [Piece("results_table", _of_the_lone_dataset)]

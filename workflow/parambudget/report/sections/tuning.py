@@ -11,9 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from parambudget.planning.arms import Arm
 from parambudget.records.specs import spelled
 from parambudget.report.cautions.choices import doubts_about_choice
-from parambudget.report.inputs import ReportInputs
+from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, stacked, table
-from parambudget.report.section import Piece, ReportSection, figure_piece
+from parambudget.report.pieces import Piece, figure_piece
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import (
     GREY,
     add_architecture_legend,
@@ -25,13 +26,13 @@ from parambudget.report.style import (
     say_empty,
     wrapped,
 )
-from parambudget.report.wording import amount, level_unit, scale, setting_words
+from parambudget.report.wording import amount, level_unit, measure_words, scale, with_remark
 
 _MOST_LABELLED_RATES = 4
 _SIDE_BY_SIDE = 0.3  # of the distance between two trials
 
 
-def tuning_progress(inputs: ReportInputs) -> Figure:
+def tuning_progress(inputs: DatasetInputs) -> Figure:
     figure = new_figure("Would more tuning change the order?", inputs.condition, 2.2)
     axes, metric, has_scores = figure.subplots(), inputs.test_metric, False
     for position, arm in enumerate(inputs.arms):
@@ -47,13 +48,16 @@ def tuning_progress(inputs: ReportInputs) -> Figure:
         say_empty(axes, "No combination has a score")
     axes.set(xlabel="Combinations tried", ylabel=_measure(inputs))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    labels = [wrapped(a.architecture + " (not tuned)" * (not a.candidates)) for a in inputs.arms]
+    labels = [
+        wrapped(with_remark(a.architecture, "" if a.candidates else "not tuned"))
+        for a in inputs.arms
+    ]
     single = Line2D([], [], color=GREY, marker="o", ls="", mfc="none")
     add_architecture_legend(figure, labels, {"one combination": single})
     return figure
 
 
-def learning_rate_sweep(inputs: ReportInputs) -> Figure:
+def learning_rate_sweep(inputs: DatasetInputs) -> Figure:
     """A panel for each architecture, since their curves would cover each other."""
     names, metric = list(inputs.study.architectures), inputs.test_metric
     question = "Which learning rate suits each architecture?"
@@ -79,19 +83,19 @@ def learning_rate_sweep(inputs: ReportInputs) -> Figure:
     return figure
 
 
-def choices_table(inputs: ReportInputs) -> Table:
-    def cells(part: ReportInputs, arm: Arm) -> list[str]:
+def choices_table(inputs: DatasetInputs) -> Table:
+    def cells(part: DatasetInputs, arm: Arm) -> list[str]:
         trials, doubts = part.trials_of(arm), doubts_about_choice(part, arm)
         alike = [
             a
             for a in part.split_arms
             if a.architecture == arm.architecture and spelled(a.settings) == spelled(arm.settings)
         ]
-        often = f" (on {len(alike)} of {part.study.splits} splits)" * (part.study.splits > 1)
+        often = f"on {len(alike)} of {part.study.splits} splits" if part.study.splits > 1 else ""
         return [
             arm.architecture,
-            spelled(arm.variant.tuned) + often,
-            "; ".join(f"the {setting_words(name)} is {doubt}" for name, doubt in doubts.items()),
+            with_remark(spelled(arm.variant.tuned), often),
+            TEMPLATES.text("cautions/choices.txt:edges_in_brief", edges=doubts),
             amount(part.test_metric, _means(part, arm, "chosen")[True]),
             f"{len(arm.candidates):,}",
             f"{(trials['status'] != 'ok').sum()} of {len(trials)}",
@@ -112,44 +116,22 @@ def choices_table(inputs: ReportInputs) -> Table:
     return stacked(tables).without_empty_columns()
 
 
-def _column(inputs: ReportInputs) -> str:
+def _column(inputs: DatasetInputs) -> str:
     return f"validation_{inputs.test_metric.measure}"
 
 
-def _measure(inputs: ReportInputs) -> str:
+def _measure(inputs: DatasetInputs) -> str:
     metric = inputs.test_metric
-    return f"Validation {metric.words.removeprefix('test ')} ({level_unit(metric)})"
+    return f"Validation {measure_words(metric)} ({level_unit(metric)})"
 
 
-def _means(inputs: ReportInputs, arm: Arm, *by: str) -> "pd.Series[float]":
+def _means(inputs: DatasetInputs, arm: Arm, *by: str) -> "pd.Series[float]":
     """The mean scores of an arm's trials, or NaN where one diverged, which rules them out."""
     return inputs.trials_of(arm).groupby(list(by))[_column(inputs)].mean(skipna=False)
 
 
-def _tuned_settings(inputs: ReportInputs) -> set[str]:
-    return {name for arm in inputs.arms for name in arm.variant.tuned}
-
-
-SECTION = ReportSection(
-    """## Tuning
-
-    Each combination of settings is scored on a validation part of the training data, as the mean of
-    its trials. Those have seeds of their own, and see nothing of the test part. The lines follow
-    the best score so far. Where they still improve or cross at the right, more `trials` may change
-    the order. The best of many validation scores flatters, so only test scores make verdicts.""",
-    ReportSection(
-        "Each split makes its own choice. The figure has the means over the splits.",
-        when=lambda inputs: inputs.study.splits > 1,
-    ),
+PIECES: list[Piece[DatasetInputs]] = [
     figure_piece(tuning_progress),
-    ReportSection(
-        """Each mark below is one trial. The line joins their means, and the dashed rate was chosen;
-        the loss settles a tie. A cross rules a rate out, because a trial diverged.""",
-        figure_piece(learning_rate_sweep),
-        when=lambda inputs: (
-            _tuned_settings(inputs) == {"learning_rate"} and inputs.study.splits == 1
-        ),
-    ),
-    Piece("learning_rates", lambda inputs: table(choices_table(inputs))),
-    when=_tuned_settings,
-)
+    figure_piece(learning_rate_sweep),
+    Piece("tuning_choices", lambda inputs: table(choices_table(inputs))),
+]

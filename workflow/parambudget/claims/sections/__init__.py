@@ -1,0 +1,1 @@
+"""The report's sections on the claims of the paper and the tutorial."""

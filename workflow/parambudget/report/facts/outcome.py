@@ -1,0 +1,215 @@
+"""What a study found."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from parambudget.analysis.groups import TWINS
+from parambudget.report.facts.exchange import Exchange
+from parambudget.report.facts.verdicts import (
+    OverDatasets,
+    Verdicts,
+    Winner,
+    widest_difference,
+    winners_of,
+    wins_among,
+)
+from parambudget.report.inputs import DatasetInputs, StudyInputs
+from parambudget.report.wording import with_unit
+
+
+@dataclass(frozen=True)
+class Mean:
+    value: float
+    is_bound: bool  # some runs never reached the threshold
+    architectures: tuple[str, ...]  # all that round to it
+
+
+@dataclass(frozen=True)
+class Means:
+    """The range of the architectures' means in the primary metric, under one condition."""
+
+    has_finished: bool
+    has_diverged: bool
+    is_unreached: bool  # no run reached the threshold, and that is the metric
+    epochs: tuple[int, ...]
+    stops_early: bool
+    lowest: Mean | None
+    highest: Mean | None
+
+    @classmethod
+    def of(cls, inputs: DatasetInputs) -> Self:
+        metric, summary = inputs.primary, inputs.summary.set_index("architecture")
+        means, bounds = summary[f"{metric.name}_mean"].dropna(), set()
+        if metric.is_steps and len(means):
+            bounds = set(
+                means.filter(summary.index[summary["reached_threshold"] < summary["seeds"]])
+            )
+
+        def shown(value: float) -> tuple[str, bool]:
+            return with_unit(metric, value), value in bounds
+
+        def mean(value: float) -> Mean | None:
+            alike = tuple(str(name) for name, own in means.items() if shown(own) == shown(value))
+            return Mean(value, value in bounds, alike) if alike else None
+
+        return cls(
+            has_finished=bool(summary["seeds"].any()),
+            has_diverged=bool(summary["diverged"].any()),
+            is_unreached=metric.is_steps and not summary["reached_threshold"].any(),
+            epochs=tuple({arm.training.epochs for arm in inputs.arms}),
+            stops_early=inputs.stops_early,
+            lowest=mean(means.min()),
+            highest=mean(means.max()),
+        )
+
+
+@dataclass(frozen=True)
+class Change:
+    """The clearest change, from one condition to another, in the difference of a and b."""
+
+    a: str
+    b: str
+    start: str
+    end: str
+    size: float
+    p: float
+
+
+@dataclass(frozen=True)
+class Interactions:
+    cases: int
+    tested: int
+    clearest: Change | None  # if any is shown
+    room: float  # the largest change that the intervals allow
+
+    @classmethod
+    def of(cls, inputs: DatasetInputs) -> Self:
+        cases = inputs.changes(inputs.primary)
+        tested = cases.dropna(subset="p_adjusted").sort_values("p_adjusted", kind="stable")
+        columns = ["a", "b", "condition_1", "condition_2", "change", "p_adjusted"]
+        shown = tested.loc[tested["verdict"] == "changes", columns].to_numpy()
+        clearest = Change(*shown[0]) if len(shown) else None
+        return cls(len(cases), len(tested), clearest, widest_difference(tested))
+
+
+@dataclass(frozen=True)
+class BaselineScore:
+    model: str
+    score: float
+    is_rough: bool
+
+
+@dataclass(frozen=True)
+class Yardsticks:
+    """What the networks' scores on one kind of data can be set against."""
+
+    baselines: tuple[BaselineScore, ...]
+    published: str  # the reader's sentence on scores that others have reached
+
+    @classmethod
+    def of(cls, inputs: DatasetInputs) -> Self:
+        scores = (
+            BaselineScore(each.model, each.score(inputs.test_metric), each.is_rough)
+            for each in inputs.baselines.values()
+        )
+        known = tuple(each for each in scores if not math.isnan(each.score))
+        return cls(known, inputs.profile.account.published if inputs.profile else "")
+
+
+@dataclass(frozen=True)
+class DatasetOutcome:
+    """The outcome on a lone dataset. A key of "" stands for all conditions together."""
+
+    verdicts: dict[str, Verdicts]
+    # The same without the pairs that are one network, whose equality needs no test.
+    answers: dict[str, Verdicts]
+    means: dict[str, Means]
+    interactions: Interactions
+    seeds_needed: tuple[int, ...]  # by each inconclusive pair, to show a difference of the margin
+    remedies: dict[str, int]  # over splits: what would settle how many pairs
+    needs_more_splits: bool
+    yardsticks: dict[str, Yardsticks]  # for each kind of data
+
+    @classmethod
+    def of(cls, inputs: DatasetInputs) -> Self:
+        parts = {part.condition: part for part in inputs.by_condition()}
+        pairs = {name: part.pairs(part.primary) for name, part in (parts | {"": inputs}).items()}
+        different = {name: own[own["note"] != TWINS] for name, own in pairs.items()}
+        remedies = pairs[""]["settled_by"].value_counts(sort=False)
+        return cls(
+            verdicts={name: Verdicts.of(own) for name, own in pairs.items()},
+            answers={n: Verdicts.of(own if len(own) else pairs[n]) for n, own in different.items()},
+            means={name: Means.of(part) for name, part in parts.items()},
+            interactions=Interactions.of(inputs),
+            seeds_needed=tuple(pairs[""]["seeds_needed"].dropna()),
+            remedies={str(remedy): count for remedy, count in remedies.items()},
+            needs_more_splits=bool(pairs[""]["splits_needed"].count()),
+            yardsticks={
+                n: Yardsticks.of(part) for n, part in inputs.by_data().items() if part.profile
+            },
+        )
+
+
+@dataclass(frozen=True)
+class Trees:
+    """On how many tables boosted trees were fitted, and have a better mean than every network."""
+
+    tables: int
+    ahead: int
+
+    @classmethod
+    def of(cls, inputs: StudyInputs) -> Self:
+        fitted, ahead = [part for part in inputs.datasets if "boosted_trees" in part.baselines], 0
+        for part in fitted:
+            results, score = part.results, part.baselines["boosted_trees"].score(part.primary)
+            errors = [error for error in results.errors().values() if error > 0]
+            if errors and results.error_of(score) < min(errors):
+                ahead += 1
+        return cls(len(fitted), ahead)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    dataset: DatasetOutcome | None  # on the lone one, unless the study has `datasets`
+    # With `datasets`, under each condition. `overall` is empty for one architecture.
+    overall: dict[str, OverDatasets]
+    trees: dict[str, Trees]
+    # Of the verdicts that make the answer: on the lone dataset, or else over all datasets.
+    winners: tuple[Winner, ...]
+    conditions_with_a_winner: int  # of those that the study varies
+    is_tested: bool
+    is_any_dataset_tested: bool
+    exchange: Exchange | None
+    diverged: int
+    actions: tuple[tuple[str, str], ...]  # each dataset's name, with what was done to it by default
+
+    @classmethod
+    def of(cls, inputs: StudyInputs) -> Self:
+        lone, datasets = inputs.lone_dataset, inputs.datasets
+        parts = {} if lone else {part.condition: part for part in inputs.by_condition()}
+        overall = {
+            name: OverDatasets.of(part.overall, len(datasets))
+            for name, part in parts.items()
+            if len(part.overall)
+        }
+        tests = lone.pairs(lone.primary) if lone else inputs.overall
+        has_enough = bool(lone) or any(each.has_enough_datasets for each in overall.values())
+        wins = wins_among(tests)
+        return cls(
+            dataset=DatasetOutcome.of(lone) if lone else None,
+            overall=overall,
+            trees={name: Trees.of(part) for name, part in parts.items()},
+            winners=winners_of(tests),
+            conditions_with_a_winner=wins["condition"].nunique() if "condition" in wins else 0,
+            is_tested=has_enough and bool(tests["p_adjusted"].count()),
+            is_any_dataset_tested=any(p.pairs(p.primary)["p_adjusted"].count() for p in datasets),
+            exchange=Exchange.of(inputs.rates) if len(inputs.rates) else None,
+            diverged=sum(part.summary["diverged"].sum() for part in datasets),
+            actions=tuple(
+                (part.name, action)
+                for part in datasets
+                if part.profile
+                for action in part.profile.account.actions
+            ),
+        )

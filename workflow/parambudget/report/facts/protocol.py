@@ -1,0 +1,204 @@
+"""What a study did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from parambudget.networks.families import FAMILIES
+from parambudget.planning.arms import Arm
+from parambudget.records.datasets import grid_words
+from parambudget.report.facts.data import DatasetProtocol
+from parambudget.report.facts.training import (
+    Architecture,
+    Departure,
+    PossibleSettings,
+    Search,
+    Setting,
+)
+from parambudget.report.inputs import StudyInputs
+from parambudget.report.wording import distinct
+from parambudget.study.training import Training
+from parambudget.system import VERSION
+
+_NEAR_THE_BUDGET = 0.02
+
+
+@dataclass(frozen=True)
+class Validation:
+    shares: tuple[float, ...]  # of the training examples
+    examples: int | None  # if one number holds for the whole study
+    stops_early: tuple[bool, ...]  # whether the tuned architectures do: True, False or both
+
+    @property
+    def percentages(self) -> list[float]:
+        return [100 * share for share in self.shares]
+
+
+@dataclass(frozen=True)
+class Tests:
+    """The statistical tests that were made."""
+
+    welch: bool  # for some pair, in the primary metric
+    paired: bool  # likewise
+    has_paired_seeds: bool  # some architectures share their random streams
+    between_conditions: bool
+    over_datasets: bool
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    version: str
+    datasets: tuple[DatasetProtocol, ...]
+    dataset: DatasetProtocol | None  # the lone one, unless the study has `datasets`
+    difficulties: tuple[int, ...]  # if the study varies them
+    varied: tuple[str, ...]
+    condition_names: tuple[str, ...]  # a study that varies nothing has one, which is ""
+    seeds: tuple[int, ...]
+    splits: int  # as the study asks for them
+    noise: str  # what the intervals allow for: "splits" or "seeds"
+    architectures: tuple[Architecture, ...]
+    has_other_families: bool  # than the MLP
+    grids: tuple[str, ...]  # the shapes of an example, for a CNN or a transformer
+    family_methods: tuple[str, ...]  # each family's own sentences
+    parameters: tuple[int, ...]  # the networks' counts
+    near_budget: int | None  # the one budget, if the counts differ but are all close to it
+    has_budgets: bool
+    settings: dict[str, Setting]
+    departures: dict[str, Departure]  # of each setting, and of "construction" as a start
+    built_in_activations: tuple[str, ...]
+    has_own_activations: bool  # in a user's model
+    stops_early: bool
+    searches: tuple[Search, ...]
+    validation: Validation
+    threshold: float
+    gap_by_full_pass: bool
+    linear_baselines: tuple[str, ...]  # the models that were fitted
+    has_boosted_trees: bool
+    weighs_baselines: bool
+    tests: Tests
+    devices: tuple[str, ...]
+
+    @classmethod
+    def of(cls, inputs: StudyInputs) -> Self:
+        study, parts = inputs.study, inputs.datasets
+        datasets = tuple(map(DatasetProtocol.of, parts))
+        arms = [arm for part in parts for arm in part.arms]
+        on_every_split = [arm for part in parts for arm in part.split_arms]
+        grids = distinct(arm.data.grid for arm in arms if arm.data.grid)
+        families = [f for f in FAMILIES.values() if any(arm.family == f for arm in arms)]
+        built_in = [arm for arm in arms if "activation" not in arm.family.unused_settings]
+        architectures = tuple(
+            Architecture.of([arm for arm in arms if arm.architecture == name])
+            for name in study.architectures
+        )
+        constructed = {each.name: {each.construction_noise is not None} for each in architectures}
+        possible = PossibleSettings(study, arms)
+        settings = {name: possible.setting(name) for name in Training.model_fields}
+        linear = (part.baselines.get("linear") for part in parts)
+        return cls(
+            name=study.name,
+            version=VERSION,
+            datasets=datasets,
+            dataset=datasets[0] if inputs.lone_dataset else None,
+            difficulties=study.vary.difficulty,
+            varied=tuple(study.vary.varied()),
+            condition_names=tuple(part.condition for part in inputs.by_condition()),
+            seeds=study.seeds,
+            splits=study.splits,
+            noise=inputs.noise,
+            architectures=architectures,
+            has_other_families=any(part.has_other_families for part in parts),
+            grids=tuple(map(grid_words, grids)),
+            family_methods=tuple(family.methods_text(grids) for family in families),
+            parameters=distinct(arm.network.size.parameters for arm in on_every_split),
+            near_budget=_near_budget(on_every_split),
+            has_budgets=any(arm.budget for arm in arms),
+            settings=settings,
+            departures={name: possible.departure(each) for name, each in settings.items()}
+            | {"construction": Departure.of(constructed)},
+            built_in_activations=distinct(
+                each.training.activation for arm in built_in for each in arm.possible
+            ),
+            has_own_activations=len(built_in) < len(arms),
+            stops_early=any(part.stops_early for part in parts),
+            searches=distinct(Search.of(arm, study) for arm in arms if arm.candidates),
+            validation=_validation(inputs, arms),
+            threshold=study.analysis.threshold,
+            gap_by_full_pass=study.has_gap_by_full_pass,
+            linear_baselines=distinct(each.model for each in linear if each),
+            has_boosted_trees=any("boosted_trees" in part.baselines for part in parts),
+            weighs_baselines=any(part.study.weighs_classes for part in parts),
+            tests=_tests(inputs),
+            devices=tuple(inputs.provenance.devices),
+        )
+
+    @property
+    def conditions(self) -> int:
+        return len(self.condition_names)
+
+    @property
+    def split_counts(self) -> tuple[int, ...]:
+        return distinct(dataset.splits.count for dataset in self.datasets)
+
+    @property
+    def split_kinds(self) -> tuple[str, ...]:
+        return distinct(dataset.splits.kind for dataset in self.datasets)
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether an architecture has more than one run on a dataset, under one condition."""
+        return len(self.seeds) * self.splits > 1
+
+    @property
+    def used_a_gpu(self) -> bool:
+        return any(device.startswith("cuda") for device in self.devices)
+
+    @property
+    def has_consecutive_seeds(self) -> bool:
+        return self.seeds == tuple(range(self.seeds[0], self.seeds[0] + len(self.seeds)))
+
+    @property
+    def tuned(self) -> tuple[str, ...]:
+        """The settings that are tuned for any architecture."""
+        return distinct(name for each in self.architectures for name in each.tuned)
+
+    def tuned_for(self, setting: str) -> list[str]:
+        return [each.name for each in self.architectures if setting in each.tuned]
+
+
+def _near_budget(arms: Sequence[Arm]) -> int | None:
+    counts = {arm.network.size.parameters for arm in arms}
+    budget, *others = {arm.budget for arm in arms}
+    if not budget or others or len(counts) == 1:
+        return None
+    return budget if all(abs(n - budget) < _NEAR_THE_BUDGET * budget for n in counts) else None
+
+
+def _validation(inputs: StudyInputs, arms: Sequence[Arm]) -> Validation:
+    held = ((arm.trial_data or arm.data).validation for arm in arms)
+    dataset, vary, examples = inputs.lone_dataset, inputs.study.vary, None
+    if dataset and not (vary.validation_share or (vary.subset and dataset.stops_early)):
+        examples = dataset.provenance.validation_examples
+    return Validation(
+        shares=distinct(part.share for part in held if part),
+        examples=examples,
+        stops_early=distinct(bool(arm.training.patience) for arm in arms if arm.candidates),
+    )
+
+
+def _tests(inputs: StudyInputs) -> Tests:
+    parts = inputs.datasets
+    are_paired = {
+        bool(is_paired)
+        for part in parts
+        for is_paired in part.pairs(part.primary).dropna(subset="p")["paired"]
+    }
+    return Tests(
+        welch=False in are_paired,
+        paired=True in are_paired,
+        has_paired_seeds=inputs.study.splits == 1
+        and any(p.comparisons["paired"].any() for p in parts),
+        between_conditions=not inputs.table("interactions").empty,
+        over_datasets=bool(inputs.overall["p"].count()),
+    )

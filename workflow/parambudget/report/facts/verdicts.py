@@ -1,0 +1,171 @@
+"""The verdicts on the pairs of architectures: on one dataset, and over several."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from parambudget.analysis.overall import WITHOUT_A_RATIO, fewest_datasets
+from parambudget.analysis.statistics import ALPHA
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Winner:
+    name: str
+    losers: tuple[tuple[str, int], ...]  # each with the number of conditions under which it loses
+
+    @property
+    def wins(self) -> int:
+        return sum(count for _, count in self.losers)
+
+
+def wins_among(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs[pairs["verdict"].isin(("better", "worse"))]
+
+
+def winners_of(pairs: pd.DataFrame) -> tuple[Winner, ...]:
+    """Who beats whom, with the most frequent winner first."""
+    losers: dict[str, Counter[str]] = defaultdict(Counter)
+    for a, b, verdict in wins_among(pairs)[["a", "b", "verdict"]].to_numpy():
+        winner, loser = (a, b) if verdict == "better" else (b, a)
+        losers[winner][loser] += 1
+    winners = (Winner(name, tuple(own.most_common())) for name, own in losers.items())
+    return tuple(sorted(winners, key=lambda winner: -winner.wins))
+
+
+def widest_difference(rows: pd.DataFrame) -> float:
+    """The largest difference that any of these intervals allows."""
+    return float(max(rows["high"].max(), -rows["low"].min()))
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What some rows of comparisons.csv show, for one metric on one dataset."""
+
+    tested: int
+    untested: int
+    reasons: tuple[str, ...]  # why pairs have no test
+    winners: tuple[Winner, ...]
+    wins: int
+    lead: Estimate | None  # of the winner, if there is just one win
+    # How many of the wins are shown, or only estimated, to lie inside the margin.
+    surely_small: int
+    probably_small: int
+    # How many of them vanish in the noise of the test set, or have no interval that includes it.
+    fragile: int
+    without_test_noise: int
+    equivalent: tuple[tuple[str, str], ...]
+    inconclusive: int
+    # The largest differences that remain possible. Runs that were cut off put no limit on them.
+    room: float | None
+    room_of_inconclusive: float | None
+
+    @classmethod
+    def of(cls, pairs: pd.DataFrame) -> Self:
+        tested, untested = pairs[pairs["p_adjusted"].notna()], pairs[pairs["p_adjusted"].isna()]
+        wins, unsettled = wins_among(tested), tested[tested["verdict"] == "inconclusive"]
+        equivalent = tested[tested["verdict"] == "equivalent"]
+        looks_small = wins["difference"].abs() < wins["margin"]
+        return cls(
+            tested=len(tested),
+            untested=len(untested),
+            reasons=tuple(untested["note"].unique()),
+            winners=winners_of(tested),
+            wins=len(wins),
+            lead=_lead(wins),
+            surely_small=int((wins["p_equivalence"] < ALPHA).sum()),
+            probably_small=int(((wins["p_equivalence"] >= ALPHA) & looks_small).sum()),
+            fragile=int(((wins["joint_low"] <= 0) & (wins["joint_high"] >= 0)).sum()),
+            without_test_noise=int(wins["joint_low"].isna().sum()),
+            equivalent=tuple(zip(equivalent["a"], equivalent["b"], strict=True)),
+            inconclusive=len(unsettled),
+            room=_room(tested),
+            room_of_inconclusive=_room(unsettled),
+        )
+
+    @property
+    def are_all_equivalent(self) -> bool:
+        return len(self.equivalent) == self.tested + self.untested
+
+
+def _lead(wins: pd.DataFrame) -> Estimate | None:
+    if len(wins) != 1 or wins["p_equivalence"].isna().any():
+        return None
+    difference, low, high = wins[["difference", "low", "high"]].iloc[0]
+    return Estimate(-difference, -high, -low) if difference < 0 else Estimate(difference, low, high)
+
+
+def _room(pairs: pd.DataFrame) -> float | None:
+    return None if pairs.empty or pairs["p_equivalence"].isna().any() else widest_difference(pairs)
+
+
+@dataclass(frozen=True)
+class WinOverDatasets:
+    winner: str
+    loser: str
+    datasets: int  # that both have
+    error_ratio: Estimate | None  # the sign test gives none
+
+    @classmethod
+    def of(cls, row: dict[Any, Any]) -> Self:
+        winner, loser, ratio = (
+            row["a"],
+            row["b"],
+            Estimate(row["error_ratio"], row["low"], row["high"]),
+        )
+        if row["verdict"] == "worse":
+            winner, loser = loser, winner
+            ratio = Estimate(1 / ratio.value, 1 / ratio.high, 1 / ratio.low)
+        return cls(winner, loser, row["datasets"], None if math.isnan(ratio.value) else ratio)
+
+
+@dataclass(frozen=True)
+class OverDatasets:
+    """What one condition's rows of overall.csv show."""
+
+    datasets: int
+    pairs: int
+    most_compared: int  # the datasets on which a pair could be compared
+    fewest_compared: int
+    needed: int  # the fewest datasets that allow a verdict
+    is_tested: bool
+    wins: tuple[WinOverDatasets, ...]
+    inconclusive: int
+    room: float  # the largest ratio of errors that those leave possible
+    has_win_across_one: bool  # a verdict whose interval includes a ratio of 1
+    wins_on_single_datasets: int
+    why_not_compared: str = WITHOUT_A_RATIO
+
+    @classmethod
+    def of(cls, overall: pd.DataFrame, datasets: int) -> Self:
+        is_open = overall["verdict"] == "inconclusive"
+        rest, decided = overall[is_open & overall["low"].notna()], overall[~is_open]
+        return cls(
+            datasets=datasets,
+            pairs=len(overall),
+            most_compared=int(overall["datasets"].max()),
+            fewest_compared=int(overall["datasets"].min()),
+            needed=fewest_datasets(len(overall)),
+            is_tested=bool(overall["p"].count()),
+            wins=tuple(map(WinOverDatasets.of, decided.to_dict("records"))),
+            inconclusive=len(rest),
+            room=float(np.max([rest["high"], 1 / rest["low"]], initial=1)),
+            has_win_across_one=bool(((decided["low"] < 1) & (decided["high"] > 1)).any()),
+            wins_on_single_datasets=int((overall["wins"] + overall["losses"]).sum()),
+        )
+
+    @property
+    def has_enough_datasets(self) -> bool:
+        return self.most_compared >= self.needed
