@@ -13,7 +13,6 @@ architectures:
 seeds: 10
 
 training:
-training:
   validation_share: 10%
 
 tuning:

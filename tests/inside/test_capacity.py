@@ -88,7 +88,7 @@ def test_regions_are_counted_once_and_never_at_a_start_that_is_unknown(plan, cap
     capsys.readouterr()
     assert table(plan).equals(first)
     assert "counting" not in capsys.readouterr().out
-    monkeypatch.setattr("parambudget.planning.plan.Plan.has_current_code", False)
+    monkeypatch.setattr("parambudget.planning.plan.StudyPlan.has_current_code", False)
     assert table(plan)["initial_regions"].isna().all()
     assert table(plan)["regions"].equals(first["regions"])
 

@@ -47,8 +47,8 @@ def test_damage_is_noticed_after_a_run_was_found_sound(tmp_path, monkeypatch, da
     (run,) = plan.runs
     folder = store.folder(run.id)
     with store.writing(run.id):
-        (folder / WEIGHTS).write_text("weights")
-        store.finish([FinishedRun(run.id, made_up_record(run.spec, 0.9, []))])
+        record = made_up_record(run.spec, 0.9, [])
+        store.finish([FinishedRun(run.id, record, {WEIGHTS: b"weights"})])
     assert list(find_backlog(plan, store).stored) == [run.id]
     damage(folder / WEIGHTS)
     with pytest.raises(InputError, match=WEIGHTS):

@@ -8,6 +8,8 @@ import pytest
 import yaml
 
 from parambudget.data import idx
+from parambudget.store.runs import RunStore
+from parambudget.system.layout import STORE
 from tests.samples import write_mnist_part
 from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
 
@@ -103,7 +105,8 @@ def test_one_other_pixel_under_the_same_path_trains_everything(study):
     assert study.rerun().trained == ALL_RUNS
     after = json.loads((study.folder / "provenance.json").read_text())
     assert after["data_checksums"] != before["data_checksums"]
-    assert study.stored() == {*before["runs"], *after["runs"]}
+    named = [run for each in (before, after) for run in (*each["runs"], *each["baselines"])]
+    assert RunStore(STORE).ids() == sorted(named)
 
 
 def test_a_measure_trains_nothing_and_its_table_goes_with_it(study):
@@ -132,7 +135,7 @@ def test_the_test_set_plays_no_part_in_the_choice(tuned):
 
 
 def test_another_rate_trains_its_trials_alone_if_the_choice_stays(tuned):
-    stored, runs = tuned.stored(), tuned.table("runs")
+    stored, runs = RunStore(STORE).ids(), tuned.table("runs")
     tuned.rerun(**TUNED | {"tuning": {"learning_rate": [1e-6, 1e-5, 1e-2], "seeds": 1}})
-    assert len(tuned.stored() - stored) == 2
+    assert len(RunStore(STORE).ids()) == len(stored) + 2
     assert tuned.table("runs").equals(runs)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from parambudget.inside.planning import require_measurable
 from parambudget.planning.packs import local_packs
 from parambudget.planning.planner import make_plan
 from parambudget.study.reading import read_study, write_study
@@ -21,7 +22,8 @@ def plan(tmp_path, monkeypatch):
     def plan(text):
         study = {"name": "a", "architectures": {"net": [4]}, "seeds": 1} | yaml.safe_load(text)
         Path("study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
-        return make_plan(read_study([Path("study.yaml")], {}))
+        require_measurable(made := make_plan(read_study([Path("study.yaml")], {})))
+        return made
 
     return plan
 

@@ -10,7 +10,6 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 import parambudget
-from parambudget.analysis.aggregate import aggregate
 from parambudget.data.images import decode_images
 from parambudget.data.reading import read_planned
 from parambudget.data.source import locate_files
@@ -20,7 +19,7 @@ from parambudget.store.inventory import take_inventory
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import furthest_checkpoint
 from parambudget.study.reading import read_study
-from tests.in_process import without_child_processes
+from tests.in_process import without_child_processes, write_tables
 
 
 @pytest.fixture
@@ -56,14 +55,14 @@ def test_its_runs_are_found_and_reported_under_their_training_code(stored):
     plan, store = plan_under_its_code("sample"), RunStore(Path("results/runs"))
     assert list(find_backlog(plan, store).stored) == stored.tables["runs"]["run"].tolist()
     assert len(furthest_checkpoint(store, plan.runs[0], store.by_lineage()).history) == 3
-    aggregate(plan, store)
+    write_tables(plan)
     for name in ("runs", "epochs", "summary"):
         old, new = stored.tables[name], parambudget.load("results/sample").tables[name]
         pd.testing.assert_frame_equal(new[old.columns], old)
 
 
 def test_runs_without_a_curve_by_step_are_not_counted_as_slow(stored):
-    aggregate(plan_under_its_code("sample"), RunStore(Path("results/runs")))
+    write_tables(plan_under_its_code("sample"))
     tables = parambudget.load("results/sample").tables
     assert tables["steps"].empty
     assert tables["summary"].filter(regex="threshold").isna().all(axis=None)

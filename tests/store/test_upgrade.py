@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -17,6 +18,7 @@ from parambudget.planning import arms, backlog, code_ids, dataset_plan, plan
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import Correction, current_lock
 from parambudget.planning.planner import make_plan
+from parambudget.store.outputs import read_outputs
 from parambudget.store.runs import RunStore
 from parambudget.store.traces import read_trace
 from parambudget.study.reading import read_study
@@ -44,7 +46,7 @@ def plan_of(name, **overrides):
         overrides["dataset"] = {"scaling": "standard"}
     # The changelog also says to move this key.
     study = yaml.safe_load(text)
-    if share := (study["tuning"] or {}).pop("validation_share", None):
+    if share := (study.get("tuning") or {}).pop("validation_share", None):
         study["training"]["validation_share"] = share
         path.write_text(yaml.safe_dump(study, sort_keys=False))
     return make_plan(read_study([path], overrides))
@@ -190,6 +192,22 @@ def test_earlier_runs_get_the_new_metrics_from_their_weights_just_once(enter, ca
         else:
             expected = roc_auc_score(data.y_test, outputs.softmax(1), multi_class="ovr")
             assert row.test_auroc == pytest.approx(expected)
+
+
+def test_runs_of_format_4_get_their_outputs_and_keep_their_numbers(enter, capsys):
+    enter("format_4")
+    before = parambudget.load("results/stopped")
+    write_tables(plan_of("stopped"))
+    for row in before.tables["runs"].itertuples():
+        held = read_outputs(RUNS, row.run, RUNS.record(row.run))
+        assert roc_auc_score(held.labels, np.diff(held.outputs)) == pytest.approx(row.test_auroc)
+    # Trials have all their metrics, and so need nothing.
+    added = list(STORE.glob("*/outputs.npz"))
+    assert {path.parent.name for path in added} == set(before.tables["runs"]["run"])
+    whole = added[0].read_bytes()
+    added[0].write_bytes(whole[:100])
+    write_tables(plan_of("stopped"))
+    assert added[0].read_bytes() == whole
 
 
 def test_earlier_trials_choose_by_a_new_metric_without_being_trained_again(enter):

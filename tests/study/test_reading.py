@@ -97,7 +97,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("vary: [init]", "write indented `key: value` lines"),
         (f"vary: {{epochs: {[*range(1, 52)]}}}", "makes 51 conditions"),
         ("analysis: {threshold: 90}", "a percentage with its sign, such as 90%"),
-        ("analysis: {margins: {gap: 0.2}}", "such as 0.002, or a percentage"),
+        ("analysis: {margins: {gap: 0.2}}", "such as 0.005, or a percentage"),
         ("analysis: {margins: {gap: 0}}", "write a fraction from 0.000001"),
         ("analysis: {gap: 0.002}", "it belongs under `analysis.margins:`"),
         ("analysis: {primary: loss}", "primary: is 'loss'; write 'test_accuracy', "),

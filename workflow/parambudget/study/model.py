@@ -79,7 +79,7 @@ class Vary(TrainingLists):
 def _margin_field(metric: Metric) -> tuple[object, object]:
     about = metric.about_margin
     if metric.is_share:
-        written = share(below=0.1, example=round(100 * metric.margin, 1))
+        written = share(below=0.1, example=0.5)
         return Annotated[float, written], Field(default=metric.margin, description=about)
     if metric.is_steps:
         return float, Field(default=metric.margin, ge=1, le=1e12, description=about)
