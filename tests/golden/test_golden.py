@@ -62,8 +62,8 @@ def test_every_family_part_and_choice_of_a_setting_has_a_golden_run(scratch):
 
 
 def test_a_small_change_of_the_momentum_shows_in_its_runs_and_engine_alone(scratch, monkeypatch):
-    speed_up = optimizers._gather_speed
-    monkeypatch.setattr(optimizers, "_gather_speed", lambda *a: speed_up(*a[:2], 0.999 * a[2]))
+    speed_up = optimizers._update_velocities
+    monkeypatch.setattr(optimizers, "_update_velocities", lambda *a: speed_up(*a[:2], 0.999 * a[2]))
     for label, run in train_golden("sgd").items():
         ways = differences(run, recorded()[label]).get("losses")
         assert ways == (["cpu", "resumed"] if "momentum=0.9" in label else None)

@@ -1,4 +1,4 @@
-"""The `parambudget` command: from starting a study to running it, the run store, outside scores."""
+"""The `parambudget` command: its arguments, and which function each subcommand calls."""
 
 import argparse
 import math
@@ -38,7 +38,7 @@ _OTHER_SNAKEFILES = (Path("snakefile"), Path("workflow/Snakefile"), Path("workfl
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `parambudget runs | head`
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Ends `parambudget runs | head` quietly.
     own, flags = _split(sys.argv[1:] if arguments is None else list(arguments))
     options = command_parser().parse_args(own)
     with plain_errors():
@@ -61,8 +61,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """Our own arguments, and Snakemake's: all from the first flag that `run` does not have."""
-    for position, word in enumerate(arguments if arguments[:1] == ["run"] else ()):
+    """Split off Snakemake's arguments, which begin at the first flag that `run` does not have."""
+    if arguments[:1] != ["run"]:
+        return arguments, []
+    for position, word in enumerate(arguments):
         if word.startswith("-") and word.partition("=")[0] not in ("--cores", "-h", "--help"):
             return arguments[:position], arguments[position:]
     return arguments, []
@@ -94,7 +96,7 @@ def command_parser() -> argparse.ArgumentParser:
         )
     run.add_argument(
         "--cores",
-        type=_as_typed_if_cores,
+        type=_checked_cores,
         help="how many cores to use; default: all, except on a cluster",
     )
     plan.add_argument(
@@ -205,13 +207,14 @@ def _cores(text: str) -> int:
     return min(int(text), present)
 
 
-def _as_typed_if_cores(text: str) -> str:
+def _checked_cores(text: str) -> str:
+    """Check --cores, but leave it as typed for Snakemake."""
     _cores(text)
     return text
 
 
 def _plan(files: Sequence[Path], cores: int, is_full: bool) -> None:
-    # As for a job, and before NumPy reads them.
+    # Time the runs on one thread, as a job has. NumPy reads these variables when it is imported.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     from parambudget.cli.forecast import forecast
@@ -242,8 +245,10 @@ def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
         _name_the_default_study()
     if not cores and _FLAGS_THAT_SET_CORES.isdisjoint(flag.partition("=")[0] for flag in flags):
         cores = "all"
-    on_being_stopped(signal.default_int_handler)  # so that the jobs end with us
-    if text := run_study(files, [*["--cores", cores or ""] * bool(cores), *flags]).text:
+    on_being_stopped(signal.default_int_handler)  # Any stop then ends the jobs too.
+    if cores:
+        flags = ["--cores", cores, *flags]
+    if text := run_study(files, flags).text:
         print(f"\n{text}")
 
 
@@ -258,7 +263,7 @@ def _config_files(flags: list[str]) -> Iterator[Path]:
 
 
 def write_starter() -> list[Path]:
-    """Write a first study and its workflow here. A file that exists must be the very same."""
+    """Write a first study and its workflow here. Refuse to replace a file that differs."""
     contents = {path: source.read_bytes() for path, source in _FILES.items()}
     contents[Path("digits.csv")] = _digits()
     for path in (*contents, *_OTHER_SNAKEFILES):

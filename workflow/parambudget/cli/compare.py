@@ -37,7 +37,7 @@ from parambudget.tasks.metrics import Metric
 
 _MOST_DRAWN = 100  # datasets
 
-# For each condition, the results on each dataset. A file without either has one empty name.
+# For each condition, the results on each dataset. If the file has no such column, the name is "".
 Conditions = Mapping[str, Mapping[str, DatasetResults]]
 
 
@@ -105,17 +105,15 @@ def _figure(own: Mapping[str, DatasetResults], overall: pd.DataFrame, condition:
 
 
 def _margin(part: Scores) -> float:
-    """That of the study which made the scores, or else a study's default for the metric."""
+    """The margin of the study that made the scores, or else a study's default for the metric."""
     if part.runs["margin"].count():
         return float(part.runs["margin"].dropna().iloc[0])
     defaults, metric = Margins().model_dump(), part.metric
     default = defaults.get(metric.name) or defaults.get(f"test_{metric.name.lower()}")
-    return (
-        metric.perfect * default
-        if default
-        and (metric.unit != "units" or (metric.higher_is_better and metric.perfect == 100))
-        else math.nan
-    )
+    is_percentage = metric.higher_is_better and metric.perfect == 100
+    if default and (metric.unit != "units" or is_percentage):
+        return float(metric.perfect * default)
+    return math.nan
 
 
 def _labelled(table: pd.DataFrame, dataset: str, condition: str) -> pd.DataFrame:
@@ -186,7 +184,7 @@ def _caption(request: Request, parts: list[Scores], table: PaperTable) -> str:
 
 
 def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> Iterator[str]:
-    """How the file was understood, so that a wrong guess shows."""
+    """Say how the file was understood, so that the user can spot a wrong guess."""
     by_sign = parts[0].dataset and any(goes_by_sign(own.values()) for own in conditions.values())
     if by_sign:
         yield (

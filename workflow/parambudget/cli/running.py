@@ -22,9 +22,9 @@ from parambudget.system.layout import PROJECT
 from parambudget.system.processes import LAUNCHER, python_path
 
 _BAR = "{percentage:3.0f}%|{bar:12}| {desc} runs in {elapsed}{postfix}"
-_PLANNING = "Planning..."  # shorter than any line that is written over it
-_MOST_FAILURES = 2  # different causes
-_MOST_LINES = 14  # of one cause
+_PLANNING = "Planning..."  # Must be shorter than any line that is written over it.
+_MOST_CAUSES = 2
+_MOST_LINES_OF_A_CAUSE = 14
 _JOB_CAUSE = re.compile(r"^(?:Error: |Traceback )", re.M)
 _OWN_CAUSE = re.compile(r"^(?:Error: |Traceback |\w+(?:Error|Exception)\b)", re.M)
 _BAD_FLAG = re.compile(r"^\S+: error: (.+)", re.M)
@@ -34,15 +34,16 @@ _TRAILER = re.compile(r"^(?:Complete log|Elapsed time).*\n?", re.M)
 
 @dataclass(frozen=True)
 class Ending:
-    folder: Path | None  # None if Snakemake never read the study, as for --version
+    folder: Path | None  # None if Snakemake never read the study, as for --version.
     text: str
 
 
 def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = Path()) -> Ending:
     """Run Snakemake in a directory until it ends. A failure is raised with its cause."""
     command = [sys.executable, "-P", "-m", "snakemake", "-s", f"{PROJECT}/Snakefile", *flags]
-    # Last, since --configfile takes all the words that follow it.
-    command += ["--configfile", *map(str, studies)] if studies else []
+    # The studies come last, since --configfile takes all the words that follow it.
+    if studies:
+        command += ["--configfile", *map(str, studies)]
     display = _Display()
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
@@ -52,8 +53,8 @@ def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = P
                     status = child.wait()
                 except KeyboardInterrupt:
                     _stop(child)
-                    with suppress(OSError, ValueError):  # the terminal may be gone
-                        display.follow(events)  # to tell what has become of a cluster's jobs
+                    with suppress(OSError, ValueError):  # The terminal may be gone.
+                        display.follow(events)  # Show what has become of a cluster's jobs.
                     raise
         finally:
             display.close()
@@ -61,7 +62,8 @@ def run_study(studies: Sequence[Path], flags: Sequence[str], directory: Path = P
         output = log.read()
     if status and not display.refusal:
         raise InputError(_why_it_failed(display.failures, output))
-    if status:  # what was refused may be the larger request of a job that had failed
+    if status:
+        # SLURM may have refused the retry of a failed job, which asks for more. Then show both.
         earlier = [_why_it_failed(display.failures, output)] if display.failures else []
         raise InputError("\n\nAfter that, ".join([*earlier, display.refusal]))
     # A dry run, or a flag such as --list-rules, is asked for because of what Snakemake prints.
@@ -75,7 +77,7 @@ def _started(
 ) -> Iterator[tuple["subprocess.Popen[bytes]", IO[str]]]:
     reading, writing = os.pipe()
     with os.fdopen(reading, encoding="utf-8") as events:
-        with os.fdopen(writing, "w"):  # so that the events end when the child does
+        with os.fdopen(writing, "w"):  # Close our end, so that the events end with the child.
             child = subprocess.Popen(
                 command,
                 cwd=directory,
@@ -93,8 +95,8 @@ def _started(
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
-    """End Snakemake and its jobs. Ctrl-C reaches them all, but other interrupts only us."""
-    child.terminate()  # it then cancels a cluster's jobs, but waits for those that run here
+    """End Snakemake and its jobs. Ctrl-C reaches them all, but other signals reach only us."""
+    child.terminate()  # Snakemake then cancels a cluster's jobs, but waits for local ones.
     while child.poll() is None:
         with suppress(psutil.Error):
             for process in psutil.Process(child.pid).children(recursive=True):
@@ -110,7 +112,7 @@ class _Display:
     def __init__(self) -> None:
         self._can_redraw = sys.stdout.isatty() or "ipykernel" in type(sys.stdout).__module__
         self._bar: tqdm[Any] | None = None
-        if self._can_redraw:  # planning many thousands of runs takes half a minute
+        if self._can_redraw:  # Planning many thousands of runs takes half a minute.
             print(_PLANNING, end="\r", flush=True)
         self.has_started, self._total = False, 0
         self.failures: list[dict[str, Any]] = []
@@ -155,7 +157,7 @@ class _Display:
                 nrows=lines,
             )
         else:
-            runs = f"{total:,} run{'s' * (total != 1)}"
+            runs = "1 run" if total == 1 else f"{total:,} runs"
             print(f"Training {runs}" if total else "Nothing to train", flush=True)
 
     def close(self) -> None:
@@ -168,13 +170,14 @@ class _Display:
 def _why_it_failed(failures: list[dict[str, Any]], output: str) -> str:
     causes: dict[str, str] = {}
     for failure in failures:
-        # A job on a cluster has SLURM's log too, which is the one to say why SLURM ended it.
+        # On a cluster the last log may be SLURM's, which says why SLURM ended the job.
         logs = [path for path in map(Path, failure["logs"]) if path.is_file()]
         if logs:
             cause = _cause(logs[-1].read_text("utf-8", errors="replace"), _JOB_CAUSE)
-        else:  # a user's own rule, whose errors stand just before Snakemake's account of them
+        else:
+            # A user's own rule has no log. Its errors come just before Snakemake's own message.
             cause = "\n".join(
-                _SNAKEMAKES_ACCOUNT.split(output)[0].splitlines()[-_MOST_LINES // 2 :]
+                _SNAKEMAKES_ACCOUNT.split(output)[0].splitlines()[-_MOST_LINES_OF_A_CAUSE // 2 :]
             )
         where = f"Its log: {logs[-1]}" if logs else "It left no log."
         causes.setdefault(cause, f"a job of the rule {failure['rule']} failed:\n{cause}\n{where}")
@@ -182,14 +185,17 @@ def _why_it_failed(failures: list[dict[str, Any]], output: str) -> str:
         return f"Snakemake says: {flag[1]}. To override a setting, write `--config seeds=5`."
     if not causes:
         return _cause(_TRAILER.sub("", output), _OWN_CAUSE, most_lines=None)
-    shown, rest = list(causes.values())[:_MOST_FAILURES], len(causes) - _MOST_FAILURES
-    others = [f"Jobs failed for {rest:,} more reasons; see the logs beside those."] * (rest > 0)
-    advice = "Finished runs are kept, and the same command carries on from them."
-    return "\n\nAlso, ".join(shown) + "\n".join(["", *others, advice])
+    lines = ["\n\nAlso, ".join(list(causes.values())[:_MOST_CAUSES])]
+    if (rest := len(causes) - _MOST_CAUSES) > 0:
+        lines.append(f"Jobs failed for {rest:,} more reasons; see the logs beside those.")
+    lines.append("Finished runs are kept, and the same command carries on from them.")
+    return "\n".join(lines)
 
 
-def _cause(text: str, start: re.Pattern[str], most_lines: int | None = _MOST_LINES) -> str:
-    """The end of a log, from its first error on. A traceback says most at its end."""
+def _cause(
+    text: str, start: re.Pattern[str], most_lines: int | None = _MOST_LINES_OF_A_CAUSE
+) -> str:
+    """A log from its first error on. A long one loses its middle, since the cause comes last."""
     found = start.search(text)
     lines = text[found.start() if found else 0 :].removeprefix("Error: ").strip().splitlines()
     if not found:

@@ -20,7 +20,7 @@ Unit = tuple[Fraction, Fraction, Fraction]
 
 
 def shallow_units(depth: int) -> int:
-    """The width of the one layer that has the count of the tent network."""
+    """The width at which one hidden layer has as many parameters as the tent network."""
     return 4 * depth - 1
 
 
@@ -42,7 +42,10 @@ def iterated_tent(depth: int) -> PiecewiseLinear:
 
 
 def tent_network(depth: int) -> ExactNetwork:
-    """A layer's incoming weights sum the previous layer's three units into the running value."""
+    """The network of width 3 that computes T^depth.
+
+    Each layer holds the three terms of T, and the weights of the next layer add them up.
+    """
     biases = tuple(-shift for shift in TENT_SHIFTS)
     first = ExactLayer(((ONE,),) * len(biases), biases)
     later = ExactLayer((TENT_WEIGHTS,) * len(biases), biases)
@@ -56,7 +59,7 @@ def shallow_network(units: Sequence[Unit], offset: Fraction = ZERO) -> ExactNetw
 
 
 def shallow_follower(target: PiecewiseLinear, units: int) -> ExactNetwork:
-    """Follow the target from the left, one unit for each piece, until the units run out."""
+    """A shallow network that matches the target's first pieces, with one unit for each."""
     turns = zip(target.points[:-1], [target.slopes[0], *target.slope_changes], strict=True)
     needed = [(turn, ONE, -x) for (x, _), turn in turns]
     idle = [(ZERO, ZERO, ZERO)] * units
@@ -64,13 +67,13 @@ def shallow_follower(target: PiecewiseLinear, units: int) -> ExactNetwork:
 
 
 def shallow_zigzag(units: int) -> ExactNetwork:
-    """Every unit bends the function at a place of its own inside (0, 1)."""
+    """A shallow network with the most pieces: each unit adds its own breakpoint in (0, 1)."""
     places = range(1, units + 1)
     return shallow_network([(Fraction((-1) ** k), ONE, -Fraction(k, units + 1)) for k in places])
 
 
 def random_shallow(units: int, generator: random.Random) -> ExactNetwork:
-    """Small fractions, so that zero weights and shared breakpoints turn up too."""
+    """Draw weights from small fractions, so that zeros and shared breakpoints occur too."""
 
     def weight() -> Fraction:
         return Fraction(generator.randint(-20, 20), generator.randint(1, 10))

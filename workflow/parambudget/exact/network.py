@@ -14,11 +14,12 @@ ZERO, ONE = Fraction(0), Fraction(1)
 
 @dataclass(frozen=True)
 class ExactLayer:
-    weights: tuple[Vector, ...]  # a row for each output
+    weights: tuple[Vector, ...]  # A row for each output.
     biases: Vector | None
 
     @property
     def offsets(self) -> Vector:
+        """The biases, or zeros for a layer without any."""
         return self.biases or (ZERO,) * len(self.weights)
 
     def __call__(self, inputs: Vector) -> Vector:

@@ -11,7 +11,7 @@ Point = tuple[Fraction, Fraction]
 
 @dataclass(frozen=True)
 class PiecewiseLinear:
-    """Holds the two ends and the true changes of slope only, so `==` compares functions."""
+    """A function given by its two ends and its changes of slope, so `==` compares functions."""
 
     points: tuple[Point, ...]
 

@@ -16,17 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 Integers = NDArray[np.object_]
-Number = Fraction | float  # a float is a fraction too
-Bend = tuple[Fraction, tuple[Fraction, ...]]  # t, and the outputs there
+Number = Fraction | float  # A float is read as the exact fraction that it holds.
+Bend = tuple[Fraction, tuple[Fraction, ...]]  # A position t, and the network's outputs there.
 
-_HEAD = 2  # q and q·t
+_HEAD = 2  # The columns q and q·t, which come before a knot's values.
 
 
 @dataclass(frozen=True)
 class Affine:
     """(weights · x + biases) / denominator."""
 
-    weights: Integers  # a row for each output
+    weights: Integers  # A row for each output.
     biases: Integers
     denominator: int
 
@@ -56,7 +56,7 @@ def bends_along(
 
 
 def most_pieces(widths: Sequence[int]) -> int:
-    """The most pieces along a segment: within a piece, each later unit changes sign only once."""
+    """A bound on the linear pieces along a segment: each unit splits a piece at most once."""
     return math.prod(width + 1 for width in widths)
 
 
@@ -70,8 +70,9 @@ def _whole(rows: Sequence[Sequence[Number]]) -> tuple[Integers, int]:
 
 def _through_hidden(layer: Affine, knots: Integers, shortcut: bool) -> Integers:
     width = len(layer.biases)
-    # A shortcut's values ride along, so that they are known at the new knots too.
-    carried = knots[:, _HEAD : _HEAD + shortcut * width] * layer.denominator
+    # A shortcut's values go into extra columns, so that they are interpolated at new knots too.
+    carried_width = width if shortcut else 0
+    carried = knots[:, _HEAD : _HEAD + carried_width] * layer.denominator
     knots = np.array(list(_with_zero_crossings(np.hstack([layer(knots), carried]), width)))
     head, values, carried = np.hsplit(knots, [_HEAD, _HEAD + width])
     values = np.maximum(values, 0)
@@ -80,11 +81,11 @@ def _through_hidden(layer: Affine, knots: Integers, shortcut: bool) -> Integers:
 
 
 def _with_zero_crossings(knots: Integers, units: int) -> Iterator[Integers]:
-    """A ReLU can bend only where its input changes sign."""
+    """Add a knot wherever a unit's input changes sign, since only there can its ReLU bend."""
     yield knots[0]
     for left, right in pairwise(knots):
         lines = zip(left[_HEAD : _HEAD + units], right[_HEAD:], strict=False)
-        # This mixture of the two knots makes a unit zero, and its odds grow from left to right.
+        # A unit is zero at left + odds · right. Larger odds lie further to the right.
         for odds in sorted({Fraction(-a, b) for a, b in lines if a < 0 < b or b < 0 < a}):
             crossing = odds.denominator * left + odds.numerator * right
             yield crossing // math.gcd(*crossing)

@@ -1,4 +1,4 @@
-"""Whole widths that keep a shape and come as near to a budget as they can."""
+"""Finding the integer widths of a shape whose parameter count is nearest to a budget."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,31 +10,31 @@ from parambudget.data.source import DataSource
 from parambudget.study.architectures import Shape, Transformer
 from parambudget.system.errors import InputError
 
-FEWEST_UNITS = 4  # a narrower layer may matter more than the depth does
+FEWEST_UNITS = 4  # A narrower layer may affect the result more than the depth does.
 
-_MOST_SPREAD = 6
-_MOST_LOST = 4  # a layer gives up one unit in this many, or it would become a bottleneck
+_MOST_SPREAD = 6  # In units, between the layers' deviations from their ideal widths.
+_MOST_LOST = 4  # A layer loses at most one unit in this many, so that it is no bottleneck.
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What a count depends on, besides the hidden widths."""
+    """All that a network's parameter count depends on, besides its hidden widths."""
 
     inputs: int
     outputs: int
     layer_norm: bool = False
-    # In a CNN, whose inputs and widths are channels: a kernel's weights for each pair of them,
-    # and the places of each that the output layer sees.
-    taps: int = 1
-    places: int = 1
+    # The rest is for a CNN, whose inputs and widths are numbers of channels.
+    taps: int = 1  # The weights of one kernel, such as 9 for 3 × 3.
+    places: int = 1  # The positions in each channel that the output layer reads.
 
     @property
     def narrowest(self) -> int:
         """The fewest units of a layer. Normalising a single one would leave a constant."""
-        return 1 + self.layer_norm
+        return 2 if self.layer_norm else 1
 
     def hidden_layer(self, fan_in: float, width: float) -> float:
-        return (self.taps * fan_in + 1 + 2 * self.layer_norm) * width
+        gain_and_shift = 2 if self.layer_norm else 0
+        return (self.taps * fan_in + 1 + gain_and_shift) * width
 
     def output_layer(self, fan_in: float) -> float:
         return (self.places * fan_in + 1) * self.outputs
@@ -50,11 +50,12 @@ class Frame:
             "first_layer": first,
             "later_layers": sum(later),
             "output_layer": int(self.output_layer(widths[-1])),
-            "normalisation": 2 * sum(widths) * self.layer_norm,
+            "normalisation": 2 * sum(widths) if self.layer_norm else 0,
         }
 
 
 def solved(shape: Shape, frame: Frame, data: DataSource) -> tuple[int, ...]:
+    """Find the widths, or refuse a budget that is too small."""
     checked_budget(shape, smallest_budget(shape, frame), data)
     return solve(shape, frame)
 
@@ -95,12 +96,14 @@ def solve(shape: Shape, frame: Frame) -> tuple[int, ...]:
 
 
 def _scaled(shape: Shape, frame: Frame, width: float) -> list[float]:
+    """The shape's widths as real numbers, if its first free layer has this width."""
     fixed = [shape.first_width] if shape.first_width else []
     tapered = (width * shape.taper**n for n in range(shape.depth - len(fixed)))
     return [*fixed, *(max(frame.narrowest, each) for each in tapered)]
 
 
 def _ideal_widths(shape: Shape, frame: Frame, budget: int) -> list[float]:
+    """The real-valued widths that meet the budget exactly, found by bisection."""
     low, high = 0.0, float(budget)
     for _ in range(80):
         middle = (low + high) / 2
@@ -110,14 +113,14 @@ def _ideal_widths(shape: Shape, frame: Frame, budget: int) -> list[float]:
 
 
 def _slack(width: float) -> int:
-    """How far a layer may stray. A few units would already change the shape of a narrow network."""
+    """How many units a layer may deviate from its ideal width. A narrow one gets fewer."""
     return min(_MOST_SPREAD, max(2, int(width) // 3))
 
 
 def _windows(
     shape: Shape, frame: Frame, ideal: Sequence[float], spread: int
 ) -> Iterator[list[range]]:
-    """Yield ranges of widths for the layers, whose offsets from the ideal differ by `spread`."""
+    """Yield a range of widths for each layer, `spread` units long, at each offset in turn."""
     for offset in range(-spread, 2):
         choices = [
             range(
@@ -135,15 +138,18 @@ def _windows(
 def _nearest(
     shape: Shape, frame: Frame, choices: list[range], ideal: Sequence[float], budget: int
 ) -> tuple[int, ...] | None:
-    """Dynamic programming from the last layer. A set of counts is an integer with those bits set.
+    """Choose a width for each layer so that the parameter count is nearest to the budget.
 
-    Counts are taken above that of the narrowest choices, which keeps the integers short.
+    Dynamic programming from the last layer finds all counts that can be reached. A set of counts is
+    held as an integer with those bits set. Counts are relative to that of the narrowest choices,
+    which keeps the integers short.
     """
     least = [frame.inputs, *(widths[0] for widths in choices)]
+    first_free = 1 if shape.first_width else 0
 
     def options(layer: int, fan_in: int) -> Iterator[tuple[int, int]]:
         """Yield each width of a layer, with the parameters that it adds."""
-        tapers = shape.taper < 1 and layer > bool(shape.first_width)
+        tapers = shape.taper < 1 and layer > first_free
         base = frame.hidden_layer(least[layer], least[layer + 1])
         for width in choices[layer]:
             if width <= fan_in or not tapers:
@@ -174,6 +180,7 @@ def _nearest(
 
 
 def _nearest_bit(bits: int, position: int) -> int:
+    """The position of the set bit that is nearest to `position`."""
     position = max(0, position)
     below, above = bits & ((1 << position) - 1), bits >> position << position
     found = [part.bit_length() - 1 for part in (below, above & -above) if part]

@@ -63,10 +63,10 @@ def strides(sides: Sequence[int]) -> tuple[int, ...]:
 
 
 def after_convolution(sides: Sequence[int]) -> tuple[int, ...]:
-    return tuple(-(-side // stride) for side, stride in zip(sides, strides(sides), strict=True))
+    return tuple(math.ceil(side / step) for side, step in zip(sides, strides(sides), strict=True))
 
 
 def pooled_sides(sides: Sequence[int]) -> tuple[int, ...]:
-    """The sides of what the output layer sees, which are the same at every depth."""
+    """The sides of the last feature map. Pooling makes them the same at every depth."""
     smaller = after_convolution(sides)
     return smaller if smaller == tuple(sides) else pooled_sides(smaller)

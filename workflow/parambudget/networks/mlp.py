@@ -26,7 +26,7 @@ from parambudget.system.errors import InputError
 if TYPE_CHECKING:
     from torch import nn
 
-_SURELY_ENOUGH_UNITS = 10  # however many outputs there are
+_SURELY_ENOUGH_UNITS = 10  # No layer this wide is reported as narrow, even with more outputs.
 # Weights and biases alike are drawn from U(-bound, bound), given the layer's fan-in.
 INIT_BOUNDS: dict[str, Callable[[int], float]] = {
     "pytorch": lambda fan_in: 1 / math.sqrt(fan_in),
@@ -124,7 +124,12 @@ def random_weights(spec: RunSpec, data: Description) -> Arrays:
         bound = INIT_BOUNDS[spec.init](sizes[position // 2])
         values = bound * initial_values(spec, position, math.prod(shape))
         linear[name] = values.reshape(shape).astype(np.float32)
-    return {
-        name: linear[name] if name in linear else np.full(shape, "weight" in name, np.float32)
-        for name, shape in parameter_shapes(sizes, spec.layer_norm).items()
-    }
+    weights: Arrays = {}
+    for name, shape in parameter_shapes(sizes, spec.layer_norm).items():
+        if name in linear:
+            weights[name] = linear[name]
+        elif name.endswith("norm.weight"):
+            weights[name] = np.ones(shape, np.float32)
+        else:
+            weights[name] = np.zeros(shape, np.float32)
+    return weights

@@ -36,7 +36,8 @@ if TYPE_CHECKING:
     from torch import nn
 
 _FITS = CACHE / "fits"
-_AS_BUILT: WeakKeyDictionary[nn.Module, Arrays] = WeakKeyDictionary()  # the Python state of each
+# The Python state that each network had when it was built.
+_AS_BUILT: WeakKeyDictionary[nn.Module, Arrays] = WeakKeyDictionary()
 
 
 class Request(BaseModel, frozen=True):
@@ -50,13 +51,15 @@ class Request(BaseModel, frozen=True):
 
 
 class Fit(BaseModel):
+    """The child's reply: a network that meets the budget, and the code that it came from."""
+
     network: Network
-    files: tuple[str, ...]  # of its model's sources
-    other_code: dict[str, str]  # each further file that was run, with its `marks_of`
+    files: tuple[str, ...]  # The file of each of `network.model.sources`.
+    other_code: dict[str, str]  # `marks_of` each other file that was run, such as a library's.
 
 
 REQUESTS = TypeAdapter(list[Request])
-FITS = TypeAdapter(list[Fit | str])  # or why there is none
+FITS = TypeAdapter(list[Fit | str])  # A string says why a model has no fit.
 
 
 class UsersModel(Family):
@@ -84,13 +87,13 @@ class UsersModel(Family):
 
         with importing(spec.model, code_folder):
             try:
-                # Before the seeding, since a module may seed or draw when it is first imported.
+                # Import before seeding, since a module may seed or draw on its first import.
                 is_imported = import_same_code(spec.model)
             except (ImportError, SyntaxError) as error:
                 raise InputError(
                     f"{failure_of(spec.model.family, error)}. Put the run's code into {Path.cwd()}."
                 ) from error
-            # That builds a spare network, which imports whatever is left.
+            # `behaviour_of` builds a spare network, which imports the remaining modules.
             behaviour = behaviour_of(spec, data) if spec.behaviour or not is_imported else None
             require_same_code(spec.model)
             if not behave_alike(behaviour, spec.behaviour):
@@ -102,11 +105,11 @@ class UsersModel(Family):
             return super().initial_network(spec, data)
 
     def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
-        """With the Python state too, if that matters or if it has begun to change only later."""
-        from parambudget.networks.builders.python_state import has_moved_on, python_state
+        """Include the Python state if planning found it needed, or if it has changed since."""
+        from parambudget.networks.builders.python_state import has_changed, python_state
 
         weights, state = super().weights_of(network, spec), python_state(network)
-        is_needed = spec.keeps_state or has_moved_on(state, _AS_BUILT[network])
+        is_needed = spec.keeps_state or has_changed(state, _AS_BUILT[network])
         return weights | state if is_needed else weights
 
     def load(self, network: nn.Module, weights: Arrays) -> None:
@@ -117,7 +120,7 @@ class UsersModel(Family):
         make_room_for_buffers(network, weights)
         super().load(network, {name: a for name, a in weights.items() if name not in state})
         as_built = _AS_BUILT[network]
-        if state or python_state.has_moved_on(python_state.python_state(network), as_built):
+        if state or python_state.has_changed(python_state.python_state(network), as_built):
             python_state.load_python_state(network, state or as_built)
 
     @contextmanager
@@ -148,7 +151,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
     if not models:
         return []
     requests = [_request(*each) for each in models]
-    # With the folders, since a copy of them has files of its own.
+    # The working folder is part of the key, since a fit names its files by absolute paths.
     setting = [str(Path.cwd()), python_path(), *map(installed_version, ("torch", "numpy"))]
     setting.append(fingerprint(PACKAGE / "networks/builders/fitting.py"))
     keys = {request: [request.model_dump_json(), setting] for request in requests}

@@ -1,4 +1,4 @@
-"""The tutorial's MLPs for the tent map, and the start from the exact weights of the deep one."""
+"""The tutorial's MLPs for the tent map, and initial weights near the exact solution."""
 
 from collections.abc import Iterator
 

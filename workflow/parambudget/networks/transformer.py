@@ -22,13 +22,14 @@ if TYPE_CHECKING:
 
 MAX_PATCHES = 1024
 
-_PATCHES_BY_DEFAULT = 64  # at most
-_UNITS_FOR_EACH_WIDTH = 2  # of a feed-forward part, before it is fitted to the budget
+_MOST_PATCHES_BY_DEFAULT = 64
+# A feed-forward part is this many times as wide as a token, before it is fitted to the budget.
+_EXPANSION = 2
 
 
 class PatchTransformer(Family):
     title = "transformer"
-    unused_settings = ("residual", "layer_norm")  # it always has both
+    unused_settings = ("residual", "layer_norm")  # A transformer always has both.
 
     def design(self, architecture: Transformer, data: DataSource, training: Training) -> Network:
         grid, heads = required_grid("a transformer", data), architecture.heads
@@ -60,16 +61,19 @@ class PatchTransformer(Family):
 
 
 def patch_count(sides: Sequence[int], patch: int) -> int:
-    return math.prod(-(-side // patch) for side in sides)
+    return math.prod(math.ceil(side / patch) for side in sides)
 
 
 def default_patch(grid: Grid) -> int:
-    return next(n for n in count(1) if patch_count(grid.sides, n) <= _PATCHES_BY_DEFAULT)
+    return next(n for n in count(1) if patch_count(grid.sides, n) <= _MOST_PATCHES_BY_DEFAULT)
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """A transformer but for its widths: that of the tokens, then each feed-forward part's."""
+    """All of a transformer's shape except its widths.
+
+    Those are the width of the tokens, followed by the units of each block's feed-forward part.
+    """
 
     grid: Grid
     outputs: int
@@ -95,7 +99,7 @@ class Encoder:
         return self._ideal_count(self._narrowest)
 
     def solve(self, budget: int) -> tuple[int, ...]:
-        """The tokens' width comes as near as the heads allow, and the units make up the rest."""
+        """Choose the tokens' width, a multiple of the heads, and spend the rest on feed-forward."""
         widths = count(self._narrowest, self.heads)
         above = next(width for width in widths if self._ideal_count(width) >= budget)
         # A step of `heads` up may leave too little for the feed-forward parts.
@@ -108,12 +112,12 @@ class Encoder:
         width = min(near, key=lambda w: abs(math.log(self._ideal_count(w) / budget)))
         left = budget - self.size((width, *[0] * self.depth)).parameters
         each, more = divmod(round(left / (2 * width + 1)), self.depth)
-        return width, *(each + (block < more) for block in range(self.depth))
+        return width, *(each + 1 if block < more else each for block in range(self.depth))
 
     @property
     def _narrowest(self) -> int:
         """The least width. Normalising fewer than three values would leave at most their order."""
-        return self.heads * -(-3 // self.heads)
+        return self.heads * math.ceil(3 / self.heads)
 
     def _ideal_count(self, width: int) -> int:
-        return self.size((width, *[_UNITS_FOR_EACH_WIDTH * width] * self.depth)).parameters
+        return self.size((width, *[_EXPANSION * width] * self.depth)).parameters

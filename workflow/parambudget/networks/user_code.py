@@ -1,4 +1,4 @@
-"""Importing a user's model, and knowing the very code that was imported."""
+"""Importing a user's model, and hashing exactly the code that was imported."""
 
 import importlib
 import os
@@ -17,11 +17,11 @@ from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
 from parambudget.system.layout import PACKAGE, WORKFLOW
 
-_BY_PATH = "file "  # how the name of a source begins that is no imported module
+_BY_PATH = "file "  # Begins the name of a source that is run by its path, and not imported.
 
 
 class _HashingLoader(SourceFileLoader):
-    """Hashes the bytes that it compiles. It uses no bytecode, which can outlive a quick edit."""
+    """Hashes the source that it compiles. It ignores .pyc files, which can miss a quick edit."""
 
     checksum = ""
 
@@ -55,15 +55,17 @@ def importing(model: Model, folder: Path = Path()) -> Iterator[None]:
     place, finder = str(folder.absolute()), _Finder(model)
     sys.path.insert(0, place)
     sys.meta_path.insert(0, finder)
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # for files run by their path
-    importlib.invalidate_caches()  # or a relative entry of the path stays where it was first used
+    # Files that are run by their path bypass `_HashingLoader`, and must not leave .pyc files.
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    # Otherwise a relative entry of `sys.path` still means the folder where it was first used.
+    importlib.invalidate_caches()
     try:
         with chdir(place):
             yield
     finally:
         sys.meta_path.remove(finder)
         sys.dont_write_bytecode = before
-        with suppress(ValueError):  # the user's code may have replaced the list
+        with suppress(ValueError):  # The user's code may have replaced `sys.path`.
             sys.path.remove(place)
 
 
@@ -86,7 +88,7 @@ def imported_sources(
 
 
 def forget(model: Model) -> dict[str, ModuleType]:
-    """Have the user's modules imported anew. Returns them as they were."""
+    """Remove a model's modules from `sys.modules`, so they are imported anew, and return them."""
     held = (name for name, _ in model.sources if name in sys.modules)
     return {name: sys.modules.pop(name) for name in held if is_users(_file_of(sys.modules[name]))}
 
@@ -94,11 +96,12 @@ def forget(model: Model) -> dict[str, ModuleType]:
 def import_same_code(model: Model) -> bool:
     """Import the code that a run was trained with, and say whether all of it could be found.
 
-    The rest lies on a path that the model adds only when it is built.
+    A module that is not found may lie on a path that the model adds only when it is built.
     """
     modules = {name: own for name, own in model.sources if not name.startswith(_BY_PATH)}
     held = modules.keys() & sys.modules.keys()
-    # A notebook may hold an older version. Of a file that is run by its path, that is unknown.
+    # A notebook may still hold an older version of the code. For a file that is run by its path,
+    # there is no way to tell.
     if len(modules) < len(model.sources) or any(
         _loaded_checksum(sys.modules[name]) != modules[name] for name in held
     ):
@@ -131,10 +134,12 @@ def failure_of(function: str, error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(Path(f.filename))]
     place = f" in {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
     text = str(error).strip().partition("\n")[0].rstrip(".")
-    return f"{function} fails{place} with {type(error).__name__}{': ' * bool(text)}{text}"
+    failure = f"{function} fails{place} with {type(error).__name__}"
+    return f"{failure}: {text}" if text else failure
 
 
 def is_users(file: Path) -> bool:
+    """Whether a file belongs to neither Python, an installed library nor parambudget."""
     ours = (PACKAGE, WORKFLOW / "scripts", Path(sysconfig.get_path("stdlib")))
     installed = {"site-packages", "dist-packages"} & set(file.parts)
     return not installed and file.is_file() and not any(map(file.is_relative_to, ours))
@@ -156,5 +161,5 @@ def _loaded_checksum(module: ModuleType) -> str:
 
 
 def _checksum_of(module: ModuleType) -> str:
-    """That of the file as it is now stands in for a module that was loaded in another way."""
+    """The checksum from the import. If another loader did that, the checksum of the file now."""
     return _loaded_checksum(module) or code_checksum(_file_of(module))

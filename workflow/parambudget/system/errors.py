@@ -42,7 +42,7 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def as_job() -> Iterator[None]:
-    """Print each line at once and in one piece, since parallel jobs share the terminal."""
+    """Run a job with plain errors. It prints whole lines, since jobs share the terminal."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True, write_through=False)
     with plain_errors():

@@ -11,14 +11,14 @@ PIPE_VARIABLE = "PARAMBUDGET_EVENTS"
 
 @cache
 def listener() -> int | None:
-    """The pipe's descriptor, if there is one. The workflow's jobs must not take it for theirs."""
+    """The pipe's descriptor, if any. It leaves the environment, as jobs do not inherit it."""
     descriptor = os.environ.pop(PIPE_VARIABLE, None)
     return None if descriptor is None else int(descriptor)
 
 
 def send(kind: str, **values: object) -> None:
     if (pipe := listener()) is not None:
-        with suppress(BrokenPipeError):  # the listener was killed, and the study goes on
+        with suppress(BrokenPipeError):  # If the listener was killed, the study goes on.
             os.write(pipe, f"{json.dumps({'kind': kind, **values})}\n".encode())
 
 

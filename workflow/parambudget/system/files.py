@@ -83,7 +83,7 @@ def _draft_of(path: Path) -> Iterator[BinaryIO]:
 
 
 def _flush(paths: Sequence[Path]) -> None:
-    """Wait until files are on the disk. For many, Linux does that in one call for all of it."""
+    """Wait until files are on the disk. For many files on Linux, one `syncfs` is quicker."""
     at_once = sys.platform == "linux" and len(paths) > _MOST_SINGLE_SYNCS
     for path in paths:
         with path.open("rb") as file:
@@ -145,7 +145,7 @@ class JsonRecord:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        from pydantic import TypeAdapter  # late, since writing a stamp should not wait for it
+        from pydantic import TypeAdapter  # Late, since writing a stamp should not wait for it.
 
         return TypeAdapter(cls).validate_json(path.read_bytes())
 

@@ -20,7 +20,7 @@ SYNTAX = Cache(CACHE / "syntax", tuple[str, list[str]], depends_on=file_checksum
 
 
 def code_checksum(path: Path, source: bytes | None = None) -> str:
-    """Hash the syntax of one file, without its imports. `source` is what was read from it."""
+    """Hash one file's syntax, but not what it imports. Pass `source` if it is already read."""
     return _examine(path, PACKAGE, source)[0]
 
 
@@ -75,7 +75,7 @@ def _imported_file(name: str, importer: Path, package: Path) -> Path | None:
     if not level and name.partition(".")[0] != package.name:
         return None
     base = importer.parents[level - 1] if level else package.parent
-    # What is imported is a module itself, or something inside one.
+    # The name is that of a module, or of something inside a module.
     return _module_file(base, name) or _module_file(base, name.rpartition(".")[0])
 
 
@@ -92,18 +92,18 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def write_stamp(stamp: Path, files: Sequence[Path]) -> None:
-    write_atomically(stamp, _content(files))
+    write_atomically(stamp, _checksum_of_files(files))
 
 
 def stamp_matches(stamp: Path, files: Sequence[Path]) -> bool:
-    return all(path.is_file() for path in files) and file_holds(stamp, _content(files))
+    return all(path.is_file() for path in files) and file_holds(stamp, _checksum_of_files(files))
 
 
 def file_holds(path: Path, text: str) -> bool:
     return path.is_file() and path.read_bytes() == text.encode()
 
 
-def _content(files: Sequence[Path]) -> str:
+def _checksum_of_files(files: Sequence[Path]) -> str:
     return value_checksum([file_checksum(path) for path in files])
 
 

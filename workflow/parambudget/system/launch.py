@@ -1,4 +1,9 @@
-"""Running a script or module as a short process: `[stamp, its files…] -- target arguments…`."""
+"""The entry point of every job and child process.
+
+    python -m parambudget.system.launch [STAMP FILE…] -- SCRIPT_OR_MODULE [ARGUMENT…]
+
+It runs the script or module. If that succeeds, it writes a checksum of the files to the stamp.
+"""
 
 import atexit
 import gc
@@ -21,7 +26,8 @@ def collect_garbage_rarely() -> None:
 
 if __name__ == "__main__":
     collect_garbage_rarely()
-    stamping, sys.argv = sys.argv[1 : (end := sys.argv.index("--"))], sys.argv[end + 1 :]
+    end = sys.argv.index("--")
+    stamping, sys.argv = sys.argv[1:end], sys.argv[end + 1 :]
     if sys.argv[0].endswith(".py"):
         runpy.run_path(sys.argv[0], run_name="__main__")
     else:

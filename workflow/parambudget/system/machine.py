@@ -58,7 +58,7 @@ def _git(*arguments: str) -> str:
 
 
 def machine_bytes() -> int:
-    """The total memory, not what is free just now, so that a refusal does not come and go."""
+    """The memory of the machine or container. Free memory would make a refusal come and go."""
     limits = [psutil.virtual_memory().total]
     for name in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):

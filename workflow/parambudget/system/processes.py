@@ -15,7 +15,7 @@ LAUNCHER = "parambudget.system.launch"
 
 # Exit statuses that no user's code is likely to end with.
 _DONE, _REFUSED = 92, 93
-# Whatever a library prints stands before this.
+# Separates the child's reply from anything that a library has printed before it.
 _ANSWER = "\0"
 
 
@@ -70,9 +70,10 @@ def answer(work: Callable[[bytes], bytes]) -> None:
 
 
 def in_a_fork(work: Callable[[], object]) -> str | None:
-    """Do work in a copy of this process. None if it ends well, and else how it crashed.
+    """Do work in a forked copy of this process, and return None if it succeeds.
 
-    That is empty if the copy ended on an error that it has printed itself.
+    After a crash, return the signal or the exit status. After an exception, which the copy prints
+    itself, return an empty string.
     """
     sys.stdout.flush()
     if not (child := os.fork()):

@@ -1,4 +1,8 @@
-"""The command's side of workflow/slurm/adapter: its notes, SLURM's refusals, and cancelling."""
+"""The jobs that a command sends to SLURM: why they wait or are refused, and cancelling them.
+
+SLURM's commands run through the script workflow/slurm/adapter, which shares a folder of small
+files with this module.
+"""
 
 import os
 import re
@@ -10,7 +14,7 @@ from pathlib import Path
 from parambudget.system.files import write_atomically
 from parambudget.system.layout import MANUAL, WORKFLOW
 
-# How the executor plugin (2.8) logs these.
+# The log messages of Snakemake's SLURM plugin, as of its version 2.8.
 _RUN_ID = re.compile(r"SLURM run ID: (\S+)")
 _REFUSAL = re.compile(
     r"SLURM sbatch failed\. The error message was '(.*?)'\.\n +sbatch call|"
@@ -32,7 +36,7 @@ _KEYS = {
     r"partition": "`slurm_partition` under {section}",
     r"feature": "`constraint` under {section}",
 }
-# SLURM adds these words after the name of the limit that counts.
+# SLURM appends this to the name of any limit, so it says nothing about which one was hit.
 _ANY_LIMIT = re.compile(r"Job violates accounting/QOS policy \(.*?\)")
 _CANCEL_SECONDS = 60
 
@@ -42,7 +46,7 @@ class Submissions:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
-        self.run_id = ""  # the name of all those jobs; empty without SLURM
+        self.run_id = ""  # SLURM's job name for all of them. Empty without SLURM.
 
     def note_the_run_id(self, message: str) -> None:
         if found := _RUN_ID.match(message):
@@ -61,18 +65,18 @@ class Submissions:
             os.environ.update(SLURM_CONF=slurm_conf)
 
     def why_waiting(self) -> str:
-        """SLURM's reason, while it takes no more jobs."""
+        """Why SLURM accepts no more jobs for now, or an empty string if it does."""
         try:
             return _reason((self._folder / "waiting").read_text("utf-8", errors="replace"))
         except FileNotFoundError:
             return ""
 
     def submit_no_more(self) -> None:
-        with suppress(OSError):  # a full disk must not keep the jobs from being cancelled
+        with suppress(OSError):  # A full disk must not keep the jobs from being cancelled.
             (self._folder / "stopped").touch()
 
     def cancel(self) -> str:
-        """Cancel the jobs by their name, since the plugin loses sight of them while it checks."""
+        """Cancel the jobs by name. The plugin would miss those whose status it is checking."""
         self.submit_no_more()
         command = ["scancel", "--name", self.run_id]
         try:

@@ -8,5 +8,5 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def visible(text: str) -> str:
-    """Spell out what a terminal or a browser would obey or hide, as Python would write it."""
+    """Replace characters that a terminal or browser would obey or hide by Python's escapes."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -1,7 +1,7 @@
 """The paper's rankings and bounds: how often do three seeds find each, and does it hold?
 
-Each has two functions. One says whether a study's own figures agree with it, as the paper would
-have decided. The other weighs the evidence that the true means and SDs do.
+Each claim has two functions. The one named `_finds_…` says whether a study's sample means and SDs
+agree with the claim, as the paper would have decided. The other tests whether the true ones do.
 """
 
 import math
@@ -34,8 +34,8 @@ from parambudget.claims.paper.rules import (
 # The standard error of MNIST's 10,000 test images at 97.7% accuracy.
 CLEAR_BENEFIT = 0.15
 
-Found = NDArray[np.bool_]  # by each study
-Weighed = tuple[str, Evidence]
+Found = NDArray[np.bool_]  # For each simulated study, whether it agrees with a claim.
+Weighed = tuple[str, Evidence]  # What was measured, in words, and the test's result.
 
 
 def _judge(
@@ -46,11 +46,16 @@ def _judge(
         if not any(map(varies, ours.test.values())):
             return Finding(measured, evidence.verdict)
         share = found(three_seed_studies(ours)).mean()
-        often = "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"about {share:.0%}"
         here = f"our {ours.seeds:,} seeds {'find it too' if found(ours) else 'do not'}"
-        return Finding(measured, evidence.verdict, f"{often} find it; {here}")
+        return Finding(measured, evidence.verdict, f"{_roughly(share)} find it; {here}")
 
     return apply
+
+
+def _roughly(share: float) -> str:
+    if share < 0.01:
+        return "under 1%"
+    return "over 99%" if share > 0.99 else f"about {share:.0%}"
 
 
 def _means(samples: Samples) -> dict[str, Sample]:
@@ -102,6 +107,7 @@ def _early_convergence(ours: Accuracies) -> Weighed:
 
 
 def _sd_bound(study: Accuracies) -> float:
+    """The paper's bound, for an SD that divides by n − 1."""
     n = stated.SEEDS
     return stated.SD_BOUND * (math.sqrt(n / (n - 1)) if study.paper_divides_by_n else 1)
 

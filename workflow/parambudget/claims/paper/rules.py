@@ -13,7 +13,7 @@ from scipy.special import chdtr, fdtr
 from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means, varies
 from parambudget.claims.claim import Verdict
 
-# For each architecture. Seeds lie along the last axis, and simulated studies along the first.
+# An array for each architecture. Seeds lie along its last axis, simulated studies along its first.
 Samples = Mapping[str, Sample]
 
 TRAINING_ACCURACY = "With training accuracy from a full pass"
@@ -22,10 +22,11 @@ STANDARD_DEVIATION = "If the paper's SD divides by n"
 
 @dataclass(frozen=True, eq=False)
 class Accuracies:
-    """The five architectures' seeds, under one reading of the paper's ambiguous points."""
+    """Each seed's accuracies, under one reading of the paper's ambiguous points."""
 
     test: Samples
-    first_epoch: Samples  # training accuracies from here on
+    # These three are training accuracies.
+    first_epoch: Samples
     second_epoch: Samples
     last_epoch: Samples
     paper_divides_by_n: bool = False
@@ -48,18 +49,20 @@ class Finding:
 
 @dataclass(frozen=True)
 class Rule:
-    claim: str
-    title: str  # as a sentence names it
-    stated: str
-    wording: str
+    """How one of the paper's claims is judged."""
+
+    claim: str  # Its name in claims.csv.
+    title: str  # A phrase that names the claim within a sentence.
+    stated: str  # What the paper says.
+    wording: str  # The rule in words.
     apply: Callable[[Accuracies], Finding]
-    ambiguity: str | None = None
+    ambiguity: str | None = None  # Another reading of the paper, under which it is judged too.
 
 
 @dataclass(frozen=True)
 class Evidence:
-    p_for: float  # small if the statement is clearly true
-    p_against: float  # small if it is clearly false
+    p_for: float  # Small if the statement is clearly true.
+    p_against: float  # Small if it is clearly false.
 
     def __invert__(self) -> "Evidence":
         return Evidence(self.p_against, self.p_for)
@@ -71,7 +74,7 @@ class Evidence:
         return "not reproduced" if self.p_against < ALPHA else "inconclusive"
 
 
-SILENT = Evidence(1.0, 1.0)
+SILENT = Evidence(1.0, 1.0)  # No evidence either way, as from a single seed.
 
 
 def all_of(statements: Iterable[Evidence]) -> Evidence:

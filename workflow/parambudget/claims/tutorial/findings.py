@@ -13,6 +13,8 @@ Reach = Literal["computes", "too few breakpoints", "wrong first slope", "undecid
 
 @dataclass(frozen=True)
 class Depth:
+    """The deep tent network of one depth, and shallow networks with as many parameters."""
+
     depth: int
     deep_parameters: int
     deep_pieces: int
@@ -20,16 +22,18 @@ class Depth:
     tent_pieces: int
     shallow_units: int
     shallow_parameters: int
-    shallow_pieces: int  # of a network built to have the most
+    shallow_pieces: int  # The pieces of a shallow network that is built to have the most.
     random_networks: int
     random_most_breakpoints: int
     reach: Reach
-    units_needed: int | None
+    units_needed: int | None  # The fewest units with which one layer computes T^L, if known.
     torch_agrees: bool
 
 
 @dataclass(frozen=True)
 class Simulation:
+    """The share of simulated samples in which an event happened, with its interval."""
+
     trials: int
     confidence: float
     share: float
@@ -39,6 +43,8 @@ class Simulation:
 
 @dataclass(frozen=True)
 class BeatenBound:
+    """The smallest whole amplitude whose population risk exceeds a bound."""
+
     bound: float
     amplitude: int
     risk: float
@@ -56,12 +62,14 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Remedy:
+    """A test of the risk bound that holds once the amplitude A is limited."""
+
     confidence: float
     slack: float
-    by_probability: Curve  # the exact coverage, with A at its limit
-    at_limit: Coverage
-    at_worst: Coverage
-    beyond: Coverage
+    by_probability: Curve  # The exact coverage at each probability, with A at its limit.
+    at_limit: Coverage  # At the study's probability.
+    at_worst: Coverage  # At the probability with the lowest coverage.
+    beyond: Coverage  # With A above its limit.
 
 
 @dataclass(frozen=True)
@@ -70,20 +78,22 @@ class Risk:
 
     probability: float
     sample_size: int
-    zero_probability: str  # rounded; it can be too small for a float
+    zero_probability: str  # Rounded text, since the value can be too small for a float.
     simulation: Simulation
-    risks: Curve  # amplitude, population risk
+    risks: Curve  # The population risk at each amplitude.
     beaten: list[BeatenBound]
     remedy: Remedy
 
 
 @dataclass(frozen=True)
 class Rescaled:
+    """One rescaling of the network a·σ(wx), where a is `outgoing` and w is `incoming`."""
+
     outgoing: float
     incoming: float
     squared_norm: float
     function: Curve
-    stated: bool
+    stated: bool  # True for the pairs that the tutorial gives.
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from parambudget.study.model import Tutorial
 
 _TRIALS = 100_000
 _TRIALS_AT_ONCE = 1000
-# A miss fails the workflow, so it must all but never happen by chance.
+# An interval that misses the exact value fails the workflow, so chance must almost never do that.
 _CONFIDENCE = 0.999999
 
 _GRID = [Fraction(percent, 100) for percent in range(1, 100)]
@@ -98,12 +98,12 @@ def examine_risk(settings: Tutorial) -> tuple[Risk, list[Claim]]:
 
 
 def _as_typed(number: float) -> Fraction:
-    """0.05 means 1/20, not the float next to it."""
+    """Read a float as the decimal that was typed: 0.05 is exactly 1/20."""
     return Fraction(repr(number))
 
 
 def _rounded(chance: Fraction) -> str:
-    """Four digits, or as many as it takes not to read as certainty."""
+    """Round to four digits, or to twelve where four would read as certainty."""
     digits = 4 if chance < Fraction("0.9999") else 12
     rounded = Context(prec=digits).divide(chance.numerator, chance.denominator)
     return f"{rounded.normalize():g}"
@@ -116,7 +116,7 @@ def _risk(amplitude: int, p: Fraction) -> Fraction:
 def _zero_probability(
     networks: list[ExactNetwork], p: Fraction, n: int, simulation: Simulation
 ) -> Claim:
-    texts = zero_risk_probability(networks[0], stated.PROBABILITY, stated.SAMPLE_SIZE)
+    in_tutorial = zero_risk_probability(networks[0], stated.PROBABILITY, stated.SAMPLE_SIZE)
     parameters = torch_parameters(networks[0])
     return Claim(
         "risk_zero_probability",
@@ -124,11 +124,11 @@ def _zero_probability(
         f"With {stated.RISK_PARAMETERS} parameters and n = {stated.SAMPLE_SIZE}, the empirical "
         f"risk is zero with probability {float(stated.ZERO_RISK_PROBABILITY)}, well above "
         f"{float(stated.WELL_ABOVE)}.",
-        f"{parameters} parameters; probability {float(texts):.6f}",
+        f"{parameters} parameters; probability {float(in_tutorial):.6f}",
         exact_verdict(
             parameters == stated.RISK_PARAMETERS
-            and round(texts, 3) == stated.ZERO_RISK_PROBABILITY
-            and texts > stated.WELL_ABOVE
+            and round(in_tutorial, 3) == stated.ZERO_RISK_PROBABILITY
+            and in_tutorial > stated.WELL_ABOVE
             and all(zero_risk_probability(f, p, n) == (1 - p) ** n for f in networks)
             and simulation.low <= float((1 - p) ** n) <= simulation.high
         ),
@@ -141,15 +141,15 @@ def _population(networks: dict[Fraction, ExactNetwork], p: Fraction) -> Claim:
     def listing(risks: dict[int, Fraction] | dict[int, int]) -> str:
         return ", ".join(f"{value} at A = {a}" for a, value in risks.items())
 
-    texts = {a: _risk(a, stated.PROBABILITY) for a in stated.POPULATION_RISKS}
+    in_tutorial = {a: _risk(a, stated.PROBABILITY) for a in stated.POPULATION_RISKS}
     return Claim(
         "risk_population",
         "tutorial",
         f"The population risk is {float(stated.PROBABILITY)}·A²: "
         f"{listing(stated.POPULATION_RISKS)}.",
-        listing(texts),
+        listing(in_tutorial),
         exact_verdict(
-            texts == stated.POPULATION_RISKS
+            in_tutorial == stated.POPULATION_RISKS
             and all(population_risk(f, p) == p * a**2 for a, f in networks.items())
             and all(torch_computes(f, f.on_interval(-ONE, ONE)) for f in networks.values())
         ),

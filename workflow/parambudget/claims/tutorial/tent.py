@@ -18,7 +18,7 @@ _MOST_UNITS_BUILT = 256
 
 
 def tent_claims(rows: list[Depth]) -> list[Claim]:
-    """`rows` ascend, and hold every depth from 1 to the text's own."""
+    """Judge the claims. `rows` must ascend and include every depth up to the tutorial's example."""
     up_to_example = [row for row in rows if row.depth <= stated.EXAMPLE_DEPTH]
     example = up_to_example[-1]
     return [
@@ -32,7 +32,7 @@ def tent_claims(rows: list[Depth]) -> list[Claim]:
 
 
 def _tally(rows: list[Depth], outcomes: list[bool]) -> str:
-    """Where a check held, or else where it failed."""
+    """List the depths at which a check fails, or all of them if it always holds."""
     failed = [row.depth for row, holds in zip(rows, outcomes, strict=True) if not holds]
     depths = failed or [row.depth for row in rows]
     consecutive = len(depths) > 2 and depths == list(range(depths[0], depths[-1] + 1))
@@ -169,6 +169,7 @@ def examine_depth(depth: int) -> Depth:
 
 
 def shallow_reach(target: PiecewiseLinear, units: int) -> Reach:
+    """Whether one hidden layer of so many units can compute the target, and if not, why."""
     breakpoints = len(target.breakpoints)
     if breakpoints > stated.shallow_breakpoint_limit(units):
         return "too few breakpoints"

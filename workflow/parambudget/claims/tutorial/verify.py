@@ -1,4 +1,4 @@
-"""All ten checks of the tutorial. That of rescaling, a·σ(wx) = (a/c)·σ(cwx), stands here."""
+"""Running the tutorial's ten checks, and the check of its rescaling a·σ(wx) = (a/c)·σ(cwx)."""
 
 from fractions import Fraction
 
@@ -16,7 +16,7 @@ _FACTORS = [Fraction(m) * Fraction(10) ** e for e in range(-2, 2) for m in (1, 2
 
 
 def verify_tutorial(settings: Tutorial) -> TutorialFindings:
-    """The text's own figures are checked whatever the study sets."""
+    """Check the tutorial's own figures, and the further cases that the study asks for."""
     up_to_example = range(1, stated.EXAMPLE_DEPTH + 1)
     rows = {}
     for depth in sorted({*settings.depths, *up_to_example}):
@@ -46,7 +46,7 @@ def examine_rescaling() -> tuple[list[Rescaled], Claim]:
     # Without biases the only kink is at 0, so [-1, 1] settles the whole line.
     functions = {pair: network.on_interval(-ONE, ONE) for pair, network in networks.items()}
     squares = {pair: sum((x**2 for x in f.parameters), ZERO) for pair, f in networks.items()}
-    texts = tuple(squares[pair] for pair in stated.RESCALED_PAIRS)
+    in_tutorial = tuple(squares[pair] for pair in stated.RESCALED_PAIRS)
     distinct = len(set(functions.values()))
 
     def norms(values: tuple[Fraction, ...]) -> str:
@@ -57,10 +57,10 @@ def examine_rescaling() -> tuple[list[Rescaled], Claim]:
         "tutorial",
         f"(a, w) = {' and '.join(f'({a}, {w})' for a, w in stated.RESCALED_PAIRS)} are one "
         f"function, with norms {norms(stated.SQUARED_NORMS)}.",
-        f"norms {norms(texts)}; distinct functions among {len(pairs)} rescalings: {distinct}",
+        f"norms {norms(in_tutorial)}; distinct functions among {len(pairs)} rescalings: {distinct}",
         exact_verdict(
             distinct == 1
-            and texts == stated.SQUARED_NORMS
+            and in_tutorial == stated.SQUARED_NORMS
             and all(torch_computes(network, functions[a, w]) for network in networks.values())
         ),
         "Every rescaled network has the same linear pieces, and the squared norms are exactly the "

@@ -34,7 +34,7 @@ class Convolution(nn.Module):
 
 
 class Pooling(nn.Module):
-    """Adaptive average pooling. On a GPU, torch's own sums its gradients in no fixed order."""
+    """Adaptive average pooling with repeatable gradients, which torch's lacks on a GPU."""
 
     def __init__(self, sides: tuple[int, ...]) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class Pooling(nn.Module):
     def by_slices(self, values: Tensor) -> Tensor:
         for axis, side in enumerate(self.sides, start=2):
             size = values.shape[axis]
-            ends = ((n * size // side, -(-(n + 1) * size // side)) for n in range(side))
+            ends = ((n * size // side, math.ceil((n + 1) * size / side)) for n in range(side))
             values = stack([values.narrow(axis, a, b - a).mean(axis) for a, b in ends], axis)
         return values
 

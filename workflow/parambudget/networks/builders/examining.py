@@ -1,4 +1,4 @@
-"""What a user's network does, and which weights it does it with."""
+"""Probing a user's network: the function that it computes, and the weights that it uses."""
 
 import math
 from collections.abc import Iterator
@@ -18,11 +18,16 @@ from parambudget.system.files import value_checksum
 
 _PROBED_EXAMPLES = 3
 _PROBED_OUTPUTS = 4
-_RATES = ("p", "dropout", "drop_prob")  # attributes that act in training only
+# The usual attributes for a dropout rate. Dropout is off in a probe, so the outputs miss it.
+_RATES = ("p", "dropout", "drop_prob")
 
 
 def behaviour_of(spec: RunSpec, data: Description) -> Behaviour:
-    """Build a spare network, and run it with weights from our own streams, which never change."""
+    """Record a network's tensors and outputs, to notice if the same code later builds another.
+
+    It runs a spare copy. Its weights and inputs come from the package's own random streams, which
+    no library's upgrade changes.
+    """
     spec = replace(spec, seed=0, split=0)
 
     def drawn(number: int, *shape: int) -> Tensor:
@@ -31,19 +36,21 @@ def behaviour_of(spec: RunSpec, data: Description) -> Behaviour:
     with seeded_for_building(spec), torch.no_grad():
         network = build(spec, data).eval()
         trained = {n: tensor for n, tensor in network.named_parameters() if tensor.requires_grad}
-        # Put back afterwards, since the code may share a layer between the networks that it builds.
+        # The weights are put back afterwards, since the user's networks may share a layer.
         own = {tensor: tensor.clone() for tensor in trained.values()}
-        # Scaled so that a change in the first layer still shows after many.
+        # The scales keep a change in the first layer visible in the outputs of a deep network.
         for number, (name, tensor) in enumerate(trained.items()):
             values = drawn(number, *tensor.shape)
             if tensor.dim() > 1:
                 tensor.copy_(values * math.sqrt(3 / max(1, math.prod(tensor.shape[1:]))))
+            elif "bias" in name:
+                tensor.copy_(values / 10)
             else:
-                tensor.copy_(values / 10 + ("bias" not in name))
+                tensor.copy_(values / 10 + 1)
         try:
             batch = drawn(-1, _PROBED_EXAMPLES, data.inputs).float()
             outputs = network(batch)[:, :_PROBED_OUTPUTS].flatten().nan_to_num(0, 0, 0).tolist()
-        except Exception:  # it takes only some weights, such as positive variances
+        except Exception:  # A model may accept only some weights, such as positive variances.
             outputs = []
         for tensor, values in own.items():
             tensor.copy_(values)
@@ -64,11 +71,12 @@ def registered_outputs(family: str, network: nn.Module, batch: Tensor) -> Any:
     }
     outputs = network(batch)
     leaves = _leaves(outputs) - {*network.parameters()} if torch.is_tensor(outputs) else set()
-    # Another tensor with a gradient may be made anew for each batch, as a first hidden state is.
+    # Other leaves are harmless: they are made anew for each batch, like an RNN's first state.
     if strays := [t for t in leaves if isinstance(t, nn.Parameter) or t in holders]:
         names = sorted({f"“{holders[tensor]}”" for tensor in strays if tensor in holders})
+        where = f" in {', '.join(names)}" if names else ""
         raise InputError(
-            f"{family} uses weights{' in ' * bool(names)}{', '.join(names)} that are not among its "
+            f"{family} uses weights{where} that are not among its "
             "`parameters()`, so they would be neither counted nor trained. Make every layer in "
             "`__init__`. Keep layers in an nn.ModuleList or nn.ModuleDict, not in a plain list or "
             "dict, and bare weights as nn.Parameter or in an nn.ParameterList."
@@ -77,8 +85,9 @@ def registered_outputs(family: str, network: nn.Module, batch: Tensor) -> Any:
 
 
 def _tensors_in(value: object) -> Iterator[Tensor]:
-    inside = [*value.values()] if isinstance(value, dict) else value
-    for item in inside if isinstance(inside, list | tuple) else [inside]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    for item in value if isinstance(value, list | tuple) else [value]:
         if isinstance(item, nn.Module):
             yield from item.parameters()
         elif isinstance(item, Tensor):

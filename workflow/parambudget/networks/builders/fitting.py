@@ -1,6 +1,7 @@
 """Finding the widths at which a user's own model comes nearest to its budget."""
 
 import importlib
+import math
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -36,12 +37,13 @@ from parambudget.tasks import TASKS
 # A model may take only some widths, such as the multiples of its heads.
 _MOST_SKIPPED = 64
 _BATCH = 3
-# With a second width, other first ones are tried until a count is this near to the budget.
+# For a model with two widths, first widths are tried until the count is within this share of the
+# budget.
 _NEAR_ENOUGH = 0.005
 _MOST_OTHER_WIDTHS = 4
 
 Widths = tuple[int, ...]
-Counted = tuple[Widths, int]  # with the parameters
+Counted = tuple[Widths, int]  # Widths, and the parameter count that they give.
 
 
 def fit(request: Request) -> Fit:
@@ -55,7 +57,7 @@ def fit(request: Request) -> Fit:
             raise InputError(f"{failure_of(model.family, error)}. Mend that.") from error
         sources = imported_sources(model, earlier, checksums)
         model = replace(model, sources=tuple((name, own) for name, (_, own) in sources.items()))
-        network = _without_chance(replace(network, model=model), request)
+        network = _checked_for_unseeded_values(replace(network, model=model), request)
     files = tuple(str(file) for file, _ in sources.values())
     other_code = {file: own for file, own in marks.items() if file not in files}
     return Fit(network=network, files=files, other_code=other_code)
@@ -63,7 +65,7 @@ def fit(request: Request) -> Fit:
 
 @contextmanager
 def _code_that_is_run() -> Iterator[tuple[dict[str, str], dict[Path, str]]]:
-    """Note the marks of each file of Python that is run, and the checksums of the user's own."""
+    """Collect the change marks of each Python file that is run, and checksums of the user's."""
     marks: dict[str, str] = {}
     checksums: dict[Path, str] = {}
     is_on = True
@@ -78,21 +80,25 @@ def _code_that_is_run() -> Iterator[tuple[dict[str, str], dict[Path, str]]]:
             if file.suffix == ".py" and user_code.is_users(file):
                 checksums.setdefault(file, code_checksum(file))
 
-    sys.addaudithook(note)  # which cannot be removed
+    sys.addaudithook(note)  # An audit hook cannot be removed, so `is_on` silences it.
     try:
         yield marks, checksums
     finally:
         is_on = False
 
 
-def _without_chance(network: Network, request: Request) -> Network:
-    """Import the model anew, as each job will. If it then behaves otherwise, that tells nothing."""
+def _checked_for_unseeded_values(network: Network, request: Request) -> Network:
+    """Check that the model behaves the same when it is imported anew, as it is in each job.
+
+    If it does not, it draws unseeded random values. It then gets a caution, and its outputs are
+    dropped from its behaviour, since they cannot identify it.
+    """
     assert network.behaviour
     modules = forget(network.model)
     try:
         importlib.import_module(request.model.family.partition(":")[0])
         again = behaviour_of(*_spec_and_data(request, network.widths))
-    except (Exception, SystemExit):  # some modules can be imported just once
+    except (Exception, SystemExit):  # Some modules can be imported only once.
         return network
     finally:
         sys.modules.update(modules)
@@ -127,10 +133,10 @@ def _examined(request: Request, widths: Widths) -> Network:
 
 
 def _nearest_widths(request: Request) -> Widths:
-    """Search by bisection, so the count must not fall as a width grows."""
+    """Find the widths by bisection, which assumes that a wider model has no fewer parameters."""
     family, budget = request.model.family, request.budget
     try:
-        sizes = 1 + has_second_width(request.model)
+        sizes = 2 if has_second_width(request.model) else 1
     except (Exception, SystemExit) as error:
         raise _not_importable(family, error) from error
 
@@ -155,7 +161,7 @@ def _nearest_widths(request: Request) -> Widths:
 
 
 def _with_second_width(request: Request, around: list[Counted]) -> Widths:
-    """Let the second width, from half to twice the first, make up what whole widths leave."""
+    """Get nearer to the budget by varying the second width, from half to twice the first."""
     budget, found = request.budget, list(around)
 
     def first_from(width: int, second: int) -> Counted:
@@ -164,10 +170,10 @@ def _with_second_width(request: Request, around: list[Counted]) -> Widths:
     nearest = around[0][0][0]
     others = (nearest + sign * step for step in range(1, _MOST_OTHER_WIDTHS) for sign in (-1, 1))
     for width in dict.fromkeys([*(widths[0] for widths, _ in around), *others]):
-        with suppress(InputError):  # it may take only some pairs
+        with suppress(InputError):  # A model may accept only some pairs of widths.
             if width > 0:
                 found += _around(
-                    cache(partial(first_from, width)), -(-width // 2), 2 * width, budget
+                    cache(partial(first_from, width)), math.ceil(width / 2), 2 * width, budget
                 )
         widths, count = min(found, key=lambda each: abs(each[1] - budget))
         if abs(count - budget) <= _NEAR_ENOUGH * budget:
@@ -186,6 +192,7 @@ def _around(
 
 
 def _first_working(request: Request, tried: list[Widths]) -> Counted:
+    """The first of these widths at which the model runs."""
     family = request.model.family
     for widths in tried:
         try:
@@ -307,5 +314,6 @@ def _fit_apart(request: Request) -> Fit | str:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    measured_size(nn.Linear(1, 1), torch.ones(1, 1))  # which imports seconds' worth of torch
+    # The first measurement imports parts of torch for seconds. Do that once, before the forks.
+    measured_size(nn.Linear(1, 1), torch.ones(1, 1))
     answer(lambda asked: FITS.dump_json(list(map(_fit_apart, REQUESTS.validate_json(asked)))))

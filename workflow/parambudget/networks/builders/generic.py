@@ -1,4 +1,4 @@
-"""What works on a torch module of any family: seeding, counting and copying it."""
+"""Seeding the random generators, and counting and copying a torch module's weights."""
 
 import random
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ def seed_generators(spec: RunSpec, epoch: int) -> None:
     """Seed torch, NumPy and Python for an epoch, so that resuming needs no generator's state."""
     key = dropout_key(spec, epoch) % 2**32
     # Seeding a GPU that is not in use only records a traceback, which takes a millisecond.
-    (torch if torch.cuda.is_initialized() else torch.default_generator).manual_seed(key)
+    if torch.cuda.is_initialized():
+        torch.manual_seed(key)
+    else:
+        torch.default_generator.manual_seed(key)
     np.random.seed(key)
     random.seed(key)
 

@@ -32,9 +32,8 @@ def initialise(network: nn.Module, spec: RunSpec) -> None:
     for module in network.modules():
         if isinstance(module, nn.Linear | nn.Conv1d | nn.Conv2d | nn.Embedding):
             fan_in = 1 if isinstance(module, nn.Embedding) else math.prod(module.weight.shape[1:])
+            bound = INIT_BOUNDS[spec.init](fan_in)
             for tensor in module.parameters():
-                values = INIT_BOUNDS[spec.init](fan_in) * initial_values(
-                    spec, position, tensor.numel()
-                )
+                values = bound * initial_values(spec, position, tensor.numel())
                 tensor.copy_(torch.from_numpy(values).view_as(tensor))
                 position += 1

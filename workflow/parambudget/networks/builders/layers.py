@@ -12,9 +12,9 @@ _NORMS = (nn.LayerNorm, nn.GroupNorm, nn.RMSNorm, nn.modules.batchnorm._NormBase
 
 @dataclass(frozen=True)
 class Layer:
-    name: str  # of its module, as in the stored weights
+    name: str  # The module's name in the stored weights.
     module: nn.Module
-    parameters: list[Tensor]  # that are trained; with those of a normalisation that follows it
+    parameters: list[Tensor]  # The trained ones, including those of a normalisation after it.
 
 
 def layers_of(network: nn.Module, example: Tensor) -> list[Layer]:
@@ -47,12 +47,14 @@ def layers_of(network: nn.Module, example: Tensor) -> list[Layer]:
 
 
 def normalising(network: nn.Module) -> set[Tensor]:
+    """The parameters of a network's normalisation layers."""
     return {
         t for module in network.modules() if isinstance(module, _NORMS) for t in module.parameters()
     }
 
 
 def _parts(module: nn.Module, prefix: str) -> Iterator[tuple[str, nn.Module]]:
+    """Yield a module's children, looking inside containers and an outermost wrapper."""
     children = dict(module.named_children())
     is_wrapper = not prefix and sum(map(_has_matrix, children.values())) == 1
     for name, child in children.items():

@@ -21,7 +21,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 
 
 class StreamDropout(nn.Dropout):
-    """Dropout by factors from the run's stream, which the engine sets before each step."""
+    """Dropout that is the same in every engine. The engine sets `factors` before each step."""
 
     factors: Tensor | None = None
 
@@ -51,9 +51,10 @@ def with_shortcut(outputs: Tensor, inputs: Tensor) -> Tensor:
 def dropout_factors(
     widths: tuple[int, ...], rate: Tensor, key: Tensor, places: Tensor
 ) -> tuple[Tensor, ...]:
-    """For each hidden layer: what its outputs are multiplied by, at these places of the order.
+    """The dropout mask of each hidden layer: 0 for a dropped unit, and else 1 / (1 − rate).
 
-    `rate` is in double precision. Like `key`, it may hold a value for each run of a stack.
+    `places` are the positions of a batch's examples in the epoch's order. `rate` is in double
+    precision. Like `key`, it may hold a value for each run of a stack.
     """
     draws = dropout_draws(key, places, torch.arange(sum(widths), device=places.device))
     kept = draws >= (rate * 2**DRAW_BITS).long()
@@ -63,9 +64,10 @@ def dropout_factors(
 def build_network(spec: RunSpec, data: Description, weights: Arrays) -> nn.Sequential:
     layers: list[nn.Module] = []
     for fan_in, fan_out in pairwise(layer_sizes(spec, data)):
-        # On "meta", so that building a network leaves torch's global generator alone.
+        # The "meta" device draws no weights, and so leaves torch's global generator alone.
         layers += [nn.Linear(fan_in, fan_out, device="meta"), _after_linear(spec, fan_out)]
-    network = (ResidualSequential if spec.residual else nn.Sequential)(*layers[:-1])
+    kind = ResidualSequential if spec.residual else nn.Sequential
+    network = kind(*layers[:-1])
     network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()}, assign=True)
     return network
 

@@ -28,7 +28,7 @@ def build(spec: RunSpec, data: Description) -> nn.Module:
 
 
 def make_room_for_buffers(network: nn.Module, weights: Arrays) -> None:
-    """A buffer may be None or empty as it is built, and get its shape in the first pass."""
+    """Give each buffer its stored shape. A model may set that only in its first forward pass."""
     device = next(network.parameters()).device
     for path, module in network.named_modules():
         for name, buffer in module._buffers.items():
@@ -44,7 +44,7 @@ def _function(model: Model) -> Callable[..., Any]:
 
 
 def has_second_width(model: Model) -> bool:
-    """Whether the function asks for `second_width` beside `width`. One with a default does not."""
+    """Whether the function takes `width`, and also `second_width` without a default."""
     named = inspect.signature(_function(model)).parameters
     second = named.get("second_width")
     return "width" in named and second is not None and second.default is second.empty
@@ -64,7 +64,7 @@ def _arguments(
     others = (name for name in named if name not in (*offered, *options, "depth"))
     arguments = {key: value for key, value in offered.items() if key in named} | options
     arguments["width" if "width" in named else next(others, "width")] = widths[0]
-    if widths[1:]:
+    if len(widths) > 1:
         arguments["second_width"] = widths[1]
     try:
         signature.bind(**arguments)

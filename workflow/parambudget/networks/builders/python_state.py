@@ -19,21 +19,21 @@ from torch import Tensor, nn
 from parambudget.networks import user_code
 from parambudget.records.histories import PYTHON_STATE, Arrays
 
-_TORCHS_OWN = vars(nn.Module()).keys()
+_TORCH_ATTRIBUTES = vars(nn.Module()).keys()
 _COLLECTIONS: dict[str, Any] = {"list": list, "deque": deque}
-_TYPES = {
+_NUMPY_DTYPES = {
     *(torch.float16, torch.float32, torch.float64, torch.bool),
     *(torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
 }
 
 
 class _Node(NamedTuple):
-    """A value in the document. One of the kind "other" is left as the network was built."""
+    """One value in the JSON document. The kind "other" marks a value that cannot be stored."""
 
     kind: str
-    content: Any = None  # the value itself, or the name of its array
-    parts: Any = ()  # the key and the node of each value inside it
-    number: int = -1  # by which a node of the kind "same" refers to it
+    content: Any = None  # The value itself, or the name of its array.
+    parts: Any = ()  # The key and the node of each value inside this one.
+    number: int = -1  # A later node of the kind "same" refers to this one by its number.
 
 
 def python_state(network: nn.Module) -> Arrays:
@@ -58,14 +58,14 @@ def are_equal(a: Arrays, b: Arrays) -> bool:
     return a.keys() == b.keys() and all(np.array_equal(a[n], b[n], equal_nan=True) for n in a)
 
 
-def has_moved_on(state: Arrays, as_built: Arrays) -> bool:
-    """Whether a number, a word or an array has changed since the network was built.
+def has_changed(state: Arrays, as_built: Arrays) -> bool:
+    """Whether a number, a string or an array has changed since the network was built.
 
-    An array that has appeared or has another shape is taken for a note of the latest activations.
-    One that was computed from the weights, as by a weight norm, is no state either.
+    An array that is new or has a new shape does not count, since it usually just keeps the latest
+    activations. Nor does one that was computed from the weights, as by a weight norm.
     """
 
-    def has_changed(now: _Node, then: _Node) -> bool:
+    def differs(now: _Node, then: _Node) -> bool:
         if now.kind in ("array", "tensor") and now.kind == then.kind:
             new, old = state[now.content], as_built[then.content]
             return new.shape == old.shape and not np.array_equal(new, old, equal_nan=True)
@@ -74,11 +74,9 @@ def has_moved_on(state: Arrays, as_built: Arrays) -> bool:
         if now.kind in ("plain", "network") and repr(now.content) != repr(then.content):
             return True
         earlier = _parts(then)
-        return any(
-            has_changed(n, earlier.get(key, _Node("other"))) for key, n in _parts(now).items()
-        )
+        return any(differs(n, earlier.get(key, _Node("other"))) for key, n in _parts(now).items())
 
-    return has_changed(_root(state), _root(as_built))
+    return differs(_root(state), _root(as_built))
 
 
 def _root(state: Arrays) -> _Node:
@@ -93,7 +91,8 @@ class _Writer:
     def __init__(self, network: nn.Module) -> None:
         self.arrays: Arrays = {}
         self._weights = {t.untyped_storage().data_ptr() for t in network.state_dict().values()}
-        self._seen: dict[int, tuple[int, object]] = {}  # with the value, so its id stays its own
+        # Each value's number, by its id. Holding the value keeps Python from reusing that id.
+        self._seen: dict[int, tuple[int, object]] = {}
 
     def attributes(self, holder: object) -> _Node:
         return self._holding("object", _attributes_of(holder))
@@ -110,7 +109,8 @@ class _Writer:
             return self._holding("tuple", dict(enumerate(value)))
         if id(value) in self._seen:
             return _Node("same", self._seen[id(value)][0])
-        number, _ = self._seen[id(value)] = len(self._seen), value
+        number = len(self._seen)
+        self._seen[id(value)] = number, value
         return self._changeable(value)._replace(number=number)
 
     def _changeable(self, value: Any) -> _Node:
@@ -128,8 +128,8 @@ class _Writer:
         return self.attributes(value) if _is_users_object(value) else _Node("other")
 
     def _is_state(self, tensor: Tensor) -> bool:
-        """A view of the weights is not, since it must go on following them."""
-        fits_numpy = tensor.layout == torch.strided and tensor.dtype in _TYPES
+        """Whether to store a tensor. A view of the weights is left out, so that it stays a view."""
+        fits_numpy = tensor.layout == torch.strided and tensor.dtype in _NUMPY_DTYPES
         return fits_numpy and tensor.untyped_storage().data_ptr() not in self._weights
 
     def _named(self, values: Any) -> str:
@@ -139,11 +139,11 @@ class _Writer:
 
 
 class _Reader:
-    """Lists, dictionaries and objects are changed in place, since a hook may hold one too."""
+    """Restores a stored state. It changes collections in place, since a hook may hold them too."""
 
     def __init__(self, network: nn.Module, arrays: Arrays) -> None:
         self._arrays, self._device = arrays, next(network.parameters()).device
-        self._restored: dict[int, Any] = {}  # by the numbers of their nodes
+        self._restored: dict[int, Any] = {}  # Each value by the number of its node.
         self._taken: set[int] = set()
 
     def set_attributes(self, holder: Any, node: _Node) -> None:
@@ -198,7 +198,8 @@ class _Reader:
     def _in_place_of(self, old: Any, kind: Any, node: _Node) -> Any:
         """The old collection, unless it has already become the value of another name."""
         is_free = isinstance(old, kind) and id(old) not in self._taken
-        self._taken.add(id(new := old if is_free else kind()))
+        new = old if is_free else kind()
+        self._taken.add(id(new))
         return self._noted(node, new)
 
     def _noted(self, node: _Node, value: Any) -> Any:
@@ -208,7 +209,7 @@ class _Reader:
 
 def _attributes_of(holder: Any) -> dict[str, Any]:
     if isinstance(holder, nn.Module):
-        own = {name: value for name, value in vars(holder).items() if name not in _TORCHS_OWN}
+        own = {name: value for name, value in vars(holder).items() if name not in _TORCH_ATTRIBUTES}
         unsaved = sorted(holder._non_persistent_buffers_set)
         return own | {name: holder._buffers[name] for name in unsaved}
     slots = (name for kind in type(holder).__mro__ for name in vars(kind).get("__slots__", ()))
@@ -217,7 +218,10 @@ def _attributes_of(holder: Any) -> dict[str, Any]:
 
 
 def _is_users_object(value: object) -> bool:
-    """Such as a schedule or a configuration. A library's objects may lead anywhere."""
+    """Whether a value is of a class that the user wrote, such as a schedule or a configuration.
+
+    A library's objects are not followed, since they may refer to anything.
+    """
     if isinstance(value, nn.Module | Enum | type):
         return False
     file = getattr(sys.modules.get(type(value).__module__), "__file__", None)
@@ -225,7 +229,7 @@ def _is_users_object(value: object) -> bool:
 
 
 def _state_of_a_generator(value: object) -> Any:
-    """None for what is no random generator."""
+    """The state of a random generator, or None for any other value."""
     if isinstance(value, torch.Generator):
         return value.get_state().numpy()
     if isinstance(value, np.random.Generator):

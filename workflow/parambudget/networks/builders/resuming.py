@@ -1,4 +1,4 @@
-"""Trying out whether a user's network can go on in another process, as after a checkpoint."""
+"""Checking that a user's network can be saved and resumed, as it is after a checkpoint."""
 
 from dataclasses import replace
 
@@ -19,9 +19,12 @@ _OUTPUTS = ("as it is loaded", "in training", "in a test")
 
 
 def keeps_state(spec: RunSpec, data: Description) -> bool:
-    """Whether a network needs Python state besides its weights. Refuse one that needs still more.
+    """Whether a network needs Python state besides its weights.
 
-    An attribute that each pass overwrites, as with the latest attention weights, is no such state.
+    The network trains a few steps, and a new copy must then take the next step just as it does:
+    first from the weights alone, and then with the Python state too. If neither works, the model is
+    refused. An attribute that each pass overwrites, such as the latest attention weights, does not
+    count as state.
     """
     family, with_state = UsersModel(), replace(spec, keeps_state=True)
 
@@ -33,7 +36,7 @@ def keeps_state(spec: RunSpec, data: Description) -> bool:
         try:
             family.load(network := built(), weights)
             return _last_step(network, spec, data)
-        except Exception:  # it misses some state, since the original has just taken that step
+        except Exception:  # The original can take this step, so the copy lacks some state.
             return {}
 
     with seeded_for_building(spec):
@@ -45,7 +48,7 @@ def keeps_state(spec: RunSpec, data: Description) -> bool:
             _step(network, number, spec, data)
         plain, carried = on_the_host(network.state_dict()), family.weights_of(network, with_state)
         expected = _last_step(network, spec, data)
-        # As with a schedule that all networks of a job share.
+        # State leaks if training one network changes the next, as a shared schedule would.
         leaks = is_built_alike and not _have_same_outputs(resumed(first_weights), of_a_first_run)
         if not leaks and are_equal(resumed(plain), expected):
             return False
@@ -69,7 +72,7 @@ def _step(network: nn.Module, number: int, spec: RunSpec, data: Description) -> 
 
 
 def _last_step(network: nn.Module, spec: RunSpec, data: Description) -> Arrays:
-    """A test comes first, since training could set anew what a loaded network lacks."""
+    """The outputs and state of one more step. It tests first, as training may set lost state."""
     with torch.no_grad():
         outputs = [network.eval()(_batch(_EARLIER_STEPS + 1, spec, data))]
     outputs += _step(network, _EARLIER_STEPS + 2, spec, data)
@@ -83,4 +86,7 @@ def _batch(number: int, spec: RunSpec, data: Description) -> Tensor:
 
 
 def _have_same_outputs(a: Arrays, b: Arrays) -> bool:
-    return are_equal(*({n: each[n] for n in _OUTPUTS if n in each} for each in (a, b)))
+    def outputs(step: Arrays) -> Arrays:
+        return {name: step[name] for name in _OUTPUTS if name in step}
+
+    return are_equal(outputs(a), outputs(b))

@@ -16,13 +16,18 @@ from parambudget.networks import user_code
 
 @dataclass(frozen=True)
 class Call:
+    """One call of a torch function."""
+
     result: Tensor
     place: str
-    is_dropping: bool
+    is_dropping: bool  # True for dropout that is switched on.
 
 
 class Lines:
-    """A place continues a sentence, as “ in mine.py, line 7” does. It is empty if unknown."""
+    """Finds places in a user's code.
+
+    A place is text that continues a sentence, such as “ in mine.py, line 7”, or empty if unknown.
+    """
 
     def __init__(self) -> None:
         self._made: dict[object, str] = {}
@@ -38,6 +43,8 @@ class Lines:
 
     @contextmanager
     def of_building(self) -> Iterator[None]:
+        """Note where each layer and parameter is made while this context is open."""
+
         def note(parent: nn.Module, name: str, made: object) -> None:
             self._made.setdefault(made, self._current())
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Floats
 
-# Far below float32's resolution of a probability, and far enough from the slow denormal numbers.
+# Smaller probabilities become zero. They change no float32 result, and could become denormal
+# numbers, which are slow.
 _NEGLIGIBLE_PROBABILITY = 1e-20
-_LEAST_EXPONENT = -40.0  # likewise, for the tail of GELU
+_LEAST_EXPONENT = -40.0  # The same kind of cut-off, for the tail of GELU.
 
 
 class Activation(NamedTuple):
@@ -62,7 +63,7 @@ def _tanh_with_slopes(sums: Floats, bias: Floats, slopes: Floats) -> None:
 
 
 def _gelu_with_slopes(sums: Floats, bias: Floats, slopes: Floats) -> None:
-    """GELU is x·Φ(x). NumPy's exponential works on whole vectors, and a compiled one does not."""
+    """GELU, x·Φ(x), takes three passes, since NumPy's exp is vectorised and Numba's is not."""
     _add_and_halve_squares(sums, bias, slopes)
     np.exp(slopes, out=slopes)
     _gelu_from_bell(sums, slopes)
@@ -78,9 +79,9 @@ def _add_and_halve_squares(sums: Floats, bias: Floats, exponents: Floats) -> Non
 
 @compiled("void(f4[:, ::1], f4[:, ::1])")
 def _gelu_from_bell(sums: Floats, bell: Floats) -> None:
-    """From x and exp(−x²/2) to GELU and its slope.
+    """Turn `sums`, which holds x, into GELU, and `bell`, which holds exp(−x²/2), into its slope.
 
-    Φ is formula 26.2.17 of Abramowitz and Stegun (1964), whose error of 7.5e-8 is float32's own.
+    Φ is formula 26.2.17 of Abramowitz and Stegun (1964), which is as exact as float32 (7.5e-8).
     """
     for i in range(sums.shape[0]):
         for j in range(sums.shape[1]):

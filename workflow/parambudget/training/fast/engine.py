@@ -32,7 +32,7 @@ _LOSSES: dict[str, Callable[[Floats, Labels], tuple[float, int]]] = {
 }
 # A run may overflow. The loop finds that out from its losses and weights.
 _silently = np.errstate(all="ignore")
-# Finding the libraries takes longer than a small run's epoch.
+# The controller is made once, since finding the BLAS libraries takes longer than a small epoch.
 _thread_pools = cache(ThreadpoolController)
 
 

@@ -1,4 +1,4 @@
-"""The examples as a matrix, which skips their background value where that pays."""
+"""The inputs as a dense matrix, or as a sparse one if most of them have one value."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -10,10 +10,10 @@ from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Floats
 
 _SAMPLED_EXAMPLES = 100
-_MOST_FOREGROUND = 0.3  # beyond this share, the dense product is faster
+_MOST_FOREGROUND = 0.3  # If more inputs differ from the background, a dense product is faster.
 
-# (bounds, columns, values): row i has its entries from bounds[i] up to bounds[i + 1]. Positions
-# are unsigned, which spares each look-up a test for a negative index.
+# Compressed sparse rows, as (bounds, columns, values): row i has the entries from bounds[i] up to
+# bounds[i + 1]. Positions are unsigned, which spares each look-up a test for a negative index.
 Matrix = tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]
 _MATRIX = "Tuple((u4[::1], u4[::1], f4[::1]))"
 
@@ -52,7 +52,7 @@ class Dense:
 
 @dataclass(frozen=True)
 class Sparse:
-    """The matrix background + excess: once standardised, a blank pixel is not zero."""
+    """A constant background plus a sparse excess, since a standardised blank pixel is not zero."""
 
     background: np.float32
     width: int
@@ -80,7 +80,7 @@ def _allocate(counts: NDArray[np.uint32]) -> Matrix:
 
 @compiled(f"{_MATRIX}(f4[:, ::1], f4)")
 def compress(dense: Floats, background: np.float32) -> Matrix:
-    """dense − background"""
+    """The sparse matrix of dense − background."""
     counts = np.zeros(len(dense), np.uint32)
     for i in range(dense.shape[0]):
         for j in range(dense.shape[1]):

@@ -19,21 +19,26 @@ Draw = tuple[int, int]
 
 class Hidden(Protocol):
     def forward(self, sums: Floats, inputs: Floats, draw: Draw | None) -> None:
-        """Turn the products into the layer's outputs. Without a draw, no unit is dropped."""
+        """Turn the matrix product in `sums` into the layer's outputs. Dropout needs a `draw`."""
 
     def backward(self, delta: Floats, outputs: Floats) -> Floats | None:
-        """Turn the outputs' gradient into the sums'. Returns what a shortcut carries back."""
+        """Turn `delta` from the gradient of the outputs into that of the sums.
+
+        Return the gradient that flows back through the shortcut, if there is one.
+        """
 
 
 def hidden_layer(
     spec: RunSpec, number: int, weights: LayerViews, gradients: LayerViews, rows: int
 ) -> Hidden:
-    return (
-        _Plain(spec, weights) if spec.is_plain else _General(spec, number, weights, gradients, rows)
-    )
+    if spec.is_plain:
+        return _Plain(spec, weights)
+    return _General(spec, number, weights, gradients, rows)
 
 
 class _Plain:
+    """Only the bias and an activation whose slope follows from its output."""
+
     def __init__(self, spec: RunSpec, weights: LayerViews) -> None:
         _, forward, backward = ACTIVATIONS[spec.activation]
         assert forward
@@ -60,9 +65,9 @@ class _General:
             min(spec.widths[number - 1 : number + 1]) if spec.residual and number else 0
         )
         self._dropout = spec.dropout
-        self._units = sum(spec.widths[:number]), sum(spec.widths)  # before it, and in all
+        self._units = sum(spec.widths[:number]), sum(spec.widths)  # Earlier ones, and all.
         self._slopes = aligned_zeros(rows * padded).reshape(rows, padded)
-        self._normalised = np.zeros((rows * spec.layer_norm, padded), np.float32)
+        self._normalised = np.zeros((rows if spec.layer_norm else 0, padded), np.float32)
         self._scales = np.zeros(rows, np.float32)
 
     def forward(self, sums: Floats, inputs: Floats, draw: Draw | None) -> None:
@@ -105,7 +110,7 @@ def add_to(values: Floats, others: Floats, columns: int) -> None:
 
 @compiled("u8(i8, i8)")
 def _splitmix64(key: int, position: int) -> np.uint64:
-    """That of records/streams.py, which the tests of agreement hold this to."""
+    """The generator of records/streams.py, compiled. The tests check that the two agree."""
     z = np.uint64(key) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -146,7 +151,7 @@ def _drop(
 def _normalise(
     sums: Floats, bias: Floats, gain: Floats, width: int, normalised: Floats, scales: Floats
 ) -> None:
-    """Layer norm (Ba et al., 2016) over the first `width` units, up to its own bias."""
+    """Layer norm (Ba et al., 2016) over the first `width` units. The caller adds its bias."""
     count = np.float32(width)
     for i in range(len(sums)):
         total = squares = np.float32(0)
@@ -158,7 +163,7 @@ def _normalise(
             normalised[i, j] = deviation = sums[i, j] - mean
             squares += deviation * deviation
         scales[i] = np.float32(1) / np.sqrt(squares / count + np.float32(_NORM_EPSILON))
-    # Apart, so that no row waits for its square root.
+    # A second loop is faster, since no row has to wait for its square root.
     for i in range(len(sums)):
         scale = scales[i]
         for j in range(width):

@@ -25,7 +25,7 @@ class Optimizer(Protocol):
 
 
 class Moments:
-    """Running values for each parameter, by their names in PyTorch's state."""
+    """An optimiser's running averages, saved under the names that PyTorch gives them."""
 
     def __init__(
         self, names: Sequence[str], spec: RunSpec, sizes: tuple[int, ...], state: Arrays
@@ -75,7 +75,7 @@ class Sgd:
         if self._spec.weight_decay:
             gradients += self._spec.weight_decay * weights
         for velocities in self._moments.flat:
-            _gather_speed(velocities, gradients, self._spec.momentum)
+            _update_velocities(velocities, gradients, self._spec.momentum)
             gradients = velocities
         weights -= rate * gradients
 
@@ -96,7 +96,7 @@ def _dropped_below(value: np.float32, limit: float) -> np.float32:
 
 
 @compiled("void(f4[::1], f4[::1], f4)")
-def _gather_speed(velocities: Floats, gradients: Floats, momentum: float) -> None:
+def _update_velocities(velocities: Floats, gradients: Floats, momentum: float) -> None:
     for i in range(len(velocities)):
         velocities[i] = _dropped_below(momentum * velocities[i] + gradients[i], _NEGLIGIBLE)
 
@@ -112,7 +112,7 @@ def _adam_step(
     penalty: float,
     shrinking: float,
 ) -> None:
-    """Algorithm 1 of Kingma and Ba (2015). A bare constant would make the arithmetic float64."""
+    """Algorithm 1 of Kingma and Ba (2015). Constants are cast, or Numba would use float64."""
     for i in range(len(weights)):
         gradient = gradients[i] + penalty * weights[i] if penalty else gradients[i]
         gradient = _dropped_below(gradient, _NEGLIGIBLE)

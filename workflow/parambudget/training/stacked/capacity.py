@@ -33,14 +33,17 @@ def run_bytes(spec: RunSpec, data: Description) -> int:
     sizes = layer_sizes(spec, data)
     parameters = parameter_count(sizes, spec.layer_norm)
     batch = min(spec.batch_size, data.train_examples)
-    copies = 1 if spec.is_plain else 4  # of a layer's outputs; dropout's draws are 64 bits wide
-    kept = 3 * parameters  # with Adam's two moments
+    # Layer norm, dropout and shortcuts copy a layer's outputs, and dropout's draws have 64 bits.
+    copies = 1 if spec.is_plain else 4
+    kept = 3 * parameters  # The weights, and Adam's two moments.
     step = 4 * parameters + batch * (sizes[0] + 4 * copies * sum(sizes[1:]))
     evaluation = EVALUATION_BATCH * (2 * sizes[0] + 3 * copies * max(sizes[1:]) + 6 * sizes[-1])
-    # The graphs of the full and of the short batch each keep a step's memory, as does the warm-up.
+    # Three steps hold memory: the CUDA graphs of a full and of a last batch, and their warm-up.
     floats = kept + 3 * step + evaluation
-    # A part's outputs, in pieces and joined. The size of a validation part is not known here.
-    floats += 2 * sizes[-1] * max(data.test_examples, data.train_examples * bool(spec.patience))
-    # Sorting an order, and each step's right answers.
+    # The outputs for a whole part are held twice: batch by batch, and joined. The size of a
+    # validation part is not known here, so the training part's stands in for it.
+    validation_examples = data.train_examples if spec.patience else 0
+    floats += 2 * sizes[-1] * max(data.test_examples, validation_examples)
+    # These hold an epoch's order while it is sorted, and each step's count of right answers.
     integers = 8 * data.train_examples + data.train_examples // batch
     return 4 * floats + 8 * integers

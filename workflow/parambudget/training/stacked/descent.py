@@ -77,7 +77,7 @@ class StackedDescent:
 
 
 def moments_of(spec: RunSpec) -> tuple[str, ...]:
-    """The names of what a run's optimiser keeps for each weight."""
+    """PyTorch's names for the running averages that a run's optimiser keeps."""
     if spec.optimizer == "sgd":
         return ("momentum_buffer",) if spec.momentum else ()
     return "exp_avg", "exp_avg_sq"

@@ -46,7 +46,7 @@ class _Part:
         return numbers < self._sizes
 
     def examples(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
-        """Each run's inputs and labels of these numbers. Its last stands in for any beyond."""
+        """Each run's examples with these numbers. A number past its end gives its last example."""
         rows = self._starts + torch.minimum(numbers, self._sizes - 1)
         inputs = self._inputs.index_select(0, rows.flatten()).view(*rows.shape, -1)
         return inputs, self._labels[rows]
@@ -133,7 +133,7 @@ class StackedEngine:
         orders = shuffled(keys.to(self._device), self._train.numbers + 1)
         if len(set(self._train.sizes)) == 1:
             return orders
-        # The order of fewer examples is that of more, without those beyond its last.
+        # A run with fewer examples keeps the same order, with the numbers that it lacks moved last.
         is_padding = ~self._train.has(orders)
         return orders.gather(1, is_padding.byte().argsort(dim=1, stable=True))
 
@@ -146,7 +146,7 @@ class StackedEngine:
         return torch.stack([rows[schedule] for schedule in self._schedules])
 
     def _step(self, size: int) -> None:
-        # The remainder keeps the trial steps of `recorded` inside the orders.
+        # The modulo keeps the warm-up steps of `recorded` within the epoch.
         places = (self._done + self._train.numbers[:size]) % len(self._train.numbers)
         batch, counts = places[:1] // self._batch_sizes[0], self._train.has(places)
         inputs, labels = self._train.examples(self._orders.index_select(1, places))
@@ -200,11 +200,11 @@ def _class_weights(
 
 
 def _joined(arrays: Sequence[NDArray[np.generic]], device: torch.device) -> Tensor:
-    return torch.from_numpy(np.concatenate(arrays) if arrays[1:] else arrays[0]).to(device)
+    return torch.from_numpy(np.concatenate(arrays) if len(arrays) > 1 else arrays[0]).to(device)
 
 
 def recorded(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """The same step, but cheaper to call. On every device, `step` is run a few times first.
+    """Record a step as a CUDA graph, which is cheaper to call. On any device, this runs the step.
 
     A replay repeats the kernels on the same memory and runs no Python. So `step` must keep all that
     changes in tensors, change them in place, and read no value back to the host.

@@ -57,12 +57,12 @@ class Stack:
         return torch.baddbmm(bias, values, weight)
 
     def descend(self, losses: Tensor, rates: Tensor, is_active: Tensor) -> None:
-        """One step on each run's own loss: no other term of the sum depends on its weights."""
+        """Take one step for each run. The summed loss gives each run the gradient of its own."""
         (gradients,) = torch.autograd.grad(losses.sum(), self._weights)
         self._descent.step(gradients, rates, is_active)
 
     def load(self, states: Sequence[State]) -> None:
-        """Load the states in place, where a recorded step finds them."""
+        """Load the states in place, since a CUDA graph keeps using the same memory."""
         for tensor in (self._descent.steps, *self._descent.moments.values()):
             tensor.zero_()
         for run, (spec, state) in enumerate(zip(self._specs, states, strict=True)):
