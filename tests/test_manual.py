@@ -14,7 +14,7 @@ from parambudget.report.contents import OF_A_LONE_DATASET, OF_THE_STUDY
 from parambudget.study.architectures import Budgeted
 from parambudget.study.datasets import Mnist1d, ReasoningTask
 from parambudget.study.measures import tables_of
-from parambudget.study.model import Measure, Vary
+from parambudget.study.model import Margins, Measure, Vary
 from parambudget.study.reading import read_study
 from parambudget.study.training import OwnTraining, OwnTuning, TrainingLists
 from parambudget.study.values import Section
@@ -52,6 +52,7 @@ def test_the_command_reference_is_the_one_that_the_parser_gives():
 def test_the_config_reference_leaves_no_section_out():
     listed = {model for _, _, models in SECTIONS for model in models}
     assert descendants(Section) - listed == {
+        Margins.__base__,
         Budgeted,
         ReasoningTask,
         Mnist1d,

@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 
 import parambudget
+from parambudget.cli.pruning import prune
 from parambudget.data.images import decode_images
 from parambudget.data.reading import read_planned
 from parambudget.data.source import locate_files
@@ -96,3 +97,21 @@ def test_a_tuned_run_that_stopped_early_still_gives_its_stored_scores(open_sampl
     for row in runs.itertuples():
         logits = results.model(row.run)(torch.from_numpy(data.x_test)).detach()
         assert roc_auc_score(data.y_test, logits.diff()[:, 0]) == pytest.approx(row.test_auroc)
+
+
+@pytest.mark.parametrize("version", ["4_5cfc332", 5])
+def test_a_study_of_several_datasets_opens_whole_and_is_not_pruned(open_sample, version, capsys):
+    results = open_sample(version, "both")
+    runs = results.tables["runs"].set_index("dataset")
+    for name in ("kinds", "sizes"):
+        data = results.data(name)
+        assert data.is_validation.mean() == pytest.approx(0.3, abs=0.02)
+        outputs = results.model(runs["run"][name])(torch.from_numpy(data.x_test)).detach()
+        if data.target:
+            loss = data.target.sd**2 * mean_squared_error(data.y_test, outputs)
+        else:
+            loss = log_loss(data.y_test, outputs.double().softmax(1))
+        assert loss == pytest.approx(runs["test_loss"][name], rel=1e-5)
+    prune(Path("results"), confirmed=False)
+    assert capsys.readouterr().out == "Every stored run is in use.\n"
+    assert {entry.status for entry in take_inventory(Path("results"))} == {"ok"}

@@ -63,6 +63,8 @@ def use_lock(monkeypatch, **changes):
     [
         *((RELEASE, name) for name in ("sequences", "tent", "groups")),
         ("format_4", "stopped"),
+        ("format_4_5cfc332", "both"),
+        ("format_5", "both"),
         ("format_3", "families"),
         *(("format_2", name) for name in ("prices", "sites")),
     ],
