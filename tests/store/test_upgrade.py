@@ -85,7 +85,7 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
             new, old = (each[each["baseline"] != "boosted_trees"] for each in (new, old))
         if table == "comparisons" and same.datasets[0].data.groups:  # these now go by groups
             new, old = (each.drop(columns=["joint_low", "joint_high"]) for each in (new, old))
-        pd.testing.assert_frame_equal(new.reset_index(drop=True), old)
+        pd.testing.assert_frame_equal(new.reset_index(drop=True), old.reset_index(drop=True))
 
     more = plan_of(name, seeds=[*same.study.seeds, 77])
     added = [run for run in more.runs_by_id.values() if run.spec.seed == 77]

@@ -21,7 +21,7 @@ def add_missing_outputs(plan: StudyPlan, runs: Iterable[PlannedRun], store: RunS
     runs = list(runs)
     if not runs:
         return
-    print(f"Working out the outputs of {len(runs):,} runs of an earlier release from their weights")
+    print(f"Giving outputs to runs of an earlier release from their weights: {len(runs):,}")
     origins = {source.origin: source for source in plan.to_prepare().values()}
 
     @lru_cache(maxsize=1)

@@ -74,7 +74,7 @@ def _own_loss(network: nn.Module, task: Task) -> str:
             code = inspect.unwrap(method).__code__
             return (
                 f"has a `{name}`{Lines.place(code.co_filename, code.co_firstlineno)}, which would "
-                f"never be called: every network is trained on the {task.loss} of what `forward` "
+                f"never be called: every network is trained on {task.loss} of what `forward` "
                 "returns. Remove that method, or return the network inside this one."
             )
     return ""
