@@ -1,5 +1,7 @@
 """The checks that every task must pass."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -31,9 +33,9 @@ def sample_of(task):
     return outputs.astype(np.float32), labels, data
 
 
-def test_its_data_suits_no_other_task(task):
-    data = SAMPLES[task.name][0]
-    assert [each for each in TASKS.values() if each.suits(data)] == [task] == [task_of(data)]
+def test_it_is_found_by_its_data_or_its_name(task):
+    assert task_of(SAMPLES[task.name][0]) is task
+    assert all(task_of(replace(data, task=task.name)) is task for data, _, _ in SAMPLES.values())
 
 
 def test_training_and_scoring_have_pytorchs_loss(task):

@@ -121,7 +121,10 @@ def read_own(settings: OwnData) -> LoadedData:
 def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
     """Describe loaded data. Its identity follows the arrays, not how a file spells them."""
     description = loaded.data.description
-    told = {name: value for name, value in asdict(description).items() if name != "rarer_class"}
+    told = asdict(description)
+    del told["rarer_class"]  # which follows from the labels
+    if not description.task:
+        del told["task"]
     checksums = {
         name: hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
         for name, array in loaded.arrays.items()
@@ -145,6 +148,7 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         test_examples=description.test_examples,
         outputs=description.outputs,
         target=description.target,
+        task=description.task,
         grid=loaded.grid,
         settings=settings,
         content=value_checksum([told, content]),

@@ -43,6 +43,7 @@ class DataSource:
     test_examples: int = 0
     outputs: int = 0
     target: Scaling | None = None  # for regression
+    task: str = ""  # as in a `Description`
     grid: Grid | None = None
     # For all but IDX files: how they are read or made, and a hash of what that gives.
     settings: OwnData | Generated | None = None

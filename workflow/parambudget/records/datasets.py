@@ -33,6 +33,7 @@ class Description:
     scaling: Scaling | None  # of pixel / 255, for IDX files
     target: Scaling | None = None  # for regression, which has no classes
     rarer_class: int | None = None  # of two, by position, in the first split's training part
+    task: str = ""  # The name of its task. If empty, a `target` means regression.
 
     @property
     def outputs(self) -> int:

@@ -2,11 +2,12 @@
 
 import codecs
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from parambudget.study.values import AnyCase, Distinct, OneOrList, Section, share
+from parambudget.tasks import TASKS
 
 _NAMED_MARKS = {
     "tab": "\t",
@@ -68,6 +69,8 @@ Spelling = Annotated[str, BeforeValidator(lambda value: "null" if value is None 
 Mark = BeforeValidator(lambda value: _NAMED_MARKS.get(str(value).lower(), value))
 Side = Annotated[int, Field(ge=1, le=4096)]
 
+_TaskName: Any = Literal[tuple(TASKS)]
+
 
 class OwnData(Section):
     path: Text
@@ -76,7 +79,7 @@ class OwnData(Section):
     """The workbook's sheet, if several hold a table."""
     target: Annotated[Text | None, BeforeValidator(_one_target)] = None
     """The column to predict, which a table requires. In an NPZ file, it is another name for `y`."""
-    task: Annotated[Literal["classification", "regression"] | None, AnyCase] = None
+    task: Annotated[_TaskName | None, AnyCase] = None
     """The task, in place of [the inferred one](data.md#the-task)."""
 
     test: Text | None = None

@@ -17,4 +17,6 @@ for _task in TASKS.values():
 
 def task_of(data: HasTarget) -> Task:
     """The task of a dataset, given its description or its source."""
-    return next(task for task in TASKS.values() if task.suits(data))
+    if data.task:
+        return TASKS[data.task]
+    return REGRESSION if data.target else CLASSIFICATION

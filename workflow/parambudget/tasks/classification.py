@@ -11,7 +11,7 @@ import numpy as np
 from parambudget.records.datasets import Array, ClassCount, Dataset, Description
 from parambudget.records.histories import Score
 from parambudget.tasks import metrics
-from parambudget.tasks.interface import HasTarget, Task
+from parambudget.tasks.interface import Task
 from parambudget.tasks.logits import log_probabilities
 
 if TYPE_CHECKING:
@@ -36,9 +36,6 @@ class Classification(Task):
     why_outputs_are_unbounded = (
         "the loss applies a softmax itself, so the network could never grow confident"
     )
-
-    def suits(self, data: HasTarget) -> bool:
-        return data.target is None
 
     def batch_loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
         from torch.nn.functional import cross_entropy

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 
 class HasTarget(Protocol):
+    """A dataset's `Description`, or its `DataSource`."""
+
+    @property
+    def task(self) -> str: ...
+
     @property
     def target(self) -> Scaling | None: ...
 
@@ -39,9 +44,6 @@ class Task(ABC):
     refused_settings: tuple[str, ...] = ()  # The training settings that make no sense for it.
     takes_log_probabilities: bool  # True if a model may end in a log-softmax.
     why_outputs_are_unbounded: str  # Said to a user whose model ends in an activation.
-
-    @abstractmethod
-    def suits(self, data: HasTarget) -> bool: ...
 
     @abstractmethod
     def batch_loss(self, outputs: Tensor, labels: Tensor) -> Tensor:

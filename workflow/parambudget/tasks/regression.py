@@ -43,9 +43,6 @@ class Regression(Task):
         "the target is standardised, and lies on both sides of 0 and beyond 1"
     )
 
-    def suits(self, data: HasTarget) -> bool:
-        return data.target is not None
-
     def batch_loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
         return self.example_losses(outputs, labels).mean()
 
