@@ -28,6 +28,7 @@ if workflow.is_main_process:
     include: "workflow/rules/aggregate.smk"
     include: "workflow/rules/inside.smk"
     include: "workflow/rules/claims.smk"
+    include: "workflow/rules/add_ons.smk"
     include: "workflow/rules/conclude.smk"
     include: "workflow/rules/report.smk"
     include: "workflow/rules/progress.smk"
@@ -40,9 +41,7 @@ if workflow.is_main_process:
             RECEIPTS,
             rules.plan.output,
             rules.aggregate.output,
-            LOOK_INSIDE,
-            TUTORIAL_FINDINGS,
-            rules.judge_claims.output,
+            ADD_ON_OUTPUTS,
             rules.conclude.output,
             CLAIMS_GATE,
         message:

@@ -10,10 +10,10 @@ import yaml
 import parambudget
 from parambudget.claims import addition as claims
 from parambudget.inside import addition as inside
+from parambudget.inside.measures import tables_of
 from parambudget.report.contents import OF_A_LONE_DATASET, OF_THE_STUDY
 from parambudget.study.architectures import Budgeted
 from parambudget.study.datasets import Mnist1d, ReasoningTask
-from parambudget.study.measures import tables_of
 from parambudget.study.model import Margins, Measure, Vary
 from parambudget.study.reading import read_study
 from parambudget.study.training import OwnTraining, OwnTuning, TrainingLists

@@ -10,6 +10,7 @@ from parambudget.claims.tutorial.risk import examine_remedy
 from parambudget.claims.tutorial.verify import verify_tutorial
 from parambudget.exact import constructions
 from parambudget.exact.network import ExactLayer
+from parambudget.networks import tent
 from parambudget.study.model import Tutorial
 
 QUICK = Tutorial(depths=3)
@@ -58,7 +59,7 @@ def test_the_study_sets_its_own_figures():
     ],
 )
 def test_a_wrong_stated_figure_fails_its_claims(monkeypatch, figure, wrong, claims):
-    monkeypatch.setattr(constructions if figure.startswith("TENT") else stated, figure, wrong)
+    monkeypatch.setattr(tent if figure.startswith("TENT") else stated, figure, wrong)
     assert failed() == claims
 
 

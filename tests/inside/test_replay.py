@@ -8,13 +8,13 @@ import torch
 
 from parambudget.inside.gradients import replay
 from parambudget.inside.planning import runs_to_replay
+from parambudget.inside.traces import Trace, read_trace, write_trace
 from parambudget.networks.families import first_state, network_with
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import probing_code
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.streams import batch_order
 from parambudget.store.runs import RunStore
-from parambudget.store.traces import Trace, read_trace, write_trace
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store

@@ -30,12 +30,11 @@ OUTSIDE_THE_SHARED_PART = {
     "networks/builders/examining.py": {"own"},
     "networks/builders/python_state.py": {"own"},
     "networks/tent.py": {"construction"},
-    "exact/constructions.py": {"construction"},
     "data/altering.py": {"altering"},
     "networks/estimators.py": {"estimators"},
     "inside/gradients.py": {"probing"},
     "networks/builders/layers.py": {"probing"},
-    "store/traces.py": {"probing"},
+    "inside/traces.py": {"probing"},
 }
 IN_NO_PART = (
     # What these decide is in the id: the widths, and the data's content.
@@ -47,7 +46,7 @@ IN_NO_PART = (
     # These only describe.
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
     *("store/answers.py", "tasks/metrics.py"),
-    *("study/", "planning/", "analysis/", "report/", "claims/", "cli/", "system/"),
+    *("study/", "planning/", "analysis/", "report/", "claims/", "exact/", "cli/", "system/"),
 )
 
 

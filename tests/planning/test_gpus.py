@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from parambudget.inside.planning import PROBING_REPLAY
 from parambudget.planning import gpus
 from parambudget.planning.gpus import choose_gpus
 from parambudget.system.errors import InputError
@@ -32,7 +33,7 @@ def chosen(device, jobs_use_this_python=True, cores=4, **study):
     """By default, for a study that is worth a GPU."""
     study = {"architectures": {"a": [100]}, "seeds": 100} | study
     plan = mnist_plan(device=device, **study)
-    return choose_gpus(plan, list(plan.runs_by_id), [], cores, jobs_use_this_python)
+    return choose_gpus(plan, list(plan.runs_by_id), [], PROBING_REPLAY, cores, jobs_use_this_python)
 
 
 @pytest.mark.parametrize("count", [None, 0])

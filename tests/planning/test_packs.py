@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parambudget.inside.planning import PROBING_REPLAY
 from parambudget.planning.needs import parameters_of, seconds
 from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.records.specs import by_stack, describe
@@ -35,8 +36,8 @@ def test_quick_runs_share_a_job_and_a_long_one_has_its_own(epochs, seeds, jobs):
 def test_a_replay_asks_for_the_time_of_its_probes_too():
     plan = mnist_plan(architectures={"a": [4]}, seeds=100, device="cuda")
     training, replay = (
-        cluster_packs(plan, list(plan.runs_by_id), 2000, is_replay)[0]
-        for is_replay in (False, True)
+        cluster_packs(plan, list(plan.runs_by_id), 2000, replay)[0]
+        for replay in (None, PROBING_REPLAY)
     )
     assert replay.minutes(1) - training.minutes(1) == pytest.approx(
         2 * 100 * 21 * 0.135 / 60, abs=1

@@ -18,7 +18,7 @@ def finish(store, *runs):
 
 
 def following(plan, folder):
-    pack = Pack.of(plan.runs_by_id.values(), "cpu", plan, is_replay=False)
+    pack = Pack.of(plan.runs_by_id.values(), "cpu", plan, replay=None)
     progress = TrainingProgress([pack], store := RunStore(Path(folder)))
     progress.start(pack)
     return progress, store, pack

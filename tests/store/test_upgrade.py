@@ -14,13 +14,13 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 import parambudget
 from parambudget.data import scaling
+from parambudget.inside.traces import read_trace
 from parambudget.planning import arms, backlog, code_ids, dataset_plan, plan
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import Correction, current_lock
 from parambudget.planning.planner import make_plan
 from parambudget.store.outputs import read_outputs
 from parambudget.store.runs import RunStore
-from parambudget.store.traces import read_trace
 from parambudget.study.reading import read_study
 from parambudget.system.errors import InputError
 from parambudget.system.layout import CACHE, STORE, StudyFolder

@@ -1,5 +1,3 @@
-from parambudget.study.measures import EVERY_TABLE
-
 TABLES = [
     FOLDER.table(name)
     for name in (
@@ -8,7 +6,6 @@ TABLES = [
     ).split()
 ]
 DATA_PROFILE = [FOLDER.data] if PLAN.described else []
-LATER_TABLES = ["cautions", "claims", *EVERY_TABLE]  # of the stages that follow
 AGGREGATION = Stage(
     "aggregate",
     PLANNING.key,
@@ -43,7 +40,9 @@ rule aggregate:
     localrule: True
     conda:
         CONDA_ENV
+    params:
+        later_tables=lambda _: ["cautions", *EVERY_ADD_ON_TABLE],
     message:
         "Aggregating the runs"
     shell:
-        AGGREGATION.command("{input.plan:q} " + literal(*LATER_TABLES))
+        AGGREGATION.command("{input.plan:q} {params.later_tables:q}")

@@ -1,4 +1,6 @@
-TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[FOLDER.tutorial])
+from parambudget.claims.tutorial.findings import findings_file
+
+TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[findings_file(FOLDER)])
 JUDGED = [FOLDER.table("runs"), FOLDER.table("epochs")]
 CLAIMS = Stage(
     "judge_claims", [AGGREGATION.key, TUTORIAL.key], files=[*JUDGED, FOLDER.table("claims")]
@@ -12,7 +14,7 @@ rule verify_tutorial:
         TUTORIAL.if_outdated,
     output:
         TUTORIAL.stamp,
-        findings=FOLDER.tutorial,
+        findings=findings_file(FOLDER),
     log:
         LOGS / "verify_tutorial.log",
     localrule: True

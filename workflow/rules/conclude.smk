@@ -1,7 +1,7 @@
-EVIDENCE = [*TABLES, *DATA_PROFILE, FOLDER.provenance, *INSIDE_TABLES, FOLDER.table("claims")]
+EVIDENCE = [*TABLES, *DATA_PROFILE, FOLDER.provenance, *ADD_ON_TABLES]
 CONCLUSION = Stage(
     "conclude",
-    CLAIMS.key,
+    [AGGREGATION.key, ADD_ON_KEYS],
     files=[*EVIDENCE, FOLDER.table("cautions"), FOLDER.answer],
     more_code=templates("txt"),
 )
@@ -12,7 +12,7 @@ rule conclude:
     input:
         CONCLUSION.if_outdated,
         EVIDENCE,
-        LOOK_INSIDE,
+        ADD_ON_OUTPUTS,
         plan=FOLDER.plan,
     output:
         CONCLUSION.stamp,

@@ -1,4 +1,4 @@
-from parambudget.study.measures import tables_of
+from parambudget.inside.measures import tables_of
 
 INSIDE_TABLES = list(map(FOLDER.table, tables_of(STUDY.inside)))
 INSIDE = Stage("look_inside", PLANNING.key, files=[FOLDER.table("runs"), *INSIDE_TABLES])

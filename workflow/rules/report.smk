@@ -16,7 +16,7 @@ rule render_report:
     input:
         REPORT.if_outdated,
         CONCLUSION.files,
-        LOOK_INSIDE,
+        ADD_ON_OUTPUTS,
         plan=FOLDER.plan,
     output:
         REPORT.stamp,

@@ -4,7 +4,7 @@ import time
 from functools import cache
 
 from parambudget.data.catalog import CATALOG
-from parambudget.inside.planning import require_measurable, runs_to_replay
+from parambudget.inside.planning import PROBING_REPLAY, require_measurable, runs_to_replay
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import cluster_packs, local_packs, require_memory
@@ -51,16 +51,16 @@ def require_cluster_profile():
 
 @cache
 def gpus(cores):
-    return choose_gpus(PLAN, BACKLOG.missing, UNTRACED, cores, not IN_CONDA)
+    return choose_gpus(PLAN, BACKLOG.missing, UNTRACED, PROBING_REPLAY, cores, not IN_CONDA)
 
 
-def packs_of(runs, is_replay):
+def packs_of(runs, replay=None):
     """Share runs out among jobs. Each pack is keyed by its first run."""
     if RUNS_IN_FLIGHT:
-        packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT, is_replay)
+        packs = cluster_packs(PLAN, runs, RUNS_IN_FLIGHT, replay)
     else:
         cores = workflow.resource_settings.cores or 1
-        packs = local_packs(PLAN, runs, gpus(cores) if runs else [], cores, is_replay)
+        packs = local_packs(PLAN, runs, gpus(cores) if runs else [], cores, replay)
         # Given a limit on memory, Snakemake itself starts fewer jobs.
         limited = "mem_mb" in workflow.resource_settings.resources
         require_memory(packs, 1 if limited else cores)
@@ -107,8 +107,8 @@ with plain_errors():
     require_measurable(PLAN)
     BACKLOG = find_backlog(PLAN, RunStore(STORE))
     UNTRACED = runs_to_replay(PLAN, BACKLOG, RunStore(STORE))
-    PACKS = packs_of(BACKLOG.missing, is_replay=False)
-    REPLAYS = packs_of(UNTRACED, is_replay=True)
+    PACKS = packs_of(BACKLOG.missing)
+    REPLAYS = packs_of(UNTRACED, PROBING_REPLAY)
 
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"

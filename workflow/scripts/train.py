@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from parambudget.data.prepared import data_of_runs
-from parambudget.planning.backlog import has_current_trace
+from parambudget.inside.traces import has_current_trace
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.specs import PlannedRun, by_stack

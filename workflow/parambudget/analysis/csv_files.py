@@ -20,13 +20,14 @@ _TEXT_COLUMNS = (
     "family",
     "options",
     "settings",
-    "module",
     "run",
     "note",
     "model",
     "settled_by",
     "about",
     "text",
+    # In the add-ons' tables, which `load` opens without knowing the add-ons.
+    "module",
     "other_verdict",
     "other_reading",
     "three_seed_studies",
@@ -41,6 +42,7 @@ _COUNTS_WITH_GAPS = (
     "splits_needed",
     "budget",
     "off_budget",
+    # In the add-ons' tables.
     "relu_units",
     "dead_units",
     "initial_regions",

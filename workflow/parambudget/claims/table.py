@@ -8,7 +8,7 @@ import pandas as pd
 from parambudget.analysis.csv_files import joined, read_table, rows_under, write_table
 from parambudget.claims.claim import Claim
 from parambudget.claims.paper.judge import judge_paper
-from parambudget.claims.tutorial.findings import TutorialFindings
+from parambudget.claims.tutorial.findings import TutorialFindings, findings_file
 from parambudget.planning.plan import StudyPlan
 from parambudget.study.conditions import conditions
 
@@ -23,7 +23,7 @@ def write_claims(plan: StudyPlan) -> None:
         tables = rows_under(condition, runs), rows_under(condition, epochs)
         claims = judge_paper(condition.study, *tables) if "paper" in texts else []
         paper.append((condition, _table(claims)))
-    tutorial = TutorialFindings.read(folder.tutorial).claims if "tutorial" in texts else ()
+    tutorial = TutorialFindings.read(findings_file(folder)).claims if "tutorial" in texts else ()
     table = pd.concat([joined(paper), _table(tutorial)])
     if plan.study.datasets:
         table.insert(0, "dataset", "")

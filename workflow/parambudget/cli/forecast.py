@@ -14,7 +14,7 @@ from parambudget.data.account import LoadedData
 from parambudget.data.prepared import data_for, validation_rows
 from parambudget.data.profile import profile_of
 from parambudget.data.reading import read_or_fetch
-from parambudget.inside.planning import require_measurable, runs_to_replay
+from parambudget.inside.planning import PROBING_REPLAY, require_measurable, runs_to_replay
 from parambudget.planning.arms import Arm
 from parambudget.planning.backlog import Backlog, find_backlog
 from parambudget.planning.dataset_plan import DatasetPlan
@@ -66,9 +66,9 @@ def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterat
     if not (backlog.missing or untraced):
         yield "Nothing is left to train."
         return
-    gpus = choose_gpus(plan, backlog.missing, untraced, cores)
+    gpus = choose_gpus(plan, backlog.missing, untraced, PROBING_REPLAY, cores)
     packs = local_packs(plan, backlog.missing, gpus, cores)
-    replays = local_packs(plan, untraced, gpus, cores, is_replay=True)
+    replays = local_packs(plan, untraced, gpus, cores, PROBING_REPLAY)
     for jobs in (packs, replays):
         require_memory(jobs, cores)
     expected = estimate([*packs, *replays], lambda data: loaded_data[data.origin], cores)

@@ -155,7 +155,7 @@ class Timer:
         tested = source.test_examples * (2 if spec.patience else 1)  # with the validation part
         scored = min(epochs, _FULL_PASSES) * source.train_examples + (epochs + 1) * tested
         training = updating * epochs * source.train_examples + scoring * scored
-        around = _SECONDS_AROUND_A_RUN + (needs.probing_seconds(spec) if pack.is_replay else 0)
+        around = _SECONDS_AROUND_A_RUN + (pack.replay.extra_seconds(spec) if pack.replay else 0)
         return math.ceil(len(runs) / size) * training + len(runs) * around
 
     def _rates(self, spec: RunSpec, size: int, source: DataSource) -> tuple[float, float]:

@@ -7,21 +7,12 @@ from itertools import pairwise
 
 from parambudget.exact.network import ONE, ZERO, ExactLayer, ExactNetwork
 from parambudget.exact.piecewise import PiecewiseLinear, Point
-
-# As the tutorial states it, T(t) is the sum of weight · σ(t − shift).
-TENT_WEIGHTS = (Fraction(2), Fraction(-4), Fraction(2))
-TENT_SHIFTS = (Fraction(0), Fraction(1, 2), Fraction(1))
-TENT_WIDTH = 3
+from parambudget.networks.tent import tent_layers
 
 _HALF = Fraction(1, 2)
 
 # One term a·σ(wx + b) of a shallow network, as (a, w, b).
 Unit = tuple[Fraction, Fraction, Fraction]
-
-
-def shallow_units(depth: int) -> int:
-    """The width at which one hidden layer has as many parameters as the tent network."""
-    return 4 * depth - 1
 
 
 def tent(t: Fraction) -> Fraction:
@@ -42,14 +33,9 @@ def iterated_tent(depth: int) -> PiecewiseLinear:
 
 
 def tent_network(depth: int) -> ExactNetwork:
-    """The network of width 3 that computes T^depth.
-
-    Each layer holds the three terms of T, and the weights of the next layer add them up.
-    """
-    biases = tuple(-shift for shift in TENT_SHIFTS)
-    first = ExactLayer(((ONE,),) * len(biases), biases)
-    later = ExactLayer((TENT_WEIGHTS,) * len(biases), biases)
-    return ExactNetwork((first, *[later] * (depth - 1)), ExactLayer((TENT_WEIGHTS,), (ZERO,)))
+    """The network of width 3 that computes T^depth."""
+    *hidden, output = (ExactLayer(weights, biases) for weights, biases in tent_layers(depth))
+    return ExactNetwork(tuple(hidden), output)
 
 
 def shallow_network(units: Sequence[Unit], offset: Fraction = ZERO) -> ExactNetwork:

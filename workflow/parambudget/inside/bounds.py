@@ -17,9 +17,9 @@ import math
 import pandas as pd
 from scipy.special import betaincinv
 
+from parambudget.inside.measures import BOUND_CONFIDENCE
 from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.store.outputs import read_predictions
-from parambudget.study.measures import BOUND_CONFIDENCE
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 

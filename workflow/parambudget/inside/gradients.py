@@ -9,22 +9,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from parambudget.inside.traces import (
+    STEPS_IN_A_PROBE,
+    Probe,
+    Trace,
+    epochs_between_probes,
+    has_current_trace,
+    write_trace,
+)
 from parambudget.networks.builders.layers import layers_of
 from parambudget.networks.families import first_state
-from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.code_ids import probing_code
 from parambudget.records.datasets import Dataset
 from parambudget.records.histories import PYTHON_STATE, Arrays, State, kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
-from parambudget.store.traces import (
-    STEPS_IN_A_PROBE,
-    Probe,
-    Trace,
-    epochs_between_probes,
-    write_trace,
-)
 from parambudget.training.devices import Device
 from parambudget.training.job import DataOf, Group, in_groups
 from parambudget.training.reference import ReferenceEngine

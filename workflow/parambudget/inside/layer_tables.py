@@ -10,17 +10,17 @@ import torch
 from torch import nn
 
 from parambudget.inside.activity import ever_active, grams
+from parambudget.inside.measures import MOST_EXAMPLES, MOST_SIMILARITY_SEEDS
 from parambudget.inside.representations import (
     Representation,
     cka_vector,
     effective_rank,
     similarity_table,
 )
+from parambudget.inside.traces import Probe, read_trace
 from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.networks.builders.layers import Layer, layers_of
 from parambudget.records.specs import PlannedRun
-from parambudget.store.traces import Probe, read_trace
-from parambudget.study.measures import MOST_EXAMPLES, MOST_SIMILARITY_SEEDS
 from parambudget.system.errors import InputError
 
 

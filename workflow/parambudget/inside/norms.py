@@ -9,13 +9,17 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from parambudget.inside.measures import (
+    CLASSIFICATION_MARGIN_PERCENTILE,
+    RESCALING_FACTORS,
+    is_piecewise_linear,
+)
 from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.networks.builders.mlp import with_shortcut
-from parambudget.networks.families import family_of, is_piecewise_linear
+from parambudget.networks.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Split
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec
-from parambudget.study.measures import CLASSIFICATION_MARGIN_PERCENTILE, RESCALING_FACTORS
 from parambudget.tasks import task_of
 
 

@@ -13,13 +13,12 @@ from parambudget.exact.constructions import iterated_tent, least_squared_error
 from parambudget.exact.network import exact_layers, on_unit_interval
 from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import bends_along, most_pieces
+from parambudget.inside.measures import MOST_SEGMENTS, is_piecewise_linear
 from parambudget.inside.trained import Row, TrainedRuns, table_of
-from parambudget.networks.families import is_piecewise_linear
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RECORD
 from parambudget.study.datasets import Tent
-from parambudget.study.measures import MOST_SEGMENTS
 from parambudget.system.cache import Cache
 from parambudget.system.fingerprints import fingerprint
 from parambudget.system.layout import CACHE

@@ -3,17 +3,31 @@
 The Snakefile imports this, so its imports must stay light.
 """
 
+import math
 from collections import Counter
 
-from parambudget.networks.families import is_piecewise_linear
-from parambudget.planning.backlog import Backlog, has_current_trace
+from parambudget.inside import measures
+from parambudget.inside.measures import is_piecewise_linear
+from parambudget.inside.traces import epochs_between_probes, has_current_trace, read_trace
+from parambudget.planning.backlog import Backlog
 from parambudget.planning.dataset_plan import DatasetPlan
+from parambudget.planning.needs import Replay
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
+from parambudget.records.specs import RunSpec
 from parambudget.store.runs import RunStore
-from parambudget.store.traces import read_trace
-from parambudget.study import measures
 from parambudget.system.errors import InputError
+
+_SECONDS_OF_A_PROBE = 0.135
+
+
+def _probing_seconds(spec: RunSpec) -> float:
+    """The time that the probes of a replay take. They run on the CPU, one run at a time."""
+    probes = 1 + math.ceil(spec.epochs / epochs_between_probes(spec.epochs))
+    return probes * _SECONDS_OF_A_PROBE
+
+
+PROBING_REPLAY = Replay(extra_seconds=_probing_seconds, is_done=has_current_trace)
 
 
 def runs_to_replay(plan: StudyPlan, backlog: Backlog, store: RunStore) -> list[str]:

@@ -7,13 +7,13 @@ import pandas as pd
 import torch
 
 from parambudget.analysis.csv_files import joined, read_table, write_table
-from parambudget.analysis.gap_correlations import correlations_table, measures_by_run
 from parambudget.inside import bounds, layer_tables, norms, pieces
+from parambudget.inside.gap_correlations import correlations_table, measures_by_run
+from parambudget.inside.measures import GAP_TABLE, tables_of
 from parambudget.inside.trained import TrainedRuns
 from parambudget.planning.plan import StudyPlan
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import Condition, conditions
-from parambudget.study.measures import GAP_TABLE, tables_of
 
 _MAKERS: dict[str, Callable[[TrainedRuns], pd.DataFrame]] = {
     "gradients": layer_tables.gradients_table,

@@ -49,7 +49,3 @@ def network_with(
 
 def size_of(spec: RunSpec, inputs: int, outputs: int) -> Size:
     return family_of(spec).size(spec, inputs, outputs)
-
-
-def is_piecewise_linear(spec: RunSpec) -> bool:
-    return family_of(spec).is_dense and spec.activation == "relu" and not spec.layer_norm

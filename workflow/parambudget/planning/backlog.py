@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from parambudget.planning.code_ids import PARTS, code_parts, current_lock, is_current_probing
+from parambudget.planning.code_ids import PARTS, code_parts, current_lock
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import possible_runs, unmeasured_trials, with_choices
 from parambudget.records.specs import behave_alike, by_network
 from parambudget.store.outputs import scores_of
 from parambudget.store.runs import DamagedRunError, RunStore, lineage_in
-from parambudget.store.traces import read_trace
 from parambudget.system.cache import Cache
 from parambudget.system.errors import InputError
 from parambudget.system.events import tell
@@ -71,11 +70,6 @@ def find_backlog(plan: StudyPlan, store: RunStore) -> Backlog:
         _require_current_code(plan, backlog.missing)
         _mention_earlier_code(plan, store)
     return backlog
-
-
-def has_current_trace(store: RunStore, run: str) -> bool:
-    trace = read_trace(store, run)
-    return trace is not None and is_current_probing(trace.code)
 
 
 def _require_same_networks(plan: StudyPlan, store: RunStore) -> None:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 
+from parambudget.planning.needs import Replay
 from parambudget.planning.packs import Pack, local_packs, side_by_side
 from parambudget.planning.plan import StudyPlan
 from parambudget.system.errors import InputError
@@ -15,7 +16,8 @@ from parambudget.system.processes import run_module
 def choose_gpus(
     plan: StudyPlan,
     missing: Sequence[str],
-    replays: Sequence[str],
+    to_replay: Sequence[str],
+    replay: Replay,
     cores: int,
     jobs_use_this_python: bool = True,
 ) -> list[str]:
@@ -23,11 +25,18 @@ def choose_gpus(
 
     An empty list means the CPU.
     """
+
+    def seconds(gpus: list[str]) -> float:
+        """Modelled and not timed, so that the same command always makes the same choice."""
+        packs = local_packs(plan, missing, gpus, cores)
+        packs += local_packs(plan, to_replay, gpus, cores, replay)
+        return side_by_side(packs, Pack.usual_seconds, cores)
+
     device = plan.study.device
     if device == "cpu":
         return []
     count = _count_gpus()
-    if device == "auto" and count and not _are_gpus_faster(plan, missing, replays, count, cores):
+    if device == "auto" and count and seconds([f"cuda:{n}" for n in range(count)]) >= seconds([]):
         tell(
             "Training on the CPU, which should be faster than a GPU for these runs. "
             "Set `device: cuda` to use the GPU all the same."
@@ -51,19 +60,6 @@ def choose_gpus(
             "Set `device: cpu` to use the CPU all the same."
         )
     return usable
-
-
-def _are_gpus_faster(
-    plan: StudyPlan, missing: Sequence[str], replays: Sequence[str], count: int, cores: int
-) -> bool:
-    """By the model and not by a timing, so that the same command always makes the same choice."""
-
-    def seconds(gpus: list[str]) -> float:
-        packs = local_packs(plan, missing, gpus, cores)
-        packs += local_packs(plan, replays, gpus, cores, is_replay=True)
-        return side_by_side(packs, Pack.usual_seconds, cores)
-
-    return seconds([f"cuda:{n}" for n in range(count)]) < seconds([])
 
 
 def _count_gpus() -> int:

@@ -5,13 +5,14 @@ resubmission.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from parambudget.data.source import DataSource
 from parambudget.networks.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
 from parambudget.records.specs import RunSpec
-from parambudget.store.traces import epochs_between_probes
+from parambudget.store.runs import RunStore
 from parambudget.training.stacked.capacity import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
@@ -22,7 +23,6 @@ _SECONDS_AROUND_A_RUN = 0.02  # its first weights, and storing it
 _SECONDS_AROUND_A_STACK = 0.5  # copying its data, and recording its steps
 _SECONDS_AROUND_AN_EPOCH = 3e-4  # of one run of a stack, to note its scores and best weights
 _USUAL_PATIENCES = 3  # how long a run that stops early lasts, as in config/studies/tables.yaml
-_SECONDS_OF_A_PROBE = 0.135
 _LEAST_PROCESS_BYTES = 100_000_000
 
 
@@ -51,6 +51,14 @@ class Seconds:
         return self.shared + count * self.each
 
 
+@dataclass(frozen=True)
+class Replay:
+    """A kind of job that trains stored runs once more, so that an add-on can watch them."""
+
+    extra_seconds: Callable[[RunSpec], float]  # The time that watching adds to one run.
+    is_done: Callable[[RunStore, str], bool]  # Whether the run with this id has been watched.
+
+
 def parameters_of(spec: RunSpec, data: DataSource) -> int:
     return size_of(spec, data.inputs, data.outputs).parameters
 
@@ -62,9 +70,10 @@ def batch_floats(spec: RunSpec, data: DataSource) -> int:
     return rows * (data.inputs + 2 * activations + data.outputs)
 
 
-def seconds(spec: RunSpec, data: DataSource, on_gpu: bool, is_replay: bool = False) -> Seconds:
+def seconds(spec: RunSpec, data: DataSource, on_gpu: bool, replay: Replay | None = None) -> Seconds:
     training = _training_seconds(spec, data, on_gpu)
-    return Seconds(training.shared, training.each + is_replay * probing_seconds(spec))
+    watching = replay.extra_seconds(spec) if replay else 0
+    return Seconds(training.shared, training.each + watching)
 
 
 def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
@@ -94,12 +103,6 @@ def as_long_as_usual(spec: RunSpec, on_gpu: bool) -> RunSpec:
         return spec
     patiences = _USUAL_PATIENCES * (2 if on_gpu and spec.suits_stacked_engine else 1)
     return replace(spec, epochs=min(spec.epochs, patiences * spec.patience))
-
-
-def probing_seconds(spec: RunSpec) -> float:
-    """What a replay takes beyond the training. Its probes run on the CPU, one run at a time."""
-    probes = 1 + math.ceil(spec.epochs / epochs_between_probes(spec.epochs))
-    return probes * _SECONDS_OF_A_PROBE
 
 
 def minutes(expected_seconds: float, attempt: int) -> int:

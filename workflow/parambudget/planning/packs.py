@@ -9,6 +9,7 @@ from itertools import accumulate, groupby
 
 from parambudget.data.source import DataSource
 from parambudget.planning import needs
+from parambudget.planning.needs import Replay
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import PlannedRun, by_network, by_stack, describe, stack_of
 from parambudget.system import machine
@@ -37,16 +38,14 @@ class Pack:
     runs: tuple[PlannedRun, ...]
     device: str
     sources: Mapping[str, DataSource]  # those of its runs, by their identities
-    is_replay: bool
+    replay: Replay | None  # None for a job that trains new runs.
 
     @classmethod
     def of(
-        cls, runs: Iterable[PlannedRun], device: str, plan: StudyPlan, is_replay: bool
+        cls, runs: Iterable[PlannedRun], device: str, plan: StudyPlan, replay: Replay | None
     ) -> "Pack":
         members = tuple(runs)
-        return cls(
-            members, device, {run.spec.data: plan.data_of(run) for run in members}, is_replay
-        )
+        return cls(members, device, {run.spec.data: plan.data_of(run) for run in members}, replay)
 
     @property
     def first(self) -> str:
@@ -83,13 +82,13 @@ class Pack:
         for seeds in by_network(group):
             spec = seeds[0].spec
             spec = needs.as_long_as_usual(spec, self.on_gpu) if may_stop_early else spec
-            cost = needs.seconds(spec, self.sources[spec.data], self.on_gpu, self.is_replay)
+            cost = needs.seconds(spec, self.sources[spec.data], self.on_gpu, self.replay)
             shared, own = max(shared, cost.shared), own + len(seeds) * cost.each
         return shared + own
 
     def usual_seconds(self) -> float:
         """The modelled time of the whole job."""
-        is_fast = not self.is_replay and all(g[0].spec.suits_fast_engine for g in self.groups)
+        is_fast = not self.replay and all(g[0].spec.suits_fast_engine for g in self.groups)
         start = _GPU_START_SECONDS if self.on_gpu else _START_SECONDS[is_fast]
         return start + sum(self.seconds_of(group, may_stop_early=True) for group in self.groups)
 
@@ -107,7 +106,7 @@ def side_by_side(packs: Sequence[Pack], seconds: Callable[[Pack], float], cores:
     """The time that jobs take on one machine: the trials, the runs and the replays in turn."""
     phases = defaultdict(list)
     for pack in packs:
-        phases[pack.is_replay, pack.waits_for_tuning and not pack.is_replay].append(seconds(pack))
+        phases[bool(pack.replay), pack.waits_for_tuning and not pack.replay].append(seconds(pack))
     return sum(max(sum(jobs) / cores, *jobs) for jobs in phases.values())
 
 
@@ -116,36 +115,36 @@ def local_packs(
     missing: Sequence[str],
     gpus: Sequence[str],
     cores: int,
-    is_replay: bool = False,
+    replay: Replay | None = None,
 ) -> list[Pack]:
     """Make one pack for each GPU or, without any, a few for each core, of about equal work."""
     return [
-        Pack.of(share, gpus[number] if gpus else "cpu", plan, is_replay)
-        for runs in _phases(plan, missing, is_replay)
+        Pack.of(share, gpus[number] if gpus else "cpu", plan, replay)
+        for runs in _phases(plan, missing, replay)
         for number, share in (
-            _gpu_shares(runs, plan, len(gpus))
-            if gpus
-            else _cpu_shares(runs, plan, cores, is_replay)
+            _gpu_shares(runs, plan, len(gpus)) if gpus else _cpu_shares(runs, plan, cores, replay)
         )
     ]
 
 
 def cluster_packs(
-    plan: StudyPlan, missing: Sequence[str], runs_in_flight: int, is_replay: bool = False
+    plan: StudyPlan, missing: Sequence[str], runs_in_flight: int, replay: Replay | None = None
 ) -> list[Pack]:
     """Make packs for a cluster, each for its job's first GPU unless the study wants CPUs."""
     on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
     return [
-        Pack.of(share, "cuda:0" if on_gpu else "cpu", plan, is_replay)
-        for runs in _phases(plan, missing, is_replay)
-        for share in _short_shares(runs, plan, on_gpu, most_runs, is_replay)
+        Pack.of(share, "cuda:0" if on_gpu else "cpu", plan, replay)
+        for runs in _phases(plan, missing, replay)
+        for share in _short_shares(runs, plan, on_gpu, most_runs, replay)
     ]
 
 
-def _phases(plan: StudyPlan, missing: Sequence[str], is_replay: bool) -> list[list[PlannedRun]]:
+def _phases(
+    plan: StudyPlan, missing: Sequence[str], replay: Replay | None
+) -> list[list[PlannedRun]]:
     """Part the runs that wait for trials from all others, so that they share no job."""
     runs = (plan.runs_by_id[run] for run in missing)
-    return [list(own) for _, own in groupby(runs, lambda run: not is_replay and bool(run.sweep))]
+    return [list(own) for _, own in groupby(runs, lambda run: not replay and bool(run.sweep))]
 
 
 def _gpu_shares(runs: list[PlannedRun], plan: StudyPlan, gpus: int) -> Shares:
@@ -153,9 +152,11 @@ def _gpu_shares(runs: list[PlannedRun], plan: StudyPlan, gpus: int) -> Shares:
     return _numbered(runs, _even_cuts(work, gpus))
 
 
-def _cpu_shares(runs: list[PlannedRun], plan: StudyPlan, cores: int, is_replay: bool) -> Shares:
-    work = _for_each(runs, lambda r: needs.seconds(r.spec, plan.data_of(r), False, is_replay).each)
-    is_fast = not is_replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
+def _cpu_shares(
+    runs: list[PlannedRun], plan: StudyPlan, cores: int, replay: Replay | None
+) -> Shares:
+    work = _for_each(runs, lambda r: needs.seconds(r.spec, plan.data_of(r), False, replay).each)
+    is_fast = not replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
     starts = sum(work) / _START_SECONDS[is_fast]
     rounds = min(
         round(starts / _STARTS_IN_A_PACK / cores), max(_MOST_PACKS // cores, _MOST_PACKS_FOR_A_CORE)
@@ -188,12 +189,12 @@ def _numbered(runs: list[PlannedRun], numbers: Sequence[int]) -> Shares:
 
 
 def _short_shares(
-    runs: list[PlannedRun], plan: StudyPlan, on_gpu: bool, most_runs: int, is_replay: bool
+    runs: list[PlannedRun], plan: StudyPlan, on_gpu: bool, most_runs: int, replay: Replay | None
 ) -> list[list[PlannedRun]]:
     shares: list[list[PlannedRun]] = []
     seconds, stacks = 0.0, set[object]()
     for seeds in by_network(runs):
-        cost = needs.seconds(seeds[0].spec, plan.data_of(seeds[0]), on_gpu, is_replay)
+        cost = needs.seconds(seeds[0].spec, plan.data_of(seeds[0]), on_gpu, replay)
         # Where what a stack shares is long by itself, splitting it would only pay that again.
         most_seconds = max(_CLUSTER_PACK_SECONDS, 2 * cost.shared)
         stack = stack_of(seeds[0])

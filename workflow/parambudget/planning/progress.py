@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import count
 
-from parambudget.planning.backlog import has_current_trace
 from parambudget.planning.packs import Pack
 from parambudget.planning.tuning import possible_runs
 from parambudget.records.specs import PlannedRun
@@ -61,7 +60,7 @@ class _Job:
         return len(self._left[0][0]) * saved / most if self._left else 0
 
     def _look_at_a_checkpoint(self, runs: list[PlannedRun]) -> None:
-        if self._pack.is_replay:  # which saves none
+        if self._pack.replay:  # which saves none
             return
         # Another of a stack each time, since some may have stopped early.
         for run in possible_runs(runs[next(self._looks) % len(runs)]):
@@ -70,14 +69,14 @@ class _Job:
 
     def _is_done(self, run: PlannedRun) -> bool:
         ids = (each.id for each in possible_runs(run))
-        if self._pack.is_replay:
-            return any(has_current_trace(self._store, each) for each in ids)
+        if replay := self._pack.replay:
+            return any(replay.is_done(self._store, each) for each in ids)
         return any(map(self._store.has, ids))
 
 
 class TrainingProgress:
     def __init__(self, packs: Sequence[Pack], store: RunStore) -> None:
-        self._waiting = {(pack.first, pack.is_replay): _Job(pack, store) for pack in packs}
+        self._waiting = {(pack.first, pack.replay): _Job(pack, store) for pack in packs}
         self._started: list[_Job] = []
         # Only the ratios of the modelled times matter, since the clock sets the pace.
         self._work = sum(job.work for job in self._waiting.values())
@@ -86,7 +85,7 @@ class TrainingProgress:
         self.total = sum(len(pack.runs) for pack in packs)
 
     def start(self, pack: Pack) -> None:
-        if job := self._waiting.pop((pack.first, pack.is_replay), None):  # else it is a retry
+        if job := self._waiting.pop((pack.first, pack.replay), None):  # else it is a retry
             self._began = self._began or time.monotonic()
             self._started.append(job)
             job.update()

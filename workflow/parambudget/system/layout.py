@@ -43,7 +43,6 @@ class StudyFolder:
         self.fitted = path / "work/fitted"
         self.tuned = path / "work/tuned"
         self.trained = path / "work/trained"
-        self.tutorial = path / "work/tutorial.json"
         self.answer = path / "work/answer.json"
 
     def table(self, name: str) -> Path:

@@ -8,7 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from parambudget.claims.tutorial.findings import Coverage, Depth, Remedy, Risk, TutorialFindings
+from parambudget.claims.tutorial.findings import (
+    Coverage,
+    Depth,
+    Remedy,
+    Risk,
+    TutorialFindings,
+    findings_file,
+)
 from parambudget.report.inputs import StudyInputs
 from parambudget.report.markup import Table, bullets, element, table, with_powers
 from parambudget.report.pieces import Piece, figure_piece
@@ -235,7 +242,7 @@ def remedy_sentences(remedy: Remedy) -> list[str]:
 
 
 def _read(inputs: StudyInputs) -> TutorialFindings:
-    return TutorialFindings.read(inputs.folder.tutorial)
+    return TutorialFindings.read(findings_file(inputs.folder))
 
 
 def _beyond(inputs: StudyInputs) -> Markup:

@@ -1,10 +1,12 @@
 """What the checks of the tutorial found, for the table of claims and the report."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from parambudget.claims.claim import Claim
 from parambudget.system.files import JsonRecord
+from parambudget.system.layout import StudyFolder
 
 Curve = list[tuple[float, float]]
 # Can the shallow network of equal count compute T^L? If not, what rules it out?
@@ -105,3 +107,7 @@ class TutorialFindings(JsonRecord):
     example_follower: Curve
     risk: Risk
     rescaled: list[Rescaled]
+
+
+def findings_file(folder: StudyFolder) -> Path:
+    return folder.path / "work/tutorial.json"

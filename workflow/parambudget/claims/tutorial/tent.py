@@ -11,6 +11,7 @@ from parambudget.claims.tutorial.torch_twin import torch_computes, torch_paramet
 from parambudget.exact import constructions
 from parambudget.exact.network import ONE, ExactNetwork
 from parambudget.exact.piecewise import PiecewiseLinear
+from parambudget.networks import tent
 
 _RANDOM_NETWORKS = 20
 # Beyond this, building a shallow network with a unit for each piece takes too long.
@@ -43,7 +44,7 @@ def _tally(rows: list[Depth], outcomes: list[bool]) -> str:
 def _relu_form() -> Claim:
     network, target = constructions.tent_network(1), constructions.iterated_tent(1)
     function = network.on_interval()
-    terms = zip(constructions.TENT_WEIGHTS, constructions.TENT_SHIFTS, strict=True)
+    terms = zip(tent.TENT_WEIGHTS, tent.TENT_SHIFTS, strict=True)
     formula = " + ".join(f"{w}σ(t − {shift})" if shift else f"{w}σ(t)" for w, shift in terms)
     return Claim(
         "tent_relu_form",
@@ -60,7 +61,7 @@ def _network(rows: list[Depth]) -> Claim:
     return Claim(
         "tent_network",
         "tutorial",
-        f"A network of depth L and width {constructions.TENT_WIDTH} computes T^L on [0, 1].",
+        f"A network of depth L and width {tent.TENT_WIDTH} computes T^L on [0, 1].",
         _tally(rows, outcomes),
         exact_verdict(all(outcomes)),
         "The network and T composed L times have the same linear pieces, and a torch module with "
@@ -139,7 +140,7 @@ def examine_depth(depth: int) -> Depth:
     target = constructions.iterated_tent(depth)
     deep = constructions.tent_network(depth)
     deep_function = deep.on_interval()
-    units = constructions.shallow_units(depth)
+    units = tent.shallow_units(depth)
     zigzag = constructions.shallow_zigzag(units)
     zigzag_function = zigzag.on_interval()
     generator = random.Random(depth)
@@ -151,7 +152,7 @@ def examine_depth(depth: int) -> Depth:
         depth=depth,
         deep_parameters=torch_parameters(deep),
         deep_pieces=deep_function.pieces,
-        deep_is_tent=deep_function == target and deep.widths == [constructions.TENT_WIDTH] * depth,
+        deep_is_tent=deep_function == target and deep.widths == [tent.TENT_WIDTH] * depth,
         tent_pieces=target.pieces,
         shallow_units=units,
         shallow_parameters=torch_parameters(zigzag),

@@ -2,7 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from parambudget.analysis.gap_correlations import MEASURES, measures_by_run
+from parambudget.inside.gap_correlations import MEASURES, measures_by_run
+from parambudget.inside.measures import GAP_TABLE, tables_of
 from parambudget.inside.sections.norms import NORM_NAMES
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, table
@@ -16,7 +17,6 @@ from parambudget.report.style import (
     wrapped,
 )
 from parambudget.report.wording import MISSING, amount, scale
-from parambudget.study.measures import GAP_TABLE, tables_of
 
 _NAMES = NORM_NAMES | {
     "parameters": "Parameters",

@@ -1,15 +1,15 @@
 """The paragraph on the measures, for the method in full."""
 
-from parambudget.report.inputs import DatasetInputs
-from parambudget.report.wording import as_percent, counted
-from parambudget.store.traces import STEPS_IN_A_PROBE
-from parambudget.study.measures import (
+from parambudget.inside.measures import (
     BOUND_CONFIDENCE,
     CLASSIFICATION_MARGIN_PERCENTILE,
     MOST_EXAMPLES,
     MOST_SEGMENTS,
     MOST_SIMILARITY_SEEDS,
 )
+from parambudget.inside.traces import STEPS_IN_A_PROBE
+from parambudget.report.inputs import DatasetInputs
+from parambudget.report.wording import as_percent, counted
 
 
 def inside_paragraph(inputs: DatasetInputs) -> str:

@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from parambudget.inside.measures import RESCALING_FACTORS
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, element
 from parambudget.report.pieces import Piece, figure_piece, table_piece
@@ -15,7 +16,6 @@ from parambudget.report.style import (
     wrapped,
 )
 from parambudget.report.wording import counted, rough, rough_spread
-from parambudget.study.measures import RESCALING_FACTORS
 
 NORM_NAMES = {
     "l2_norm": "L2 norm",

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from parambudget.networks.families import family_of
+from parambudget.records.specs import RunSpec
 from parambudget.study.model import Measure
 
 MOST_EXAMPLES = 1000  # of the test set, for rank and similarity
@@ -35,3 +37,8 @@ def tables_of(measures: Sequence[str]) -> list[str]:
 
 
 EVERY_TABLE = tables_of(get_args(Measure))
+
+
+def is_piecewise_linear(spec: RunSpec) -> bool:
+    """True for a ReLU MLP without layer norm, which is what `regions` and `fits` can measure."""
+    return family_of(spec).is_dense and spec.activation == "relu" and not spec.layer_norm
