@@ -15,7 +15,7 @@ from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import GridSearchCV
 
 from parambudget.analysis.csv_files import read_table
-from parambudget.analysis.metric_names import nature_of
+from parambudget.cli.scores.metric_names import nature_of
 
 RANDOM = np.random.default_rng
 SUMMARIES = [["Avg. Rank ↓", 1, 2], ["Average accuracy", 0.8, 0.7], ["W/T/L", "9/0/0", "0/0/9"]]

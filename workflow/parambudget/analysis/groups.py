@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
 from parambudget.study.model import MAX_SPLITS
-from parambudget.tasks import TASKS
+from parambudget.tasks import TASKS, Task
 from parambudget.tasks.metrics import Metric
 
 TWINS = "one network under two names"
@@ -77,10 +77,13 @@ class Group:
         return sum_of_means(terms)
 
 
+def task_among(columns: Collection[str]) -> Task:
+    """The task of one dataset's table of runs, which has most of that task's metrics."""
+    return max(TASKS.values(), key=lambda task: sum(m.name in columns for m in task.metrics))
+
+
 def metrics_among(columns: Collection[str]) -> list[Metric]:
-    """The metrics that one dataset's table of runs has."""
-    found = ([m for m in task.metrics if m.name in columns] for task in TASKS.values())
-    return max(found, key=len)
+    return [metric for metric in task_among(columns).metrics if metric.name in columns]
 
 
 def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:

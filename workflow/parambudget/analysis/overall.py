@@ -147,7 +147,7 @@ def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign
 
 
 def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets: int) -> Overall:
-    notes, needed = [row.note] * bool(row.note), fewest_datasets(pairs)
+    notes, needed = [row.note] if row.note else [], fewest_datasets(pairs)
     if row.datasets < needed:
         notes.append(f"too few datasets for any verdict; it takes {needed}")
     if row.datasets < datasets:

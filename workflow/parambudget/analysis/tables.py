@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
-from parambudget.analysis.groups import by_split, entered_steps
+from parambudget.analysis.groups import by_split, entered_steps, task_among
 from parambudget.networks.families import learner_of, size_of
 from parambudget.planning.arms import Arm
 from parambudget.planning.tuning import best_of
@@ -17,7 +17,7 @@ from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score, kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec, construction_noise, spell, spelled
 from parambudget.store.runs import RunRecord
-from parambudget.tasks import TASKS, Task, task_of
+from parambudget.tasks import Task, task_of
 from parambudget.tasks.metrics import Scores
 
 _PARTS = ("running_train", "train", "test")
@@ -87,7 +87,7 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
 
     With several splits, the SDs are those of the splits' means, and the settings the commonest.
     """
-    task = next(task for task in TASKS.values() if task.test.name in runs)
+    task = task_among(runs.columns)
     score, gap = task.score, task.gap.name
     main = [f"test_{score}", f"running_train_{score}", f"train_{score}", gap, f"full_pass_{gap}"]
     main += ["test_loss", "epochs_to_90", "train_seconds"]

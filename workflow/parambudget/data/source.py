@@ -67,12 +67,16 @@ class DataSource:
     def identity(self) -> str:
         """A hash of the content and its scaling. It does not depend on where the data lies."""
         steps: list[object] = [asdict(step) for step in (self.validation, self.alteration) if step]
-        steps += ["test"] * bool(self.validation and not self.is_for_trials)
-        steps += ["altered first"] * self.alters_first + [[self.pool, self.split]] * bool(
-            self.split
-        )
-        steps += ["in turns"] * bool(self.split and self.turns)
-        steps += [self.kept_apart] * bool(self.validation and self.kept_apart)
+        if self.validation and not self.is_for_trials:
+            steps.append("test")
+        if self.alters_first:
+            steps.append("altered first")
+        if self.split:
+            steps.append([self.pool, self.split])
+        if self.split and self.turns:
+            steps.append("in turns")
+        if self.validation and self.kept_apart:
+            steps.append(self.kept_apart)
         return value_checksum([self._first_split, *steps]) if steps else self._first_split
 
     @cached_property
@@ -103,18 +107,9 @@ class DataSource:
         """Whether a job needs a copy of the prepared arrays, and cannot just map them."""
         return bool(self.split or self.validation)
 
-    # The plans of earlier releases tell these two by their settings alone.
-    @property
-    def is_grouped(self) -> bool:
-        return bool(self.groups or (isinstance(self.settings, OwnData) and self.settings.group))
-
-    @property
-    def is_in_time(self) -> bool:
-        return self.has_times or bool(isinstance(self.settings, OwnData) and self.settings.time)
-
     def share_in_split(self, split: int) -> float:
         """Of the examples. Only splits in time leave some out."""
-        if self.pool and self.is_in_time and isinstance(self.settings, OwnData):
+        if self.pool and self.has_times and isinstance(self.settings, OwnData):
             return float((1 - self.settings.test_share) ** split)
         return 1
 

@@ -33,8 +33,9 @@ def _study(study: Document) -> Document:
 
 
 def _source(source: Document) -> Document:
-    """A user's data had just one scaling before `scaling` was a key."""
+    """A user's data once had just one scaling, and was a series only if the study said so."""
     settings = source.get("settings") or {}
     if "path" not in settings:
         return source
-    return source | {"settings": {"scaling": "standard"} | settings}
+    has_times = source.get("has_times", bool(settings.get("time")))
+    return source | {"settings": {"scaling": "standard"} | settings, "has_times": has_times}

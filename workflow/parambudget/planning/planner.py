@@ -98,7 +98,7 @@ def _check_splits(study: Study, data: DataSource) -> None:
     if study.splits == 1:
         return
     where = f"in the study {study.name!r}, `splits`"
-    if not data.pool and data.is_in_time:
+    if not data.pool and data.has_times:
         raise InputError(
             f"{where} has nothing to redraw: the test part is fixed, and in a series so is the "
             "validation part. Join the files and leave `test` out, or remove `splits`."

@@ -127,7 +127,7 @@ def image_grid(shape: Sequence[int]) -> Grid | None:
 
 def grid_words(grid: Grid) -> str:
     kind = "a sequence of length" if len(grid.sides) == 1 else "an image of"
-    plural = "s" * (grid.channels > 1)
+    plural = "s" if grid.channels > 1 else ""
     return f"{kind} {' × '.join(map(str, grid.sides))} with {grid.channels:,} channel{plural}"
 
 

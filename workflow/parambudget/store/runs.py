@@ -274,7 +274,9 @@ def as_document(record: RunRecord) -> dict[str, Any]:
 
 def lineage(spec: RunSpec) -> str:
     """The part of an id that runs share if a longer one can go on from a shorter one."""
-    names = (*_REQUIRED, *spec.extras, *["epochs"] * spec.is_scheduled)
+    names = {*_REQUIRED, *spec.extras}
+    if spec.is_scheduled:
+        names.add("epochs")
     settings = {name: getattr(spec, name) for name in names}
     return value_checksum({k: asdict(v) if k == "model" else v for k, v in settings.items()})[:16]
 

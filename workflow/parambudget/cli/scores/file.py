@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parambudget.analysis.csv_files import GUARD
-from parambudget.analysis.metric_names import words_of
+from parambudget.cli.scores.metric_names import words_of
 from parambudget.cli.scores.names import is_named_like, is_summary
 from parambudget.data.account import Account, quoted, with_noun
 from parambudget.data.own.cells import Numbers

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.metric_names import nature_of
 from parambudget.cli.scores.file import METRIC, OF_A_STUDY, ROW, SCORE, ScoreFile
+from parambudget.cli.scores.metric_names import nature_of
 from parambudget.cli.scores.names import (
     is_named_like,
     is_size_or_spread,

@@ -2,7 +2,7 @@
 
 import re
 
-from parambudget.analysis.metric_names import nature_of, words_of
+from parambudget.cli.scores.metric_names import nature_of, words_of
 
 _USUAL_NAMES = {
     "architecture": "architecture arch model framework method algorithm algo estimator classifier "

@@ -4,8 +4,8 @@ from math import inf, nan
 
 import pandas as pd
 
-from parambudget.analysis.metric_names import Nature, nature_of, words_of
 from parambudget.cli.scores.file import METRIC, ROW, SCORE, ScoreFile
+from parambudget.cli.scores.metric_names import Nature, nature_of, words_of
 from parambudget.system.errors import InputError
 from parambudget.tasks import METRICS
 from parambudget.tasks.metrics import Metric

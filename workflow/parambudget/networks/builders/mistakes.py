@@ -133,7 +133,9 @@ def _unused(
         name if (layer := name.rpartition(".")[0]) in in_use else layer or name for name in unused
     )
     layers = [f"“{part}”" for part in dict.fromkeys(parts)]
-    names = ", ".join(layers[:_MOST_NAMED]) + " and others" * (len(layers) > _MOST_NAMED)
+    names = ", ".join(layers[:_MOST_NAMED])
+    if len(layers) > _MOST_NAMED:
+        names += " and others"
     remedy = "Remove them from the model, or call them in `forward`."
     if any("weight_hh" in name for name in unused):
         remedy += (

@@ -31,9 +31,9 @@ class Splits:
         kind: SplitKind = "random"
         if not source.pool:
             kind = "fixed"
-        elif source.is_in_time:
+        elif source.has_times:
             kind = "temporal"
-        elif source.is_grouped:
+        elif source.groups:
             kind = "grouped"
         return cls(count, kind, source.groups, bool(source.turns), source.share_in_split(count - 1))
 
