@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from parambudget.claims.paper.stated import WIDTHS
+from parambudget.claims.sections.readings import readings_section
 from parambudget.claims.sections.tutorial import remedy_sentences, risk_sentences
 from parambudget.claims.tutorial.risk import examine_risk
 from parambudget.composition import read_inputs
@@ -22,7 +23,7 @@ DIVERGED = math.nan
 
 def test_the_readings_name_the_activation_that_was_trained(study):
     folder = study({"a": [0.9]}, training={"epochs": 2, "activation": "tanh"}, claims="paper")
-    readings = repr(Report(read_inputs(folder)).readings())
+    readings = readings_section(read_inputs(folder))
     assert "tanh" in readings
     assert "relu" not in readings.lower()
 

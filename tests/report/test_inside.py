@@ -8,9 +8,9 @@ import pytest
 
 from parambudget.analysis.csv_files import write_table
 from parambudget.inside.representations import Representation, similarity_table
-from parambudget.inside.sections import layers, similarity
-from parambudget.inside.sections.cautions import inexact_replays
-from parambudget.inside.sections.layers import replay_sentence
+from parambudget.inside.sections import layers, norms, similarity
+from parambudget.inside.sections.method import inside_paragraph
+from parambudget.inside.sections.replays import inexact_replays, replay_sentence
 from parambudget.report.style import draw_runs, figure_style, make_logarithmic, new_panels
 from tests.samples import dataset_of
 
@@ -105,3 +105,16 @@ def test_an_architecture_without_runs_leaves_the_panels_their_room():
         return [axes.get_position().bounds for axes in panels.values()]
 
     assert places([1, 2], []) == places([1, 2])
+
+
+def test_without_a_plain_mlp_the_report_says_that_nothing_was_rescaled(inputs):
+    columns = ["run", "factor", *norms.NORM_NAMES, "changed_predictions", "largest_output_change"]
+    write_table(pd.DataFrame(columns=columns), inputs.folder.table("rescaling"))
+    assert norms.rescaling_sentence(inputs).endswith("so none was rescaled.")
+
+
+def test_the_method_describes_only_the_measures_that_were_taken(inputs):
+    paragraph = inside_paragraph(inputs)
+    assert "linear CKA" in paragraph
+    assert "over the first 2 seeds." in paragraph
+    assert "path norm" not in paragraph

@@ -59,10 +59,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         guarded.to_csv(file, index=False, lineterminator="\n")
 
 
-def read_table(path: Path, rows: int | None = None) -> pd.DataFrame:
+def read_table(path: Path) -> pd.DataFrame:
     types = dict.fromkeys(_TEXT_COLUMNS, "str") | dict.fromkeys(_COUNTS_WITH_GAPS, "Int64")
     try:
-        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], nrows=rows)
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise InputError(f"{path} is damaged. Delete it and run the study again.") from error
     return _substitute(table, GUARD, "")

@@ -1,26 +1,25 @@
 """What the claims add to a study's report."""
 
-from pathlib import Path
+from markupsafe import Markup
 
-from parambudget.claims.sections import readings, tutorial, verdicts
-from parambudget.claims.sections.tally import claims_sentences
+from parambudget.claims.sections import TEMPLATES, tutorial, verdicts
+from parambudget.claims.sections.readings import readings_section
+from parambudget.claims.sections.tally import tally_paragraphs
 from parambudget.report.addition import Addition
 from parambudget.report.inputs import StudyInputs
 from parambudget.report.pieces import bound
-from parambudget.report.prose import Templates
 
-PIECES = [*verdicts.PIECES, *tutorial.PIECES, *readings.PIECES]
-_TEMPLATES = Templates(Path(__file__).with_name("templates"))
+PIECES = [*verdicts.PIECES, *tutorial.PIECES]
 
 
 def claims_addition(inputs: StudyInputs) -> Addition:
     if not (claims := inputs.study.claims):
         return Addition()
     return Addition(
-        evidence=_TEMPLATES.markdown("verdicts.md", claims=claims),
-        details=_TEMPLATES.markdown("tutorial.md", claims=claims),
-        after_method=_TEMPLATES.markdown("readings.md", claims=claims),
+        evidence=TEMPLATES.markdown("verdicts.md", claims=claims),
+        details=TEMPLATES.markdown("tutorial.md") if "tutorial" in claims else Markup(),
+        after_method=readings_section(inputs) if "paper" in claims else Markup(),
         pieces=bound(PIECES, inputs),
-        answer=claims_sentences(inputs),
+        answer=tally_paragraphs(inputs),
         metrics=("gap", "steps_to_threshold") if "paper" in claims else (),
     )

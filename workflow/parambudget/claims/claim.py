@@ -23,7 +23,7 @@ class Claim:
     # The outcome if an ambiguous point of the text is read the other way.
     other_verdict: Verdict | None = None
     other_reading: str | None = None
-    three_seed_studies: str | None = None  # what studies of the paper's size would find
+    three_seed_studies: str | None = None  # What studies with the paper's three seeds would find.
 
 
 def exact_verdict(holds: bool) -> Verdict:

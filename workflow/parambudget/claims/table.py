@@ -14,21 +14,29 @@ from parambudget.study.conditions import conditions
 
 
 def write_claims(plan: StudyPlan) -> None:
-    """The paper is judged under each condition. The tutorial needs no runs, and belongs to none."""
+    """Write claims.csv, which has only its header if the study names no text.
+
+    The paper is judged under each condition. The tutorial needs no runs, so its rows have none.
+    """
     folder, texts = plan.folder, plan.study.claims
-    rows = None if "paper" in texts else 0
-    runs, epochs = (read_table(folder.table(name), rows) for name in ("runs", "epochs"))
-    paper = []
-    for condition in conditions(plan.study):
-        tables = rows_under(condition, runs), rows_under(condition, epochs)
-        claims = judge_paper(condition.study, *tables) if "paper" in texts else []
-        paper.append((condition, _table(claims)))
+    if "paper" in texts:
+        paper = _judged_paper(plan)
+    else:
+        paper = joined((condition, _table([])) for condition in conditions(plan.study))
     tutorial = TutorialFindings.read(findings_file(folder)).claims if "tutorial" in texts else ()
-    table = pd.concat([joined(paper), _table(tutorial)])
+    table = pd.concat([paper, _table(tutorial)])
     if plan.study.datasets:
         table.insert(0, "dataset", "")
     write_table(table, folder.table("claims"))
     print(f"Claims judged: {len(table)}")
+
+
+def _judged_paper(plan: StudyPlan) -> pd.DataFrame:
+    runs, epochs = (read_table(plan.folder.table(name)) for name in ("runs", "epochs"))
+    return joined(
+        (each, _table(judge_paper(each.study, rows_under(each, runs), rows_under(each, epochs))))
+        for each in conditions(plan.study)
+    )
 
 
 def _table(claims: Iterable[Claim]) -> pd.DataFrame:

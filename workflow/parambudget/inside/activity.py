@@ -1,4 +1,4 @@
-"""What a trained network's layers do on examples."""
+"""Watching a trained network on examples: what each layer puts out, and which ReLUs fire."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from parambudget.networks.builders.layers import Layer
 from parambudget.records.datasets import EVALUATION_BATCH
 
 _RELUS = {functional.relu, torch.relu, torch.relu_, Tensor.relu, Tensor.relu_}
-# What makes units, and along which axis of its result.
+# The functions whose results are units, each with the axis along which those units lie.
 _AXIS_OF_UNITS: dict[object, int] = {
     **dict.fromkeys((torch.conv1d, torch.conv2d, torch.conv3d), 1),
     **dict.fromkeys((torch.conv_transpose1d, torch.conv_transpose2d, torch.conv_transpose3d), 1),
@@ -25,7 +25,10 @@ _AXIS_OF_UNITS: dict[object, int] = {
 
 
 def grams(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -> dict[int, Matrix]:
-    """The Gram matrix of each hidden layer, from 1, over what the next layer is given."""
+    """The Gram matrix of each hidden layer's output, taken where the next layer receives it.
+
+    Layers are numbered from 1.
+    """
     count, found = len(examples), {}
     other_shapes: dict[int, torch.Size] = {}
 
@@ -33,7 +36,8 @@ def grams(network: nn.Module, layers: Sequence[Layer], examples: Tensor) -> dict
         other_shapes[number] = given.shape
 
     def record(number: int, given: Tensor) -> None:
-        # Recurrent layers and attention put the examples second by default.
+        # The examples need not be on the first axis: recurrent layers and attention put them
+        # second. Their axis is the one whose size differed in a pass with another batch size.
         sizes = enumerate(zip(given.shape, other_shapes.get(number, ()), strict=False))
         axes = [axis for axis, (size, other) in sizes if size == count != other]
         if number > 1 and axes:
@@ -65,9 +69,9 @@ class _ReluWatch(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.active: dict[int, dict[tuple[int, int], Tensor]] = {}
-        self.unclear: set[int] = set()  # the layers with a ReLU whose units cannot be told
+        self.unclear: set[int] = set()  # Layers in which the axis of the units is ambiguous.
         self._layer, self._relus_in_layer = 0, 0
-        self._axis, self._units = -1, 0  # of what last made units
+        self._axis, self._units = -1, 0  # Those of the latest call in `_AXIS_OF_UNITS`.
 
     def start_layer(self, number: int, _: Tensor) -> None:
         self._layer, self._relus_in_layer = number, 0
@@ -85,7 +89,7 @@ class _ReluWatch(TorchFunctionMode):
         return result
 
     def _note(self, outputs: Tensor) -> None:
-        # They may have been moved to another axis since.
+        # The model may have moved the units to another axis, so look for one of their size.
         axes = [axis for axis in range(1, outputs.dim()) if outputs.shape[axis] == self._units]
         if outputs.dim() == 2 or outputs.shape[self._axis] == self._units:
             axes = [self._axis]
@@ -100,6 +104,8 @@ class _ReluWatch(TorchFunctionMode):
 
 @contextmanager
 def _at_each_start(layers: Sequence[Layer], call: Callable[[int, Tensor], None]) -> Iterator[None]:
+    """Call `call` with each layer's number and input, just before that layer runs."""
+
     def hook(number: int, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         call(number, next(filter(torch.is_tensor, (*args, *kwargs.values())), torch.zeros(())))
 

@@ -1,21 +1,26 @@
 """What the measures under `inside` add to a study's report."""
 
-from pathlib import Path
-
-from parambudget.inside.sections import bounds, fits, gap, layers, norms, regions, similarity
-from parambudget.inside.sections.cautions import inexact_replays
+from parambudget.inside.sections import (
+    TEMPLATES,
+    bounds,
+    fits,
+    gap,
+    layers,
+    norms,
+    regions,
+    replays,
+    similarity,
+)
 from parambudget.inside.sections.method import inside_paragraph
 from parambudget.report.addition import Addition
 from parambudget.report.inputs import StudyInputs
 from parambudget.report.pieces import bound
-from parambudget.report.prose import Templates
 
 PIECES = [
     piece
-    for section in (layers, similarity, fits, regions, norms, bounds, gap)
+    for section in (layers, replays, similarity, fits, regions, norms, bounds, gap)
     for piece in section.PIECES
 ]
-_TEMPLATES = Templates(Path(__file__).with_name("templates"))
 
 
 def inside_addition(inputs: StudyInputs) -> Addition:
@@ -28,14 +33,14 @@ def inside_addition(inputs: StudyInputs) -> Addition:
     ]
     measures = inputs.study.inside
     return Addition(
-        evidence=_TEMPLATES.markdown(
+        evidence=TEMPLATES.markdown(
             "inside.md",
             measures=measures,
             has_other_families=dataset.has_other_families,
-            has_classes=dataset.task.counts_right_answers,
+            task=dataset.task,
         ),
         pieces=bound(PIECES, dataset),
         findings=findings,
         method=[inside_paragraph(dataset)] if measures else [],
-        cautions=list(inexact_replays(dataset)),
+        cautions=replays.inexact_replays(dataset),
     )

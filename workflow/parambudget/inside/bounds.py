@@ -38,7 +38,7 @@ def bounds_table(trained: TrainedRuns) -> pd.DataFrame:
         full_pass, examples = record.kept.train, record.data.train_examples
         assert full_pass is not None
         assert full_pass.accuracy is not None
-        # Not the parameters alone: a model's buffers are part of its function too.
+        # Buffers count as well as parameters, since they too decide the model's function.
         bits = 8 * sum(array.nbytes for array in trained.weights(run).values())
         error, slack = 1 - full_pass.accuracy, count_slack(bits, examples, BOUND_CONFIDENCE)
         by_count = examples, error, bits, slack, error + slack, error + slack >= 1
@@ -50,14 +50,20 @@ def bounds_table(trained: TrainedRuns) -> pd.DataFrame:
 
 
 def broken_assumptions(study: Study) -> list[str]:
+    """The sentences for the column `note` of bounds.csv."""
     data = study.dataset
-    sentences = {
-        "With random labels, the count bound is on the error for labels as random as those, and "
-        "not on the test set's.": study.training.random_labels,
-        "Examples that share a group or follow in time are not independent, so neither bound is "
-        "assured.": isinstance(data, OwnData) and (data.group or data.time),
-    }
-    return [sentence for sentence, holds in sentences.items() if holds]
+    notes = []
+    if study.training.random_labels:
+        notes.append(
+            "With random labels, the count bound is on the error for labels as random as those, "
+            "and not on the test set's."
+        )
+    if isinstance(data, OwnData) and (data.group or data.time):
+        notes.append(
+            "Examples that share a group or follow in time are not independent, so neither bound "
+            "is assured."
+        )
+    return notes
 
 
 def count_slack(bits: int, examples: int, confidence: float) -> float:

@@ -5,7 +5,9 @@ from math import nan
 
 import pandas as pd
 
-# Each with its table.
+from parambudget.tasks import Task
+
+# The columns that are set against the gap, each with the table that holds it.
 MEASURES = {
     "parameters": "runs",
     "count_slack": "bounds",
@@ -20,14 +22,18 @@ MEASURES = {
 _COLUMNS = ("measure", "runs", "tau", "tau_within_architecture", "tau_within_condition")
 
 
-def measures_by_run(runs: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each finished run of the first split, with its gap and the measures that it has."""
-    runs = (
-        runs[(runs["status"] == "ok") & (runs.get("split", 0) == 0)]
-        .drop_duplicates("run")
-        .set_index("run")
-    )
-    gap = runs["full_pass_gap" if "full_pass_gap" in runs else "full_pass_rmse_gap"]
+def gap_column(task: Task) -> str:
+    """The column of runs.csv with the gap at a run's final weights."""
+    return f"full_pass_{task.gap.name}"
+
+
+def measures_by_run(
+    runs: pd.DataFrame, tables: Mapping[str, pd.DataFrame], task: Task
+) -> pd.DataFrame:
+    """A row for each finished run of the first split, with its gap and the measures that it has."""
+    is_measured = (runs["status"] == "ok") & (runs.get("split", 0) == 0)
+    runs = runs[is_measured].drop_duplicates("run").set_index("run")
+    gap = runs[gap_column(task)]
     condition = runs.get("condition", "")
     table = pd.DataFrame({"architecture": runs["architecture"], "condition": condition, "gap": gap})
     sources = {**tables, "runs": runs.reset_index()}
@@ -51,9 +57,9 @@ def correlations_table(measured: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tau(runs: pd.DataFrame, measure: str) -> float:
-    """Kendall's τ-b. What does not vary has none."""
+    """Kendall's τ-b between a measure and the gap. It is NaN if either is constant."""
     if min(runs[measure].nunique(), runs["gap"].nunique()) < 2:
         return nan
-    from scipy.stats import kendalltau  # late, since it takes most of a second
+    from scipy.stats import kendalltau  # Imported late, since that takes most of a second.
 
     return float(kendalltau(runs[measure], runs["gap"]).statistic)

@@ -35,7 +35,7 @@ class _EnoughStepsError(Exception):
 
 
 class _Watched(ReferenceEngine):
-    """Takes the engine's own steps, with its batches and its dropout, and measures each."""
+    """An engine that measures each training step, and stops after the steps of one probe."""
 
     def __init__(self, spec: RunSpec, state: State, data: Dataset) -> None:
         super().__init__(spec, state, data)

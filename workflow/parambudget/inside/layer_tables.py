@@ -54,19 +54,19 @@ def cka_table(trained: TrainedRuns) -> pd.DataFrame:
     return similarity_table(_from_gram_matrices(trained)[1])
 
 
-@lru_cache(maxsize=1)  # for the two tables of one condition
+@lru_cache(maxsize=1)  # A condition's tables of units and of similarity share this work.
 def _from_gram_matrices(
     trained: TrainedRuns,
 ) -> tuple[dict[tuple[PlannedRun, int], float], list[Representation]]:
     """Each layer's effective rank and its vector for CKA, as far as the study asks for them."""
     study, chosen = trained.plan.study, np.sort(trained.test_order[:MOST_EXAMPLES])
-    examples, wants_ranks = (
-        torch.from_numpy(trained.data.test.inputs[chosen]),
-        "units" in study.inside,
-    )
+    examples = torch.from_numpy(trained.data.test.inputs[chosen])
+    wants_ranks = "units" in study.inside
     compared = study.seeds[:MOST_SIMILARITY_SEEDS] if "similarity" in study.inside else ()
     ranks, vectors = {}, []
-    for run in (run for run in trained.sound_runs if wants_ranks or run.spec.seed in compared):
+    for run in trained.sound_runs:
+        if not (wants_ranks or run.spec.seed in compared):
+            continue
         with trained.opened(run) as network:
             products = grams(network, _layers(network, trained), examples)
         for layer, gram in products.items():

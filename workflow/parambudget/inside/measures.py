@@ -7,18 +7,18 @@ from parambudget.networks.families import family_of
 from parambudget.records.specs import RunSpec
 from parambudget.study.model import Measure
 
-MOST_EXAMPLES = 1000  # of the test set, for rank and similarity
+MOST_EXAMPLES = 1000  # The test examples on which rank and similarity are measured.
 MOST_SIMILARITY_SEEDS = 5
-MAX_SIMILARITY_LAYERS = 200  # of all architectures together; each takes 2 MB for each seed
+MAX_SIMILARITY_LAYERS = 200  # In all architectures together. A layer takes 2 MB for each seed.
 
-MOST_SEGMENTS = 20
-# For exact arithmetic, whose numbers grow longer with each layer.
+MOST_SEGMENTS = 20  # Between test examples, for counting linear regions.
+# The largest network for exact arithmetic, whose numbers grow longer with each layer.
 MAX_EXACT_LAYERS = 32
 MAX_EXACT_UNITS = 2000
 MAX_EXACT_PARAMETERS = 1_000_000
 
 CLASSIFICATION_MARGIN_PERCENTILE = 10
-# Powers of two, by which a float is multiplied without rounding.
+# These are powers of two, so that multiplying a float by them does not round.
 RESCALING_FACTORS = tuple(16.0**power for power in range(-3, 4))
 BOUND_CONFIDENCE = 0.95
 

@@ -9,24 +9,19 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from parambudget.inside.measures import (
-    CLASSIFICATION_MARGIN_PERCENTILE,
-    RESCALING_FACTORS,
-    is_piecewise_linear,
-)
+from parambudget.inside.measures import CLASSIFICATION_MARGIN_PERCENTILE, RESCALING_FACTORS
 from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.networks.builders.mlp import with_shortcut
 from parambudget.networks.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Split
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec
-from parambudget.tasks import task_of
 
 
 @dataclass(frozen=True)
 class Norms:
     l2_norm: float
-    # These two take a network for a chain of matrices.
+    # These two are defined only for a chain of matrices: an MLP without layer norm.
     spectral_product: float = nan
     path_norm: float = nan
 
@@ -39,7 +34,7 @@ def norms_table(trained: TrainedRuns) -> pd.DataFrame:
     for run in trained.sound_runs:
         with trained.opened(run) as network:
             norms, margin = norms_of(network, run.spec), nan
-            if task_of(trained.data.description).counts_right_answers:
+            if trained.task.counts_right_answers:
                 margin = classification_margin(network, trained.trained_on(run))
         per_margin = norms.path_norm / margin if margin > 0 else nan
         rows.append((run, (*astuple(norms), margin, per_margin)))
@@ -56,8 +51,10 @@ def norms_of(network: nn.Module, spec: RunSpec) -> Norms:
     # For each unit, the sum over the paths that reach it of their squared weights' product.
     paths, product = torch.ones(layers[0].in_features, dtype=torch.float64), 1.0
     for number, layer in enumerate(layers):
-        weight, has_shortcut = layer.weight.double(), spec.residual and 0 < number < len(layers) - 1
-        product *= torch.linalg.matrix_norm(weight, 2).item() + has_shortcut
+        weight = layer.weight.double()
+        has_shortcut = spec.residual and 0 < number < len(layers) - 1
+        stretch = torch.linalg.matrix_norm(weight, 2).item()
+        product *= stretch + 1 if has_shortcut else stretch
         through = weight.square() @ paths + layer.bias.double().square()
         paths = with_shortcut(through, paths) if has_shortcut else through
     return Norms(l2_norm, product, paths.sum().sqrt().item())
@@ -77,7 +74,10 @@ def outputs_on(network: nn.Module, examples: Split) -> Tensor:
 
 
 def rescaled(weights: Arrays, factor: float) -> Arrays:
-    """Rescale every second unit of the first layer; all would leave the spectral product alone."""
+    """Rescale every second unit of the first layer, which leaves the network's function as it is.
+
+    Rescaling all of its units would not change the spectral product.
+    """
     changed = {name: array.copy() for name, array in weights.items()}
     changed["0.weight"][::2] *= factor
     changed["0.bias"][::2] *= factor
@@ -87,10 +87,10 @@ def rescaled(weights: Arrays, factor: float) -> Arrays:
 
 def rescaling_table(trained: TrainedRuns) -> pd.DataFrame:
     rows: list[Row] = []
-    test, data = trained.data.test, trained.data.description
-    for run in trained.sound_runs:
+    test = trained.data.test
+    for run in trained.piecewise_linear_runs:
         # A shortcut would carry a unit's rescaled output past the weights that undo it.
-        if not is_piecewise_linear(run.spec) or run.spec.residual:
+        if run.spec.residual:
             continue
         weights = trained.weights(run)
         with trained.opened(run, weights) as network:
@@ -98,7 +98,7 @@ def rescaling_table(trained: TrainedRuns) -> pd.DataFrame:
         for factor in RESCALING_FACTORS:
             with trained.opened(run, rescaled(weights, factor)) as network:
                 after, norms = outputs_on(network, test), norms_of(network, run.spec)
-            new, old = (task_of(data).predictions(outputs.numpy()) for outputs in (after, before))
+            new, old = (trained.task.predictions(outputs.numpy()) for outputs in (after, before))
             changed = int((new != old).sum())
             largest = (after - before).abs().max().item()
             rows.append((run, (factor, *astuple(norms), changed, largest)))

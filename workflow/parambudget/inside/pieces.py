@@ -1,6 +1,6 @@
 """The linear pieces of trained MLPs, in exact arithmetic.
 
-`regions` counts them between two test examples, and `fits` holds them against the tent map.
+`regions` counts them between two test examples, and `fits` compares them with the tent map.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from parambudget.exact.constructions import iterated_tent, least_squared_error
 from parambudget.exact.network import exact_layers, on_unit_interval
 from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import bends_along, most_pieces
-from parambudget.inside.measures import MOST_SEGMENTS, is_piecewise_linear
+from parambudget.inside.measures import MOST_SEGMENTS
 from parambudget.inside.trained import Row, TrainedRuns, table_of
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import PlannedRun
@@ -44,17 +44,16 @@ def regions_table(trained: TrainedRuns) -> pd.DataFrame:
     segments = list(zip(order[::2], order[1::2], strict=False))
     known = Cache(CACHE / "regions", list[list[int | None]], depends_on=_counting_code())
     rows: list[Row] = []
-    for run in trained.sound_runs:
-        if is_piecewise_linear(run.spec):
-            counts = known.of_file(
-                trained.store.folder(run.id) / RECORD,
-                partial(_count_regions, run, segments, trained),
-                key=trained.plan.has_current_code,  # Without it, the initial weights are unknown.
-            )
-            known.save()  # After each run, since counting takes seconds and the job may be killed.
-            widths = run.spec.widths
-            sizes = len(widths), sum(widths), float(most_pieces(widths))
-            rows += [(run, (*ends, *n, *sizes)) for ends, *n in zip(segments, *counts, strict=True)]
+    for run in trained.piecewise_linear_runs:
+        counts = known.of_file(
+            trained.store.folder(run.id) / RECORD,
+            partial(_count_regions, run, segments, trained),
+            key=trained.plan.has_current_code,  # Without it, the initial weights are unknown.
+        )
+        known.save()  # After each run, since counting takes seconds and the job may be killed.
+        widths = run.spec.widths
+        sizes = len(widths), sum(widths), float(most_pieces(widths))
+        rows += [(run, (*ends, *n, *sizes)) for ends, *n in zip(segments, *counts, strict=True)]
     return table_of(rows, _REGION_COLUMNS).astype({"initial_regions": "Int64"})
 
 
@@ -80,15 +79,15 @@ def _counting_code() -> str:
 
 
 def fits_table(trained: TrainedRuns) -> pd.DataFrame:
-    task = trained.condition.study.dataset
-    assert isinstance(task, Tent)
-    target = iterated_tent(task.difficulty)
+    tent = trained.condition.study.dataset
+    assert isinstance(tent, Tent)
+    target = iterated_tent(tent.difficulty)
 
     def scores(function: PiecewiseLinear) -> tuple[int, float]:
         return function.pieces, float(function.squared_distance(target))
 
     def bound(pieces: int) -> float:
-        return float(least_squared_error(task.difficulty, pieces))
+        return float(least_squared_error(tent.difficulty, pieces))
 
     rows: list[Row] = []
     for run, function in _functions(trained):
@@ -106,6 +105,5 @@ def knots_table(trained: TrainedRuns) -> pd.DataFrame:
 
 
 def _functions(trained: TrainedRuns) -> Iterator[tuple[PlannedRun, PiecewiseLinear]]:
-    for run in trained.sound_runs:
-        if is_piecewise_linear(run.spec):
-            yield run, on_unit_interval(trained.weights(run), run.spec.residual)
+    for run in trained.piecewise_linear_runs:
+        yield run, on_unit_interval(trained.weights(run), run.spec.residual)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float64]
 
 _COLUMNS_AT_ONCE = 4096
-_FEWEST_EXAMPLES = 4  # the unbiased estimate divides by n − 3
+_FEWEST_EXAMPLES = 4  # The unbiased estimate of HSIC divides by n − 3.
 
 _COLUMNS = ["between", "a", "a_layer", "b", "b_layer", "pairs", "cka_mean", "cka_min", "cka_max"]
 
@@ -59,7 +59,7 @@ class Representation:
     architecture: str
     layer: int
     run: str
-    vector: NDArray[np.float32]  # from `cka_vector`
+    vector: NDArray[np.float32]  # As `cka_vector` gives it.
 
 
 def similarity_table(representations: Sequence[Representation]) -> pd.DataFrame:
@@ -75,14 +75,14 @@ def similarity_table(representations: Sequence[Representation]) -> pd.DataFrame:
     rows = []
     for a, b in combinations_with_replacement(members, 2):
         block = cka[np.ix_(members[a], members[b])]
-        # Two names for one network share their runs.
+        # Two architectures that are the same network share their runs, so compare the runs' ids.
         one_run = runs[members[a]][:, None] == runs[members[b]][None, :]
         if a[0] != b[0]:
             kinds = {"architectures": ~one_run}
+        elif a == b:
+            kinds = {"seeds": np.triu(~one_run)}
         else:
-            kinds = (
-                {"seeds": np.triu(~one_run)} if a == b else {"layers": one_run, "seeds": ~one_run}
-            )
+            kinds = {"layers": one_run, "seeds": ~one_run}
         for between, chosen in kinds.items():
             if chosen.any():
                 values = block[chosen & np.isfinite(block)].tolist()

@@ -1,4 +1,4 @@
-"""From a study's stored weights and traces to the tables that `inside` asks for."""
+"""Writing the tables that `inside` asks for, from a study's stored weights and traces."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -39,8 +39,9 @@ def look_inside(plan: StudyPlan, store: RunStore) -> None:
             parts[name].append((condition, _MAKERS[name](trained)))
     tables = {name: joined(own) for name, own in parts.items()}
     if GAP_TABLE in names:
+        (dataset,) = plan.datasets  # A study with `inside` has just one.
         runs = read_table(folder.table("runs"))
-        tables[GAP_TABLE] = correlations_table(measures_by_run(runs, tables))
+        tables[GAP_TABLE] = correlations_table(measures_by_run(runs, tables, dataset.task))
     for name, table in tables.items():
         write_table(table, folder.table(name))
         print(f"Wrote {folder.table(name)}")

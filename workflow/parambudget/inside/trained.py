@@ -1,4 +1,4 @@
-"""The stored runs of one condition's first split, as the measures take them."""
+"""What every measure starts from: the stored runs of one condition, on the first split."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from torch import nn
 
 from parambudget.data.prepared import map_source
 from parambudget.data.source import DataSource
+from parambudget.inside.measures import is_piecewise_linear
 from parambudget.networks.families import family_of, first_state, network_with
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
@@ -22,6 +23,7 @@ from parambudget.records.streams import shuffled
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.study.conditions import Condition
+from parambudget.tasks import Task, task_of
 
 Row = tuple[PlannedRun, Sequence[object]]
 
@@ -44,12 +46,21 @@ class TrainedRuns:
 
     @cached_property
     def sound_runs(self) -> list[PlannedRun]:
+        """The runs that did not diverge."""
         return [run for run in self.runs if self.store.record(run.id).status == "ok"]
 
     @property
+    def piecewise_linear_runs(self) -> list[PlannedRun]:
+        return [run for run in self.sound_runs if is_piecewise_linear(run.spec)]
+
+    @property
     def data(self) -> Dataset:
-        """A study with `inside` has just one dataset."""
-        return self._mapped(self.plan.datasets[0].cell(self.condition).data)
+        (dataset,) = self.plan.datasets  # A study with `inside` has just one.
+        return self._mapped(dataset.cell(self.condition).data)
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.data.description)
 
     def trained_on(self, run: PlannedRun) -> Split:
         """A run's training examples, which lack the validation part if it stopped early."""
@@ -62,7 +73,7 @@ class TrainedRuns:
 
     @property
     def test_order(self) -> NDArray[np.intp]:
-        """One random order of the test examples for all runs, since a file may be sorted."""
+        """The order in which measures sample test examples. It is random: a file may be sorted."""
         return shuffled(np.array(0), np.arange(1, len(self.data.test.labels) + 1))
 
     def weights(self, run: PlannedRun) -> Arrays:
@@ -76,6 +87,7 @@ class TrainedRuns:
 
     @contextmanager
     def opened(self, run: PlannedRun, weights: Arrays | None = None) -> Iterator[nn.Module]:
+        """A run's network in eval mode, with its stored weights or with those given."""
         with family_of(run.spec).running(run.spec):
             yield network_with(weights or self.weights(run), run.spec, self.data.description).eval()
 

@@ -19,7 +19,7 @@ from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.describing import read_profiles
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.datasets import Description
-from parambudget.records.specs import MLP, construction_noise
+from parambudget.records.specs import MLP
 from parambudget.report.addition import Addition
 from parambudget.report.wording import margin_words
 from parambudget.study.conditions import Condition, conditions
@@ -184,12 +184,6 @@ class DatasetInputs(Inputs):
     @property
     def has_other_families(self) -> bool:
         return any(arm.network.model != MLP for arm in self.arms)
-
-    @property
-    def constructed(self) -> dict[str, float]:
-        """The noise of each architecture that starts from the weights of the tent network."""
-        noises = {arm.architecture: construction_noise(arm.spec.init) for arm in self.arms}
-        return {name: noise for name, noise in noises.items() if noise is not None}
 
     @cached_property
     def all_baselines(self) -> dict[str, Baseline]:

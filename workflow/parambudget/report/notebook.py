@@ -119,7 +119,7 @@ class _Chapter:
 
 
 def notebook_page(notebook: NotebookNode, study_name: str) -> str:
-    markdown = mistune.create_markdown(renderer=_Renderer(), plugins=["math"])
+    markdown = mistune.create_markdown(renderer=_Renderer(), plugins=["math", "table"])
     chapters = [opening := _Chapter("", False)]
     for cell in notebook.cells:
         text = cell.source if cell.cell_type == "markdown" else ""

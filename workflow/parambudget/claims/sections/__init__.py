@@ -1,1 +1,7 @@
-"""The report's sections on the claims of the paper and the tutorial."""
+"""The report's sections on the claims of the two texts. Their prose is in ../templates/."""
+
+from pathlib import Path
+
+from parambudget.report.prose import Templates
+
+TEMPLATES = Templates(Path(__file__).parents[1] / "templates")

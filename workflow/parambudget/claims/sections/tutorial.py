@@ -8,19 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from parambudget.claims.tutorial.findings import (
-    Coverage,
-    Depth,
-    Remedy,
-    Risk,
-    TutorialFindings,
-    findings_file,
-)
+from parambudget.claims.sections import TEMPLATES
+from parambudget.claims.tutorial.findings import Remedy, Risk, TutorialFindings, findings_file
 from parambudget.report.inputs import StudyInputs
 from parambudget.report.markup import Table, bullets, element, table, with_powers
 from parambudget.report.pieces import Piece, figure_piece
 from parambudget.report.style import COLOURS, GREY, add_legend, new_figure
-from parambudget.report.wording import MISSING, as_percent, counted, listed, number
+from parambudget.report.wording import MISSING, number
 
 _INCHES = 2.2
 _MOST_LABELLED_DEPTHS = 6
@@ -64,7 +58,7 @@ def pieces_against_parameters(found: TutorialFindings) -> Figure:
     axes.plot(*shallow.T, "s-", color=_SHALLOW, label="shallow: the most that one layer can have")
     axes.set_yscale("log", base=2)
     axes.set(xlabel="Parameters", ylabel="Linear pieces on [0, 1] (log scale)")
-    labelled = found.depths[:: -(-len(found.depths) // _MOST_LABELLED_DEPTHS)]
+    labelled = found.depths[:: math.ceil(len(found.depths) / _MOST_LABELLED_DEPTHS)]
     axes.set_xticks(
         [row.deep_parameters for row in labelled],
         [f"{row.deep_parameters}\nL = {row.depth}" for row in labelled],
@@ -94,7 +88,8 @@ def risk_against_amplitude(found: TutorialFindings) -> Figure:
     return figure
 
 
-def coverage_of_the_bound(remedy: Remedy) -> Figure:
+def coverage_of_the_bound(found: TutorialFindings) -> Figure:
+    remedy = found.risk.remedy
     figure = new_figure("Does a limit on A give a bound that holds?", "", _INCHES)
     axes = figure.subplots()
     probabilities, chances = np.array(remedy.by_probability).T
@@ -123,8 +118,8 @@ def rescaling(found: TutorialFindings) -> Figure:
     functions, norms = figure.subplots(1, 2)
     every = sorted((entry.incoming, math.sqrt(entry.squared_norm)) for entry in found.rescaled)
     norms.plot(*np.array(every).T, color=GREY)
-    texts = [entry for entry in found.rescaled if entry.stated]
-    for entry, colour, line in zip(texts, (_DEEP, _SHALLOW), ("-", "--"), strict=True):
+    stated = [entry for entry in found.rescaled if entry.stated]
+    for entry, colour, line in zip(stated, (_DEEP, _SHALLOW), ("-", "--"), strict=True):
         norm = math.sqrt(entry.squared_norm)
         label = f"(a, w) = ({entry.outgoing:g}, {entry.incoming:g}), norm {norm:.3f}"
         functions.plot(*np.array(entry.function).T, line, color=colour, lw=2.5, label=label)
@@ -139,21 +134,10 @@ def rescaling(found: TutorialFindings) -> Figure:
 
 
 def _plain_ticks(axes: Axes, *names: str) -> None:
-    """Logarithmic axes label their ticks in mathtext, which is switched off."""
+    """Label logarithmic axes with plain numbers, since the figures' style turns mathtext off."""
     for axis in (getattr(axes, f"{name}axis") for name in names):
         axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value))))
         axis.set_minor_formatter(NullFormatter())
-
-
-def example_sentence(found: TutorialFindings) -> str:
-    row = found.example
-    return (
-        f"At L = {row.depth}, the deep network has {row.deep_parameters} parameters and "
-        f"{row.deep_pieces - 1} breakpoints. One hidden layer of {row.shallow_units} units has "
-        f"{row.shallow_parameters} parameters and at most {row.shallow_pieces - 1} breakpoints. "
-        "The shallow network drawn here follows the dotted target from the left, and spends one "
-        "unit on each piece."
-    )
 
 
 def depths_table(found: TutorialFindings) -> Table:
@@ -181,85 +165,37 @@ def depths_table(found: TutorialFindings) -> Table:
     return Table(headers, rows)
 
 
-def beyond_the_text(found: TutorialFindings) -> str:
-    def where(reach: str) -> list[Depth]:
-        return [row for row in found.depths if row.reach == reach]
-
-    sentences = []
-    if rows := where("too few breakpoints"):
-        sentences.append(f"Counting breakpoints separates the two from L = {rows[0].depth}.")
-    if rows := where("computes"):
-        depths = listed(row.depth for row in rows)
-        sentences.append(f"For L = {depths}, the shallow network does compute T^L.")
-    sentences += [
-        f"At L = {row.depth} the count is silent ({row.tent_pieces - 1} breakpoints, "
-        f"{row.shallow_units} units), and the first slope rules the shallow network out."
-        for row in where("wrong first slope")
-    ]
-    drawn = sum(row.random_networks for row in found.depths)
-    sentences.append(
-        f"The limit on breakpoints was also tried on {counted(drawn, 'seeded random network')}; "
-        "that checks instances and is no proof."
-    )
-    return " ".join(sentences)
-
-
 def risk_sentences(risk: Risk) -> list[str]:
-    simulated = risk.simulation
-    risks = [f"{number(value)} at A = {number(a)}" for a, value in risk.risks]
-    beaten = [f"A = {entry.amplitude:,} (bound {number(entry.bound)})" for entry in risk.beaten]
-    return [
-        f"With p = {number(risk.probability)} and n = {risk.sample_size}, the empirical risk is "
-        f"zero with probability {risk.zero_probability}. In {simulated.trials:,} simulated samples "
-        f"the share was {simulated.share:.4f} ({100 * simulated.confidence:g}% interval: "
-        f"{simulated.low:.4f} to {simulated.high:.4f}).",
-        f"The population risk is {listed(risks, most=len(risks))}.",
-        f"The smallest whole A whose risk exceeds each bound: {listed(beaten, most=len(beaten))}.",
-    ]
+    return TEMPLATES.paragraphs("tutorial.txt:risk", risk=risk)
 
 
 def remedy_sentences(remedy: Remedy) -> list[str]:
-    def holds(case: Coverage) -> str:
-        drawn = case.simulation
-        exact = "above 0.9999" if case.exact > 0.9999 else f"{case.exact:.4f}"
-        return (
-            f"holds with probability {exact}, and did in {round(drawn.share * drawn.trials):,} of "
-            f"{drawn.trials:,} simulated samples"
-        )
-
-    limit, beyond = remedy.at_limit, remedy.beyond
-    is_vacuous = remedy.slack >= limit.amplitude**2
-    return [
-        f"With B = {number(limit.amplitude)} and 1 − δ = {as_percent(remedy.confidence)}, the "
-        f"bound adds {remedy.slack:,.4g} to the empirical risk, where no loss can exceed "
-        f"{number(limit.amplitude**2)}.{' So it is vacuous.' * is_vacuous}",
-        f"At A = B and p = {number(limit.probability)}, it {holds(limit)}.",
-        f"At p = {number(remedy.at_worst.probability)}, the worst from 0.01 to 0.99 in steps of "
-        f"0.01, it {holds(remedy.at_worst)}.",
-        f"At p = {number(beyond.probability)}, the first whole A above B whose risk exceeds what "
-        f"the bound adds is {number(beyond.amplitude)}. There the same formula {holds(beyond)}.",
-    ]
+    return TEMPLATES.paragraphs("tutorial.txt:remedy", remedy=remedy)
 
 
 def _read(inputs: StudyInputs) -> TutorialFindings:
     return TutorialFindings.read(findings_file(inputs.folder))
 
 
-def _beyond(inputs: StudyInputs) -> Markup:
+def _example(inputs: StudyInputs) -> Markup:
+    return element("p", TEMPLATES.text("tutorial.txt:example", row=_read(inputs).example))
+
+
+def _beyond_the_text(inputs: StudyInputs) -> Markup:
     found = _read(inputs)
-    return element("p", with_powers(beyond_the_text(found))) + table(depths_table(found))
+    text = TEMPLATES.text("tutorial.txt:beyond_the_text", depths=found.depths)
+    return element("p", with_powers(text)) + table(depths_table(found))
 
 
 def _findings(inputs: StudyInputs) -> dict[str, TutorialFindings]:
+    """The source of a figure that is drawn once, whatever conditions the study has."""
     return {"": _read(inputs)}
 
 
 PIECES: list[Piece[StudyInputs]] = [
-    figure_piece(
-        tent_map, _findings, below=lambda inputs: element("p", example_sentence(_read(inputs)))
-    ),
+    figure_piece(tent_map, _findings, below=_example),
     figure_piece(pieces_against_parameters, _findings),
-    Piece("beyond_the_text", _beyond),
+    Piece("beyond_the_text", _beyond_the_text),
     figure_piece(
         risk_against_amplitude,
         _findings,
@@ -267,7 +203,7 @@ PIECES: list[Piece[StudyInputs]] = [
     ),
     figure_piece(
         coverage_of_the_bound,
-        lambda inputs: {"": _read(inputs).risk.remedy},
+        _findings,
         below=lambda inputs: bullets(remedy_sentences(_read(inputs).risk.remedy)),
     ),
     figure_piece(rescaling, _findings),

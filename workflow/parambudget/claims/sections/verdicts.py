@@ -1,5 +1,7 @@
 """The verdict on each claim of the paper and the tutorial."""
 
+from collections.abc import Hashable, Mapping
+
 import pandas as pd
 from markupsafe import Markup
 
@@ -18,34 +20,41 @@ from parambudget.report.markup import (
 )
 from parambudget.report.pieces import Piece
 
+_Row = Mapping[Hashable, str]  # A row of claims.csv, in which an empty cell is an empty string.
+
 
 def claims_of(inputs: StudyInputs, text: str) -> pd.DataFrame:
+    """The rows of claims.csv for one text: "paper" or "tutorial"."""
     claims = inputs.table("claims")
     return claims[claims["text"] == text]
 
 
 def verdicts_table(claims: pd.DataFrame) -> Table:
     rows = [
-        [
-            element("code", row["claim"]) + element("div", with_powers(row["stated"])),
-            element("div", row["measured"])
-            + _three_seed_studies(row["three_seed_studies"])
-            + _other_reading(row["other_reading"]),
-            element("div", badge(row["verdict"]))
-            + note(row["other_verdict"] and f"other reading: {row['other_verdict']}")
-            + note(folded("The rule", with_powers(row["rule"]))),
-        ]
-        for row in claims.astype(object).fillna("").to_dict("records")
+        [_stated(claim), _measured(claim), _verdict(claim)]
+        for claim in claims.astype(object).fillna("").to_dict("records")
     ]
     return Table(["Stated", "Measured", "Verdict"], rows, text_columns=3)
 
 
-def _other_reading(text: str) -> Markup:
-    return note(folded("The other reading", text)) if text else Markup()
+def _stated(claim: _Row) -> Markup:
+    return element("code", claim["claim"]) + element("div", with_powers(claim["stated"]))
 
 
-def _three_seed_studies(text: str) -> Markup:
-    return element("div", element("b", "Three-seed studies: "), text) if text else Markup()
+def _measured(claim: _Row) -> Markup:
+    cell = element("div", claim["measured"])
+    if claim["three_seed_studies"]:
+        cell += element("div", element("b", "Three-seed studies: "), claim["three_seed_studies"])
+    if claim["other_reading"]:
+        cell += note(folded("The other reading", claim["other_reading"]))
+    return cell
+
+
+def _verdict(claim: _Row) -> Markup:
+    cell = element("div", badge(claim["verdict"]))
+    if claim["other_verdict"]:
+        cell += note(f"other reading: {claim['other_verdict']}")
+    return cell + note(folded("The rule", with_powers(claim["rule"])))
 
 
 def _on_the_paper(inputs: StudyInputs) -> Markup:

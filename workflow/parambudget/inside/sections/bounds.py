@@ -1,14 +1,17 @@
 """The bounds on the error, beside the errors that were observed."""
 
+from parambudget.inside.sections import TEMPLATES
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, paragraphs
 from parambudget.report.pieces import Piece, table_piece
-from parambudget.report.wording import counted, percent
+from parambudget.report.wording import percent
 
 
 def bounds_table(inputs: DatasetInputs) -> Table:
     def vacuity(count: int, runs: int) -> str:
-        return "no" if not count else "yes" if count == runs else f"in {count} of {runs} runs"
+        if count == 0:
+            return "no"
+        return "yes" if count == runs else f"in {count} of {runs} runs"
 
     rows = [
         [
@@ -28,13 +31,14 @@ def bounds_findings(inputs: DatasetInputs) -> list[str]:
     if "bounds" not in inputs.study.inside or (rows := inputs.table("bounds")).empty:
         return []
     runs = rows.drop_duplicates("run")
-    sentence = (
-        f"The bound on the error that follows from the count is vacuous for "
-        f"{runs['count_is_vacuous'].sum():,} of {counted(len(runs), 'run')}; its lowest is "
-        f"{percent(runs['count_bound'].min())}%. The test-set bound lies at most "
-        f"{percent((runs['test_bound'] - runs['test_error']).max())} points above the test error."
+    return TEMPLATES.paragraphs(
+        "bounds.txt",
+        runs=len(runs),
+        vacuous=runs["count_is_vacuous"].sum(),
+        lowest=runs["count_bound"].min(),
+        largest_excess=(runs["test_bound"] - runs["test_error"]).max(),
+        notes=rows["note"].dropna().unique(),
     )
-    return [" ".join([sentence, *rows["note"].dropna().unique()])]
 
 
 PIECES: list[Piece[DatasetInputs]] = [

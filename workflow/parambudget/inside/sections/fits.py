@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from parambudget.inside.sections import NOTHING_EXACT
+from parambudget.inside.sections import NOTHING_EXACT, TEMPLATES
+from parambudget.records.specs import construction_noise
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table
 from parambudget.report.pieces import Piece, each_condition, figure_piece, table_piece
@@ -24,12 +25,12 @@ from parambudget.report.style import (
     say_empty,
     wrapped,
 )
-from parambudget.report.wording import counted, listed, number, rough
+from parambudget.report.wording import counted, rough
 
 _MOST_THIN_LINES = 30
-_SIDE_BY_SIDE = 0.7  # of the distance between two values of L
-_CONSTANT_ERROR = 1 / 12  # the variance of T^L
-# What is drawn, its limit, and the label.
+_SIDE_BY_SIDE = 0.7  # The share of the distance between two values of L that their marks take.
+_CONSTANT_ERROR = 1 / 12  # The squared error of the best constant, which is the variance of T^L.
+# For each panel of `tent_errors`: the column to draw, the column of its limit, and the title.
 _PANELS = (
     ("squared_error", "architecture_error_bound", "Exact squared error"),
     ("squared_error", "architecture_error_bound", "The same (logarithmic)"),
@@ -129,26 +130,18 @@ def fits_findings(inputs: DatasetInputs) -> list[str]:
     hardest = max(parts, key=lambda part: part.table("fits")["target_pieces"].iloc[0])
     own = hardest.table("fits")
     medians = own.groupby("architecture", sort=False)[["pieces", "squared_error"]].median()
-    found = (
-        f"{rough(error)} with {number(pieces)} piece{'s' * (pieces != 1)} for {name}"
-        for name, pieces, error in medians.itertuples()
-    )
     runs = fits.drop_duplicates("run")
-    below = int((runs["squared_error"] < runs["error_bound"]).sum())
-    return [
-        f"{f'With {hardest.condition}, the' if hardest.condition else 'The'} target has "
-        f"{own['target_pieces'].iloc[0]:,} linear pieces, and the best constant has a squared "
-        f"error of {rough(_CONSTANT_ERROR)}. In medians over seeds, the exact squared error is "
-        f"{listed(found)}. "
-        f"{counted(below, 'run') if below else 'No run'} of {len(runs):,} ended below the proven "
-        "lower bound for its number of pieces.",
-        *(
-            f"The network {name} starts from the target's exact weights, with noise of up to "
-            f"{number(noise)}. Its results show whether training keeps them, not whether "
-            "it finds them."
-            for name, noise in inputs.constructed.items()
-        ),
-    ]
+    noises = {arm.architecture: construction_noise(arm.spec.init) for arm in inputs.arms}
+    return TEMPLATES.paragraphs(
+        "fits.txt",
+        condition=hardest.condition,
+        target_pieces=own["target_pieces"].iloc[0],
+        constant_error=_CONSTANT_ERROR,
+        medians=medians.reset_index().to_dict("records"),
+        runs=len(runs),
+        below_bound=(runs["squared_error"] < runs["error_bound"]).sum(),
+        constructed={name: noise for name, noise in noises.items() if noise is not None},
+    )
 
 
 def _draw_with_zeros(axes: Axes, runs: pd.DataFrame, column: str, position: int) -> None:

@@ -1,10 +1,13 @@
-"""Each measure of the trained networks against their gap."""
+"""How each measure of the trained networks relates to their generalisation gap."""
+
+import math
 
 from matplotlib.figure import Figure
 
-from parambudget.inside.gap_correlations import MEASURES, measures_by_run
+from parambudget.inside.gap_correlations import MEASURES, gap_column, measures_by_run
 from parambudget.inside.measures import GAP_TABLE, tables_of
-from parambudget.inside.sections.norms import NORM_NAMES
+from parambudget.inside.sections import TEMPLATES
+from parambudget.inside.sections.norms import MARGIN_NAME, NORM_NAMES
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, table
 from parambudget.report.pieces import Piece, figure_piece
@@ -16,23 +19,23 @@ from parambudget.report.style import (
     say_empty,
     wrapped,
 )
-from parambudget.report.wording import MISSING, amount, scale
+from parambudget.report.wording import MISSING, scale
 
 _NAMES = NORM_NAMES | {
     "parameters": "Parameters",
     "count_slack": "Count bound on the gap",
     "regions": "Linear regions",
-    "margin": "Classification margin",
+    "margin": MARGIN_NAME,
     "path_norm_per_margin": "Path norm ÷ margin",
     "test_bound": "Test-set bound",
 }
 _IN_PERCENT = {"count_slack": "Gap in points", "test_bound": "Error in %"}
-_LOGARITHMIC_FROM = 30  # the ratio of the largest value to the smallest
+_LOGARITHMIC_FROM = 30  # An axis is logarithmic if its values span more than this factor.
 
 
 def measures_against_gap(inputs: DatasetInputs) -> Figure:
     tables = {name: inputs.table(name) for name in tables_of(inputs.study.inside)}
-    runs, names = measures_by_run(inputs.runs, tables), inputs.study.architectures
+    runs, names = measures_by_run(inputs.runs, tables, inputs.task), inputs.study.architectures
     measures = [m for m in MEASURES if m in runs and (m == "parameters" or runs[m].count())]
     titles = [_NAMES[measure] for measure in measures]
     figure, panels = new_panels("Which measures follow the gap?", "", titles, shared=False)
@@ -49,7 +52,7 @@ def measures_against_gap(inputs: DatasetInputs) -> Figure:
         elif 0 < _LOGARITHMIC_FROM * values.min() < values.max():
             make_logarithmic(axes)
             axes.set_ylabel(f"{label} (log)")
-        elif 0 <= values.min() < float("inf"):
+        elif 0 <= values.min() < math.inf:
             axes.set_ylim(0, 1.08 * values.max() or 1)
         axes.sharex(figure.axes[0])
         axes.set_xlabel(f"Gap ({inputs.task.gap.unit})")
@@ -65,32 +68,37 @@ def correlations_table(inputs: DatasetInputs) -> Table:
         [
             _NAMES[row["measure"]],
             f"{row['runs']:,}",
-            *(f"{row[c]:+z.2f}".replace("+nan", MISSING).replace("-", "−") for c in columns),
+            *(_signed(row[column]) for column in columns),
         ]
         for row in inputs.table(GAP_TABLE).to_dict("records")
     ]
     return Table(["Measure", "Runs", *columns.values()], rows)
 
 
+def _signed(tau: float) -> str:
+    return MISSING if math.isnan(tau) else f"{tau:+z.2f}".replace("-", "−")
+
+
 def gap_findings(inputs: DatasetInputs) -> list[str]:
-    """Say how random labels move the first network's gap; no outcome chooses the network."""
-    name, parts = (
-        next(iter(inputs.study.architectures)),
-        next(iter(inputs.series_over("random_labels").values())),
-    )
+    """Say how random labels move the gap of the study's first architecture.
+
+    It is always the first, so that the choice cannot depend on the results.
+    """
+    name = next(iter(inputs.study.architectures))
+    parts = next(iter(inputs.series_over("random_labels").values()))
     runs = {part.condition: part.ok_runs(name) for part in parts if len(part.ok_runs(name))}
     if len(runs) < 2:
         return []
-    gaps = {condition: own["full_pass_gap"].mean() for condition, own in runs.items()}
-    low, high = (
-        f"{amount(inputs.task.gap, gaps[condition])} points ({condition})"
-        for condition in (min(gaps, key=gaps.__getitem__), max(gaps, key=gaps.__getitem__))
+    gaps = {condition: own[gap_column(inputs.task)].mean() for condition, own in runs.items()}
+    return TEMPLATES.paragraphs(
+        "gap.txt",
+        architecture=name,
+        parameters=next(iter(runs.values()))["parameters"].iloc[0],
+        metric=inputs.task.gap,
+        gaps=gaps,
+        lowest=min(gaps, key=gaps.__getitem__),
+        highest=max(gaps, key=gaps.__getitem__),
     )
-    count = next(iter(runs.values()))["parameters"].iloc[0]
-    return [
-        f"With the same {count:,} parameters, the mean full-pass gap of {name} runs from {low} "
-        f"to {high}."
-    ]
 
 
 PIECES: list[Piece[DatasetInputs]] = [

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from parambudget.report.inputs import DatasetInputs
-from parambudget.report.markup import element
 from parambudget.report.pieces import Piece, figure_piece
 from parambudget.report.style import (
     add_architecture_legend,
@@ -22,11 +21,10 @@ from parambudget.report.style import (
     say_empty,
     wrapped,
 )
-from parambudget.report.wording import counted
 
-# Without its pale end.
+# Viridis without its pale end, which is hard to see on white.
 _BY_DEPTH = ListedColormap(colormaps["viridis"](np.linspace(0, 0.85, 256)))
-_SIDE_BY_SIDE = 0.3  # of the distance between two layers
+_SIDE_BY_SIDE = 0.3  # The share of the distance between two layers that their marks take.
 
 
 def gradient_norms(inputs: DatasetInputs) -> Figure:
@@ -60,7 +58,7 @@ def _over_training(inputs: DatasetInputs, question: str, column: str, label: str
     )
     for name, axes in panels.items():
         rows = inputs.ok_rows(inputs.table("gradients"), name)
-        # Runs that stop early end at different epochs. Those that few of them have are left out.
+        # Runs that stop early end at different epochs. Keep the epochs that most runs reached.
         rows = rows[2 * rows.groupby("epoch")["run"].transform("nunique") > rows["run"].nunique()]
         medians = rows.groupby(["epoch", "layer"])[column].median()
         if not (medians > 0).any():
@@ -90,10 +88,8 @@ def _over_layers(
     inputs: DatasetInputs, question: str, values: "pd.Series[float]", label: str
 ) -> Figure:
     figure, names = new_figure(question, inputs.condition, 2.2), inputs.study.architectures
-    axes, rows = (
-        figure.subplots(),
-        inputs.table("units").assign(value=values).dropna(subset="value"),
-    )
+    axes = figure.subplots()
+    rows = inputs.table("units").assign(value=values).dropna(subset="value")
     for position, name in enumerate(names):
         own, style = rows[rows["architecture"] == name], look(position)
         places = own["layer"] + beside(position, len(names), _SIDE_BY_SIDE)
@@ -112,18 +108,9 @@ def _over_layers(
     return figure
 
 
-def replay_sentence(inputs: DatasetInputs) -> str:
-    exact = inputs.table("gradients").groupby("run")["exact_replay"].all()
-    if exact.all():
-        return "Every replay ended at its run's stored weights, bit for bit."
-    replays = counted(len(exact), "replay")
-    return f"{exact.sum():,} of {replays} ended at the stored weights, bit for bit."
-
-
 PIECES: list[Piece[DatasetInputs]] = [
     figure_piece(gradient_norms),
     figure_piece(update_sizes),
-    Piece("replays", lambda inputs: element("p", replay_sentence(inputs))),
     figure_piece(dead_units),
     figure_piece(effective_rank),
 ]

@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from parambudget.inside.measures import RESCALING_FACTORS
+from parambudget.inside.sections import TEMPLATES
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, element
 from parambudget.report.pieces import Piece, figure_piece, table_piece
@@ -15,19 +16,20 @@ from parambudget.report.style import (
     say_empty,
     wrapped,
 )
-from parambudget.report.wording import counted, rough, rough_spread
+from parambudget.report.wording import rough_spread
 
 NORM_NAMES = {
     "l2_norm": "L2 norm",
     "spectral_product": "Spectral product",
     "path_norm": "Path norm",
 }
-_NONE_RESCALED = "No finished run is a plain ReLU MLP"
+MARGIN_NAME = "Classification margin"
 
 
 def norms_table(inputs: DatasetInputs) -> Table:
-    margin = {} if inputs.data.target else {"margin": "Classification margin"}
-    columns = NORM_NAMES | margin
+    columns = dict(NORM_NAMES)
+    if inputs.task.counts_right_answers:
+        columns["margin"] = MARGIN_NAME
     counts = inputs.parameters.set_index("architecture")["parameters"].to_dict()
     rows = [
         [name, f"{counts[name]:,}", *(rough_spread(own[column]) for column in columns)]
@@ -39,7 +41,7 @@ def norms_table(inputs: DatasetInputs) -> Table:
 def rescaled_networks(inputs: DatasetInputs) -> Figure:
     question, names = "Which norms describe the function?", inputs.study.architectures
     figure, panels = new_panels(
-        question, inputs.condition, list(NORM_NAMES.values()), True, columns=3
+        question, inputs.condition, list(NORM_NAMES.values()), shared=True, columns=3
     )
     figure.set_figheight(2.1)
     rows = inputs.table("rescaling")
@@ -47,14 +49,14 @@ def rescaled_networks(inputs: DatasetInputs) -> Figure:
         for position, name in enumerate(names):
             medians = rows[rows["architecture"] == name].groupby("factor")[column].median()
             axes.plot(medians, color=look(position).colour, marker=look(position).marker, ms=4)
-        ticks = RESCALING_FACTORS[1::2]  # all would not fit
+        ticks = RESCALING_FACTORS[1::2]  # There is room for every second label only.
         axes.set(xscale="log", xlim=(RESCALING_FACTORS[0] / 2, RESCALING_FACTORS[-1] * 2))
         axes.set_xticks(ticks, [f"{c:,.0f}" if c >= 1 else f"1/{1 / c:,.0f}" for c in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
     first, middle, _ = figure.axes
     middle.set_xlabel("Factor c (logarithmic)")
     if rows.empty:
-        say_empty(first, _NONE_RESCALED)
+        say_empty(first, "No finished run is a plain ReLU MLP")
     else:
         make_logarithmic(first)
     first.set_ylabel("Median over seeds (logarithmic)")
@@ -64,17 +66,14 @@ def rescaled_networks(inputs: DatasetInputs) -> Figure:
 
 def rescaling_sentence(inputs: DatasetInputs) -> str:
     rows = inputs.table("rescaling").drop_duplicates(["run", "factor"])
-    if rows.empty:
-        return f"{_NONE_RESCALED}, so none was rescaled."
     by_run = rows.groupby("run")[list(NORM_NAMES)]
-    growth = (by_run.max() / by_run.min()).max()
-    return (
-        f"Over {counted(len(rows), 'rescaling')} of {counted(rows['run'].nunique(), 'network')}, "
-        f"{counted(rows['changed_predictions'].sum(), 'test prediction')} changed, and no output "
-        f"moved by more than {rough(rows['largest_output_change'].max())}. Within one network, the "
-        f"L2 norm changed by a factor of up to {rough(growth['l2_norm'])}, the spectral product by "
-        f"up to {rough(growth['spectral_product'])}, and the path norm by a factor of up to "
-        f"{growth['path_norm']:.10f}."
+    return TEMPLATES.text(
+        "rescalings.txt",
+        rescalings=len(rows),
+        networks=rows["run"].nunique(),
+        changed_predictions=rows["changed_predictions"].sum(),
+        largest_output_change=rows["largest_output_change"].max(),
+        growth=(by_run.max() / by_run.min()).max().to_dict(),
     )
 
 

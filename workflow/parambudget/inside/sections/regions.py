@@ -22,7 +22,7 @@ from parambudget.report.style import (
 )
 from parambudget.report.wording import rough, rough_spread
 
-_SIDE_BY_SIDE = 0.4  # of the distance between two depths
+_SIDE_BY_SIDE = 0.4  # The share of the distance between two depths that their marks take.
 
 
 def regions_against_depth(inputs: DatasetInputs) -> Figure:

@@ -1,5 +1,6 @@
-"""Figures and a table of linear CKA."""
+"""How alike layers and networks are, by linear CKA: two figures and a table."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -18,9 +19,10 @@ from parambudget.report.pieces import Piece, figure_piece
 from parambudget.report.style import new_figure, new_panels, say_empty, wrapped
 from parambudget.report.wording import MISSING
 
-Place = tuple[str, int]  # an architecture and one of its layers
+Place = tuple[str, int]  # An architecture and one of its hidden layers.
 
 _LABEL = "Mean linear CKA"
+# A matrix of more layers than this has no room for a number in each cell.
 _MOST_NUMBERED_IN_A_PANEL, _MOST_NUMBERED = 4, 10
 
 
@@ -112,10 +114,8 @@ def _places(inputs: DatasetInputs, rows: pd.DataFrame) -> list[Place]:
 
 
 def _matrix(rows: pd.DataFrame, places: Sequence[Place]) -> NDArray[np.float64]:
-    matrix, index = (
-        np.full((len(places),) * 2, np.nan),
-        {place: i for i, place in enumerate(places)},
-    )
+    matrix = np.full((len(places), len(places)), np.nan)
+    index = {place: i for i, place in enumerate(places)}
     for row in rows.to_dict("records"):
         a, b = index.get((row["a"], row["a_layer"])), index.get((row["b"], row["b_layer"]))
         if a is not None and b is not None:
@@ -127,11 +127,13 @@ def _draw(
     axes: Axes, matrix: NDArray[np.float64], places: Sequence[Place], most_numbered: int
 ) -> AxesImage:
     image = axes.imshow(matrix, vmin=0, vmax=1, cmap="cividis", interpolation="none")
-    ticks = range(0, len(places), -(-len(places) // (2 * most_numbered)))
+    ticks = range(0, len(places), math.ceil(len(places) / (2 * most_numbered)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(ticks, [str(places[tick][1]) for tick in ticks])
     axes.grid(False)
-    for (row, column), value in np.ndenumerate(matrix if len(places) <= most_numbered else []):
+    if len(places) > most_numbered:
+        return image
+    for (row, column), value in np.ndenumerate(matrix):
         if np.isfinite(value):
             colour = "white" if value < 0.55 else "black"
             axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=5.5, color=colour)
