@@ -110,3 +110,8 @@ def test_cores_thread_variables_and_neighbours_change_no_figure(project, finishe
     outcome = project.run("tables", "--set-threads", "train=2", cores=8, env=threads)
     assert outcome.trained == {("wide", 0)}
     assert project.figures() == finished.figures()
+
+
+def test_a_template_of_the_answer_rebuilds_that_and_the_report(project):
+    project.edit("workflow/parambudget/report/templates/scope.txt", "rests on", "stands on")
+    assert project.jobs_due() == {"conclude": 1, "render_report": 1}

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from parambudget.analysis.groups import groups_of
 from parambudget.analysis.overall import DatasetResults
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import (
     GREY,
     add_architecture_legend,
@@ -32,7 +33,6 @@ from parambudget.tasks.metrics import Metric
 
 _MOST_PAIRS = 45
 _PAIRS_ON_A_SCREEN = 15
-_ONLY_THE_FIRST = "Only the pairs with the first architecture are shown."
 _MARGIN_COLOUR = "#e3edf4"
 _KINDS = {"better": "better or worse", "worse": "better or worse"}
 # A marker, and what fills it. The colours are taken: they stand for architectures.
@@ -48,10 +48,10 @@ _RATIO_TICKS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
 
 def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtitle: str) -> Figure:
     """A panel for each metric, from one condition's rows of comparisons.csv."""
-    question = "Which differences are real, and which matter?"
     count = (comparisons["metric"] == metrics[0].name).sum()
-    if count > _MOST_PAIRS:
-        comparisons, question = _with_the_first(comparisons), f"{question} {_ONLY_THE_FIRST}"
+    if is_cut := count > _MOST_PAIRS:
+        comparisons = _with_the_first(comparisons)
+    question = TEMPLATES.text("figures.txt:forest_plot", is_cut=is_cut)
     metrics = metrics[: 1 if count > _PAIRS_ON_A_SCREEN else None]
     pairs = [comparisons[comparisons["metric"] == metric.name] for metric in metrics]
     figure = new_figure(question, subtitle, len(metrics) * (0.2 + _inches_for(pairs[0])))
@@ -66,11 +66,12 @@ def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtit
 def scores_and_differences(results: DatasetResults, baselines: Mapping[str, float]) -> Figure:
     """Each architecture's seeds or splits beside the baselines, and below them each pair."""
     metric, pairs, groups = results.metric, results.pairs, groups_of(results.runs, results.metric)
-    question = f"Open marks are single {groups[0].over}, and lines are 95% intervals."
-    if len(pairs) > _PAIRS_ON_A_SCREEN:
-        pairs, question = _with_the_first(pairs), f"{question} {_ONLY_THE_FIRST}"
-    if has_tests := bool(pairs["low"].count()):
-        question += " The lower panel has the verdict on each pair."
+    if is_cut := len(pairs) > _PAIRS_ON_A_SCREEN:
+        pairs = _with_the_first(pairs)
+    has_tests = bool(pairs["low"].count())
+    question = TEMPLATES.text(
+        "figures.txt:main_result", over=groups[0].over, is_cut=is_cut, has_tests=has_tests
+    )
     labels = [wrapped(with_diverged(g.name, g.diverged)) for g in groups]
     labels += baselines
     row = row_inches(labels, max(0.19, min(0.3, 1.1 / len(labels))))

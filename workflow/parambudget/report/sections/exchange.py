@@ -14,10 +14,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from parambudget.analysis.exchange import Curve, Curves, curves_of, curves_over_datasets
-from parambudget.report.facts.exchange import clearest
+from parambudget.report.facts.exchange import Exchange, Rate, clearest
 from parambudget.report.inputs import StudyInputs
 from parambudget.report.markup import Table, folded, stacked, table
 from parambudget.report.pieces import Piece, figure_piece
+from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import add_architecture_legend, draw_runs, look, new_figure, wrapped
 from parambudget.report.wording import MISSING, axis_label, factor_interval, scale, times
 
@@ -28,19 +29,14 @@ _MOST_OPEN_ROWS = 12
 def exchange_rate(parts: Sequence[StudyInputs]) -> Figure:
     """The curves of conditions that differ in their budget alone, and the clearest gap."""
     first, curves = parts[0], _curves(parts)
-    rates = pd.concat(part.rates for part in parts)
-    gap = next(iter(clearest(rates).to_dict("records")), None)
-    label = "Open marks are means, and the curves through them are made never to rise."
-    if gap and math.isnan(gap["factor"]):
-        label += f" At the arrow's end, {gap['b']} still has not matched {gap['a']} at its start."
-    elif gap:
-        label += f" The arrow is what {gap['b']} needs to match {gap['a']}."
+    gap = Exchange.of(pd.concat(part.rates for part in parts)).clearest
+    label = TEMPLATES.text("figures.txt:exchange_rate", rate=gap)
     figure = new_figure(label, first.condition_without("budget"), 3.6)
     for axes, (size, words) in zip(figure.subplots(2, sharey=True), _SIZES.items(), strict=True):
         for position, curve in enumerate(curves.values()):
             _draw_curve(axes, first, curve, size, position)
         if gap:
-            budget = [part.condition for part in parts].index(gap["condition"])
+            budget = [part.condition for part in parts].index(gap.condition)
             _draw_gap(axes, first, curves, budget, gap, size)
         axes.set(xscale="log", xlabel=f"{words} (logarithmic)")
         low, high = axes.get_xlim()
@@ -48,7 +44,7 @@ def exchange_rate(parts: Sequence[StudyInputs]) -> Figure:
         axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.supylabel(_error_words(first), fontsize="medium")
-    has_interval = gap and not math.isnan(gap["factor"] + gap["high"])
+    has_interval = gap and not math.isnan(gap.factor + gap.high)
     key = {"95% interval": Line2D([], [], color="black", lw=5, alpha=0.25)} if has_interval else {}
     add_architecture_legend(figure, list(map(wrapped, curves)), key)
     return figure
@@ -91,20 +87,18 @@ def _draw_curve(axes: Axes, inputs: StudyInputs, curve: Curve, measure: str, pos
 
 
 def _draw_gap(
-    axes: Axes, inputs: StudyInputs, curves: Curves, budget: int, gap: dict[Any, Any], measure: str
+    axes: Axes, inputs: StudyInputs, curves: Curves, budget: int, gap: Rate, measure: str
 ) -> None:
-    a, b = curves[gap["a"]], curves[gap["b"]]
+    a, b = curves[gap.a], curves[gap.b]
     size = math.log(a.at_budgets[budget].parameters)
     start, height = _place(a, size, measure), _shown(inputs, a.level(size))
-    match, low, high = _place(
-        b, size + np.log([gap[n] for n in ("factor", "low", "high")]), measure
-    )
+    match, low, high = _place(b, size + np.log([gap.factor, gap.low, gap.high]), measure)
     end = low if math.isnan(match) else match
     arrow = {"arrowstyle": "->", "lw": 0.8, "shrinkA": 2, "shrinkB": 0}
     axes.annotate("", (end, height), (start, height), arrowprops=arrow)
     axes.plot([low, high], [height] * 2, color="black", lw=5, alpha=0.25, solid_capstyle="butt")
     if math.isnan(match):  # what b still lacks there
-        lacking = _shown(inputs, b.level(min(b.sizes[-1], size + math.log(gap["low"]))))
+        lacking = _shown(inputs, b.level(min(b.sizes[-1], size + math.log(gap.low))))
         axes.plot([end] * 2, [height, lacking], ":", color="black", lw=1.2)
     bound = factor_interval(end / start, math.nan)
     words = bound if math.isnan(match) else times(end / start)

@@ -131,7 +131,7 @@ def _epochs_to_90(row: dict[Any, Any]) -> str:
         return MISSING
     if row["reached_90"] == row["seeds"]:
         return f"{row['epochs_to_90_mean']:.1f}"
-    return f"{MISSING} ({row['reached_90']} of {row['seeds']} reached)"
+    return f"{MISSING} ({row['reached_90']:.0f} of {row['seeds']} reached)"
 
 
 def _of_the_lone_dataset(inputs: StudyInputs) -> Markup:
