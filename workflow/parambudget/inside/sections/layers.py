@@ -76,7 +76,7 @@ def _over_training(inputs: DatasetInputs, question: str, column: str, label: str
         ScalarMappable(cmap=_BY_DEPTH),
         ax=list(panels.values()),
         aspect=40,
-        pad=0.02,
+        pad=0.1,
         shrink=0.7,
         location="top",
     )
