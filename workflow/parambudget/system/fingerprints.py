@@ -43,7 +43,8 @@ def reachable_code(
         path = waiting.pop()
         if path not in checksums:
             checksums[path], imported = _examine(path, package)
-            waiting += (file for file in imported if skipped.isdisjoint((file, *file.parents)))
+            unseen = (file for file in dict.fromkeys(imported) if file not in checksums)
+            waiting += (file for file in unseen if skipped.isdisjoint((file, *file.parents)))
     return checksums
 
 
@@ -70,6 +71,7 @@ def _parse(source: bytes, path: Path) -> tuple[str, list[str]]:
     return value_checksum(_structure(tree)), imports
 
 
+@cache
 def _imported_file(name: str, importer: Path, package: Path) -> Path | None:
     level = len(name) - len(name.lstrip("."))
     if not level and name.partition(".")[0] != package.name:
