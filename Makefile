@@ -14,9 +14,10 @@ run: env
 	@$(RUN) parambudget.cli run --cores $(CORES)
 
 # Three workers for two cores, since the cluster tests mostly wait. More threads would only compete.
-# Compiled first, or each of their jobs would do so again where Python is told to keep no bytecode.
+# Python's and Numba's code is compiled first, or each worker and each job would do so again.
 test: lint
 	$(RUN) compileall -q workflow/parambudget
+	$(RUN) parambudget.training.fast.engine
 	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal
 
 # Outside CI. SLURM's daemons run only inside these namespaces, for 30 minutes at most.

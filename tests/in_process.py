@@ -1,40 +1,39 @@
-"""Doing a study's jobs in this process and in the working directory, without Snakemake."""
+"""Doing a study's jobs in this process and in the working directory.
 
+A dry run of the real Snakefile names the jobs and their commands, whose scripts are then run here.
+"""
+
+import io
+import os
+import runpy
+import shlex
 import sys
+import tempfile
 from contextlib import chdir, contextmanager
-from itertools import groupby
+from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
 from matplotlib.figure import Figure
 from nbformat import v4
+from snakemake.api import SnakemakeApi
+from snakemake.settings.enums import Quietness, RerunTrigger
+from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings, ResourceSettings
 
-from parambudget.analysis.aggregate import aggregate
-from parambudget.claims.table import write_claims
+from parambudget import SNAKEFILE
 from parambudget.composition import read_inputs
 from parambudget.data import examine
-from parambudget.data.catalog import CATALOG
-from parambudget.data.fetch import fetch
-from parambudget.data.prepared import data_of_runs, prepare
-from parambudget.inside.gradients import replay
-from parambudget.inside.planning import require_measurable, runs_to_replay
-from parambudget.inside.tables import look_inside
 from parambudget.networks import own, user_code
 from parambudget.networks.builders import fitting
-from parambudget.planning.backlog import find_backlog
-from parambudget.planning.earlier_runs import add_missing_outputs
+from parambudget.planning import gpus
 from parambudget.planning.plan import StudyPlan
-from parambudget.planning.planner import make_plan
-from parambudget.planning.tuning import unmeasured_trials, with_choices
-from parambudget.report.cautions import write_cautions
-from parambudget.report.closing import write_answer
 from parambudget.report.contents import Report
 from parambudget.report.notebook import notebook_for, notebook_page
-from parambudget.store.runs import RunStore
 from parambudget.study.model import Study
-from parambudget.system.layout import RESULTS, STORE, StudyFolder
-from parambudget.training.devices import Cpu
-from parambudget.training.job import train_into_store
+from parambudget.study.reading import write_mapping
+from parambudget.system import launch
+from parambudget.system.layout import RESULTS, StudyFolder
+from parambudget.training import devices, job
 
 
 @contextmanager
@@ -70,60 +69,90 @@ def without_child_processes():
             forget_models()
 
 
-def prepare_data(plan):
-    for folder, source in plan.to_prepare().items():
-        if source.fetched_as and not Path(source.folder).exists():
-            fetch(CATALOG[source.fetched_as], [], Path(source.folder))
-        if not folder.exists():
-            prepare(source, folder)
+@dataclass
+class Work:
+    """What the workflow set out to do. The runs are as they were planned, before any tuning."""
+
+    plan: StudyPlan
+    trained: list
+    replayed: list
 
 
-def work_on(plan, runs, store, device, work=train_into_store):
-    if runs:
-        work(runs, data_of_runs(plan.data_by_identity, plan.prepared), store, device)
-
-
-def train_backlog(plan, store, device):
-    """Train and replay what the planner finds missing. Gives those runs, as they were planned."""
-    require_measurable(plan)
-    backlog = find_backlog(plan, store)
-    missing, untraced = (
-        [plan.runs_by_id[run] for run in ids]
-        for ids in (backlog.missing, runs_to_replay(plan, backlog, store))
-    )
-    if missing or untraced:
-        prepare_data(plan)
-    for _, phase in groupby(missing, lambda run: bool(run.sweep)):
-        runs = list(phase)
-        for sweep in dict.fromkeys(run.sweep for run in runs if run.sweep):
-            add_missing_outputs(plan, unmeasured_trials(sweep, store), store)
-        work_on(plan, with_choices(runs, store), store, device)
-    work_on(plan, with_choices(untraced, store), store, device, replay)
-    return missing, untraced
-
-
-def write_tables(plan):
-    store = RunStore(STORE)
-    plan.write(plan.folder.plan)
-    if find_backlog(plan, store).unfitted:
-        prepare_data(plan)
-        work_on(plan, list(plan.baselines.values()), store, Cpu())
-    aggregate(plan, store)
-    write_claims(plan)
-    if plan.study.inside:
-        prepare_data(plan)
-        look_inside(plan, store)
-    write_cautions(inputs := read_inputs(plan.folder))
-    write_answer(inputs)
+def do_jobs(study, target="tables", device=None):
+    """Do the job of the target rule and those that it lacks. They train on `device`, or the CPU."""
+    with (
+        without_child_processes(),
+        _raising_input_errors(),
+        patch.object(gpus, "_count_gpus", lambda: 0),
+        patch.object(devices, "open_device", lambda _: device or devices.Cpu()),
+        patch.object(job, "in_a_fork", lambda work: work()),
+        patch.object(sys, "path", sys.path.copy()),
+        patch.dict(os.environ),
+    ):
+        work, jobs = _dry_run(study, target)
+        for command, outputs in jobs:
+            for output in outputs:
+                output.parent.mkdir(parents=True, exist_ok=True)
+            _run_here(command)
+            assert [output for output in outputs if not output.exists()] == [], command
+    return work
 
 
 def trained_study(**settings):
-    """Really trained and measured."""
-    with without_child_processes():
-        plan = make_plan(Study.model_validate({"name": "trained"} | settings))
-        train_backlog(plan, RunStore(STORE), Cpu())
-        write_tables(plan)
-    return plan
+    """Run a study up to its tables, and return its plan."""
+    return do_jobs(Study.model_validate({"name": "trained"} | settings)).plan
+
+
+def _dry_run(study, target):
+    """The work, and each job's command and outputs, in an order in which they can be done."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        SnakemakeApi(OutputSettings(quiet={Quietness.ALL})) as snakemake,
+    ):
+        file = Path(scratch, "study.yaml")
+        write_mapping(study.model_dump(mode="json", exclude_unset=True), file)
+        api = snakemake.workflow(
+            ResourceSettings(cores=1), ConfigSettings(configfiles=[file]), snakefile=Path(SNAKEFILE)
+        )
+        wanted = DAGSettings(
+            targets={target}, forcerun={target}, rerun_triggers={RerunTrigger.MTIME}
+        )
+        api.dag(wanted).execute_workflow("dryrun")
+        dag, names = api._workflow.dag, api._workflow.globals
+        due = (each for level in dag.toposorted() for each in level if dag.needrun(each))
+        jobs = [(each.shellcmd, list(map(Path, each.output))) for each in due if each.shellcmd]
+    trained, replayed = (
+        [run for pack in names[packs].values() for run in pack.runs]
+        for packs in ("PACKS", "REPLAYS")
+    )
+    return Work(names["PLAN"], trained, replayed), jobs
+
+
+def _run_here(command):
+    """Do as the shell does with `… launch arguments [<<< input] 2>&1 … && touch files`.
+
+    Either half may be missing. The output goes to this process's own, and not to a log.
+    """
+    words = shlex.split(command)
+    if launch.__name__ in words:
+        arguments, given = words[words.index(launch.__name__) : words.index("2>&1")], ""
+        if "<<<" in arguments:
+            *arguments, _, given = arguments
+        stdin = io.TextIOWrapper(io.BytesIO(given.encode()))
+        with patch.multiple(sys, argv=arguments, stdin=stdin):
+            runpy.run_path(launch.__file__, run_name="__main__")
+    if "touch" in words:
+        for file in words[words.index("touch") + 1 :]:
+            Path(file).touch()
+
+
+@contextmanager
+def _raising_input_errors():
+    """The Snakefile and the scripts exit on an error of the user's. Tests get that error."""
+    try:
+        yield
+    except SystemExit as exit:
+        raise exit.__context__ from None
 
 
 def page_of(root, name):

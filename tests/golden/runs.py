@@ -1,8 +1,8 @@
 """Training the golden runs in each way, and holding them to the figures that they gave before."""
 
 import json
+import shutil
 import zipfile
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,22 +10,25 @@ import numpy as np
 import yaml
 from safetensors.numpy import load_file
 
+from parambudget.data.prepared import data_of_runs
 from parambudget.planning.code_ids import PARTS, syntax_hash, traits_of
-from parambudget.planning.planner import make_plan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.specs import RunSpec
 from parambudget.store.outputs import scores_of
 from parambudget.store.runs import RunStore, run_id
 from parambudget.study.model import Study
-from parambudget.system.layout import PACKAGE
+from parambudget.system.layout import PACKAGE, STORE
 from parambudget.training.devices import Cpu, open_device
+from parambudget.training.job import train_into_store
 from parambudget.training.reference import ReferenceEngine
-from tests.in_process import prepare_data, train_backlog, without_child_processes, work_on
+from tests.in_process import do_jobs, without_child_processes
 from tests.stand_in_gpu import stand_in_gpu
 
 STUDIES = yaml.safe_load(Path(__file__).with_name("studies.yaml").read_text())
 FIGURES = Path(__file__).with_name("figures.json")
 WAYS = ("cpu", "resumed", "reference engine", "gpu stand-in")
+RUNS = RunStore(STORE)
+TRAINING = "await_training"  # the rule that needs the runs and nothing else
 _WITH_BASELINES = ("optimisers", "controls")  # classes, and a number
 # Relative, and at least 15 times what engines and instruction sets were seen to differ by.
 ROUNDING = 1e-5
@@ -50,47 +53,48 @@ def recorded():
 
 def train_golden(name):
     """One study's runs by their labels, trained in the working directory on `write_data`."""
-    runs = {}
-    with without_child_processes():
-        plan = make_plan(Study.model_validate({"name": name} | STUDIES[name]))
-        for way in WAYS:
-            store = RunStore(Path("stores", way))
-            _train(plan, store, way)
-            for run in with_choices(plan.runs_by_id.values(), store):
-                golden = Golden(run.spec, traits_of(run.spec, plan.data_of(run)), {})
-                figures = figures_of(store.place(run.id))
-                runs.setdefault(f"{name}: {run.label}", golden).figures[way] = figures
-        if name in _WITH_BASELINES:
-            runs |= _baselines(plan, RunStore(Path("stores", "cpu")))
+    study, runs = Study.model_validate({"name": name} | STUDIES[name]), {}
+    plan = do_jobs(study, "tables" if study.inside or name in _WITH_BASELINES else TRAINING).plan
+    if name in _WITH_BASELINES:
+        runs |= _baselines(plan)
+    for way in WAYS:
+        if way != "cpu":
+            _train(plan, way)
+        for run in with_choices(plan.runs_by_id.values(), RUNS):
+            golden = Golden(run.spec, traits_of(run.spec, plan.data_of(run)), {})
+            figures = figures_of(RUNS.place(run.id))
+            runs.setdefault(f"{name}: {run.label}", golden).figures[way] = figures
+        shutil.rmtree(STORE)
     return runs
 
 
-def _baselines(plan, store):
-    prepare_data(plan)
-    work_on(plan, list(plan.baselines.values()), store, Cpu())
+def _baselines(plan):
     return {
         f"{plan.study.name}: {run.architecture} baseline": Golden(
             run.spec,
             traits_of(run.spec, plan.data_of(run)),
-            {"cpu": {"losses": [scores_of(store, run.id)["loss"]]}},
+            {"cpu": {"losses": [scores_of(RUNS, run.id)["loss"]]}},
         )
         for run in plan.baselines.values()
     }
 
 
-def _train(plan, store, way):
+def _train(plan, way):
+    """Train in one of the further ways, without replays, which always use the reference engine."""
+    study = plan.study.model_copy(update={"inside": ()})
     if way == "resumed":
         specs = {run: replace(run.spec, epochs=1) for run in plan.runs_by_id.values()}
         shorter = [replace(r, id=run_id(s), spec=s) for r, s in specs.items() if not r.sweep]
-        prepare_data(plan)
-        work_on(plan, shorter, store, Cpu())
-    if way != "cpu":  # a replay measures with the reference engine in any case
-        plan = plan.model_copy(update={"study": plan.study.model_copy(update={"inside": ()})})
-    with stand_in_gpu() if way == "gpu stand-in" else nullcontext():
-        name = "cuda:0" if way == "gpu stand-in" else "cpu"
-        train_backlog(
-            plan, store, ReferenceCpu() if way == "reference engine" else open_device(name)
-        )
+        with without_child_processes():
+            train_into_store(
+                shorter, data_of_runs(plan.data_by_identity, plan.prepared), RUNS, Cpu()
+            )
+        do_jobs(study, TRAINING)
+    elif way == "reference engine":
+        do_jobs(study, TRAINING, ReferenceCpu())
+    else:
+        with stand_in_gpu():
+            do_jobs(study, TRAINING, open_device("cuda:0"))
 
 
 def figures_of(place):

@@ -20,7 +20,7 @@ from parambudget.store.inventory import take_inventory
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import furthest_checkpoint
 from parambudget.study.reading import read_study
-from tests.in_process import without_child_processes, write_tables
+from tests.in_process import do_jobs, without_child_processes
 
 
 @pytest.fixture
@@ -56,14 +56,14 @@ def test_its_runs_are_found_and_reported_under_their_training_code(stored):
     plan, store = plan_under_its_code("sample"), RunStore(Path("results/runs"))
     assert list(find_backlog(plan, store).stored) == stored.tables["runs"]["run"].tolist()
     assert len(furthest_checkpoint(store, plan.runs[0], store.by_lineage()).history) == 3
-    write_tables(plan)
+    do_jobs(plan.study)
     for name in ("runs", "epochs", "summary"):
         old, new = stored.tables[name], parambudget.load("results/sample").tables[name]
         pd.testing.assert_frame_equal(new[old.columns], old)
 
 
 def test_runs_without_a_curve_by_step_are_not_counted_as_slow(stored):
-    write_tables(plan_under_its_code("sample"))
+    do_jobs(plan_under_its_code("sample").study)
     tables = parambudget.load("results/sample").tables
     assert tables["steps"].empty
     assert tables["summary"].filter(regex="threshold").isna().all(axis=None)

@@ -14,7 +14,7 @@ from parambudget.store.runs import RunStore
 from parambudget.study.model import Study
 from parambudget.system.layout import DATA, DECODED, RESULTS, STORE
 from tests.data.own.tables import planks
-from tests.in_process import prepare_data, trained_study, without_child_processes
+from tests.in_process import do_jobs, trained_study, without_child_processes
 
 
 def study(split_seed):
@@ -31,10 +31,8 @@ def folder(tmp_path, monkeypatch):
 
 def begin_a_rerun(split_seed):
     """All that a command does whose training then fails."""
-    with without_child_processes():
-        plan = make_plan(Study.model_validate(study(split_seed)))
-    plan.write(plan.folder.plan)
-    prepare_data(plan)
+    for target in ("plan", "prepare_data"):
+        do_jobs(Study.model_validate(study(split_seed)), target)
 
 
 def assert_scores_as_its_table_says(results):

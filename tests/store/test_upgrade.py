@@ -23,9 +23,8 @@ from parambudget.store.outputs import read_outputs
 from parambudget.store.runs import RunStore
 from parambudget.study.reading import read_study
 from parambudget.system.errors import InputError
-from parambudget.system.layout import CACHE, STORE, StudyFolder
-from parambudget.training.devices import Cpu
-from tests.in_process import prepare_data, train_backlog, without_child_processes, write_tables
+from parambudget.system.layout import CACHE, STORE
+from tests.in_process import do_jobs, without_child_processes
 
 RELEASE = "format_3_eae6d26"
 RUNS = RunStore(STORE)
@@ -75,8 +74,8 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
     use_lock(monkeypatch, corrections=[])  # those retrain on purpose, and have a test of their own
     enter(sample)
     before, same = parambudget.load(f"results/{name}").tables, plan_of(name)
-    assert train_backlog(same, RUNS, Cpu()) == ([], [])
-    write_tables(same)
+    work = do_jobs(same.study)
+    assert (work.trained, work.replayed) == ([], [])
     after = parambudget.load(f"results/{name}").tables
     for table, old in before.items():
         new = after[table][old.columns]  # a release may add columns, and metrics
@@ -89,7 +88,8 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
 
     more = plan_of(name, seeds=[*same.study.seeds, 77])
     added = [run for run in more.runs_by_id.values() if run.spec.seed == 77]
-    assert train_backlog(more, RUNS, Cpu()) == (added, added if more.study.inside else [])
+    work = do_jobs(more.study)
+    assert (work.trained, work.replayed) == (added, added if more.study.inside else [])
     assert len(added) == len({run.id for run in same.runs})
     assert capsys.readouterr().err == ""
 
@@ -98,7 +98,8 @@ def test_the_data_of_a_stored_study_opens_although_it_would_now_be_read_otherwis
     enter, monkeypatch
 ):
     enter("format_4")
-    prepare_data(plan.StudyPlan.read(StudyFolder(Path("results/stopped")).plan))
+    for target in ("plan", "prepare_data"):
+        do_jobs(plan_of("stopped").study, target)
     before = parambudget.load("results/stopped").data()
     shutil.rmtree(CACHE, ignore_errors=True)
     monkeypatch.setattr(scaling, "_MOST_QUANTILES", 4)
@@ -107,7 +108,7 @@ def test_the_data_of_a_stored_study_opens_although_it_would_now_be_read_otherwis
 
 def test_more_epochs_go_on_from_a_released_checkpoint(enter, capsys):
     enter(RELEASE)
-    train_backlog(plan_of("sequences", training={"epochs": 4}, inside=[]), RUNS, Cpu())
+    do_jobs(plan_of("sequences", training={"epochs": 4}, inside=[]).study)
     assert capsys.readouterr().out.count("going on after epoch 3") == 5
 
 
@@ -117,7 +118,7 @@ def test_the_traces_that_are_kept_from_format_3_are_what_a_replay_gives(enter):
     kept = [read_trace(RUNS, run.id) for run in families.runs]
     for trace in STORE.glob("*/gradients.json"):
         trace.unlink()
-    train_backlog(families, RUNS, Cpu())
+    do_jobs(families.study)
     for run, old in zip(families.runs, kept, strict=True):
         before, now = (pd.DataFrame(trace.probes) for trace in (old, read_trace(RUNS, run.id)))
         # Not the updates: Adam turns the rounding of a bias without a true gradient into steps.
@@ -131,7 +132,7 @@ def test_a_correction_retrains_only_its_runs_says_why_and_leaves_the_old_ones_to
     before = plan_of("sequences")
     fix = Correction("fix9-1", "a CNN dropped too many units", [["cnn", "dropout"]])
     use_lock(monkeypatch, corrections=[*current_lock().corrections, fix])
-    trained, _ = train_backlog(plan_of("sequences"), RUNS, Cpu())
+    trained = do_jobs(plan_of("sequences").study).trained
     assert [run.label for run in trained] == ["cnn (dropout=0.2), seed 0"]
     said = capsys.readouterr().err
     assert "Results were corrected: a CNN dropped too many units." in said
@@ -179,9 +180,9 @@ def test_a_store_of_format_1_says_why_it_cannot_be_extended_and_what_to_do(enter
 def test_earlier_runs_get_the_new_metrics_from_their_weights_just_once(enter, capsys, sample, name):
     enter(sample)
     records = {path: path.read_bytes() for path in STORE.glob("*/run.json")}
-    write_tables(plan_of(name))
+    do_jobs(plan_of(name).study)
     assert "of an earlier release from their weights" in capsys.readouterr().out
-    write_tables(plan_of(name))
+    do_jobs(plan_of(name).study, "aggregate")
     assert "of an earlier release" not in capsys.readouterr().out
     assert {path: path.read_bytes() for path in records} == records
 
@@ -199,7 +200,7 @@ def test_earlier_runs_get_the_new_metrics_from_their_weights_just_once(enter, ca
 def test_runs_of_format_4_get_their_outputs_and_keep_their_numbers(enter, capsys):
     enter("format_4")
     before = parambudget.load("results/stopped")
-    write_tables(plan_of("stopped"))
+    do_jobs(plan_of("stopped").study)
     for row in before.tables["runs"].itertuples():
         held = read_outputs(RUNS, row.run, RUNS.record(row.run))
         assert roc_auc_score(held.labels, np.diff(held.outputs)) == pytest.approx(row.test_auroc)
@@ -208,16 +209,15 @@ def test_runs_of_format_4_get_their_outputs_and_keep_their_numbers(enter, capsys
     assert {path.parent.name for path in added} == set(before.tables["runs"]["run"])
     whole = added[0].read_bytes()
     added[0].write_bytes(whole[:100])
-    write_tables(plan_of("stopped"))
+    do_jobs(plan_of("stopped").study, "aggregate")
     assert added[0].read_bytes() == whole
 
 
 def test_earlier_trials_choose_by_a_new_metric_without_being_trained_again(enter):
     enter(RELEASE)
     by_auroc = plan_of("groups", analysis={"primary": "test_auroc"})
-    trained, _ = train_backlog(by_auroc, RUNS, Cpu())
+    trained = do_jobs(by_auroc.study).trained
     assert [run.is_trial for run in trained] == [False]
-    write_tables(by_auroc)
     trials = parambudget.load("results/groups").tables["tuning"]
     assert trials["chosen"][trials["validation_auroc"].idxmax()]
     assert find_backlog(by_auroc, RUNS).missing == []

@@ -53,5 +53,12 @@ def project(finished, tmp_path):
 
 
 @pytest.fixture
+def untrained(project):
+    """The same without its runs. Its data is prepared and its baselines are fitted already."""
+    project.delete_runs()
+    return project
+
+
+@pytest.fixture
 def fresh(tmp_path):
     return Project.create(tmp_path / "a checkout")

@@ -10,19 +10,16 @@ import sys
 from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
 
 import parambudget
-from parambudget.planning.planner import make_plan
-from parambudget.store.runs import RunStore
+from parambudget.cli import main
 from parambudget.study.reading import read_study
-from parambudget.system.layout import STORE
-from parambudget.training.devices import Cpu
-from tests.in_process import train_backlog, without_child_processes, write_tables
+from tests.in_process import do_jobs, without_child_processes
 from tests.samples import CHECKOUT, write_mnist_part
-from tests.workflow.forked import run_snakemake
 
 HUNG_SECONDS = 240
 STARTUP = str(Path(__file__).with_name("startup"))
@@ -147,7 +144,7 @@ class Project:
         shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", self.root / "workflow")
         answers = ["CUDA error" if number in broken else None for number in range(count)]
         self.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", f"= {count}")
-        self.edit("workflow/parambudget/planning/gpus.py", "not _are_gpus_faster(", "False and (")
+        self.edit("workflow/parambudget/planning/gpus.py", "seconds([])", "1e99")
         self.edit("workflow/parambudget/planning/gpus.py", "= _ask_torch(count)", f"= {answers}")
         stand_in = (
             "if device != 'cpu': (gpu := __import__('stand_in_gpu').stand_in_gpu()).__enter__()"
@@ -171,16 +168,13 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,
+            process_group=0,
             **options,
         )
 
-    def attempt(self, *arguments, study="study.yaml", cores=2, env=None, **options):
-        if options:
-            with self.start(*arguments, study=study, cores=cores, env=env, **options) as process:
-                return outcome_of(process)
-        command = _arguments(arguments, study, cores)
-        return Outcome(*run_snakemake(command, self.root, _environment(env), HUNG_SECONDS))
+    def attempt(self, *arguments, **options):
+        with self.start(*arguments, **options) as process:
+            return outcome_of(process)
 
     def jobs_due(self, *arguments):
         foretold = self.attempt(*arguments, "--dry-run")
@@ -188,11 +182,9 @@ class Project:
         return foretold.jobs
 
     def run_in_process(self, device=None):
-        """Train the study and write its tables without Snakemake, which leaves no stamps."""
-        with chdir(self.root), without_child_processes(), redirect_stdout(io.StringIO()) as output:
-            plan = make_plan(read_study([Path("study.yaml")], {}))
-            train_backlog(plan, RunStore(STORE), device or Cpu())
-            write_tables(plan)
+        """Do the jobs up to the tables in this process."""
+        with chdir(self.root), redirect_stdout(io.StringIO()) as output:
+            do_jobs(read_study([Path("study.yaml")], {}), device=device)
         return Outcome(0, output.getvalue())
 
     def run_as_foretold(self, *arguments, **options):
@@ -212,15 +204,18 @@ class Project:
         return outcome
 
     def command(self, *arguments):
-        script = "from parambudget.cli import main; main()"
-        done = subprocess.run(
-            [sys.executable, "-c", script, *arguments],
-            cwd=self.root,
-            env=os.environ | {"PYTHONPATH": f"workflow{os.pathsep}{STARTUP}"},
-            capture_output=True,
-            text=True,
-        )
-        return Outcome(done.returncode, done.stdout + done.stderr)
+        """One of parambudget's commands, in this process."""
+        with (
+            chdir(self.root),
+            without_child_processes(),
+            patch("signal.signal"),
+            redirect_stdout(io.StringIO()) as output,
+        ):
+            try:
+                main(arguments)
+            except SystemExit as error:
+                return Outcome(1, f"{output.getvalue()}{error}")
+        return Outcome(0, output.getvalue())
 
     @property
     def folder(self):
@@ -238,7 +233,15 @@ class Project:
         }
 
     def stored(self):
-        return {path.parent.name for path in self.root.glob("results/runs/*/run.json")}
+        """The ids of the finished runs and trials, without the baselines, which have no epochs."""
+        store = self.root / "results/runs"
+        runs = {path.parent.name for path in store.glob("*/run.json")}
+        trials = {path.stem for path in store.glob("*.npz")}
+        return {run for run in runs | trials if not run.endswith("-e0")}
+
+    def delete_runs(self):
+        for run in self.stored():
+            shutil.rmtree(self.root / "results/runs" / run)
 
     def run_folder(self, row):
         return self.root / "results/runs" / self.table("runs")["run"][row]

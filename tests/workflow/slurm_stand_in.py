@@ -52,9 +52,7 @@ def sbatch(arguments):
     record(number, "request.json", json.dumps(request))
     record(number, "state", "PENDING")
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    subprocess.Popen(
-        [sys.executable, __file__, "node", str(number)], start_new_session=True, **quiet
-    )
+    subprocess.Popen([sys.executable, __file__, "node", str(number)], process_group=0, **quiet)
     print(number)
 
 
@@ -79,7 +77,7 @@ def node(arguments):
             env=os.environ | {"SLURM_JOB_ID": str(number)},
             stdout=output,
             stderr=output,
-            start_new_session=True,
+            process_group=0,
         )
     wait_until(lambda: job.poll() is not None or (fate and SITE["kill_at"] in log.read_text()))
     if job.poll() is None:

@@ -14,6 +14,7 @@ from parambudget.planning.planner import make_plan
 from parambudget.study.reading import read_study
 from parambudget.training.devices import open_device
 from tests.data.own.tables import planks
+from tests.samples import write_mnist_part
 from tests.stand_in_gpu import stand_in_gpu
 from tests.workflow.cluster import ON_THE_CPU, Cluster, wait_until
 from tests.workflow.project import LONG, assert_close_to, outcome_of
@@ -29,14 +30,14 @@ def asked_for(request):
 
 
 def test_training_and_its_replay_each_ask_for_a_gpu_and_give_a_local_runs_tables(
-    fresh, finished, tmp_path, monkeypatch
+    untrained, finished, tmp_path, monkeypatch
 ):
-    fresh.install_gpus(1)
-    fresh.write_study(inside="gradients")
-    monkeypatch.chdir(fresh.root)
-    plan = make_plan(read_study([fresh.root / "study.yaml"], {}))
+    untrained.install_gpus(1)
+    untrained.write_study(inside="gradients")
+    monkeypatch.chdir(untrained.root)
+    plan = make_plan(read_study([untrained.root / "study.yaml"], {}))
     (pack,) = cluster_packs(plan, list(plan.runs_by_id), 2000)
-    cluster = Cluster(fresh, tmp_path / "slurm")
+    cluster = Cluster(untrained, tmp_path / "slurm")
     cluster.options["env"]["SLURM_JOB_ID"] = "99"  # as inside a batch job
     cluster.run("tables")
 
@@ -50,12 +51,12 @@ def test_training_and_its_replay_each_ask_for_a_gpu_and_give_a_local_runs_tables
         "conf": str(cluster.home / "site.json"),
     }
     assert "deep, 2 seeds: epoch 3/3" in cluster.job(1).output
-    assert_close_to(fresh, finished)
-    on_the_cluster = fresh.figures()
-    shutil.rmtree("results")
+    assert_close_to(untrained, finished)
+    on_the_cluster = untrained.figures()
+    untrained.delete_runs()
     with stand_in_gpu():
-        fresh.run_in_process(open_device("cuda:0"))
-    assert fresh.figures() == on_the_cluster
+        untrained.run_in_process(open_device("cuda:0"))
+    assert untrained.figures() == on_the_cluster
 
 
 @pytest.mark.parametrize(
@@ -112,12 +113,12 @@ def test_more_seeds_submit_the_missing_runs_within_the_cap_on_a_forgetful_site(p
     ids=["no accounting", "accounting"],
 )
 def test_a_job_that_is_cut_off_is_resubmitted_with_more_and_resumes(
-    fresh, undisturbed, tmp_path, accounting, fates
+    untrained, undisturbed, tmp_path, accounting, fates
 ):
     cluster = Cluster(
-        fresh, tmp_path / "slurm", accounting=accounting, fates=fates, kill_at=": epoch "
+        untrained, tmp_path / "slurm", accounting=accounting, fates=fates, kill_at=": epoch "
     )
-    fresh.write_study(**LONG)
+    untrained.write_study(**LONG)
     cluster.run("tables", "--latency-wait=1", *ON_THE_CPU)
 
     first, *later = cluster.requests
@@ -127,11 +128,13 @@ def test_a_job_that_is_cut_off_is_resubmitted_with_more_and_resumes(
     every_epoch = [epoch for trained in epochs for epoch in trained]
     assert every_epoch == sorted(set(every_epoch))
     assert every_epoch[-1] == 12
-    assert fresh.figures() == undisturbed.figures()
+    assert untrained.figures() == undisturbed.figures()
 
 
-def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, finished, tmp_path):
-    cluster = Cluster(fresh, tmp_path / "slurm", fates=["held"])
+def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(
+    untrained, finished, tmp_path
+):
+    cluster = Cluster(untrained, tmp_path / "slurm", fates=["held"])
     cluster.edit_profile("cluster_runs: 2000", "cluster_runs: 2")
     with cluster.start("tables", *ON_THE_CPU) as command:
         try:
@@ -143,18 +146,18 @@ def test_after_the_shell_dies_its_job_and_then_the_same_command_carry_on(fresh, 
     assert "another command is running the study 'trial'" in second.output
 
     # The queued job goes by the plan, whatever has become of the study.
-    fresh.write_study(seeds="many", architectures={})
-    shutil.move(fresh.root / "my data", tmp_path)
+    untrained.write_study(seeds="many", architectures={})
+    shutil.move(untrained.root / "my data", tmp_path)
     (cluster.home / "release").touch()
     wait_until(lambda: cluster.job(1).status not in ("PENDING", "RUNNING"))
-    assert (cluster.job(1).status, len(fresh.stored())) == ("COMPLETED", 2)
+    assert (cluster.job(1).status, len(untrained.stored())) == ("COMPLETED", 2)
 
-    fresh.write_study()
-    shutil.move(tmp_path / "my data", fresh.root)
+    untrained.write_study()
+    shutil.move(tmp_path / "my data", untrained.root)
     cluster.run("tables", *ON_THE_CPU)
     assert len(cluster.requests) == 2
     assert cluster.job(1).trained.isdisjoint(cluster.job(2).trained)
-    assert fresh.figures() == finished.figures()
+    assert untrained.figures() == finished.figures()
 
 
 @pytest.mark.parametrize(
@@ -235,6 +238,7 @@ def test_a_tuned_and_stopped_study_of_splits_and_datasets_gives_a_local_runs_tab
         splits=2,
     )
     fresh.edit("study.yaml", "dataset:\n  path: my data\n", "")
+    write_mnist_part(fresh.root / "my data", 200, 50)
     planks(60).to_csv(fresh.root / "p.csv")
     cluster = Cluster(fresh, tmp_path / "slurm")
     cluster.run("tables", *ON_THE_CPU)

@@ -8,16 +8,21 @@ from dataclasses import replace
 import pytest
 
 from parambudget.store.runs import FinishedRun, RunStore
+from tests.workflow.fork_server import UNFORKED
 from tests.workflow.project import ONE_RUN, Project
 
 
-def test_comments_and_formatting_in_code_do_nothing(project):
+def test_new_file_times_comments_in_code_and_a_moved_folder_do_nothing(project):
+    for path in [project.root / "study.yaml", *project.root.glob("my data/*")]:
+        path.touch()
+    project.check_out()
     engine = "workflow/parambudget/training/fast/engine.py"
     project.edit(
         engine, 'limit(limits=1, user_api="blas")', "limit(\nlimits=1,\nuser_api='blas',\n)  # 1"
     )
     project.edit("workflow/parambudget/analysis/tables.py", '"ok"', "'ok'")
-    assert "Nothing to be done" in project.attempt().output
+    moved = Project(project.root.rename(project.root.with_name("moved {here} 'now'")))
+    assert "Nothing to be done" in moved.attempt().output
 
 
 def test_training_code_retrains_and_the_old_runs_still_report(project, finished):
@@ -32,7 +37,11 @@ def test_training_code_retrains_and_the_old_runs_still_report(project, finished)
 
     project.write_study(training_code=old_code)
     assert "train" not in project.run("tables").jobs
-    assert project.figures() == finished.figures()
+    # The present code fits the baselines, which so have other ids.
+    now, before = project.figures(), finished.figures()
+    assert [name for name in before if now[name] != before[name]] == ["baselines"]
+    scores = [each.table("baselines").drop(columns="run") for each in (project, finished)]
+    assert scores[0].equals(scores[1])
 
     refused = project.attempt("--config", "seeds=3")
     assert refused.status == 1
@@ -43,19 +52,9 @@ def test_statistics_rebuild_the_tables_and_the_report(project):
     before = project.table("comparisons")["low"][0]
     project.edit("workflow/parambudget/analysis/statistics.py", "ALPHA = 0.05", "ALPHA = 0.01")
     jobs = project.attempt("--dry-run").jobs
-    assert set(jobs) == {
-        "aggregate",
-        "judge_claims",
-        "require_exact_claims",
-        "render_report",
-    }
+    assert set(jobs) == {"aggregate", "judge_claims", "conclude", "render_report"}
     project.run("tables")
     assert project.table("comparisons")["low"][0] < before
-
-
-def test_a_moved_folder_does_nothing(project):
-    moved = Project(project.root.rename(project.root.with_name("moved {here} 'now'")))
-    assert "Nothing to be done" in moved.attempt().output
 
 
 def test_copied_results_train_nothing(fresh, finished):
@@ -67,7 +66,7 @@ def test_copied_results_train_nothing(fresh, finished):
 
 def test_results_copied_over_a_study_of_the_same_name_do_not_pass_for_it(project, finished):
     project.write_study(seeds=1)
-    project.run("tables")
+    project.run_in_process()
     own = project.figures()
     shutil.copytree(finished.root / "results", project.root / "results", dirs_exist_ok=True)
     assert "train" not in project.run("tables").jobs
@@ -107,7 +106,7 @@ def test_plots_and_prose_rebuild_only_the_report(project, file, old, new):
 def test_cores_thread_variables_and_neighbours_change_no_figure(project, finished):
     threads = {f"{library}_NUM_THREADS": "4" for library in ("OMP", "MKL", "OPENBLAS")}
     shutil.rmtree(project.run_folder(0))
-    outcome = project.run("tables", "--set-threads", "train=2", cores=8, env=threads)
+    outcome = project.run("tables", "--set-threads", "train=2", cores=8, env=threads | UNFORKED)
     assert outcome.trained == {("wide", 0)}
     assert project.figures() == finished.figures()
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from tests.training.engines import ON_A_GPU
+from tests.workflow.fork_server import UNFORKED
 from tests.workflow.project import assert_close_to
 
 
@@ -43,6 +44,6 @@ def test_a_missing_gpu_is_an_error_only_if_there_is_something_to_train(project):
 @pytest.mark.parametrize("device", [pytest.param("cuda", marks=ON_A_GPU)])
 def test_a_real_gpu_is_found_and_used(fresh, finished, device):
     fresh.write_study(device=device)
-    fresh.run(env={"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")})
+    fresh.run(env=UNFORKED | {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")})
     assert "stacked (torch" in (fresh.folder / "report.html").read_text()
     assert_close_to(fresh, finished)

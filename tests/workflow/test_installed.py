@@ -76,11 +76,13 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
             )
         else:
             commands = code if kind == "sh" else f"python -c {shlex.quote(code)}"
+            # The plan is that of the whole study. Two of its splits are enough to run.
+            commands = commands.replace("parambudget run", "parambudget run --config splits=2")
             outcomes.append(installed.run(commands, folder))
 
     _, plan, run, table, own_table = outcomes
     assert "Trials: 120 to train" in plan.output
-    assert run.output.startswith(f"Training {10 * 2 * (6 + 2)} runs\n")
+    assert run.output.startswith(f"Training {2 * 2 * (6 + 2)} runs\n")
     assert len(run.output.splitlines()) < 40
     tables = parambudget.load(folder / "results/first").tables
     means = 100 * tables["summary"]["test_accuracy_mean"]

@@ -7,9 +7,9 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ import parambudget
 from parambudget.cli import main
 from parambudget.system.processes import LAUNCHER
 from tests.samples import CHECKOUT
+from tests.workflow.fork_server import UNFORKED
+from tests.workflow.project import STARTUP
 
 STUDY = {
     "name": "lines",
@@ -30,6 +32,7 @@ STUDY = {
     "training": {"epochs": 3},
     "device": "cpu",
 }
+RECORDS = "results/runs/*-e30/run.json"  # of the runs with 30 epochs, and so of no baseline
 
 
 @pytest.fixture
@@ -40,6 +43,7 @@ def folder(tmp_path, monkeypatch):
         folder / "line.csv", index=False
     )
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", STARTUP)
     return folder
 
 
@@ -53,7 +57,7 @@ def in_a_terminal(folder, *arguments):
     """The command's exit status, and each state of each line of the screen."""
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "parambudget.cli", *arguments]
-    env = os.environ | {"PYTHONPATH": str(CHECKOUT / "workflow")}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(CHECKOUT / "workflow"), STARTUP])}
     with subprocess.Popen(command, cwd=folder, env=env, stdout=terminal, stderr=terminal) as child:
         os.close(terminal)
         shown = b""
@@ -69,18 +73,19 @@ def test_an_interrupted_call_ends_its_jobs_and_the_next_carries_on(folder, capsy
     jobs = []
 
     def interrupt_only_this_process():
-        while not any(folder.glob("results/runs/*/run.json")) and not has_ended.is_set():
-            time.sleep(0.02)
-        with suppress(psutil.Error):
-            children = psutil.Process().children(recursive=True)
-            jobs.extend(child for child in children if LAUNCHER in child.cmdline())
+        while not jobs and not has_ended.wait(0.02):
+            if any(folder.glob(RECORDS)):
+                with suppress(psutil.Error):  # one of them has just ended
+                    children = psutil.Process().children(recursive=True)
+                    alive = (each for each in children if each.status() != psutil.STATUS_ZOMBIE)
+                    jobs.extend([each for each in alive if LAUNCHER in each.cmdline()])
         if not has_ended.is_set():
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     has_ended, earlier = threading.Event(), signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt_only_this_process).start()
     try:
-        with pytest.raises(KeyboardInterrupt):
+        with patch.dict(os.environ, UNFORKED), pytest.raises(KeyboardInterrupt):
             parambudget.run(study, folder, cores=1)
     finally:
         has_ended.set()
@@ -88,7 +93,7 @@ def test_an_interrupted_call_ends_its_jobs_and_the_next_carries_on(folder, capsy
     assert jobs
     assert all(job.status() == psutil.STATUS_ZOMBIE for job in psutil.wait_procs(jobs, 5)[1])
 
-    stored = {path: path.read_bytes() for path in folder.glob("results/runs/*/run.json")}
+    stored = {path: path.read_bytes() for path in folder.glob(RECORDS)}
     assert 0 < len(stored) < 24
     arms = parambudget.plan(study, folder)
     assert arms[["architecture", "runs", "trials"]].to_numpy().tolist() == [

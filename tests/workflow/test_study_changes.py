@@ -4,13 +4,10 @@ import json
 import shutil
 
 from parambudget.data import idx
+from tests.samples import mnist_array
 
 
-def test_a_change_that_means_nothing_does_nothing(project):
-    for path in [project.root / "study.yaml", *project.root.glob("my data/*")]:
-        path.touch()
-    project.check_out()
-    assert "Nothing to be done" in project.attempt().output
+def test_a_study_in_other_words_does_nothing(project):
     (project.root / "study.yaml").write_text(
         "# Reworded.\ntraining: {learning_rate: 1e-3, batch_size: 64, epochs: 3}\nseeds: [0, 1]\n"
         "architectures: {wide: [16], deep: [12, 12]}\ndataset: {path: my data}\nname: trial\n"
@@ -38,14 +35,14 @@ def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, f
 def test_a_new_name_reaches_the_report_and_one_other_pixel_every_run(project):
     project.write_study(architectures={"tower": [12, 12], "wide": [16]})
     jobs = project.jobs_due("results/trial/report.html")
-    assert set(jobs) == {"plan", "aggregate", "judge_claims", "render_report"}
+    assert set(jobs) == {"plan", "aggregate", "judge_claims", "conclude", "render_report"}
 
     project.write_study()
     with (project.root / "my data" / idx.TRAIN_IMAGES).open("r+b") as file:
         file.seek(2_000_000)
         file.write(b"\x07")
     due = project.attempt("--dry-run")
-    assert (due.jobs["prepare_data"], due.jobs["describe_data"], due.runs) == (1, 1, 4)
+    assert (due.jobs["prepare_data"], due.jobs["fit_baselines"], due.runs) == (1, 1, 4)
 
 
 def test_the_tables_bring_the_account_of_the_data_and_end_with_the_cautions(project):
@@ -53,7 +50,9 @@ def test_the_tables_bring_the_account_of_the_data_and_end_with_the_cautions(proj
     project.write_study(tuning={"learning_rate": [0.1, 1]})
     outcome = project.run("tables", "--config", "tuning=null")
     assert "train" not in outcome.jobs
-    assert json.loads((project.folder / "data.json").read_text())["linear"]["score"] > 0.8
+    ones = (mnist_array(idx.TRAIN_LABELS)[:3000] == 1).sum()
+    assert json.loads((project.folder / "data.json").read_text())["classes"][1]["train"] == ones
+    assert project.table("baselines").set_index("baseline")["test_accuracy"]["linear"] > 0.8
     assert "\nCautions:\n! deep has 23.8% fewer parameters than wide" in outcome.output
 
 

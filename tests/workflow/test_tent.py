@@ -35,7 +35,7 @@ def test_one_job_trains_on_each_difficulty_and_another_adds_only_its_runs(fresh)
     assert described(fresh) == ["difficulty=2", "difficulty=5"]
 
     fresh.write_study(**STUDY, vary={"difficulty": [2, 3]}, seeds=1, device="cpu")
-    assert fresh.jobs_due()["describe_data"] == 1
+    assert fresh.jobs_due()["fit_baselines"] == 1
     outcome = fresh.run_in_process()
     assert outcome.trained == {(f"{name} (difficulty=3)", 0) for name in ("one", "built")}
     assert not list(fresh.folder.glob("tables/[fk]*"))

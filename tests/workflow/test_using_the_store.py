@@ -35,7 +35,7 @@ def test_pruning_shows_first_and_removes_only_what_no_study_uses(project):
     wide_0, wide_1, deep_0, deep_1 = everything = project.table("runs")["run"].tolist()
     assert "Every stored run is in use" in project.command("prune", "--yes").output
     project.write_study(seeds=1)
-    project.run("tables")
+    project.run_in_process()
     # A study that has only been planned uses its runs too.
     project.write_study(name="planned", architectures={"wide": [16]})
     project.run("plan")

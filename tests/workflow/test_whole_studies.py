@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
 
@@ -8,7 +7,8 @@ import nbformat
 import pytest
 
 from tests.in_process import page_of
-from tests.samples import CHECKOUT
+from tests.samples import CHECKOUT, write_mnist_part
+from tests.workflow.fork_server import UNFORKED
 from tests.workflow.project import ONE_RUN
 
 COLUMNS = {
@@ -67,11 +67,11 @@ def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh,
     (tmp_path / "kernels/python3").mkdir(parents=True)
     (tmp_path / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["false"]}))
     work = tmp_path / "work {dir}"
-    shutil.copytree(fresh.root / "my data", work / "my data")
+    write_mnist_part(work / "my data", 300, 50)
     name = '=très <i>"large"</i> {x} $(exit 1) it\'s'
     fresh.write_study(name="étude 1", architectures={name: [8]}, seeds=1, training={"epochs": 1})
     # Nothing can be made below /dev/null, even by root.
-    env = {"HOME": "/dev/null", "XDG_CACHE_HOME": "", "JUPYTER_PATH": str(tmp_path)}
+    env = UNFORKED | {"HOME": "/dev/null", "XDG_CACHE_HOME": "", "JUPYTER_PATH": str(tmp_path)}
     python = tmp_path / "my env/bin/python"
 
     fresh.run("--directory", work, "--snakefile", fresh.root / "Snakefile", python=python, env=env)
@@ -89,7 +89,7 @@ def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh,
 
 def test_a_study_whose_only_run_diverges_still_reports(project):
     project.write_study(**ONE_RUN, training={"learning_rate": 1e30})
-    project.run("tables")
+    project.run_in_process()
     assert project.table("runs")["status"].tolist() == ["diverged"]
     page = page_of(project.root, "trial")
     assert "1 of 1 run diverged" in page
@@ -118,9 +118,8 @@ def test_a_bad_study_starts_no_job_and_shows_no_traceback(fresh):
     assert not (fresh.root / "results").exists()
 
 
-@pytest.mark.parametrize(("arguments", "runs"), [([], 15), (["--config", "seeds=5"], 25)])
-def test_the_default_is_the_papers_study(fresh, arguments, runs):
-    assert fresh.attempt("--dry-run", *arguments, study=None).runs == runs
+def test_the_default_is_the_papers_study(fresh):
+    assert fresh.attempt("--dry-run", study=None).runs == 15
     assert not (fresh.root / "results").exists()
 
 

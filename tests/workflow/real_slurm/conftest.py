@@ -11,6 +11,12 @@ def _confined():
         pytest.fail(reason, pytrace=False)
 
 
+@pytest.fixture(autouse=True)
+def _unforked(monkeypatch):
+    """SLURM must be able to limit and kill the very processes that train."""
+    monkeypatch.delenv("FORK_SERVER")
+
+
 @pytest.fixture
 def daemons(tmp_path_factory, worker_id):
     """New ones for each test, so that its jobs count from 1."""
