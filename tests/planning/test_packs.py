@@ -125,8 +125,8 @@ def test_a_job_refuses_a_plan_or_code_that_changed_while_it_waited():
     first, last = plan.runs_by_id
     with pytest.raises(InputError, match="a later command has changed the study"):
         mnist_plan(architectures={"a": [4]}, seeds=1).runs_between(first, last)
-    with pytest.raises(InputError, match="the training code has changed"):
-        plan.model_copy(update={"training_code": "code-earlier"}).runs_between(first, last)
+    with pytest.raises(InputError, match="need other training code"):
+        plan.model_copy(update={"training_code": "code-earlier"}).require_current_code()
 
 
 def test_a_gpu_stacks_the_seeds_of_each_condition_apart():

@@ -10,10 +10,14 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss
+from sklearn.neighbors import KNeighborsClassifier
 
 import parambudget
 from parambudget.cli.pruning import prune
+from parambudget.composition import read_inputs
+from parambudget.networks.estimators import ESTIMATORS
 from parambudget.planning.backlog import find_backlog
+from parambudget.report.methods_paragraph import methods_paragraph
 from parambudget.store.inventory import take_inventory
 from parambudget.store.outputs import read_outputs, scores_of
 from parambudget.store.runs import CHECKPOINT, RunStore
@@ -103,6 +107,24 @@ def test_baselines_are_runs_that_studies_share_and_pruning_spares(plan, capsys):
     assert set(other.baselines) == set(table.query("split == 0")["run"])
     prune(RESULTS, confirmed=True)
     assert {run: RUNS.checksum(run) for run in before} == before
+
+
+def test_a_new_estimator_is_fitted_alone_and_named_in_the_methods(plan, monkeypatch):
+    class Neighbours(type(ESTIMATORS["logistic_regression"])):
+        title = "nearest neighbours"
+
+        def model(self):
+            return KNeighborsClassifier()
+
+    monkeypatch.setitem(ESTIMATORS, "neighbours", Neighbours())
+    monkeypatch.setattr(
+        CLASSIFICATION, "baselines", {**CLASSIFICATION.baselines, "k": "neighbours"}
+    )
+    before = RUNS.ids()
+    inputs = read_inputs(trained_study(**STUDY).folder)
+    assert len(RUNS.ids()) == len(before) + STUDY["splits"]
+    named = "logistic regression, boosted trees and nearest neighbours"
+    assert named in "".join(map(str, methods_paragraph(inputs)))
 
 
 def test_pruning_removes_the_trials_that_no_study_uses(plan):

@@ -15,7 +15,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 import parambudget
 from parambudget.data import scaling
 from parambudget.inside.traces import read_trace
-from parambudget.planning import arms, backlog, code_ids, dataset_plan, plan
+from parambudget.planning import arms, backlog, code_ids, dataset_plan, earlier_runs, plan
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import Correction, current_lock
 from parambudget.planning.planner import make_plan
@@ -221,3 +221,27 @@ def test_earlier_trials_choose_by_a_new_metric_without_being_trained_again(enter
     trials = parambudget.load("results/groups").tables["tuning"]
     assert trials["chosen"][trials["validation_auroc"].idxmax()]
     assert find_backlog(by_auroc, RUNS).missing == []
+
+
+def test_a_study_under_earlier_code_takes_a_new_metric_if_its_choice_stays(enter, monkeypatch):
+    enter("format_2")
+    before, code = parambudget.load("results/prices"), plan_of("prices").training_code
+    use_lock(monkeypatch, corrections=[Correction("fix9-1", "why", [["mlp"]])])
+    do_jobs(plan_of("prices", training_code=code, analysis={"primary": "test_r2"}).study)
+    assert (
+        parambudget.load("results/prices")
+        .tables["runs"]["run"]
+        .equals(before.tables["runs"]["run"])
+    )
+
+
+def test_runs_that_cannot_be_written_to_still_give_their_tables(enter, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    enter("format_4")
+    before = parambudget.load("results/stopped").tables["runs"]
+    monkeypatch.setattr(earlier_runs, "add_outputs", refuse)
+    do_jobs(plan_of("stopped").study, "aggregate")
+    after = parambudget.load("results/stopped").tables["runs"]
+    pd.testing.assert_frame_equal(after[before.columns], before)

@@ -23,14 +23,17 @@ def work_on(pack: list[PlannedRun]) -> None:
     work(pack, data_of_runs(plan.data_by_identity, plan.prepared), store, opened)
 
 
+def is_done(run: PlannedRun) -> bool:
+    return has_current_trace(store, run.id) if is_replay else store.has(run.id)
+
+
 with as_job():
     plan, (place, first, last, device) = StudyPlan.read(Path(sys.argv[1])), sys.argv[2:]
     if device == "cpu":  # or torch would open the GPU, which may be another job's
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     store, is_replay = RunStore(STORE), place == REPLAY_RECEIPTS.name
     runs = with_choices(plan.runs_between(first, last), store)
-    despite_crashes(
-        work_on,
-        runs if device == "cpu" else [run for stack in by_stack(runs) for run in stack],
-        lambda run: has_current_trace(store, run.id) if is_replay else store.has(run.id),
-    )
+    if not all(map(is_done, runs)):
+        plan.require_current_code()
+    in_order = runs if device == "cpu" else [run for stack in by_stack(runs) for run in stack]
+    despite_crashes(work_on, in_order, is_done)

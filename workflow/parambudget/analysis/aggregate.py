@@ -70,7 +70,7 @@ def aggregate(plan: StudyPlan, store: RunStore, later_tables: Sequence[str] = ()
     for name in later_tables:
         folder.table(name).unlink(missing_ok=True)
     write_json(folder.aggregated_plan, plan.model_dump(mode="json"))
-    write_provenance(plan, {run: r for run, r in records.items() if r.purpose != "baseline"})
+    write_provenance(plan, records)
     write_study(plan.study, folder.config)
     checksums = {run: store.checksum(run) for run in records}
     write_atomically(folder.aggregated_runs, value_checksum(checksums))
@@ -104,7 +104,8 @@ def _scored(plan: StudyPlan, runs: Sequence[PlannedRun], store: RunStore) -> dic
     earlier = list(filter(needs_outputs, distinct.values()))
     try:
         add_missing_outputs(plan, earlier, store)
-    except InputError as error:  # The other tables need neither the data nor the models.
+    except (InputError, OSError) as error:
+        # The other tables need neither the data nor the models, nor a store that can be written.
         print(f"Any metric that those runs have not recorded stays empty: {error}")
     return stored | {run.id: scored(run.id) for run in earlier}
 

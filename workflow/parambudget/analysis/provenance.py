@@ -42,6 +42,7 @@ class Provenance:
     model_code: dict[str, str]  # of each module of a user's models
     runs: list[str]
     baselines: list[str]
+    baseline_engines: list[str]
     datasets: dict[str, DatasetProvenance]  # by name, which is empty for a lone `dataset`
 
     @classmethod
@@ -51,7 +52,8 @@ class Provenance:
 
 
 def write_provenance(plan: StudyPlan, records: Mapping[str, RunRecord]) -> None:
-    """`records` are those of the networks' trials and runs."""
+    fitted_with = {each.engine for run in plan.baselines for each in records[run].environments}
+    records = {run: record for run, record in records.items() if run not in plan.baselines}
     environments = {each for record in records.values() for each in record.environments}
     provenance = Provenance(
         format_version=FORMAT_VERSION,
@@ -72,6 +74,7 @@ def write_provenance(plan: StudyPlan, records: Mapping[str, RunRecord]) -> None:
         },
         runs=list(records),
         baselines=list(plan.baselines),
+        baseline_engines=sorted(filter(None, fitted_with)),
         datasets={each.name: _of_dataset(each, records.values()) for each in plan.datasets},
     )
     document = asdict(provenance)

@@ -50,6 +50,10 @@ class _ScikitLearn(Estimator):
     @abstractmethod
     def most_examples(self, data: Description) -> int: ...
 
+    @abstractmethod
+    def outputs(self, model: Any, inputs: Array, data: Description) -> Array:
+        """The fitted model's answers, in the form of a network's outputs."""
+
     def fit(self, spec: RunSpec, data: Dataset) -> Fit:
         from sklearn.exceptions import ConvergenceWarning
 
@@ -71,17 +75,22 @@ class _ScikitLearn(Estimator):
         if any(warning.category is ConvergenceWarning for warning in caught):
             notes.append(f"stopped after {_MOST_ITERATIONS} iterations, before it converged")
         batches = np.split(data.test.inputs, range(most, len(data.test.labels), most))
-        outputs = [_outputs(model, batch, data.description.outputs) for batch in batches]
+        outputs = [self.outputs(model, batch, data.description) for batch in batches]
         return Fit(np.concatenate(outputs), "; ".join(notes))
 
 
-def _outputs(model: Any, inputs: Array, count: int) -> Array:
-    """A fitted model's answers, in the form of a network's outputs."""
-    if not hasattr(model, "predict_proba"):
+class _Classifier(_ScikitLearn):
+    takes_class_weights = True
+
+    def outputs(self, model: Any, inputs: Array, data: Description) -> Array:
+        probabilities = np.zeros((len(inputs), data.outputs))
+        probabilities[:, model.classes_] = model.predict_proba(inputs)
+        return as_logits(probabilities)
+
+
+class _Regressor(_ScikitLearn):
+    def outputs(self, model: Any, inputs: Array, data: Description) -> Array:
         return np.asarray(model.predict(inputs), np.float64)[:, None]
-    probabilities = np.zeros((len(inputs), count))
-    probabilities[:, model.classes_] = model.predict_proba(inputs)
-    return as_logits(probabilities)
 
 
 class _Linear(_ScikitLearn):
@@ -94,7 +103,7 @@ class _Linear(_ScikitLearn):
         return _MOST_VALUES // (data.inputs + data.outputs)
 
 
-class _LogisticRegression(_Linear):
+class _LogisticRegression(_Linear, _Classifier):
     title = "logistic regression"
 
     def model(self) -> Any:
@@ -103,7 +112,7 @@ class _LogisticRegression(_Linear):
         return LogisticRegression(max_iter=_MOST_ITERATIONS)
 
 
-class _RidgeRegression(_Linear):
+class _RidgeRegression(_Linear, _Regressor):
     title = "ridge regression"
 
     def model(self) -> Any:
@@ -116,6 +125,7 @@ class _BoostedTrees(_ScikitLearn):
     """Without scikit-learn's early stopping, which fails if a class has just one example."""
 
     title = "boosted trees"
+    needs_table = True
 
     def obstacle(self, data: Description) -> str:
         trees = _trees_in_a_round(data)
@@ -131,7 +141,7 @@ def _trees_in_a_round(data: Description) -> int:
     return data.outputs if data.outputs > 2 else 1
 
 
-class _BoostedClassifier(_BoostedTrees):
+class _BoostedClassifier(_BoostedTrees, _Classifier):
     def model(self) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -141,7 +151,7 @@ class _BoostedClassifier(_BoostedTrees):
         )
 
 
-class _BoostedRegressor(_BoostedTrees):
+class _BoostedRegressor(_BoostedTrees, _Regressor):
     def model(self) -> Any:
         from sklearn.ensemble import HistGradientBoostingRegressor
 

@@ -61,6 +61,9 @@ class Fit:
 class Estimator(Learner):
     """A learner that is fitted in one go, on the CPU. Only its outputs are stored."""
 
+    needs_table = False  # True if it is of no use on pixels or generated inputs.
+    takes_class_weights = False
+
     @abstractmethod
     def fit(self, spec: RunSpec, data: Dataset) -> Fit: ...
 

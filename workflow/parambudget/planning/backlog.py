@@ -47,27 +47,28 @@ def find_backlog(plan: StudyPlan, store: RunStore) -> Backlog:
         return known_scores.of_file(store.place(trial), lambda _: scores_of(store, trial))
 
     backlog, damage = Backlog({}, [], []), list[str]()
+    undecided = set()  # These may prove to be stored, once their trials have got their outputs.
     scoring_code = fingerprint(PACKAGE / "store/outputs.py")
     with (
         Cache(CACHE / f"{plan.study.name}.runs", str) as verified,
         Cache(CACHE / f"{plan.study.name}.trials", Scores, scoring_code) as known_scores,
     ):
         for seeds in by_network(list(plan.runs_by_id.values())):
-            if (sweep := seeds[0].sweep) and (
-                any(trial.id not in backlog.stored for trial in sweep.trials)
-                or unmeasured_trials(sweep, store, scores)
-            ):
-                backlog.missing.extend(run.id for run in seeds)
-                continue
-            for planned, run in zip(seeds, with_choices(seeds, store, scores), strict=True):
-                if not look_up(run.id):
-                    backlog.missing.append(planned.id)
+            sweep, ids = seeds[0].sweep, [run.id for run in seeds]
+            if sweep and any(trial.id not in backlog.stored for trial in sweep.trials):
+                backlog.missing.extend(ids)
+            elif sweep and unmeasured_trials(sweep, store, scores):
+                backlog.missing.extend(ids)
+                undecided.update(ids)
+            else:
+                chosen = zip(ids, with_choices(seeds, store, scores), strict=True)
+                backlog.missing.extend(planned for planned, run in chosen if not look_up(run.id))
         backlog.unfitted.extend(run for run in plan.baselines if not look_up(run))
     if damage:
         raise InputError("\n".join(damage))
     _require_same_networks(plan, store)
-    if backlog.missing:
-        _require_current_code(plan, backlog.missing)
+    if to_train := [run for run in backlog.missing if run not in undecided]:
+        _require_current_code(plan, to_train)
         _mention_earlier_code(plan, store)
     return backlog
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from parambudget.data.source import DataSource, Validation
 from parambudget.data.splitting import seed_of_split
+from parambudget.networks.estimators import ESTIMATORS
 from parambudget.networks.families import FAMILIES
 from parambudget.networks.interface import Network
 from parambudget.planning.arms import Arm
@@ -31,8 +32,6 @@ from parambudget.study.own_data import OwnData
 from parambudget.study.training import VALIDATION_SHARE
 from parambudget.system.files import value_checksum
 from parambudget.tasks import Task, task_of
-
-_ONLY_FOR_TABLES = "boosted_trees"
 
 
 class DatasetPlan(BaseModel):
@@ -116,11 +115,11 @@ class DatasetPlan(BaseModel):
         if not self.is_described:
             return []
         runs = []
-        for name, estimator in self.task.baselines.items():
-            if name == _ONLY_FOR_TABLES and not cell.data.is_table:
+        for name, kind in self.task.baselines.items():
+            if ESTIMATORS[kind].needs_table and not cell.data.is_table:
                 continue
-            weights = "balanced" if self.study.weighs_classes and name != "trivial" else "none"
-            spec = estimator_spec(cell.data.identity, estimator, weights)
+            is_weighted = self.study.weighs_classes and ESTIMATORS[kind].takes_class_weights
+            spec = estimator_spec(cell.data.identity, kind, "balanced" if is_weighted else "none")
             spec = replace(spec, code=current_lock().code_for(traits_of(spec, cell.data)))
             place = cell.condition.name, self.name
             runs.append(PlannedRun(run_id(spec), name, spec, *place, purpose="baseline"))

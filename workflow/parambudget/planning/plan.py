@@ -96,10 +96,14 @@ class StudyPlan(BaseModel):
     def baselines(self) -> dict[str, PlannedRun]:
         return {run.id: run for each in self.datasets for run in each.baselines}
 
-    def runs_between(self, first: str, last: str) -> list[PlannedRun]:
-        """A job's runs, from first to last. Refused if the code or the study has changed."""
+    def require_current_code(self) -> None:
         if not self.has_current_code:
-            raise InputError("the training code has changed under this job. Repeat the command.")
+            raise InputError(
+                "this job's runs need other training code than is here. Repeat the command."
+            )
+
+    def runs_between(self, first: str, last: str) -> list[PlannedRun]:
+        """A job's runs, from first to last. Refused if the study has changed."""
         if not {first, last} <= self.runs_by_id.keys():
             raise InputError("a later command has changed the study, and replaces this job.")
         ids = list(self.runs_by_id)

@@ -216,6 +216,8 @@ class PlannedRun:
 
     @property
     def label(self) -> str:
+        if self.purpose == "baseline":
+            return f"the baseline {self.group}"
         return f"{self.group}, seed {self.spec.seed}"
 
 

@@ -89,7 +89,8 @@ def of_architectures(
 
 
 def score_header(metric: Metric) -> str:
-    words = metric.words if metric.unit == "units" else capitalised(metric.words)
+    is_users_own = metric.words == metric.name  # as in `parambudget compare`
+    words = metric.words if is_users_own else capitalised(metric.words)
     return f"{words} (%)" if metric.is_share else words
 
 

@@ -11,8 +11,6 @@ from parambudget.report.paper_table import PaperTable, of_architectures, of_data
 from parambudget.report.statements import stated
 from parambudget.report.wording import capitalised
 
-_SHORT_NAMES = {"linear": "Linear", "boosted_trees": "Boosted trees"}
-
 
 def table_one(inputs: StudyInputs) -> PaperTable:
     if not (dataset := inputs.lone_dataset):
@@ -48,9 +46,9 @@ def _of_datasets(inputs: StudyInputs) -> PaperTable:
     datasets = inputs.datasets
     baselines = {
         dataset.name: {
-            header: dataset.baselines[name].scores(dataset.primary)
-            for name, header in _SHORT_NAMES.items()
-            if name in dataset.baselines
+            capitalised(name.replace("_", " ")): baseline.scores(dataset.primary)
+            for name, baseline in dataset.baselines.items()
+            if name != "trivial"
         }
         for dataset in datasets
     }

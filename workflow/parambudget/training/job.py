@@ -109,7 +109,7 @@ def _train_group(
 def _fit(estimator: Estimator, group: Group, device: Device, saver: Saver) -> None:
     for run, data in group.items():
         fit, environment = estimator.fit(run.spec, data), device.environment(run.spec)
-        saver.add([partial(fitted_run, run, fit, data, environment)], [f"{run.group}: done"])
+        saver.add([partial(fitted_run, run, fit, data, environment)], [f"Stored {run.label}"])
 
 
 def _train_from_checkpoints(

@@ -73,8 +73,7 @@ class Protocol:
     validation: Validation
     threshold: float
     gap_by_full_pass: bool
-    linear_baselines: tuple[str, ...]  # the models that were fitted
-    has_boosted_trees: bool
+    baselines: dict[str, tuple[str, ...]]  # the models that were fitted, but for the trivial ones
     weighs_baselines: bool
     tests: Tests
     devices: tuple[str, ...]
@@ -95,7 +94,6 @@ class Protocol:
         constructed = {each.name: {each.construction_noise is not None} for each in architectures}
         possible = PossibleSettings(study, arms)
         settings = {name: possible.setting(name) for name in Training.model_fields}
-        linear = (part.baselines.get("linear") for part in parts)
         return cls(
             name=study.name,
             version=VERSION,
@@ -126,8 +124,7 @@ class Protocol:
             validation=_validation(inputs, arms),
             threshold=study.analysis.threshold,
             gap_by_full_pass=study.has_gap_by_full_pass,
-            linear_baselines=distinct(each.model for each in linear if each),
-            has_boosted_trees=any("boosted_trees" in part.baselines for part in parts),
+            baselines=_baselines(inputs),
             weighs_baselines=any(part.study.weighs_classes for part in parts),
             tests=_tests(inputs),
             devices=tuple(inputs.provenance.devices),
@@ -165,6 +162,15 @@ class Protocol:
 
     def tuned_for(self, setting: str) -> list[str]:
         return [each.name for each in self.architectures if setting in each.tuned]
+
+
+def _baselines(inputs: StudyInputs) -> dict[str, tuple[str, ...]]:
+    models: dict[str, tuple[str, ...]] = {}
+    for dataset in inputs.datasets:
+        for name, baseline in dataset.baselines.items():
+            if name != "trivial":
+                models[name] = distinct([*models.get(name, ()), baseline.model])
+    return models
 
 
 def _near_budget(arms: Sequence[Arm]) -> int | None:
