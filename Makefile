@@ -15,10 +15,12 @@ run: env
 
 # Three workers for two cores, since the cluster tests mostly wait. More threads would only compete.
 # Python's and Numba's code is compiled first, or each worker and each job would do so again.
+# Memory in huge pages, where Linux grants them, makes the hundreds of forks cheaper.
 test: lint
 	$(RUN) compileall -q workflow/parambudget
 	$(RUN) parambudget.training.fast.engine
-	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal
+	OMP_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 \
+		$(RUN) pytest --numprocesses 3 --dist worksteal
 
 # Outside CI. SLURM's daemons run only inside these namespaces, for 30 minutes at most.
 test-slurm: env

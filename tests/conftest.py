@@ -1,6 +1,4 @@
 import gc
-import os
-from contextlib import ExitStack
 from unittest.mock import patch
 
 import pytest
@@ -9,17 +7,9 @@ from hypothesis import settings
 from parambudget.data.images import decode_images
 from parambudget.training.devices import Cpu
 from tests.samples import write_mnist_part
-from tests.workflow import fork_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    if "PYTEST_XDIST_WORKER" not in os.environ:  # the workers share one server
-        stack = ExitStack()
-        config.add_cleanup(stack.close)
-        os.environ["FORK_SERVER"] = stack.enter_context(fork_server.serving())
 
 
 def pytest_collection_finish():

@@ -23,11 +23,19 @@ TUNED = {
 }
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("finished"))
+    write_mnist_part(project.root / "my data", 1200, 100)
+    project.write_study()
+    assert project.run_in_process().trained == ALL_RUNS
+    return project
+
+
 @pytest.fixture
-def study(tmp_path, monkeypatch):
+def study(finished, tmp_path, monkeypatch):
     """The small study in the working directory. Its `rerun` edits it and does its jobs."""
-    monkeypatch.chdir(tmp_path)
-    write_mnist_part(Path("my data"), 1200, 100)
+    monkeypatch.chdir(shutil.copytree(finished.root, tmp_path, dirs_exist_ok=True))
     project = Project(tmp_path)
 
     def rerun(**changes):
@@ -35,7 +43,6 @@ def study(tmp_path, monkeypatch):
         return project.run_in_process()
 
     project.rerun = rerun
-    assert rerun().trained == ALL_RUNS
     return project
 
 

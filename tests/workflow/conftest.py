@@ -3,24 +3,47 @@ import shutil
 import pytest
 
 from parambudget.system.files import take_lock
+from tests.workflow.fork_server import serving
 from tests.workflow.project import ALL_RUNS, LONG, Project
 
 
 @pytest.fixture(scope="session")
-def once(tmp_path_factory, worker_id):
-    """Makes a project once for all of pytest's workers. Tests only read it."""
+def shared_folder(tmp_path_factory, worker_id):
+    """Fills a folder once for all of pytest's workers. Tests only read it."""
     base = tmp_path_factory.getbasetemp()
     shared = base if worker_id == "master" else base.parent
 
-    def once(name, run):
+    def shared_folder(name, fill):
         root, done = shared / name / "a checkout", shared / f"{name}.done"
         with (shared / f"{name}.lock").open("w") as lock:
             take_lock(lock.fileno(), wait=True)
             if not done.exists():
                 shutil.rmtree(root, ignore_errors=True)
-                run(Project.create(root))
+                fill(root)
                 done.touch()
-        return Project(root)
+        return root
+
+    return shared_folder
+
+
+@pytest.fixture(scope="session")
+def shared_code(shared_folder):
+    """The copy of the checkout that projects run, until they edit it."""
+    return shared_folder("code", lambda root: Project(root).check_out())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fork_server(shared_code):
+    with serving(shared_code / "workflow"):
+        yield
+
+
+@pytest.fixture(scope="session")
+def once(shared_folder, shared_code):
+    """Makes and runs a project once for all of pytest's workers."""
+
+    def once(name, run):
+        return Project(shared_folder(name, lambda root: run(Project.create(root, shared_code))))
 
     return once
 
@@ -60,5 +83,5 @@ def untrained(project):
 
 
 @pytest.fixture
-def fresh(tmp_path):
-    return Project.create(tmp_path / "a checkout")
+def fresh(tmp_path, shared_code):
+    return Project.create(tmp_path / "a checkout", shared_code)

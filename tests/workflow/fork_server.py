@@ -1,8 +1,8 @@
 """A server that imports the libraries once, and runs Snakemake and its jobs in forks of itself.
 
 Importing takes most of the time of a small job. startup/sitecustomize.py hands a process over to
-this server, if the variable FORK_SERVER is set. Nothing of parambudget is imported beforehand, so
-each project runs its own copy.
+this server, if the variable FORK_SERVER is set. The server also imports one copy of parambudget.
+A fork forgets that, unless the process that it replaces would import the same copy.
 
 A fork gets the signals for its process group, but not those for the process that it replaces, and
 no resource limits. Tests of those, and of what happens on import, set the variables `UNFORKED`.
@@ -14,6 +14,7 @@ import importlib
 import marshal
 import multiprocessing
 import os
+import pkgutil
 import runpy
 import signal
 import socket
@@ -23,43 +24,58 @@ import tempfile
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
+from unittest.mock import patch
 
 UNFORKED = {"FORK_SERVER": ""}
 LIBRARIES = """
-ipykernel.kernelapp matplotlib.figure numba.np.arraymath pandas papermill pydantic.main scipy.stats
-sklearn.ensemble sklearn.linear_model snakemake.cli snakemake_executor_plugin_slurm torch._dynamo
+black ipykernel.kernelapp matplotlib.backends.backend_pdf pydantic.dataclasses sklearn.ensemble
+sklearn.linear_model scipy.stats torch._dynamo
 """
+# Python warns if a module that it is to run has been imported.
+_PROGRAMS = ("parambudget.cli.__main__", "parambudget.system.launch")
 
 
 @contextmanager
-def serving():
-    """Start the server, and give the address of its socket."""
+def serving(source):
+    """Start a server with the copy of parambudget in the folder `source`, and set FORK_SERVER."""
     # In /tmp, since the path of a socket may have only about 100 characters.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as door:
         address = str(Path(folder, "socket"))
         door.bind(address)
         door.listen()
-        with subprocess.Popen(
-            [sys.executable, "-P", __file__, str(door.fileno())],
+        server = subprocess.Popen(
+            [sys.executable, "-P", __file__, str(door.fileno()), source],
             stdin=subprocess.PIPE,  # whose closing ends the server, even if pytest is killed
             pass_fds=[door.fileno()],
             env=os.environ | {"OMP_NUM_THREADS": "1"},  # threads do not survive a fork
-        ):
-            door.close()
-            yield address
+        )
+        door.close()
+        with server, patch.dict(os.environ, FORK_SERVER=address):
+            yield
 
 
-def _serve(door):
+def _import_everything(source):
+    gc.disable()
+    sys.path.insert(0, source)
+    package = importlib.import_module("parambudget")
+    own = [module.name for module in pkgutil.walk_packages(package.__path__, "parambudget.")]
+    for name in (*own, *LIBRARIES.split()):
+        if name not in _PROGRAMS:
+            importlib.import_module(name)
+    importlib.import_module("snakemake.cli").get_argument_parser()  # which imports the plugins
+    fingerprints = importlib.import_module("parambudget.system.fingerprints")
+    fingerprints.fingerprint(*Path(source).rglob("*.py"))  # which remembers their syntax
+
+
+def _serve(door, source):
     if sys.stdin in wait([door, sys.stdin]):
         return  # no test has needed the server
-    gc.disable()
-    for library in LIBRARIES.split():
-        importlib.import_module(library)
-    running = {}
+    _import_everything(source)
+    forks, running = multiprocessing.get_context("fork"), {}
     while sys.stdin not in (ready := wait([door, sys.stdin, *running])):
         if door in ready:
             client, _ = door.accept()
-            fork = multiprocessing.get_context("fork").Process(target=_take_over, args=[client])
+            fork = forks.Process(target=_take_over, args=[client, source])
             fork.start()
             running[fork.sentinel] = fork, client
         for ended in running.keys() & ready:
@@ -69,7 +85,7 @@ def _serve(door):
                 client.sendall(str(fork.exitcode).encode())
 
 
-def _take_over(client):
+def _take_over(client, source):
     """Become the client's process: take its streams, process group, folder and variables."""
     _, streams, *_ = socket.recv_fds(client, 1, 3)
     for number, stream in enumerate(streams):
@@ -85,6 +101,9 @@ def _take_over(client):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
+    if source not in sys.path:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "parambudget"]:
+            del sys.modules[name]
     try:
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     finally:
@@ -92,4 +111,4 @@ def _take_over(client):
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2])

@@ -1,4 +1,4 @@
-"""A scratch copy of the checkout, driven through the real Snakemake."""
+"""A scratch project, driven through the real Snakemake."""
 
 import io
 import os
@@ -105,24 +105,37 @@ class Project:
     root: Path
 
     @classmethod
-    def create(cls, root):
+    def create(cls, root, shared_code=None):
+        """With `shared_code`, it runs the workflow of that checkout until its own is edited."""
         project = cls(root)
-        project.check_out(shutil.copy2)  # with the files' times, the compiled code stays valid
-        (root / "resources").symlink_to(CHECKOUT / "resources")
+        if shared_code:
+            shutil.copytree(shared_code / "config", root / "config")
+            (root / "Snakefile").symlink_to(shared_code / "Snakefile")
+        else:
+            project.check_out()
         # Megabytes, since Snakemake treats small files more kindly than real ones.
         write_mnist_part(root / "my data", 3000, 500)
         project.write_study()
         return project
 
-    def check_out(self, copy=shutil.copy):
-        for folder in ("workflow", "profiles", "config", "envs"):
+    @property
+    def code(self):
+        """The checkout whose workflow it runs."""
+        return (self.root / "Snakefile").resolve().parent
+
+    def check_out(self, copy=shutil.copy2):
+        """Get a workflow of its own. With the files' times, their compiled code stays valid."""
+        for folder in ("workflow", "profiles", "envs"):
             shutil.copytree(
                 CHECKOUT / folder,
                 self.root / folder,
                 ignore=shutil.ignore_patterns("*.tmp.*", "*.pyc.*"),  # being written just now
                 copy_function=copy,
-                dirs_exist_ok=True,
             )
+        if not (self.root / "config").exists():
+            shutil.copytree(CHECKOUT / "config", self.root / "config")
+        (self.root / "resources").symlink_to(CHECKOUT / "resources")
+        (self.root / "Snakefile").unlink(missing_ok=True)
         shutil.copy(CHECKOUT / "Snakefile", self.root)
         # A checkpoint and a line for each epoch. The script is no training code, so ids stay.
         every_epoch = "    opened.seconds_between_checkpoints = 0\n    if is_replay:"
@@ -135,12 +148,15 @@ class Project:
         (self.root / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
 
     def edit(self, path, old, new):
+        if path.startswith("workflow/") and not (self.root / "workflow").exists():
+            self.check_out()
         text = (self.root / path).read_text()
         assert old in text
         (self.root / path).write_text(text.replace(old, new))
 
     def install_gpus(self, count, broken=()):
         """Stand-ins. No edited file is training code, so the runs keep their ids."""
+        self.check_out()
         shutil.copy(CHECKOUT / "tests/stand_in_gpu.py", self.root / "workflow")
         answers = ["CUDA error" if number in broken else None for number in range(count)]
         self.edit("workflow/parambudget/planning/gpus.py", "= _count_gpus()", f"= {count}")
@@ -156,10 +172,13 @@ class Project:
     def start(self, *arguments, study="study.yaml", cores=2, python=None, env=None, **options):
         """With `ours=True`, the command is `parambudget run`."""
         command, env = ["snakemake"], _environment(env)
-        if options.pop("ours", False):
+        ours, is_shared = options.pop("ours", False), (self.root / "Snakefile").is_symlink()
+        if ours:
             env.pop("PYTHONUNBUFFERED", None)  # a user's pipe must get each line at once too
-            command = ["parambudget.cli", "run", "--snakefile", "Snakefile"]
-            env["PYTHONPATH"] = os.pathsep.join([str(self.root / "workflow"), env["PYTHONPATH"]])
+            command = ["parambudget.cli", "run"]
+        if ours or is_shared:
+            command.append(f"--snakefile={self.code}/Snakefile")
+            env["PYTHONPATH"] = os.pathsep.join([str(self.code / "workflow"), env["PYTHONPATH"]])
         return subprocess.Popen(
             [python or sys.executable, "-m", *command, *_arguments(arguments, study, cores)],
             cwd=self.root,

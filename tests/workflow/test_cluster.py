@@ -180,7 +180,7 @@ def test_a_refusal_ends_the_command_once_with_the_reason_and_the_key(
 
 
 def test_a_full_queue_is_waited_for_and_sigterm_cancels_the_job(project, tmp_path):
-    cluster = Cluster(project, tmp_path / "slurm", fates=["held"])
+    cluster = Cluster(project, tmp_path / "slurm", fates=["held"], answer_within=0)
     (cluster.home / "full").touch()
     project.write_study(seeds=3)
     with cluster.start("tables", "--retries=0", *ON_THE_CPU, ours=True) as command:

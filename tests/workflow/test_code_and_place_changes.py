@@ -15,7 +15,7 @@ from tests.workflow.project import ONE_RUN, Project
 def test_new_file_times_comments_in_code_and_a_moved_folder_do_nothing(project):
     for path in [project.root / "study.yaml", *project.root.glob("my data/*")]:
         path.touch()
-    project.check_out()
+    project.check_out(shutil.copy)
     engine = "workflow/parambudget/training/fast/engine.py"
     project.edit(
         engine, 'limit(limits=1, user_api="blas")', "limit(\nlimits=1,\nuser_api='blas',\n)  # 1"
@@ -106,8 +106,10 @@ def test_plots_and_prose_rebuild_only_the_report(project, file, old, new):
 def test_cores_thread_variables_and_neighbours_change_no_figure(project, finished):
     threads = {f"{library}_NUM_THREADS": "4" for library in ("OMP", "MKL", "OPENBLAS")}
     shutil.rmtree(project.run_folder(0))
-    outcome = project.run("tables", "--set-threads", "train=2", cores=8, env=threads | UNFORKED)
+    options = {"cores": 8, "env": threads | UNFORKED}
+    outcome = project.run("await_training", "--set-threads", "train=2", **options)
     assert outcome.trained == {("wide", 0)}
+    assert project.run_in_process().trained == set()
     assert project.figures() == finished.figures()
 
 

@@ -77,7 +77,9 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
         else:
             commands = code if kind == "sh" else f"python -c {shlex.quote(code)}"
             # The plan is that of the whole study. Two of its splits are enough to run.
-            commands = commands.replace("parambudget run", "parambudget run --config splits=2")
+            commands = commands.replace(
+                "parambudget run", "parambudget run --cores 1 --config splits=2"
+            )
             outcomes.append(installed.run(commands, folder))
 
     _, plan, run, table, own_table = outcomes

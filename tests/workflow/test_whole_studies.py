@@ -63,6 +63,7 @@ def test_the_smoke_study_goes_through_every_stage(fresh):
 
 
 def test_one_run_with_an_odd_name_no_home_no_kernel_and_spaces_everywhere(fresh, tmp_path):
+    fresh.check_out()
     (tmp_path / "my env").symlink_to(sys.prefix)
     (tmp_path / "kernels/python3").mkdir(parents=True)
     (tmp_path / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["false"]}))

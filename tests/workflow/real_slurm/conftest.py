@@ -11,10 +11,9 @@ def _confined():
         pytest.fail(reason, pytrace=False)
 
 
-@pytest.fixture(autouse=True)
-def _unforked(monkeypatch):
-    """SLURM must be able to limit and kill the very processes that train."""
-    monkeypatch.delenv("FORK_SERVER")
+@pytest.fixture(scope="session", autouse=True)
+def _fork_server():
+    """None, since SLURM must be able to limit and kill the very processes that train."""
 
 
 @pytest.fixture
