@@ -180,10 +180,11 @@ def test_a_refusal_ends_the_command_once_with_the_reason_and_the_key(
 
 
 def test_a_full_queue_is_waited_for_and_sigterm_cancels_the_job(project, tmp_path):
-    cluster = Cluster(project, tmp_path / "slurm", fates=["held"], answer_within=0)
+    cluster = Cluster(project, tmp_path / "slurm", fates=["held"])
     (cluster.home / "full").touch()
+    flags = ["--retries=0", "--latency-wait=1"]  # or the released job would wait a minute for files
     project.write_study(seeds=3)
-    with cluster.start("tables", "--retries=0", *ON_THE_CPU, ours=True) as command:
+    with cluster.start("tables", *flags, *ON_THE_CPU, ours=True) as command:
         first_line = command.stdout.readline()
         assert any("Waiting" in line and "QOSGrpSubmit" in line for line in command.stdout)
         (cluster.home / "full").unlink()
