@@ -11,6 +11,7 @@ import sys
 import tempfile
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -31,9 +32,12 @@ from parambudget.report.contents import Report
 from parambudget.report.notebook import notebook_for, notebook_page
 from parambudget.study.model import Study
 from parambudget.study.reading import write_mapping
-from parambudget.system import launch
+from parambudget.system import fingerprints, launch
 from parambudget.system.layout import RESULTS, StudyFolder
 from parambudget.training import devices, job
+
+# The rules hash the code of each stage, which stays the same while this process runs.
+_fingerprint_once = cache(fingerprints.fingerprint)
 
 
 @contextmanager
@@ -86,6 +90,7 @@ def do_jobs(study, target="tables", device=None):
         patch.object(gpus, "_count_gpus", lambda: 0),
         patch.object(devices, "open_device", lambda _: device or devices.Cpu()),
         patch.object(job, "in_a_fork", lambda work: work()),
+        patch.object(fingerprints, "fingerprint", _fingerprint_once),
         patch.object(sys, "path", sys.path.copy()),
         patch.dict(os.environ),
     ):

@@ -31,8 +31,13 @@ LIBRARIES = """
 black ipykernel.kernelapp matplotlib.backends.backend_pdf pydantic.dataclasses sklearn.ensemble
 sklearn.linear_model scipy.stats torch._dynamo
 """
-# Python warns if a module that it is to run has been imported.
-_PROGRAMS = ("parambudget.cli.__main__", "parambudget.system.launch")
+_LEFT_OUT = (
+    # Python warns if a module that it is to run has been imported.
+    "parambudget.cli.__main__",
+    "parambudget.system.launch",
+    # Compiled loops cannot be forgotten, and Numba would mix them up with those of another copy.
+    "parambudget.training.fast.",
+)
 
 
 @contextmanager
@@ -60,8 +65,10 @@ def _import_everything(source):
     package = importlib.import_module("parambudget")
     own = [module.name for module in pkgutil.walk_packages(package.__path__, "parambudget.")]
     for name in (*own, *LIBRARIES.split()):
-        if name not in _PROGRAMS:
+        if not name.startswith(_LEFT_OUT):
             importlib.import_module(name)
+    assert not any(name.startswith(_LEFT_OUT) for name in sys.modules)
+    importlib.import_module("numba").njit(lambda: 0)()  # which sets up its compiler
     importlib.import_module("snakemake.cli").get_argument_parser()  # which imports the plugins
     fingerprints = importlib.import_module("parambudget.system.fingerprints")
     fingerprints.fingerprint(*Path(source).rglob("*.py"))  # which remembers their syntax
