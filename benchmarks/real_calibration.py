@@ -30,7 +30,7 @@ from parambudget.analysis.statistics import Estimate
 from parambudget.data.own.tabular import read_sheet
 from parambudget.data.prepared import data_for
 from parambudget.data.reading import read_own, source_of
-from parambudget.networks.families import first_state
+from parambudget.learners.families import first_state
 from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.records.histories import kept_epoch
 from parambudget.study.model import Study

@@ -24,8 +24,8 @@ from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings
 from parambudget import SNAKEFILE
 from parambudget.composition import read_inputs
 from parambudget.data import examine
-from parambudget.networks import own, user_code
-from parambudget.networks.builders import fitting
+from parambudget.learners import own, user_code
+from parambudget.learners.builders import fitting
 from parambudget.planning import gpus
 from parambudget.planning.plan import StudyPlan
 from parambudget.report.contents import Report

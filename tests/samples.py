@@ -14,7 +14,7 @@ from parambudget.claims.table import write_claims
 from parambudget.composition import read_inputs
 from parambudget.data import idx
 from parambudget.data.source import named_source
-from parambudget.networks.families import size_of
+from parambudget.learners.families import size_of
 from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices

@@ -3,7 +3,7 @@
 from itertools import count
 
 from benchmarks.ways import NextEpoch
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.mlp import random_weights
 from parambudget.records.datasets import Dataset
 from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec

@@ -12,8 +12,8 @@ from torch.utils.data import DataLoader
 from benchmarks.ways import ENSEMBLE, NextEpoch
 from parambudget.data.catalog import CATALOG
 from parambudget.data.fetch import fetch
-from parambudget.networks.builders.mlp import build_network
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.builders.mlp import build_network
+from parambudget.learners.mlp import random_weights
 from parambudget.records.datasets import Dataset
 from parambudget.records.specs import RunSpec
 

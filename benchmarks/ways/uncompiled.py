@@ -11,7 +11,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ways import NextEpoch
-from parambudget.networks.mlp import layer_sizes, random_weights
+from parambudget.learners.mlp import layer_sizes, random_weights
 from parambudget.records.datasets import Dataset
 from parambudget.records.specs import RunSpec
 from parambudget.training.fast.buffer import Buffer

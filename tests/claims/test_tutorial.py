@@ -10,7 +10,7 @@ from parambudget.claims.tutorial.risk import examine_remedy
 from parambudget.claims.tutorial.verify import verify_tutorial
 from parambudget.exact import constructions
 from parambudget.exact.network import ExactLayer
-from parambudget.networks import tent
+from parambudget.learners import tent
 from parambudget.study.model import Tutorial
 
 QUICK = Tutorial(depths=3)

@@ -12,8 +12,8 @@ from parambudget.exact.constructions import iterated_tent, least_squared_error
 from parambudget.exact.network import exact_layers
 from parambudget.exact.piecewise import PiecewiseLinear
 from parambudget.exact.segments import Affine, bends_along, most_pieces
-from parambudget.networks.builders.mlp import build_network
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.builders.mlp import build_network
+from parambudget.learners.mlp import random_weights
 from tests.samples import make_spec
 
 

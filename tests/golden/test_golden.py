@@ -4,8 +4,8 @@ from typing import get_args
 
 import pytest
 
-from parambudget.networks.estimators import ESTIMATORS
-from parambudget.networks.families import FAMILIES
+from parambudget.learners.estimators import ESTIMATORS
+from parambudget.learners.families import FAMILIES
 from parambudget.planning.code_ids import PARTS, PROBING, current_lock
 from parambudget.planning.planner import make_plan
 from parambudget.store.runs import run_id

@@ -4,9 +4,9 @@ import torch
 from torch import nn
 
 from parambudget.inside.activity import ever_active, grams
-from parambudget.networks.builders.layers import layers_of
-from parambudget.networks.families import first_state, network_with
-from tests.networks.plans import IMAGES, random_data, run_on
+from parambudget.learners.builders.layers import layers_of
+from parambudget.learners.families import first_state, network_with
+from tests.learners.plans import IMAGES, random_data, run_on
 
 DATA = random_data(IMAGES, train=1500)  # more than one batch
 INPUTS = torch.from_numpy(DATA.train.inputs)

@@ -17,8 +17,8 @@ from parambudget.inside import pieces
 from parambudget.inside.bounds import count_slack, held_out_bound
 from parambudget.inside.norms import norms_of
 from parambudget.inside.trained import TrainedRuns
-from parambudget.networks.builders.mlp import build_network
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.builders.mlp import build_network
+from parambudget.learners.mlp import random_weights
 from parambudget.records.datasets import Description
 from parambudget.report.contents import Report
 from parambudget.store.runs import RunStore

@@ -9,7 +9,7 @@ from parambudget.composition import read_inputs
 from parambudget.data.generators import tent
 from parambudget.exact.network import on_unit_interval
 from parambudget.inside.sections import fits
-from parambudget.networks.families import first_state
+from parambudget.learners.families import first_state
 from parambudget.records.streams import batch_order
 from parambudget.study.datasets import Tent
 from parambudget.system.layout import StudyFolder

@@ -9,7 +9,7 @@ import torch
 from parambudget.inside.gradients import replay
 from parambudget.inside.planning import runs_to_replay
 from parambudget.inside.traces import Trace, read_trace, write_trace
-from parambudget.networks.families import first_state, network_with
+from parambudget.learners.families import first_state, network_with
 from parambudget.planning.backlog import find_backlog
 from parambudget.planning.code_ids import probing_code
 from parambudget.planning.plan import StudyPlan
@@ -18,7 +18,7 @@ from parambudget.store.runs import RunStore
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
-from tests.networks.plans import IMAGES, plan_on, random_data, run_on
+from tests.learners.plans import IMAGES, plan_on, random_data, run_on
 from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU
 

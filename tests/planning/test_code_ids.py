@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from parambudget.networks.families import FAMILIES
+from parambudget.learners.families import FAMILIES
 from parambudget.planning import code_ids
 from parambudget.planning.code_ids import current_lock, is_current_probing
 from parambudget.system.layout import PACKAGE
@@ -18,31 +18,31 @@ MODULES = sorted(
     if len(path.read_text().splitlines()) > 1
 )
 # Every module of these layers is in the shared part, unless it is named below on purpose.
-TRAINING_LAYERS = ("records", "data", "networks", "store", "tasks", "training")
+TRAINING_LAYERS = ("records", "data", "learners", "store", "tasks", "training")
 OUTSIDE_THE_SHARED_PART = {
     **{
-        f"networks/{folder}{name}.py": {name}
+        f"learners/{folder}{name}.py": {name}
         for name in FAMILIES.keys() - {"mlp"}
         for folder in ("", "builders/")
     },
-    "networks/builders/grids.py": {"cnn", "transformer", "own"},
-    "networks/user_code.py": {"own"},
-    "networks/builders/examining.py": {"own"},
-    "networks/builders/python_state.py": {"own"},
-    "networks/tent.py": {"construction"},
+    "learners/builders/grids.py": {"cnn", "transformer", "own"},
+    "learners/user_code.py": {"own"},
+    "learners/builders/examining.py": {"own"},
+    "learners/builders/python_state.py": {"own"},
+    "learners/tent.py": {"construction"},
     "data/altering.py": {"altering"},
-    "networks/estimators.py": {"estimators"},
+    "learners/estimators.py": {"estimators"},
     "inside/gradients.py": {"probing"},
-    "networks/builders/layers.py": {"probing"},
+    "learners/builders/layers.py": {"probing"},
     "inside/traces.py": {"probing"},
 }
 IN_NO_PART = (
     # What these decide is in the id: the widths, and the data's content.
-    *("networks/budget.py", "networks/builders/fitting.py", "data/own/", "data/generators.py"),
+    *("learners/budget.py", "learners/builders/fitting.py", "data/own/", "data/generators.py"),
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
-    "networks/builders/resuming.py",  # and whether a model keeps Python state
+    "learners/builders/resuming.py",  # and whether a model keeps Python state
     # These only refuse.
-    *("networks/builders/mistakes.py", "networks/builders/tracing.py"),
+    *("learners/builders/mistakes.py", "learners/builders/tracing.py"),
     # These only describe.
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
     *("store/answers.py", "tasks/metrics.py"),
@@ -68,9 +68,9 @@ def test_all_code_that_trains_is_hashed_unless_there_is_a_reason():
     ("module", "parts"),
     [
         ("training/job.py", {"code"}),
-        ("networks/families.py", {"code"}),
+        ("learners/families.py", {"code"}),
         ("data/prepared.py", {"code"}),
-        ("networks/builders/cnn.py", {"cnn"}),
+        ("learners/builders/cnn.py", {"cnn"}),
         ("inside/gradients.py", {"probing"}),
         ("data/own/tabular.py", set()),
         ("tasks/metrics.py", set()),

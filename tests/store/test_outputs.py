@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import parambudget
 from parambudget.cli.pruning import prune
 from parambudget.composition import read_inputs
-from parambudget.networks.estimators import ESTIMATORS
+from parambudget.learners.estimators import ESTIMATORS
 from parambudget.planning.backlog import find_backlog
 from parambudget.report.methods_paragraph import methods_paragraph
 from parambudget.store.inventory import take_inventory

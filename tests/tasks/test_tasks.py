@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from parambudget.networks.estimators import ESTIMATORS
+from parambudget.learners.estimators import ESTIMATORS
 from parambudget.records.datasets import Description, Scaling
 from parambudget.tasks import TASKS, task_of
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.mlp import random_weights
 from parambudget.records.histories import State
 from parambudget.training.fast.engine import FastEngine
 from parambudget.training.loop import Progress, train

@@ -8,9 +8,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from parambudget.networks.builders.generic import count_parameters
-from parambudget.networks.builders.mlp import build_network, dropout_factors
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.builders.generic import count_parameters
+from parambudget.learners.builders.mlp import build_network, dropout_factors
+from parambudget.learners.mlp import random_weights
 from parambudget.records.datasets import Dataset, Scaling, Split
 from parambudget.records.streams import batch_order, dropout_key
 from parambudget.tasks import REGRESSION

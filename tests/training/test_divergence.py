@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.mlp import random_weights
 from parambudget.records.histories import State
 from parambudget.training.loop import Progress, train
 from tests.samples import make_spec

@@ -5,9 +5,9 @@ import pytest
 import torch
 from scipy import stats
 
-from parambudget.networks.builders.generic import count_parameters
-from parambudget.networks.builders.mlp import build_network
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.builders.generic import count_parameters
+from parambudget.learners.builders.mlp import build_network
+from parambudget.learners.mlp import random_weights
 from parambudget.records.streams import batch_order, initial_values, splitmix64
 from tests.samples import MNIST_DESCRIPTION, make_spec
 

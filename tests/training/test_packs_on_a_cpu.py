@@ -58,19 +58,6 @@ def test_a_pack_gives_each_run_its_own_bits_and_waits_for_the_disk_once(
         assert results(store, run) == results(alone, run)
 
 
-def test_a_trial_keeps_only_its_record_and_checkpoint_and_can_be_extended(
-    store, small_data, capsys
-):
-    for epochs in (2, 3):
-        trial = planned(seed=-1, epochs=epochs)
-        train_into_store([trial], lambda _: small_data, store, Unhurried())
-    assert {path.name for path in store.folder(trial.id).glob("[!.]*")} == {
-        "run.json",
-        "checkpoint.safetensors",
-    }
-    assert "going on after epoch 2" in capsys.readouterr().out
-
-
 @pytest.mark.parametrize(
     ("trouble", "message"),
     [

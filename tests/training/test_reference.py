@@ -5,12 +5,12 @@ from torch import nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader, TensorDataset
 
-from parambudget.networks.families import first_state
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.families import first_state
+from parambudget.learners.mlp import random_weights
 from parambudget.records.streams import batch_order
 from parambudget.training.descent import Descent
 from parambudget.training.reference import ReferenceEngine
-from tests.networks.plans import IMAGES, random_data, run_on
+from tests.learners.plans import IMAGES, random_data, run_on
 from tests.samples import make_spec
 from tests.training.engines import ON_A_GPU, trained
 

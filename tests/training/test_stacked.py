@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from benchmarks.workspace import repeated
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.mlp import random_weights
 from parambudget.records.datasets import Dataset, Split
 from parambudget.records.histories import State
 from parambudget.records.streams import batch_order, order_key, shuffled

@@ -10,13 +10,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from torch.nn.functional import cross_entropy
 from torch.optim import lr_scheduler
 
-from parambudget.networks.families import network_with
-from parambudget.networks.mlp import random_weights
+from parambudget.learners.families import network_with
+from parambudget.learners.mlp import random_weights
 from parambudget.records.datasets import Dataset, Split
 from parambudget.records.histories import kept_epoch
 from parambudget.records.streams import batch_order
 from parambudget.training.steps import learning_rates
-from tests.networks.plans import SEQUENCES, random_data
+from tests.learners.plans import SEQUENCES, random_data
 from tests.samples import make_spec
 from tests.training.engines import FAST_PATHS, STACKED, trained
 

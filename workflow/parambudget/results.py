@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from parambudget.analysis.csv_files import read_table
 from parambudget.data.prepared import data_for, map_prepared, validation_rows
 from parambudget.data.reading import read_or_fetch
-from parambudget.networks.families import network_with
+from parambudget.learners.families import network_with
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.datasets import Scaling
 from parambudget.store.answers import Answer

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from parambudget.data.reading import read_own
-from parambudget.networks.builders.grids import Unflatten
+from parambudget.learners.builders.grids import Unflatten
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 

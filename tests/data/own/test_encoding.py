@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, RobustScal
 
 from parambudget.data.profile import profile_of
 from parambudget.data.reading import source_of
-from parambudget.networks.estimators import ESTIMATORS
+from parambudget.learners.estimators import ESTIMATORS
 from parambudget.records.specs import estimator_spec
 from parambudget.study.own_data import OwnData
 from parambudget.system import machine

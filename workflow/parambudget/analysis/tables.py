@@ -10,7 +10,7 @@ import pandas as pd
 
 from parambudget.analysis.convergence import step_curve
 from parambudget.analysis.groups import by_split, entered_steps, task_among
-from parambudget.networks.families import learner_of, size_of
+from parambudget.learners.families import learner_of, size_of
 from parambudget.planning.arms import Arm
 from parambudget.planning.tuning import best_of
 from parambudget.records.datasets import Description

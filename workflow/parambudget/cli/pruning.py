@@ -6,7 +6,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from parambudget.data.source import decoded
-from parambudget.networks.families import learner_of
+from parambudget.learners.families import learner_of
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import MLP
 from parambudget.store.inventory import Entry, take_inventory

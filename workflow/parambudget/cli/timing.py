@@ -15,7 +15,7 @@ import numpy as np
 from parambudget.data.account import LoadedData
 from parambudget.data.prepared import data_for
 from parambudget.data.source import DataSource
-from parambudget.networks.families import family_of, first_state
+from parambudget.learners.families import family_of, first_state
 from parambudget.planning import needs
 from parambudget.planning.packs import Pack, side_by_side
 from parambudget.planning.tuning import possible_runs

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from parambudget.exact.network import ONE, ZERO, ExactLayer, ExactNetwork
 from parambudget.exact.piecewise import PiecewiseLinear, Point
-from parambudget.networks.tent import tent_layers
+from parambudget.learners.tent import tent_layers
 
 _HALF = Fraction(1, 2)
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from parambudget.inside.representations import Matrix, centred_gram
-from parambudget.networks.builders.layers import Layer
+from parambudget.learners.builders.layers import Layer
 from parambudget.records.datasets import EVALUATION_BATCH
 
 _RELUS = {functional.relu, torch.relu, torch.relu_, Tensor.relu, Tensor.relu_}

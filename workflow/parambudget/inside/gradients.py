@@ -17,8 +17,8 @@ from parambudget.inside.traces import (
     has_current_trace,
     write_trace,
 )
-from parambudget.networks.builders.layers import layers_of
-from parambudget.networks.families import first_state
+from parambudget.learners.builders.layers import layers_of
+from parambudget.learners.families import first_state
 from parambudget.planning.code_ids import probing_code
 from parambudget.records.datasets import Dataset
 from parambudget.records.histories import PYTHON_STATE, Arrays, State, kept_epoch

@@ -19,7 +19,7 @@ from parambudget.inside.representations import (
 )
 from parambudget.inside.traces import Probe, read_trace
 from parambudget.inside.trained import Row, TrainedRuns, table_of
-from parambudget.networks.builders.layers import Layer, layers_of
+from parambudget.learners.builders.layers import Layer, layers_of
 from parambudget.records.specs import PlannedRun
 from parambudget.system.errors import InputError
 

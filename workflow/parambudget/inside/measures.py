@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from parambudget.networks.families import family_of
+from parambudget.learners.families import family_of
 from parambudget.records.specs import RunSpec
 from parambudget.study.model import Measure
 

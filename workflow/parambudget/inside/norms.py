@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from parambudget.inside.measures import CLASSIFICATION_MARGIN_PERCENTILE, RESCALING_FACTORS
 from parambudget.inside.trained import Row, TrainedRuns, table_of
-from parambudget.networks.builders.mlp import with_shortcut
-from parambudget.networks.families import family_of
+from parambudget.learners.builders.mlp import with_shortcut
+from parambudget.learners.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Split
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec

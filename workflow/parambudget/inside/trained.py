@@ -13,7 +13,7 @@ from torch import nn
 from parambudget.data.prepared import map_source
 from parambudget.data.source import DataSource
 from parambudget.inside.measures import is_piecewise_linear
-from parambudget.networks.families import family_of, first_state, network_with
+from parambudget.learners.families import family_of, first_state, network_with
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
 from parambudget.records.datasets import Dataset, Split

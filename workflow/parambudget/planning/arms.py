@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from parambudget.data.source import DataSource
-from parambudget.networks.families import FAMILIES
-from parambudget.networks.interface import Family, Network
+from parambudget.learners.families import FAMILIES
+from parambudget.learners.interface import Family, Network
 from parambudget.planning.code_ids import current_lock, traits_of
 from parambudget.planning.combinations import Variant
 from parambudget.records.specs import Argument, RunSpec

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from parambudget.data.source import DataSource
-from parambudget.networks.estimators import ESTIMATORS
-from parambudget.networks.families import FAMILIES
+from parambudget.learners.estimators import ESTIMATORS
+from parambudget.learners.families import FAMILIES
 from parambudget.records.specs import MLP, RunSpec, construction_noise
 from parambudget.system.files import JsonRecord
 from parambudget.system.fingerprints import combined_hash, reachable_code
@@ -26,17 +26,17 @@ PROBING = "probing"  # the part that measures gradients; it names traces, not ru
 # A part is its roots with all that they import. Each other part leaves out the shared one.
 PARTS = {
     SHARED: ["training/job.py", "data/prepared.py", "data/images.py"],
-    **{name: [f"networks/{name}.py"] for name in FAMILIES if name != MLP.kind},
-    "construction": ["networks/tent.py"],
+    **{name: [f"learners/{name}.py"] for name in FAMILIES if name != MLP.kind},
+    "construction": ["learners/tent.py"],
     "altering": ["data/altering.py"],
-    "estimators": ["networks/estimators.py"],
+    "estimators": ["learners/estimators.py"],
     PROBING: ["inside/gradients.py"],
 }
 # These compute no result, or else all that they decide is hashed into the run's id already: its
 # settings, its widths, and the arrays that the readers make.
 _NOT_TRAINING_CODE = (
     *("system", "study", "planning"),
-    *("data/source.py", "data/reading.py", "data/account.py", "networks/budget.py"),
+    *("data/source.py", "data/reading.py", "data/account.py", "learners/budget.py"),
     "tasks/metrics.py",  # Metrics are worked out from a run's stored outputs.
 )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from parambudget.networks.families import FAMILIES
+from parambudget.learners.families import FAMILIES
 from parambudget.records.specs import Argument
 from parambudget.study.architectures import (
     Architecture,

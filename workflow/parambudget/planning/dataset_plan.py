@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from parambudget.data.source import DataSource, Validation
 from parambudget.data.splitting import seed_of_split
-from parambudget.networks.estimators import ESTIMATORS
-from parambudget.networks.families import FAMILIES
-from parambudget.networks.interface import Network
+from parambudget.learners.estimators import ESTIMATORS
+from parambudget.learners.families import FAMILIES
+from parambudget.learners.interface import Network
 from parambudget.planning.arms import Arm
 from parambudget.planning.cells import Cell
 from parambudget.planning.code_ids import code_parts, current_lock, traits_of

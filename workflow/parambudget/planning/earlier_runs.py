@@ -6,7 +6,7 @@ from functools import lru_cache
 from parambudget.data.account import LoadedData
 from parambudget.data.prepared import data_for
 from parambudget.data.reading import read_or_fetch
-from parambudget.networks.families import family_of
+from parambudget.learners.families import family_of
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.datasets import Dataset, HeldOut
 from parambudget.records.histories import State

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from parambudget.data.source import DataSource
-from parambudget.networks.families import family_of, size_of
+from parambudget.learners.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
 from parambudget.records.specs import RunSpec
 from parambudget.store.runs import RunStore

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from parambudget.data.examine import find_source
 from parambudget.data.source import DataSource
-from parambudget.networks.interface import Network
-from parambudget.networks.own import fit_all
+from parambudget.learners.interface import Network
+from parambudget.learners.own import fit_all
 from parambudget.planning.arms import Arm
 from parambudget.planning.combinations import variants
 from parambudget.planning.dataset_plan import DatasetPlan, fitting_key

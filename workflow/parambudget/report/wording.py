@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from parambudget.data.account import quoted
-from parambudget.networks.families import family_named
+from parambudget.learners.families import family_named
 from parambudget.planning.arms import Arm
 from parambudget.records.specs import MLP, Argument, spell, spelled
 from parambudget.tasks.metrics import Metric

@@ -108,7 +108,7 @@ class TentNetwork(WithSettings):
 
 
 def family_name(architecture: object) -> str:
-    """The key of its family in the table of networks/families.py."""
+    """The key of its family in the table of learners/families.py."""
     if isinstance(architecture, OwnModel):
         return "own"
     return architecture.family if isinstance(architecture, Budgeted) else "mlp"

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from parambudget.networks.builders.generic import on_the_host
+from parambudget.learners.builders.generic import on_the_host
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec
 

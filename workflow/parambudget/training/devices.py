@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
-from parambudget.networks.estimators import ESTIMATORS
+from parambudget.learners.estimators import ESTIMATORS
 from parambudget.records.datasets import Dataset, Description
 from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from parambudget.networks.families import first_state, learner_of
-from parambudget.networks.interface import Estimator
+from parambudget.learners.families import first_state, learner_of
+from parambudget.learners.interface import Estimator
 from parambudget.records.datasets import Dataset
 from parambudget.records.specs import PlannedRun, RunSpec, by_stack, describe
 from parambudget.store.runs import RunStore

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from parambudget.networks.builders.generic import seed_generators
-from parambudget.networks.builders.mlp import StreamDropout, dropout_factors
-from parambudget.networks.families import family_of
+from parambudget.learners.builders.generic import seed_generators
+from parambudget.learners.builders.mlp import StreamDropout, dropout_factors
+from parambudget.learners.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from functools import partial
 from statistics import fmean
 
-from parambudget.networks.families import learner_of
-from parambudget.networks.interface import Fit
+from parambudget.learners.families import learner_of
+from parambudget.learners.interface import Fit
 from parambudget.records.datasets import Array, Dataset, HeldOut
 from parambudget.records.histories import History, State, kept_epoch
 from parambudget.records.specs import PlannedRun, describe

@@ -1,4 +1,4 @@
-"""What the tutorial says. Its tent network is in networks/tent.py."""
+"""What the tutorial says. Its tent network is in learners/tent.py."""
 
 from fractions import Fraction
 

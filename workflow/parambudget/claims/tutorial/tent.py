@@ -11,7 +11,7 @@ from parambudget.claims.tutorial.torch_twin import torch_computes, torch_paramet
 from parambudget.exact import constructions
 from parambudget.exact.network import ONE, ExactNetwork
 from parambudget.exact.piecewise import PiecewiseLinear
-from parambudget.networks import tent
+from parambudget.learners import tent
 
 _RANDOM_NETWORKS = 20
 # Beyond this, building a shallow network with a unit for each piece takes too long.

@@ -8,7 +8,7 @@ from torch import nn
 
 from parambudget.exact.network import ExactLayer, ExactNetwork, Vector
 from parambudget.exact.piecewise import PiecewiseLinear
-from parambudget.networks.builders.generic import count_parameters
+from parambudget.learners.builders.generic import count_parameters
 
 # A float64 cannot hold 1/10, so a module matches only up to rounding.
 _ROUNDING = 1e-9

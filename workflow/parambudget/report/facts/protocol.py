@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from parambudget.networks.families import FAMILIES
+from parambudget.learners.families import FAMILIES
 from parambudget.planning.arms import Arm
 from parambudget.records.datasets import grid_words
 from parambudget.report.facts.data import DatasetProtocol

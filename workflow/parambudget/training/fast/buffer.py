@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.networks.mlp import parameter_count, parameter_shapes
+from parambudget.learners.mlp import parameter_count, parameter_shapes
 
 Floats = NDArray[np.float32]
 

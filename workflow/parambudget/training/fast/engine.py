@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from parambudget.networks.mlp import layer_sizes, parameter_shapes
+from parambudget.learners.mlp import layer_sizes, parameter_shapes
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from parambudget.networks.mlp import parameter_shapes
+from parambudget.learners.mlp import parameter_shapes
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec
 from parambudget.training.fast import compiled

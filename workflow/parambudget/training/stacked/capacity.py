@@ -1,6 +1,6 @@
 """How many runs fit into one stack. Planning reads this, so it imports no torch."""
 
-from parambudget.networks.mlp import layer_sizes, parameter_count
+from parambudget.learners.mlp import layer_sizes, parameter_count
 from parambudget.records.datasets import EVALUATION_BATCH, Description
 from parambudget.records.specs import RunSpec
 

@@ -14,8 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from parambudget.networks.builders.mlp import dropout_factors
-from parambudget.networks.mlp import layer_sizes
+from parambudget.learners.builders.mlp import dropout_factors
+from parambudget.learners.mlp import layer_sizes
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from parambudget.networks.builders.mlp import ACTIVATIONS, with_shortcut
-from parambudget.networks.mlp import parameter_shapes
+from parambudget.learners.builders.mlp import ACTIVATIONS, with_shortcut
+from parambudget.learners.mlp import parameter_shapes
 from parambudget.records.histories import Arrays, State
 from parambudget.records.specs import RunSpec
 from parambudget.training.stacked.descent import StackedDescent, moments_of

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from parambudget.networks.budget import Frame, smallest_budget, solve
+from parambudget.learners.budget import Frame, smallest_budget, solve
 from parambudget.planning.planner import make_plan
 from parambudget.study.architectures import Shape
 from parambudget.study.model import Study

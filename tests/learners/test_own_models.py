@@ -7,9 +7,9 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from parambudget.networks import user_code
-from parambudget.networks.builders import fitting
-from parambudget.networks.families import first_state, network_with
+from parambudget.learners import user_code
+from parambudget.learners.builders import fitting
+from parambudget.learners.families import first_state, network_with
 from parambudget.planning.backlog import find_backlog
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
@@ -18,7 +18,7 @@ from parambudget.training import reference
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 from tests.in_process import without_child_processes
-from tests.networks.plans import SEQUENCES, plan_on, random_data, run_on
+from tests.learners.plans import SEQUENCES, plan_on, random_data, run_on
 
 DATA = random_data(SEQUENCES)
 HEAD = "import torch\nfrom torch import nn\n"

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from parambudget.networks.builders.grids import Unflatten
+from parambudget.learners.builders.grids import Unflatten
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import Model, RunSpec

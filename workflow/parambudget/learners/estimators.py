@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parambudget.networks.interface import Estimator, Fit
+from parambudget.learners.interface import Estimator, Fit
 from parambudget.records.datasets import Array, Dataset, Description
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import shuffled

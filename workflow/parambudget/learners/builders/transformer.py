@@ -6,9 +6,9 @@ from typing import cast
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from parambudget.networks.builders.grids import Unflatten, initialise
-from parambudget.networks.builders.mlp import ACTIVATIONS
-from parambudget.networks.transformer import patch_count
+from parambudget.learners.builders.grids import Unflatten, initialise
+from parambudget.learners.builders.mlp import ACTIVATIONS
+from parambudget.learners.transformer import patch_count
 from parambudget.records.datasets import Description, Grid
 from parambudget.records.specs import RunSpec
 

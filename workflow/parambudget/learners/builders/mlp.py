@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks.mlp import layer_sizes
+from parambudget.learners.mlp import layer_sizes
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec

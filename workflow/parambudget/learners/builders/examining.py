@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks.builders.generic import seeded_for_building
-from parambudget.networks.builders.own import build
+from parambudget.learners.builders.generic import seeded_for_building
+from parambudget.learners.builders.own import build
 from parambudget.records.datasets import Description
 from parambudget.records.specs import Behaviour, RunSpec
 from parambudget.records.streams import initial_values

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks.mlp import INIT_BOUNDS
+from parambudget.learners.mlp import INIT_BOUNDS
 from parambudget.records.datasets import Grid
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import initial_values

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
-from parambudget.networks.builders.cnn import Pooling
-from parambudget.networks.builders.fitting import measured_size
-from parambudget.networks.families import family_of
+from parambudget.learners.builders.cnn import Pooling
+from parambudget.learners.builders.fitting import measured_size
+from parambudget.learners.families import family_of
 from parambudget.records.datasets import Grid
 from parambudget.records.streams import batch_order
 from parambudget.system.errors import InputError
-from tests.networks.plans import IMAGES, SEQUENCES, plan_on, random_data, run_on
+from tests.learners.plans import IMAGES, SEQUENCES, plan_on, random_data, run_on
 
 GRIDS = [IMAGES, SEQUENCES, Grid(1, (28, 28)), Grid(3, (32, 32), True), Grid(1, (40,))]
 

@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 from pydantic import BaseModel, TypeAdapter
 
 from parambudget.data.source import DataSource
-from parambudget.networks.interface import Family, Network
-from parambudget.networks.user_code import (
+from parambudget.learners.interface import Family, Network
+from parambudget.learners.user_code import (
     failure_of,
     import_same_code,
     importing,
@@ -73,8 +73,8 @@ class UsersModel(Family):
         return network
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
-        from parambudget.networks.builders.own import build
-        from parambudget.networks.builders.python_state import python_state
+        from parambudget.learners.builders.own import build
+        from parambudget.learners.builders.python_state import python_state
 
         network = build(spec, data)
         _AS_BUILT[network] = python_state(network)
@@ -83,7 +83,7 @@ class UsersModel(Family):
     def initial_network(
         self, spec: RunSpec, data: Description, code_folder: Path = Path()
     ) -> nn.Module:
-        from parambudget.networks.builders.examining import behaviour_of
+        from parambudget.learners.builders.examining import behaviour_of
 
         with importing(spec.model, code_folder):
             try:
@@ -106,15 +106,15 @@ class UsersModel(Family):
 
     def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
         """Include the Python state if planning found it needed, or if it has changed since."""
-        from parambudget.networks.builders.python_state import has_changed, python_state
+        from parambudget.learners.builders.python_state import has_changed, python_state
 
         weights, state = super().weights_of(network, spec), python_state(network)
         is_needed = spec.keeps_state or has_changed(state, _AS_BUILT[network])
         return weights | state if is_needed else weights
 
     def load(self, network: nn.Module, weights: Arrays) -> None:
-        from parambudget.networks.builders import python_state
-        from parambudget.networks.builders.own import make_room_for_buffers
+        from parambudget.learners.builders import python_state
+        from parambudget.learners.builders.own import make_room_for_buffers
 
         state = {n: a for n, a in weights.items() if n.startswith(PYTHON_STATE)}
         make_room_for_buffers(network, weights)
@@ -153,7 +153,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
     requests = [_request(*each) for each in models]
     # The working folder is part of the key, since a fit names its files by absolute paths.
     setting = [str(Path.cwd()), python_path(), *map(installed_version, ("torch", "numpy"))]
-    setting.append(fingerprint(PACKAGE / "networks/builders/fitting.py"))
+    setting.append(fingerprint(PACKAGE / "learners/builders/fitting.py"))
     keys = {request: [request.model_dump_json(), setting] for request in requests}
     fits: dict[Request, Fit | str] = {}
     with Cache(_FITS, Fit) as known:
@@ -162,7 +162,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
                 fits[request] = kept
         if new := [request for request in keys if request not in fits]:
             reply = ask(
-                "parambudget.networks.builders.fitting", REQUESTS.dump_json(new), "building a model"
+                "parambudget.learners.builders.fitting", REQUESTS.dump_json(new), "building a model"
             )
             for request, fit in zip(new, FITS.validate_json(reply), strict=True):
                 fits[request] = fit

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parambudget.data.source import DataSource
-from parambudget.networks import tent
-from parambudget.networks.budget import FEWEST_UNITS, Frame, solved
-from parambudget.networks.interface import Family, Network
+from parambudget.learners import tent
+from parambudget.learners.budget import FEWEST_UNITS, Frame, solved
+from parambudget.learners.interface import Family, Network
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec, Size, construction_noise
@@ -77,7 +77,7 @@ class Mlp(Family):
     def network_with(
         self, weights: Arrays, spec: RunSpec, data: Description, code_folder: Path = Path()
     ) -> nn.Module:
-        from parambudget.networks.builders.mlp import build_network
+        from parambudget.learners.builders.mlp import build_network
 
         return build_network(spec, data, weights)
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from parambudget.networks import cnn, mlp, own, transformer
-from parambudget.networks.estimators import ESTIMATORS
-from parambudget.networks.interface import Family, Learner
+from parambudget.learners import cnn, mlp, own, transformer
+from parambudget.learners.estimators import ESTIMATORS
+from parambudget.learners.interface import Family, Learner
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays, State
 from parambudget.records.specs import Model, RunSpec, Size

@@ -5,10 +5,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks.builders.generic import on_the_host, seed_generators, seeded_for_building
-from parambudget.networks.builders.mistakes import woken
-from parambudget.networks.builders.python_state import are_equal, python_state
-from parambudget.networks.own import UsersModel
+from parambudget.learners.builders.generic import on_the_host, seed_generators, seeded_for_building
+from parambudget.learners.builders.mistakes import woken
+from parambudget.learners.builders.python_state import are_equal, python_state
+from parambudget.learners.own import UsersModel
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec

@@ -10,9 +10,9 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from parambudget.networks.builders.fitting import measured_size
-from parambudget.networks.builders.generic import on_the_host
-from parambudget.networks.families import FAMILIES, family_named, family_of, network_with, size_of
+from parambudget.learners.builders.fitting import measured_size
+from parambudget.learners.builders.generic import on_the_host
+from parambudget.learners.families import FAMILIES, family_named, family_of, network_with, size_of
 from parambudget.records.streams import batch_order
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
@@ -20,7 +20,7 @@ from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 from tests.in_process import without_child_processes
-from tests.networks.plans import IMAGES, plan_on, random_data, run_on
+from tests.learners.plans import IMAGES, plan_on, random_data, run_on
 from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU
 

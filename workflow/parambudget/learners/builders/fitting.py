@@ -16,16 +16,16 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from parambudget.networks import user_code
-from parambudget.networks.builders.examining import behaviour_of, registered_outputs
-from parambudget.networks.builders.generic import count_parameters, on_the_host, seeded_for_building
-from parambudget.networks.builders.layers import layers_of, normalising
-from parambudget.networks.builders.mistakes import refuse_mistakes
-from parambudget.networks.builders.own import build, has_second_width
-from parambudget.networks.builders.resuming import keeps_state
-from parambudget.networks.interface import Network
-from parambudget.networks.own import FITS, REQUESTS, Fit, Request, marks_of
-from parambudget.networks.user_code import failure_of, forget, imported_sources, importing
+from parambudget.learners import user_code
+from parambudget.learners.builders.examining import behaviour_of, registered_outputs
+from parambudget.learners.builders.generic import count_parameters, on_the_host, seeded_for_building
+from parambudget.learners.builders.layers import layers_of, normalising
+from parambudget.learners.builders.mistakes import refuse_mistakes
+from parambudget.learners.builders.own import build, has_second_width
+from parambudget.learners.builders.resuming import keeps_state
+from parambudget.learners.interface import Network
+from parambudget.learners.own import FITS, REQUESTS, Fit, Request, marks_of
+from parambudget.learners.user_code import failure_of, forget, imported_sources, importing
 from parambudget.records.datasets import Description
 from parambudget.records.specs import RunSpec, Size, behave_alike
 from parambudget.study.architectures import MAX_WIDTH

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from parambudget.networks.families import first_state, network_with
+from parambudget.learners.families import first_state, network_with
 from parambudget.records.specs import by_network
 from parambudget.records.streams import batch_order
 from parambudget.store.outputs import read_predictions
@@ -18,7 +18,7 @@ from parambudget.system.errors import InputError
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
 from tests.in_process import without_child_processes
-from tests.networks.plans import SEQUENCES, plan_on, random_data, run_on
+from tests.learners.plans import SEQUENCES, plan_on, random_data, run_on
 
 DATA = random_data(SEQUENCES)
 MODEL = """

@@ -1,6 +1,6 @@
 """What every learner offers: a family of networks, or an estimator that is fitted in one go.
 
-tests/networks/test_families.py holds each family to this.
+tests/learners/test_families.py holds each family to this.
 """
 
 from __future__ import annotations
@@ -112,7 +112,7 @@ class Family(Learner):
     def initial_network(
         self, spec: RunSpec, data: Description, code_folder: Path = Path()
     ) -> nn.Module:
-        from parambudget.networks.builders.generic import count_parameters, seeded_for_building
+        from parambudget.learners.builders.generic import count_parameters, seeded_for_building
 
         with seeded_for_building(spec):
             network = self.build(spec, data)
@@ -135,7 +135,7 @@ class Family(Learner):
 
     def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
         """Copy all that training changes in a network."""
-        from parambudget.networks.builders.generic import on_the_host
+        from parambudget.learners.builders.generic import on_the_host
 
         return on_the_host(network.state_dict())
 

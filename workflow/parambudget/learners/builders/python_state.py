@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks import user_code
+from parambudget.learners import user_code
 from parambudget.records.histories import PYTHON_STATE, Arrays
 
 _TORCH_ATTRIBUTES = vars(nn.Module()).keys()

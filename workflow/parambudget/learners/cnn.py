@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from parambudget.data.source import DataSource
-from parambudget.networks.budget import FEWEST_UNITS, Frame, solved
-from parambudget.networks.interface import Family, Network, required_grid
+from parambudget.learners.budget import FEWEST_UNITS, Frame, solved
+from parambudget.learners.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid
 from parambudget.records.specs import Model, RunSpec, Size
 from parambudget.study.architectures import Shape
@@ -39,7 +39,7 @@ class Cnn(Family):
         return Network(widths, size, Model("cnn", grid))
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
-        from parambudget.networks.builders.cnn import build
+        from parambudget.learners.builders.cnn import build
 
         return build(spec, data)
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.modules import module as hooks
 from torch.overrides import TorchFunctionMode
 
-from parambudget.networks import user_code
+from parambudget.learners import user_code
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from itertools import pairwise
 from torch import Tensor, nn, stack
 from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
-from parambudget.networks.builders.grids import Unflatten, initialise
-from parambudget.networks.builders.mlp import ACTIVATIONS, with_shortcut
-from parambudget.networks.cnn import KERNEL, after_convolution, pooled_sides, strides
+from parambudget.learners.builders.grids import Unflatten, initialise
+from parambudget.learners.builders.mlp import ACTIVATIONS, with_shortcut
+from parambudget.learners.cnn import KERNEL, after_convolution, pooled_sides, strides
 from parambudget.records.datasets import Description
 from parambudget.records.specs import RunSpec
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parambudget.networks.builders.generic import count_parameters
-from parambudget.networks.builders.tracing import Lines
+from parambudget.learners.builders.generic import count_parameters
+from parambudget.learners.builders.tracing import Lines
 from parambudget.system.errors import InputError
 from parambudget.tasks import Task
 

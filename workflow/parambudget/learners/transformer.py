@@ -9,8 +9,8 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from parambudget.data.source import DataSource
-from parambudget.networks.budget import checked_budget
-from parambudget.networks.interface import Family, Network, required_grid
+from parambudget.learners.budget import checked_budget
+from parambudget.learners.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid, grid_words
 from parambudget.records.specs import Model, RunSpec, Size
 from parambudget.study.architectures import Transformer
@@ -45,7 +45,7 @@ class PatchTransformer(Family):
         return Network(widths, encoder.size(widths), model)
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
-        from parambudget.networks.builders.transformer import build
+        from parambudget.learners.builders.transformer import build
 
         return build(spec, data)
 

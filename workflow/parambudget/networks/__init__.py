@@ -1,1 +1,0 @@
-"""The families of networks. Only `builders` imports torch, so planning can use the rest."""
