@@ -29,16 +29,17 @@ def median_of(count: int, measure: Callable[[], float]) -> float:
 def fill_store(seeds: int, template: str) -> None:
     store = RunStore(STORE)
     record = store.record(template)
+    names = WEIGHTS, PREDICTIONS, CHECKPOINT
+    files = {name: (store.folder(template) / name).read_bytes() for name in names}
     plan = paper_plan(seeds=seeds)
     for run in plan.runs:
         if not store.has(run.id):
             with store.writing(run.id):
-                for name in (WEIGHTS, PREDICTIONS, CHECKPOINT):
+                own = replace(record, spec=run.spec, parameters=PARAMETERS[run.architecture])
+                store.finish([FinishedRun(run.id, own, files)])
+                for name in files:  # Links spare the disk 10 GB.
+                    (store.folder(run.id) / name).unlink()
                     os.link(store.folder(template) / name, store.folder(run.id) / name)
-                count = PARAMETERS[run.architecture]
-                store.finish(
-                    [FinishedRun(run.id, replace(record, spec=run.spec, parameters=count))]
-                )
     time.sleep(3)  # until the checksum cache accepts the files
 
 

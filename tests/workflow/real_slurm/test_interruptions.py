@@ -139,7 +139,7 @@ def test_other_signals_cancel_the_job_too(slurm, fresh, send, number, times, our
         output = outcome_of(command).output
         wait_until(lambda: slurm.job(1).status == "CANCELLED")
     assert command.returncode not in (0, -signal.SIGKILL), output
-    assert "Traceback" not in output
+    assert "Traceback" not in output, output
     (job,) = slurm.jobs
     assert f"SLURM run ID: {job['JobName']}" in output
 

@@ -7,6 +7,7 @@ files with this module.
 import os
 import re
 import shutil
+import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,7 @@ _KEYS = {
 # SLURM appends this to the name of any limit, so it says nothing about which one was hit.
 _ANY_LIMIT = re.compile(r"Job violates accounting/QOS policy \(.*?\)")
 _CANCEL_SECONDS = 60
+_ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
 class Submissions:
@@ -79,8 +81,10 @@ class Submissions:
         """Cancel the jobs by name. The plugin would miss those whose status it is checking."""
         self.submit_no_more()
         command = ["scancel", "--name", self.run_id]
+        # A second signal must not end scancel. It gets a session of its own, and inherits the
+        # blocked signals for the moment before that.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING_SIGNALS)
         try:
-            # In its own session, so that a second signal to ours does not end it.
             subprocess.run(
                 command,
                 check=True,
@@ -90,6 +94,8 @@ class Submissions:
             )
         except (OSError, subprocess.SubprocessError):
             return f"The submitted jobs could not be cancelled. Run `{' '.join(command)}`."
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
         return "Any submitted jobs are cancelled."
 
 
