@@ -7,6 +7,7 @@ replaced by a copy from another machine.
 
 import ast
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,9 @@ from parambudget.system.files import file_checksum, value_checksum, write_atomic
 from parambudget.system.layout import CACHE, PACKAGE
 
 # Parsing the package takes most of a second. The Snakefile saves this cache, and jobs only read it.
-SYNTAX = Cache(CACHE / "syntax", tuple[str, list[str]], depends_on=file_checksum(Path(__file__)))
+# It lies beside the bytecode if it can, where it serves every working directory.
+_FOLDER = PACKAGE / "__pycache__" if os.access(PACKAGE / "__pycache__", os.W_OK) else CACHE
+SYNTAX = Cache(_FOLDER / "syntax", tuple[str, list[str]], depends_on=file_checksum(Path(__file__)))
 
 
 def code_checksum(path: Path, source: bytes | None = None) -> str:
