@@ -135,6 +135,15 @@ def test_reading_the_snakefile_stays_light():
     assert imported.isdisjoint({"torch", "pandas", "matplotlib", "scipy", "numba"})
 
 
+def test_the_answer_of_a_study_without_add_ons_waits_for_no_plotting_library(project):
+    script = project.code / "workflow/scripts/conclude.py"
+    command = [sys.executable, "-X", "importtime", script, "results/trial/work/plan.json"]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
+    imported = set(done.stderr.split())
+    assert "pandas" in imported
+    assert imported.isdisjoint({"matplotlib", "scipy.stats"})
+
+
 def test_a_dry_run_of_the_largest_study_names_a_dozen_jobs(fresh):
     outcome = fresh.attempt("--dry-run", "--config", "seeds=10000", study=None)
     assert (outcome.runs, outcome.jobs["train"]) == (50_000, 12)

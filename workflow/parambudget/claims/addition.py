@@ -13,8 +13,7 @@ PIECES = [*verdicts.PIECES, *tutorial.PIECES]
 
 
 def claims_addition(inputs: StudyInputs) -> Addition:
-    if not (claims := inputs.study.claims):
-        return Addition()
+    claims = inputs.study.claims
     return Addition(
         evidence=TEMPLATES.markdown("verdicts.md", claims=claims),
         details=TEMPLATES.markdown("tutorial.md") if "tutorial" in claims else Markup(),
