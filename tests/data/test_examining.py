@@ -1,5 +1,7 @@
 """A user's files are decoded once for each content."""
 
+import gzip
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -7,13 +9,14 @@ import numpy as np
 import pytest
 
 from parambudget.cli.forecast import forecast
-from parambudget.data import reading
+from parambudget.data import examine, reading
 from parambudget.data.catalog import CATALOG
 from parambudget.data.examine import find_source
 from parambudget.data.reading import read_own, read_planned
 from parambudget.data.source import decoded
 from parambudget.study.datasets import FETCHED
 from parambudget.study.model import Study
+from parambudget.system import processes
 from parambudget.system.errors import InputError
 from tests.in_process import trained_study, without_child_processes
 
@@ -101,6 +104,16 @@ def test_a_file_that_changes_while_it_is_read_is_refused_and_not_remembered(read
         source()
     reads.side_effect = read_own
     assert source().examples == 60
+
+
+def test_only_a_small_table_is_read_without_a_child_and_either_way_finds_the_same(reads):
+    with patch.object(examine, "ask", side_effect=AssertionError):
+        small = source()
+    Path("table.csv").write_bytes(gzip.compress((TABLE + "\n" * 1_000_000).encode()))
+    with patch.object(examine, "ask", wraps=processes.ask) as ask:
+        padded = source()
+    assert (reads.call_count, ask.call_count) == (1, 1)
+    assert replace(padded, checksums=small.checksums) == small
 
 
 def test_the_datasets_that_a_study_may_name_are_those_of_the_catalog():

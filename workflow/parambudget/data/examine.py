@@ -1,6 +1,7 @@
 """Finding out what a study's data is, without reading again what has not changed.
 
-Reading is left to a child process, so that the process of Snakemake stays small and quick to start.
+Reading is left to a child process, so that the process of Snakemake stays small and outlives a
+reader's crash. Only a small text table is read here, since starting a child would take longer.
 """
 
 from collections.abc import Callable
@@ -8,9 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
+from threadpoolctl import threadpool_limits
 
 from parambudget.data import idx
-from parambudget.data.own.formats import checked_format, paths
+from parambudget.data.own.formats import checked_format, format_of, paths
 from parambudget.data.source import DataSource, decoded, folder_source, named_source
 from parambudget.study.datasets import Generated, Mnist1d
 from parambudget.study.model import Study
@@ -23,6 +25,7 @@ from parambudget.system.layout import CACHE
 from parambudget.system.machine import installed_version
 from parambudget.system.processes import answer, ask
 
+_MOST_BYTES_TO_READ_HERE = 1_000_000
 _SETTINGS: TypeAdapter[OwnData | Generated] = TypeAdapter(OwnData | Generated)
 
 
@@ -61,13 +64,32 @@ def _examined(
 
     def read() -> DataSource:
         known.clear()  # The child replaces the arrays, so the source that went with them must go.
-        reply = ask(__name__, _SETTINGS.dump_json(settings), f"reading {settings.label}")
+        request, doing = _SETTINGS.dump_json(settings), f"reading {settings.label}"
+        reply = (
+            _examine_here(request) if _is_small_text(settings) else ask(__name__, request, doing)
+        )
         if has_changed():
             raise InputError(f"{settings.label} has changed while it was read. Repeat the command.")
         return TypeAdapter(DataSource).validate_json(reply)
 
     with known:
         return known.value("source", read)
+
+
+def _is_small_text(settings: OwnData | Generated) -> bool:
+    return isinstance(settings, OwnData) and all(map(_is_small_text_file, paths(settings)))
+
+
+def _is_small_text_file(path: Path) -> bool:
+    if format_of(path) != "text table":
+        return False
+    with idx.decompressed(path) as file:
+        return len(file.read(_MOST_BYTES_TO_READ_HERE + 1)) <= _MOST_BYTES_TO_READ_HERE
+
+
+def _examine_here(request: bytes) -> str:
+    with threadpool_limits(1):  # As in the child, so that sums have the same last bits.
+        return _examine(request).decode()
 
 
 def _examine(request: bytes) -> bytes:
