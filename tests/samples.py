@@ -27,6 +27,7 @@ from parambudget.report.statements import stated
 from parambudget.store.outputs import outputs_files
 from parambudget.store.runs import Environment, FinishedRun, RunRecord, RunStore, run_id
 from parambudget.study.model import Study
+from parambudget.system.files import write_json
 from parambudget.system.layout import STORE
 from parambudget.tasks import CLASSIFICATION
 
@@ -140,7 +141,7 @@ def made_up_study(
         count = size_of(run.spec, 784, 10).parameters if plan.study.vary.budget else 1000
         record = made_up_record(run.spec, test, history, full, count, environments)
         store.finish([made_up_run(run, record)])
-    plan.write(plan.folder.plan)
+    write_json(plan.folder.plan, plan.document())
     aggregate(plan, store)
     write_claims(plan)
     return plan.folder

@@ -8,6 +8,7 @@ from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.planning.tuning import best_of, with_choices
 from parambudget.records.specs import Combination, Sweep
 from parambudget.store.runs import RunStore
+from parambudget.system.files import write_json
 from tests.samples import made_up_record, made_up_run, make_spec, mnist_plan, scored
 
 STUDY = {
@@ -69,7 +70,7 @@ def test_a_tuned_run_is_the_one_that_a_study_with_that_rate_trains(tmp_path, mon
     assert [run.id for run in with_choices(plan.runs, store)] == untuned
     assert len(find_backlog(plan, store).missing) == 6
     assert len(find_backlog(mnist_plan(**STUDY | {"seeds": 4}), store).missing) == 8
-    plan.write(tmp_path / "plan.json")
+    write_json(tmp_path / "plan.json", plan.document())
     assert set(untuned) <= set(json.loads((tmp_path / "plan.json").read_text())["runs"])
 
 

@@ -1,4 +1,11 @@
-PLANNING = Stage("freeze_plan", PLAN.model_dump_json(), files=[FOLDER.plan])
+import json
+
+PLANNING = Stage(
+    "freeze_plan",
+    PLAN.model_dump_json(),
+    files=[FOLDER.plan],
+    more_code=[PACKAGE / "planning/plan.py"],
+)
 
 
 rule plan:
@@ -14,8 +21,8 @@ rule plan:
     conda:
         CONDA_ENV
     params:
-        plan=lambda _: PLAN.model_dump_json(),
+        plan=lambda _: json.dumps(PLAN.document()),
     message:
         "Planning the study"
     shell:
-        PLANNING.command("<<< {params.plan:q}")
+        PLANNING.command("{output.plan:q} <<< {params.plan:q}")

@@ -1,9 +1,10 @@
+import json
 import sys
+from pathlib import Path
 
-from parambudget.planning.plan import StudyPlan
 from parambudget.system.errors import as_job
+from parambudget.system.files import write_json
 
 with as_job():
-    plan = StudyPlan.model_validate_json(sys.stdin.buffer.read())
-    plan.write(plan.folder.plan)
-    print(f"Runs in the study: {len(plan.runs_by_id):,}")
+    write_json(Path(sys.argv[1]), json.load(sys.stdin.buffer))
+    print(f"Wrote {sys.argv[1]}")

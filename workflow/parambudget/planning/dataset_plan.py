@@ -35,7 +35,7 @@ from parambudget.tasks import Task, task_of
 
 
 class DatasetPlan(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     name: str = ""  # Its key under `datasets`. Empty in a study with a lone `dataset`.
     study: Study  # With this dataset alone, and the primary metric and margins that suit it.

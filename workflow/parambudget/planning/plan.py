@@ -21,7 +21,6 @@ from parambudget.records.specs import PlannedRun
 from parambudget.store.inventory import runs_named_in
 from parambudget.study.model import Study
 from parambudget.system.errors import InputError
-from parambudget.system.files import write_json
 from parambudget.system.layout import DATA, RESULTS, StudyFolder
 
 
@@ -54,12 +53,10 @@ class StudyPlan(BaseModel):
             )
         return cls.read(folder.plan)
 
-    def write(self, path: Path) -> None:
-        """Write the plan with every run that it may come to use, so none is pruned meanwhile."""
+    def document(self) -> dict[str, object]:
+        """The plan's JSON, with every run that it may come to use, so none is pruned meanwhile."""
         ids = [each.id for run in self.runs_by_id.values() for each in possible_runs(run)]
-        write_json(
-            path, self.model_dump(mode="json") | {"runs": ids, "baselines": [*self.baselines]}
-        )
+        return self.model_dump(mode="json") | {"runs": ids, "baselines": [*self.baselines]}
 
     def under_code(self, training_code: str) -> "StudyPlan":
         # Not `model_copy`, which would keep the runs that were worked out under the other code.
