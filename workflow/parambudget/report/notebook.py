@@ -2,18 +2,21 @@
 
 import os
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
+import matplotlib
 import mistune
 import papermill
 from latex2mathml.converter import convert
 from markupsafe import Markup
+from matplotlib.font_manager import findSystemFonts
 from nbformat import NotebookNode, v4
 from traitlets.config import Config
 
@@ -92,6 +95,7 @@ def _private_kernel() -> Iterator[None]:
             Path(scratch, "kernels", _KERNEL, "kernel.json"),
             {"argv": launch, "display_name": "Python 3", "language": "python"},
         )
+        _copy_font_list(scratch)
         folders = ("JUPYTER_PATH", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         os.environ.update(dict.fromkeys((*folders, "MPLCONFIGDIR"), scratch))
         try:
@@ -99,6 +103,15 @@ def _private_kernel() -> Iterator[None]:
         finally:
             os.environ.clear()
             os.environ.update(before)
+
+
+def _copy_font_list(folder: str) -> None:
+    """Spare matplotlib the seconds of reading every font, unless one is newer than its list."""
+    with suppress(OSError):
+        installed = max((Path(font).stat().st_ctime for font in findSystemFonts()), default=0)
+        for listing in Path(matplotlib.get_cachedir()).glob("fontlist-*.json"):
+            if listing.stat().st_mtime > installed:
+                shutil.copy(listing, folder)
 
 
 class _Renderer(mistune.HTMLRenderer):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from functools import lru_cache
 
 import pandas as pd
 
@@ -37,6 +38,7 @@ def all_cautions(inputs: StudyInputs) -> list[Caution]:
     return over_datasets(_of_each_dataset(inputs))
 
 
+@lru_cache(maxsize=1)  # The table, the page and the terminal each ask for them.
 def _of_each_dataset(inputs: StudyInputs) -> dict[str, list[Caution]]:
     studies = {dataset.name: dataset.study for dataset in inputs.datasets}
     added = [caution for addition in inputs.additions for caution in addition.cautions]
