@@ -52,7 +52,7 @@ def test_statistics_rebuild_the_tables_and_the_report(project):
     before = project.table("comparisons")["low"][0]
     project.edit("workflow/parambudget/analysis/statistics.py", "ALPHA = 0.05", "ALPHA = 0.01")
     jobs = project.attempt("--dry-run").jobs
-    assert set(jobs) == {"aggregate", "judge_claims", "conclude", "render_report"}
+    assert set(jobs) == {"aggregate", "conclude", "render_report"}
     project.run("tables")
     assert project.table("comparisons")["low"][0] < before
 

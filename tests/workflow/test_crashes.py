@@ -66,7 +66,7 @@ def test_a_damaged_run_is_named_and_deleting_it_retrains_just_that_one(project, 
     assert project.figures() == finished.figures()
 
     project.write_study(name="sharing")
-    assert set(project.jobs_due("tables")) == {"aggregate", "judge_claims", "conclude"}
+    assert set(project.jobs_due("tables")) == {"aggregate", "conclude"}
 
 
 def test_a_table_that_was_cut_short_is_rebuilt(project, finished):
@@ -88,6 +88,14 @@ def test_a_failed_report_logs_its_cell_and_leaves_the_tables(project, finished):
     assert "ZeroDivisionError" in log
     assert project.figures() == finished.figures()
     assert not (project.folder / "report.html").exists()
+
+
+def test_a_failed_answer_leaves_the_tables(project):
+    shutil.rmtree(project.folder / "tables")
+    project.edit("workflow/parambudget/report/closing.py", "visible(text)", "1 / 0")
+    assert project.attempt("tables").status == 1
+    assert "ZeroDivisionError" in (project.folder / "logs/conclude.log").read_text()
+    assert project.jobs_due("tables") == {"conclude": 1}
 
 
 def test_two_studies_share_their_data_and_runs_at_once_and_a_third_command_is_refused(fresh):

@@ -35,7 +35,7 @@ def test_fewer_seeds_and_back_are_followed_without_snakemakes_records(project, f
 def test_a_new_name_reaches_the_report_and_one_other_pixel_every_run(project):
     project.write_study(architectures={"tower": [12, 12], "wide": [16]})
     jobs = project.jobs_due("results/trial/report.html")
-    assert set(jobs) == {"plan", "aggregate", "judge_claims", "conclude", "render_report"}
+    assert set(jobs) == {"plan", "aggregate", "conclude", "render_report"}
 
     project.write_study()
     with (project.root / "my data" / idx.TRAIN_IMAGES).open("r+b") as file:

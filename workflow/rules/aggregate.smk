@@ -42,7 +42,9 @@ rule aggregate:
         CONDA_ENV
     params:
         later_tables=lambda _: ["cautions", *EVERY_ADD_ON_TABLE],
+        # A new process would take longer over its imports than over the answer.
+        ahead=lambda _: [] if any(ADD_ON_OUTPUTS) else CONCLUSION.ahead(FOLDER.plan),
     message:
         "Aggregating the runs"
     shell:
-        AGGREGATION.command("{input.plan:q} {params.later_tables:q}")
+        AGGREGATION.command("{input.plan:q} {params.later_tables:q} {params.ahead:q}")

@@ -1,11 +1,9 @@
 from parambudget.claims.tutorial.findings import findings_file
 
 TUTORIAL = Stage("verify_tutorial", STUDY.tutorial.model_dump(), files=[findings_file(FOLDER)])
-JUDGED = [FOLDER.table("runs"), FOLDER.table("epochs")]
-CLAIMS = Stage(
-    "judge_claims", [AGGREGATION.key, TUTORIAL.key], files=[*JUDGED, FOLDER.table("claims")]
-)
-GATE = Stage("require_exact_claims", CLAIMS.key, files=[FOLDER.table("claims")])
+# The rule `conclude` writes this table, with its verdicts on the texts that the study names.
+CLAIMS = FOLDER.table("claims")
+GATE = Stage("require_exact_claims", [AGGREGATION.key, TUTORIAL.key], files=[CLAIMS])
 
 
 rule verify_tutorial:
@@ -31,31 +29,10 @@ rule verify_tutorial:
 TUTORIAL_FINDINGS = rules.verify_tutorial.output if "tutorial" in STUDY.claims else []
 
 
-rule judge_claims:
-    """The verdicts on the texts that the study names."""
-    input:
-        CLAIMS.if_outdated,
-        TUTORIAL_FINDINGS,
-        JUDGED,
-        plan=FOLDER.plan,
-    output:
-        CLAIMS.stamp,
-        reported_tables([FOLDER.table("claims")]),
-    log:
-        LOGS / "judge_claims.log",
-    localrule: True
-    conda:
-        CONDA_ENV
-    message:
-        "Judging the claims"
-    shell:
-        CLAIMS.command("{input.plan:q}")
-
-
 rule require_exact_claims:
     """A job of its own, so that the table and the report that show a failure are kept."""
     input:
-        claims=FOLDER.table("claims"),
+        claims=CLAIMS,
     output:
         GATE.stamp,
     log:

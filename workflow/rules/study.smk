@@ -14,6 +14,7 @@ from parambudget.study.reading import read_study, study_of_module
 from parambudget.system.errors import InputError, plain_errors
 from parambudget.system.files import value_checksum, write_atomically
 from parambudget.system.fingerprints import SYNTAX, file_holds, fingerprint, stamp_matches
+from parambudget.system.launch import AHEAD
 from parambudget.system.layout import CACHE, DATA, MANUAL, PACKAGE
 
 
@@ -134,16 +135,17 @@ class Stage:
     def __init__(self, name, settings, files, more_code=()):
         self.name, self.files = name, files
         self.key = value_checksum([settings, fingerprint(script(name), *more_code)])[:16]
-        stamps = FOLDER.path / "work/stamps" / name
-        self.stamp_path = stamps / self.key
-        # Snakemake empties the directory before the job, which removes the earlier stamp.
-        self.stamp = [directory(stamps), self.stamp_path]
+        self.stamp = FOLDER.path / "work/stamps" / name / self.key
 
     def command(self, arguments):
-        return command(self.name, arguments, stamping=[self.stamp_path, *self.files])
+        return command(self.name, arguments, stamping=[self.stamp, *self.files])
+
+    def ahead(self, *arguments):
+        """The words that make the job before this stage do it too. Its outputs need `update`."""
+        return [AHEAD, self.stamp, *self.files, "--", script(self.name), *arguments]
 
     def is_current(self):
-        return stamp_matches(self.stamp_path, self.files)
+        return stamp_matches(self.stamp, self.files)
 
     def if_outdated(self, wildcards):
         """An input that forces the job. A missing stamp would not, if the target is another file."""

@@ -1,6 +1,7 @@
 import sys
 from pathlib import Path
 
+from parambudget.claims.table import write_claims
 from parambudget.composition import read_inputs
 from parambudget.planning.plan import StudyPlan
 from parambudget.report.cautions import write_cautions
@@ -8,6 +9,8 @@ from parambudget.report.closing import write_answer
 from parambudget.system.errors import as_job
 
 with as_job():
-    inputs = read_inputs(StudyPlan.read(Path(sys.argv[1])).folder)
+    plan = StudyPlan.read(Path(sys.argv[1]))
+    write_claims(plan)
+    inputs = read_inputs(plan.folder)
     write_cautions(inputs)
     write_answer(inputs)
