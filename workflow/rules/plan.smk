@@ -8,6 +8,11 @@ PLANNING = Stage(
 )
 
 
+@cache  # Snakemake asks for a job's params twice.
+def plan_as_json():
+    return json.dumps(PLAN.document())
+
+
 rule plan:
     """Freeze the study for the jobs, which also keeps its runs from being pruned."""
     input:
@@ -21,7 +26,7 @@ rule plan:
     conda:
         CONDA_ENV
     params:
-        plan=lambda _: json.dumps(PLAN.document()),
+        plan=lambda _: plan_as_json(),
     message:
         "Planning the study"
     shell:
