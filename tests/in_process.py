@@ -18,6 +18,7 @@ from unittest.mock import patch
 from matplotlib.figure import Figure
 from nbformat import v4
 from snakemake.api import SnakemakeApi
+from snakemake.io import is_flagged
 from snakemake.settings.enums import Quietness, RerunTrigger
 from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings, ResourceSettings
 
@@ -97,9 +98,12 @@ def do_jobs(study, target="tables", device=None):
         work, jobs = _dry_run(study, target)
         for command, outputs in jobs:
             for output in outputs:
-                output.parent.mkdir(parents=True, exist_ok=True)
+                Path(output).parent.mkdir(parents=True, exist_ok=True)
+                # As Snakemake does, or a forced stage would find its stamp and do nothing.
+                if Path(output).match("stamps/*/*") and not is_flagged(output, "update"):
+                    Path(output).unlink(missing_ok=True)
             _run_here(command)
-            assert [output for output in outputs if not output.exists()] == [], command
+            assert [output for output in outputs if not Path(output).exists()] == [], command
     return work
 
 
@@ -125,7 +129,7 @@ def _dry_run(study, target):
         api.dag(wanted).execute_workflow("dryrun")
         dag, names = api._workflow.dag, api._workflow.globals
         due = (each for level in dag.toposorted() for each in level if dag.needrun(each))
-        jobs = [(each.shellcmd, list(map(Path, each.output))) for each in due if each.shellcmd]
+        jobs = [(each.shellcmd, list(each.output)) for each in due if each.shellcmd]
     trained, replayed = (
         [run for pack in names[packs].values() for run in pack.runs]
         for packs in ("PACKS", "REPLAYS")
