@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from parambudget.analysis.comparisons import comparisons_table
-from parambudget.analysis.statistics import holm, is_far_from_normal, shapiro_wilk_p
+from parambudget.analysis.statistics import holm, is_far_from_normal
 from parambudget.study.model import Analysis
 
 NOISE = np.array([-1, 0, 1])
@@ -173,14 +173,6 @@ def test_normality_is_judged_on_any_scale_and_corrected_for_several_samples(scal
     weights = scale * np.array([148.0, 154, 158, 160, 161, 162, 166, 170, 182, 195, 236])
     assert is_far_from_normal(weights, among=1)
     assert not is_far_from_normal(weights, among=2)
-
-
-@pytest.mark.parametrize("count", [8, 9, 11, 12, 13, 50, 999, 5000])
-def test_shapiro_and_wilks_p_value_is_scipys(count):
-    random = np.random.default_rng(count)
-    normal, one_outlier = random.normal(size=count), np.eye(1, count)[0]
-    for values in (normal, normal.round(), 1e6 + normal, random.gamma(9, size=count), one_outlier):
-        assert shapiro_wilk_p(values) == pytest.approx(stats.shapiro(values).pvalue, rel=1e-4)
 
 
 @pytest.mark.parametrize(

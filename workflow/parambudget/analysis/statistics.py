@@ -18,13 +18,8 @@ _DIGITS = 12  # beyond these, two metrics differ by rounding only
 Sample = NDArray[np.float64]
 
 _FEWEST_SEEDS = 8  # with fewer, two equal values already look odd
-_MOST_SEEDS = 5000  # beyond, the p-value for Shapiro and Wilk's test is inaccurate
+_MOST_SEEDS = 5000  # beyond, SciPy's p-value for Shapiro and Wilk's test is inaccurate
 _LEVEL = 0.01
-# Royston's polynomials for the last weight but one of that test, and for the last.
-_END_CORRECTIONS = (
-    (-3.582633, 5.682633, -1.752461, -0.293762, 0.042981, 0),
-    (-2.706056, 4.434685, -2.071190, -0.147981, 0.221157, 0),
-)
 _MOST_EXACT_RANKS = 300  # beyond, the normal approximation is as good, and far quicker
 _COUNTLESS = 1e18  # seeds, which a table's column cannot hold
 
@@ -153,32 +148,7 @@ def is_far_from_normal(values: Sample, among: int) -> bool:
     values = values[:_MOST_SEEDS]
     if len(values) < _FEWEST_SEEDS or not np.ptp(values) > 0:
         return False
-    return shapiro_wilk_p(values) < _LEVEL / among
+    from scipy.stats import shapiro  # late, since it takes most of a second
 
-
-def shapiro_wilk_p(values: Sample) -> float:
-    """The p-value for 6 to 5,000 values, by Royston (1995), Applied Statistics 44, AS R94.
-
-    SciPy has the same algorithm, but importing scipy.stats takes half a second.
-    """
-    count = len(values)
-    scores = ndtri((np.arange(1, count + 1) - 3 / 8) / (count + 1 / 4))
-    # The weights follow the normal scores, apart from the two at each end.
-    corrections = [np.polyval(terms, count**-0.5) for terms in _END_CORRECTIONS]
-    ends = scores[-2:] / np.linalg.norm(scores) + corrections
-    middle = scores[2:-2] / np.linalg.norm(scores[2:-2]) * math.sqrt(1 - 2 * ends @ ends)
-    weights = np.concatenate([-ends[::-1], middle, ends])
-    ordered = np.sort(values - values.mean()) / np.ptp(values)
-    misfit = 1 - (weights @ ordered) ** 2 / (ordered @ ordered)  # 1 - W
-    if misfit <= 0:
-        return 1.0
-    # A function of the misfit is about normal.
-    if count < 12:
-        normal = -math.log(0.459 * count - 2.273 - math.log(misfit))
-        mean = np.polyval([-0.0006714, 0.025054, -0.39978, 0.544], count)
-        log_deviation = np.polyval([-0.0020322, 0.062767, -0.77857, 1.3822], count)
-    else:
-        normal = math.log(misfit)
-        mean = np.polyval([0.0038915, -0.083751, -0.31082, -1.5861], math.log(count))
-        log_deviation = np.polyval([0.0030302, -0.082676, -0.4803], math.log(count))
-    return float(ndtr((mean - normal) / math.exp(log_deviation)))
+    # The test ignores the scale, but SciPy takes values with a tiny range for constant.
+    return bool(shapiro(values / np.ptp(values)).pvalue < _LEVEL / among)
