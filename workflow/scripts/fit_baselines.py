@@ -1,5 +1,4 @@
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from parambudget.data.prepared import data_of_runs
@@ -9,13 +8,6 @@ from parambudget.system.errors import as_job
 from parambudget.system.layout import STORE
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
-
-if "pandas" not in sys.modules:
-    # scikit-learn imports pandas if it can, which takes long and is of no use for arrays.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
-    with suppress(ImportError):
-        import sklearn  # noqa: F401
-    del sys.modules["pandas"]
 
 with as_job():
     plan = StudyPlan.read(Path(sys.argv[1]))
