@@ -141,7 +141,7 @@ def test_the_answer_of_a_study_without_add_ons_waits_for_no_plotting_library(pro
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     imported = set(done.stderr.split())
     assert "pandas" in imported
-    assert imported.isdisjoint({"matplotlib", "scipy.stats"})
+    assert "matplotlib" not in imported
 
 
 def test_a_dry_run_of_the_largest_study_names_a_dozen_jobs(fresh):

@@ -3,9 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from parambudget.claims.table import write_claims
+from parambudget.planning.plan import StudyPlan
 from parambudget.report.addition import Addition
 from parambudget.report.inputs import StudyInputs
 from parambudget.system.layout import StudyFolder
+
+
+def write_add_on_verdicts(plan: StudyPlan) -> None:
+    """Write what the add-ons conclude from the tables, which the answer then reads."""
+    write_claims(plan)
 
 
 def read_inputs(folder: StudyFolder) -> StudyInputs:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bs4 import UnicodeDammit
+
 from parambudget.data.idx import decompressed
 from parambudget.data.own.sheet import TableError
 from parambudget.system.errors import InputError
@@ -27,10 +29,7 @@ class TextFile:
     def read(cls, path: Path, encoding: str | None) -> "TextFile":
         with decompressed(path) as file:
             content = file.read()
-        if not (encoding or content.isascii()):
-            from bs4 import UnicodeDammit  # Late, since it takes as long as a small table.
-
-            encoding = UnicodeDammit(content, user_encodings=_ENCODINGS).original_encoding
+        encoding = encoding or UnicodeDammit(content, user_encodings=_ENCODINGS).original_encoding
         encoding = codecs.lookup(encoding or "utf-8").name
         if "\0" in content[:4096].decode(encoding, errors="ignore"):
             raise TableError(
