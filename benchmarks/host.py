@@ -30,6 +30,9 @@ class Instant:
         self._states, self._outputs = states, np.random.default_rng(0).random(shape, np.float32)
         self._scores = [Score(np.pi, 1 / np.e)] * len(states)
 
+    def select(self, members: Sequence[int]) -> None:
+        """All train to the end."""
+
     def train_epoch(self, number: int) -> list[Updates]:
         return [Updates(score, np.full(938, 60)) for score in self._scores]
 
@@ -58,7 +61,6 @@ class Instant:
 
 class Stacking(Cpu):
     seconds_between_checkpoints = 30.0
-    stacks_runs = True
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
         return SEEDS

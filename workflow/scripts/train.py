@@ -35,5 +35,5 @@ with as_job():
     runs = with_choices(plan.runs_between(first, last), store)
     if not all(map(is_done, runs)):
         plan.require_current_code()
-    in_order = runs if device == "cpu" else [run for stack in by_stack(runs) for run in stack]
+    in_order = [run for stack in by_stack(runs) for run in stack]
     despite_crashes(work_on, in_order, is_done)

@@ -23,7 +23,6 @@ _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
 class Device(Protocol):
     name: str
     seconds_between_checkpoints: float
-    stacks_runs: bool
 
     def environment(self, spec: RunSpec) -> Environment: ...
 
@@ -55,7 +54,6 @@ class Cpu:
     """One thread of the processor, which trains one run at a time."""
 
     seconds_between_checkpoints = 1.0
-    stacks_runs = False
 
     def __init__(self) -> None:
         self.name, self._commit = f"cpu ({_processor()})", commit()

@@ -25,7 +25,6 @@ _OLDER_CUDA = "https://download.pytorch.org/whl/cu126"
 class Gpu:
     # Saving a stack takes longer than one of its epochs.
     seconds_between_checkpoints = 30.0
-    stacks_runs = True
 
     def __init__(self, name: str) -> None:
         self._device = torch.device(name)

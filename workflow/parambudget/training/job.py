@@ -142,7 +142,7 @@ def in_groups(
     A group that fails costs no other. Each cause is raised at the end, once.
     """
     problems: dict[str, str] = {}
-    for waiting in by_stack(runs) if device.stacks_runs else ([run] for run in runs):
+    for waiting in by_stack(runs):
         most = len(waiting)
         while waiting:
             taken = waiting[:1]

@@ -33,8 +33,14 @@ class Updates:
 class Engine(Protocol):
     """Trains one or more runs, its members, which have the same network.
 
-    Every list has one item for each member.
+    Every list has one item for each selected member. At first, all are selected.
     """
+
+    def select(self, members: Sequence[int]) -> None:
+        """Train and score only these from now on. The others' weights may still change.
+
+        One that was left out is selected again only to be restored and scored.
+        """
 
     def train_epoch(self, number: int) -> list[Updates]:
         """One update for each batch of that epoch's order, the last and short one included."""
@@ -88,42 +94,43 @@ def train(
     `after_epoch` gets the members that have finished that epoch.
     """
     sound, outcomes = dict(enumerate(starts)), dict[int, Outcome]()
-    training = [member for member in sound if not sound[member].has_ended(specs[member])]
-    number = len(starts[0].history)
-    while training:
-        for member in sound.keys() - training:
-            if not sound[member].best:  # the engine trains it on with the others
+    training, number = list(sound), len(starts[0].history)
+    while True:
+        ended = {member for member in training if sound[member].has_ended(specs[member])}
+        if not (training := [member for member in training if member not in ended]):
+            break
+        for member in ended:
+            if not sound[member].best:  # The engine may train it on with the others.
                 sound[member] = replace(sound[member], best=engine.weights(member))
         number += 1
-        epochs = _train_epoch(engine, specs, datasets, number)
+        engine.select(training)
+        epochs = _train_epoch(engine, [(specs[m], datasets[m]) for m in training], number)
         are_finite = engine.weights_are_finite()
-        for member in training:
-            if are_finite[member] and _has_finite_losses(epochs[member]):
-                history = (*sound[member].history, epochs[member])
+        for member, epoch, is_finite in zip(training, epochs, are_finite, strict=True):
+            if is_finite and _has_finite_losses(epoch):
+                history = (*sound[member].history, epoch)
                 is_best = specs[member].patience and kept_epoch(history) == number
                 best = engine.weights(member) if is_best else sound[member].best
                 sound[member] = Progress(history, best)
             else:
                 outcomes[member] = Outcome(sound.pop(member).history, engine.weights(member))
-        if finished := {member: sound[member] for member in training if member in sound}:
-            after_epoch(finished)
-        training = [member for member in finished if not finished[member].has_ended(specs[member])]
+        if training := [member for member in training if member in sound]:
+            after_epoch({member: sound[member] for member in training})
     outcomes |= _scored(engine, sound) if sound else {}
     return [outcomes[member] for member in range(len(starts))]
 
 
 def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]:
     """Score the weights that the members keep. The kept epoch gets a full pass."""
+    engine.select(list(ended))
     for member, progress in ended.items():
         if progress.best:
             engine.restore(member, progress.best)
     outcomes, full_passes = {}, engine.score_train()
-    for member, outputs in enumerate(engine.outputs("test")):
-        if member not in ended:
-            continue
+    for member, full_pass, outputs in zip(ended, full_passes, engine.outputs("test"), strict=True):
         epochs, weights = list(ended[member].history), engine.weights(member)
         kept = kept_epoch(ended[member].history) - 1
-        epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_passes[member])
+        epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_pass)
         if _has_finite_losses(epochs[kept]):
             outcomes[member] = Outcome(tuple(epochs), weights, outputs)
         else:
@@ -131,9 +138,8 @@ def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]
     return outcomes
 
 
-def _train_epoch(
-    engine: Engine, specs: Sequence[RunSpec], datasets: Sequence[Dataset], number: int
-) -> list[Epoch]:
+def _train_epoch(engine: Engine, runs: list[tuple[RunSpec, Dataset]], number: int) -> list[Epoch]:
+    specs, datasets = zip(*runs, strict=True)
     began = time.perf_counter()
     updates = engine.train_epoch(number)
     seconds, nothing = (time.perf_counter() - began) / len(updates), [None] * len(updates)

@@ -1,6 +1,6 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from itertools import count
 
@@ -43,6 +43,9 @@ class ReferenceEngine:
         weights = class_weights(spec, data)
         self._class_weights = None if weights is None else torch.from_numpy(weights)
         self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
+
+    def select(self, members: Sequence[int]) -> None:
+        """It has just one."""
 
     def train_epoch(self, number: int) -> list[Updates]:
         # On a GPU, the fused kernels of attention add up their gradients in no fixed order.

@@ -1,6 +1,6 @@
 """Backpropagation through an MLP, written out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -62,6 +62,9 @@ class FastEngine:
         self._sliced: dict[int, tuple[list[Floats], list[Floats], Floats]] = {}
         self._draw: Draw = (0, 0)
         self._rates: Iterator[float] = iter(())
+
+    def select(self, members: Sequence[int]) -> None:
+        """It has just one."""
 
     @_silently
     def train_epoch(self, number: int) -> list[Updates]:

@@ -91,6 +91,11 @@ class StackedEngine:
 
         self._steps = {n: recorded(partial(self._step, n), device) for n in {*self._batch_sizes}}
         self._stack.load(states)
+        self.select(range(runs))
+
+    def select(self, members: Sequence[int]) -> None:
+        """The whole stack trains on, since a CUDA graph has fixed shapes."""
+        self._selected = members
 
     def train_epoch(self, number: int) -> list[Updates]:
         self._orders.copy_(self._orders_of(number))
@@ -101,9 +106,9 @@ class StackedEngine:
         for size in self._batch_sizes:
             self._steps[size]()
         running = self._scores(self._losses, self._correct.sum(dim=1), self._train)
-        batches = (math.ceil(size / self._specs[0].batch_size) for size in self._train.sizes)
+        batches = [math.ceil(size / self._specs[0].batch_size) for size in self._train.sizes]
         correct = self._correct.to("cpu", copy=True).numpy()
-        return [Updates(s, own[:n]) for s, own, n in zip(running, correct, batches, strict=True)]
+        return [Updates(running[n], correct[n, : batches[n]]) for n in self._selected]
 
     def score_train(self) -> list[Score]:
         return self._score(self._train)
@@ -114,10 +119,11 @@ class StackedEngine:
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         outputs = torch.cat([logits for logits, _, _ in self._passes(self._parts[part])], dim=1)
         sizes = self._parts[part].sizes
-        return (to_host(own[:size]) for own, size in zip(outputs, sizes, strict=True))
+        return (to_host(outputs[n, : sizes[n]]) for n in self._selected)
 
     def weights_are_finite(self) -> list[bool]:
-        return self._stack.weights_are_finite()
+        are_finite = self._stack.weights_are_finite()
+        return [are_finite[n] for n in self._selected]
 
     def weights(self, member: int) -> Arrays:
         return self._stack.weights(member)
@@ -170,7 +176,8 @@ class StackedEngine:
             own, right = self._measured(logits.double(), labels, counts)
             losses += own.sum(dim=1)
             correct += right.sum(dim=1)
-        return self._scores(losses, correct, part)
+        scores = self._scores(losses, correct, part)
+        return [scores[n] for n in self._selected]
 
     def _scores(self, losses: Tensor, correct: Tensor, part: _Part) -> list[Score]:
         totals = zip(losses.tolist(), correct.tolist(), part.sizes, strict=True)
