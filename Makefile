@@ -18,7 +18,7 @@ run: env
 # Memory in huge pages, where Linux grants them, makes the hundreds of forks cheaper.
 test: lint
 	$(RUN) compileall -q workflow/parambudget
-	.venv/bin/python -c 'import parambudget.training.fast.engine'
+	.venv/bin/python -c 'from parambudget.training.fast import engine, lanes, matrices'
 	OMP_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 \
 		$(RUN) pytest --numprocesses 3 --dist worksteal
 

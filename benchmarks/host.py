@@ -39,7 +39,7 @@ class Instant:
     def score_train(self) -> list[Score]:
         return self._scores
 
-    score_test = score_train
+    score_test = score_validation = score_train
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         return iter([self._outputs] * len(self._states))

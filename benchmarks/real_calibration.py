@@ -76,7 +76,7 @@ def trained_scores(settings: OwnData, seeds: Callable[[int], range]) -> pd.DataF
         for number, seed in enumerate(seeds(arm.split)):
             spec = replace(arm.spec, seed=seed)
             engine = device.engine([spec], [first_state(spec, data.description)], [data])
-            (outcome,) = train(engine, [spec], [data], [Progress()])
+            (outcome,) = train(engine, [spec], [Progress()])
             test = outcome.history[kept_epoch(outcome.history) - 1].test
             score = plan.task.reported(test, data.description)[plan.task.score]
             rows.append((arm.architecture, arm.split, number, score, test.loss))

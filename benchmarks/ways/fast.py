@@ -11,6 +11,6 @@ from parambudget.training.fast.engine import FastEngine
 
 
 def fast_engine(spec: RunSpec, data: Dataset) -> NextEpoch:
-    engine = FastEngine(spec, State(random_weights(spec, data.description), {}), data)
+    engine = FastEngine([spec], [State(random_weights(spec, data.description), {})], [data])
     numbers = count(1)
     return lambda: engine.train_epoch(next(numbers))[0].running.loss

@@ -69,7 +69,7 @@ def seeds_of(spec, kind, data):
         spec = replace(spec, class_weights="none")
     if spec.layer_norm:  # over a few units, its gradient is little but rounding
         spec = replace(spec, widths=tuple(max(8, width) for width in spec.widths))
-    return [replace(spec, seed=spec.seed + n) for n in range(1 if kind == "fast" else 3)]
+    return [replace(spec, seed=spec.seed + n) for n in range(1 if kind == "matrices" else 3)]
 
 
 def assert_close(ours, reference, share, floor=1e-7):

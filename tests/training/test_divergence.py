@@ -25,6 +25,6 @@ def test_an_infinite_weight_is_divergence_even_where_the_loss_hides_it(kind, sma
     weights = random_weights(make_spec(), small_data.description)
     weights["2.bias"][0] = -math.inf
     engine = start(kind, [make_spec()], small_data, [State(weights, {})])
-    (outcome,) = train(engine, [make_spec(epochs=1)], [small_data], [Progress()])
+    (outcome,) = train(engine, [make_spec(epochs=1)], [Progress()])
     assert math.isfinite(engine.score_test()[0].loss)
     assert outcome.outputs is None

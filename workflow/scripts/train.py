@@ -35,5 +35,6 @@ with as_job():
     runs = with_choices(plan.runs_between(first, last), store)
     if not all(map(is_done, runs)):
         plan.require_current_code()
+    # Again, since tuning may have chosen other settings for each split.
     in_order = [run for stack in by_stack(runs) for run in stack]
     despite_crashes(work_on, in_order, is_done)

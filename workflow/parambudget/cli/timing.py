@@ -116,7 +116,7 @@ def _pilots(
             spec, data = run.spec, data_for(source, read(source))
             with family_of(spec).running(spec):
                 engine = cpu.engine([spec], [first_state(spec, data.description)], [data])
-                (outcome,) = train(engine, [spec], [data], [Progress()], watch_the_clock)
+                (outcome,) = train(engine, [spec], [Progress()], watch_the_clock)
             best_epochs[run] = kept_epoch(outcome.history)
     return best_epochs
 

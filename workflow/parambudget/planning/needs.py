@@ -13,13 +13,14 @@ from parambudget.learners.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
 from parambudget.records.specs import RunSpec
 from parambudget.store.runs import RunStore
+from parambudget.training.fast.capacity import MOST_LANES, suits_lanes
 from parambudget.training.stacked.capacity import MOST_PARAMETERS
 
 _START_MINUTES = 5  # imports over a shared file system
 _MARGIN = 2
 _FAMILY_LAYER_STEP = 1.5e-3
 _FAMILY_FACTOR = 3  # small kernels and heads use a processor less well than large matrices
-_SECONDS_AROUND_A_RUN = 0.02  # its first weights, and storing it
+_SECONDS_AROUND_A_RUN = 0.005  # its first weights, and storing it
 _SECONDS_AROUND_A_STACK = 0.5  # copying its data, and recording its steps
 _SECONDS_AROUND_AN_EPOCH = 3e-4  # of one run of a stack, to note its scores and best weights
 _USUAL_PATIENCES = 3  # how long a run that stops early lasts, as in config/studies/tables.yaml
@@ -37,6 +38,7 @@ class _Rates:
 
 _CPU = _Rates(operation=1 / 50e9, parameter_update=1e-9, layer_step=25e-6)
 _CPU_AUTOGRAD = _Rates(operation=1 / 30e9, parameter_update=5e-9, layer_step=400e-6)
+_LANES = _Rates(operation=1 / 100e9, parameter_update=5e-10, layer_step=2e-6)
 _GPU = _Rates(operation=1 / 2e12, parameter_update=1.5e-10, layer_step=100e-6)
 
 
@@ -77,7 +79,9 @@ def seconds(spec: RunSpec, data: DataSource, on_gpu: bool, replay: Replay | None
 
 
 def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
-    rates = _GPU if on_gpu else _CPU if spec.suits_fast_engine else _CPU_AUTOGRAD
+    in_lanes = suits_lanes(spec, data)
+    on_cpu = _LANES if in_lanes else _CPU if spec.suits_fast_engine else _CPU_AUTOGRAD
+    rates = _GPU if on_gpu else on_cpu
     size = size_of(spec, data.inputs, data.outputs)
     in_an_epoch = data.train_examples + data.test_examples
     examples = spec.epochs * in_an_epoch
@@ -94,7 +98,14 @@ def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
         return Seconds(
             overhead + _SECONDS_AROUND_A_STACK, work + spec.epochs * _SECONDS_AROUND_AN_EPOCH
         )
-    return Seconds(0, work + overhead)
+    # The last runs of a stack may leave all lanes but one empty.
+    empty_lanes = runs_abreast(spec, data) - 1
+    return Seconds(empty_lanes * (work + overhead - _SECONDS_AROUND_A_RUN), work + overhead)
+
+
+def runs_abreast(spec: RunSpec, data: DataSource) -> int:
+    """How many runs a CPU trains in about the time of one."""
+    return MOST_LANES if suits_lanes(spec, data) else 1
 
 
 def as_long_as_usual(spec: RunSpec, on_gpu: bool) -> RunSpec:
@@ -119,6 +130,8 @@ def megabytes(spec: RunSpec, runs: int, data: DataSource, on_gpu: bool) -> int:
     else:
         # With torch, srun and the job's two Snakemakes, 1 GB is resident before any data.
         libraries, batches = 1500, (2 if spec.is_plain else 6) * batch_floats(spec, data)
+        if runs_abreast(spec, data) > 1:
+            libraries += 600  # The weights and splits of the runs that train together.
     # The data, its parts and its sparse form; weights, gradients, moments and a checkpoint's.
     floats = (2 + 2 * data.is_copied) * data.examples * data.inputs + 16 * parameters + batches
     return libraries + math.ceil(4 * floats / 1e6)

@@ -73,8 +73,8 @@ class Pack:
 
     @cached_property
     def groups(self) -> list[list[PlannedRun]]:
-        """The runs in the job's order: as the stacks of a GPU, or as the seeds of each network."""
-        return by_stack(self.runs) if self.on_gpu else by_network(self.runs)
+        """The runs in the job's order: with those that can train together in one list."""
+        return by_stack(self.runs)
 
     def seconds_of(self, group: Sequence[PlannedRun], may_stop_early: bool = False) -> float:
         """The modelled time of one of its groups."""
@@ -97,8 +97,9 @@ class Pack:
 
     def megabytes(self, attempt: int) -> int:
         return attempt * max(
-            needs.megabytes(first.spec, 1 + len(others), self.sources[first.spec.data], self.on_gpu)
-            for first, *others in self.groups
+            needs.megabytes(run.spec, len(group), self.sources[run.spec.data], self.on_gpu)
+            for group in self.groups
+            for run, *_ in by_network(group)
         )
 
 
@@ -155,18 +156,28 @@ def _gpu_shares(runs: list[PlannedRun], plan: StudyPlan, gpus: int) -> Shares:
 def _cpu_shares(
     runs: list[PlannedRun], plan: StudyPlan, cores: int, replay: Replay | None
 ) -> Shares:
-    work = _for_each(runs, lambda r: needs.seconds(r.spec, plan.data_of(r), False, replay).each)
+    # Runs that a CPU trains abreast stay together, since each job would pay for them all.
+    blocks, work = [], []
+    for stack in by_stack(runs):
+        each = _for_each(
+            stack, lambda r: needs.seconds(r.spec, plan.data_of(r), False, replay).each
+        )
+        size = 1 if replay else needs.runs_abreast(stack[0].spec, plan.data_of(stack[0]))
+        for first in range(0, len(stack), size):
+            blocks.append(stack[first : first + size])
+            work.append(size * max(each[first : first + size]))
     is_fast = not replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
     starts = sum(work) / _START_SECONDS[is_fast]
     rounds = min(
         round(starts / _STARTS_IN_A_PACK / cores), max(_MOST_PACKS // cores, _MOST_PACKS_FOR_A_CORE)
     )
     count = max(1, min(cores, math.floor(starts)), rounds * cores * (cores > 1))
-    # A run of half a share would make the packs uneven, and is worth a start of its own.
+    # A block of half a share would make the packs uneven, and is worth a start of its own.
     share, worth_a_start = sum(work) / count, _STARTS_IN_A_PACK / 2 * _START_SECONDS[is_fast]
     alone = min(_LONG_RUN_SECONDS, share, max(share / 2, worth_a_start))
     numbers = _even_cuts(work, count)
-    return _numbered(runs, [-1 - n if own >= alone else numbers[n] for n, own in enumerate(work)])
+    numbers = [-1 - n if own >= alone else numbers[n] for n, own in enumerate(work)]
+    return _numbered(runs, [n for n, block in zip(numbers, blocks, strict=True) for _ in block])
 
 
 def _for_each(runs: list[PlannedRun], measure: Callable[[PlannedRun], float]) -> list[float]:

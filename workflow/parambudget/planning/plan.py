@@ -17,7 +17,7 @@ from parambudget.planning.code_ids import code_parts, current_lock, joined_code
 from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.earlier_plans import migrated
 from parambudget.planning.tuning import possible_runs
-from parambudget.records.specs import PlannedRun
+from parambudget.records.specs import PlannedRun, by_stack
 from parambudget.store.inventory import runs_named_in
 from parambudget.study.model import Study
 from parambudget.system.errors import InputError
@@ -88,9 +88,13 @@ class StudyPlan(BaseModel):
 
     @cached_property
     def runs_by_id(self) -> dict[str, PlannedRun]:
-        """The networks' trials and runs, in the order of training."""
+        """The networks' trials and runs, in the order of training.
+
+        Runs that can train together are neighbours, so that they come to share a job.
+        """
         trials = (trial for each in self.datasets for trial in each.trials)
-        return {run.id: run for run in (*trials, *sorted(self.runs, key=lambda r: bool(r.sweep)))}
+        runs = [*trials, *sorted(self.runs, key=lambda run: bool(run.sweep))]
+        return {run.id: run for stack in by_stack(runs) for run in stack}
 
     @cached_property
     def baselines(self) -> dict[str, PlannedRun]:

@@ -1,5 +1,6 @@
 """How far the training has come, as the run store shows it, and how long the rest should take."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from parambudget.planning.tuning import possible_runs
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import epochs_saved
+from parambudget.training.fast.capacity import MOST_RUNS, suits_lanes
 
 # The shares of the runs at which a plain line is printed. The first gives an early estimate.
 _MILESTONES = (0.05, 0.25, 0.5, 0.75, 1.0)
@@ -25,10 +27,13 @@ class _Job:
         self._left: deque[tuple[list[PlannedRun], float]] = deque()
         for group in pack.groups:
             work = pack.seconds_of(group) / len(group)
-            if pack.on_gpu and group[0].spec.suits_stacked_engine:
-                self._left.append((list(group), work))
+            spec = group[0].spec
+            if pack.on_gpu and spec.suits_stacked_engine:
+                most = len(group)
             else:
-                self._left += (([run], work) for run in group)
+                most = MOST_RUNS if suits_lanes(spec, pack.sources[spec.data]) else 1
+            size = math.ceil(len(group) / math.ceil(len(group) / most))
+            self._left += ((group[n : n + size], work) for n in range(0, len(group), size))
         self.work = sum(len(runs) * work for runs, work in self._left)
         self.done, self._work_done, self._looks = 0, 0.0, count()
         self.epochs = 0, 1  # of the runs in training: how many are saved, and of how many

@@ -14,6 +14,7 @@ from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
 from parambudget.store.runs import Environment
 from parambudget.system.machine import commit
+from parambudget.training.fast.capacity import MOST_RUNS, suits_lanes
 from parambudget.training.loop import Engine
 
 _CPUINFO = Path("/proc/cpuinfo")
@@ -67,18 +68,18 @@ class Cpu:
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
-        return 1
+        return MOST_RUNS if suits_lanes(specs[0], data) else 1
 
     def engine(
         self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
     ) -> Engine:
-        (spec,), (state,), (data,) = specs, states, datasets
-        if spec.suits_fast_engine:
+        if specs[0].suits_fast_engine:
             from parambudget.training.fast.engine import FastEngine
 
-            return FastEngine(spec, state, data)
+            return FastEngine(specs, states, datasets)
         from parambudget.training.reference import ReferenceEngine
 
+        (spec,), (state,), (data,) = specs, states, datasets
         return ReferenceEngine(spec, state, data)
 
     def is_out_of_memory(self, error: Exception) -> bool:

@@ -18,6 +18,7 @@ from parambudget.store.tensors import Checkpoint, furthest_checkpoint
 from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_remedy
 from parambudget.system.processes import in_a_fork
 from parambudget.training.devices import Device
+from parambudget.training.fast.capacity import suits_lanes
 from parambudget.training.loop import Progress, train
 from parambudget.training.saving import Recorder, Saver, fitted_run
 from parambudget.training.stacked.capacity import most_splits
@@ -131,7 +132,7 @@ def _train_together(
     engine = device.engine(specs, [start.state for start in starts.values()], datasets)
     recorder = Recorder(starts, engine, datasets, device.environment(specs[0]), saver)
     progress = [Progress(start.history, start.best) for start in starts.values()]
-    recorder.finish(train(engine, specs, datasets, progress, recorder.after_epoch))
+    recorder.finish(train(engine, specs, progress, recorder.after_epoch))
 
 
 def in_groups(
@@ -176,7 +177,9 @@ def _next_group(waiting: list[PlannedRun], most: int, data_of: DataOf, device: D
         if run.spec.data not in datasets:
             if len(datasets) == most_splits(first.description):
                 break
-            datasets[run.spec.data] = data_of(run.spec)
+            datasets[run.spec.data] = data = data_of(run.spec)
+            if suits_lanes(run.spec, data.description) != suits_lanes(specs[0], first.description):
+                break  # A split of another size may need the other kernel.
         group[run] = datasets[run.spec.data]
     return group
 

@@ -49,6 +49,9 @@ class Engine(Protocol):
 
     def score_test(self) -> list[Score]: ...
 
+    def score_validation(self) -> list[Score]:
+        """With the weights of the classes, or training for them would look like getting worse."""
+
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         """Each member's outputs for one of the data's `parts`, as examples × outputs."""
 
@@ -85,7 +88,6 @@ class Outcome:
 def train(
     engine: Engine,
     specs: Sequence[RunSpec],
-    datasets: Sequence[Dataset],
     starts: Sequence[Progress],
     after_epoch: Callable[[Mapping[int, Progress]], None] = lambda _: None,
 ) -> list[Outcome]:
@@ -104,7 +106,7 @@ def train(
                 sound[member] = replace(sound[member], best=engine.weights(member))
         number += 1
         engine.select(training)
-        epochs = _train_epoch(engine, [(specs[m], datasets[m]) for m in training], number)
+        epochs = _train_epoch(engine, number, bool(specs[0].patience))
         are_finite = engine.weights_are_finite()
         for member, epoch, is_finite in zip(training, epochs, are_finite, strict=True):
             if is_finite and _has_finite_losses(epoch):
@@ -138,16 +140,13 @@ def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]
     return outcomes
 
 
-def _train_epoch(engine: Engine, runs: list[tuple[RunSpec, Dataset]], number: int) -> list[Epoch]:
-    specs, datasets = zip(*runs, strict=True)
+def _train_epoch(engine: Engine, number: int, is_validated: bool) -> list[Epoch]:
     began = time.perf_counter()
     updates = engine.train_epoch(number)
     seconds, nothing = (time.perf_counter() - began) / len(updates), [None] * len(updates)
     full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else nothing
-    validated: Sequence[Score | None] = nothing
-    if specs[0].patience:
-        validated = list(map(_validated, engine.outputs("validation"), specs, datasets))
-    scores, epochs = zip(updates, engine.score_test(), full_passes, validated, strict=True), []
+    validations = engine.score_validation() if is_validated else nothing
+    scores, epochs = zip(updates, engine.score_test(), full_passes, validations, strict=True), []
     for own, test, full_pass, validation in scores:
         curve = None if test.accuracy is None else thinned_curve(own.correct, number)
         epochs.append(Epoch(own.running, test, full_pass, seconds, curve, validation))
@@ -155,8 +154,8 @@ def _train_epoch(engine: Engine, runs: list[tuple[RunSpec, Dataset]], number: in
 
 
 @np.errstate(all="ignore")  # a run may overflow
-def _validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Score:
-    """With the weights of the classes, or training for them would look like getting worse."""
+def validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Score:
+    """The score of a run's outputs for its validation part."""
     labels = data.parts["validation"].labels
     return task_of(data.description).score_of(outputs, labels, class_weights(spec, data))
 

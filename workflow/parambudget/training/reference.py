@@ -19,7 +19,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
 from parambudget.tasks import task_of
 from parambudget.training.descent import Descent
-from parambudget.training.loop import Updates
+from parambudget.training.loop import Updates, validated
 from parambudget.training.steps import class_weights, learning_rates
 
 
@@ -89,6 +89,9 @@ class ReferenceEngine:
 
     def score_test(self) -> list[Score]:
         return [self._score(self._data.test)]
+
+    def score_validation(self) -> list[Score]:
+        return [validated(next(self.outputs("validation")), self._spec, self._data)]
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         yield self._logits(self._data.parts[part]).numpy()

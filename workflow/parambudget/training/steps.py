@@ -1,4 +1,4 @@
-"""What an update goes by, in every engine: its learning rate, and the weights of the classes."""
+"""What an update goes by, in every engine: its rate, the weights of the classes and its moments."""
 
 import math
 
@@ -35,3 +35,10 @@ def class_weights(spec: RunSpec, data: Dataset) -> NDArray[np.float32] | None:
     counts = np.bincount(data.train.labels, minlength=data.description.outputs)
     weights = counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
     return np.where(counts, weights, 0).astype(np.float32)
+
+
+def moments_of(spec: RunSpec) -> tuple[str, ...]:
+    """PyTorch's names for the running averages that a run's optimiser keeps."""
+    if spec.optimizer == "sgd":
+        return ("momentum_buffer",) if spec.momentum else ()
+    return "exp_avg", "exp_avg_sq"

@@ -2,58 +2,52 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.learners.mlp import parameter_count, parameter_shapes
+from parambudget.learners.mlp import parameter_shapes
+from parambudget.training.fast.capacity import MOST_LANES
 
 Floats = NDArray[np.float32]
 
-_LANES = 16  # The float32 values in a cache line, and in the widest vector register.
 
+class Layout:
+    """Where an MLP's tensors lie in a flat array. A matrix lies as inputs × outputs.
 
-class LayerViews(NamedTuple):
-    weight: Floats  # inputs × outputs
-    bias: Floats
-    norm: tuple[Floats, ...] = ()  # The gain and bias of the layer norm that follows, if any.
-
-
-class Buffer:
-    """A value for each of an MLP's parameters, as one flat array and as views for each layer.
-
-    The first layer is padded to a multiple of `_LANES` units. The extra units' weights start at
-    zero and stay there: such a unit puts out activation(0) = 0, and no gradient reaches it.
+    Any units that `padded` adds to `sizes` have weights that start at zero and stay there: such a
+    unit puts out activation(0) = 0, and no gradient reaches it.
     """
 
-    def __init__(self, sizes: tuple[int, ...], layer_norm: bool = False) -> None:
-        padded = (sizes[0], _LANES * math.ceil(sizes[1] / _LANES), *sizes[2:])
-        self.flat = aligned_zeros(parameter_count(padded, layer_norm))
-        self._unpadded: list[Floats] = []
-        shapes, start = parameter_shapes(sizes, layer_norm), 0
-        views: list[list[Floats]] = []
-        for name, shape in parameter_shapes(padded, layer_norm).items():
-            end = start + math.prod(shape)
-            view = self.flat[start:end].reshape(shape[::-1])
-            start = end
-            self._unpadded.append(view.T[tuple(map(slice, shapes[name]))])
-            if view.ndim == 2:
-                views.append([])
-            views[-1].append(view)
-        self.layers = [LayerViews(weight, bias, (*norm,)) for weight, bias, *norm in views]
+    def __init__(self, sizes: tuple[int, ...], padded: tuple[int, ...], layer_norm: bool) -> None:
+        shapes = parameter_shapes(sizes, layer_norm)
+        self.names = list(shapes)
+        self._unpadded = [tuple(map(slice, shape)) for shape in shapes.values()]
+        self._places, start = [], 0
+        for shape in parameter_shapes(padded, layer_norm).values():
+            self._places.append((slice(start, start := start + math.prod(shape)), shape[::-1]))
+        self.length = whole_vectors(start)
 
-    def read(self) -> list[Floats]:
-        """A copy for each parameter tensor, in PyTorch's order and shape."""
-        return [view.copy() for view in self._unpadded]
+    def views(self, flat: Floats) -> list[Floats]:
+        return [flat[place].reshape(shape) for place, shape in self._places]
 
-    def write(self, tensors: Sequence[Floats]) -> None:
-        for view, tensor in zip(self._unpadded, tensors, strict=True):
-            view[...] = tensor
+    def read(self, flat: Floats) -> list[Floats]:
+        """A copy of each tensor, in PyTorch's order and shape."""
+        views = zip(self.views(flat), self._unpadded, strict=True)
+        return [view.T[own].copy() for view, own in views]
+
+    def write(self, flat: Floats, tensors: Sequence[Floats]) -> None:
+        for view, own, tensor in zip(self.views(flat), self._unpadded, tensors, strict=True):
+            view.T[own] = tensor
 
 
-def aligned_zeros(count: int) -> Floats:
-    """An array that starts at a cache line, so that no vector straddles two lines."""
-    spacious = np.zeros(count + _LANES, np.float32)
-    start = -spacious.ctypes.data // spacious.itemsize % _LANES
-    return spacious[start : start + count]
+def whole_vectors(count: int) -> int:
+    return MOST_LANES * math.ceil(count / MOST_LANES)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """An array that starts at a cache line, and has room to end with a whole vector."""
+    count = math.prod(shape)
+    spacious = np.zeros(count + 2 * MOST_LANES, np.float32)
+    start = -spacious.ctypes.data // spacious.itemsize % MOST_LANES
+    return spacious[start : start + count].reshape(shape)

@@ -1,165 +1,230 @@
-"""Backpropagation through an MLP, written out."""
+"""All that the two kernels share: the runs' state, batches, updates and scores."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
-from parambudget.learners.mlp import layer_sizes, parameter_shapes
-from parambudget.records.datasets import EVALUATION_BATCH, Dataset
+from parambudget.learners.mlp import layer_sizes
+from parambudget.records.datasets import EVALUATION_BATCH, Array, Dataset, Description, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key
 from parambudget.tasks import task_of
-from parambudget.training.fast.activations import cross_entropy, squared_error
-from parambudget.training.fast.buffer import Buffer, Floats, aligned_zeros
-from parambudget.training.fast.inputs import Inputs, as_inputs
-from parambudget.training.fast.layers import Draw, add_row, add_to, hidden_layer, stream
-from parambudget.training.fast.optimizers import OPTIMIZERS
+from parambudget.training.fast.buffer import Floats, aligned_zeros
+from parambudget.training.fast.capacity import suits_lanes
+from parambudget.training.fast.draws import Rows, shuffle
+from parambudget.training.fast.kernel import Block, Doubles, Kernel, Numbers
+from parambudget.training.fast.losses import CORRECT, LOSS, LOSSES, TOTALS, WEIGHTED_LOSS, measure
+from parambudget.training.fast.optimizers import NO_STEP, SETTINGS, STEPS, settings_of, update
 from parambudget.training.loop import Updates
-from parambudget.training.steps import class_weights, learning_rates
+from parambudget.training.steps import class_weights, learning_rates, moments_of
 
-Labels = NDArray[Any]
-Examples = NDArray[np.intp]
+Item = TypeVar("Item")
 
-# Each gives a batch's summed loss and right answers, and turns its outputs into their gradient.
-_LOSSES: dict[str, Callable[[Floats, Labels], tuple[float, int]]] = {
-    "cross-entropy": cross_entropy,
-    "squared error": squared_error,
-}
 # A run may overflow. The loop finds that out from its losses and weights.
 _silently = np.errstate(all="ignore")
-# The controller is made once, since finding the BLAS libraries takes longer than a small epoch.
-_thread_pools = cache(ThreadpoolController)
+
+
+class _Part:
+    """One part of each run's data, such as its test part. Runs of one split share their rows."""
+
+    def __init__(self, splits: Sequence[Split]) -> None:
+        distinct = {id(split): split for split in splits}
+        ends = accumulate((len(split.labels) for split in distinct.values()), initial=0)
+        starts = dict(zip(distinct, ends, strict=False))
+        inputs = [np.asarray(split.inputs) for split in distinct.values()]
+        self.inputs = np.concatenate(inputs) if len(inputs) > 1 else np.ascontiguousarray(*inputs)
+        labels = [split.labels for split in distinct.values()]
+        self.labels = np.concatenate(labels, dtype=np.float32)
+        self.starts = [starts[id(split)] for split in splits]
+        self.sizes = [len(split.labels) for split in splits]
 
 
 class FastEngine:
-    def __init__(self, spec: RunSpec, state: State, data: Dataset) -> None:
-        # The order of a sum depends on the number of threads, and with it the last bits.
-        _thread_pools().limit(limits=1, user_api="blas")
-        sizes = layer_sizes(spec, data.description)
-        self._spec, self._names = spec, list(parameter_shapes(sizes, spec.layer_norm))
-        self._task = task_of(data.description)
-        self._loss = _LOSSES[self._task.loss]
-        self._optimizer = OPTIMIZERS[spec.optimizer](spec, sizes, state.optimizer)
-        self._weights, self._gradients = (Buffer(sizes, spec.layer_norm) for _ in range(2))
-        self.restore(0, state.weights)
-        self._parts = {
-            n: (as_inputs(p.inputs), np.asarray(p.labels)) for n, p in data.parts.items()
-        }
-        self._class_weights = class_weights(spec, data)
+    """Trains runs in blocks, each with as many as the kernel has lanes.
 
-        rows = max(EVALUATION_BATCH, min(spec.batch_size, len(data.train.labels)))
-        widths = [len(layer.bias) for layer in self._weights.layers]
-        self._outputs = [aligned_zeros(rows * n).reshape(rows, n) for n in widths]
-        self._deltas = [aligned_zeros(rows * n).reshape(rows, n) for n in widths[:-1]]
-        self._ones = np.ones(rows, np.float32)
-        views = zip(self._weights.layers[:-1], self._gradients.layers, strict=False)
-        self._hidden = [hidden_layer(spec, n, *own, rows) for n, own in enumerate(views)]
-        self._sliced: dict[int, tuple[list[Floats], list[Floats], Floats]] = {}
-        self._draw: Draw = (0, 0)
-        self._rates: Iterator[float] = iter(())
+    The selected runs fill the first blocks, so the lane of a run that has stopped goes to another.
+    A run with fewer examples than its neighbours repeats its last one, which then does not count.
+    """
+
+    def __init__(
+        self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
+    ) -> None:
+        spec, data = specs[0], datasets[0].description
+        self._specs, self._task = specs, task_of(data)
+        self._loss = LOSSES.index(self._task.loss)
+        self._parts = {n: _Part([own.parts[n] for own in datasets]) for n in datasets[0].parts}
+        self._kernel = _kernel_for(spec, data, self._loss, self._parts)
+        self._layout, self._lanes = self._kernel.layout, self._kernel.lanes
+
+        blocks, moments = math.ceil(len(specs) / self._lanes), 1 if spec.optimizer == "sgd" else 2
+        self._state = aligned_zeros(blocks, 1 + moments, self._layout.length, self._lanes)
+        self._settings = np.zeros((blocks, len(SETTINGS), self._lanes))
+        self._class_weights = np.ones((blocks, self._lanes, data.outputs), np.float32)
+        self._places = list(range(len(specs)))  # Each member's, counted through all blocks.
+        self._members = list(range(len(specs)))  # The member in each place.
+        self._selected: Sequence[int] = range(len(specs))
+        for member, (state, own) in enumerate(zip(states, datasets, strict=True)):
+            self._load(member, state, own)
 
     def select(self, members: Sequence[int]) -> None:
-        """It has just one."""
+        self._selected, chosen = members, set(members)
+        free = [place for place in range(len(members)) if self._members[place] not in chosen]
+        outside = [member for member in members if self._places[member] >= len(members)]
+        for place, member in zip(free, outside, strict=True):
+            self._swap(self._members[place], member)
 
     @_silently
     def train_epoch(self, number: int) -> list[Updates]:
-        inputs, labels = self._parts["train"]
-        self._rates = iter(learning_rates(self._spec, number, len(labels)))
-        order = stream(order_key(self._spec, number), len(labels)).argsort()
-        batches = _batches(order, self._spec.batch_size)
-        self._draw = (dropout_key(self._spec, number) if self._spec.dropout else 0, 0)
-        return [Updates(*self._scored(self._step, inputs, labels, batches))]
+        return self._in_order([u for block in self._blocks() for u in self._train(*block, number)])
 
     def score_train(self) -> list[Score]:
-        return [self._score(*self._parts["train"])]
+        return self._score("train", LOSS)
 
     def score_test(self) -> list[Score]:
-        return [self._score(*self._parts["test"])]
+        return self._score("test", LOSS)
+
+    def score_validation(self) -> list[Score]:
+        return self._score("validation", WEIGHTED_LOSS)
 
     @_silently
     def outputs(self, part: str) -> Iterator[Floats]:
-        inputs, labels = self._parts[part]
-        batches = _batches(np.arange(len(labels)), EVALUATION_BATCH)
-        outputs = [self._forward(inputs.rows(batch), len(batch))[-1].copy() for batch in batches]
-        return iter([np.concatenate(outputs)])
+        found = []
+        for block, members in self._blocks():
+            batches = [outputs.copy() for outputs, _, _ in self._passes(block, members, part)]
+            joined, sizes = np.concatenate(batches), self._parts[part].sizes
+            found += [joined[: sizes[m], :, lane].copy() for lane, m in enumerate(members)]
+        return iter(self._in_order(found))
 
     def weights_are_finite(self) -> list[bool]:
-        return [bool(np.isfinite(self._weights.flat).all())]
+        found: list[bool] = []
+        for block, members in self._blocks():
+            are_finite = np.isfinite(self._state[block, 0])
+            found += [True] * len(members) if are_finite.all() else are_finite.all(0).tolist()
+        return self._in_order(found)
 
     def weights(self, member: int) -> Arrays:
-        return dict(zip(self._names, self._weights.read(), strict=True))
+        tensors = self._layout.read(self._own(member)[0][0])
+        return dict(zip(self._layout.names, tensors, strict=True))
 
     def restore(self, member: int, weights: Arrays) -> None:
-        self._weights.write([weights[name] for name in self._names])
+        self._layout.write(self._own(member)[0][0], [weights[n] for n in self._layout.names])
 
     def optimizer_state(self, member: int) -> Arrays:
-        return self._optimizer.state()
+        spec, (own, settings, _) = self._specs[member], self._own(member)
+        state: Arrays = {}
+        for name, flat in zip(moments_of(spec), own[1:], strict=False):
+            state |= {f"{n}.{name}": tensor for n, tensor in enumerate(self._layout.read(flat))}
+        if spec.optimizer != "sgd":
+            positions = range(len(self._layout.names))
+            state |= {f"{n}.step": np.array(settings[STEPS], np.float32) for n in positions}
+        return state
 
-    def _buffers_for(self, size: int) -> tuple[list[Floats], list[Floats], Floats]:
-        """The outputs, deltas and ones for a batch. Slicing them anew would slow a small step."""
-        if size not in self._sliced:
-            outputs, deltas = ([b[:size] for b in own] for own in (self._outputs, self._deltas))
-            self._sliced[size] = outputs, deltas, self._ones[:size]
-        return self._sliced[size]
+    def _own(self, member: int) -> list[Array]:
+        """Views of a member's weights and moments, its settings, and its weights of the classes."""
+        block, lane = divmod(self._places[member], self._lanes)
+        state, settings = self._state[block, :, :, lane], self._settings[block, :, lane]
+        return [state, settings, self._class_weights[block, lane]]
 
-    def _forward(self, batch: Inputs, size: int, draw: Draw | None = None) -> list[Floats]:
-        """Each layer's outputs, the last being the logits. The next call overwrites them."""
-        layers, outputs = self._weights.layers, self._buffers_for(size)[0]
-        batch.times(layers[0].weight, outputs[0])
-        for i, hidden in enumerate(self._hidden):
-            hidden.forward(outputs[i], outputs[i - 1], draw)
-            outputs[i].dot(layers[i + 1].weight, outputs[i + 1])
-        add_row(outputs[-1], layers[-1].bias)
-        return outputs
+    def _load(self, member: int, state: State, data: Dataset) -> None:
+        spec, (own, settings, of_classes) = self._specs[member], self._own(member)
+        self.restore(member, state.weights)
+        settings[:] = settings_of(spec, int(state.optimizer.get("0.step", 0)))
+        for name, flat in zip(moments_of(spec) if state.optimizer else (), own[1:], strict=False):
+            positions = range(len(self._layout.names))
+            self._layout.write(flat, [state.optimizer[f"{n}.{name}"] for n in positions])
+        if (weights := class_weights(spec, data)) is not None:
+            of_classes[:] = weights
 
-    def _step(self, batch: Inputs, labels: Labels) -> tuple[float, int]:
-        layers, gradients, size = self._weights.layers, self._gradients.layers, len(labels)
-        _, deltas, ones = self._buffers_for(size)
-        outputs = self._forward(batch, size, self._draw)
-        self._draw = (self._draw[0], self._draw[1] + size)
-        # The loss's gradient with respect to a layer's sums, from the last layer to the first.
-        delta, carried = outputs[-1], None
-        totals = self._loss(delta, labels)
-        if self._class_weights is not None:
-            delta *= self._class_weights.take(labels)[:, None]
-        for i in range(len(layers) - 1, 0, -1):
-            outputs[i - 1].T.dot(delta, gradients[i].weight)
-            ones.dot(delta, gradients[i].bias)
-            delta = delta.dot(layers[i].weight.T, deltas[i - 1])
-            if carried is not None:
-                add_to(delta, carried, carried.shape[1])
-            carried = self._hidden[i - 1].backward(delta, outputs[i - 1])
-        batch.transposed().times(delta, gradients[0].weight)
-        ones.dot(delta, gradients[0].bias)
-        self._optimizer.step(self._weights.flat, self._gradients.flat, next(self._rates))
-        return totals
+    def _swap(self, one: int, other: int) -> None:
+        for a, b in zip(self._own(one), self._own(other), strict=True):
+            a[...], b[...] = b.copy(), a.copy()
+        self._places[one], self._places[other] = self._places[other], self._places[one]
+        self._members[self._places[one]], self._members[self._places[other]] = one, other
+
+    def _blocks(self) -> Iterator[tuple[int, list[int]]]:
+        """The number of each block that has selected members, and those members by their lanes."""
+        members = self._members[: len(self._selected)]
+        for block, first in enumerate(range(0, len(members), self._lanes)):
+            yield block, members[first : first + self._lanes]
+
+    def _in_order(self, by_place: list[Item]) -> list[Item]:
+        return [by_place[self._places[member]] for member in self._selected]
+
+    def _train(self, number: int, members: list[int], epoch: int) -> list[Updates]:
+        part, size, lanes = self._parts["train"], self._specs[0].batch_size, self._lanes
+        sizes = self._by_lane(part.sizes, members)
+        starts = range(0, sizes.max(), size)
+        rows, rates = (
+            np.zeros((sizes.max(), lanes), np.uint32),
+            np.full((len(starts), lanes), NO_STEP),
+        )
+        state, settings = self._state[number], self._settings[number]
+        block = Block(
+            state[0], self._class_weights[number], np.zeros(lanes), np.zeros(lanes, np.int64)
+        )
+        for lane, member in enumerate(members):
+            spec = self._specs[member]
+            shuffle(rows, lane, order_key(spec, epoch), part.starts[member], part.sizes[member])
+            own = learning_rates(spec, epoch, part.sizes[member])
+            rates[: len(own), lane] = own
+            if spec.dropout:
+                dropout[lane], keys[lane] = spec.dropout, dropout_key(spec, epoch)
+
+        state, settings = self._state[number], self._settings[number]
+        block = state[0], self._class_weights[number], dropout, keys
+        counts = (sizes - np.array(starts)[:, None]).clip(0, size)
+        totals = np.zeros((len(starts), len(TOTALS), lanes))
+        for start, count, total, rate in zip(starts, counts, totals, rates, strict=True):
+            batch = rows[start : start + size]
+            update(state, self._kernel.gradients(block, batch, start, count, total), settings, rate)
+
+        correct, batches = totals[:, CORRECT].T.astype(np.int64), np.count_nonzero(counts, axis=0)
+        scores = self._means(totals, LOSS, [part.sizes[member] for member in members])
+        return [Updates(s, own[:n]) for s, own, n in zip(scores, correct, batches, strict=False)]
 
     @_silently
-    def _score(self, inputs: Inputs, labels: Labels) -> Score:
-        def measure(batch: Inputs, labels: Labels) -> tuple[float, int]:
-            return self._loss(self._forward(batch, len(labels))[-1], labels)
+    def _score(self, name: str, kind: int) -> list[Score]:
+        part, scores = self._parts[name], []
+        for block, members in self._blocks():
+            totals = np.zeros((1, len(TOTALS), self._lanes))
+            weights = self._class_weights[block]
+            for outputs, rows, counts in self._passes(block, members, name):
+                measure(self._loss, outputs, part.labels, rows, counts, weights, totals[0])
+            scores += self._means(totals, kind, [part.sizes[member] for member in members])
+        return self._in_order(scores)
 
-        parts = _batches(np.arange(len(labels)), EVALUATION_BATCH)
-        return self._scored(measure, inputs, labels, parts)[0]
+    def _passes(
+        self, block: int, members: list[int], name: str
+    ) -> Iterator[tuple[Floats, Rows, Numbers]]:
+        """A part's outputs batch by batch, with their rows and how many of those count."""
+        part = self._parts[name]
+        starts, sizes = self._by_lane(part.starts, members), self._by_lane(part.sizes, members)
+        for first in range(0, most := sizes.max(), EVALUATION_BATCH):
+            numbers = np.arange(first, min(first + EVALUATION_BATCH, most))[:, None]
+            rows = (starts + np.minimum(numbers, np.maximum(sizes - 1, 0))).astype(np.uint32)
+            yield self._kernel.outputs(self._state[block, 0], name, rows), rows, sizes - first
 
-    def _scored(
-        self,
-        measure: Callable[[Inputs, Labels], tuple[float, int]],
-        inputs: Inputs,
-        labels: Labels,
-        batches: list[Examples],
-    ) -> tuple[Score, NDArray[np.int64]]:
-        """The score over all the batches, and the number of right answers in each."""
-        totals = [measure(inputs.rows(batch), labels.take(batch)) for batch in batches]
-        losses, correct = zip(*totals, strict=True)
-        score = self._task.mean_score(sum(losses), sum(correct), len(labels))
-        return score, np.array(correct)
+    def _by_lane(self, values: list[int], members: list[int]) -> Numbers:
+        return np.array([values[m] for m in members] + [0] * (self._lanes - len(members)))
+
+    def _means(self, totals: Doubles, kind: int, sizes: Sequence[int]) -> list[Score]:
+        # In the batches' order. A plain sum would choose its order by the shape of the array.
+        sums = totals.cumsum(axis=0)[-1].tolist()
+        return list(map(self._task.mean_score, sums[kind], map(int, sums[CORRECT]), sizes))
 
 
-def _batches(order: Examples, size: int) -> list[Examples]:
-    return [order[start : start + size] for start in range(0, len(order), size)]
+def _kernel_for(spec: RunSpec, data: Description, loss: int, parts: dict[str, _Part]) -> Kernel:
+    """Each is imported late, since loading its compiled code takes time."""
+    sizes = layer_sizes(spec, data)
+    given = spec, sizes, loss, {n: part.inputs for n, part in parts.items()}, parts["train"].labels
+    if suits_lanes(spec, data):
+        from parambudget.training.fast.lanes import Lanes
+
+        return Lanes(*given)
+    from parambudget.training.fast.matrices import Matrices
+
+    return Matrices(*given)

@@ -6,8 +6,8 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.training.fast import compiled
 from parambudget.training.fast.buffer import Floats
+from parambudget.training.fast.compiling import compiled
 
 _SAMPLED_EXAMPLES = 100
 _MOST_FOREGROUND = 0.3  # If more inputs differ from the background, a dense product is faster.
@@ -19,7 +19,7 @@ _MATRIX = "Tuple((u4[::1], u4[::1], f4[::1]))"
 
 
 class Inputs(Protocol):
-    def rows(self, examples: NDArray[np.intp]) -> Self: ...
+    def rows(self, examples: NDArray[np.uint32]) -> Self: ...
 
     def transposed(self) -> Self: ...
 
@@ -40,7 +40,7 @@ def as_inputs(values: Floats) -> Inputs:
 class Dense:
     values: Floats
 
-    def rows(self, examples: NDArray[np.intp]) -> "Dense":
+    def rows(self, examples: NDArray[np.uint32]) -> "Dense":
         return Dense(self.values.take(examples, axis=0))
 
     def transposed(self) -> "Dense":
@@ -58,7 +58,7 @@ class Sparse:
     width: int
     excess: Matrix
 
-    def rows(self, examples: NDArray[np.intp]) -> "Sparse":
+    def rows(self, examples: NDArray[np.uint32]) -> "Sparse":
         return Sparse(self.background, self.width, take_rows(self.excess, examples))
 
     def transposed(self) -> "Sparse":
@@ -95,8 +95,8 @@ def compress(dense: Floats, background: np.float32) -> Matrix:
     return bounds, columns, values
 
 
-@compiled(f"{_MATRIX}({_MATRIX}, intp[::1])")
-def take_rows(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
+@compiled(f"{_MATRIX}({_MATRIX}, u4[::1])")
+def take_rows(matrix: Matrix, rows: NDArray[np.uint32]) -> Matrix:
     bounds, columns, values = matrix
     counts = np.empty(len(rows), np.uint32)
     for i in range(len(rows)):
@@ -126,7 +126,7 @@ def transpose(matrix: Matrix, width: int) -> Matrix:
     return new_bounds, new_columns, new_values
 
 
-@compiled(f"void({_MATRIX}, f4[:, ::1], f4[::1], f4[:, ::1])")
+@compiled(f"void({_MATRIX}, f4[:, ::1], f4[::1], f4[:, ::1])", ["contract"])
 def multiply_add(matrix: Matrix, dense: Floats, row: Floats, out: Floats) -> None:
     """out ← matrix · dense, plus `row` in every row"""
     bounds, columns, values = matrix

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from parambudget.records.specs import RunSpec
+from parambudget.training.steps import moments_of
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 
@@ -74,10 +75,3 @@ class StackedDescent:
             eps=_EPSILON,
             maximize=False,
         )
-
-
-def moments_of(spec: RunSpec) -> tuple[str, ...]:
-    """PyTorch's names for the running averages that a run's optimiser keeps."""
-    if spec.optimizer == "sgd":
-        return ("momentum_buffer",) if spec.momentum else ()
-    return "exp_avg", "exp_avg_sq"

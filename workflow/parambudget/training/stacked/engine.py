@@ -21,7 +21,7 @@ from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key, shuffled
 from parambudget.tasks import task_of
-from parambudget.training.loop import Updates
+from parambudget.training.loop import Updates, validated
 from parambudget.training.stacked.stack import Stack, to_host
 from parambudget.training.steps import class_weights, learning_rates
 
@@ -63,6 +63,7 @@ class StackedEngine:
         # Some containers turn on TensorFloat-32, which keeps 10 of float32's 23 bits.
         torch.set_float32_matmul_precision("highest")
         self._specs, self._device, self._task = specs, device, task_of(datasets[0].description)
+        self._datasets = datasets
         self._parts = {
             name: _Part([data.parts[name] for data in datasets], device)
             for name in datasets[0].parts
@@ -115,6 +116,10 @@ class StackedEngine:
 
     def score_test(self) -> list[Score]:
         return self._score(self._parts["test"])
+
+    def score_validation(self) -> list[Score]:
+        pairs = zip(self.outputs("validation"), self._selected, strict=True)
+        return [validated(outputs, self._specs[n], self._datasets[n]) for outputs, n in pairs]
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         outputs = torch.cat([logits for logits, _, _ in self._passes(self._parts[part])], dim=1)

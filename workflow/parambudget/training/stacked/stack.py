@@ -13,7 +13,8 @@ from parambudget.learners.builders.mlp import ACTIVATIONS, with_shortcut
 from parambudget.learners.mlp import parameter_shapes
 from parambudget.records.histories import Arrays, State
 from parambudget.records.specs import RunSpec
-from parambudget.training.stacked.descent import StackedDescent, moments_of
+from parambudget.training.stacked.descent import StackedDescent
+from parambudget.training.steps import moments_of
 
 Floats = NDArray[np.float32]
 
