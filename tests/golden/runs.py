@@ -23,10 +23,11 @@ from parambudget.training.job import train_into_store
 from parambudget.training.reference import ReferenceEngine
 from tests.in_process import do_jobs, without_child_processes
 from tests.stand_in_gpu import stand_in_gpu
+from tests.training.engines import only_kernel
 
 STUDIES = yaml.safe_load(Path(__file__).with_name("studies.yaml").read_text())
 FIGURES = Path(__file__).with_name("figures.json")
-WAYS = ("cpu", "resumed", "reference engine", "gpu stand-in")
+WAYS = ("cpu", "resumed", "matrices", "reference engine", "gpu stand-in")
 RUNS = RunStore(STORE)
 TRAINING = "await_training"  # the rule that needs the runs and nothing else
 _WITH_BASELINES = ("optimisers", "controls")  # classes, and a number
@@ -43,6 +44,9 @@ class Golden:
 
 
 class ReferenceCpu(Cpu):
+    def runs_at_once(self, specs, data):
+        return 1
+
     def engine(self, specs, states, datasets):
         return ReferenceEngine(*specs, *states, *datasets)
 
@@ -90,6 +94,9 @@ def _train(plan, way):
                 shorter, data_of_runs(plan.data_by_identity, plan.prepared), RUNS, Cpu()
             )
         do_jobs(study, TRAINING)
+    elif way == "matrices":  # The golden networks are so small that they would all train in lanes.
+        with only_kernel("matrices"):
+            do_jobs(study, TRAINING)
     elif way == "reference engine":
         do_jobs(study, TRAINING, ReferenceCpu())
     else:

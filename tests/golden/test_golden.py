@@ -1,5 +1,6 @@
 """The code still gives what the golden runs gave, and the lock says so."""
 
+from dataclasses import replace
 from typing import get_args
 
 import pytest
@@ -11,7 +12,7 @@ from parambudget.planning.planner import make_plan
 from parambudget.store.runs import run_id
 from parambudget.study.model import Study
 from parambudget.study.training import Training
-from parambudget.training.fast import optimizers
+from parambudget.training.fast import engine
 from tests.golden.data import write_data
 from tests.golden.runs import STUDIES, differences, present_hashes, recorded, train_golden
 from tests.in_process import without_child_processes
@@ -62,8 +63,12 @@ def test_every_family_part_and_choice_of_a_setting_has_a_golden_run(scratch):
 
 
 def test_a_small_change_of_the_momentum_shows_in_its_runs_and_engine_alone(scratch, monkeypatch):
-    speed_up = optimizers._update_velocities
-    monkeypatch.setattr(optimizers, "_update_velocities", lambda *a: speed_up(*a[:2], 0.999 * a[2]))
+    settings_of = engine.settings_of
+
+    def slower(spec, steps):
+        return settings_of(replace(spec, momentum=0.999 * spec.momentum), steps)
+
+    monkeypatch.setattr(engine, "settings_of", slower)
     for label, run in train_golden("sgd").items():
         ways = differences(run, recorded()[label]).get("losses")
-        assert ways == (["cpu", "resumed"] if "momentum=0.9" in label else None)
+        assert ways == (["cpu", "resumed", "matrices"] if "momentum=0.9" in label else None)

@@ -44,6 +44,7 @@ IN_NO_PART = (
     # These only refuse.
     *("learners/builders/mistakes.py", "learners/builders/tracing.py"),
     # These only describe.
+    "training/fast/__init__.py",
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
     *("store/answers.py", "tasks/metrics.py"),
     *("study/", "planning/", "analysis/", "report/", "claims/", "exact/", "cli/", "system/"),

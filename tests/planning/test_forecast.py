@@ -12,6 +12,7 @@ from parambudget.cli.forecast import forecast
 from parambudget.system.errors import InputError
 from tests.data.own.tables import planks
 from tests.in_process import trained_study, without_child_processes
+from tests.training.engines import only_kernel
 
 STUDY = {
     "name": "planks",
@@ -34,7 +35,8 @@ def shown(tmp_path, monkeypatch):
     monkeypatch.setattr(timing.Timer, "_rates", lambda *_: (0.01, 0))
     monkeypatch.setattr(timing.Timer, "start_of", lambda *_: 0)
     planks(150).to_csv("0.csv", index=False)
-    return shown
+    with only_kernel("matrices"):
+        yield shown
 
 
 def test_many_datasets_get_one_screen_that_shows_where_the_time_goes(shown):
@@ -67,6 +69,18 @@ def test_the_time_allows_for_early_stopping_as_the_real_runs_have_it(shown, monk
     seconds = float(re.search(r"^All .* (\S+)$", text, re.M)[1])
     assert seconds == pytest.approx(epochs * 96 * 0.01, rel=0.01)
     assert text.endswith("or 96 minutes if no run stops early.")
+
+
+def test_runs_in_lanes_cost_what_their_engine_does_and_wait_for_the_slowest(shown, monkeypatch):
+    monkeypatch.setattr(timing, "_pilots", lambda runs, *_: {runs[0][0]: 7, runs[1][0]: 27})
+    settings = PLANKS | {"architectures": {"a": [9]}, "training": {"epochs": 99, "patience": 3}}
+    with only_kernel("lanes"):
+        few, many = (shown(**settings, seeds=seeds) for seeds in (10, 160))
+    # An engine takes 0.96 s for an epoch, and the pilots have trained for 10 and for 30.
+    assert f"about {round(0.96 * (20 + 10 * 9 / 10))} seconds" in few
+    assert (
+        f"about {round(0.96 * (20 + 10 * 15 / 160) + 160 * timing._SECONDS_AROUND_A_RUN)} " in many
+    )
 
 
 def test_without_the_time_for_a_pilot_it_gives_a_range(shown, monkeypatch):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from parambudget.planning.packs import cluster_packs, local_packs
 from parambudget.records.specs import by_stack, describe
 from parambudget.system.errors import InputError
 from tests.samples import mnist_plan
+from tests.training.engines import only_kernel
 
 
 @given(seeds=st.integers(1, 3000), cores=st.integers(1, 64), epochs=st.sampled_from([1, 20]))
@@ -143,8 +146,17 @@ def test_a_gpu_stacks_the_seeds_of_each_condition_apart():
 def test_a_tuned_study_over_splits_is_one_stack_for_each_architecture_and_phase():
     tuning = {"learning_rate": [1e-3, 1e-2], "weight_decay": [0, 0.1], "dropout": [0, 0.1]}
     plan = mnist_plan(architectures={"a": [4], "b": [3, 3]}, seeds=2, splits=10, tuning=tuning)
-    for packs in (
-        local_packs(plan, list(plan.runs_by_id), ["cuda:0"], 1),
-        cluster_packs(plan, list(plan.runs_by_id)[-200:], 2000),
-    ):
-        assert [len(pack.groups) for pack in packs] == [2, 2]
+    missing = list(plan.runs_by_id)
+    assert [len(pack.groups) for pack in local_packs(plan, missing, ["cuda:0"], 1)] == [2, 2]
+    # A cluster's job takes at most 250 runs, which parts the second architecture's trials.
+    assert [len(pack.groups) for pack in cluster_packs(plan, missing, 2000)] == [2, 1, 2]
+
+
+@pytest.mark.parametrize("cores", [2, 7, 64])
+def test_the_runs_that_fill_a_vector_share_a_job_across_splits(cores):
+    architectures = {"a": [4], "b": [3, 3], "c": [5]}
+    plan = mnist_plan(architectures=architectures, seeds=1, splits=40, training={"epochs": 900})
+    with only_kernel("lanes"):
+        packs = local_packs(plan, list(plan.runs_by_id), [], cores)
+    assert len(packs) >= min(cores, 9)
+    assert sum(math.ceil(len(group) / 16) for pack in packs for group in pack.groups) == 3 * 3

@@ -68,7 +68,7 @@ def test_dropout_changes_training_but_not_scoring_and_resumes_exactly(small_data
     assert resumed.train_epoch(2)[0].running == with_it.train_epoch(2)[0].running
 
 
-@pytest.mark.parametrize("kind", ["reference", "fast"])
+@pytest.mark.parametrize("kind", ["reference", "matrices", "lanes"])
 @pytest.mark.parametrize(
     ("optimizer", "theirs", "settings"),
     [

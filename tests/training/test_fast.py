@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from parambudget.records.streams import batch_order, order_key
 from parambudget.system.layout import PACKAGE
-from parambudget.training.fast.activations import ACTIVATIONS
-from parambudget.training.fast.buffer import Buffer
+from parambudget.training.fast.activations import ACTIVATIONS, activate
+from parambudget.training.fast.draws import shuffle
 from parambudget.training.fast.inputs import Dense, Sparse, as_inputs, compress
-from parambudget.training.fast.optimizers import Adam
+from parambudget.training.fast.optimizers import settings_of, update
+from parambudget.training.fast.vectors import LANES
 from tests.samples import make_spec
-from tests.training.engines import start
+from tests.training.engines import KERNELS, start
 
 
 def whole_numbers(shape):
@@ -26,7 +28,7 @@ def whole_numbers(shape):
 @given(values=whole_numbers(array_shapes(min_dims=2, max_dims=2, max_side=20)), data=st.data())
 def test_sparse_products_equal_dense_ones_exactly(values, data):
     background = np.float32(data.draw(st.sampled_from(values.flatten().tolist())))
-    rows = np.array(data.draw(st.lists(st.integers(0, len(values) - 1), min_size=1)))
+    rows = np.array(data.draw(st.lists(st.integers(0, len(values) - 1), min_size=1)), np.uint32)
     batch = Sparse(background, values.shape[1], compress(values, background)).rows(rows)
     for ours, dense in [(batch, values[rows]), (batch.transposed(), values[rows].T)]:
         matrix = data.draw(whole_numbers((dense.shape[1], data.draw(st.integers(1, 70)))))
@@ -44,39 +46,48 @@ def test_blank_pixels_are_skipped_whether_black_or_white_and_noise_is_not(small_
 
 
 def test_adam_steps_like_torchs_from_the_start_for_gradients_of_every_size():
-    sizes, random = (20, 16, 3), np.random.default_rng(0)
-    weights, ours = Buffer(sizes).flat, Adam(make_spec(learning_rate=1.0), sizes, {})
-    expected = torch.zeros(len(weights), dtype=torch.float64)
+    random, state = np.random.default_rng(0), np.zeros((3, 400, 1), np.float32)
+    settings = np.array([settings_of(make_spec(), steps=0)]).T.copy()
+    expected = torch.zeros(400, 1, dtype=torch.float64)
     theirs = torch.optim.Adam([expected], 1.0)
     for _ in range(10):
-        gradients = np.logspace(-25, 10, len(weights)) * random.uniform(0.5, 2, len(weights))
+        gradients = (np.logspace(-25, 10, 400) * random.uniform(0.5, 2, 400))[:, None]
         expected.grad = torch.from_numpy(gradients)
         theirs.step()
-        ours.step(weights, gradients.astype(np.float32), 1.0)
-    np.testing.assert_allclose(weights, expected, rtol=1e-5, atol=1e-7)
+        update(state, gradients.astype(np.float32), settings, np.ones(1))
+    np.testing.assert_allclose(state[0], expected, rtol=1e-5, atol=1e-7)
 
 
-def test_a_dead_units_moments_never_become_denormal(small_data):
+@given(epoch=st.integers(1, 1000), count=st.integers(1, 3000))
+def test_the_compiled_shuffle_is_the_order_of_the_streams_and_pads_with_its_last(epoch, count):
+    rows = np.zeros((count + 2, 3), np.uint32)
+    shuffle(rows, 1, order_key(make_spec(), epoch), 7, count)
+    order = (7 + batch_order(make_spec(), epoch, count)).tolist()
+    assert rows.tolist() == [[0, row, 0] for row in order + order[-1:] * 2]
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_dead_units_moments_never_become_denormal(small_data, kernel):
     spec = make_spec(batch_size=1, learning_rate=0.02)
     smallest = {}
-    for kind in ("reference", "fast"):
+    for kind in ("reference", kernel):
         engine = start(kind, [spec], small_data)
         for number in (1, 2, 3):
             engine.train_epoch(number)
         moments = np.concatenate([t.flatten() for t in engine.optimizer_state(0).values()])
         smallest[kind] = np.abs(moments[moments != 0]).min()
-    assert smallest["reference"] < np.finfo(np.float32).smallest_normal <= smallest["fast"]
+    assert smallest["reference"] < np.finfo(np.float32).smallest_normal <= smallest[kernel]
 
 
 def test_the_engine_keeps_to_one_thread(small_data):
     with threadpool_limits(2, "blas"):
-        start("fast", [make_spec()], small_data)
+        start("matrices", [make_spec()], small_data)
         assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {1}
 
 
 def test_a_cpu_job_does_not_pay_for_importing_torch():
     imports = "import sys, parambudget.training.devices, parambudget.training.job"
-    imports += ", parambudget.training.fast.engine"
+    imports += ", parambudget.training.fast.engine, parambudget.training.fast.lanes"
     script = f"{imports}; print('numba' in sys.modules, 'torch' in sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent)
     assert output.split() == [b"True", b"False"]
@@ -86,7 +97,7 @@ def test_a_cpu_job_does_not_pay_for_importing_torch():
 def double_21(tmp_path):
     """Gives the result, and whether the compiled code came from the cache."""
     (tmp_path / "loops.py").write_text(
-        "import sys\nfrom parambudget.training import fast\n"
+        "import sys\nfrom parambudget.training.fast import compiling as fast\n"
         "fast._OPTIONS['error_model'] = sys.argv[1]\n"
         "@fast.compiled('i8(i8)')\ndef double(n):\n    return 2 * n\n"
         "print(double(21), 'cached' if double.stats.cache_hits else 'compiled', end='')\n"
@@ -116,11 +127,20 @@ def test_loops_compile_where_no_cache_can_be_written(double_21, tmp_path):
     assert double_21() == "42 compiled"
 
 
-def test_gelu_and_its_slope_are_torchs_to_float32s_resolution():
-    values = np.linspace(-12, 12, 4001, dtype=np.float32)[None]
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_an_activation_and_its_slope_are_torchs_to_float32s_resolution(name):
+    far = np.logspace(-30, 30, 608)
+    values = np.concatenate([np.linspace(-12, 12, 4000), far, -far], dtype=np.float32)[None]
     exact = torch.tensor(values, dtype=torch.float64, requires_grad=True)
-    outputs, slopes = torch.nn.functional.gelu(exact), np.empty_like(values)
+    outputs, slopes = getattr(torch.nn.functional, name)(exact), np.empty_like(values)
     outputs.sum().backward()
-    ACTIVATIONS["gelu"].with_slopes(values, np.zeros(4001, np.float32), slopes)
-    np.testing.assert_allclose(values, outputs.detach(), rtol=2e-7, atol=3e-7)
-    np.testing.assert_allclose(slopes, exact.grad, rtol=0, atol=3e-7)
+    activate(ACTIVATIONS.index(name), values, slopes, 0, values.size // LANES)
+    np.testing.assert_allclose(values, outputs.detach(), 4e-7, 3e-7 if name == "gelu" else 0)
+    np.testing.assert_allclose(slopes, exact.grad, rtol=0, atol=4e-7)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_no_activation_hides_a_nan(name):
+    values = np.full((1, LANES), np.nan, np.float32)
+    activate(ACTIVATIONS.index(name), values, np.empty_like(values), 0, 1)
+    assert np.isnan(values).all()

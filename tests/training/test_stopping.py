@@ -96,13 +96,13 @@ def test_a_run_stops_where_a_textbook_loop_does_and_keeps_its_best_epoch(
     assert outcome.outputs.argmax(1).tolist() == outputs.argmax(1).tolist()
 
 
-@pytest.mark.parametrize("kind", STACKED, indirect=True)
+@pytest.mark.parametrize("kind", ["lanes", *STACKED], indirect=True)
 def test_each_run_of_a_stack_stops_at_its_own_epoch(kind, noisy):
     specs = [replace(SPEC, learning_rate=0.005, seed=seed) for seed in range(4)]
     together = trained(kind, specs, noisy)
     assert len({len(outcome.history) for outcome in together}) > 1
     for spec, ours in zip(specs, together, strict=True):
-        (alone,) = trained("fast", [spec], noisy)
+        (alone,) = trained("matrices", [spec], noisy)
         assert len(ours.history) == len(alone.history)
         np.testing.assert_allclose(ours.outputs, alone.outputs, atol=1e-4)
         np.testing.assert_allclose(ours.weights["0.weight"], alone.weights["0.weight"], atol=1e-4)

@@ -39,7 +39,7 @@ _LEAST_PILOT_SECONDS, _MOST_PILOT_SECONDS = 2, 12
 _SAME_DATASET, _SAME_ARCHITECTURE = 10, 2
 
 Read = Callable[[DataSource], LoadedData]
-Epochs = Callable[[PlannedRun], float]
+Epochs = Callable[[Sequence[PlannedRun], Pack], float]  # for how long a group trains
 Place = tuple[str, str, str]  # a dataset, a condition and an architecture
 
 
@@ -59,7 +59,7 @@ def estimate(packs: Sequence[Pack], read: Read, cores: int) -> Estimate:
         parts: dict[Place, float] = defaultdict(float)
 
         def job(pack: Pack) -> float:
-            times = [timer.group(group, pack, epochs(group[0])) for group in pack.groups]
+            times = [timer.group(group, pack, epochs(group, pack)) for group in pack.groups]
             for (run, *_), own in zip(pack.groups, times, strict=True):
                 parts[run.dataset, run.condition, run.architecture] += own
             return timer.start_of(pack) + sum(times)
@@ -68,19 +68,23 @@ def estimate(packs: Sequence[Pack], read: Read, cores: int) -> Estimate:
         total = sum(parts.values())
         return seconds, {place: seconds * own / total for place, own in parts.items()}
 
-    longest, parts = with_epochs(lambda run: run.spec.epochs)
+    longest, parts = with_epochs(lambda runs, _: runs[0].spec.epochs)
     stopping = [(run, pack) for pack in packs for run in pack.runs if run.spec.patience]
     if not stopping:
         return Estimate(longest, parts, longest)
     allowed = min(_MOST_PILOT_SECONDS, max(_LEAST_PILOT_SECONDS, _PILOT_SHARE * longest))
     if not (pilots := _pilots(stopping, read, allowed)):
-        return Estimate(longest, parts, longest, with_epochs(lambda run: _epochs(run, 1))[0])
+        return Estimate(
+            longest, parts, longest, with_epochs(lambda runs, _: _epochs(runs[0], 1))[0]
+        )
 
-    def as_the_pilots(run: PlannedRun) -> float:
+    def as_the_pilots(runs: Sequence[PlannedRun], pack: Pack) -> float:
+        run = runs[0]
         epochs = [_epochs(run, best) for best in pilots.values()]
-        if packs[0].on_gpu and run.spec.suits_stacked_engine:
-            return max(epochs)  # a stack waits for its slowest run
-        return fmean(epochs, [_likeness(run, pilot) for pilot in pilots])
+        mean = fmean(epochs, [_likeness(run, pilot) for pilot in pilots])
+        # Runs that train abreast wait for the slowest, once no other is left to take their places.
+        waiting = min(pack.runs_abreast(runs), len(runs)) - 1
+        return mean + (max(epochs) - mean) * waiting / len(runs)
 
     return Estimate(*with_epochs(as_the_pilots), longest)
 
@@ -111,7 +115,10 @@ def _pilots(
             run, source = chance.choice(possible_runs(planned)), pack.sources[planned.spec.data]
             shortest = replace(run.spec, epochs=_epochs(run, 1))
             # The model's rates are those of a modest machine.
-            if time.perf_counter() + needs.seconds(shortest, source, False).each / 4 > deadline:
+            if (
+                time.perf_counter() + needs.seconds(shortest, source, False).for_seeds(1) / 4
+                > deadline
+            ):
                 continue
             spec, data = run.spec, data_for(source, read(source))
             with family_of(spec).running(spec):
@@ -184,7 +191,7 @@ class Timer:
         wanted = spec.batch_size * math.ceil(examples / spec.batch_size)
         rows = np.unique(np.linspace(0, len(whole.labels) - 1, wanted).astype(int))
         part = Split(whole.inputs[rows], whole.labels[rows])
-        sizes = replace(data.description, train_examples=len(rows), test_examples=len(rows))
+        sizes = data.description  # of the whole, by which the kernel is chosen
         state = first_state(spec, sizes)
         engine = self._device.engine(
             [spec] * size, [state] * size, [Dataset(sizes, part, part)] * size

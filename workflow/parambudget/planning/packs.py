@@ -76,6 +76,13 @@ class Pack:
         """The runs in the job's order: with those that can train together in one list."""
         return by_stack(self.runs)
 
+    def runs_abreast(self, group: Sequence[PlannedRun]) -> int:
+        """How many runs of one of its groups train in about the time of one."""
+        spec = group[0].spec
+        if self.on_gpu:
+            return len(group) if spec.suits_stacked_engine else 1
+        return needs.runs_abreast(spec, self.sources[spec.data])
+
     def seconds_of(self, group: Sequence[PlannedRun], may_stop_early: bool = False) -> float:
         """The modelled time of one of its groups."""
         shared = own = 0.0

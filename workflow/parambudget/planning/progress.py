@@ -11,7 +11,7 @@ from parambudget.planning.tuning import possible_runs
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import epochs_saved
-from parambudget.training.fast.capacity import MOST_RUNS, suits_lanes
+from parambudget.training.fast.capacity import MOST_RUNS
 
 # The shares of the runs at which a plain line is printed. The first gives an early estimate.
 _MILESTONES = (0.05, 0.25, 0.5, 0.75, 1.0)
@@ -27,11 +27,8 @@ class _Job:
         self._left: deque[tuple[list[PlannedRun], float]] = deque()
         for group in pack.groups:
             work = pack.seconds_of(group) / len(group)
-            spec = group[0].spec
-            if pack.on_gpu and spec.suits_stacked_engine:
-                most = len(group)
-            else:
-                most = MOST_RUNS if suits_lanes(spec, pack.sources[spec.data]) else 1
+            abreast = pack.runs_abreast(group)
+            most = max(abreast, MOST_RUNS) if abreast > 1 else 1
             size = math.ceil(len(group) / math.ceil(len(group) / most))
             self._left += ((group[n : n + size], work) for n in range(0, len(group), size))
         self.work = sum(len(runs) * work for runs, work in self._left)

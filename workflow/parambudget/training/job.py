@@ -177,7 +177,10 @@ def _next_group(waiting: list[PlannedRun], most: int, data_of: DataOf, device: D
         if run.spec.data not in datasets:
             if len(datasets) == most_splits(first.description):
                 break
-            datasets[run.spec.data] = data = data_of(run.spec)
+            try:
+                datasets[run.spec.data] = data = data_of(run.spec)
+            except InputError:
+                break  # It is raised again for the next group, and then names the right run.
             if suits_lanes(run.spec, data.description) != suits_lanes(specs[0], first.description):
                 break  # A split of another size may need the other kernel.
         group[run] = datasets[run.spec.data]

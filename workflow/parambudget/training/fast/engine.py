@@ -16,7 +16,7 @@ from parambudget.tasks import task_of
 from parambudget.training.fast.buffer import Floats, aligned_zeros
 from parambudget.training.fast.capacity import suits_lanes
 from parambudget.training.fast.draws import Rows, shuffle
-from parambudget.training.fast.kernel import Block, Doubles, Kernel, Numbers
+from parambudget.training.fast.kernel import Doubles, Kernel, Numbers
 from parambudget.training.fast.losses import CORRECT, LOSS, LOSSES, TOTALS, WEIGHTED_LOSS, measure
 from parambudget.training.fast.optimizers import NO_STEP, SETTINGS, STEPS, settings_of, update
 from parambudget.training.loop import Updates
@@ -158,14 +158,9 @@ class FastEngine:
         part, size, lanes = self._parts["train"], self._specs[0].batch_size, self._lanes
         sizes = self._by_lane(part.sizes, members)
         starts = range(0, sizes.max(), size)
-        rows, rates = (
-            np.zeros((sizes.max(), lanes), np.uint32),
-            np.full((len(starts), lanes), NO_STEP),
-        )
-        state, settings = self._state[number], self._settings[number]
-        block = Block(
-            state[0], self._class_weights[number], np.zeros(lanes), np.zeros(lanes, np.int64)
-        )
+        rows = np.zeros((sizes.max(), lanes), np.uint32)
+        rates = np.full((len(starts), lanes), NO_STEP)
+        dropout, keys = np.zeros(lanes), np.zeros(lanes, np.int64)
         for lane, member in enumerate(members):
             spec = self._specs[member]
             shuffle(rows, lane, order_key(spec, epoch), part.starts[member], part.sizes[member])

@@ -64,7 +64,10 @@ def update(state: Floats, gradients: Floats, settings: Doubles, rates: Doubles) 
     rests, count = rate < 0, gradients.size // LANES
     for i in range(count):
         weight, mean = load(state, i), load(state, count + i)
-        gradient = _dropped_below(fused(penalty, weight, load(gradients, i)), _NEGLIGIBLE)
+        gradient = where(
+            penalty <= 0, load(gradients, i), fused(penalty, weight, load(gradients, i))
+        )
+        gradient = _dropped_below(gradient, _NEGLIGIBLE)
         if len(state) == 2:
             new_mean = fused(momentum, mean, gradient)
             new_weight = weight - rate * new_mean

@@ -33,7 +33,7 @@ class _VectorType(types.Type):
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _VectorType) -> None:
-        super().__init__(manager, vector, vector.in_llvm)
+        super().__init__(manager, vector, vector.in_llvm)  # type: ignore[no-untyped-call]
 
 
 _VECTOR, _MASK = _VectorType(ir.FloatType()), _VectorType(ir.IntType(1))
