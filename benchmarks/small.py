@@ -1,14 +1,16 @@
-"""Many runs on a small table: the whole command's CPU seconds, beside loops in one process.
+"""Many runs on a small table: the whole command's CPU seconds, beside a plain PyTorch loop.
 
-The rivals train a sample of the runs, right after each study, and are scaled up from
-those. Their imports count once. All work on one core, since two may be threads of one, whose
-CPU seconds are then longer.
+The loop indexes its tensors directly, scores the held-out rows after each epoch, and stores
+nothing. It trains a sample of the runs, right after each study, and is scaled up to the number of
+epochs that the study has trained. Its imports count once. Both work on one core, since two may be
+threads of one, whose CPU seconds are then longer. Name cases as arguments to run only those.
 """
 
 import resource
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,9 +22,12 @@ from tabulate import tabulate
 
 from benchmarks.workspace import CHECKOUT, scratch_folder, seconds
 from parambudget import load
+from parambudget.store.runs import RunStore
+from parambudget.system.layout import STORE
 from parambudget.system.processes import run_module
 
 ROWS, COLUMNS, BUDGET, EPOCHS = 1000, 20, 2000, 50
+_ROUNDS = 3
 _SAMPLED_RUNS = 6  # of each architecture
 _MLPS = {"wide": {"depth": 1, "budget": BUDGET}, "deep": {"depth": 3, "budget": BUDGET}}
 _MODEL = """
@@ -42,19 +47,33 @@ class Gated(nn.Module):
 @dataclass(frozen=True)
 class Case:
     runs: int
-    rounds: int = field(default=3, kw_only=True)
     architectures: dict[str, Any] = field(default_factory=lambda: _MLPS)
     training: dict[str, Any] = field(default_factory=dict)
+    more: dict[str, Any] = field(default_factory=dict)  # further keys of the study
 
 
+_TUNED = {
+    "splits": 40,
+    "seeds": 1,
+    "tuning": {
+        "learning_rate": [3e-4, 6e-4, 1e-3, 2e-3, 3e-3, 6e-3, 1e-2],
+        "weight_decay": [0, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3],
+        "trials": 49,
+        "seeds": 1,
+    },
+}
 CASES = {
     "20 runs": Case(20),
     "400 runs": Case(400),
-    "400 runs, with dropout and layer norm": Case(
+    "400 runs with dropout and layer norm": Case(
         400, training={"dropout": 0.1, "layer_norm": True}
     ),
-    "4,000 runs": Case(4000, rounds=2),
-    "100 runs of a user's model": Case(100, {"gated": {"family": "mine:Gated", "budget": BUDGET}}),
+    "4,000 runs": Case(4000),
+    # The epochs and the patience are those of config/studies/tables.yaml.
+    "4,000 runs as 40 splits × tuning": Case(
+        4000, training={"epochs": 300, "patience": 16}, more=_TUNED
+    ),
+    "400 runs of a user's model": Case(400, {"gated": {"family": "mine:Gated", "budget": BUDGET}}),
 }
 
 
@@ -73,7 +92,7 @@ def write_study(case: Case) -> None:
         "training": {"epochs": EPOCHS, **case.training},
         "device": "cpu",
     }
-    Path("study.yaml").write_text(yaml.safe_dump(study))
+    Path("study.yaml").write_text(yaml.safe_dump(study | case.more))
 
 
 def cpu_seconds(command: Callable[[], object]) -> float:
@@ -85,44 +104,51 @@ def cpu_seconds(command: Callable[[], object]) -> float:
     return so_far() - before
 
 
-def rival(way: str, case: Case, widths: list[str]) -> float:
-    """The CPU seconds that a script would take for all of a case's runs."""
-    script = [sys.executable, str(CHECKOUT / "benchmarks/ways/small_script.py"), way]
-    settings = {"epochs": EPOCHS, "seeds": _SAMPLED_RUNS, "widths": widths, **case.training}
+def the_loop(case: Case, widths: list[str], epochs: int) -> float:
+    """The CPU seconds that a script would take for so many epochs."""
+    script = [sys.executable, str(CHECKOUT / "benchmarks/ways/small_script.py")]
+    settings = case.training | {"epochs": EPOCHS, "seeds": _SAMPLED_RUNS, "widths": widths}
     settings["is_own"] = case.architectures is not _MLPS
     each: list[float] = []
     whole = cpu_seconds(
         lambda: each.append(float(subprocess.check_output([*script, yaml.safe_dump(settings)])))
     )
-    return whole + each[0] * (case.runs - _SAMPLED_RUNS * len(widths))
+    return whole + each[0] * (epochs / EPOCHS - _SAMPLED_RUNS * len(widths))
 
 
-def one_round(case: Case) -> dict[str, float]:
+def one_round(name: str) -> dict[str, float]:
+    case = CASES[name]
     with scratch_folder():
         write_study(case)
         ours = cpu_seconds(lambda: seconds("tables", "--configfile", "study.yaml", cores=1))
-        tables = load("results/small").tables
-        assert (tables["runs"]["status"] == "ok").sum() == case.runs
-        is_plain = case.architectures is _MLPS and not case.training
-        ways = ["DataLoader", "bare loop", *["scikit-learn"] * is_plain]
-        widths = tables["summary"]["widths"].tolist()
-        return {"parambudget": ours, **{way: rival(way, case, widths) for way in ways}}
+        kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        records = map(RunStore(STORE).record, RunStore(STORE).ids())
+        epochs = [len(each.history) for each in records if each.kept]
+        assert len(epochs) == case.runs
+        widths = load("results/small").tables["summary"]["widths"].tolist()
+        return {"ours": ours, "loop": the_loop(case, widths, sum(epochs)), "MB": kilobytes / 1000}
 
 
-def measure(name: str, case: Case) -> dict[str, str]:
-    rounds = pd.DataFrame(one_round(case) for _ in range(case.rounds))
-    cells = {"study": name, "parambudget": f"{rounds['parambudget'].median():.1f}"}
-    for way in rounds.columns[1:]:
-        ratios = rounds[way] / rounds["parambudget"]
-        spread = f", {ratios.min():.1f} to {ratios.max():.1f}" * (case.rounds > 1)
-        cells[way] = f"{rounds[way].median():,.0f} (**{ratios.median():.1f}×**{spread})"
+def measure(name: str) -> dict[str, str]:
+    # Each round has a new process, which then knows the peak memory of just that command.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        rounds = pd.DataFrame(pool.map(one_round, [name] * _ROUNDS))
+    ratios, medians = rounds["loop"] / rounds["ours"], rounds.median()
+    cells = {
+        "study": name,
+        "parambudget": f"{medians['ours']:.1f}",
+        "the loop": f"{medians['loop']:,.0f}",
+        "times as fast": f"{ratios.median():.1f} ({ratios.min():.1f} to {ratios.max():.1f})",
+        "largest process, MB": f"{medians['MB']:,.0f}",
+    }
     print(*cells.values(), sep="; ", file=sys.stderr)
     return cells
 
 
 def main() -> None:
-    run_module("parambudget.training.fast.engine")  # compiled once for each install
-    rows = [measure(name, case) for name, case in CASES.items() if name in (sys.argv[1:] or CASES)]
+    for module in ("engine", "lanes"):  # They are compiled once for each install.
+        run_module(f"parambudget.training.fast.{module}")
+    rows = list(map(measure, sys.argv[1:] or CASES))
     print("CPU seconds:\n" + tabulate(rows, "keys", tablefmt="github", disable_numparse=True))
 
 

@@ -12,6 +12,7 @@ from functools import partial
 from parambudget.learners.families import first_state, learner_of
 from parambudget.learners.interface import Estimator
 from parambudget.records.datasets import Dataset
+from parambudget.records.histories import kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec, by_stack, describe
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import Checkpoint, furthest_checkpoint
@@ -131,7 +132,7 @@ def _train_together(
     specs = [run.spec for run in starts]
     engine = device.engine(specs, [start.state for start in starts.values()], datasets)
     recorder = Recorder(starts, engine, datasets, device.environment(specs[0]), saver)
-    progress = [Progress(start.history, start.best) for start in starts.values()]
+    progress = [Progress(s.history, s.best, kept_epoch(s.history)) for s in starts.values()]
     recorder.finish(train(engine, specs, progress, recorder.after_epoch))
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -67,15 +68,19 @@ class Engine(Protocol):
         """A copy of a member's optimiser state, as in a `State`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Progress:
     history: History = ()
     best: Arrays = field(default_factory=dict)  # with early stopping, the kept epoch's weights
+    kept: int = 0  # the history's `kept_epoch`, which would be slow to find anew after each
 
     def has_ended(self, spec: RunSpec) -> bool:
         done = len(self.history)
-        is_patient = not spec.patience or done - kept_epoch(self.history) < spec.patience
-        return done >= spec.epochs or not is_patient
+        return done >= spec.epochs or done - self.kept >= (spec.patience or math.inf)
+
+    def is_beaten_by(self, epoch: Epoch) -> bool:
+        """Whether a run would keep this epoch, if it were the next."""
+        return not self.history or kept_epoch((self.history[self.kept - 1], epoch)) == 2
 
 
 @dataclass(frozen=True)
@@ -110,10 +115,11 @@ def train(
         are_finite = engine.weights_are_finite()
         for member, epoch, is_finite in zip(training, epochs, are_finite, strict=True):
             if is_finite and _has_finite_losses(epoch):
-                history = (*sound[member].history, epoch)
-                is_best = specs[member].patience and kept_epoch(history) == number
-                best = engine.weights(member) if is_best else sound[member].best
-                sound[member] = Progress(history, best)
+                before = sound[member]
+                best, kept = before.best, before.kept
+                if before.is_beaten_by(epoch):
+                    best, kept = engine.weights(member) if epoch.validation else {}, number
+                sound[member] = Progress((*before.history, epoch), best, kept)
             else:
                 outcomes[member] = Outcome(sound.pop(member).history, engine.weights(member))
         if training := [member for member in training if member in sound]:
@@ -131,7 +137,7 @@ def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]
     outcomes, full_passes = {}, engine.score_train()
     for member, full_pass, outputs in zip(ended, full_passes, engine.outputs("test"), strict=True):
         epochs, weights = list(ended[member].history), engine.weights(member)
-        kept = kept_epoch(ended[member].history) - 1
+        kept = ended[member].kept - 1
         epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_pass)
         if _has_finite_losses(epochs[kept]):
             outcomes[member] = Outcome(tuple(epochs), weights, outputs)
@@ -161,15 +167,16 @@ def validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Sco
 
 
 def _has_finite_losses(epoch: Epoch) -> bool:
-    scores = (epoch.running, epoch.test, epoch.train, epoch.validation)
-    return all(math.isfinite(score.loss) for score in scores if score)
+    for score in (epoch.running, epoch.test, epoch.train, epoch.validation):
+        if score and not math.isfinite(score.loss):
+            return False
+    return True
 
 
 def thinned_curve(correct: NDArray[np.int64], epoch: int) -> Curve:
     """Sum up the right answers of an epoch's batches, at fewer steps as learning slows."""
-    steps = _kept_steps(len(correct), epoch)
-    totals = correct.cumsum().tolist()
-    return Curve(steps, tuple(totals[step - 1] for step in steps))
+    steps, totals = _kept_steps(len(correct), epoch), [0, *accumulate(correct.tolist())]
+    return Curve(steps, tuple([totals[step] for step in steps]))
 
 
 @lru_cache(maxsize=1000)
