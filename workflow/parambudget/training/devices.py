@@ -14,6 +14,7 @@ from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
 from parambudget.store.runs import Environment
 from parambudget.system.machine import commit
+from parambudget.training.fast.capacity import MOST_RUNS, suits_lanes
 from parambudget.training.loop import Engine
 
 _CPUINFO = Path("/proc/cpuinfo")
@@ -23,7 +24,6 @@ _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
 class Device(Protocol):
     name: str
     seconds_between_checkpoints: float
-    stacks_runs: bool
 
     def environment(self, spec: RunSpec) -> Environment: ...
 
@@ -55,7 +55,6 @@ class Cpu:
     """One thread of the processor, which trains one run at a time."""
 
     seconds_between_checkpoints = 1.0
-    stacks_runs = False
 
     def __init__(self) -> None:
         self.name, self._commit = f"cpu ({_processor()})", commit()
@@ -69,18 +68,18 @@ class Cpu:
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
-        return 1
+        return MOST_RUNS if suits_lanes(specs[0], data) else 1
 
     def engine(
         self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
     ) -> Engine:
-        (spec,), (state,), (data,) = specs, states, datasets
-        if spec.suits_fast_engine:
+        if specs[0].suits_fast_engine:
             from parambudget.training.fast.engine import FastEngine
 
-            return FastEngine(spec, state, data)
+            return FastEngine(specs, states, datasets)
         from parambudget.training.reference import ReferenceEngine
 
+        (spec,), (state,), (data,) = specs, states, datasets
         return ReferenceEngine(spec, state, data)
 
     def is_out_of_memory(self, error: Exception) -> bool:

@@ -12,12 +12,14 @@ from functools import partial
 from parambudget.learners.families import first_state, learner_of
 from parambudget.learners.interface import Estimator
 from parambudget.records.datasets import Dataset
+from parambudget.records.histories import kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec, by_stack, describe
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import Checkpoint, furthest_checkpoint
 from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_remedy
 from parambudget.system.processes import in_a_fork
 from parambudget.training.devices import Device
+from parambudget.training.fast.capacity import suits_lanes
 from parambudget.training.loop import Progress, train
 from parambudget.training.saving import Recorder, Saver, fitted_run
 from parambudget.training.stacked.capacity import most_splits
@@ -130,8 +132,8 @@ def _train_together(
     specs = [run.spec for run in starts]
     engine = device.engine(specs, [start.state for start in starts.values()], datasets)
     recorder = Recorder(starts, engine, datasets, device.environment(specs[0]), saver)
-    progress = [Progress(start.history, start.best) for start in starts.values()]
-    recorder.finish(train(engine, specs, datasets, progress, recorder.after_epoch))
+    progress = [Progress(s.history, s.best, kept_epoch(s.history)) for s in starts.values()]
+    recorder.finish(train(engine, specs, progress, recorder.after_epoch))
 
 
 def in_groups(
@@ -142,7 +144,7 @@ def in_groups(
     A group that fails costs no other. Each cause is raised at the end, once.
     """
     problems: dict[str, str] = {}
-    for waiting in by_stack(runs) if device.stacks_runs else ([run] for run in runs):
+    for waiting in by_stack(runs):
         most = len(waiting)
         while waiting:
             taken = waiting[:1]
@@ -176,7 +178,12 @@ def _next_group(waiting: list[PlannedRun], most: int, data_of: DataOf, device: D
         if run.spec.data not in datasets:
             if len(datasets) == most_splits(first.description):
                 break
-            datasets[run.spec.data] = data_of(run.spec)
+            try:
+                datasets[run.spec.data] = data = data_of(run.spec)
+            except InputError:
+                break  # It is raised again for the next group, and then names the right run.
+            if suits_lanes(run.spec, data.description) != suits_lanes(specs[0], first.description):
+                break  # A split of another size may need the other kernel.
         group[run] = datasets[run.spec.data]
     return group
 

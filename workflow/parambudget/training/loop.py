@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -33,8 +34,14 @@ class Updates:
 class Engine(Protocol):
     """Trains one or more runs, its members, which have the same network.
 
-    Every list has one item for each member.
+    Every list has one item for each selected member. At first, all are selected.
     """
+
+    def select(self, members: Sequence[int]) -> None:
+        """Train and score only these from now on. The others' weights may still change.
+
+        One that was left out is selected again only to be restored and scored.
+        """
 
     def train_epoch(self, number: int) -> list[Updates]:
         """One update for each batch of that epoch's order, the last and short one included."""
@@ -42,6 +49,9 @@ class Engine(Protocol):
     def score_train(self) -> list[Score]: ...
 
     def score_test(self) -> list[Score]: ...
+
+    def score_validation(self) -> list[Score]:
+        """With the weights of the classes, or training for them would look like getting worse."""
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         """Each member's outputs for one of the data's `parts`, as examples × outputs."""
@@ -58,15 +68,19 @@ class Engine(Protocol):
         """A copy of a member's optimiser state, as in a `State`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Progress:
     history: History = ()
     best: Arrays = field(default_factory=dict)  # with early stopping, the kept epoch's weights
+    kept: int = 0  # the history's `kept_epoch`, which would be slow to find anew after each
 
     def has_ended(self, spec: RunSpec) -> bool:
         done = len(self.history)
-        is_patient = not spec.patience or done - kept_epoch(self.history) < spec.patience
-        return done >= spec.epochs or not is_patient
+        return done >= spec.epochs or done - self.kept >= (spec.patience or math.inf)
+
+    def is_beaten_by(self, epoch: Epoch) -> bool:
+        """Whether a run would keep this epoch, if it were the next."""
+        return not self.history or kept_epoch((self.history[self.kept - 1], epoch)) == 2
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,6 @@ class Outcome:
 def train(
     engine: Engine,
     specs: Sequence[RunSpec],
-    datasets: Sequence[Dataset],
     starts: Sequence[Progress],
     after_epoch: Callable[[Mapping[int, Progress]], None] = lambda _: None,
 ) -> list[Outcome]:
@@ -88,42 +101,44 @@ def train(
     `after_epoch` gets the members that have finished that epoch.
     """
     sound, outcomes = dict(enumerate(starts)), dict[int, Outcome]()
-    training = [member for member in sound if not sound[member].has_ended(specs[member])]
-    number = len(starts[0].history)
-    while training:
-        for member in sound.keys() - training:
-            if not sound[member].best:  # the engine trains it on with the others
+    training, number = list(sound), len(starts[0].history)
+    while True:
+        ended = {member for member in training if sound[member].has_ended(specs[member])}
+        if not (training := [member for member in training if member not in ended]):
+            break
+        for member in ended:
+            if not sound[member].best:  # The engine may train it on with the others.
                 sound[member] = replace(sound[member], best=engine.weights(member))
         number += 1
-        epochs = _train_epoch(engine, specs, datasets, number)
+        engine.select(training)
+        epochs = _train_epoch(engine, number, bool(specs[0].patience))
         are_finite = engine.weights_are_finite()
-        for member in training:
-            if are_finite[member] and _has_finite_losses(epochs[member]):
-                history = (*sound[member].history, epochs[member])
-                is_best = specs[member].patience and kept_epoch(history) == number
-                best = engine.weights(member) if is_best else sound[member].best
-                sound[member] = Progress(history, best)
+        for member, epoch, is_finite in zip(training, epochs, are_finite, strict=True):
+            if is_finite and _has_finite_losses(epoch):
+                before = sound[member]
+                best, kept = before.best, before.kept
+                if before.is_beaten_by(epoch):
+                    best, kept = engine.weights(member) if epoch.validation else {}, number
+                sound[member] = Progress((*before.history, epoch), best, kept)
             else:
                 outcomes[member] = Outcome(sound.pop(member).history, engine.weights(member))
-        if finished := {member: sound[member] for member in training if member in sound}:
-            after_epoch(finished)
-        training = [member for member in finished if not finished[member].has_ended(specs[member])]
+        if training := [member for member in training if member in sound]:
+            after_epoch({member: sound[member] for member in training})
     outcomes |= _scored(engine, sound) if sound else {}
     return [outcomes[member] for member in range(len(starts))]
 
 
 def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]:
     """Score the weights that the members keep. The kept epoch gets a full pass."""
+    engine.select(list(ended))
     for member, progress in ended.items():
         if progress.best:
             engine.restore(member, progress.best)
     outcomes, full_passes = {}, engine.score_train()
-    for member, outputs in enumerate(engine.outputs("test")):
-        if member not in ended:
-            continue
+    for member, full_pass, outputs in zip(ended, full_passes, engine.outputs("test"), strict=True):
         epochs, weights = list(ended[member].history), engine.weights(member)
-        kept = kept_epoch(ended[member].history) - 1
-        epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_passes[member])
+        kept = ended[member].kept - 1
+        epochs[kept] = replace(epochs[kept], train=epochs[kept].train or full_pass)
         if _has_finite_losses(epochs[kept]):
             outcomes[member] = Outcome(tuple(epochs), weights, outputs)
         else:
@@ -131,17 +146,13 @@ def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]
     return outcomes
 
 
-def _train_epoch(
-    engine: Engine, specs: Sequence[RunSpec], datasets: Sequence[Dataset], number: int
-) -> list[Epoch]:
+def _train_epoch(engine: Engine, number: int, is_validated: bool) -> list[Epoch]:
     began = time.perf_counter()
     updates = engine.train_epoch(number)
     seconds, nothing = (time.perf_counter() - began) / len(updates), [None] * len(updates)
     full_passes = engine.score_train() if number <= _EARLY_FULL_PASSES else nothing
-    validated: Sequence[Score | None] = nothing
-    if specs[0].patience:
-        validated = list(map(_validated, engine.outputs("validation"), specs, datasets))
-    scores, epochs = zip(updates, engine.score_test(), full_passes, validated, strict=True), []
+    validations = engine.score_validation() if is_validated else nothing
+    scores, epochs = zip(updates, engine.score_test(), full_passes, validations, strict=True), []
     for own, test, full_pass, validation in scores:
         curve = None if test.accuracy is None else thinned_curve(own.correct, number)
         epochs.append(Epoch(own.running, test, full_pass, seconds, curve, validation))
@@ -149,22 +160,23 @@ def _train_epoch(
 
 
 @np.errstate(all="ignore")  # a run may overflow
-def _validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Score:
-    """With the weights of the classes, or training for them would look like getting worse."""
+def validated(outputs: NDArray[np.float32], spec: RunSpec, data: Dataset) -> Score:
+    """The score of a run's outputs for its validation part."""
     labels = data.parts["validation"].labels
     return task_of(data.description).score_of(outputs, labels, class_weights(spec, data))
 
 
 def _has_finite_losses(epoch: Epoch) -> bool:
-    scores = (epoch.running, epoch.test, epoch.train, epoch.validation)
-    return all(math.isfinite(score.loss) for score in scores if score)
+    for score in (epoch.running, epoch.test, epoch.train, epoch.validation):
+        if score and not math.isfinite(score.loss):
+            return False
+    return True
 
 
 def thinned_curve(correct: NDArray[np.int64], epoch: int) -> Curve:
     """Sum up the right answers of an epoch's batches, at fewer steps as learning slows."""
-    steps = _kept_steps(len(correct), epoch)
-    totals = correct.cumsum().tolist()
-    return Curve(steps, tuple(totals[step - 1] for step in steps))
+    steps, totals = _kept_steps(len(correct), epoch), [0, *accumulate(correct.tolist())]
+    return Curve(steps, tuple([totals[step] for step in steps]))
 
 
 @lru_cache(maxsize=1000)

@@ -1,6 +1,6 @@
 """The reference engine: plain autograd on any `nn.Module`. Tests hold the others to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from itertools import count
 
@@ -19,7 +19,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
 from parambudget.tasks import task_of
 from parambudget.training.descent import Descent
-from parambudget.training.loop import Updates
+from parambudget.training.loop import Updates, validated
 from parambudget.training.steps import class_weights, learning_rates
 
 
@@ -43,6 +43,9 @@ class ReferenceEngine:
         weights = class_weights(spec, data)
         self._class_weights = None if weights is None else torch.from_numpy(weights)
         self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
+
+    def select(self, members: Sequence[int]) -> None:
+        """It has just one."""
 
     def train_epoch(self, number: int) -> list[Updates]:
         # On a GPU, the fused kernels of attention add up their gradients in no fixed order.
@@ -86,6 +89,9 @@ class ReferenceEngine:
 
     def score_test(self) -> list[Score]:
         return [self._score(self._data.test)]
+
+    def score_validation(self) -> list[Score]:
+        return [validated(next(self.outputs("validation")), self._spec, self._data)]
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         yield self._logits(self._data.parts[part]).numpy()
