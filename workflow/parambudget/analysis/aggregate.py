@@ -1,12 +1,20 @@
-"""From a plan's stored runs to its tables, its provenance and its filled-in study."""
+"""From a plan's stored runs to its tables, its provenance and its filled-in study.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+The histories of many thousands of runs take gigabytes. So the runs are read a few at a time, and
+their rows of epochs.csv and steps.csv are written at once.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
-from parambudget.analysis.csv_files import joined, over_datasets, write_table
+from parambudget.analysis.csv_files import csv_header, csv_rows, joined, over_datasets, write_table
 from parambudget.analysis.example_noise import (
     Answers,
     by_unit,
@@ -17,15 +25,18 @@ from parambudget.analysis.example_noise import (
 from parambudget.analysis.exchange import Curves, curves_of, curves_over_datasets, exchange_table
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.overall import DatasetResults, overall_table
-from parambudget.analysis.provenance import write_provenance
+from parambudget.analysis.provenance import Origin, write_provenance
 from parambudget.analysis.tables import (
+    STEPS_COLUMNS,
     ScoredRun,
     baselines_table,
+    epochs_columns,
     epochs_table,
     parameters_table,
     runs_table,
     steps_table,
     summary_table,
+    trial_rows,
     tuning_table,
     usual_arms,
 )
@@ -35,45 +46,104 @@ from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.describing import write_profiles
 from parambudget.planning.earlier_runs import add_missing_outputs
 from parambudget.planning.plan import StudyPlan
-from parambudget.planning.tuning import with_choices
+from parambudget.planning.tuning import as_chosen, best_of
 from parambudget.records.specs import PlannedRun
 from parambudget.store.outputs import lacks_outputs, read_predictions, scores_of
-from parambudget.store.runs import RunRecord, RunStore
+from parambudget.store.runs import RunStore
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.reading import write_study
 from parambudget.system.errors import InputError
-from parambudget.system.files import value_checksum, write_atomically, write_json
+from parambudget.system.files import atomic_file, value_checksum, write_atomically, write_json
 from parambudget.tasks import task_of
 
 Tables = dict[str, pd.DataFrame]
 Stored = Mapping[str, ScoredRun]  # by id
 
+# How many runs are read together: at most so many, with about so many epochs in all.
+_RUNS_AT_ONCE, _EPOCHS_AT_ONCE = 200, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """One dataset under one condition, with the runs that its trials have chosen."""
+
+    dataset: DatasetPlan
+    condition: Condition
+    runs: list[PlannedRun]
+    tuning: pd.DataFrame
+
+    def as_split(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table if self.dataset.study.splits > 1 else table.drop(columns="split")
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Its rows with the columns that they have in the study's table."""
+        return over_datasets({self.dataset.name: joined([(self.condition, self.as_split(table))])})
+
+
+class _Reader:
+    """Reads and scores runs, and remembers of each only its checksum and its origin."""
+
+    def __init__(self, plan: StudyPlan, store: RunStore) -> None:
+        self._plan, self.store = plan, store
+        self.checksums: dict[str, str] = {}
+        self.origins: dict[str, Origin] = {}
+        self._distinct: dict[Origin, Origin] = {}
+
+    def read(self, runs: Sequence[PlannedRun]) -> Stored:
+        def needs_outputs(run: PlannedRun) -> bool:
+            """Trials are many, so one gets its outputs only once a metric needs them."""
+            record, scores = stored[run.id].record, stored[run.id].scores
+            if not lacks_outputs(self.store, run.id, record):
+                return False
+            has_all = all(each.measure in scores for each in task_of(record.data).test_metrics)
+            return not (run.is_trial and has_all)
+
+        distinct = {run.id: run for run in runs}
+        stored = {run: self._scored(run) for run in distinct}
+        earlier = list(filter(needs_outputs, distinct.values()))
+        try:
+            add_missing_outputs(self._plan, earlier, self.store)
+        except (InputError, OSError) as error:
+            # The other tables need neither the data nor the models, nor a writable store.
+            print(f"Any metric that those runs have not recorded stays empty: {error}")
+        return stored | {run.id: self._scored(run.id) for run in earlier}
+
+    def _scored(self, run: str) -> ScoredRun:
+        record = self.store.record(run)
+        origin = Origin.of(record)
+        self.origins[run] = self._distinct.setdefault(origin, origin)
+        self.checksums[run] = self.store.checksum(run)
+        return ScoredRun(record, scores_of(self.store, run, record))
+
+
+Append = Callable[[_Part, pd.DataFrame], None]
+
 
 def aggregate(plan: StudyPlan, store: RunStore, later_tables: Sequence[str] = ()) -> None:
     """`later_tables` are removed, since their stage may fail and they speak of other runs."""
-    records: dict[str, RunRecord] = {}
-    tables, folder = {}, plan.folder
-    # One dataset at a time, since the histories of many thousands of runs take gigabytes.
-    for dataset in plan.datasets:
-        stored = _read_runs(plan, dataset, store)
-        tables[dataset.name] = [
-            (each, _tables_under(each, dataset, stored, store))
-            for each in conditions(dataset.study)
-        ]
-        records |= {run: replace(each.record, history=()) for run, each in stored.items()}
-    whole = {each.name: _over_conditions(tables[each.name], each) for each in plan.datasets}
-    joint = {
-        name: over_datasets({dataset: own[name] for dataset, own in whole.items()})
-        for name in next(iter(whole.values()))
-    } | _over_budgets_and_datasets(plan, tables)
-    write_profiles(plan)
-    for name in later_tables:
-        folder.table(name).unlink(missing_ok=True)
+    reader, folder = _Reader(plan, store), plan.folder
+    parts = [part for dataset in plan.datasets for part in _parts_of(dataset, reader)]
+    of_epochs = {part: epochs_columns(part.runs, part.dataset.task) for part in parts}
+    with (
+        _long_table(folder.table("epochs"), of_epochs) as add_epochs,
+        _long_table(folder.table("steps"), dict.fromkeys(parts, STEPS_COLUMNS)) as add_steps,
+    ):
+        tables = defaultdict(list)
+        for part in parts:
+            own = _tables_of(part, reader, add_epochs, add_steps)
+            tables[part.dataset.name].append((part.condition, own))
+        whole = {each.name: _over_conditions(tables[each.name], each) for each in plan.datasets}
+        joint = {
+            name: over_datasets({dataset: own[name] for dataset, own in whole.items()})
+            for name in next(iter(whole.values()))
+        } | _over_budgets_and_datasets(plan, tables)
+        write_profiles(plan)
+        for name in later_tables:
+            folder.table(name).unlink(missing_ok=True)
     write_json(folder.aggregated_plan, plan.model_dump(mode="json"))
-    write_provenance(plan, records)
+    write_provenance(plan, _ids_in_order(plan, parts), reader.origins)
     write_study(plan.study, folder.config)
-    checksums = {run: store.checksum(run) for run in records}
-    write_atomically(folder.aggregated_runs, value_checksum(checksums))
+    write_atomically(folder.aggregated_runs, value_checksum(reader.checksums))
     # The runs come last, since `load` opens no folder without them.
     for name in sorted(joint, key=lambda name: name == "runs"):
         write_table(joint[name], folder.table(name))
@@ -81,44 +151,58 @@ def aggregate(plan: StudyPlan, store: RunStore, later_tables: Sequence[str] = ()
     print(f"Runs aggregated: {len(plan.runs):,}, of which diverged: {diverged:,}")
 
 
-def _read_runs(plan: StudyPlan, dataset: DatasetPlan, store: RunStore) -> Stored:
-    """A dataset's trials, the runs that those have chosen, and its baselines."""
-    stored = _scored(plan, dataset.trials, store)
-    chosen = with_choices(dataset.runs, store, lambda trial: stored[trial].scores)
-    return stored | _scored(plan, [*chosen, *dataset.baselines], store)
+def _parts_of(dataset: DatasetPlan, reader: _Reader) -> Iterator[_Part]:
+    for condition in conditions(dataset.study):
+        planned = [run for run in dataset.runs if run.condition == condition.name]
+        chosen, rows = {}, list[dict[str, object]]()
+        for sweep in dict.fromkeys(run.sweep for run in planned if run.sweep):
+            stored = reader.read(sweep.trials)
+            scores = [[stored[t.id].scores for t in own.trials] for own in sweep.combinations]
+            chosen[sweep] = best_of(sweep, scores)
+            for combination in sweep.combinations:
+                rows += trial_rows(combination, combination is chosen[sweep], stored)
+        runs = [as_chosen(run, chosen[run.sweep]) if run.sweep else run for run in planned]
+        yield _Part(dataset, condition, runs, tuning_table(rows, dataset.task))
 
 
-def _scored(plan: StudyPlan, runs: Sequence[PlannedRun], store: RunStore) -> dict[str, ScoredRun]:
-    def scored(run: str) -> ScoredRun:
-        record = store.record(run)
-        return ScoredRun(record, scores_of(store, run, record))
-
-    def needs_outputs(run: PlannedRun) -> bool:
-        """Trials are many, so one gets its outputs only once a metric needs them."""
-        record, scores = stored[run.id].record, stored[run.id].scores
-        has_all = all(each.measure in scores for each in task_of(record.data).test_metrics)
-        return not (run.is_trial and has_all) and lacks_outputs(store, run.id, record)
-
-    distinct = {run.id: run for run in runs}
-    stored = {run: scored(run) for run in distinct}
-    earlier = list(filter(needs_outputs, distinct.values()))
-    try:
-        add_missing_outputs(plan, earlier, store)
-    except (InputError, OSError) as error:
-        # The other tables need neither the data nor the models, nor a store that can be written.
-        print(f"Any metric that those runs have not recorded stays empty: {error}")
-    return stored | {run.id: scored(run.id) for run in earlier}
+def _ids_in_order(plan: StudyPlan, parts: Sequence[_Part]) -> list[str]:
+    """Each dataset's trials, and then its runs."""
+    runs = []
+    for dataset in plan.datasets:
+        runs += dataset.trials
+        runs += (run for part in parts if part.dataset is dataset for run in part.runs)
+    return list(dict.fromkeys(run.id for run in runs))
 
 
-def _tables_under(
-    condition: Condition, dataset: DatasetPlan, stored: Stored, store: RunStore
-) -> Tables:
-    study, analysis, cells = dataset.study, dataset.study.analysis, dataset.cells_under(condition)
-    planned = [run for run in dataset.runs if run.condition == condition.name]
-    trained = with_choices(planned, store, lambda trial: stored[trial].scores)
-    arms = [arm for arm in dataset.arms if arm.condition == condition.name]
-    arms = dataset.as_trained(arms, [run.id for run in trained])
-    runs = runs_table(trained, stored, analysis.threshold, study.has_gap_by_full_pass, arms)
+@contextmanager
+def _long_table(path: Path, columns: Mapping[_Part, list[str]]) -> Iterator[Append]:
+    """Write a table piece by piece. It has the columns of all parts, and appears at the end."""
+    empty = pd.concat(part.labelled(pd.DataFrame(columns=own)) for part, own in columns.items())
+
+    def append(part: _Part, rows: pd.DataFrame) -> None:
+        file.writelines(csv_rows(part.labelled(rows).reindex(columns=empty.columns)))
+
+    with atomic_file(path) as file:
+        file.write(csv_header(empty))
+        yield append
+
+
+def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Append) -> Tables:
+    dataset, study, analysis = part.dataset, part.dataset.study, part.dataset.study.analysis
+    arms = [arm for arm in dataset.arms if arm.condition == part.condition.name]
+    arms = dataset.as_trained(arms, [run.id for run in part.runs])
+
+    def rows_of(some: Sequence[PlannedRun]) -> pd.DataFrame:
+        stored = reader.read(some)
+        add_epochs(part, epochs_table(some, stored))
+        add_steps(part, steps_table(some, stored))
+        return runs_table(some, stored, analysis.threshold, study.has_gap_by_full_pass, arms)
+
+    epochs = max(run.spec.epochs for run in part.runs)
+    at_once = min(_RUNS_AT_ONCE, math.ceil(_EPOCHS_AT_ONCE / epochs))
+    pieces = (part.runs[start : start + at_once] for start in range(0, len(part.runs), at_once))
+    runs = pd.concat(map(rows_of, pieces), ignore_index=True)
+    cells = dataset.cells_under(part.condition)
     # With these, `parambudget compare` needs no other file for the same verdicts.
     runs[f"margin_{analysis.metric}"], answers = analysis.margins.of(analysis.metric), {}
     if study.splits > 1:
@@ -126,21 +210,16 @@ def _tables_under(
         if dataset.data.pool and dataset.data.groups:
             runs["groups"] = dataset.data.groups
     else:
-        answers = _answers(runs, cells[0], store)
-
-    def as_split(table: pd.DataFrame) -> pd.DataFrame:
-        return table if study.splits > 1 else table.drop(columns="split")
-
-    runs, baselines = as_split(runs), list(map(dataset.baselines_of, cells))
+        answers = _answers(runs, cells[0], reader.store)
+    runs, baselines = part.as_split(runs), list(map(dataset.baselines_of, cells))
+    fitted = reader.read([run for of_a_split in baselines for run in of_a_split])
     return {
         "runs": runs,
-        "epochs": as_split(epochs_table(trained, stored)),
-        "steps": as_split(steps_table(trained, stored)),
         "summary": summary_table(runs),
         "comparisons": comparisons_table(runs, answers, analysis),
         "parameters": parameters_table(usual_arms(arms)),
-        "tuning": as_split(tuning_table(planned, stored, dataset.task)),
-        "baselines": as_split(baselines_table(baselines, stored, dataset.task)),
+        "tuning": part.as_split(part.tuning),
+        "baselines": part.as_split(baselines_table(baselines, fitted, dataset.task)),
     }
 
 

@@ -1,6 +1,7 @@
 """How fast a run learns, in steps."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,9 +35,9 @@ def step_curve(record: RunRecord) -> StepCurve:
     curves = [epoch.curve for epoch in record.history if epoch.curve]
     lengths = np.array([len(curve.steps) for curve in curves], np.intp)
     within = np.zeros((3, lengths.sum()), np.int64)  # each counted from its epoch's start
-    within[0] = [step for curve in curves for step in curve.steps]
+    within[0] = np.fromiter(chain.from_iterable(curve.steps for curve in curves), np.int64)
     within[1] = np.minimum(batch * within[0], examples)
-    within[2] = [right for curve in curves for right in curve.correct]
+    within[2] = np.fromiter(chain.from_iterable(curve.correct for curve in curves), np.int64)
     of_epochs = within[:, lengths.cumsum() - 1]
     totals = within + (of_epochs.cumsum(1) - of_epochs).repeat(lengths, 1)
     steps, seen, correct = np.concatenate([np.zeros((3, 1), np.int64), totals], axis=1)

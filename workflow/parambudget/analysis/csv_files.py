@@ -1,9 +1,11 @@
 """Tables on disk: the columns that name a row's dataset and condition, and text that stays text."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from parambudget.study.conditions import Condition
@@ -51,12 +53,49 @@ _COUNTS_WITH_GAPS = (
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = r"('*\s*[=+\-@])"
 GUARD = f"^'(?={_FORMULA})"
+_NEEDS_QUOTES = re.compile(r'[,"\n\r]')
+_ROWS_AT_ONCE = 20_000
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    guarded = _substitute(table, f"^{_FORMULA}", r"'\1")
     with atomic_file(path) as file:
-        guarded.to_csv(file, index=False, lineterminator="\n")
+        file.write(csv_header(table))
+        file.writelines(csv_rows(table))
+
+
+def csv_header(table: pd.DataFrame) -> bytes:
+    return f"{','.join(map(_quoted, table.columns))}\n".encode()
+
+
+def csv_rows(table: pd.DataFrame) -> Iterator[bytes]:
+    """Blocks of lines as `to_csv` writes them, which takes several times as long."""
+    texts = {name for name in table.columns if _is_text(table[name])}
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        block = table.iloc[start : start + _ROWS_AT_ONCE]
+        columns = [_cells(column, name in texts) for name, column in block.items()]
+        yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode()
+
+
+def _cells(column: "pd.Series[Any]", is_text: bool) -> list[str]:
+    """Spell each distinct value once, since a long table repeats most of them."""
+    if column.dtype == np.float64:
+        # By their bits, which tell 0.0 from -0.0.
+        codes, bits = pd.factorize(column.to_numpy().view(np.int64))
+        codes[column.isna()] = -1
+        spelled = list(map(repr, bits.view(np.float64).tolist()))
+    else:
+        # Objects are spelled first, since 1, 1.0 and True count as equal.
+        codes, values = (column.astype("str") if column.dtype == object else column).factorize()
+        spelled = values.astype("str").tolist()
+        if is_text:
+            spelled = [re.sub(f"^{_FORMULA}", r"'\1", text) for text in spelled]
+        spelled = list(map(_quoted, spelled))
+    cells: list[str] = np.array([*spelled, ""], object)[codes].tolist()  # -1 is a missing value.
+    return cells
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -65,16 +104,13 @@ def read_table(path: Path) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise InputError(f"{path} is damaged. Delete it and run the study again.") from error
-    return _substitute(table, GUARD, "")
+    return table.assign(**{n: _unguarded(table[n]) for n in table.columns if _is_text(table[n])})
 
 
-def _substitute(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
-    def substituted(column: "pd.Series[str]") -> "pd.Series[str]":
-        # Once for each text, which a long table repeats many times.
-        texts = {text: re.sub(pattern, replacement, text) for text in column.dropna().unique()}
-        return column.map(texts).astype("str")
-
-    return table.assign(**{n: substituted(table[n]) for n in table.columns if _is_text(table[n])})
+def _unguarded(column: "pd.Series[str]") -> "pd.Series[str]":
+    # Once for each text, which a long table repeats many times.
+    texts = {text: re.sub(GUARD, "", text) for text in column.dropna().unique()}
+    return column.map(texts).astype("str")
 
 
 def _is_text(column: "pd.Series[str]") -> bool:

@@ -1,7 +1,7 @@
 """provenance.json: the code, machines, data and runs that a study's tables come from."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.datasets import Description
-from parambudget.store.runs import FORMAT_VERSION, RunRecord
+from parambudget.store.runs import FORMAT_VERSION, Environment, RunRecord
 from parambudget.study.conditions import conditions
 from parambudget.system.files import write_json
 from parambudget.system.machine import commit, software_versions
@@ -51,10 +51,28 @@ class Provenance:
         return TypeAdapter(cls).validate_python({"datasets": {"": document}} | document)
 
 
-def write_provenance(plan: StudyPlan, records: Mapping[str, RunRecord]) -> None:
-    fitted_with = {each.engine for run in plan.baselines for each in records[run].environments}
-    records = {run: record for run, record in records.items() if run not in plan.baselines}
-    environments = {each for record in records.values() for each in record.environments}
+@dataclass(frozen=True)
+class Origin:
+    """What the provenance takes from a run's record. Most runs share theirs with many others."""
+
+    identity: str  # of the data
+    split: int
+    data: Description
+    validation_examples: int | None
+    environments: tuple[Environment, ...]
+
+    @classmethod
+    def of(cls, record: RunRecord) -> Self:
+        is_trial, spec = record.purpose == "trial", record.spec
+        validated = record.data.test_examples if is_trial else record.validation_examples
+        return cls(spec.data, spec.split, record.data, validated, record.environments)
+
+
+def write_provenance(plan: StudyPlan, runs: Sequence[str], origins: Mapping[str, Origin]) -> None:
+    """`runs` are those of the networks. `origins` has those of the baselines too."""
+    fitted_with = {each.engine for run in plan.baselines for each in origins[run].environments}
+    trained = [origins[run] for run in runs]
+    environments = {each for origin in trained for each in origin.environments}
     provenance = Provenance(
         format_version=FORMAT_VERSION,
         study=plan.study.name,
@@ -72,21 +90,19 @@ def write_provenance(plan: StudyPlan, records: Mapping[str, RunRecord]) -> None:
             for each in arm.possible
             for module, checksum in each.network.model.sources
         },
-        runs=list(records),
+        runs=list(runs),
         baselines=list(plan.baselines),
         baseline_engines=sorted(filter(None, fitted_with)),
-        datasets={each.name: _of_dataset(each, records.values()) for each in plan.datasets},
+        datasets={each.name: _of_dataset(each, trained) for each in plan.datasets},
     )
     document = asdict(provenance)
     datasets = document.pop("datasets")
     write_json(plan.folder.provenance, document | plan.laid_out(datasets))
 
 
-def _of_dataset(dataset: DatasetPlan, records: Iterable[RunRecord]) -> DatasetProvenance:
-    first_split = [
-        r for r in records if not r.spec.split and r.spec.data in dataset.data_by_identity
-    ]
-    described = {record.spec.data: record.data for record in first_split}
+def _of_dataset(dataset: DatasetPlan, origins: Iterable[Origin]) -> DatasetProvenance:
+    first_split = [o for o in origins if not o.split and o.identity in dataset.data_by_identity]
+    described = {origin.identity: origin.data for origin in first_split}
     trained_on = {arm.condition: arm.data.identity for arm in dataset.arms if not arm.split}
     # With the whole training part, even where all runs stop early on some of it.
     kinds = {
@@ -95,10 +111,7 @@ def _of_dataset(dataset: DatasetPlan, records: Iterable[RunRecord]) -> DatasetPr
         )
         for each in conditions(dataset.study)
     }
-    validated = (
-        record.data.test_examples if record.purpose == "trial" else record.validation_examples
-        for record in first_split
-    )
+    validated = (origin.validation_examples for origin in first_split)
     return DatasetProvenance(
         data=next(iter(kinds.values())),
         data_checksums=dataset.data.checksums,

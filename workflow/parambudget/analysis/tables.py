@@ -1,27 +1,41 @@
 """The tables of one condition's runs, trials and architectures. Accuracies are fractions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from math import nan
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.convergence import step_curve
+from parambudget.analysis.convergence import StepCurve, step_curve
 from parambudget.analysis.groups import by_split, entered_steps, task_among
 from parambudget.learners.families import learner_of, size_of
 from parambudget.planning.arms import Arm
-from parambudget.planning.tuning import best_of
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, Score, kept_epoch
-from parambudget.records.specs import PlannedRun, RunSpec, construction_noise, spell, spelled
+from parambudget.records.specs import (
+    Combination,
+    PlannedRun,
+    RunSpec,
+    construction_noise,
+    spell,
+    spelled,
+)
 from parambudget.store.runs import RunRecord
 from parambudget.tasks import Task, task_of
 from parambudget.tasks.metrics import Scores
 
 _PARTS = ("running_train", "train", "test")
+_SCORES_OF_AN_EPOCH = {
+    "running_train": attrgetter("running"),
+    **{part: attrgetter(part) for part in ("train", "test", "validation")},
+}
 _PLACE = ("architecture", "split", "seed")
+STEPS_COLUMNS = [*_PLACE, "step", "recent_train_accuracy"]
 # Convergence is measured in accuracy, so only a task that counts right answers has these.
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 
@@ -30,6 +44,10 @@ _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 class ScoredRun:
     record: RunRecord
     scores: Scores  # on its held-out rows
+
+    @cached_property
+    def curve(self) -> StepCurve:
+        return step_curve(self.record)
 
 
 def runs_table(
@@ -49,37 +67,47 @@ def runs_table(
 
 
 def epochs_table(runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun]) -> pd.DataFrame:
-    records = {run.id: stored[run.id].record for run in runs}
-    rows = [
-        (*_place(run), n, *_scores(epoch, records[run.id].data).values(), epoch.seconds, run.id)
-        for run in runs
-        for n, epoch in enumerate(records[run.id].history, start=1)
-    ]
-    columns = [*_PLACE, "epoch", *_scores(None, records[runs[0].id].data), "train_seconds", "run"]
-    table = pd.DataFrame(rows, columns=columns)
-    if not any(run.spec.patience for run in runs):
-        return table
-    own = (records[run.id] for run in runs)
-    validated = [score_columns("validation", e.validation, r.data) for r in own for e in r.history]
-    return table.join(pd.DataFrame(validated))
+    records = [stored[run.id].record for run in runs]
+    task, lengths = task_of(records[0].data), [len(record.history) for record in records]
+    columns = _places(runs, lengths)
+    columns["epoch"] = np.concatenate([np.arange(1, length + 1) for length in lengths])
+    columns["train_seconds"] = np.array([e.seconds for r in records for e in r.history], float)
+    columns["run"] = pd.array([run.id for run in runs], "str").repeat(lengths)
+    for part, score_in in _SCORES_OF_AN_EPOCH.items():
+        measures = [
+            task.reported(score, record.data) if score else {}
+            for record in records
+            for score in map(score_in, record.history)
+        ]
+        for name in (task.score, "loss"):
+            columns[f"{part}_{name}"] = np.array([own.get(name, nan) for own in measures], float)
+    return pd.DataFrame({name: columns[name] for name in epochs_columns(runs, task)})
 
 
-def _place(run: PlannedRun) -> tuple[str, int, int]:
-    return run.architecture, run.spec.split, run.spec.seed
+def epochs_columns(runs: Sequence[PlannedRun], task: Task) -> list[str]:
+    scores = [f"{part}_{name}" for part in _PARTS for name in (task.score, "loss")]
+    columns = [*_PLACE, "epoch", *scores, "train_seconds", "run"]
+    if any(run.spec.patience for run in runs):
+        columns += [f"validation_{task.score}", "validation_loss"]
+    return columns
 
 
 def steps_table(runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun]) -> pd.DataFrame:
-    curves = [step_curve(stored[run.id].record) for run in runs]
-    lengths = [len(curve.steps) for curve in curves]
-    return pd.DataFrame(
-        {
-            "architecture": pd.Series([run.architecture for run in runs]).repeat(lengths).array,
-            "split": np.repeat([run.spec.split for run in runs], lengths),
-            "seed": np.repeat([run.spec.seed for run in runs], lengths),
-            "step": np.concatenate([curve.steps for curve in curves]),
-            "recent_train_accuracy": np.concatenate([curve.accuracies for curve in curves]),
-        }
-    )
+    curves = [stored[run.id].curve for run in runs]
+    columns = _places(runs, [len(curve.steps) for curve in curves])
+    columns["step"] = np.concatenate([curve.steps for curve in curves])
+    columns["recent_train_accuracy"] = np.concatenate([curve.accuracies for curve in curves])
+    return pd.DataFrame(columns)
+
+
+def _place(run: PlannedRun) -> dict[str, object]:
+    return dict(zip(_PLACE, (run.architecture, run.spec.split, run.spec.seed), strict=True))
+
+
+def _places(runs: Sequence[PlannedRun], rows: Sequence[int]) -> dict[str, Any]:
+    """The first columns of a table that has so many rows for each run."""
+    places = pd.DataFrame(map(_place, runs))
+    return {name: places[name].array.repeat(rows) for name in _PLACE}
 
 
 def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
@@ -148,8 +176,14 @@ def score_columns(part: str, score: Score | None, data: Description) -> dict[str
 
 def measure_columns(part: str, measures: Scores, task: Task) -> dict[str, float]:
     """Every measure of the task as a column, with the two of `score_columns` first."""
-    names = dict.fromkeys([task.score, "loss", *(metric.measure for metric in task.test_metrics)])
-    return {f"{part}_{n}": nan if (v := measures.get(n)) is None else v for n in names}
+    columns = _measures_by_column(part, task).items()
+    return {column: nan if (v := measures.get(name)) is None else v for column, name in columns}
+
+
+@cache
+def _measures_by_column(part: str, task: Task) -> dict[str, str]:
+    names = [task.score, "loss", *(metric.measure for metric in task.test_metrics)]
+    return {f"{part}_{name}": name for name in names}
 
 
 def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
@@ -160,14 +194,14 @@ def _run_row(
     run: PlannedRun, stored: ScoredRun, threshold: float, by_full_pass: bool
 ) -> dict[str, object]:
     record = stored.record
-    ok, task, curve = record.status == "ok", task_of(record.data), step_curve(record)
+    ok, task, curve = record.status == "ok", task_of(record.data), stored.curve
     final = _scores(record.kept, record.data)
     running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)
     training = full_pass if by_full_pass else running
     at_90 = (n for n, e in enumerate(record.history, 1) if (e.running.accuracy or 0) >= 0.9)
     higher = task.test.higher_is_better
     row = {
-        **dict(zip(_PLACE, _place(run), strict=True)),
+        **_place(run),
         "widths": " ".join(map(str, run.spec.widths)),
         "parameters": record.parameters,
         "status": record.status,
@@ -228,35 +262,32 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
     return pd.DataFrame(map(row, arms)).astype({"budget": "Int64", "off_budget": "Int64"})
 
 
-def tuning_table(
-    runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun], task: Task
-) -> pd.DataFrame:
+def trial_rows(
+    combination: Combination, is_chosen: bool, stored: Mapping[str, ScoredRun]
+) -> Iterator[dict[str, object]]:
     """A row for each trial, whose stored `test` scores are those of the validation part."""
-    rows = []
-    for sweep in dict.fromkeys(run.sweep for run in runs if run.sweep):
-        scores = [[stored[trial.id].scores for trial in own.trials] for own in sweep.combinations]
-        chosen = best_of(sweep, scores)
-        for combination in sweep.combinations:
-            # As text, since a user's arguments can be of any type.
-            tried = {
-                n: spell(v) if n.startswith("arguments.") else v
-                for n, v in combination.settings.items()
-            }
-            for trial in combination.trials:
-                record = stored[trial.id].record
-                row = {
-                    **dict(zip(_PLACE, _place(trial), strict=True)),
-                    "learning_rate": trial.spec.learning_rate,
-                    "status": record.status,
-                    "chosen": combination is chosen,
-                    "run": trial.id,
-                    "trial": combination.number,
-                    "settings": trial.trying,
-                    "best_epoch": kept_epoch(record.history) if record.kept else None,
-                }
-                rows.append(
-                    row | measure_columns("validation", stored[trial.id].scores, task) | tried
-                )
+    # As text, since a user's arguments can be of any type.
+    tried = {
+        name: spell(value) if name.startswith("arguments.") else value
+        for name, value in combination.settings.items()
+    }
+    for trial in combination.trials:
+        record, scores = stored[trial.id].record, stored[trial.id].scores
+        yield {
+            **_place(trial),
+            "learning_rate": trial.spec.learning_rate,
+            "status": record.status,
+            "chosen": is_chosen,
+            "run": trial.id,
+            "trial": combination.number,
+            "settings": trial.trying,
+            "best_epoch": kept_epoch(record.history) if record.kept else None,
+            **measure_columns("validation", scores, task_of(record.data)),
+            **tried,
+        }
+
+
+def tuning_table(rows: Sequence[Mapping[str, object]], task: Task) -> pd.DataFrame:
     score, loss, *further = measure_columns("validation", {}, task)
     columns = ["architecture", "split", "learning_rate", "seed", "status", score, loss, "chosen"]
     columns += ["run", *further, "trial", "settings", "best_epoch"]

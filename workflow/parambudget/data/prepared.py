@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from parambudget.system.files import JsonRecord, atomic_file, file_checksum, loc
 from parambudget.tasks import task_of
 
 _MANIFEST = "manifest.json"
+_KEPT_BYTES = 16_000_000  # A job keeps this much data beside the latest.
 
 
 @dataclass(frozen=True)
@@ -120,13 +120,13 @@ def data_of_runs(
 ) -> Callable[[RunSpec], Dataset]:
     """Make a function that gives a run's data. `sources` are under their identities.
 
-    It keeps the latest data, which the next run often has too, and checks each folder just once.
+    It checks each folder just once. It keeps the latest data, which the next run often has too, and
+    small earlier splits, to which the next architecture comes back.
     """
     mapped: dict[str, LoadedData | InputError] = {}
+    kept: dict[str, Dataset] = {}
 
-    @lru_cache(maxsize=1)
-    def made(identity: str) -> Dataset:
-        source = sources[identity]
+    def made(source: DataSource) -> Dataset:
         if source.origin not in mapped:
             mapped.clear()
             try:
@@ -137,7 +137,14 @@ def data_of_runs(
             raise loaded
         return data_for(source, loaded)
 
-    return lambda spec: made(spec.data)
+    def data_of(spec: RunSpec) -> Dataset:
+        if spec.data not in kept:
+            if sum(a.nbytes for data in kept.values() for a in data.arrays.values()) > _KEPT_BYTES:
+                kept.clear()
+            kept[spec.data] = made(sources[spec.data])
+        return kept[spec.data]
+
+    return data_of
 
 
 def map_prepared(folder: Path, source: DataSource | None = None) -> LoadedData:

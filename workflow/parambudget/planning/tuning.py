@@ -7,7 +7,7 @@ from math import inf
 from statistics import fmean
 
 from parambudget.records.specs import Combination, PlannedRun, Sweep
-from parambudget.store.outputs import scores_of
+from parambudget.store.outputs import recorded_scores, scores_of
 from parambudget.store.runs import RunStore, run_id
 from parambudget.tasks import METRICS
 from parambudget.tasks.metrics import Scores
@@ -25,12 +25,15 @@ def with_choices(
 
 
 def chosen_in(sweep: Sweep, store: RunStore, known: KnownScores = None) -> Combination:
-    scores = [[_scores(t, store, known) for t in own.trials] for own in sweep.combinations]
-    return best_of(sweep, scores)
+    scores_for = known or partial(_scores_with, sweep.measure, store)
+    return best_of(sweep, [[scores_for(t.id) for t in own.trials] for own in sweep.combinations])
 
 
-def _scores(trial: PlannedRun, store: RunStore, known: KnownScores) -> Scores:
-    return known(trial.id) if known else scores_of(store, trial.id)
+def _scores_with(measure: str, store: RunStore, trial: str) -> Scores:
+    """A trial's outputs are read only if its record lacks the measure."""
+    record = store.record(trial)
+    recorded = recorded_scores(record)
+    return recorded if measure in recorded else scores_of(store, trial, record)
 
 
 def possible_runs(run: PlannedRun) -> list[PlannedRun]:
@@ -63,5 +66,6 @@ def best_of(sweep: Sweep, scores: Sequence[Sequence[Scores]]) -> Combination:
 
 def unmeasured_trials(sweep: Sweep, store: RunStore, known: KnownScores = None) -> list[PlannedRun]:
     """The stored trials of an earlier release that need their outputs before a choice."""
-    scores = {trial: _scores(trial, store, known) for trial in sweep.trials}
-    return [trial for trial, own in scores.items() if own and sweep.measure not in own]
+    scores_for = known or partial(_scores_with, sweep.measure, store)
+    earlier = (trial for trial in sweep.trials if not store.is_one_file(trial.id))
+    return [t for t in earlier if (own := scores_for(t.id)) and sweep.measure not in own]

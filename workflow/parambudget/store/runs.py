@@ -5,21 +5,20 @@ NPZ file that holds its record and its outputs.
 """
 
 import hashlib
-import io
 import json
 import os
 import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
-from zipfile import ZipFile
 
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, kept_epoch
@@ -29,6 +28,8 @@ from parambudget.system.files import (
     DAMAGED_ZIP,
     file_checksum,
     locked,
+    names_in,
+    unzipped,
     value_checksum,
     write_json,
     write_together,
@@ -112,19 +113,23 @@ class RunStore:
     def trial_file(self, run: str) -> Path:
         return self.root / f"{run}{_TRIAL_SUFFIX}"
 
+    def is_one_file(self, run: str) -> bool:
+        """Whether it is a finished trial. Those of formats before 5 are folders."""
+        return os.path.isfile(f"{self.root}/{run}{_TRIAL_SUFFIX}")  # noqa: PTH113 (it is quicker)
+
     def place(self, run: str) -> Path:
         """Where a run is stored: in its one file if it is a finished trial, or else its folder."""
-        return self.trial_file(run) if self._is_one_file(run) else self.folder(run)
+        return self.trial_file(run) if self.is_one_file(run) else self.folder(run)
 
     def ids(self) -> list[str]:
         """The ids of all runs in the store, unfinished ones included."""
-        names = {name.removesuffix(_TRIAL_SUFFIX) for name in _names_in(self.root)}
+        names = {name.removesuffix(_TRIAL_SUFFIX) for name in names_in(self.root)}
         return sorted(filter(RUN_ID.fullmatch, names))
 
     def has(self, run: str) -> bool:
         """Whether the run was ever finished; `verify` tells whether it is still whole."""
-        names = _names_in(f"{self.root}/{run}")
-        return any(n == RECORD or n.startswith(RECEIPT) for n in names) or self._is_one_file(run)
+        names = names_in(f"{self.root}/{run}")
+        return any(n == RECORD or n.startswith(RECEIPT) for n in names) or self.is_one_file(run)
 
     def verify(self, run: str) -> None:
         for name, expected in self._document(run)["files"].items():
@@ -158,7 +163,8 @@ class RunStore:
         path = self.folder(run) / name
         try:
             document = dict(json.loads(path.read_bytes()))
-            require_known_format(document["format_version"], path)
+            if document["format_version"] > FORMAT_VERSION:
+                raise _unknown_format(document["format_version"], path)
             sound = document.pop("checksum") == value_checksum([document, self.checksum(run)])
         except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
@@ -181,7 +187,8 @@ class RunStore:
                 # In its folder first, where the next holder clears up after a kill.
                 trials.append(run.id)
                 files = {_TRIAL_DRAFT: zipped(files)}
-            return {self.folder(run.id) / name: content for name, content in files.items()}
+            folder = self.folder(run.id)
+            return {folder / name: content for name, content in files.items()}
 
         try:
             write_together(map(files_of, runs))
@@ -199,54 +206,59 @@ class RunStore:
             with locked(self.folder(run), before_waiting):
                 yield
         finally:
-            if self._is_one_file(run):
+            if self.is_one_file(run):
                 shutil.rmtree(self.folder(run), ignore_errors=True)
 
     def _files(self, run: FinishedRun) -> dict[str, bytes]:
         checksums = {name: hashlib.sha256(own).hexdigest() for name, own in run.files.items()}
         # A diverged run keeps the last checkpoint that it wrote.
-        checkpoint = self.folder(run.id) / CHECKPOINT
-        if run.record.purpose != "trial" and CHECKPOINT not in checksums and checkpoint.exists():
-            checksums[CHECKPOINT] = file_checksum(checkpoint)
+        if run.record.purpose != "trial" and CHECKPOINT not in checksums:
+            with suppress(FileNotFoundError):
+                checksums[CHECKPOINT] = file_checksum(self.folder(run.id) / CHECKPOINT)
         document = {"run": run.id, **as_document(run.record), "files": checksums}
-        record = json.dumps(document | {"checksum": value_checksum(document)}, allow_nan=False)
-        return {**run.files, RECORD: f"{record}\n".encode()}
-
-    def _is_one_file(self, run: str) -> bool:
-        return os.path.isfile(f"{self.root}/{run}{_TRIAL_SUFFIX}")  # noqa: PTH113 (as below)
+        return {**run.files, RECORD: _with_checksum(document)}
 
     def _path(self, run: str, name: str) -> Path:
         """The file on the disk that is, or holds, one of a run's files."""
-        return self.trial_file(run) if self._is_one_file(run) else self.folder(run) / name
+        return self.trial_file(run) if self.is_one_file(run) else self.root.joinpath(run, name)
 
     def _read(self, run: str, name: str) -> bytes:
         path = self._path(run, name)
         try:
-            if path.name == name:
-                return path.read_bytes()
-            with ZipFile(io.BytesIO(path.read_bytes())) as archive:
-                return archive.read(name)
+            content = path.read_bytes()
+            return content if path.name == name else unzipped(content, [name])[0]
         except (FileNotFoundError, IsADirectoryError, *DAMAGED_ZIP) as error:
             raise DamagedRunError(path) from error
 
     def _document(self, run: str) -> dict[str, Any]:
-        path = self._path(run, RECORD)
+        text = self._read(run, RECORD)
         try:
-            document: dict[str, Any] = dict(json.loads(self._read(run, RECORD)))
-            require_known_format(document["format_version"], path)
-            sound = document.pop("checksum") == value_checksum(document) and document["run"] == run
+            document: dict[str, Any] = dict(from_json(text))
+            if document["format_version"] > FORMAT_VERSION:
+                raise _unknown_format(document["format_version"], self._path(run, RECORD))
+            checksum = document.pop("checksum")
+            sound = _matches_checksum(document, checksum, text) and document["run"] == run
         except (ValueError, TypeError, KeyError):
             sound = False
         if not sound:
-            raise DamagedRunError(path)
+            raise DamagedRunError(self._path(run, RECORD))
         return document
 
 
-def _names_in(folder: Path | str) -> list[str]:
-    try:
-        return os.listdir(folder)  # noqa: PTH208 (a path for each of 50,000 runs takes seconds)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+def _with_checksum(document: Mapping[str, object]) -> bytes:
+    """The very text that `value_checksum` hashes, with that checksum as a last entry."""
+    text = json.dumps(document, sort_keys=True, allow_nan=False, check_circular=False).encode()
+    return text[:-1] + _ending(hashlib.sha256(text).hexdigest())
+
+
+def _ending(checksum: str) -> bytes:
+    return f', "checksum": "{checksum}"}}\n'.encode()
+
+
+def _matches_checksum(document: Mapping[str, object], checksum: str, text: bytes) -> bool:
+    """Hashing the text is enough, unless its entries are in another order, as they once were."""
+    hashed = text.removesuffix(_ending(checksum)) + b"}"
+    return hashlib.sha256(hashed).hexdigest() == checksum or value_checksum(document) == checksum
 
 
 @cache
@@ -289,9 +301,8 @@ def lineage_in(run: str) -> str:
     return run.partition("-")[0]
 
 
-def require_known_format(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Update parambudget."
-        )
+def _unknown_format(version: int, path: Path) -> InputError:
+    return InputError(
+        f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Update parambudget."
+    )

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import safetensors.numpy
@@ -22,6 +23,7 @@ from parambudget.store.runs import (
 
 _NOTES = TypeAdapter(tuple[History, tuple[Environment, ...]])
 _BEHAVIOUR: TypeAdapter[Behaviour | None] = TypeAdapter(Behaviour | None)
+_type_name = cache(str)  # NumPy takes longer to name a type than to hash a small array.
 
 
 def weights_file(weights: Arrays) -> bytes:
@@ -115,6 +117,6 @@ def _read(path: Path) -> Checkpoint | None:
 def _checksum(tensors: Arrays, notes: str) -> str:
     digest = hashlib.sha256(notes.encode())
     for name, array in sorted(tensors.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(f"{name} {_type_name(array.dtype)} {array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()

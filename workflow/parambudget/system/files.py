@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import BinaryIO, Self, TextIO
+from typing import BinaryIO, Self
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 UNFINISHED_SUFFIX = ".unfinished"
@@ -28,14 +28,15 @@ _WITHOUT_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Write a file that appears whole or not at all."""
+    draft = _draft_path(path)
     try:
-        with _draft_of(path) as file:
+        with _open_draft(draft, path) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        _draft_path(path).replace(path)
+        draft.replace(path)
     finally:
-        _draft_path(path).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def write_together(sets: Iterable[Mapping[Path, bytes]]) -> None:
@@ -43,26 +44,26 @@ def write_together(sets: Iterable[Mapping[Path, bytes]]) -> None:
 
     A set that cannot be written is left out whole, and its error is raised after the others.
     """
-    paths: list[Path] = []
-    failed: list[Path] = []
+    drafts: dict[Path, Path] = {}  # under the paths that they are yet to take
+    whole: list[Path] = []
     errors = []
     try:
         for files in sets:
             try:
                 for path, content in files.items():
-                    with _draft_of(path) as file:
+                    drafts[path] = draft = _draft_path(path)
+                    with _open_draft(draft, path) as file:
                         file.write(content)
-                paths += files
+                whole += files
             except OSError as error:
-                failed += files
                 errors.append(error)
-        _flush(list(map(_draft_path, paths)))
-        while paths:
-            _draft_path(paths[0]).replace(paths[0])
-            del paths[0]
+        _flush([drafts[path] for path in whole])
+        for path in whole:
+            drafts[path].replace(path)
+            del drafts[path]
     finally:
-        for path in (*paths, *failed):
-            _draft_path(path).unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
     if errors:
         raise errors[0]
 
@@ -72,10 +73,11 @@ def _draft_path(path: Path) -> Path:
 
 
 @contextmanager
-def _draft_of(path: Path) -> Iterator[BinaryIO]:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _open_draft(draft: Path, path: Path) -> Iterator[BinaryIO]:
+    if not (folder := path.parent).is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
     try:
-        with _draft_path(path).open("wb") as file:
+        with draft.open("wb") as file:
             yield file
     except OSError as error:
         # A failed write() does not say which file it was.
@@ -109,6 +111,12 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
     return content.getvalue()
 
 
+def unzipped(content: bytes, names: Iterable[str]) -> list[bytes]:
+    """Some files of a ZIP archive. Raises one of `DAMAGED_ZIP` if they are not whole."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        return list(map(archive.read, names))
+
+
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -128,6 +136,14 @@ def visible_files(folder: Path | str) -> Iterator["os.DirEntry[str]"]:
         for entry in entries:
             if not is_hidden(entry.name):
                 yield from visible_files(entry.path) if entry.is_dir() else [entry]
+
+
+def names_in(folder: Path | str) -> list[str]:
+    """What a folder holds, or nothing if there is no such folder."""
+    try:
+        return os.listdir(folder)  # noqa: PTH208 (a path for each of 50,000 runs takes seconds)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def is_hidden(name: str) -> bool:
@@ -177,16 +193,17 @@ def locked(folder: Path, before_waiting: Callable[[], None] = lambda: None) -> I
             before_waiting()
             print(f"Waiting for another process that writes {folder}", file=sys.stderr)
             take_lock(lock.fileno(), wait=True)
-        for path in folder.glob(f"*{UNFINISHED_SUFFIX}"):
-            path.unlink(missing_ok=True)
+        for name in names_in(folder):
+            if name.endswith(UNFINISHED_SUFFIX):
+                (folder / name).unlink(missing_ok=True)
         yield
 
 
-def _lock_file(folder: Path) -> TextIO:
+def _lock_file(folder: Path) -> BinaryIO:
     while True:
         folder.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):  # The last holder has just removed the folder.
-            return (folder / ".lock").open("w")
+            return (folder / ".lock").open("wb", buffering=0)
 
 
 def hold_lock(path: Path) -> bool:

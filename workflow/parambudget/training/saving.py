@@ -33,6 +33,10 @@ from parambudget.tasks import task_of
 from parambudget.training.loop import Engine, Outcome, Progress
 
 _MOST_WAITING = 200  # A run that waits to be written keeps its lock file open.
+# A group's checkpoints take longer than a lone run's, so they are written less often.
+_SHARE_FOR_CHECKPOINTS = 0.05  # of the time
+_SECONDS_FOR_A_CHECKPOINT = 0.001  # of one run, until the group's first ones have been timed
+_LONGEST_INTERVAL = 30.0
 
 # A run is encoded only as it is written, so that one run's files are in memory at a time.
 Unwritten = Callable[[], FinishedRun]
@@ -49,9 +53,11 @@ class Saver:
         self._locks = ExitStack()
         self._saved_at = time.monotonic()
 
-    @property
-    def is_due(self) -> bool:
-        return time.monotonic() - self._saved_at >= self._interval
+    def is_due(self, seconds_to_write: float = 0.0) -> bool:
+        """Whether it is time for a save that takes so long. An interval of 0 is never stretched."""
+        stretched = min(seconds_to_write / _SHARE_FOR_CHECKPOINTS, _LONGEST_INTERVAL)
+        interval = max(self._interval, stretched) if self._interval else 0
+        return time.monotonic() - self._saved_at >= interval
 
     def add(self, runs: Sequence[Unwritten], lines: Sequence[str]) -> None:
         self._runs += runs
@@ -60,7 +66,7 @@ class Saver:
     def release_later(self, locks: ExitStack) -> None:
         """Hold each run's lock until the run is on disk."""
         self._locks.enter_context(locks)
-        if self.is_due or not 0 < len(self._runs) < _MOST_WAITING:
+        if self.is_due() or not 0 < len(self._runs) < _MOST_WAITING:
             self.save()
 
     def save(self) -> None:
@@ -104,6 +110,7 @@ class Recorder:
         # The checkpoints that are still to be written. A run that goes on from a shorter one gets a
         # copy of that checkpoint, since the shorter run may be pruned.
         self._checkpoints = {n: start for n, start in enumerate(starts.values()) if start.history}
+        self._seconds_to_write = _SECONDS_FOR_A_CHECKPOINT * len(starts)
         self._has_trained = False
         if self._checkpoints:
             print(
@@ -113,16 +120,24 @@ class Recorder:
     def after_epoch(self, members: Mapping[int, Progress]) -> None:
         self._has_trained = True
         ended = {m: own for m, own in members.items() if own.has_ended(self._runs[m].spec)}
-        is_due = len(ended) < len(members) and self._saver.is_due
-        for member, progress in (members if is_due else ended).items():
-            self._checkpoints[member] = self._checkpoint(member, progress)
-        if not is_due:
+        goes_on = len(ended) < len(members)
+        if goes_on and self._saver.is_due(self._seconds_to_write if len(self._runs) > 1 else 0):
+            self._save(members)
             return
-        store, checkpoints, self._checkpoints = self._saver.store, self._checkpoints, {}
+        # A trial's checkpoint serves only to resume its group, and is not stored with the trial.
+        for member, progress in ended.items():
+            if goes_on or not self._runs[member].is_trial:
+                self._checkpoints[member] = self._checkpoint(member, progress)
+
+    def _save(self, members: Mapping[int, Progress]) -> None:
+        began = time.monotonic()
+        checkpoints = self._checkpoints | {m: self._checkpoint(m, p) for m, p in members.items()}
+        store, self._checkpoints = self._saver.store, {}
         write_together(
             {store.folder(self._runs[member].id) / CHECKPOINT: checkpoint_file(checkpoint)}
             for member, checkpoint in checkpoints.items()
         )
+        self._seconds_to_write = time.monotonic() - began
         self._saver.save()
         print(self._progress({member: own.history for member, own in members.items()}))
 
