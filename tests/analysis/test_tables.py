@@ -1,10 +1,14 @@
 import csv
 import math
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from parambudget.analysis.csv_files import read_table, write_table
+from parambudget.analysis import csv_files
+from parambudget.analysis.csv_files import csv_header, csv_rows, read_table, write_table
 from parambudget.analysis.tables import epochs_table, runs_table, summary_table
 from tests.samples import made_up_record, mnist_plan, scored
 
@@ -87,3 +91,25 @@ def test_names_survive_a_csv_file_and_are_no_formulas(names, tmp_path):
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), table, check_exact=True)
     cells = [row[0] for row in csv.reader((tmp_path / "t.csv").read_text().splitlines())]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+TEXTS = st.text(' a,"\né', max_size=3)
+NUMBERS = st.floats() | st.sampled_from([0.0, -0.0, 1.0, 1e-5, 1e16])
+CELLS = {
+    "float64": NUMBERS,
+    "float32": st.floats(width=32),
+    "int64": st.integers(-9, 2**62),
+    "Int64": st.none() | st.integers(-9, 9),
+    "bool": st.booleans(),
+    "str": st.none() | TEXTS,
+    "object": st.none() | st.booleans() | st.integers(0, 1) | NUMBERS | TEXTS,
+}
+
+
+@given(st.lists(st.fixed_dictionaries(CELLS), max_size=8))
+def test_a_table_is_spelled_as_pandas_spells_it(rows):
+    columns = {f"a,{kind}": pd.Series([row[kind] for row in rows], dtype=kind) for kind in CELLS}
+    table = pd.DataFrame(columns)
+    with patch.object(csv_files, "_ROWS_AT_ONCE", 5):
+        text = b"".join([csv_header(table), *csv_rows(table)]).decode()
+    assert text == table.to_csv(index=False, lineterminator="\n")

@@ -7,13 +7,13 @@ import torch
 from torchvision import transforms
 
 from benchmarks.workspace import idx_bytes
-from parambudget.data import idx
+from parambudget.data import idx, prepared
 from parambudget.data.catalog import MNIST
 from parambudget.data.images import decode_images
 from parambudget.data.prepared import map_prepared, prepare
 from parambudget.data.source import folder_source
 from parambudget.system.errors import InputError
-from tests.samples import mnist_array, write_mnist_part
+from tests.samples import make_spec, mnist_array, write_mnist_part
 
 
 @pytest.fixture
@@ -103,3 +103,16 @@ def test_too_much_data_is_refused_from_its_headers(files, tmp_path):
     files[idx.TRAIN_LABELS].write_bytes(struct.pack(">2I", 0x801, 2_000_000))
     with pytest.raises(InputError, match="the limit is 1,000,000,000"):
         source_of(tmp_path)
+
+
+@pytest.mark.parametrize(("room", "is_kept"), [(10**6, True), (1000, False)])
+def test_a_job_comes_back_to_earlier_data_only_if_that_is_small(
+    files, tmp_path, monkeypatch, room, is_kept
+):
+    monkeypatch.setattr(prepared, "_KEPT_BYTES", room)
+    source, folder = source_of(tmp_path), tmp_path / "prepared"
+    prepare(source, folder)
+    data_of = prepared.data_of_runs({"a": source, "b": source}, lambda _: folder)
+    first, second, again, last = (data_of(make_spec(data=name)) for name in "abba")
+    assert again is second
+    assert (last is first) == is_kept

@@ -104,11 +104,12 @@ def figures_of(place):
     history = record["history"]
     parts = ("running", "train", "test", "validation")
     scores = [e[part] for e in history for part in parts if e.get(part)]
+    curves = [e["curve"] for e in history if e["curve"]]
     figures = {
         "sizes": [record["parameters"], len(history), record["data"]["train_examples"]],
         "losses": [score["loss"] for score in scores],
         "accuracies": [score["accuracy"] for score in scores if score["accuracy"] is not None],
-        "curve": [sum(values) for e in history for values in (e["curve"] or {}).values()],
+        "curve": [sum(curve[name]) for curve in curves for name in ("steps", "correct")],
     }
     if record["status"] == "ok" and record["spec"]["seed"] >= 0:  # a trial keeps neither
         # Not the biases: some have no true gradient, and Adam turns their rounding into steps.

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import sys
@@ -56,6 +57,22 @@ def test_an_edited_accuracy_is_noticed(store):
     edit_record(store, lambda document: document["history"][0]["test"].update(accuracy=0.99))
     with pytest.raises(InputError, match="is damaged"):
         store.record(RUN)
+
+
+def test_a_digit_that_changes_in_place_is_noticed(store):
+    path = store.folder(RUN) / RECORD
+    path.write_text(path.read_text().replace('"batch_size": 64', '"batch_size": 65'))
+    with pytest.raises(InputError, match="is damaged"):
+        store.record(RUN)
+
+
+def test_the_checksum_of_a_record_is_that_of_its_value_however_that_is_laid_out(store):
+    path, record = store.folder(RUN) / RECORD, store.record(RUN)
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps(dict(reversed(document.items())), indent=2))
+    assert store.record(RUN) == record
+    checksum = document.pop("checksum")
+    assert checksum == hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
 
 
 def test_a_run_cannot_pass_for_another(store):

@@ -24,6 +24,12 @@ def test_a_failed_write_keeps_the_old_file_and_names_it(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_an_error_about_another_file_keeps_its_name(tmp_path):
+    with pytest.raises(OSError, match=r"other\.csv"), atomic_file(tmp_path / "table.csv"):
+        (tmp_path / "other.csv").read_text()
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_lock_is_one_that_posix_programs_see(tmp_path):
     other = "import fcntl; fcntl.lockf(open('lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
     with (tmp_path / "lock").open("w") as lock:

@@ -78,11 +78,14 @@ def csv_rows(table: pd.DataFrame) -> Iterator[bytes]:
 
 def _cells(column: "pd.Series[Any]", is_text: bool) -> list[str]:
     """Spell each distinct value once, since a long table repeats most of them."""
-    if column.dtype == np.float64:
+    if column.dtype in (np.float32, np.float64):
+        numbers = column.to_numpy()
         # By their bits, which tell 0.0 from -0.0.
-        codes, bits = pd.factorize(column.to_numpy().view(np.int64))
-        codes[column.isna()] = -1
-        spelled = list(map(repr, bits.view(np.float64).tolist()))
+        codes, bits = pd.factorize(numbers.view(f"i{numbers.itemsize}"))
+        codes[np.isnan(numbers)] = -1
+        distinct = bits.view(numbers.dtype)
+        # Python spells its own floats quicker, but would give a float32 too many digits.
+        spelled = list(map(str, distinct.tolist() if column.dtype == np.float64 else distinct))
     else:
         # Objects are spelled first, since 1, 1.0 and True count as equal.
         codes, values = (column.astype("str") if column.dtype == object else column).factorize()

@@ -63,7 +63,7 @@ def runs_table(
         | {"settings": settings.get((run.architecture, run.spec.split), "")}
         for run in runs
     ]
-    return _table(rows).astype({"best_epoch": "Int64"})
+    return _table(rows)
 
 
 def epochs_table(runs: Sequence[PlannedRun], stored: Mapping[str, ScoredRun]) -> pd.DataFrame:
@@ -187,7 +187,10 @@ def _measures_by_column(part: str, task: Task) -> dict[str, str]:
 
 
 def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
-    return pd.DataFrame(rows).astype({name: "Int64" for name in _COUNTS if name in rows[0]})
+    table = pd.DataFrame(rows)
+    for name in table.columns.intersection([*_COUNTS, "best_epoch"]):
+        table[name] = table[name].astype("Int64")
+    return table
 
 
 def _run_row(

@@ -14,12 +14,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 UNFINISHED_SUFFIX = ".unfinished"
 # What reading an archive can raise, depending on which of its bytes are wrong.
 DAMAGED_ZIP = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 _MOST_SINGLE_SYNCS = 4
+_WORTH_COMPRESSING = 32_000  # Fewer bytes come from a run so small that the time would show.
 # How a file system says that it has no locks; docs/cluster.md says what to do there. 524 is the
 # kernel's own ENOTSUPP, which Cray's DVS lets out.
 _WITHOUT_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)
@@ -80,6 +81,8 @@ def _open_draft(draft: Path, path: Path) -> Iterator[BinaryIO]:
         with draft.open("wb") as file:
             yield file
     except OSError as error:
+        if error.filename not in (None, str(draft)):
+            raise  # It is about another file, which was read or written meanwhile.
         # A failed write() does not say which file it was.
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
@@ -105,9 +108,11 @@ def write_json(path: Path, value: object) -> None:
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
     """A ZIP archive. The usual compression would take ten times as long, for little gain."""
+    is_small = sum(map(len, files.values())) < _WORTH_COMPRESSING
     with ZipFile(content := io.BytesIO(), "w") as archive:
         for name, own in files.items():
-            archive.writestr(ZipInfo(name), own, ZIP_DEFLATED, compresslevel=1)
+            method = ZIP_STORED if is_small else ZIP_DEFLATED
+            archive.writestr(ZipInfo(name), own, method, compresslevel=1)
     return content.getvalue()
 
 

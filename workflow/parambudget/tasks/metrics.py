@@ -100,7 +100,7 @@ def _average_precision(outputs: Array, labels: Array, data: Description) -> floa
 
 def _rankings(outputs: Array, labels: Array, data: Description) -> Iterator[tuple[Array, Array]]:
     """The sorted scores of each class's examples and of the rest. Of two classes, the rarer's."""
-    present = np.unique(labels).tolist()
+    present = np.flatnonzero(np.bincount(labels)).tolist()
     if len(present) < 2:
         return
     if data.outputs == 2:
