@@ -11,6 +11,7 @@ from parambudget.data import idx
 from parambudget.store.runs import RunStore
 from parambudget.system.layout import STORE
 from tests.samples import write_mnist_part
+from tests.training.engines import only_kernel
 from tests.workflow.project import ALL_RUNS, ONE_RUN, Project
 
 HOUSES = "area,price\n" + "".join(
@@ -127,8 +128,9 @@ def test_a_measure_trains_nothing_and_its_table_goes_with_it(study):
 def tuned(study):
     Path("houses.csv").write_text(HOUSES)
     Path("later.csv").write_text("area,price\n50,100000.5\n300,600000.5\n")
-    assert len(study.rerun(**TUNED).trained) == 4  # the trials' seeds are negative
-    return study
+    with only_kernel("matrices"):  # Runs in lanes would share their lines of progress.
+        assert len(study.rerun(**TUNED).trained) == 4  # the trials' seeds are negative
+        yield study
 
 
 def test_the_test_set_plays_no_part_in_the_choice(tuned):

@@ -67,7 +67,8 @@ def _import_everything(source):
     for name in (*own, *LIBRARIES.split()):
         if not name.startswith(_LEFT_OUT):
             importlib.import_module(name)
-    assert not any(name.startswith(_LEFT_OUT) for name in sys.modules)
+    left_out = {name for name in sys.modules if name.startswith(_LEFT_OUT)}
+    assert left_out == {"parambudget.training.fast.capacity"}  # which compiles nothing
     importlib.import_module("numba").njit(lambda: 0)()  # which sets up its compiler
     importlib.import_module("snakemake.cli").get_argument_parser()  # which imports the plugins
     fingerprints = importlib.import_module("parambudget.system.fingerprints")

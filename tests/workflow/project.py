@@ -58,7 +58,7 @@ class Outcome:
 
     @property
     def epochs(self):
-        """The epochs that were really trained, for each architecture and seed."""
+        """The epochs that were really trained, for each architecture and seed that trains alone."""
         trained = {}
         for name, seed, epoch in re.findall(r"^(.+), seed (\d+): epoch (\d+)/", self.output, re.M):
             trained.setdefault((name, int(seed)), []).append(int(epoch))

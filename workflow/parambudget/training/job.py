@@ -92,6 +92,8 @@ def _train_group(
     group: Group, device: Device, saver: Saver, relatives: Mapping[str, list[str]]
 ) -> None:
     store = saver.store
+    if len(group) > 1:  # The runs that wait to be written hold lock files too.
+        saver.save()
     with ExitStack() as locks:
         # In one order, and holding no other run, so that two jobs cannot wait for each other.
         for run_id in sorted(run.id for run in group):

@@ -6,8 +6,9 @@ from parambudget.learners.mlp import size_from_widths
 from parambudget.records.specs import RunSpec
 
 MOST_LANES = 16  # The float32 values in a cache line, and in the widest vector register.
-# More runs keep the lanes fuller as some stop early, but each holds a lock file and its history.
-MOST_RUNS = 16 * MOST_LANES
+# More runs keep the lanes fuller as some stop early, but each holds a lock file open, and macOS
+# allows a process 256 files.
+MOST_RUNS = 13 * MOST_LANES
 
 # Beyond these sizes, the lanes gain too little over matrix products.
 _MOST_PARAMETERS = 10_000
