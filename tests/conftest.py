@@ -4,6 +4,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 
+import parambudget.learners.builders.generic  # noqa: F401 (it sets up MKL before any product)
 from parambudget.data.images import decode_images
 from parambudget.training.devices import Cpu
 from tests.samples import write_mnist_part

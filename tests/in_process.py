@@ -25,7 +25,6 @@ from parambudget import SNAKEFILE
 from parambudget.composition import read_inputs
 from parambudget.data import examine
 from parambudget.learners import own, user_code
-from parambudget.learners.builders import fitting
 from parambudget.planning import gpus
 from parambudget.planning.plan import StudyPlan
 from parambudget.report.contents import Report
@@ -35,6 +34,7 @@ from parambudget.study.reading import write_mapping
 from parambudget.system import fingerprints, launch
 from parambudget.system.layout import RESULTS, StudyFolder
 from parambudget.training import devices, job
+from parambudget.training.stacked import trial
 
 # The rules hash the code of each stage, which stays the same while this process runs.
 _fingerprint_once = cache(fingerprints.fingerprint)
@@ -59,7 +59,7 @@ def without_child_processes():
         fits = []
         for each in own.REQUESTS.validate_json(request):
             forget_models()
-            fits.append(fitting.fit_or_refuse(each))
+            fits.append(trial.fit_and_try(each))
         return own.FITS.dump_json(fits).decode()
 
     with (

@@ -43,6 +43,9 @@ class Golden:
 
 
 class ReferenceCpu(Cpu):
+    def runs_at_once(self, specs, data):
+        return 1
+
     def engine(self, specs, states, datasets):
         return ReferenceEngine(*specs, *states, *datasets)
 

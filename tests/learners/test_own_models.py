@@ -290,7 +290,8 @@ def test_a_helper_on_a_path_that_the_model_adds_is_part_of_its_code(
 
 
 def test_a_model_that_exits_during_training_fails_with_its_line(run_of, tmp_path):
-    run, store = run_of(net(hidden="h if len(x) != 16 else exit(0)")), RunStore(tmp_path / "runs")
+    run = run_of(net(hidden="h if len(x) != 64 else exit(0)"), batch_size=64)
+    store = RunStore(tmp_path / "runs")
     with pytest.raises(InputError, match=r"mine\.py, line 12 with SystemExit"):
         train_into_store([run], lambda _: DATA, store, open_device("cpu"))
     assert not store.has(run.id)

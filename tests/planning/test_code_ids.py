@@ -41,6 +41,7 @@ IN_NO_PART = (
     *("learners/budget.py", "learners/builders/fitting.py", "data/own/", "data/generators.py"),
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
     "learners/builders/resuming.py",  # and whether a model keeps Python state
+    "training/stacked/trial.py",  # It chooses an engine, which changes only the rounding.
     # These only refuse.
     *("learners/builders/mistakes.py", "learners/builders/tracing.py"),
     # These only describe.

@@ -80,3 +80,20 @@ def test_a_validation_part_that_leaves_nothing_to_train_on_is_refused(shown, mor
     training = {"validation_share": 0.999} | more.get("training", {})
     with pytest.raises(InputError, match=r"no example left to train on\. Lower `validation_share`"):
         shown(**PLANKS | more | {"training": training})
+
+
+def test_it_says_why_a_users_model_is_trained_one_run_at_a_time(shown):
+    Path("mine.py").write_text(
+        "from torch import nn\n"
+        "def build(width, inputs, outputs, norm):\n"
+        "    layers = nn.Linear(inputs, width), getattr(nn, norm)(width), nn.Tanh()\n"
+        "    return nn.Sequential(*layers, nn.Linear(width, outputs))\n"
+    )
+    architectures = {
+        name: {"family": "mine:build", "budget": 300, "arguments": {"norm": norm}}
+        for name, norm in {"by_batch": "BatchNorm1d", "by_layer": "LayerNorm"}.items()
+    }
+    text = shown(**PLANKS, architectures=architectures)
+    assert re.findall(r"one run at a time: (.+), since it changes its buffers", text) == [
+        "by_batch"
+    ]

@@ -1,7 +1,7 @@
 """What `parambudget plan` prints. It changes nothing under results/."""
 
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -67,6 +67,9 @@ def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterat
         yield "Nothing is left to train."
         return
     gpus = choose_gpus(plan, backlog.missing, untraced, PROBING_REPLAY, cores)
+    if unstacked := _unstacked(plan, backlog, on_gpu=bool(gpus)):
+        shown.append(unstacked)
+        yield unstacked
     packs = local_packs(plan, backlog.missing, gpus, cores)
     replays = local_packs(plan, untraced, gpus, cores, PROBING_REPLAY)
     for jobs in (packs, replays):
@@ -208,6 +211,18 @@ def _networks(arms: Sequence[Arm]) -> Iterator[str]:
         a.architecture for a in arms if len({c.network.widths for c in a.possible}) > 1
     ]:
         yield f"Tuning may choose other widths for {listed(dict.fromkeys(changing))}."
+
+
+def _unstacked(plan: StudyPlan, backlog: Backlog, on_gpu: bool) -> str:
+    """Say why the runs of a user's model are not trained together, if they are not."""
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in (plan.runs_by_id[missing] for missing in backlog.missing):
+        if run.spec.model.kind == "own" and (reason := run.spec.obstacles.on(on_gpu)):
+            names[reason][run.architecture] = None
+    return "\n".join(
+        plain_paragraph(TEMPLATES.text("plan.txt:unstacked", names=list(own), reason=reason))
+        for reason, own in names.items()
+    )
 
 
 def _runs(plan: StudyPlan, backlog: Backlog, untraced: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from parambudget.data.source import DataSource
 from parambudget.learners.budget import FEWEST_UNITS, Frame, solved
 from parambudget.learners.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid
-from parambudget.records.specs import Model, RunSpec, Size
+from parambudget.records.specs import Model, Obstacles, RunSpec, Size
 from parambudget.study.architectures import Shape
 from parambudget.study.training import Training
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 KERNEL = 3
 _LONGEST_KEPT_SIDE = 6
+# A stack convolves in groups, and the CPU's library chooses its kernel by the number of those.
+CONVOLVES = "the rounding of its convolutions would depend on the other runs of a stack"
 
 
 class Cnn(Family):
@@ -36,7 +38,7 @@ class Cnn(Family):
             products += math.prod(sides) * width * taps * fan_in
             values += math.prod(sides) * width
         size = Size(**frame.parts(widths), flops=2 * products, activations=values)
-        return Network(widths, size, Model("cnn", grid))
+        return Network(widths, size, Model("cnn", grid), obstacles=Obstacles(on_cpu=CONVOLVES))
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
         from parambudget.learners.builders.cnn import build

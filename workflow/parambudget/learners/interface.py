@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from parambudget.data.source import DataSource
 from parambudget.records.datasets import Array, Dataset, Description, Grid
 from parambudget.records.histories import Arrays
-from parambudget.records.specs import MLP, Behaviour, Model, RunSpec, Size
+from parambudget.records.specs import MLP, NO_OBSTACLES, Behaviour, Model, Obstacles, RunSpec, Size
 from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 
@@ -34,6 +34,7 @@ class Network:
     trains_on_single_example: bool = True  # False with batch normalisation.
     behaviour: Behaviour | None = None  # Only a user's model has one.
     keeps_state: bool = False  # True if a user's model has Python state beside its weights.
+    obstacles: Obstacles = NO_OBSTACLES
     # Cautions as (kind, text). Each text is a sentence that lacks its subject, the architecture.
     doubts: tuple[tuple[str, str], ...] = ()
 
@@ -138,6 +139,10 @@ class Family(Learner):
         from parambudget.learners.builders.generic import on_the_host
 
         return on_the_host(network.state_dict())
+
+    def attributes_of(self, network: nn.Module) -> Arrays:
+        """Copy whatever a network holds besides its weights, if that can vary."""
+        return {}
 
     def load(self, network: nn.Module, weights: Arrays) -> None:
         """Put back what `weights_of` has copied."""

@@ -66,6 +66,10 @@ class UsersModel(Family):
     title = "own model"
     unused_settings = ("init", "activation", "dropout", "residual", "layer_norm")
 
+    def __init__(self) -> None:
+        # While runs are trained, the networks whose code has been checked. Otherwise None.
+        self._checked: set[object] | None = None
+
     def design(self, architecture: OwnModel, data: DataSource, training: Training) -> Network:
         (network,) = fit_all([(architecture, data)])
         if isinstance(network, InputError):
@@ -85,6 +89,9 @@ class UsersModel(Family):
     ) -> nn.Module:
         from parambudget.learners.builders.examining import behaviour_of
 
+        network = spec.model, spec.widths, spec.behaviour, code_folder
+        if self._checked and network in self._checked:
+            return super().initial_network(spec, data)
         with importing(spec.model, code_folder):
             try:
                 # Import before seeding, since a module may seed or draw on its first import.
@@ -102,6 +109,8 @@ class UsersModel(Family):
                     f"{spec.model.family} builds another network than that of this run. A library, "
                     "or a file that it reads, has changed. Restore that, or run the study again."
                 )
+            if self._checked is not None and code_folder == Path():
+                self._checked.add(network)
             return super().initial_network(spec, data)
 
     def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
@@ -111,6 +120,11 @@ class UsersModel(Family):
         weights, state = super().weights_of(network, spec), python_state(network)
         is_needed = spec.keeps_state or has_changed(state, _AS_BUILT[network])
         return weights | state if is_needed else weights
+
+    def attributes_of(self, network: nn.Module) -> Arrays:
+        from parambudget.learners.builders.python_state import python_state
+
+        return python_state(network)
 
     def load(self, network: nn.Module, weights: Arrays) -> None:
         from parambudget.learners.builders import python_state
@@ -126,6 +140,7 @@ class UsersModel(Family):
     @contextmanager
     def running(self, spec: RunSpec) -> Iterator[None]:
         """Let the model import while it runs, and name the user's line if it fails."""
+        self._checked = set()
         try:
             with importing(spec.model):
                 yield
@@ -135,6 +150,8 @@ class UsersModel(Family):
             raise InputError(
                 f"{failure_of(spec.model.family, error)}. Mend that, and repeat the command."
             ) from error
+        finally:
+            self._checked = None
 
     def widths_in_words(self, widths: Sequence[str]) -> str:
         return f"width {', second width '.join(widths)}"
@@ -153,7 +170,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
     requests = [_request(*each) for each in models]
     # The working folder is part of the key, since a fit names its files by absolute paths.
     setting = [str(Path.cwd()), python_path(), *map(installed_version, ("torch", "numpy"))]
-    setting.append(fingerprint(PACKAGE / "learners/builders/fitting.py"))
+    setting.append(fingerprint(PACKAGE / "training/stacked/trial.py"))
     keys = {request: [request.model_dump_json(), setting] for request in requests}
     fits: dict[Request, Fit | str] = {}
     with Cache(_FITS, Fit) as known:
@@ -162,7 +179,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
                 fits[request] = kept
         if new := [request for request in keys if request not in fits]:
             reply = ask(
-                "parambudget.learners.builders.fitting", REQUESTS.dump_json(new), "building a model"
+                "parambudget.training.stacked.trial", REQUESTS.dump_json(new), "building a model"
             )
             for request, fit in zip(new, FITS.validate_json(reply), strict=True):
                 fits[request] = fit

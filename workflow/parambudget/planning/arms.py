@@ -10,6 +10,7 @@ from parambudget.planning.code_ids import current_lock, traits_of
 from parambudget.planning.combinations import Variant
 from parambudget.records.specs import Argument, RunSpec
 from parambudget.study.training import SETTINGS_OF_THE_DATA, Training
+from parambudget.training.stacked.capacity import obstacles_of
 
 
 @dataclass(frozen=True)
@@ -76,5 +77,6 @@ class Arm:
             keeps_state=network.keeps_state,
             size=network.size,
             behaviour=network.behaviour,
+            obstacles=obstacles_of(network, training.batch_size, data.train_examples),
         )
         return replace(spec, code=current_lock().code_for(traits_of(spec, data)))

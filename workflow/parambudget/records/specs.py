@@ -91,6 +91,24 @@ def behave_alike(a: Behaviour | None, b: Behaviour | None) -> bool:
 
 
 @dataclass(frozen=True)
+class Obstacles:
+    """Why the runs of a network other than an MLP cannot be trained together, as a stack.
+
+    Each is a clause such as “it mixes the examples of a batch”, or empty if nothing is in the way.
+    """
+
+    on_cpu: str = ""
+    on_gpu: str = ""
+
+    def on(self, gpu: bool) -> str:
+        return self.on_gpu if gpu else self.on_cpu
+
+
+NO_OBSTACLES = Obstacles()
+UNTRIED = Obstacles("it has not been tried in a stack", "it has not been tried in a stack")
+
+
+@dataclass(frozen=True)
 class RunSpec:
     """Everything that decides a run's result. A run's id is a hash of this."""
 
@@ -120,6 +138,7 @@ class RunSpec:
     # These follow from the rest. A user's model may also follow a library, as its behaviour shows.
     size: Size | None = field(default=None, compare=False)
     behaviour: Behaviour | None = field(default=None, compare=False)
+    obstacles: Obstacles = field(default=UNTRIED, compare=False)  # It is not stored with a run.
 
     @property
     def extras(self) -> set[str]:
@@ -144,6 +163,12 @@ class RunSpec:
     @property
     def suits_stacked_engine(self) -> bool:
         return self.extras <= _IN_THE_STACKED_ENGINE
+
+    def is_stacked(self, on_gpu: bool) -> bool:
+        """Whether the stacked engine trains it on that kind of device, if need be by itself."""
+        if self.model == MLP:
+            return on_gpu and self.suits_stacked_engine
+        return not self.obstacles.on(on_gpu) and self.extras - {"model"} <= _IN_THE_STACKED_ENGINE
 
     @property
     def stream_seed(self) -> int:
@@ -260,9 +285,11 @@ def by_network(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:
 
 
 def stack_of(run: PlannedRun) -> object:
-    """What runs must have in common to be trained together on a GPU."""
-    place = run.dataset, run.condition, run.architecture, run.is_trial
-    return place, bool(run.spec.patience), _SHARED_IN_A_STACK(run.spec)
+    """What runs must have in common to be trained together."""
+    place, spec = (run.dataset, run.condition, run.architecture, run.is_trial), run.spec
+    # Any other network has its rate of dropout built in.
+    of_a_module = None if spec.model == MLP else (spec.dropout, spec.obstacles)
+    return place, bool(spec.patience), _SHARED_IN_A_STACK(spec), of_a_module
 
 
 def by_stack(runs: Sequence[PlannedRun]) -> list[list[PlannedRun]]:

@@ -264,6 +264,7 @@ def as_document(record: RunRecord) -> dict[str, Any]:
     document: dict[str, Any] = _record_reader().dump_python(record, mode="json")
     if record.spec.model == MLP:
         del document["spec"]["model"], document["spec"]["size"]
+    del document["spec"]["obstacles"]
     if record.measures is None:
         del document["measures"]
     for name in ("behaviour", "keeps_state"):

@@ -15,6 +15,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.store.runs import Environment
 from parambudget.system.machine import commit
 from parambudget.training.loop import Engine
+from parambudget.training.stacked.capacity import RUNS_ON_A_CPU
 
 _CPUINFO = Path("/proc/cpuinfo")
 _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
@@ -22,6 +23,7 @@ _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
 
 class Device(Protocol):
     name: str
+    is_gpu: bool
     seconds_between_checkpoints: float
 
     def environment(self, spec: RunSpec) -> Environment: ...
@@ -51,8 +53,9 @@ def open_device(name: str) -> Device:
 
 
 class Cpu:
-    """One thread of the processor, which trains one run at a time."""
+    """One thread of the processor."""
 
+    is_gpu = False
     seconds_between_checkpoints = 1.0
 
     def __init__(self) -> None:
@@ -62,16 +65,26 @@ class Cpu:
 
     def environment(self, spec: RunSpec) -> Environment:
         engine = self._fast if spec.suits_fast_engine else f"reference (torch {self._torch})"
+        if spec.is_stacked(on_gpu=False):
+            engine = f"stacked (torch {self._torch})"
         if spec.model.kind in ESTIMATORS:
             engine = f"scikit-learn {version('scikit-learn')}"
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
+        if specs[0].is_stacked(on_gpu=False):
+            return RUNS_ON_A_CPU
         return 1
 
     def engine(
         self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
     ) -> Engine:
+        if specs[0].is_stacked(on_gpu=False):
+            import torch
+
+            from parambudget.training.stacked.engine import StackedEngine
+
+            return StackedEngine(specs, states, datasets, torch.device("cpu"))
         (spec,), (state,), (data,) = specs, states, datasets
         if spec.suits_fast_engine:
             from parambudget.training.fast.engine import FastEngine

@@ -1,4 +1,4 @@
-"""One GPU, which trains as many runs at once as suit it: MLPs in stacks, and others alone."""
+"""One GPU, which trains as many runs at once as suit it: in stacks, or else alone."""
 
 import gc
 import json
@@ -23,6 +23,7 @@ _OLDER_CUDA = "https://download.pytorch.org/whl/cu126"
 
 
 class Gpu:
+    is_gpu = True
     # Saving a stack takes longer than one of its epochs.
     seconds_between_checkpoints = 30.0
 
@@ -38,14 +39,14 @@ class Gpu:
 
     def environment(self, spec: RunSpec) -> Environment:
         release = str(torch.__version__)
-        engine = "stacked" if spec.suits_stacked_engine else "reference"
+        engine = "stacked" if spec.is_stacked(on_gpu=True) else "reference"
         return Environment(self.name, release, self._commit, f"{engine} (torch {release})")
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
         # The last stack's memory counts as free only once torch has handed it back.
         gc.collect()
         torch.cuda.empty_cache()
-        if not specs[0].suits_stacked_engine:
+        if not specs[0].is_stacked(on_gpu=True):
             return 1
         free, _ = torch.cuda.mem_get_info()
         return stack_size(max(specs, key=lambda spec: spec.dropout), data, free)
@@ -55,7 +56,7 @@ class Gpu:
     ) -> Engine:
         # An earlier engine's graph must not be collected while this one's is being recorded.
         gc.collect()
-        if not specs[0].suits_stacked_engine:
+        if not specs[0].is_stacked(on_gpu=True):
             return ReferenceEngine(specs[0], states[0], datasets[0], self._device)
         return StackedEngine(specs, states, datasets, self._device)
 

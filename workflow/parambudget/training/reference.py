@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from parambudget.learners.builders.generic import seed_generators
+from parambudget.learners.builders.generic import compute_repeatably, seed_generators
 from parambudget.learners.builders.mlp import StreamDropout, dropout_factors
 from parambudget.learners.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
@@ -29,12 +29,7 @@ class ReferenceEngine:
     def __init__(
         self, spec: RunSpec, state: State, data: Dataset, device: torch.device | str = "cpu"
     ) -> None:
-        # The order of a sum depends on the number of threads, and with it the last bits.
-        torch.set_num_threads(1)
-        # By default, a GPU convolves with 10 of float32's 23 bits, and in no fixed order.
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.deterministic = True
-        torch.set_float32_matmul_precision("highest")
+        compute_repeatably()
         self._spec, self._data, self._device = spec, data, device
         self._task = task_of(data.description)
         self.network = network = family_of(spec).initial_network(spec, data.description).to(device)

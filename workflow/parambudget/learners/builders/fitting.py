@@ -3,7 +3,6 @@
 import importlib
 import math
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils.flop_counter import flop_registry
 
 from parambudget.learners import user_code
 from parambudget.learners.builders.examining import behaviour_of, registered_outputs
@@ -23,15 +22,15 @@ from parambudget.learners.builders.layers import layers_of, normalising
 from parambudget.learners.builders.mistakes import refuse_mistakes
 from parambudget.learners.builders.own import build, has_second_width
 from parambudget.learners.builders.resuming import keeps_state
+from parambudget.learners.builders.tracing import Operations
 from parambudget.learners.interface import Network
-from parambudget.learners.own import FITS, REQUESTS, Fit, Request, marks_of
+from parambudget.learners.own import Fit, Request, marks_of
 from parambudget.learners.user_code import failure_of, forget, imported_sources, importing
 from parambudget.records.datasets import Description
 from parambudget.records.specs import RunSpec, Size, behave_alike
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
-from parambudget.system.processes import answer, in_a_fork
 from parambudget.tasks import TASKS
 
 # A model may take only some widths, such as the multiples of its heads.
@@ -268,18 +267,23 @@ def measured_size(network: nn.Module, batch: Tensor) -> Size:
         for layer in layers_of(network, batch)
     )
     kept: list[int] = []
+    flops: list[int] = []
 
     def keep(tensor: Tensor) -> Tensor:
         is_weight = any(isinstance(each, nn.Parameter) for each in (tensor, tensor._base))
         kept.append(0 if is_weight else tensor.numel())
         return tensor
 
+    def count(operation: Any, args: Any, kwargs: Any, result: Any) -> None:
+        if formula := flop_registry.get(getattr(operation, "overloadpacket", operation)):
+            flops.append(formula(*args, **kwargs, out_val=result))
+
     # The counter does not see into the fused kernels of attention and of recurrent layers.
     with (
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
         sdpa_kernel(SDPBackend.MATH),
         torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor),
-        FlopCounterMode(display=False) as counter,
+        Operations(count),
     ):
         network.train()(batch)
     return Size(
@@ -287,7 +291,7 @@ def measured_size(network: nn.Module, batch: Tensor) -> Size:
         later_layers=sum(later[:-1]),
         output_layer=sum(later[-1:]),
         normalisation=sum(tensor.numel() for tensor in norms if tensor.requires_grad),
-        flops=counter.get_total_flops() // len(batch),
+        flops=sum(flops) // len(batch),
         activations=sum(kept) // len(batch),
     )
 
@@ -297,23 +301,3 @@ def fit_or_refuse(request: Request) -> Fit | str:
         return fit(request)
     except (InputError, OSError) as error:
         return str(error)
-
-
-def _fit_apart(request: Request) -> Fit | str:
-    """Fit in a copy of this process, so that no model finds another's modules imported."""
-    with tempfile.TemporaryDirectory() as scratch:
-        reply = Path(scratch, "fit.json")
-        crash = in_a_fork(lambda: reply.write_bytes(FITS.dump_json([fit_or_refuse(request)])))
-        if crash is None:
-            return FITS.validate_json(reply.read_bytes())[0]
-    return (
-        f"{request.model.family} ended Python with {crash or 'an error'}. SIGKILL usually means "
-        "too little memory. Otherwise look for an exit or a crash in it."
-    )
-
-
-if __name__ == "__main__":
-    torch.set_num_threads(1)
-    # The first measurement imports parts of torch for seconds. Do that once, before the forks.
-    measured_size(nn.Linear(1, 1), torch.ones(1, 1))
-    answer(lambda asked: FITS.dump_json(list(map(_fit_apart, REQUESTS.validate_json(asked)))))

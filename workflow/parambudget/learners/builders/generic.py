@@ -1,5 +1,6 @@
 """Seeding the random generators, and counting and copying a torch module's weights."""
 
+import os
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +13,28 @@ from parambudget.records.histories import Arrays
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key
 
+# Otherwise MKL rounds a small product by its address, and so by a run's place in a stack. MKL reads
+# this at torch's first product.
+os.environ.setdefault("MKL_CBWR", "AUTO")
+
+
+def compute_repeatably() -> None:
+    # The order of a sum depends on the number of threads, and with it the last bits.
+    torch.set_num_threads(1)
+    # By default, a GPU convolves with 10 of float32's 23 bits, and in no fixed order. Some
+    # containers have it multiply with that few too.
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.deterministic = True
+    torch.set_float32_matmul_precision("highest")
+
+
+def generator_seed(spec: RunSpec, epoch: int) -> int:
+    return dropout_key(spec, epoch) % 2**32
+
 
 def seed_generators(spec: RunSpec, epoch: int) -> None:
     """Seed torch, NumPy and Python for an epoch, so that resuming needs no generator's state."""
-    key = dropout_key(spec, epoch) % 2**32
+    key = generator_seed(spec, epoch)
     # Seeding a GPU that is not in use only records a traceback, which takes a millisecond.
     if torch.cuda.is_initialized():
         torch.manual_seed(key)

@@ -60,12 +60,12 @@ def refuse_mistakes(family: str, build: Callable[[], nn.Module], inputs: int, ta
 @contextmanager
 def _marking_empty_memory() -> Iterator[None]:
     """In its deterministic mode, torch fills what `torch.empty` returns with NaN."""
-    was_on = torch.are_deterministic_algorithms_enabled()
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("warn")
     try:
         yield
     finally:
-        torch.use_deterministic_algorithms(was_on)
+        torch.set_deterministic_debug_mode(before)
 
 
 def _own_loss(network: nn.Module, task: Task) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.modules import module as hooks
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from parambudget.learners import user_code
 
@@ -21,6 +22,25 @@ class Call:
     result: Tensor
     place: str
     is_dropping: bool  # True for dropout that is switched on.
+
+
+class Operations(TorchDispatchMode):
+    """Shows `watch` each of torch's basic operations, with its arguments and its result."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, watch: Callable[[Any, Any, Any, Any], None]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._watch = watch
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Otherwise torch imports its compiler, which takes a second.
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        self._watch(func, args, kwargs or {}, result)
+        return result
 
 
 class Lines:

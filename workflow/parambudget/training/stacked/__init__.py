@@ -1,1 +1,1 @@
-"""The stacked engine: many runs of one network at once, for a GPU."""
+"""The stacked engine: many runs of one network at once."""

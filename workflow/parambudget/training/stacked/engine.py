@@ -1,31 +1,51 @@
-"""Many MLPs of one shape, trained as one model with all their data on one device.
+"""Many runs of one network, trained as one model with all their data on one device.
 
-Each run has its own split, so one may have fewer examples than another. Its batches are then
-padded with examples that do not count, and it sits out the steps after its last batch.
+All batches have one length, and are padded with examples that do not count. Each run has its own
+split, so one may have fewer batches than another. It then sits out the steps after its last.
+
+On the CPU, a run's bits must not depend on its stack. Kernels are chosen by shape, and round what
+is left after the last whole vector differently. So the length of a batch follows from `batch_size`
+alone there, and fills whole vectors, as do each run's weights.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
+from typing import Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from parambudget.learners.builders.mlp import dropout_factors
-from parambudget.learners.mlp import layer_sizes
+from parambudget.learners.builders.generic import compute_repeatably
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
-from parambudget.records.specs import RunSpec
-from parambudget.records.streams import dropout_key, order_key, shuffled
+from parambudget.records.specs import MLP, RunSpec
+from parambudget.records.streams import order_key, shuffled
 from parambudget.tasks import task_of
 from parambudget.training.loop import Updates
-from parambudget.training.stacked.stack import Stack, to_host
+from parambudget.training.stacked.capacity import SCORED_AT_ONCE, in_whole_vectors
+from parambudget.training.stacked.mlps import Mlps
+from parambudget.training.stacked.modules import Modules
+from parambudget.training.stacked.stack import Batch, Layout, Stack, to_host
 from parambudget.training.steps import class_weights, learning_rates
 
 _WARM_UPS = 3
+
+
+class Forward(Protocol):
+    """The forward pass of a stack."""
+
+    layout: Layout
+
+    def begin_epoch(self, specs: Sequence[RunSpec], number: int) -> None:
+        """Start the random streams of the stack's rows."""
+
+    def logits(self, stack: Stack, inputs: Tensor, batch: Batch | None = None) -> Tensor:
+        """Map runs × examples × inputs to runs × examples × outputs. Only training has a batch."""
 
 
 class _Part:
@@ -37,19 +57,18 @@ class _Part:
         starts = dict(zip(distinct, ends, strict=False))
         self._inputs = _joined([split.inputs for split in distinct.values()], device)
         self._labels = _joined([split.labels for split in distinct.values()], device)
-        self._starts = torch.tensor([[starts[id(split)]] for split in splits], device=device)
-        self.sizes = [len(split.labels) for split in splits]
-        self._sizes = torch.tensor(self.sizes, device=device)[:, None]
-        self.numbers = torch.arange(max(self.sizes), device=device)
+        self._extents = [(starts[id(split)], len(split.labels)) for split in splits]
 
-    def has(self, numbers: Tensor) -> Tensor:
-        return numbers < self._sizes
+    def select(self, members: Sequence[int]) -> None:
+        extents = [self._extents[member] for member in members]
+        self.sizes = [size for _, size in extents]
+        self._starts, self.ends = torch.tensor(extents, device=self._inputs.device).split(1, dim=1)
 
     def examples(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
-        """Each run's examples with these numbers. A number past its end gives its last example."""
-        rows = self._starts + torch.minimum(numbers, self._sizes - 1)
+        """Each run's examples with these numbers."""
+        rows = self._starts + numbers
         inputs = self._inputs.index_select(0, rows.flatten()).view(*rows.shape, -1)
-        return inputs, self._labels[rows]
+        return inputs, self._labels.take(rows)
 
 
 class StackedEngine:
@@ -60,55 +79,64 @@ class StackedEngine:
         datasets: Sequence[Dataset],
         device: torch.device,
     ) -> None:
-        # Some containers turn on TensorFloat-32, which keeps 10 of float32's 23 bits.
-        torch.set_float32_matmul_precision("highest")
+        compute_repeatably()
         self._specs, self._device, self._task = specs, device, task_of(datasets[0].description)
         self._parts = {
             name: _Part([data.parts[name] for data in datasets], device)
             for name in datasets[0].parts
         }
         self._train = self._parts["train"]
-        self._class_weights = _class_weights(specs, datasets, device)
-        rates = [[[spec.dropout]] for spec in specs]
-        self._dropout = torch.tensor(rates, dtype=torch.float64, device=device)
+        self._all_class_weights = _class_weights(specs, datasets, device)
         # All that decides a run's learning rates.
         self._schedules = [
-            (spec.learning_rate, spec.schedule, spec.warmup, spec.epochs, examples)
-            for spec, examples in zip(specs, self._train.sizes, strict=True)
+            (spec.learning_rate, spec.schedule, spec.warmup, spec.epochs, len(data.train.labels))
+            for spec, data in zip(specs, datasets, strict=True)
         ]
-        sizes = layer_sizes(specs[0], datasets[0].description)
-        self._stack = Stack(specs, sizes, len(set(self._schedules)) == 1, device)
+        # A CUDA graph has fixed shapes, and not every module can be recorded as one.
+        self._is_recorded = specs[0].model == MLP
+        kind = Mlps if self._is_recorded else Modules
+        self._forward: Forward = kind(specs, datasets[0].description, device)
 
-        runs, examples, size = len(specs), max(self._train.sizes), specs[0].batch_size
-        self._batch_sizes = [min(size, examples - start) for start in range(0, examples, size)]
+        self._batch_size, on_gpu = specs[0].batch_size, device.type == "cuda"
+        length = in_whole_vectors(self._batch_size)
+        if on_gpu or self._is_recorded:
+            length = min(self._batch_size, max(len(data.train.labels) for data in datasets))
+        self._scored_at_once = EVALUATION_BATCH if self._is_recorded else SCORED_AT_ONCE
+        self._offsets = torch.arange(length, device=device)
+        # torch's fused Adam moves half as much memory, but takes one rate and decay for all runs.
+        are_alike = len({*self._schedules}) == len({spec.weight_decay for spec in specs}) == 1
+        is_fused = self._is_recorded and are_alike
+        self._stack = Stack(specs, states, self._forward.layout, is_fused, device)
 
-        self._orders = torch.zeros(runs, examples, dtype=torch.int64, device=device)
-        self._dropout_keys = torch.zeros(runs, 1, 1, dtype=torch.int64, device=device)
-        self._done = torch.zeros((), dtype=torch.int64, device=device)
-        self._losses = torch.zeros(runs, dtype=torch.float64, device=device)
-        self._correct = torch.zeros(runs, len(self._batch_sizes), dtype=torch.int64, device=device)
-        self._rates = torch.zeros(runs, len(self._batch_sizes), device=device)
-
-        self._steps = {n: recorded(partial(self._step, n), device) for n in {*self._batch_sizes}}
-        self._stack.load(states)
-        self.select(range(runs))
+        self._rows: list[int] = []  # The member in each row of the stack.
+        self.select(range(len(specs)))
+        self._step: Callable[[], None] = self._take_a_step
+        if self._is_recorded:
+            self._step = recorded(self._take_a_step, device)
+            self._stack.load(states)
 
     def select(self, members: Sequence[int]) -> None:
-        """The whole stack trains on, since a CUDA graph has fixed shapes."""
-        self._selected = members
+        """A recorded stack trains on as a whole, and any other drops the runs that are left out."""
+        rows = list(range(len(self._specs)) if self._is_recorded else members)
+        if len(rows) == 1 and not self._is_recorded and self._device.type == "cpu":
+            rows *= 2  # An axis of length 1 would lead torch to other kernels.
+        if rows != self._rows:
+            self._arrange(rows)
+        self._selected, self._selected_rows = members, [rows.index(member) for member in members]
 
     def train_epoch(self, number: int) -> list[Updates]:
-        self._orders.copy_(self._orders_of(number))
-        self._dropout_keys.copy_(torch.tensor([[[dropout_key(s, number)]] for s in self._specs]))
+        specs = [self._specs[member] for member in self._rows]
+        self._orders.copy_(self._orders_of(specs, number))
         self._rates.copy_(self._rates_of(number))
-        for counter in (self._done, self._losses, self._correct):
+        self._forward.begin_epoch(specs, number)
+        for counter in (self._batch, self._losses, self._correct):
             counter.zero_()
-        for size in self._batch_sizes:
-            self._steps[size]()
+        with sdpa_kernel(SDPBackend.MATH):  # The fused kernels of attention have no stacked form.
+            for _ in range(max(self._batches)):
+                self._step()
         running = self._scores(self._losses, self._correct.sum(dim=1), self._train)
-        batches = [math.ceil(size / self._specs[0].batch_size) for size in self._train.sizes]
         correct = self._correct.to("cpu", copy=True).numpy()
-        return [Updates(running[n], correct[n, : batches[n]]) for n in self._selected]
+        return [Updates(running[n], correct[n, : self._batches[n]]) for n in self._selected_rows]
 
     def score_train(self) -> list[Score]:
         return self._score(self._train)
@@ -119,11 +147,11 @@ class StackedEngine:
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
         outputs = torch.cat([logits for logits, _, _ in self._passes(self._parts[part])], dim=1)
         sizes = self._parts[part].sizes
-        return (to_host(outputs[n, : sizes[n]]) for n in self._selected)
+        return (to_host(outputs[n, : sizes[n]]) for n in self._selected_rows)
 
     def weights_are_finite(self) -> list[bool]:
         are_finite = self._stack.weights_are_finite()
-        return [are_finite[n] for n in self._selected]
+        return [are_finite[n] for n in self._selected_rows]
 
     def weights(self, member: int) -> Arrays:
         return self._stack.weights(member)
@@ -134,41 +162,57 @@ class StackedEngine:
     def optimizer_state(self, member: int) -> Arrays:
         return self._stack.optimizer_state(member)
 
-    def _orders_of(self, epoch: int) -> Tensor:
-        keys = torch.tensor([[order_key(spec, epoch)] for spec in self._specs])
-        orders = shuffled(keys.to(self._device), self._train.numbers + 1)
+    def _arrange(self, rows: list[int]) -> None:
+        """Make the tensors that a step works on, with a row for each of these members."""
+        self._rows = rows
+        self._stack.select(rows)
+        for part in self._parts.values():
+            part.select(rows)
+        weights = self._all_class_weights
+        self._class_weights = None if weights is None else weights[rows]
+        self._batches = [math.ceil(size / self._batch_size) for size in self._train.sizes]
+        zeros = partial(torch.zeros, device=self._device)
+        self._batch = zeros(1, dtype=torch.int64)
+        self._orders = zeros(len(rows), max(self._train.sizes), dtype=torch.int64)
+        self._losses = zeros(len(rows), dtype=torch.float64)
+        self._correct = zeros(len(rows), max(self._batches), dtype=torch.int64)
+        self._rates = zeros(len(rows), max(self._batches))
+
+    def _orders_of(self, specs: Sequence[RunSpec], epoch: int) -> Tensor:
+        keys = torch.tensor([[order_key(spec, epoch)] for spec in specs], device=self._device)
+        orders = shuffled(keys, torch.arange(1, max(self._train.sizes) + 1, device=self._device))
         if len(set(self._train.sizes)) == 1:
             return orders
         # A run with fewer examples keeps the same order, with the numbers that it lacks moved last.
-        is_padding = ~self._train.has(orders)
-        return orders.gather(1, is_padding.byte().argsort(dim=1, stable=True))
+        is_lacking = orders >= self._train.ends
+        return orders.gather(1, is_lacking.byte().argsort(dim=1, stable=True))
 
     def _rates_of(self, epoch: int) -> Tensor:
         """Each run's rate in each step, and 0 after its last batch."""
         rows = {}
-        for schedule, spec in dict(zip(self._schedules, self._specs, strict=True)).items():
-            rates = learning_rates(spec, epoch, examples=schedule[-1])
-            rows[schedule] = torch.tensor(rates + [0.0] * (len(self._batch_sizes) - len(rates)))
-        return torch.stack([rows[schedule] for schedule in self._schedules])
+        for schedule, member in {self._schedules[m]: m for m in self._rows}.items():
+            rates = learning_rates(self._specs[member], epoch, examples=schedule[-1])
+            rows[schedule] = torch.tensor(rates + [0.0] * (max(self._batches) - len(rates)))
+        return torch.stack([rows[self._schedules[member]] for member in self._rows])
 
-    def _step(self, size: int) -> None:
-        # The modulo keeps the warm-up steps of `recorded` within the epoch.
-        places = (self._done + self._train.numbers[:size]) % len(self._train.numbers)
-        batch, counts = places[:1] // self._batch_sizes[0], self._train.has(places)
-        inputs, labels = self._train.examples(self._orders.index_select(1, places))
-        dropout: tuple[Tensor, ...] = ()
-        if any(spec.dropout for spec in self._specs):
-            widths = self._specs[0].widths
-            dropout = dropout_factors(widths, self._dropout, self._dropout_keys, places)
-        losses, right = self._measured(self._stack.logits(inputs, dropout), labels, counts)
+    def _take_a_step(self) -> None:
+        start = self._batch * self._batch_size
+        places, ends = start + self._offsets, self._train.ends.minimum(start + self._batch_size)
+        # The padding repeats the last example of a run's batch.
+        inputs, labels = self._train.examples(self._orders.gather(1, places.minimum(ends - 1)))
+        counts = places < ends
+        logits = self._forward.logits(self._stack, inputs, Batch(places, counts))
+        losses, right = self._measured(logits, labels, counts)
         weighted = losses
         if self._class_weights is not None:
             weighted = losses * self._class_weights.gather(1, labels)
         means = weighted.sum(dim=1) / counts.sum(dim=1).clamp(min=1)
-        self._stack.descend(means, self._rates.index_select(1, batch), counts[:, :1])
+        is_active = counts[:, :1] if len({*self._batches}) > 1 else None
+        self._stack.descend(means, self._rates.index_select(1, self._batch), is_active)
         self._losses += losses.detach().sum(dim=1)
-        self._correct.index_copy_(1, batch, right.sum(dim=1, keepdim=True))
-        self._done += size
+        self._correct.index_copy_(1, self._batch, right.sum(dim=1, keepdim=True))
+        # The remainder keeps the warm-up steps of `recorded` within the epoch.
+        self._batch.add_(1).remainder_(max(self._batches))
 
     def _score(self, part: _Part) -> list[Score]:
         losses, correct = torch.zeros_like(self._losses), torch.zeros_like(self._correct[:, 0])
@@ -177,7 +221,7 @@ class StackedEngine:
             losses += own.sum(dim=1)
             correct += right.sum(dim=1)
         scores = self._scores(losses, correct, part)
-        return [scores[n] for n in self._selected]
+        return [scores[n] for n in self._selected_rows]
 
     def _scores(self, losses: Tensor, correct: Tensor, part: _Part) -> list[Score]:
         totals = zip(losses.tolist(), correct.tolist(), part.sizes, strict=True)
@@ -186,13 +230,16 @@ class StackedEngine:
     @torch.no_grad()
     def _passes(self, part: _Part) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """The outputs and labels of a part, batch by batch, and which of them count."""
-        for numbers in torch.split(part.numbers, EVALUATION_BATCH):
-            inputs, labels = part.examples(numbers)
-            yield self._stack.logits(inputs), labels, part.has(numbers)
+        for start in range(0, max(part.sizes), self._scored_at_once):
+            numbers = torch.arange(start, start + self._scored_at_once, device=self._device)
+            inputs, labels = part.examples(numbers.minimum(part.ends - 1))
+            with sdpa_kernel(SDPBackend.MATH):
+                logits = self._forward.logits(self._stack, inputs)
+            yield logits, labels, numbers < part.ends
 
     def _measured(self, logits: Tensor, labels: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
         losses = self._task.example_losses(logits, labels)
-        return losses.masked_fill(~counts, 0), self._task.are_right(logits, labels) & counts
+        return losses.where(counts, 0), self._task.are_right(logits, labels) & counts
 
 
 def _class_weights(
