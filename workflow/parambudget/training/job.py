@@ -7,12 +7,13 @@ import traceback
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from parambudget.learners.families import first_state, learner_of
 from parambudget.learners.interface import Estimator
 from parambudget.records.datasets import Dataset
-from parambudget.records.specs import PlannedRun, RunSpec, by_stack, describe
+from parambudget.records.specs import MLP, Obstacles, PlannedRun, RunSpec, by_stack, describe
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import Checkpoint, furthest_checkpoint
 from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_remedy
@@ -148,20 +149,24 @@ def in_groups(
             taken = waiting[:1]
             try:
                 taken = list(group := _next_group(waiting, most, data_of, device))
-                fitted = _fits_into_memory(work, group, device)
+                setback = _attempt(work, group, device)
             except Exception as error:
                 if isinstance(error, OSError) and error.errno in DISK_FULL:
                     raise  # no other run could be stored either
                 if len(runs) > 1 and not device.is_usable():
-                    cause = str(error).strip().partition("\n")[0].rstrip(".")
+                    cause = _first_line(error)
                     raise UnusableDeviceError(f"{describe(taken)}: {cause}") from error
                 problems.setdefault(_cause(error), describe(taken))
-                fitted = True
-            if fitted:
+                setback = None
+            if setback is None:
                 waiting = waiting[len(taken) :]
-            else:
+            elif len(taken) > 1:  # In a smaller stack, the sound runs keep their bits.
                 most = len(taken) // 2
-                print(f"{describe(taken)}: out of memory; going on with at most {most} at once")
+                print(f"{describe(taken)}: {setback}; going on with at most {most} at once")
+            else:
+                spec = replace(taken[0].spec, obstacles=Obstacles(setback, setback))
+                waiting[0] = replace(taken[0], spec=spec)
+                print(f"{describe(taken)}: {setback}; going on with the reference engine")
     if problems:
         raise InputError("\n".join(f"{who}: {cause}" for cause, who in problems.items()))
 
@@ -181,22 +186,32 @@ def _next_group(waiting: list[PlannedRun], most: int, data_of: DataOf, device: D
     return group
 
 
-def _fits_into_memory(work: Callable[[Group], None], group: Group, device: Device) -> bool:
-    """Do the work. False if that needs a smaller group."""
+def _attempt(work: Callable[[Group], None], group: Group, device: Device) -> str | None:
+    """Do the work, or say what went wrong if a smaller group or another engine may mend that."""
     spec = next(iter(group)).spec
+    # Planning's trial cannot show all that a module may do in a stack.
+    has_another_engine = spec.model != MLP and spec.is_stacked(device.is_gpu)
     with learner_of(spec).running(spec):
         try:
             work(group)
-        except (MemoryError, RuntimeError) as error:
+        except (InputError, OSError):
+            raise
+        except Exception as error:
             if not device.is_out_of_memory(error):
+                if has_another_engine and device.is_usable():
+                    return f"the stack failed ({_first_line(error)})"
                 raise
-            if len(group) > 1:
-                return False
+            if len(group) > 1 or has_another_engine:
+                return "out of memory"
             raise InputError(
                 f"it does not fit into the memory of {device.name}. "
                 "Free some, choose another `device`, or use a smaller network or batch_size."
             ) from error
-    return True
+    return None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 def _cause(error: Exception) -> str:
