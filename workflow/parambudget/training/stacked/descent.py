@@ -38,7 +38,7 @@ class StackedDescent:
         """Update the active runs, or all. The others have ended their epoch, and have rate 0."""
         optimizer, active = self._specs[0].optimizer, self._all
         if is_active is not None:
-            gradients, active = gradients.where(is_active, 0), is_active.float()
+            gradients, active = gradients.masked_fill(~is_active, 0), is_active.float()
         if optimizer != "sgd" and self._is_fused:
             self._fused_adam(gradients, rates[0, 0])
         else:

@@ -68,7 +68,7 @@ class _Part:
         """Each run's examples with these numbers."""
         rows = self._starts + numbers
         inputs = self._inputs.index_select(0, rows.flatten()).view(*rows.shape, -1)
-        return inputs, self._labels.take(rows)
+        return inputs, self._labels[rows]
 
 
 class StackedEngine:
@@ -101,7 +101,6 @@ class StackedEngine:
         length = in_whole_vectors(self._batch_size)
         if on_gpu or self._is_recorded:
             length = min(self._batch_size, max(len(data.train.labels) for data in datasets))
-        self._scored_at_once = EVALUATION_BATCH if self._is_recorded else SCORED_AT_ONCE
         self._offsets = torch.arange(length, device=device)
         # torch's fused Adam moves half as much memory, but takes one rate and decay for all runs.
         are_alike = len({*self._schedules}) == len({spec.weight_decay for spec in specs}) == 1
@@ -230,8 +229,9 @@ class StackedEngine:
     @torch.no_grad()
     def _passes(self, part: _Part) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """The outputs and labels of a part, batch by batch, and which of them count."""
-        for start in range(0, max(part.sizes), self._scored_at_once):
-            numbers = torch.arange(start, start + self._scored_at_once, device=self._device)
+        length = min(EVALUATION_BATCH, max(part.sizes)) if self._is_recorded else SCORED_AT_ONCE
+        for start in range(0, max(part.sizes), length):
+            numbers = torch.arange(start, start + length, device=self._device)
             inputs, labels = part.examples(numbers.minimum(part.ends - 1))
             with sdpa_kernel(SDPBackend.MATH):
                 logits = self._forward.logits(self._stack, inputs)
@@ -239,7 +239,7 @@ class StackedEngine:
 
     def _measured(self, logits: Tensor, labels: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
         losses = self._task.example_losses(logits, labels)
-        return losses.where(counts, 0), self._task.are_right(logits, labels) & counts
+        return losses.masked_fill(~counts, 0), self._task.are_right(logits, labels) & counts
 
 
 def _class_weights(
