@@ -11,7 +11,7 @@ import torch
 
 from parambudget.inside.gradients import replay
 from parambudget.learners.families import first_state
-from parambudget.records.datasets import Dataset, Description, Scaling, Split
+from parambudget.records.datasets import Dataset, Description, Grid, Scaling, Split
 from parambudget.records.specs import NO_OBSTACLES, by_stack
 from parambudget.store.runs import RunStore, run_id
 from parambudget.store.tensors import read_weights
@@ -90,7 +90,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 def own_run(built="pass", run="pass", grid=None, **training):
     Path("stackee.py").write_text(MODEL.format(built=built, run=run))
-    return run_on(grid, {"family": "stackee:Net", "budget": 3000 if grid else 680}, **training)
+    return run_on(grid, {"family": "stackee:Net", "budget": 858 if grid else 680}, **training)
 
 
 def data_of(examples, inputs=5, is_regression=False):
@@ -166,9 +166,9 @@ def test_a_model_whose_rounding_would_depend_on_its_stack_gets_one_on_a_gpu_alon
 def test_large_steps_and_long_epochs_stay_with_the_reference_engine_on_the_cpu():
     own_run()
     (arm,) = plan_on(None, {"net": {"family": "stackee:Net", "budget": 680}}).arms
-    assert obstacles_of(arm.network, 64, 12_000) == NO_OBSTACLES
-    assert "too large" in obstacles_of(arm.network, 4096, 12_000).on_cpu
-    assert "over 200 batches" in obstacles_of(arm.network, 64, 80_000).on_cpu
+    assert obstacles_of(arm.network, 64, 6000) == NO_OBSTACLES
+    assert "too large" in obstacles_of(arm.network, 4096, 6000).on_cpu
+    assert "over 100 batches" in obstacles_of(arm.network, 64, 80_000).on_cpu
     assert not obstacles_of(arm.network, 4096, 10**7).on_gpu
 
 
@@ -202,7 +202,8 @@ def engines(store, run):
 )
 def test_on_the_cpu_a_runs_bits_depend_on_no_other_run_and_no_interruption(family, optimizer):
     settings = {"optimizer": optimizer, "batch_size": 20, "epochs": 6, "learning_rate": 0.02}
-    first, inputs = own_run(*DROPOUT, **settings), 5
+    # Products of 7 inputs and 45 units are among those that MKL may round by their address.
+    first, inputs = own_run(*DROPOUT, Grid(1, (7,)), **settings), 7
     if family == "transformer":
         shape = {"family": family, "depth": 1, "budget": 1500, "patch": 7}
         first, inputs = run_on(IMAGES, shape, dropout=0.2, **settings), math.prod(IMAGES.shape)

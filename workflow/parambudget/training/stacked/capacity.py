@@ -25,7 +25,7 @@ SCORED_AT_ONCE = 8 * VECTOR  # examples of each run, in a stack of modules
 # of a batch's forward pass, a full stack was measured to be about twice as fast or more.
 _MOST_FLOPS_ON_A_CPU, _MOST_ACTIVATIONS_ON_A_CPU, _MOST_PARAMETERS_ON_A_CPU = 1.5e6, 65_000, 25_000
 # A stack of one run is slower than the reference engine, and studies of long runs have few of them.
-_MOST_BATCHES_ON_A_CPU = 200
+_MOST_BATCHES_ON_A_CPU = 100
 RUNS_ON_A_CPU = 64  # More would only outgrow the cache.
 # These are estimates of the step that keeps a GPU busy for as long as torch takes to issue it.
 _MOST_FLOPS_ON_A_GPU, _MOST_PARAMETERS_ON_A_GPU = 6e8, 2_000_000
