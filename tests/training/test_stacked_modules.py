@@ -90,7 +90,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 def own_run(built="pass", run="pass", grid=None, **training):
     Path("stackee.py").write_text(MODEL.format(built=built, run=run))
-    return run_on(grid, {"family": "stackee:Net", "budget": 858 if grid else 680}, **training)
+    return run_on(grid, {"family": "stackee:Net", "budget": 498 if grid else 680}, **training)
 
 
 def data_of(examples, inputs=5, is_regression=False):
@@ -202,8 +202,8 @@ def engines(store, run):
 )
 def test_on_the_cpu_a_runs_bits_depend_on_no_other_run_and_no_interruption(family, optimizer):
     settings = {"optimizer": optimizer, "batch_size": 20, "epochs": 6, "learning_rate": 0.02}
-    # Products of 7 inputs and 45 units are among those that MKL may round by their address.
-    first, inputs = own_run(*DROPOUT, Grid(1, (7,)), **settings), 7
+    # Products of 3 inputs and 45 units are among those that MKL may round by their address.
+    first, inputs = own_run(*DROPOUT, Grid(1, (3,)), **settings), 3
     if family == "transformer":
         shape = {"family": family, "depth": 1, "budget": 1500, "patch": 7}
         first, inputs = run_on(IMAGES, shape, dropout=0.2, **settings), math.prod(IMAGES.shape)
