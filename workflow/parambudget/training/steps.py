@@ -1,11 +1,13 @@
-"""What an update goes by, in every engine: its rate, the weights of the classes and its moments."""
+"""What every engine goes by: the rates, the weights of the classes, the moments and the rows."""
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.records.datasets import Dataset
+from parambudget.records.datasets import Dataset, Split
 from parambudget.records.specs import RunSpec
 
 
@@ -42,3 +44,14 @@ def moments_of(spec: RunSpec) -> tuple[str, ...]:
     if spec.optimizer == "sgd":
         return ("momentum_buffer",) if spec.momentum else ()
     return "exp_avg", "exp_avg_sq"
+
+
+def joined(splits: Sequence[Split]) -> tuple[Split, list[int]]:
+    """Several runs' examples as one, and each run's first row. Runs of one split share theirs."""
+    distinct = list({id(split): split for split in splits}.values())
+    if len(distinct) == 1:  # It may be too large to copy.
+        return distinct[0], [0] * len(splits)
+    ends = accumulate((len(split.labels) for split in distinct), initial=0)
+    starts = dict(zip(map(id, distinct), ends, strict=False))
+    inputs, labels = zip(*((split.inputs, split.labels) for split in distinct), strict=True)
+    return Split(np.concatenate(inputs), np.concatenate(labels)), [starts[id(s)] for s in splits]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -20,7 +19,7 @@ from parambudget.training.fast.kernel import Doubles, Kernel, Numbers
 from parambudget.training.fast.losses import CORRECT, LOSS, LOSSES, TOTALS, WEIGHTED_LOSS, measure
 from parambudget.training.fast.optimizers import NO_STEP, SETTINGS, STEPS, settings_of, update
 from parambudget.training.loop import Updates
-from parambudget.training.steps import class_weights, learning_rates, moments_of
+from parambudget.training.steps import class_weights, joined, learning_rates, moments_of
 
 Item = TypeVar("Item")
 
@@ -29,17 +28,12 @@ _silently = np.errstate(all="ignore")
 
 
 class _Part:
-    """One part of each run's data, such as its test part. Runs of one split share their rows."""
+    """One part of each run's data, such as its test part."""
 
     def __init__(self, splits: Sequence[Split]) -> None:
-        distinct = {id(split): split for split in splits}
-        ends = accumulate((len(split.labels) for split in distinct.values()), initial=0)
-        starts = dict(zip(distinct, ends, strict=False))
-        inputs = [np.asarray(split.inputs) for split in distinct.values()]
-        self.inputs = np.concatenate(inputs) if len(inputs) > 1 else np.ascontiguousarray(*inputs)
-        labels = [split.labels for split in distinct.values()]
-        self.labels = np.concatenate(labels, dtype=np.float32)
-        self.starts = [starts[id(split)] for split in splits]
+        whole, self.starts = joined(splits)
+        self.inputs = np.ascontiguousarray(whole.inputs)
+        self.labels = np.array(whole.labels, np.float32)
         self.sizes = [len(split.labels) for split in splits]
 
 
