@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from parambudget.data.source import DataSource
 from parambudget.learners.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
-from parambudget.records.specs import RunSpec
+from parambudget.records.specs import MLP, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.training.fast.capacity import MOST_LANES, suits_lanes
 from parambudget.training.stacked.capacity import MOST_PARAMETERS
@@ -20,6 +20,7 @@ _START_MINUTES = 5  # imports over a shared file system
 _MARGIN = 2
 _FAMILY_LAYER_STEP = 1.5e-3
 _FAMILY_FACTOR = 3  # small kernels and heads use a processor less well than large matrices
+_MODULES_ABREAST = 8  # So many runs of a small module take twice as long in a stack as one does.
 _SECONDS_AROUND_A_RUN = 0.005  # its first weights, and storing it
 _SECONDS_AROUND_A_STACK = 0.5  # copying its data, and recording its steps
 _SECONDS_AROUND_AN_EPOCH = 3e-4  # of one run of a stack, to note its scores and best weights
@@ -90,9 +91,10 @@ def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
     work = 3 * size.flops * examples * rates.operation
     work += size.parameters * steps * rates.parameter_update + _SECONDS_AROUND_A_RUN
     overhead = steps * (len(spec.widths) + 1) * rates.layer_step
-    if not spec.suits_stacked_engine:
-        # Never stacked, and a layer is many operations.
-        launches = steps * (len(spec.widths) + 1) * _FAMILY_LAYER_STEP
+    if spec.model != MLP:
+        launches = steps * (len(spec.widths) + 1) * _FAMILY_LAYER_STEP  # of many operations each
+        if spec.is_stacked(on_gpu):
+            return Seconds(launches, _FAMILY_FACTOR * work)
         return Seconds(0, _FAMILY_FACTOR * work + launches)
     if on_gpu:
         return Seconds(
@@ -105,6 +107,8 @@ def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
 
 def runs_abreast(spec: RunSpec, data: DataSource) -> int:
     """How many runs a CPU trains in about the time of one."""
+    if spec.is_stacked(on_gpu=False):
+        return _MODULES_ABREAST
     return MOST_LANES if suits_lanes(spec, data) else 1
 
 
@@ -112,7 +116,7 @@ def as_long_as_usual(spec: RunSpec, on_gpu: bool) -> RunSpec:
     """A run with the epochs that early stopping tends to leave. A stack waits for its slowest."""
     if not spec.patience:
         return spec
-    patiences = _USUAL_PATIENCES * (2 if on_gpu and spec.suits_stacked_engine else 1)
+    patiences = _USUAL_PATIENCES * (2 if on_gpu and spec.is_stacked(on_gpu) else 1)
     return replace(spec, epochs=min(spec.epochs, patiences * spec.patience))
 
 

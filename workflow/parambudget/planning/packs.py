@@ -80,7 +80,7 @@ class Pack:
         """How many runs of one of its groups train in about the time of one."""
         spec = group[0].spec
         if self.on_gpu:
-            return len(group) if spec.suits_stacked_engine else 1
+            return len(group) if spec.is_stacked(on_gpu=True) else 1
         return needs.runs_abreast(spec, self.sources[spec.data])
 
     def seconds_of(self, group: Sequence[PlannedRun], may_stop_early: bool = False) -> float:

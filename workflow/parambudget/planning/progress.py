@@ -11,7 +11,7 @@ from parambudget.planning.tuning import possible_runs
 from parambudget.records.specs import PlannedRun
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import epochs_saved
-from parambudget.training.fast.capacity import MOST_RUNS
+from parambudget.training.devices import runs_on_a_cpu
 
 # The shares of the runs at which a plain line is printed. The first gives an early estimate.
 _MILESTONES = (0.05, 0.25, 0.5, 0.75, 1.0)
@@ -27,8 +27,9 @@ class _Job:
         self._left: deque[tuple[list[PlannedRun], float]] = deque()
         for group in pack.groups:
             work = pack.seconds_of(group) / len(group)
-            abreast = pack.runs_abreast(group)
-            most = max(abreast, MOST_RUNS) if abreast > 1 else 1
+            spec = group[0].spec
+            most = runs_on_a_cpu(spec, pack.sources[spec.data])
+            most = pack.runs_abreast(group) if pack.on_gpu else most
             size = math.ceil(len(group) / math.ceil(len(group) / most))
             self._left += ((group[n : n + size], work) for n in range(0, len(group), size))
         self.work = sum(len(runs) * work for runs, work in self._left)

@@ -160,15 +160,10 @@ class RunSpec:
         has_more = self.dropout or self.residual or self.layer_norm or self.activation == "gelu"
         return self.model == MLP and not has_more
 
-    @property
-    def suits_stacked_engine(self) -> bool:
-        return self.extras <= _IN_THE_STACKED_ENGINE
-
     def is_stacked(self, on_gpu: bool) -> bool:
         """Whether the stacked engine trains it on that kind of device, if need be by itself."""
-        if self.model == MLP:
-            return on_gpu and self.suits_stacked_engine
-        return not self.obstacles.on(on_gpu) and self.extras - {"model"} <= _IN_THE_STACKED_ENGINE
+        is_free = on_gpu if self.model == MLP else not self.obstacles.on(on_gpu)
+        return is_free and self.extras - {"model"} <= _IN_THE_STACKED_ENGINE
 
     @property
     def stream_seed(self) -> int:

@@ -14,7 +14,7 @@ from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
 from parambudget.store.runs import Environment
 from parambudget.system.machine import commit
-from parambudget.training.fast.capacity import MOST_RUNS, suits_lanes
+from parambudget.training.fast.capacity import MOST_RUNS, Sizes, suits_lanes
 from parambudget.training.loop import Engine
 from parambudget.training.stacked.capacity import RUNS_ON_A_CPU
 
@@ -73,9 +73,7 @@ class Cpu:
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:
-        if specs[0].is_stacked(on_gpu=False):
-            return RUNS_ON_A_CPU
-        return MOST_RUNS if suits_lanes(specs[0], data) else 1
+        return runs_on_a_cpu(specs[0], data)
 
     def engine(
         self, specs: Sequence[RunSpec], states: Sequence[State], datasets: Sequence[Dataset]
@@ -100,6 +98,13 @@ class Cpu:
 
     def is_usable(self) -> bool:
         return True
+
+
+def runs_on_a_cpu(spec: RunSpec, data: Sizes) -> int:
+    """How many runs of a network one engine trains at once, at most."""
+    if spec.is_stacked(on_gpu=False):
+        return RUNS_ON_A_CPU
+    return MOST_RUNS if suits_lanes(spec, data) else 1
 
 
 def _processor() -> str:
