@@ -1,3 +1,6 @@
+from parambudget.planning.needs import are_quick_to_fit
+
+
 rule fit_baselines:
     """Fit the baselines that the store lacks. They are quick, so they never go to a cluster."""
     input:
@@ -17,4 +20,9 @@ rule fit_baselines:
         command("fit_baselines", "{input.plan:q}") + " && touch {output:q}"
 
 
-BASELINES = rules.fit_baselines.output if BACKLOG.unfitted else []
+if not BACKLOG.unfitted:
+    BASELINES = []
+elif are_quick_to_fit([PLAN.data_of(PLAN.baselines[run]) for run in BACKLOG.unfitted]):
+    BASELINES = rules.fit_baselines.input  # `aggregate` fits them, and needs the same libraries.
+else:
+    BASELINES = rules.fit_baselines.output

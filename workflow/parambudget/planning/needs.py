@@ -5,7 +5,7 @@ resubmission.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from parambudget.data.source import DataSource
@@ -26,6 +26,8 @@ _SECONDS_AROUND_A_STACK = 0.5  # copying its data, and recording its steps
 _SECONDS_AROUND_AN_EPOCH = 3e-4  # of one run of a stack, to note its scores and best weights
 _USUAL_PATIENCES = 3  # how long a run that stops early lasts, as in config/studies/tables.yaml
 _LEAST_PROCESS_BYTES = 100_000_000
+# The three baselines of a split take about 0.1 s up to this size, and a job takes 1 s to start.
+_CELLS_OF_A_SMALL_TABLE, _QUICK_BASELINES = 50_000, 3 * 10
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,12 @@ def runs_abreast(spec: RunSpec, data: DataSource) -> int:
     if spec.is_stacked(on_gpu=False):
         return _MODULES_ABREAST
     return MOST_LANES if suits_lanes(spec, data) else 1
+
+
+def are_quick_to_fit(baselines: Sequence[DataSource]) -> bool:
+    """Whether baselines, each on its data, take less time than starting a job for them."""
+    cells = (max(_CELLS_OF_A_SMALL_TABLE, data.examples * data.inputs) for data in baselines)
+    return sum(cells) <= _QUICK_BASELINES * _CELLS_OF_A_SMALL_TABLE
 
 
 def as_long_as_usual(spec: RunSpec, on_gpu: bool) -> RunSpec:

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, groupby
+from typing import TypeVar
 
 from parambudget.data.source import DataSource
 from parambudget.planning import needs
@@ -28,6 +29,7 @@ _STARTS_IN_A_PACK = 12  # a pack should take so many times as long as its start
 _MOST_PACKS, _MOST_PACKS_FOR_A_CORE = 12, 4
 _LONG_RUN_SECONDS = 10 * 60
 
+Measure = TypeVar("Measure")
 Shares = list[tuple[int, list[PlannedRun]]]
 
 
@@ -163,16 +165,12 @@ def _gpu_shares(runs: list[PlannedRun], plan: StudyPlan, gpus: int) -> Shares:
 def _cpu_shares(
     runs: list[PlannedRun], plan: StudyPlan, cores: int, replay: Replay | None
 ) -> Shares:
-    # Runs that a CPU trains abreast stay together, since each job would pay for them all.
-    blocks, work = [], []
-    for stack in by_stack(runs):
-        each = _for_each(
-            stack, lambda r: needs.seconds(r.spec, plan.data_of(r), False, replay).each
-        )
-        size = 1 if replay else needs.runs_abreast(stack[0].spec, plan.data_of(stack[0]))
-        for first in range(0, len(stack), size):
-            blocks.append(stack[first : first + size])
-            work.append(size * max(each[first : first + size]))
+    blocks = list(_blocks(runs, plan))
+    costs = _for_each(
+        [block[0] for block in blocks],
+        lambda run: needs.seconds(run.spec, plan.data_of(run), False, replay),
+    )
+    work = [max(c.for_seeds(1), len(b) * c.each) for b, c in zip(blocks, costs, strict=True)]
     is_fast = not replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
     starts = sum(work) / _START_SECONDS[is_fast]
     rounds = min(
@@ -187,7 +185,14 @@ def _cpu_shares(
     return _numbered(runs, [n for n, block in zip(numbers, blocks, strict=True) for _ in block])
 
 
-def _for_each(runs: list[PlannedRun], measure: Callable[[PlannedRun], float]) -> list[float]:
+def _blocks(runs: list[PlannedRun], plan: StudyPlan) -> Iterator[list[PlannedRun]]:
+    """The runs that a CPU trains abreast. They stay together, or each job would pay for all."""
+    for stack in by_stack(runs):
+        size = needs.runs_abreast(stack[0].spec, plan.data_of(stack[0]))
+        yield from (stack[first : first + size] for first in range(0, len(stack), size))
+
+
+def _for_each(runs: list[PlannedRun], measure: Callable[[PlannedRun], Measure]) -> list[Measure]:
     """A measure of each run, taken once for the seeds of a network."""
     return [value for seeds in by_network(runs) for value in [measure(seeds[0])] * len(seeds)]
 

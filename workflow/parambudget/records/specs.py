@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 from typing import Literal
@@ -165,7 +166,7 @@ class RunSpec:
         is_free = on_gpu if self.model == MLP else not self.obstacles.on(on_gpu)
         return is_free and self.extras - {"model"} <= _IN_THE_STACKED_ENGINE
 
-    @property
+    @cached_property
     def stream_seed(self) -> int:
         """The seed of the run's random streams, which networks of equal widths must not share."""
         details = f" split {self.split}" if self.split else ""

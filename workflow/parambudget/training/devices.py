@@ -4,6 +4,7 @@ import os
 import platform
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
@@ -18,6 +19,7 @@ from parambudget.training.fast.capacity import MOST_RUNS, Sizes, suits_lanes
 from parambudget.training.loop import Engine
 from parambudget.training.stacked.capacity import RUNS_ON_A_CPU
 
+_version = cache(version)
 _CPUINFO = Path("/proc/cpuinfo")
 _INSTRUCTION_SETS = {"avx512f": "AVX512", "avx2": "AVX2"}
 
@@ -61,15 +63,15 @@ class Cpu:
 
     def __init__(self) -> None:
         self.name, self._commit = f"cpu ({_processor()})", commit()
-        self._torch = version("torch")
-        self._fast = f"fast (numpy {version('numpy')}, numba {version('numba')})"
+        self._torch = _version("torch")
+        self._fast = f"fast (numpy {_version('numpy')}, numba {_version('numba')})"
 
     def environment(self, spec: RunSpec) -> Environment:
         engine = self._fast if spec.suits_fast_engine else f"reference (torch {self._torch})"
         if spec.is_stacked(on_gpu=False):
             engine = f"stacked (torch {self._torch})"
         if spec.model.kind in ESTIMATORS:
-            engine = f"scikit-learn {version('scikit-learn')}"
+            engine = f"scikit-learn {_version('scikit-learn')}"
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:

@@ -33,8 +33,9 @@ class Layout:
 
     def read(self, flat: Floats) -> list[Floats]:
         """A copy of each tensor, in PyTorch's order and shape."""
-        views = zip(self.views(flat), self._unpadded, strict=True)
-        return [view.T[own].copy() for view, own in views]
+        flat = np.ascontiguousarray(flat)  # It is quicker to gather a lane just once.
+        views = zip(self._places, self._unpadded, strict=True)
+        return [flat[place].reshape(shape).T[own].copy() for (place, shape), own in views]
 
     def write(self, flat: Floats, tensors: Sequence[Floats]) -> None:
         for view, own, tensor in zip(self.views(flat), self._unpadded, tensors, strict=True):

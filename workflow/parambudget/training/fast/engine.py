@@ -61,10 +61,14 @@ class FastEngine:
         self._places = list(range(len(specs)))  # Each member's, counted through all blocks.
         self._members = list(range(len(specs)))  # The member in each place.
         self._selected: Sequence[int] = range(len(specs))
+        # A trial is tested on its validation part, so one pass gives both scores.
+        self._tests_on_validation = all(own.test is own.validation for own in datasets)
+        self._totals: dict[str, list[Doubles]] = {}  # Of the parts scored since the last change.
         for member, (state, own) in enumerate(zip(states, datasets, strict=True)):
             self._load(member, state, own)
 
     def select(self, members: Sequence[int]) -> None:
+        self._totals.clear()
         self._selected, chosen = members, set(members)
         free = [place for place in range(len(members)) if self._members[place] not in chosen]
         outside = [member for member in members if self._places[member] >= len(members)]
@@ -73,6 +77,7 @@ class FastEngine:
 
     @_silently
     def train_epoch(self, number: int) -> list[Updates]:
+        self._totals.clear()
         return self._in_order([u for block in self._blocks() for u in self._train(*block, number)])
 
     def score_train(self) -> list[Score]:
@@ -82,7 +87,7 @@ class FastEngine:
         return self._score("test", LOSS)
 
     def score_validation(self) -> list[Score]:
-        return self._score("validation", WEIGHTED_LOSS)
+        return self._score("test" if self._tests_on_validation else "validation", WEIGHTED_LOSS)
 
     @_silently
     def outputs(self, part: str) -> Iterator[Floats]:
@@ -105,6 +110,7 @@ class FastEngine:
         return dict(zip(self._layout.names, tensors, strict=True))
 
     def restore(self, member: int, weights: Arrays) -> None:
+        self._totals.clear()
         self._layout.write(self._own(member)[0][0], [weights[n] for n in self._layout.names])
 
     def optimizer_state(self, member: int) -> Arrays:
@@ -172,19 +178,24 @@ class FastEngine:
             update(state, self._kernel.gradients(block, batch, start, count, total), settings, rate)
 
         correct, batches = totals[:, CORRECT].T.astype(np.int64), np.count_nonzero(counts, axis=0)
-        scores = self._means(totals, LOSS, [part.sizes[member] for member in members])
+        # In the batches' order. A plain sum would choose its order by the shape of the array.
+        scores = self._means(
+            totals.cumsum(axis=0)[-1], LOSS, [part.sizes[member] for member in members]
+        )
         return [Updates(s, own[:n]) for s, own, n in zip(scores, correct, batches, strict=False)]
 
-    @_silently
     def _score(self, name: str, kind: int) -> list[Score]:
-        part, scores = self._parts[name], []
-        for block, members in self._blocks():
-            totals = np.zeros((1, len(TOTALS), self._lanes))
-            weights = self._class_weights[block]
-            for outputs, rows, counts in self._passes(block, members, name):
-                measure(self._loss, outputs, part.labels, rows, counts, weights, totals[0])
-            scores += self._means(totals, kind, [part.sizes[member] for member in members])
-        return self._in_order(scores)
+        if name not in self._totals:
+            self._totals[name] = [self._summed(*block, name) for block in self._blocks()]
+        sizes = [self._parts[name].sizes[member] for member in self._members]
+        return self._in_order(self._means(np.hstack(self._totals[name]), kind, sizes))
+
+    @_silently
+    def _summed(self, block: int, members: list[int], name: str) -> Doubles:
+        totals, labels = np.zeros((len(TOTALS), self._lanes)), self._parts[name].labels
+        for outputs, rows, counts in self._passes(block, members, name):
+            measure(self._loss, outputs, labels, rows, counts, self._class_weights[block], totals)
+        return totals[:, : len(members)]
 
     def _passes(
         self, block: int, members: list[int], name: str
@@ -201,8 +212,7 @@ class FastEngine:
         return np.array([values[m] for m in members] + [0] * (self._lanes - len(members)))
 
     def _means(self, totals: Doubles, kind: int, sizes: Sequence[int]) -> list[Score]:
-        # In the batches' order. A plain sum would choose its order by the shape of the array.
-        sums = totals.cumsum(axis=0)[-1].tolist()
+        sums = totals.tolist()
         return list(map(self._task.mean_score, sums[kind], map(int, sums[CORRECT]), sizes))
 
 

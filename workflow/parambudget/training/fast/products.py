@@ -57,8 +57,8 @@ def _emit_product(_: Any, sides: Any, left: Any, right: Any, start: Any, out: An
         height, terms, width = cgutils.unpack_tuple(builder, given[0])
         kinds = zip(signature.args[1:], given[1:], strict=True)
         matrices = [_Matrix(context, builder, *each) for each in kinds]
-        for rows in _strips(builder, height, _HEIGHTS):
-            for columns in _strips(builder, width, _WIDTHS):
+        for columns in _strips(builder, width, _WIDTHS):
+            for rows in _strips(builder, height, _HEIGHTS):
                 _tile(builder, rows, columns, terms, *matrices)
 
     return types.void(sides, left, right, start, out), generate
