@@ -1,16 +1,9 @@
-import json
-
 PLANNING = Stage(
     "freeze_plan",
     PLAN.model_dump_json(),
     files=[FOLDER.plan],
     more_code=[PACKAGE / "planning/plan.py"],
 )
-
-
-@cache  # Snakemake asks for a job's params twice.
-def plan_as_json():
-    return json.dumps(PLAN.document())
 
 
 rule plan:

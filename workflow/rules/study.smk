@@ -1,5 +1,6 @@
 # The study, the packs of its missing runs, and how its other stages know that they are outdated.
 
+import json
 import time
 from functools import cache
 
@@ -114,6 +115,11 @@ with plain_errors():
 FOLDER = PLAN.folder
 LOGS = FOLDER.path / "logs"
 RECEIPTS = list(map(receipt, PACKS.values()))
+
+
+@cache  # Snakemake asks for a job's params twice.
+def plan_as_json():
+    return json.dumps(PLAN.document())
 
 
 @cache
