@@ -46,7 +46,7 @@ def test_a_group_spends_a_twentieth_of_its_time_on_checkpoints_and_waits_at_most
     recorder = recorder_of(runs, Mock(), small_data, saving.Saver(RunStore(tmp_path), interval))
     while len(waited) < len(waits):
         now += 1
-        recorder.after_epoch(dict.fromkeys(range(members), Progress(HISTORY)))
+        recorder.after_epoch(dict.fromkeys(range(members), Progress(HISTORY, kept=1)))
     assert waited == waits
 
 
@@ -60,6 +60,6 @@ def test_a_trial_that_ends_gets_a_checkpoint_only_if_its_group_goes_on(
     runs = [replace(planned(seed=n, epochs=own), purpose=purpose) for n, own in enumerate(epochs)]
     engine, saver = Mock(), saving.Saver(RunStore(tmp_path), 3600)
     recorder_of(runs, engine, small_data, saver).after_epoch(
-        dict.fromkeys([0, 1], Progress(HISTORY))
+        dict.fromkeys([0, 1], Progress(HISTORY, kept=1))
     )
     assert engine.optimizer_state.call_count == checkpoints

@@ -16,9 +16,9 @@ def test_new_file_times_comments_in_code_and_a_moved_folder_do_nothing(project):
     for path in [project.root / "study.yaml", *project.root.glob("my data/*")]:
         path.touch()
     project.check_out(shutil.copy)
-    engine = "workflow/parambudget/training/fast/engine.py"
+    kernel = "workflow/parambudget/training/fast/matrices.py"
     project.edit(
-        engine, 'limit(limits=1, user_api="blas")', "limit(\nlimits=1,\nuser_api='blas',\n)  # 1"
+        kernel, 'limit(limits=1, user_api="blas")', "limit(\nlimits=1,\nuser_api='blas',\n)  # 1"
     )
     project.edit("workflow/parambudget/analysis/tables.py", '"ok"', "'ok'")
     moved = Project(project.root.rename(project.root.with_name("moved {here} 'now'")))

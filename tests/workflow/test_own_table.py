@@ -41,7 +41,8 @@ def tuned(once):
         forecast = project.command("plan", "study.yaml", "--cores", "2")
         (project.root / "forecast.txt").write_text(forecast.output)
         assert (forecast.status, (project.root / "results").exists()) == (0, False)
-        assert project.run_in_process().trained == ALL_RUNS
+        project.run_in_process()
+        assert set(project.table("runs").set_index(["architecture", "seed"]).index) == ALL_RUNS
 
     return once("tuned", run)
 

@@ -35,7 +35,8 @@ def test_one_job_trains_on_each_difficulty_and_another_adds_only_its_runs(fresh)
     assert described(fresh) == ["difficulty=2", "difficulty=5"]
 
     fresh.write_study(**STUDY, vary={"difficulty": [2, 3]}, seeds=1, device="cpu")
-    assert fresh.jobs_due()["fit_baselines"] == 1
+    assert "fit_baselines" not in fresh.jobs_due()  # They are too quick for a job of their own.
     outcome = fresh.run_in_process()
+    assert set(fresh.table("baselines")["difficulty"]) == {2, 3}
     assert outcome.trained == {(f"{name} (difficulty=3)", 0) for name in ("one", "built")}
     assert not list(fresh.folder.glob("tables/[fk]*"))
