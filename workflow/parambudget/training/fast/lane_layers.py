@@ -116,15 +116,17 @@ def _drop(work: Work, layer: int, count: int, dropout: Dropout) -> None:
         plan[layer, _EARLIER_UNITS],
         plan[-1, _EARLIER_UNITS],
     )
-    factors = np.empty(LANES, np.float32)
+    factors = np.empty((width, LANES), np.float32)
     for i in range(count):
+        for lane in range(LANES):
+            first = min(place + i, last_places[lane]) * units + earlier
+            key, rate = keys[lane], rates[lane]
+            for j in range(width):
+                factors[j, lane] = dropout_factor(key, first + j, rate)
         for j in range(width):
-            for lane in range(len(rates)):
-                position = min(place + i, last_places[lane]) * units + earlier + j
-                factors[lane] = dropout_factor(keys[lane], position, rates[lane])
             at = plan[layer, VALUES] + i * width + j
-            store(values, at, load(values, at) * load(factors, 0))
-            store(slopes, at, load(slopes, at) * load(factors, 0))
+            store(values, at, load(values, at) * load(factors, j))
+            store(slopes, at, load(slopes, at) * load(factors, j))
 
 
 @inner

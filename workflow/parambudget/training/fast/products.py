@@ -86,12 +86,13 @@ def _tile(
     for place, total in sums.items():
         builder.store(start.entry(*place), total)
     with cgutils.for_range(builder, terms) as term:
-        of_rows = {row: left.entry(row, term.index) for row in rows}
-        for column in columns:
-            factor = right.entry(term.index, column)
-            for row in rows:
+        # In this order, the sums and factors of the largest tile just fit into the registers.
+        of_columns = {column: right.entry(term.index, column) for column in columns}
+        for row in rows:
+            factor = left.entry(row, term.index)
+            for column in columns:
                 total = sums[row, column]
-                more = of_llvm("fmuladd")(builder, of_rows[row], factor, builder.load(total))
+                more = of_llvm("fmuladd")(builder, factor, of_columns[column], builder.load(total))
                 builder.store(more, total)
     for place, total in sums.items():
         builder.store(builder.load(total), out.address(*place), align=4)
