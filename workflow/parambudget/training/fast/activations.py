@@ -55,7 +55,7 @@ def activate(activation: int, sums: Floats, slopes: Floats, first: int, end: int
     for i in range(first, end):
         x = load(sums, i)
         if activation == _RELU:
-            value, slope = where(x < 0, 0, x), where(x <= 0, 0, 1)
+            value, slope = where(x < 0, 0, x + 0), where(x <= 0, 0, 1)  # + 0: see `where`.
         elif activation == _TANH:
             value, slope = _tanh(x)
         else:

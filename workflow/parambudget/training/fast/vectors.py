@@ -98,6 +98,8 @@ _lanewise(lambda builder, a, b: builder.fcmp_ordered("<", a, b), _MASK, operator
 _lanewise(lambda builder, a, b: builder.fcmp_ordered("<=", a, b), _MASK, operator.le)
 
 vector = _lanewise(lambda _, number: number)
+# Never store its result over one of its choices: LLVM makes that a masked store, which is slow on
+# AMD's processors.
 where = _lanewise(ir.IRBuilder.select)
 magnitude = _lanewise(of_llvm("fabs"))
 root = _lanewise(of_llvm("sqrt"))
