@@ -16,6 +16,6 @@ rule tune:
     conda:
         CONDA_ENV
     message:
-        "Choosing the tuned settings"
+        "Collecting the trials"
     shell:
         command("tune", "{input.plan:q}") + " && touch {output:q}"

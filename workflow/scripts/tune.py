@@ -3,8 +3,7 @@ from pathlib import Path
 
 from parambudget.planning.earlier_runs import add_missing_outputs
 from parambudget.planning.plan import StudyPlan
-from parambudget.planning.tuning import chosen_in, unmeasured_trials
-from parambudget.records.specs import spelled
+from parambudget.planning.tuning import unmeasured_trials
 from parambudget.store.runs import RunStore
 from parambudget.system.errors import as_job
 from parambudget.system.layout import STORE
@@ -14,4 +13,3 @@ with as_job():
     for run in plan.runs[:: len(plan.study.seeds)]:
         if run.sweep:
             add_missing_outputs(plan, unmeasured_trials(run.sweep, store), store)
-            print(f"{run.group}: {spelled(chosen_in(run.sweep, store).settings)}")

@@ -33,7 +33,7 @@ class Epoch:
     test: Score
     train: Score | None  # a full pass over the training set, after some epochs only
     seconds: float  # the updates alone; runs that train together share theirs evenly
-    curve: Curve | None = None  # regression and earlier training code have none
+    curve: Curve | None = None  # regression, trials and earlier training code have none
     validation: Score | None = None  # with early stopping; its loss has the weights of the classes
 
 

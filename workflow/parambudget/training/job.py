@@ -136,7 +136,8 @@ def _train_together(
     engine = device.engine(specs, [start.state for start in starts.values()], datasets)
     recorder = Recorder(starts, engine, datasets, device.environment(specs[0]), saver)
     progress = [Progress(s.history, s.best, kept_epoch(s.history)) for s in starts.values()]
-    recorder.finish(train(engine, specs, progress, recorder.after_epoch))
+    with_curves = not next(iter(starts)).is_trial  # They would be half of a trial's record.
+    recorder.finish(train(engine, specs, progress, recorder.after_epoch, with_curves))
 
 
 def in_groups(

@@ -95,6 +95,7 @@ def train(
     specs: Sequence[RunSpec],
     starts: Sequence[Progress],
     after_epoch: Callable[[Mapping[int, Progress]], None] = lambda _: None,
+    with_curves: bool = True,
 ) -> list[Outcome]:
     """Train on from equally long histories, until each member has ended or diverged.
 
@@ -111,7 +112,7 @@ def train(
                 sound[member] = replace(sound[member], best=engine.weights(member))
         number += 1
         engine.select(training)
-        epochs = _train_epoch(engine, number, bool(specs[0].patience))
+        epochs = _train_epoch(engine, number, bool(specs[0].patience), with_curves)
         are_finite = engine.weights_are_finite()
         for member, epoch, is_finite in zip(training, epochs, are_finite, strict=True):
             if is_finite and _has_finite_losses(epoch):
@@ -146,7 +147,7 @@ def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]
     return outcomes
 
 
-def _train_epoch(engine: Engine, number: int, is_validated: bool) -> list[Epoch]:
+def _train_epoch(engine: Engine, number: int, is_validated: bool, with_curves: bool) -> list[Epoch]:
     began = time.perf_counter()
     updates = engine.train_epoch(number)
     seconds, nothing = (time.perf_counter() - began) / len(updates), [None] * len(updates)
@@ -154,7 +155,8 @@ def _train_epoch(engine: Engine, number: int, is_validated: bool) -> list[Epoch]
     validations = engine.score_validation() if is_validated else nothing
     scores, epochs = zip(updates, engine.score_test(), full_passes, validations, strict=True), []
     for own, test, full_pass, validation in scores:
-        curve = None if test.accuracy is None else thinned_curve(own.correct, number)
+        has_curve = with_curves and test.accuracy is not None
+        curve = thinned_curve(own.correct, number) if has_curve else None
         epochs.append(Epoch(own.running, test, full_pass, seconds, curve, validation))
     return epochs
 
