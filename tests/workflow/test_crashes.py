@@ -14,10 +14,11 @@ def test_a_run_that_is_killed_in_each_way_resumes_and_ends_bit_for_bit_the_same(
 ):
     untrained.write_study(**LONG)
     epochs = []
-    for sent in (signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
-        with untrained.start("tables") as job:
+    ways = (os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT), (os.killpg, signal.SIGKILL)
+    for send, number in ways:
+        with untrained.start("tables", env=UNFORKED if send is os.kill else None) as job:
             first = next(line for line in job.stdout if ": epoch " in line)
-            os.killpg(job.pid, sent)
+            send(job.pid, number)
             last_words = Outcome(1, first + job.communicate()[0])
         assert "Traceback" not in last_words.output
         assert untrained.stored() == set()

@@ -11,7 +11,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from parambudget.system.events import send, tell
 from parambudget.system.files import hold_lock
-from parambudget.system.processes import on_being_stopped
+from parambudget.system.processes import end_jobs_of, on_being_stopped
 from parambudget.system.slurm import Submissions, explain_refusal
 
 SECONDS_TO_WIND_UP = 3
@@ -71,6 +71,7 @@ class Stopper(logging.Handler):
             # Or Snakemake would wait for its next check of the jobs, for up to three minutes.
             signal.signal(signal.SIGALRM, lambda *_: sys.exit(1))
             signal.alarm(SECONDS_TO_WIND_UP)
+        end_jobs_of(os.getpid())  # Unlike Ctrl-C, a signal may have reached only this process.
         raise KeyboardInterrupt
 
 

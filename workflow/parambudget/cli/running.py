@@ -13,13 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import psutil
 from tqdm import tqdm
 
 from parambudget.system.errors import InputError
 from parambudget.system.events import PIPE_VARIABLE
 from parambudget.system.layout import PROJECT
-from parambudget.system.processes import LAUNCHER, python_path
+from parambudget.system.processes import end_jobs_of, python_path
 
 _BAR = "{percentage:3.0f}%|{bar:12}| {desc} runs in {elapsed}{postfix}"
 _PLANNING = "Planning..."  # Must be shorter than any line that is written over it.
@@ -96,12 +95,9 @@ def _started(
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     """End Snakemake and its jobs. Ctrl-C reaches them all, but other signals reach only us."""
-    child.terminate()  # Snakemake then cancels a cluster's jobs, but waits for local ones.
+    child.terminate()
     while child.poll() is None:
-        with suppress(psutil.Error):
-            for process in psutil.Process(child.pid).children(recursive=True):
-                if LAUNCHER in process.cmdline():
-                    process.terminate()
+        end_jobs_of(child.pid)  # It would wait for a job that was only just starting.
         with suppress(subprocess.TimeoutExpired):
             child.wait(0.5)
 

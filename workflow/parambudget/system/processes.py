@@ -6,6 +6,7 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 
 from parambudget.system.errors import InputError
@@ -24,6 +25,17 @@ def on_being_stopped(handler: Callable[[int, FrameType | None], object]) -> None
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handler)
+
+
+def end_jobs_of(pid: int) -> None:
+    """End the jobs that a process has started on this machine."""
+    import psutil  # Late, since no job needs it.
+
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if LAUNCHER in process.cmdline():
+                    process.terminate()
 
 
 def python_path() -> str:
