@@ -18,6 +18,7 @@ from parambudget.store.runs import RunStore
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
+from tests.in_process import trained_study
 from tests.learners.plans import IMAGES, plan_on, random_data, run_on
 from tests.stand_in_gpu import stand_in_gpu
 from tests.training.engines import ON_A_GPU
@@ -124,3 +125,17 @@ def test_only_a_missing_or_damaged_trace_is_replayed_and_only_by_the_current_cod
         pytest.raises(InputError, match="gradients need a replay"),
     ):
         untraced(plan, store)
+
+
+def test_the_job_replays_no_run_of_a_later_split(store, tmp_path):
+    plan = trained_study(
+        dataset={"name": "tent", "train_examples": 40, "test_examples": 10},
+        architectures={"a": [3], "b": [2, 2]},
+        training={"epochs": 1, "patience": 1},
+        seeds=1,
+        splits=2,
+        inside="gradients",
+    )
+    traced = {path.parent.name for path in tmp_path.glob("results/runs/*/gradients.json")}
+    assert (len(plan.runs), len(traced)) == (4, 2)
+    assert traced == {run.id for run in plan.runs if run.spec.split == 0}

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from parambudget.data.prepared import data_of_runs
+from parambudget.inside.planning import is_replayed
 from parambudget.inside.traces import has_current_trace
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
@@ -32,7 +33,8 @@ with as_job():
     if device == "cpu":  # or torch would open the GPU, which may be another job's
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     store, is_replay = RunStore(STORE), place == REPLAY_RECEIPTS.name
-    runs = with_choices(plan.runs_between(first, last), store)
+    between = plan.runs_between(first, last)
+    runs = with_choices(filter(is_replayed, between) if is_replay else between, store)
     if not all(map(is_done, runs)):
         plan.require_current_code()
     # Again, since tuning may have chosen other settings for each split.

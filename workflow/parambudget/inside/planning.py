@@ -14,7 +14,7 @@ from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.needs import Replay
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import with_choices
-from parambudget.records.specs import RunSpec
+from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.system.errors import InputError
 
@@ -30,12 +30,16 @@ def _probing_seconds(spec: RunSpec) -> float:
 PROBING_REPLAY = Replay(extra_seconds=_probing_seconds, is_done=has_current_trace)
 
 
+def is_replayed(run: PlannedRun) -> bool:
+    return not (run.is_trial or run.spec.split)
+
+
 def runs_to_replay(plan: StudyPlan, backlog: Backlog, store: RunStore) -> list[str]:
     """The runs of the first split that lack their gradients, by their ids in the plan."""
     if "gradients" not in plan.study.inside:
         return []
     missing = set(backlog.missing)
-    runs = [run for run in plan.runs_by_id.values() if not (run.is_trial or run.spec.split)]
+    runs = list(filter(is_replayed, plan.runs_by_id.values()))
     stored = [run for run in runs if run.id not in missing]
     real_ids = {
         run.id: real.id for run, real in zip(stored, with_choices(stored, store), strict=True)
