@@ -52,6 +52,7 @@ STACKABLE = {
     "random buffer": ("self.register_buffer('shift', torch.randn(width))", "h = h + self.shift"),
     "fixed tensor": ("self.shift = torch.linspace(0, 1, width)", "h = h + self.shift"),
     "forward hook": ("self.gate.register_forward_hook(lambda m, i, o: 2 * o)", "pass"),
+    "embedding": ("self.rows = nn.Embedding(2, 1)", "h = h + self.rows((x[:, 0] > 0).long())"),
     "layer scale": ("self.scale = nn.Parameter(torch.ones(()))", "h = h * self.scale"),
 }
 UNSTACKABLE = [
@@ -70,6 +71,12 @@ UNSTACKABLE = [
         "h = h + self.rows((x[:, 0] > 0).long())",
         "sparse one",
     ),
+    (  # No input of the trial reaches the padding.
+        "self.rows = nn.Embedding(2, width, padding_idx=0)",
+        "h = h + self.rows((x[:, 0] != 0.123).long())",
+        "padding_idx",
+    ),
+    ("pass", "h = h + (x[:, :1] == 0) * len(h)", "other results"),
     ("self.last.weight.register_hook(lambda g: g.clamp(-99, 99))", "pass", "hooks"),
     ("self.last.register_full_backward_hook(lambda *_: None)", "pass", "hooks"),
     ("pass", "h.requires_grad and h.register_hook(lambda g: g.clamp(-99, 99))", "hooks"),

@@ -103,7 +103,7 @@ def _require_independence(spec: RunSpec, request: Request) -> None:
     for inputs in (batch.clone(), torch.cat([batch[:2], -3 * batch[2:]])):
         seed_generators(spec, 1)
         generators = _other_generators()
-        with _WithoutHooks():
+        with _WithoutHooks(), Operations(_refuse_embedding_options):
             outputs.append(network.train()(inputs)[:2])
         outputs[-1].sum().backward()
         network.eval()(inputs)
@@ -134,6 +134,13 @@ class _WithoutHooks(TorchFunctionMode):
         if function is Tensor.register_hook:
             raise UnstackableError("it has hooks on its gradients")
         return function(*args, **kwargs or {})
+
+
+def _refuse_embedding_options(operation: Any, args: Any, _kwargs: Any, _result: Any) -> None:
+    """In a stack, torch joins the runs' tables, and spares only the first one's padding row."""
+    is_embedding = operation.overloadpacket is torch.ops.aten.embedding
+    if is_embedding and args[2:4] not in ((), (-1, False)):
+        raise UnstackableError("it has an embedding with padding_idx or scale_grad_by_freq")
 
 
 def _require_agreement(spec: RunSpec, request: Request) -> None:
@@ -207,6 +214,7 @@ def _random_data(request: Request, examples: int) -> Dataset:
 
     def part(count: int) -> Split:
         inputs = chance.standard_normal((count, request.inputs), np.float32)
+        inputs[1::2] = inputs[1::2].round()  # Real data has zeros and ties too.
         if is_regression:
             return Split(inputs, chance.standard_normal(count, np.float32))
         return Split(inputs, chance.integers(request.outputs, size=count))
