@@ -81,7 +81,7 @@ def test_a_run_among_any_others_ends_with_the_bits_that_it_has_alone(shared, cla
         }
         chosen = {name: random.choice(values).item() for name, values in own.items()}
         data = table(random.choice([9, 40, 41, 97]).item(), classes)
-        runs.append((make_spec(seed=number, **shared, **chosen), data))
+        runs.append((make_spec(seed=number // 4, **shared, **chosen), data))
 
     together = outcomes(runs)
     assert len({len(outcome.history) for outcome in together}) > 2

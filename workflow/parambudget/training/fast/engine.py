@@ -159,13 +159,17 @@ class FastEngine:
         sizes = self._by_lane(part.sizes, members)
         starts = range(0, sizes.max(), size)
         rows = np.zeros((sizes.max(), lanes), np.uint32)
-        rates = np.full((len(starts), lanes), NO_STEP)
+        rates = np.zeros((len(starts), lanes))
         dropout, keys = np.zeros(lanes), np.zeros(lanes, np.int64)
+        first_lanes: dict[object, int] = {}  # The trials of a split and seed have the same order.
         for lane, member in enumerate(members):
-            spec = self._specs[member]
-            shuffle(rows, lane, order_key(spec, epoch), part.starts[member], part.sizes[member])
+            spec, where = self._specs[member], (part.starts[member], part.sizes[member])
+            if (first := first_lanes.setdefault((spec.stream_seed, where), lane)) == lane:
+                shuffle(rows, lane, order_key(spec, epoch), *where)
+            else:
+                rows[:, lane] = rows[:, first]
             own = learning_rates(spec, epoch, part.sizes[member])
-            rates[: len(own), lane] = own
+            rates[: len(own), lane], rates[len(own) :, lane] = own, NO_STEP
             if spec.dropout:
                 dropout[lane], keys[lane] = spec.dropout, dropout_key(spec, epoch)
 

@@ -86,12 +86,12 @@ def compress(dense: Floats, background: np.float32) -> Matrix:
         for j in range(dense.shape[1]):
             counts[i] += dense[i, j] != background
     bounds, columns, values = _allocate(counts)
-    place = 0
     for i in range(dense.shape[0]):
-        for j in range(dense.shape[1]):
-            if dense[i, j] != background:
-                columns[place], values[place] = j, dense[i, j] - background
-                place += 1
+        place, j = int(bounds[i]), 0
+        while place < bounds[i + 1]:  # A blank is overwritten, which is quicker than a branch.
+            columns[place], values[place] = j, dense[i, j] - background
+            place += dense[i, j] != background
+            j += 1
     return bounds, columns, values
 
 

@@ -48,7 +48,7 @@ def _factors(settings: Doubles, rates: Doubles) -> tuple[Vector, ...]:
         factors[1, lane] = settings[_PENALTY, lane]
         factors[2, lane] = settings[_MOMENTUM, lane]
         factors[3, lane] = 1 - rate * settings[_DECAY, lane]
-        factors[4, lane] = rate / (1 - _BETA_1 ** settings[STEPS, lane])
+        factors[4, lane] = -rate / (1 - _BETA_1 ** settings[STEPS, lane])
         factors[5, lane] = 1 / np.sqrt(1 - _BETA_2 ** settings[STEPS, lane])
     for lane in range(len(rates), LANES):
         for n in range(6):
@@ -57,27 +57,49 @@ def _factors(settings: Doubles, rates: Doubles) -> tuple[Vector, ...]:
     return (*first, load(factors, 3), load(factors, 4), load(factors, 5))
 
 
+@inner
+def _gradient(gradients: Floats, i: int, penalty: Vector, weight: Vector) -> Vector:
+    penalised = where(penalty <= 0, 0, weight)  # Zero times an infinite weight would be NaN.
+    return _dropped_below(fused(penalty, penalised, load(gradients, i)), _NEGLIGIBLE)
+
+
+@inner
+def _sgd(state: Floats, gradients: Floats, factors: tuple[Vector, ...]) -> None:
+    rate, penalty, momentum, _, _, _ = factors
+    count = gradients.size // LANES
+    for i in range(count):
+        weight, velocity = load(state, i), load(state, count + i)
+        velocity = fused(momentum, velocity, _gradient(gradients, i, penalty, weight))
+        store(state, count + i, _dropped_below(velocity, _NEGLIGIBLE))
+        store(state, i, _dropped_below(weight - rate * velocity, _NEGLIGIBLE))
+
+
+@inner
+def _adam(state: Floats, gradients: Floats, factors: tuple[Vector, ...]) -> None:
+    """Algorithm 1 of Kingma and Ba (2015)."""
+    _, penalty, _, shrinking, step_size, root_correction = factors
+    count = gradients.size // LANES
+    for i in range(count):
+        weight, mean, square = load(state, i), load(state, count + i), load(state, 2 * count + i)
+        gradient = _gradient(gradients, i, penalty, weight)
+        mean = fused(1 - _BETA_1, gradient - mean, mean)
+        square = fused(_BETA_2, square, (1 - _BETA_2) * gradient * gradient)
+        change = step_size * mean / fused(root(square), root_correction, _EPSILON)
+        store(state, count + i, _dropped_below(mean, _NEGLIGIBLE))
+        store(state, 2 * count + i, _dropped_below(square, _NEGLIGIBLE**2))
+        store(state, i, _dropped_below(fused(shrinking, weight, change), _NEGLIGIBLE))
+
+
 @compiled("void(f4[:, :, ::1], f4[:, ::1], f8[:, ::1], f8[::1])")
 def update(state: Floats, gradients: Floats, settings: Doubles, rates: Doubles) -> None:
     """Take a step. `state` holds the weights, and then SGD's velocities or Adam's two moments."""
-    rate, penalty, momentum, shrinking, step_size, root_correction = _factors(settings, rates)
-    rests, count = rate < 0, gradients.size // LANES
-    for i in range(count):
-        weight, mean = load(state, i), load(state, count + i)
-        gradient = where(
-            penalty <= 0, load(gradients, i), fused(penalty, weight, load(gradients, i))
-        )
-        gradient = _dropped_below(gradient, _NEGLIGIBLE)
-        if len(state) == 2:
-            new_mean = fused(momentum, mean, gradient)
-            new_weight = weight - rate * new_mean
-        else:  # Algorithm 1 of Kingma and Ba (2015).
-            square = load(state, 2 * count + i)
-            new_mean = fused(1 - _BETA_1, gradient - mean, mean)
-            new_square = fused(_BETA_2, square, (1 - _BETA_2) * gradient * gradient)
-            change = step_size * new_mean / fused(root(new_square), root_correction, _EPSILON)
-            new_weight = fused(shrinking, weight, 0 - change)
-            new_square = where(rests, square, new_square)
-            store(state, 2 * count + i, _dropped_below(new_square, _NEGLIGIBLE**2))
-        store(state, count + i, _dropped_below(where(rests, mean, new_mean), _NEGLIGIBLE))
-        store(state, i, _dropped_below(where(rests, weight, new_weight), _NEGLIGIBLE))
+    before = state.copy() if rates.min() == NO_STEP else state
+    if len(state) == 2:
+        _sgd(state, gradients, _factors(settings, rates))
+    else:
+        _adam(state, gradients, _factors(settings, rates))
+    # Lanes rest so rarely that it is quicker to undo their step than to spare them.
+    for lane in range(len(rates)):
+        if rates[lane] == NO_STEP:
+            for part, i in np.ndindex(state.shape[:2]):
+                state[part, i, lane] = before[part, i, lane]
