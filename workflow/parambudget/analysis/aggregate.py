@@ -46,7 +46,7 @@ from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.describing import write_profiles
 from parambudget.planning.earlier_runs import add_missing_outputs
 from parambudget.planning.plan import StudyPlan
-from parambudget.planning.tuning import as_chosen, best_of
+from parambudget.planning.tuning import as_chosen, chosen_in
 from parambudget.records.specs import PlannedRun
 from parambudget.store.outputs import lacks_outputs, read_predictions, scores_of
 from parambudget.store.runs import RunStore
@@ -157,8 +157,8 @@ def _parts_of(dataset: DatasetPlan, reader: _Reader) -> Iterator[_Part]:
         chosen, rows = {}, list[dict[str, object]]()
         for sweep in dict.fromkeys(run.sweep for run in planned if run.sweep):
             stored = reader.read(sweep.trials)
-            scores = [[stored[t.id].scores for t in own.trials] for own in sweep.combinations]
-            chosen[sweep] = best_of(sweep, scores)
+            scores = {trial: own.scores for trial, own in stored.items()}
+            chosen[sweep] = chosen_in(sweep, reader.store, scores.__getitem__)
             for combination in sweep.combinations:
                 rows += trial_rows(combination, combination is chosen[sweep], stored)
         runs = [as_chosen(run, chosen[run.sweep]) if run.sweep else run for run in planned]

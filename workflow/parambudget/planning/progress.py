@@ -28,8 +28,10 @@ class _Job:
         for group in pack.groups:
             work = pack.seconds_of(group) / len(group)
             spec = group[0].spec
-            most = runs_on_a_cpu(spec, pack.sources[spec.data])
-            most = pack.runs_abreast(group) if pack.on_gpu else most
+            if pack.on_gpu:
+                most = pack.runs_abreast(group)
+            else:
+                most = runs_on_a_cpu(spec, pack.sources[spec.data])
             size = math.ceil(len(group) / math.ceil(len(group) / most))
             self._left += ((group[n : n + size], work) for n in range(0, len(group), size))
         self.work = sum(len(runs) * work for runs, work in self._left)
