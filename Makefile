@@ -5,7 +5,7 @@ CORES ?= all
 RUN := .venv/bin/python -m
 GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
-BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns bench-sizes bench-calibration bench-real_calibration bench-exchange bench-cautions bench-scaling bench-compare bench-published
+BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns bench-sizes bench-calibration bench-real_calibration bench-exchange bench-cautions bench-scaling bench-default_search bench-compare bench-published
 
 .PHONY: run test test-slurm lint lock env bench $(BENCHMARKS) real-tables published-tables gpu-check docs pins
 .NOTPARALLEL:
@@ -47,7 +47,7 @@ bench: $(BENCHMARKS)
 $(BENCHMARKS): bench-%: env
 	PYTHONPATH=workflow $(RUN) benchmarks.$*
 
-bench-cautions bench-scaling: real-tables
+bench-cautions bench-scaling bench-default_search: real-tables
 bench-published: published-tables
 bench-calibration: bench-real_calibration
 bench-real_calibration: real-tables published-tables

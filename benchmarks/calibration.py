@@ -12,12 +12,13 @@ import numpy as np
 from tabulate import tabulate
 
 from parambudget.analysis.comparisons import Comparison, PairTests
-from parambudget.analysis.example_noise import collect_answers, example_scores, joint_interval
+from parambudget.analysis.example_noise import with_test_examples
 from parambudget.analysis.groups import Group
 from parambudget.analysis.interactions import interactions
-from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means
+from parambudget.analysis.statistics import Sample, sum_of_means
 from parambudget.claims.paper import figures
-from parambudget.study.model import Analysis
+from parambudget.records.datasets import Description, Scaling
+from parambudget.study.model import ALPHA, Analysis
 from parambudget.tasks import CLASSIFICATION, REGRESSION
 
 SEEDS = (3, 10, 30)
@@ -25,6 +26,7 @@ LOOKS = (3, 5, 10, 15, 20, 30)
 
 _ACCURACY, _ANALYSIS = CLASSIFICATION.test, Analysis()
 _EXAMPLES = 500
+_UNSCALED = Description(0, _EXAMPLES, 1, (), None, target=Scaling(0, 1))
 _UNEQUAL = np.array([[1], [1.5], [2], [2.5], [3]]) / 1000
 
 # Around one true mean, for studies × five architectures × seeds.
@@ -90,9 +92,11 @@ def coverage_of_rmse(own_errors: float, seeds: int, studies: int) -> tuple[float
     def scores() -> Sample:
         usual = random.standard_t(5, _EXAMPLES) + random.laplace(0, own_errors, (2, 1, _EXAMPLES))
         luck = random.gamma(100, 0.003, (2, seeds, 1)) * random.normal(size=(2, seeds, _EXAMPLES))
-        return np.apply_along_axis(
-            lambda own: example_scores(own, labels, REGRESSION)["test_rmse"], -1, usual + luck
-        )
+        return np.apply_along_axis(by_example, -1, usual + luck)
+
+    def by_example(errors: Sample) -> Sample:
+        assert REGRESSION.test.by_example
+        return np.asarray(REGRESSION.test.by_example(errors[:, None], labels, _UNSCALED))
 
     return _coverage_of_no_difference(scores, studies)
 
@@ -103,11 +107,8 @@ def _coverage_of_no_difference(draw: Callable[[], Sample], studies: int) -> tupl
     for _ in range(studies):
         a, b = draw()
         estimate = sum_of_means([a.mean(axis=1), -b.mean(axis=1)])
-        answers_a, answers_b = (
-            collect_answers({"": run} for run in runs).get("") for runs in (a, b)
-        )
-        if estimate and answers_a and answers_b:
-            intervals = joint_interval(estimate, answers_a, answers_b), estimate.interval()
+        if estimate:
+            intervals = with_test_examples(estimate, a - b).interval(), estimate.interval()
             covered.append([low <= 0 <= high for low, high in intervals])
     joint, over_seeds = np.mean(covered, axis=0)
     return joint, over_seeds

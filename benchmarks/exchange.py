@@ -48,7 +48,7 @@ def simulated(
         if over == "splits":
             # Besides each split's luck, the luck of the sample, which splits cannot average out.
             values += hardness + random.normal(0, noise * math.sqrt(_OVERLAP), (len(BUDGETS), 1))
-        splits = Splits(_OVERLAP, 1, math.nan) if over == "splits" else None
+        splits = Splits(_OVERLAP) if over == "splits" else None
         groups = (Group(name, f"{name} {n}", own, splits=splits) for n, own in enumerate(values))
         return Curve([Point(n, 2 * n, group) for n, group in zip(BUDGETS, groups, strict=True)])
 

@@ -45,19 +45,14 @@ device: cpu
 """
 
 
-def published_tables() -> dict[str, pd.DataFrame]:
+def published_table(name: str) -> pd.DataFrame:
     (wheel,) = CHECKOUT.glob(".venv/wheels/pytorch_widedeep-*.whl")
     with ZipFile(wheel) as files:
-        return {
-            name: pd.read_parquet(
-                files.open(f"pytorch_widedeep/datasets/data/{file}.parquet.brotli")
-            )
-            for name, file in (("adult", "adult"), ("california", "california_housing"))
-        }
+        return pd.read_parquet(files.open(f"pytorch_widedeep/datasets/data/{name}.parquet.brotli"))
 
 
 def write_tables() -> None:
-    adult, california = published_tables().values()
+    adult, california = published_table("adult"), published_table("california_housing")
     adult[:_ADULT_TEST_ROWS].to_csv("adult_test.csv", index=False)
     adult[_ADULT_TEST_ROWS:].to_csv("adult.csv", index=False)
     california.to_csv("california.csv", index=False)

@@ -4,25 +4,41 @@ Each table is scored by its mean test error over two networks and ten splits.
 """
 
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import chdir
 
 import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from benchmarks.real_calibration import trained_scores
-from benchmarks.workspace import CHECKOUT
+from benchmarks.samples import train_here
+from benchmarks.workspace import CHECKOUT, scratch_folder
 from parambudget.analysis.statistics import sum_of_means
+from parambudget.data.reading import read_planned
+from parambudget.planning.planner import make_plan
+from parambudget.store.runs import RunStore
+from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
+from parambudget.system.layout import STORE
 
 _SCALINGS = ("standard", "quantile", "robust")
+_STUDY = {
+    "name": "scaling",
+    "architectures": {"wide": {"depth": 1, "budget": 3000}, "deep": {"depth": 3, "budget": 3000}},
+    "splits": 10,
+    "seeds": 2,
+    "training": {"epochs": 60, "patience": 8, "learning_rate": 3e-3},
+}
 
 
 def mean_error(settings: OwnData) -> float:
-    with chdir(CHECKOUT):
-        runs = trained_scores(settings, lambda split: range(2))
-    return float(runs["loss"].mean())
+    dataset = settings.model_copy(update={"path": str(CHECKOUT / settings.path)})
+    with scratch_folder():
+        (plan,) = make_plan(Study.model_validate(_STUDY | {"dataset": dataset})).datasets
+        train_here(
+            plan.runs, plan.data_by_identity, read_planned(plan.data), store := RunStore(STORE)
+        )
+        epochs = (store.record(run.id).kept for run in plan.runs)
+        return float(np.mean([epoch.test.loss for epoch in epochs if epoch]))
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import threading
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from parambudget.planning.planner import without_a_verdict
 from parambudget.planning.progress import TrainingProgress
 from parambudget.store.answers import Answer
 from parambudget.system.events import send, tell
@@ -57,6 +58,8 @@ class JobFollower(logging.Handler):
 
 def follow_the_jobs():
     logger.addHandler(follower := JobFollower())
+    if BACKLOG.missing and (reason := without_a_verdict(PLAN)):
+        tell(reason)
     send("start", total=follower.progress.total)
     threading.Thread(target=follower.keep_looking, daemon=True).start()
 

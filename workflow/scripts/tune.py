@@ -10,6 +10,6 @@ from parambudget.system.layout import STORE
 
 with as_job():
     plan, store = StudyPlan.read(Path(sys.argv[1])), RunStore(STORE)
-    for run in plan.runs[:: len(plan.study.seeds)]:
-        if run.sweep:
-            add_missing_outputs(plan, unmeasured_trials(run.sweep, store), store)
+    for dataset in plan.datasets:
+        for sweep in dataset.sweeps:
+            add_missing_outputs(plan, unmeasured_trials(sweep, store), store)

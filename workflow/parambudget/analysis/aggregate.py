@@ -5,24 +5,18 @@ their rows of epochs.csv and steps.csv are written at once.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from parambudget.analysis.comparisons import comparisons_table
 from parambudget.analysis.csv_files import csv_header, csv_rows, joined, over_datasets, write_table
-from parambudget.analysis.example_noise import (
-    Answers,
-    by_unit,
-    collect_answers,
-    example_scores,
-    units_of,
-)
+from parambudget.analysis.evidence import beats_trivial, examples_of, scores_by_example
 from parambudget.analysis.exchange import Curves, curves_of, curves_over_datasets, exchange_table
+from parambudget.analysis.groups import ByExample
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.analysis.provenance import Origin, write_provenance
@@ -40,7 +34,6 @@ from parambudget.analysis.tables import (
     tuning_table,
     usual_arms,
 )
-from parambudget.data.reading import read_planned
 from parambudget.planning.cells import Cell
 from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.describing import write_profiles
@@ -48,13 +41,14 @@ from parambudget.planning.earlier_runs import add_missing_outputs
 from parambudget.planning.plan import StudyPlan
 from parambudget.planning.tuning import as_chosen, chosen_in
 from parambudget.records.specs import PlannedRun
-from parambudget.store.outputs import lacks_outputs, read_predictions, scores_of
+from parambudget.store.outputs import lacks_outputs, scores_of
 from parambudget.store.runs import RunStore
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.reading import write_study
 from parambudget.system.errors import InputError
 from parambudget.system.files import atomic_file, value_checksum, write_atomically, write_json
 from parambudget.tasks import task_of
+from parambudget.tasks.metrics import Metric
 
 Tables = dict[str, pd.DataFrame]
 Stored = Mapping[str, ScoredRun]  # by id
@@ -78,6 +72,19 @@ class _Part:
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """Its rows with the columns that they have in the study's table."""
         return over_datasets({self.dataset.name: joined([(self.condition, self.as_split(table))])})
+
+
+@dataclass(frozen=True)
+class _Tabulated:
+    """The tables of a part, with what else the tests between conditions need of its runs."""
+
+    condition: Condition
+    tables: Tables
+    by_example: ByExample | None
+
+    def results(self, metric: Metric) -> DatasetResults:
+        runs, comparisons = self.tables["runs"], self.tables["comparisons"]
+        return DatasetResults(metric, runs, comparisons, self.by_example)
 
 
 class _Reader:
@@ -128,15 +135,23 @@ def aggregate(plan: StudyPlan, store: RunStore, later_tables: Sequence[str] = ()
         _long_table(folder.table("epochs"), of_epochs) as add_epochs,
         _long_table(folder.table("steps"), dict.fromkeys(parts, STEPS_COLUMNS)) as add_steps,
     ):
-        tables = defaultdict(list)
-        for part in parts:
-            own = _tables_of(part, reader, add_epochs, add_steps)
-            tables[part.dataset.name].append((part.condition, own))
-        whole = {each.name: _over_conditions(tables[each.name], each) for each in plan.datasets}
+        whole, results = {}, {}
+        for dataset in plan.datasets:
+            own = [
+                _tables_of(part, reader, add_epochs, add_steps)
+                for part in parts
+                if part.dataset is dataset
+            ]
+            whole[dataset.name] = _over_conditions(own, dataset)
+            # Without the scores by example, which would fill the memory over many datasets.
+            primary = dataset.task.metric(dataset.study.analysis.metric)
+            results[dataset.name] = [
+                replace(each.results(primary), by_example=None) for each in own
+            ]
         joint = {
-            name: over_datasets({dataset: own[name] for dataset, own in whole.items()})
+            name: _with_splits(over_datasets({d: own[name] for d, own in whole.items()}))
             for name in next(iter(whole.values()))
-        } | _over_budgets_and_datasets(plan, tables)
+        } | _over_datasets(plan, results)
         write_profiles(plan)
         for name in later_tables:
             folder.table(name).unlink(missing_ok=True)
@@ -174,20 +189,25 @@ def _ids_in_order(plan: StudyPlan, parts: Sequence[_Part]) -> list[str]:
     return list(dict.fromkeys(run.id for run in runs))
 
 
+def _with_splits(table: pd.DataFrame) -> pd.DataFrame:
+    """Beside datasets that have several splits, a lone one is split 0."""
+    return table.assign(split=table["split"].fillna(0).astype(int)) if "split" in table else table
+
+
 @contextmanager
 def _long_table(path: Path, columns: Mapping[_Part, list[str]]) -> Iterator[Append]:
     """Write a table piece by piece. It has the columns of all parts, and appears at the end."""
     empty = pd.concat(part.labelled(pd.DataFrame(columns=own)) for part, own in columns.items())
 
     def append(part: _Part, rows: pd.DataFrame) -> None:
-        file.writelines(csv_rows(part.labelled(rows).reindex(columns=empty.columns)))
+        file.writelines(csv_rows(_with_splits(part.labelled(rows).reindex(columns=empty.columns))))
 
     with atomic_file(path) as file:
         file.write(csv_header(empty))
         yield append
 
 
-def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Append) -> Tables:
+def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Append) -> _Tabulated:
     dataset, study, analysis = part.dataset, part.dataset.study, part.dataset.study.analysis
     arms = [arm for arm in dataset.arms if arm.condition == part.condition.name]
     arms = dataset.as_trained(arms, [run.id for run in part.runs])
@@ -203,36 +223,28 @@ def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Appe
     pieces = (part.runs[start : start + at_once] for start in range(0, len(part.runs), at_once))
     runs = pd.concat(map(rows_of, pieces), ignore_index=True)
     cells = dataset.cells_under(part.condition)
-    # With these, `parambudget compare` needs no other file for the same verdicts.
-    runs[f"margin_{analysis.metric}"], answers = analysis.margins.of(analysis.metric), {}
+    # With these, `parambudget compare` needs no other file.
+    runs[f"margin_{analysis.metric}"] = analysis.margins.of(analysis.metric)
     if study.splits > 1:
         runs["test_share"] = _redrawn_share(dataset, cells[0])
-        if dataset.data.pool and dataset.data.groups:
+        if dataset.data.pool and dataset.data.groups and not dataset.data.folds:
             runs["groups"] = dataset.data.groups
-    else:
-        answers = _answers(runs, cells[0], reader.store)
     runs, baselines = part.as_split(runs), list(map(dataset.baselines_of, cells))
     fitted = reader.read([run for of_a_split in baselines for run in of_a_split])
-    return {
+    examples = examples_of(dataset, cells[0])
+    by_example = scores_by_example(part.runs, examples, reader.store) if examples else None
+    guesses = [run for own in baselines for run in own if run.architecture == "trivial"]
+    if dataset.name and guesses:
+        runs["beats_trivial"] = beats_trivial(runs, by_example, guesses, dataset, reader.store)
+    tables = {
         "runs": runs,
         "summary": summary_table(runs),
-        "comparisons": comparisons_table(runs, answers, analysis),
+        "comparisons": comparisons_table(runs, by_example, analysis),
         "parameters": parameters_table(usual_arms(arms)),
         "tuning": part.as_split(part.tuning),
         "baselines": part.as_split(baselines_table(baselines, fitted, dataset.task)),
     }
-
-
-def _answers(runs: pd.DataFrame, cell: Cell, store: RunStore) -> dict[str, dict[str, Answers]]:
-    """How each architecture scored on the independent units of the one test part."""
-    source, task = cell.data, task_of(cell.data)
-    units = units_of(read_planned(source).test_rule) if source.groups or source.has_times else None
-    return {
-        str(name): collect_answers(
-            by_unit(example_scores(*read_predictions(store, run), task), units) for run in ids
-        )
-        for name, ids in runs[runs["status"] == "ok"].groupby("architecture")["run"]
-    }
+    return _Tabulated(part.condition, tables, by_example if examples and examples.decide else None)
 
 
 def _redrawn_share(dataset: DatasetPlan, cell: Cell) -> float:
@@ -247,37 +259,34 @@ def _redrawn_share(dataset: DatasetPlan, cell: Cell) -> float:
     return share if data.pool else min(share, cell.validation.share)
 
 
-def _over_conditions(parts: Sequence[tuple[Condition, Tables]], dataset: DatasetPlan) -> Tables:
-    runs = [(condition, tables["runs"]) for condition, tables in parts]
-    whole = {name: joined((c, tables[name]) for c, tables in parts) for name in parts[0][1]}
-    return whole | {"interactions": interactions_table(runs, dataset.study.analysis)}
+def _over_conditions(parts: Sequence[_Tabulated], dataset: DatasetPlan) -> Tables:
+    analysis = dataset.study.analysis
+    metric = analysis.test_metric(dataset.task)
+
+    def curves(numbers: list[int]) -> Curves:
+        return curves_of([parts[number].results(metric) for number in numbers])
+
+    runs = [(part.condition, part.tables["runs"], part.by_example) for part in parts]
+    whole = {name: joined((p.condition, p.tables[name]) for p in parts) for name in parts[0].tables}
+    return whole | {
+        "interactions": interactions_table(runs, analysis),
+        "exchange": exchange_table([part.condition for part in parts], curves),
+    }
 
 
-def _over_budgets_and_datasets(
-    plan: StudyPlan, tables: Mapping[str, Sequence[tuple[Condition, Tables]]]
-) -> Tables:
-    varied = conditions(plan.study)
-    named = plan.datasets if plan.study.datasets else ()
+def _over_datasets(plan: StudyPlan, results: Mapping[str, Sequence[DatasetResults]]) -> Tables:
+    """`results` has each dataset's under each condition."""
+    varied, margin = conditions(plan.study), plan.study.analysis.margins.error_ratio
+    named = [results[name] for name in plan.study.datasets]
 
-    def results(dataset: DatasetPlan, number: int, is_test_score: bool = False) -> DatasetResults:
-        own, analysis, task = tables[dataset.name][number][1], dataset.study.analysis, dataset.task
-        metric = analysis.test_metric(task) if is_test_score else task.metric(analysis.metric)
-        return DatasetResults(metric, own["runs"], own["comparisons"])
-
-    def rates(dataset: DatasetPlan) -> pd.DataFrame:
-        return exchange_table(
-            varied, lambda numbers: curves_of([results(dataset, n, True) for n in numbers])
-        )
-
-    def of_all(numbers: list[int]) -> Curves:
-        datasets = [[results(dataset, number) for dataset in named] for number in numbers]
+    def curves(numbers: list[int]) -> Curves:
+        datasets = [[own[number] for own in named] for number in numbers]
         return curves_over_datasets(datasets) if len(named) > 1 else {}
 
     return {
         "overall": joined(
-            (condition, overall_table([results(dataset, number) for dataset in named]))
+            (condition, overall_table([own[number] for own in named], margin))
             for number, condition in enumerate(varied)
         ),
-        "exchange": over_datasets({dataset.name: rates(dataset) for dataset in plan.datasets}),
-        "overall_exchange": exchange_table(varied, of_all),
+        "overall_exchange": exchange_table(varied, curves),
     }

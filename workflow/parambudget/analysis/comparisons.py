@@ -1,8 +1,7 @@
 """The runs of each architecture under one condition, compared in pairs on each metric."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from math import nan
@@ -11,21 +10,28 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.example_noise import Answers, joint_interval
-from parambudget.analysis.groups import Group, groups_of, metrics_among, obstacle
+from parambudget.analysis.example_noise import with_test_examples
+from parambudget.analysis.groups import (
+    ByExample,
+    Group,
+    combined,
+    groups_of,
+    metrics_among,
+    obstacle,
+    terms_between,
+)
 from parambudget.analysis.statistics import (
-    ALPHA,
     POWER,
     Estimate,
-    Sample,
+    chance_to_settle,
     holm,
-    power_over_splits,
     seeds_to_detect,
     share_above,
 )
-from parambudget.study.model import Analysis
+from parambudget.study.model import ALPHA, Analysis
 from parambudget.tasks.metrics import Metric
 
+INSIDE_THE_MARGIN = "real, but inside the margin"
 _MOST_ADVISED_SEEDS = 100
 
 
@@ -50,11 +56,6 @@ def networks(a: Group, b: Group) -> Hashable:
     return None if a.identity == b.identity else frozenset((a.identity, b.identity))
 
 
-def _terms(a: Group, b: Group) -> list[Sample]:
-    """Independent samples whose means add up to a − b: for paired values, their differences."""
-    return [a.values - b.values] if a.is_paired_with(b) else [a.values, -b.values]
-
-
 @dataclass(frozen=True)
 class Comparison:
     """A row of comparisons.csv."""
@@ -77,20 +78,22 @@ class Comparison:
     seeds_needed: int | None = None
     note: str = ""
     paired: bool = False
-    over: str = "seeds"  # or "splits": what the interval and the verdict allow for
+    over: str = "seeds"  # what the interval and the verdict allow for
     settled_by: str = ""  # if it is inconclusive
     splits_needed: int | None = None
+    test: str = ""
+    relative_low: float = nan  # The interval, as shares of b's mean error.
+    relative_high: float = nan
 
 
 def comparisons_table(
-    runs: pd.DataFrame, answers: Mapping[str, Mapping[str, Answers]], analysis: Analysis
+    runs: pd.DataFrame, by_example: ByExample | None, analysis: Analysis
 ) -> pd.DataFrame:
     rows = []
     for metric in metrics_among(runs.columns):
         margin, is_primary = analysis.margins.of(metric.name), metric.name == analysis.metric
-        rows += PairTests(
-            groups_of(runs, metric), metric, margin, is_primary, answers
-        ).comparisons()
+        groups = groups_of(runs, metric, by_example)
+        rows += PairTests(groups, metric, margin, is_primary).comparisons()
     return as_table(rows)
 
 
@@ -108,17 +111,16 @@ class PairTests:
         metric: Metric,
         margin: float,
         is_primary: bool = True,
-        answers: Mapping[str, Mapping[str, Answers]] | None = None,
     ) -> None:
         """With a `margin` of NaN, no pair is equivalent."""
         self._pairs = [(a.beside(b), b.beside(a)) for a, b in combinations(groups, 2)]
-        self._metric, self._answers = metric, answers or {}
+        self._metric = metric
         self._is_primary, self._equivalence_margin = is_primary, margin
         self._size = len({networks(a, b) for a, b in self._pairs} - {None})
 
     def comparisons(self) -> list[Comparison]:
         tests = [
-            (networks(a, b), None if _obstacle_to_a_pair(a, b) else a.estimate(_terms(a, b)))
+            (networks(a, b), None if _obstacle_to_a_pair(a, b) else a.minus(b))
             for a, b in self._pairs
         ]
         outcomes = zip(self._pairs, tests, adjusted_p_values(tests), strict=True)
@@ -153,6 +155,8 @@ class PairTests:
     def _tested(self, a: Group, b: Group, estimate: Estimate, p_adjusted: float) -> Comparison:
         low, high = estimate.interval()
         joint_low, joint_high = self._joint_interval(a, b, estimate)
+        relative_low, relative_high = self._as_shares(b, low, high)
+        test, over = _test_of(a, b)
         # Runs that were cut off at the same step look alike, however different they are.
         p_equivalence = (
             nan if a.unreached or b.unreached else estimate.p_within(self._equivalence_margin)
@@ -168,6 +172,10 @@ class PairTests:
             joint_low=joint_low,
             joint_high=joint_high,
             note=_unreached(a, b),
+            over=over,
+            test=test,
+            relative_low=relative_low,
+            relative_high=relative_high,
         )
         if p_adjusted < ALPHA:
             a_is_better = (estimate.value > 0) == self._metric.higher_is_better
@@ -177,65 +185,56 @@ class PairTests:
             return replace(row, verdict="equivalent")
         # At the strictest of Holm's levels, which a lone difference has to meet.
         level = ALPHA / self._size
-        if a.splits:
-            return _with_outlook(row, a, b, level)
-        seeds = seeds_to_detect(self._equivalence_margin, _terms(a, b), level)
+        if estimate.parts:
+            return _with_outlook(row, estimate, a, level)
+        seeds = seeds_to_detect(self._equivalence_margin, terms_between(a, b), level)
         return replace(row, seeds_needed=seeds, settled_by="more seeds" if seeds else "")
 
     def _joint_interval(self, a: Group, b: Group, estimate: Estimate) -> tuple[float, float]:
+        """On one split, the interval over seeds and test examples, whichever the verdict takes."""
         if a.splits:
             return nan, nan
-        if self._metric.is_steps:
+        if self._metric.is_steps or estimate.parts:
             return estimate.interval()
-        name = self._metric.name
-        answers_a, answers_b = (self._answers.get(g.name, {}).get(name) for g in (a, b))
-        if answers_a is None or answers_b is None:
+        if a.by_example is None or b.by_example is None:
             return nan, nan
-        return joint_interval(estimate, answers_a, answers_b, a.network == b.network)
+        return with_test_examples(estimate, a.by_example - b.by_example).interval()
+
+    def _as_shares(self, b: Group, *differences: float) -> list[float]:
+        """Of b's mean error. A gap is no error, and nor is the inverse of a reward."""
+        metric = self._metric
+        error = metric.error_of(b.mean) if metric.perfect < math.inf else nan
+        has_errors = error > 0 and (metric.measure or not metric.may_be_negative)
+        return [each / error if has_errors else nan for each in differences]
 
 
-def _with_outlook(row: Comparison, a: Group, b: Group, level: float) -> Comparison:
-    """Say what would find a difference as large as the one seen or the margin, if that is larger.
+def _test_of(a: Group, b: Group) -> tuple[str, str]:
+    """The name of a pair's test, and what it allows for."""
+    of_runs = "paired" if a.is_paired_with(b) else "welch"
+    if not a.examples or combined([a, b], [1, -1]) is None:
+        return "corrected" if a.splits else of_runs, a.over
+    return ("rounds", a.over) if a.examples.folds else (of_runs, f"{a.over} and test examples")
 
-    More splits cannot remove the overlap's part of the variance, and more seeds only their own.
-    """
-    assert a.splits
-    assert b.splits
-    splits, seeds, overlap = len(a.values), math.ceil(a.splits.seeds), a.splits.overlap
-    size, seen = np.nanmax([abs(row.difference), row.margin]), (a.values - b.values).var(ddof=1)
-    of_seeds = sum(each.seed_variance / each.seeds for each in (a.splits, b.splits))
-    reducible = min(seen, np.nan_to_num(of_seeds))
 
-    def fewest(counts: range, variance: Callable[[int], tuple[float, int]]) -> int | None:
-        def suffices(count: int) -> bool:
-            return power_over_splits(size, *variance(count), overlap, level) >= POWER
-
-        if not (counts and suffices(counts[-1])):
-            return None
-        return counts[bisect_left(counts, True, key=suffices)]
-
-    def with_seeds(count: int) -> float:
-        return float(seen - reducible * (1 - seeds / count))
-
-    most = a.splits.most
-    more_seeds = range(seeds + 1, _MOST_ADVISED_SEEDS + 1)
-    by_splits = fewest(range(splits + 1, most + 1), lambda n: (seen, n))
-    by_seeds = fewest(more_seeds, lambda n: (with_seeds(n), splits)) if reducible else None
-    if by_seeds and (not by_splits or by_seeds * splits < by_splits * seeds):
-        return replace(row, settled_by="more seeds", seeds_needed=by_seeds)
-    if by_splits:
-        return replace(row, settled_by="more splits", splits_needed=by_splits)
-    if math.isnan(of_seeds):  # one seed does not show its share of the noise
-        return replace(row, settled_by="more seeds or more data")
-    if by_both := fewest(more_seeds, lambda n: (with_seeds(n), most)):
-        row = replace(row, seeds_needed=by_both, splits_needed=most)
-        return replace(row, settled_by="more seeds and splits")
+def _with_outlook(row: Comparison, estimate: Estimate, a: Group, level: float) -> Comparison:
+    """Say how many runs would probably settle a pair, or that they would probably not."""
+    runs, step = len(a.values), a.examples.folds if a.examples and row.test == "rounds" else 1
+    counts = range(runs + step, (a.splits.most if a.splits else _MOST_ADVISED_SEEDS) + 1, step)
+    chances = [chance_to_settle(estimate, count / runs, row.margin, level) for count in counts]
+    enough = next((n for n, chance in zip(counts, chances, strict=True) if chance >= POWER), None)
+    if enough and a.splits:
+        return replace(row, settled_by="more splits", splits_needed=enough)
+    if enough:
+        return replace(row, settled_by="more seeds", seeds_needed=enough)
+    # The corrected test and a lone round count some luck of the runs as that of the examples.
+    if row.test == "corrected" or runs == step or max(chances, default=0) > 1 - POWER:
+        return replace(row, settled_by="more runs or more data")
     return replace(row, settled_by="more data")
 
 
 def _against_the_margin(row: Comparison) -> str:
     if row.p_equivalence < ALPHA:
-        return "real, but inside the margin"
+        return INSIDE_THE_MARGIN
     return "real; its estimate is inside the margin" if abs(row.difference) < row.margin else ""
 
 

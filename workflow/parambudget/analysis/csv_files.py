@@ -26,6 +26,7 @@ _TEXT_COLUMNS = (
     "note",
     "model",
     "settled_by",
+    "test",
     "about",
     "text",
     # In the add-ons' tables, which `load` opens without knowing the add-ons.
@@ -42,6 +43,7 @@ _COUNTS_WITH_GAPS = (
     "reached_threshold",
     "seeds_needed",
     "splits_needed",
+    "beats_trivial",
     "budget",
     "off_budget",
     # In the add-ons' tables.

@@ -17,10 +17,11 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.csv_files import joined
-from parambudget.analysis.groups import Group, groups_of, obstacle
+from parambudget.analysis.groups import Group, combined, obstacle
 from parambudget.analysis.overall import DatasetResults
-from parambudget.analysis.statistics import ALPHA, Estimate, Sample
+from parambudget.analysis.statistics import Estimate, Sample
 from parambudget.study.conditions import Condition
+from parambudget.study.model import ALPHA
 
 FLAT = "size does not matter here: b's errors are equivalent at all budgets tried"
 NO_CLEAR_FALL = "the runs do not show whether b's error falls over the budgets tried"
@@ -69,38 +70,42 @@ class Curve:
         """How far the smooth curve lies above the straight line between two budgets."""
         return float(self.level(size) - np.interp(size, self.sizes, self.levels))
 
-    def errors(self, size: float) -> Sample:
-        """Each seed's or split's error, on that straight line."""
-        weights = [np.interp(size, self.sizes, unit) for unit in np.eye(len(self.sizes))]
+    def weights(self, size: float) -> Sample:
+        """Those of the points, for a size on that straight line."""
+        return np.array([np.interp(size, self.sizes, unit) for unit in np.eye(len(self.sizes))])
+
+    def errors(self, weights: Sample) -> Sample:
+        """A weighted sum of the points' errors, for each seed or split."""
         return np.asarray(np.dot(weights, [point.errors.values for point in self.points]))
 
     @cached_property
     def is_gradual(self) -> bool:
         """Whether the budgets show the curve's course. A sudden drop could lie anywhere."""
-        values = np.array([point.errors.values for point in self.points])
-        slopes = -np.diff(values, axis=0) / np.diff(self.sizes)[:, None]
+        slopes = -np.diff(np.eye(len(self.sizes)), axis=0) / np.diff(self.sizes)[:, None]
         neighbours = (pair for two in pairwise(slopes) for pair in permutations(two))
         return len(slopes) > 1 and not any(
-            steep.mean() > _MOST_STEEPER * other.mean() and self._is_positive(steep, ALPHA)
+            self.errors(steep).mean() > _MOST_STEEPER * self.errors(other).mean()
+            and self._is_positive(steep, ALPHA)
             for steep, other in neighbours
         )
 
     @cached_property
     def falls(self) -> bool:
         """Whether any larger size clearly beats the smallest, with Bonferroni's correction."""
-        first, *larger = (point.errors.values for point in self.points)
+        first, *larger = np.eye(len(self.sizes))
         return any(self._is_positive(first - each, ALPHA / 2 / len(larger)) for each in larger)
 
     @cached_property
     def is_flat(self) -> bool:
         """Whether every two sizes are shown to be equivalent. That needs no correction."""
         pairs = combinations((point.errors for point in self.points), 2)
-        estimates = (a.estimate([a.values - b.values]) for a, b in pairs)
+        estimates = (a.estimate([a.values - b.values], combined([a, b], [1, -1])) for a, b in pairs)
         return all(each and each.p_within(self._margin) < ALPHA for each in estimates)
 
-    def _is_positive(self, values: Sample, level: float) -> bool:
+    def _is_positive(self, weights: Sample, level: float) -> bool:
         """Values that are all the same, as between chance and a perfect score, need no test."""
-        estimate = self.points[0].errors.estimate([values])
+        values, groups = self.errors(weights), [point.errors for point in self.points]
+        estimate = groups[0].estimate([values], combined(groups, weights))
         return estimate.p_above(0) < level if estimate else bool(values.min() > _ROUNDING)
 
 
@@ -122,7 +127,8 @@ def curves_of(budgets: Sequence[DatasetResults]) -> Curves:
     points = defaultdict(list)
     for each in budgets:
         sizes = each.runs.groupby("architecture")[["parameters", "flops"]].median()
-        for group in groups_of(each.runs, each.metric):
+        for group in each.groups.values():
+            # By example, errors vary as the scores do.
             errors = replace(group, values=each.metric.error_of(group.values))
             points[group.name].append(_point(sizes, errors))
     runs, column = budgets[0].runs, f"margin_{budgets[0].metric.name}"
@@ -133,11 +139,13 @@ def curves_of(budgets: Sequence[DatasetResults]) -> Curves:
 def curves_over_datasets(budgets: Sequence[Sequence[DatasetResults]]) -> Curves:
     """With the dataset as the unit. An error is the logarithm of a ratio to the dataset's mean.
 
-    A dataset on which some network has no ratio is left out.
+    A dataset is left out if some network has no ratio on it, or if it is trivial at every budget.
     """
+    are_trivial = np.all([[each.is_trivial for each in own] for own in budgets], axis=0)
     names = list(budgets[0][0].errors())
     logs = np.log([[list(each.errors().values()) for each in own] for own in budgets])
-    logs = (logs - logs.mean(axis=(0, 2), keepdims=True))[:, np.isfinite(logs).all(axis=(0, 2))]
+    counts = np.isfinite(logs).all(axis=(0, 2)) & ~are_trivial
+    logs = (logs - logs.mean(axis=(0, 2), keepdims=True))[:, counts]
     points = defaultdict(list)
     for own, errors in zip(budgets, logs, strict=True):
         runs = pd.concat(each.runs for each in own)
@@ -162,8 +170,10 @@ def exchange(a: Curve, budget: int, b: Curve) -> Exchange:
     is_paired = any(point.errors.is_paired_with(each.errors) for each in b.points)
 
     def excess(size: float) -> Estimate | None:
-        terms = [b.errors(size), -point.errors.values]
-        return point.errors.estimate([terms[0] + terms[1]] if is_paired else terms)
+        weights = b.weights(size)
+        terms = [b.errors(weights), -point.errors.values]
+        units = combined([*(each.errors for each in b.points), point.errors], [*weights, -1])
+        return point.errors.estimate([terms[0] + terms[1]] if is_paired else terms, units)
 
     # Between budgets, the truth is taken to lie between the straight line and twice the bend.
     def is_worse(size: float) -> bool:

@@ -1,6 +1,6 @@
 """An architecture's scores as the tests take them: one for each seed, or for each split."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from math import inf, nan
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from parambudget.analysis.example_noise import Examples, over_rounds, with_test_examples
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
 from parambudget.study.model import MAX_SPLITS
 from parambudget.tasks import TASKS, Task
@@ -23,10 +24,16 @@ class Splits:
     """How a group's values came about, if each is the mean over the seeds of one split."""
 
     overlap: float  # test examples ÷ training examples
-    seeds: float  # in a split, on average
-    seed_variance: float  # of one run within its split; NaN with one seed
     most: int = MAX_SPLITS  # that the data allows
     names: tuple[object, ...] = ()  # of the split behind each value
+
+
+@dataclass(frozen=True)
+class ByExample:
+    """The scores of one condition's learners on each unit of examples."""
+
+    examples: Examples
+    scores: Mapping[str, Mapping[str, Sample]]  # by learner and metric: repeats × units
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Group:
     step_examples: frozenset[int] = frozenset()  # the batch sizes, where they are the values' unit
     runs: tuple[str, ...] = ()  # their ids
     splits: Splits | None = None
+    by_example: Sample | None = None  # repeats × units
+    examples: Examples | None = None
 
     @property
     def identity(self) -> tuple[str, tuple[str, ...]]:
@@ -70,11 +79,40 @@ class Group:
         splits = replace(self.splits, names=tuple(compress(self.splits.names, shared)))
         return replace(self, values=self.values[shared], splits=splits)
 
-    def estimate(self, terms: Sequence[Sample]) -> Estimate | None:
-        """Estimate a sum of means of values like this group's. None if its noise is unknown."""
-        if self.splits:
-            return mean_over_splits(np.sum(terms, axis=0), self.splits.overlap)
-        return sum_of_means(terms)
+    def estimate(self, terms: Sequence[Sample], units: Sample | None = None) -> Estimate | None:
+        """Estimate a sum of means of values like this group's. None if its noise is unknown.
+
+        `units` is the same sum for each repeat and unit of examples, as `combined` gives it.
+        """
+        terms = [np.sum(terms, axis=0)] if self.splits else terms
+        if units is None or not self.examples:
+            if self.splits:
+                return mean_over_splits(terms[0], self.splits.overlap)
+            return sum_of_means(terms)
+        if self.examples.folds:
+            return over_rounds(terms[0], units, self.examples.folds)
+        over_runs = sum_of_means(terms)
+        return over_runs and with_test_examples(over_runs, units)
+
+    def minus(self, other: "Group") -> Estimate | None:
+        return self.estimate(terms_between(self, other), combined([self, other], [1, -1]))
+
+
+def terms_between(a: Group, b: Group) -> list[Sample]:
+    """Independent samples whose means add up to a − b: for paired values, their differences."""
+    return [a.values - b.values] if a.is_paired_with(b) else [a.values, -b.values]
+
+
+def combined(groups: Sequence[Group], weights: Sequence[float] | Sample) -> Sample | None:
+    """A weighted sum of the groups' scores by example, if all have some that enter a verdict."""
+    scores = [
+        g.by_example
+        for g in groups
+        if g.by_example is not None and g.examples and g.examples.decide
+    ]
+    if len(scores) < len(groups):
+        return None
+    return np.asarray(sum(w * own for w, own in zip(weights, scores, strict=True) if w))
 
 
 def task_among(columns: Collection[str]) -> Task:
@@ -86,7 +124,9 @@ def metrics_among(columns: Collection[str]) -> list[Metric]:
     return [metric for metric in task_among(columns).metrics if metric.name in columns]
 
 
-def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
+def groups_of(
+    runs: pd.DataFrame, metric: Metric, by_example: ByExample | None = None
+) -> list[Group]:
     """A row whose status is `missing` only names an architecture that has no run here."""
     columns = {name: runs[name].to_numpy() for name in ("status", "run", "split") if name in runs}
     scores = runs[metric.name].to_numpy(dtype=float, na_value=nan)
@@ -101,17 +141,8 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
         splits = None
         if "split" in columns:
             names, positions = np.unique(columns["split"][ok], return_inverse=True)
-            counts = np.bincount(positions)
-            values = np.bincount(positions, entered[ok]) / counts
-            squares = np.bincount(positions, np.square(entered[ok] - values[positions]))
-            variances = (squares / np.maximum(counts - 1, 1))[(counts > 1) & ~np.isnan(squares)]
-            splits = Splits(
-                share / (1 - share),
-                len(rows) / len(set(columns["split"][rows])),
-                float(variances.mean()) if len(variances) else nan,
-                int(most),
-                tuple(names),
-            )
+            values = np.bincount(positions, entered[ok]) / np.bincount(positions)
+            splits = Splits(share / (1 - share), int(most), tuple(names))
         return Group(
             name,
             networks[rows[0]],
@@ -122,6 +153,8 @@ def groups_of(runs: pd.DataFrame, metric: Metric) -> list[Group]:
             step_examples=frozenset(runs["batch_size"].iloc[rows] if metric.is_steps else ()),
             runs=tuple(columns["run"][rows]),
             splits=splits,
+            by_example=by_example.scores[name].get(metric.name) if by_example else None,
+            examples=by_example.examples if by_example else None,
         )
 
     codes, names = pd.factorize(runs["architecture"])

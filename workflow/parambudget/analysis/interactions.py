@@ -9,10 +9,18 @@ from typing import Literal
 import pandas as pd
 
 from parambudget.analysis.comparisons import adjusted_p_values
-from parambudget.analysis.groups import TWINS, Group, groups_of, metrics_among, obstacle
-from parambudget.analysis.statistics import ALPHA, Estimate
+from parambudget.analysis.groups import (
+    TWINS,
+    ByExample,
+    Group,
+    combined,
+    groups_of,
+    metrics_among,
+    obstacle,
+)
+from parambudget.analysis.statistics import Estimate
 from parambudget.study.conditions import Condition
-from parambudget.study.model import Analysis
+from parambudget.study.model import ALPHA, Analysis
 from parambudget.tasks.metrics import Metric
 
 
@@ -35,11 +43,11 @@ class Interaction:
 
 
 def interactions_table(
-    runs: Sequence[tuple[Condition, pd.DataFrame]], analysis: Analysis
+    runs: Sequence[tuple[Condition, pd.DataFrame, ByExample | None]], analysis: Analysis
 ) -> pd.DataFrame:
     rows = []
     for metric in metrics_among(runs[0][1].columns):
-        groups = {condition.name: groups_of(table, metric) for condition, table in runs}
+        groups = {condition.name: groups_of(table, metric, own) for condition, table, own in runs}
         rows += [vars(row) for row in interactions(groups, metric, analysis)]
     return pd.DataFrame(rows, columns=[field.name for field in fields(Interaction)])
 
@@ -89,7 +97,8 @@ def _change(a_1: Group, a_2: Group, b_1: Group, b_2: Group) -> Estimate | None:
     # Where a budget changes its widths they are independent, and pairing them is still valid.
     changes = [a_2.values - a_1.values, b_1.values - b_2.values]
     return a_1.estimate(
-        [changes[0] + changes[1]] if _share_streams(a_1, a_2, b_1, b_2) else changes
+        [changes[0] + changes[1]] if _share_streams(a_1, a_2, b_1, b_2) else changes,
+        combined([a_2, a_1, b_1, b_2], [1, -1, 1, -1]),
     )
 
 

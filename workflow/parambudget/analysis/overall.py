@@ -11,8 +11,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.groups import Group, groups_of
-from parambudget.analysis.statistics import ALPHA, Sample, holm, signed_rank_p, sum_of_means
+from parambudget.analysis.comparisons import INSIDE_THE_MARGIN
+from parambudget.analysis.groups import ByExample, Group, groups_of
+from parambudget.analysis.statistics import Sample, holm, signed_rank_p, sum_of_means
+from parambudget.study.model import ALPHA, fewest_datasets
 from parambudget.tasks.metrics import Metric
 
 WITHOUT_A_RATIO = "where a run diverged or a score is missing"
@@ -25,6 +27,7 @@ class DatasetResults:
     metric: Metric
     runs: pd.DataFrame
     comparisons: pd.DataFrame
+    by_example: ByExample | None = None
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -32,13 +35,20 @@ class DatasetResults:
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        return {group.name: group for group in groups_of(self.runs, self.metric)}
+        return {group.name: group for group in groups_of(self.runs, self.metric, self.by_example)}
 
     @cached_property
     def comparable(self) -> list[Group]:
         """The groups on the splits that all have, so that their means can stand side by side."""
         present = [group for group in self.groups.values() if len(group.values)]
         return [reduce(Group.beside, present, group) for group in self.groups.values()]
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether no network beats the trivial guess, so that shape can make no difference."""
+        return "beats_trivial" in self.runs and bool(
+            self.runs["beats_trivial"].astype(float).max() == 0
+        )
 
     @property
     def is_complete(self) -> bool:
@@ -91,15 +101,19 @@ class Overall:
     low: float = nan
     high: float = nan
     p_adjusted: float = nan
-    verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
+    verdict: Literal["better", "worse", "equivalent", "inconclusive"] = "inconclusive"
     p: float = nan
-    datasets: int = 0  # those on which both have a score
+    datasets: int = 0  # those that count, and on which both have a score
     note: str = ""
+    margin: float = nan  # Ratios between 1 / (1 + margin) and 1 + margin do not matter.
+    p_equivalence: float = nan
+    trivial: int = 0  # the datasets that do not count, since nothing beats the trivial guess there
 
 
-def overall_table(datasets: Sequence[DatasetResults]) -> pd.DataFrame:
+def overall_table(datasets: Sequence[DatasetResults], margin: float) -> pd.DataFrame:
     """The table for one condition. Without datasets, it has only its header."""
     pairs = list(combinations(datasets[0].groups, 2)) if datasets else []
+    trivial, datasets = sum(each.is_trivial for each in datasets), informative(datasets)
     by_sign = goes_by_sign(datasets)
     verdicts = [
         {(a, b): verdict for a, b, verdict in each.pairs[["a", "b", "verdict"]].to_numpy()}
@@ -108,7 +122,9 @@ def overall_table(datasets: Sequence[DatasetResults]) -> pd.DataFrame:
     lags = (np.array([each.lag(*pair, by_sign) for each in datasets]) for pair in pairs)
     logs = [own[~np.isnan(own)] for own in lags]
     rows = [
-        _described(pair, [own[pair] for own in verdicts], log, by_sign)
+        replace(
+            _described(pair, [own[pair] for own in verdicts], log, by_sign, margin), trivial=trivial
+        )
         for pair, log in zip(pairs, logs, strict=True)
     ]
     adjusted = holm(np.array([1.0 if math.isnan(row.p) else row.p for row in rows])).tolist()
@@ -118,17 +134,18 @@ def overall_table(datasets: Sequence[DatasetResults]) -> pd.DataFrame:
     return pd.DataFrame(map(vars, judged), columns=[field.name for field in fields(Overall)])
 
 
+def informative(datasets: Iterable[DatasetResults]) -> list[DatasetResults]:
+    return [each for each in datasets if not each.is_trivial]
+
+
 def goes_by_sign(datasets: Iterable[DatasetResults]) -> bool:
     """Without ratios, only who is ahead can be compared. Wilcoxon's test is then the sign test."""
-    return any(each.has_no_errors for each in datasets)
+    return any(each.has_no_errors for each in informative(datasets))
 
 
-def fewest_datasets(pairs: int) -> int:
-    """So many are needed for any verdict: the least p of n is 2 / 2ⁿ, before Holm's correction."""
-    return math.floor(math.log2(2 * pairs / ALPHA)) + 1
-
-
-def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign: bool) -> Overall:
+def _described(
+    pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign: bool, margin: float
+) -> Overall:
     wins, losses = verdicts.count("better"), verdicts.count("worse")
     row = Overall(*pair, wins, losses, len(verdicts) - wins - losses, datasets=len(logs))
     if not len(logs):
@@ -137,10 +154,13 @@ def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign
         ahead, behind = (logs < 0).sum(), (logs > 0).sum()
         row = replace(row, note=f"by the sign test: a is ahead on {ahead}, and behind on {behind}")
     else:
-        row = replace(row, error_ratio=math.exp(logs.mean()))
+        row = replace(row, error_ratio=math.exp(logs.mean()), margin=margin)
         if estimate := sum_of_means([logs]):
             low, high = np.exp(estimate.interval()).tolist()
             row = replace(row, low=low, high=high)
+            # A t-test on a handful of datasets would rest on their normality alone.
+            if len(logs) >= fewest_datasets(pairs=1):
+                row = replace(row, p_equivalence=estimate.p_within(math.log1p(margin)))
     if not logs.any():
         return row
     return replace(row, p=signed_rank_p(logs))
@@ -149,14 +169,18 @@ def _described(pair: tuple[str, str], verdicts: list[str], logs: Sample, by_sign
 def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets: int) -> Overall:
     notes, needed = [row.note] if row.note else [], fewest_datasets(pairs)
     if row.datasets < needed:
-        notes.append(f"too few datasets for any verdict; it takes {needed}")
+        notes.append(f"too few datasets for a winner; it takes {needed}")
+    if row.trivial:
+        notes.append(f"without {row.trivial} on which nothing beats the trivial guess")
     if row.datasets < datasets:
         notes.append(f"not compared on {datasets - row.datasets}, {WITHOUT_A_RATIO}")
     if math.isnan(row.p):
         return replace(row, note="; ".join(notes or ["the errors are equal on every dataset"]))
     row = replace(row, p_adjusted=p_adjusted, note="; ".join(notes))
     if p_adjusted >= ALPHA or row.datasets < needed:
-        return row
+        return replace(row, verdict="equivalent") if row.p_equivalence < ALPHA else row
+    if row.p_equivalence < ALPHA:
+        notes.append(INSIDE_THE_MARGIN)
     # The test goes by ranks, and one dataset can turn the mean ratio against them.
     errs_less = np.sign(logs) @ pd.Series(np.abs(logs)).rank().to_numpy() < 0
     if errs_less != (logs.mean() < 0):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 # What scipy.stats calls for t, normal and noncentral t, without its overhead on each of many pairs.
 from scipy.special import nctdtr, ndtr, ndtri, stdtr, stdtrit
 
-ALPHA = 0.05
+from parambudget.study.model import ALPHA
+
 POWER = 0.8
 
 _DIGITS = 12  # beyond these, two metrics differ by rounding only
@@ -25,10 +27,24 @@ _COUNTLESS = 1e18  # seeds, which a table's column cannot hold
 
 
 @dataclass(frozen=True)
+class Variance:
+    """One part of an estimate's variance."""
+
+    size: float
+    freedom: float
+
+
+@dataclass(frozen=True)
 class Estimate:
     value: float
     standard_error: float
     degrees_of_freedom: float
+    # What the variance owes to the choice of examples, and what to the runs, if that is known.
+    parts: tuple[Variance, Variance] | None = None
+
+    @classmethod
+    def of_parts(cls, value: float, of_examples: Variance, of_runs: Variance) -> Self:
+        return cls(value, *_pooled([of_examples, of_runs]), (of_examples, of_runs))
 
     @property
     def half_width(self) -> float:
@@ -61,12 +77,15 @@ def sum_of_means(samples: Sequence[Sample]) -> Estimate | None:
     """Estimate a sum of independent means (Welch, Satterthwaite). None if the noise is unknown."""
     if min(map(len, samples)) < 2 or not any(map(varies, samples)):
         return None
-    variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
+    parts = [Variance(float(own.var(ddof=1)) / len(own), len(own) - 1) for own in samples]
+    return Estimate(sum(float(sample.mean()) for sample in samples), *_pooled(parts))
+
+
+def _pooled(parts: Sequence[Variance]) -> tuple[float, float]:
+    """The standard error of independent parts together, and Satterthwaite's degrees of freedom."""
+    whole = sum(part.size for part in parts)
     # As shares of their sum, since the squares of huge errors would overflow.
-    shares = (variance / sum(variances) for variance in variances)
-    weights = sum(v**2 / (len(sample) - 1) for v, sample in zip(shares, samples, strict=True))
-    value = sum(float(sample.mean()) for sample in samples)
-    return Estimate(value, math.sqrt(sum(variances)), 1 / weights)
+    return math.sqrt(whole), 1 / sum((part.size / whole) ** 2 / part.freedom for part in parts)
 
 
 def mean_over_splits(values: Sample, overlap: float) -> Estimate | None:
@@ -76,17 +95,29 @@ def mean_over_splits(values: Sample, overlap: float) -> Estimate | None:
     """
     if not varies(values):
         return None
-    variance = (1 / len(values) + overlap) * float(values.var(ddof=1))
-    return Estimate(float(values.mean()), math.sqrt(variance), len(values) - 1)
+    variance, freedom = float(values.var(ddof=1)), len(values) - 1
+    parts = Variance(overlap * variance, freedom), Variance(variance / len(values), freedom)
+    error = math.sqrt((1 / len(values) + overlap) * variance)
+    return Estimate(float(values.mean()), error, freedom, parts)
 
 
-def power_over_splits(
-    difference: float, variance: float, splits: int, overlap: float, level: float
-) -> float:
-    """The chance that such a test finds a difference, given the variance of one split's."""
-    shift = difference / math.sqrt((1 / splits + overlap) * variance)
-    missed = float(nctdtr(splits - 1, shift, stdtrit(splits - 1, 1 - level / 2)))
-    return 1.0 if math.isnan(missed) else 1 - missed  # which it is for a huge shift
+def chance_to_settle(estimate: Estimate, factor: float, margin: float, level: float) -> float:
+    """The chance of a winner or of equivalence, once there are so many times the runs.
+
+    The examples stay the same, and so does their part of the variance. The estimate moves only by
+    the luck of the runs that is averaged away.
+    """
+    assert estimate.parts
+    of_examples, of_runs = estimate.parts
+    fewer = Variance(of_runs.size / factor, factor * (of_runs.freedom + 1) - 1)
+    error, freedom = _pooled([of_examples, fewer])
+    winner = float(stdtrit(freedom, 1 - level / 2)) * error
+    equivalent = np.fmax(0, margin - float(stdtrit(freedom, 1 - ALPHA)) * error)
+    if equivalent >= winner or not of_runs.size:
+        return float(not equivalent < abs(estimate.value) < winner)
+    ends = np.array([equivalent, winner, -winner, -equivalent]) - estimate.value
+    below = stdtr(of_runs.freedom, ends / math.sqrt(of_runs.size - fewer.size))
+    return float(1 - (below[1] - below[0]) - (below[3] - below[2]))
 
 
 def holm(p_values: Sample) -> Sample:

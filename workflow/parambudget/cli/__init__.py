@@ -21,6 +21,8 @@ from parambudget.system.text import visible
 
 _SCORE_COLUMNS = ("architecture", "seed", "split", "dataset", "condition")
 
+_TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".xls", ".arff", ".jsonl", ".npz"}
+_OWN_FLAGS = ("--cores", "--target", "-h", "--help")
 _FLAGS_WITH_STUDIES = {"--configfile", "--configfiles"}
 _FLAGS_WITH_YAML = {*_FLAGS_WITH_STUDIES, "--profile", "--workflow-profile"}
 _FLAGS_THAT_SET_CORES = {"--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e"}
@@ -46,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print("Wrote", ", ".join(map(str, write_starter())))
             print(f"Run the study in {DEFAULT_STUDY} with: parambudget run")
         elif options.command == "run":
-            _run(options.study, options.cores, flags)
+            _run(_studies(options.study, options.target), options.cores, flags)
         elif options.command == "plan":
             _plan(options.study, options.cores, options.full)
         elif options.command == "compare":
@@ -65,7 +67,7 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     if arguments[:1] != ["run"]:
         return arguments, []
     for position, word in enumerate(arguments):
-        if word.startswith("-") and word.partition("=")[0] not in ("--cores", "-h", "--help"):
+        if word.startswith("-") and word.partition("=")[0] not in _OWN_FLAGS:
             return arguments[:position], arguments[position:]
     return arguments, []
 
@@ -94,6 +96,12 @@ def command_parser() -> argparse.ArgumentParser:
             nargs="*",
             help=f"its YAML file, and any files of overrides; default: {DEFAULT_STUDY}",
         )
+    run.add_argument(
+        "--target",
+        metavar="COLUMN",
+        help="the column to predict, if a table stands in place of the study; a study of a few "
+        "depths is then written and run",
+    )
     run.add_argument(
         "--cores",
         type=_checked_cores,
@@ -232,13 +240,27 @@ def _name_the_default_study() -> None:
         )
 
 
+def _studies(files: Sequence[Path], target: str | None) -> Sequence[Path]:
+    if target is None:
+        if files and files[0].suffix.lower() in _TABLE_SUFFIXES:
+            raise InputError(f"{files[0]} is a table. Name the column to predict with --target.")
+        return files
+    if not files or files[0].suffix.lower() in (".yaml", ".yml"):
+        raise InputError("--target needs a table: parambudget run houses.csv --target price")
+    from parambudget.cli.table_study import study_for
+
+    return [study_for(files[0], target), *files[1:]]
+
+
 def _run(files: Sequence[Path], cores: str | None, flags: list[str]) -> None:
     from parambudget.cli.running import run_study
     from parambudget.study.reading import require_readable
 
     studies = [*files, *_config_files(flags)]
     require_readable(studies)
-    for flag, word in pairwise(flags):
+    for flag, word in pairwise([*flags, ""]):
+        if flag.partition("=")[0] == "--target":
+            raise InputError("write --target before Snakemake's flags.")
         if not files and word.endswith((".yaml", ".yml")) and flag not in _FLAGS_WITH_YAML:
             raise InputError(f"name the study before Snakemake's flags: parambudget run {word} ...")
     if not studies:

@@ -30,7 +30,7 @@ from parambudget.report.paper_table import (
 )
 from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import save_figure
-from parambudget.report.wording import amount, interval_words, p_value
+from parambudget.report.wording import amount, interval_words, p_value, scale
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
 from parambudget.tasks.metrics import Metric
@@ -51,7 +51,7 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
         conditions[part.condition][part.dataset] = results
     has_datasets = bool(parts[0].dataset)
     overall = {
-        c: overall_table(list(own.values()) if has_datasets else [])
+        c: overall_table(list(own.values()) if has_datasets else [], Margins().error_ratio)
         for c, own in conditions.items()
     }
 
@@ -62,7 +62,7 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     write_table(pd.concat(pairs), folder / "comparisons.csv")
     write_table(pd.concat(_labelled(t, "", c) for c, t in overall.items()), folder / "overall.csv")
     scores = _table_one(conditions, overall)
-    caption = _caption(request, parts, scores)
+    caption = _caption(request, parts, scores, conditions)
     write_atomically(
         folder / "table1.tex", latex_table(scores.cells, caption, folder.resolve().name)
     )
@@ -77,14 +77,14 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     yield plain_with_key(scores)
     for condition, own in conditions.items():
         table = overall_cells(overall[condition]) if has_datasets else _verdicts(own[""])
-        sentences = _over_datasets(overall[condition], len(own))
+        sentences = _over_datasets(overall[condition], own)
         yield "\n".join(
             filter(None, [condition, plain_table(table), *map(plain_bullet, sentences)])
         )
     yield f"Wrote comparisons.csv, overall.csv, forest_plot and table1 to {folder}"
 
 
-def _over_datasets(overall: pd.DataFrame, datasets: int) -> list[str]:
+def _over_datasets(overall: pd.DataFrame, datasets: Mapping[str, DatasetResults]) -> list[str]:
     if overall.empty:
         return []
     found = OverDatasets.of(overall, datasets)
@@ -132,7 +132,7 @@ def _table_one(conditions: Conditions, overall: Mapping[str, pd.DataFrame]) -> P
         table = of_architectures(own[""], {"Runs": [f"{count:,}" for count in runs.sum()]}, {})
         if has_metrics:  # then each condition's heading names its own
             condition = f"{condition}: {score_header(own[''].metric)}"
-            cells = replace(table.cells, headers=["Architecture", "Runs", "Score"])
+            cells = replace(table.cells, headers=["Architecture", "Runs", "Score", "Difference"])
             table = replace(table, cells=cells)
         tables[condition] = table
     return PaperTable.stacked(tables)
@@ -170,14 +170,18 @@ def _has_repeats(parts: list[Scores]) -> bool:
     return any(part.runs["architecture"].duplicated().any() for part in parts)
 
 
-def _caption(request: Request, parts: list[Scores], table: PaperTable) -> str:
+def _caption(
+    request: Request, parts: list[Scores], table: PaperTable, conditions: Conditions
+) -> str:
+    lone = [own[""] for own in conditions.values() if "" in own]
     return TEMPLATES.text(
         "compare.txt",
         table=table,
+        margins=[scale(each.metric) * m for each in lone for m in each.pairs["margin"].dropna()],
         file=request.path.name,
         metrics=_metrics(parts),
         has_datasets=bool(parts[0].dataset),
-        has_splits="split" in parts[0].runs,
+        has_splits=any("split" in part.runs for part in parts),
         has_repeats=_has_repeats(parts),
         leaves_out_failures=request.shared,
     )
@@ -216,7 +220,12 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             "The numbers of seeds are unequal. If failed runs were left out, the others are no "
             "fair sample."
         )
-    if "split" not in parts[0].runs and _has_repeats(parts):
+    if any(part.runs["run"].iloc[0] for part in parts):
+        yield (
+            "The file has no scores of single examples. So where the study's tests used those, its "
+            "intervals and verdicts differ from these."
+        )
+    if any("split" not in part.runs for part in parts) and _has_repeats(parts):
         yield (
             "The verdicts on a dataset allow for the luck of seeds, and hold for this one split. "
             "If the runs differ in their splits or folds, name that column with --split."

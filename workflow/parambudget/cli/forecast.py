@@ -21,7 +21,7 @@ from parambudget.planning.dataset_plan import DatasetPlan
 from parambudget.planning.gpus import choose_gpus
 from parambudget.planning.packs import local_packs, require_memory
 from parambudget.planning.plan import StudyPlan
-from parambudget.planning.planner import make_plan
+from parambudget.planning.planner import make_plan, without_a_verdict
 from parambudget.planning.progress import duration
 from parambudget.records.cautions import Caution, for_a_terminal
 from parambudget.records.datasets import grid_words
@@ -62,7 +62,8 @@ def forecast(files: Sequence[Path], cores: int, is_full: bool = False) -> Iterat
     if not is_full and _lines(details) > _MOST_LINES_OF_DETAILS:
         data = _datasets(plan, loaded_data) if plan.study.datasets else details[0]
         details = [_in_short(plan, data), short_cautions(cautions, "The full plan has")]
-    yield from (shown := [*filter(None, details), _runs(plan, backlog, untraced)])
+    warning = plain_paragraph(without_a_verdict(plan))
+    yield from (shown := [*filter(None, [*details, warning]), _runs(plan, backlog, untraced)])
     if not (backlog.missing or untraced):
         yield "Nothing is left to train."
         return

@@ -50,7 +50,9 @@ def _before_validation(source: DataSource, loaded: LoadedData) -> tuple[Dataset,
     if source.split:
         assert loaded.pool
         assert isinstance(source.settings, OwnData)
-        data, rule = resplit(data, loaded.pool, source.settings, source.split, bool(source.turns))
+        data, rule = resplit(
+            data, loaded.pool, source.settings, source.split, bool(source.turns), source.folds
+        )
     if source.alters_first and source.alteration:
         rule = rule.among(subset_rows(len(data.train.labels), source.alteration))
         data = altered(data, source.alteration)
@@ -78,7 +80,7 @@ def _held_for_validation(source: DataSource, data: Dataset, rule: SplitRule) -> 
     if not held.any():
         raise InputError(
             f"validation_share leaves no example of {source.folder} to validate on. "
-            "Raise it under `training`, or remove `tuning` and `patience`."
+            "Raise it under `training`, or set `tuning: null` and `training: {patience: null}`."
         )
     return held
 

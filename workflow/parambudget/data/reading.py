@@ -20,7 +20,7 @@ from parambudget.data.fetch import fetch
 from parambudget.data.generators import hierarchy, mnist1d, sparse_parity, tent
 from parambudget.data.images import read_idx
 from parambudget.data.own.formats import checked_format
-from parambudget.data.resplitting import groups_in_turn
+from parambudget.data.resplitting import folds_in_a_round, groups_in_turn
 from parambudget.data.source import DataSource, decoded
 from parambudget.records.datasets import Description, Grid
 from parambudget.study.datasets import Generated
@@ -135,10 +135,12 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
     # What was found in a given training part changes only the runs that validate on some of it.
     is_apart = any(rule) and not (loaded.pool or is_named)
     content = [*(checksums[name] for name in _CONTENT), *([None, None] if is_apart else rule)]
-    turns = []
-    if loaded.pool and groups is not None and isinstance(settings, OwnData):
-        in_turn = groups_in_turn(groups, description.test_examples, settings.split_seed)
-        turns = np.bincount(groups)[in_turn].tolist()
+    turns, folds = [], 0
+    if loaded.pool and isinstance(settings, OwnData):
+        folds = folds_in_a_round(loaded.data, loaded.pool, settings.test_share)
+        if groups is not None:
+            in_turn = groups_in_turn(groups, description.test_examples, settings.split_seed)
+            turns = np.bincount(groups)[in_turn].tolist()
     return DataSource(
         folder=settings.label,
         checksums={},
@@ -158,4 +160,5 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         has_times=times is not None,
         is_table=any(column.kind in ("number", "categories") for column in loaded.account.columns),
         turns=tuple(turns),
+        folds=folds,
     )

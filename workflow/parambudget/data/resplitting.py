@@ -1,5 +1,6 @@
 """A study's further splits, which each job makes from the arrays of the first."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.scaling import Values, scaled_column, unclipped
-from parambudget.data.splitting import Mask, Numbers, SplitRule, held_out, seed_of_split
+from parambudget.data.splitting import Mask, Numbers, SplitRule, dealt, held_out, seed_of_split
 from parambudget.records.datasets import Dataset, Split
 from parambudget.records.streams import shuffled
 from parambudget.study.own_data import OwnData
@@ -15,6 +16,7 @@ from parambudget.system.errors import InputError
 from parambudget.tasks import Task, task_of
 
 MOST_GROUPS_IN_TURN = 10
+MOST_FOLDS = 20
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,21 @@ def groups_in_turn(groups: Numbers, tested: int, seed: int) -> Numbers:
     return waiting[shuffled(np.array(seed), waiting + 1)]
 
 
+def folds_in_a_round(first: Dataset, pool: Pool, share: float) -> int:
+    """So many splits test every example once. 0 if the data or the share allows no such rounds."""
+    folds, trained = round(1 / share), len(first.train.labels)
+    is_a_fold = 2 <= folds <= MOST_FOLDS and math.isclose(folds * share, 1, rel_tol=0.02)
+    if not is_a_fold or pool.times is not None:
+        return 0
+    if pool.groups is not None:
+        if len(np.unique(pool.groups)) <= MOST_GROUPS_IN_TURN:
+            return 0
+        trained = len(np.unique(pool.groups[:trained]))
+    return folds if trained >= folds - 1 else 0
+
+
 def resplit(
-    first: Dataset, pool: Pool, settings: OwnData, split: int, in_turns: bool
+    first: Dataset, pool: Pool, settings: OwnData, split: int, in_turns: bool, folds: int
 ) -> tuple[Dataset, SplitRule]:
     """The data of a further split, scaled by its own training part, and that part's rule."""
     rule = SplitRule(seed_of_split(settings.split_seed, split), pool.groups, pool.times)
@@ -60,6 +75,12 @@ def resplit(
     if in_turns and pool.groups is not None:
         turns = groups_in_turn(pool.groups, len(first.test.labels), settings.split_seed)
         train, test = pool.groups != turns[split - 1], pool.groups == turns[split - 1]
+    elif folds:
+        number, fold = divmod(split, folds)
+        of_the_round = replace(rule, seed=seed_of_split(settings.split_seed, number * folds))
+        tested_first = 0 if number else len(first.test.labels)
+        test = _folds_of(task.strata(labels), folds, of_the_round, tested_first) == fold
+        train = ~test
     else:
         train, test = _parts(task, labels, rule, settings.test_share, split)
     if not test.any() or np.ptp(labels[train]) == 0:
@@ -75,6 +96,16 @@ def resplit(
     labels, sizes = task.rescaled(labels, train, sizes)
     whole = Split(inputs, labels, np.arange(len(labels)))
     return Dataset(sizes, whole.among(train), whole.among(test)), rule.among(train)
+
+
+def _folds_of(strata: Numbers, folds: int, rule: SplitRule, tested_first: int) -> Numbers:
+    """Each example's fold in one round. The first round has the first split's test part as one."""
+    if not tested_first:
+        return dealt(strata, folds, rule)
+    others = np.arange(len(strata)) < len(strata) - tested_first
+    found = np.zeros(len(strata), np.intp)
+    found[others] = 1 + dealt(strata[others], folds - 1, rule.among(others))
+    return found
 
 
 def _parts(

@@ -56,6 +56,7 @@ class DataSource:
     # With few groups, further splits each test one: its examples. That of the first is not among
     # them, unless the first tests several groups, and then gives way to these.
     turns: tuple[int, ...] = ()
+    folds: int = 0  # So many splits in a row test every example once. 0 if there are no rounds.
     # Each job makes the rest from the prepared arrays.
     split: int = 0
     validation: Validation | None = None  # held out from the training part
@@ -75,6 +76,8 @@ class DataSource:
             steps.append([self.pool, self.split])
         if self.split and self.turns:
             steps.append("in turns")
+        if self.split and self.folds:
+            steps.append(f"in rounds of {self.folds}")
         if self.validation and self.kept_apart:
             steps.append(self.kept_apart)
         return value_checksum([self._first_split, *steps]) if steps else self._first_split
@@ -106,6 +109,9 @@ class DataSource:
     def is_copied(self) -> bool:
         """Whether a job needs a copy of the prepared arrays, and cannot just map them."""
         return bool(self.split or self.validation)
+
+    def has_whole_rounds(self, splits: int) -> bool:
+        return bool(self.folds) and splits % self.folds == 0
 
     def share_in_split(self, split: int) -> float:
         """Of the examples. Only splits in time leave some out."""

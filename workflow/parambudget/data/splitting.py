@@ -50,6 +50,24 @@ def held_out(strata: Numbers, share: float, rule: SplitRule) -> Mask:
     return mask
 
 
+def dealt(strata: Numbers, folds: int, rule: SplitRule) -> Numbers:
+    """Each example's fold. Examples, or whole groups, are dealt out like cards, suit by suit.
+
+    A group's suit is its rarest stratum and its rough size, so the folds get their share of both.
+    """
+    groups = np.arange(len(strata)) if rule.groups is None else rule.groups
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+    rarest = np.full(len(sizes), len(rarity))
+    np.minimum.at(rarest, groups, rarity[strata])
+    suits = np.unique(rarest + len(rarity) * np.frexp(sizes)[1], return_inverse=True)[1]
+    # The suits are shuffled too, or a few groups, each of its own suit, would be dealt alike.
+    suits = _permutation(suits.max() + 1, rule.seed ^ 1)[suits]
+    order = _permutation(len(sizes), rule.seed)
+    order = order[np.argsort(suits[order], kind="stable")]
+    return np.asarray(np.argsort(order)[groups] % folds)
+
+
 def with_validation(data: Dataset, held: Mask, is_for_trials: bool) -> Dataset:
     """Split the training part once more. A trial is tested on the validation part too."""
     train, validation = data.train.among(~held), data.train.among(held)

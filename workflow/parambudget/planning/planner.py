@@ -13,14 +13,15 @@ from parambudget.learners.own import fit_all
 from parambudget.planning.arms import Arm
 from parambudget.planning.combinations import variants
 from parambudget.planning.dataset_plan import DatasetPlan, fitting_key
+from parambudget.planning.defaults import with_defaults
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import spelled
 from parambudget.study.architectures import MAX_WIDTH, OwnModel
 from parambudget.study.conditions import Condition, conditions
-from parambudget.study.model import Study
+from parambudget.study.model import Study, fewest_datasets
 from parambudget.study.training import Training
 from parambudget.system.errors import InputError
-from parambudget.tasks import TASKS, task_of
+from parambudget.tasks import task_of
 
 MAX_RUNS = 50_000
 MAX_INTERACTIONS = 100_000
@@ -29,7 +30,7 @@ _KEY = re.compile(r"^dataset(?=[.:])")
 
 def make_plan(study: Study) -> StudyPlan:
     """Plan each dataset. The mistakes of all of them are listed together."""
-    _check_size(study)
+    _check_pairs(study)
     datasets, problems = [], []
 
     @contextmanager
@@ -46,6 +47,7 @@ def make_plan(study: Study) -> StudyPlan:
     for name, each in study.by_dataset().items():
         with noting_mistakes(name):
             datasets.append(_with_its_data(each, name))
+    _check_runs(study, datasets)
     for dataset, fits in zip(datasets, _fit_own_models(datasets), strict=True):
         with noting_mistakes(dataset.name):
             for condition in conditions(dataset.study):
@@ -61,7 +63,9 @@ def _with_its_data(study: Study, name: str) -> DatasetPlan:
     kinds = {int(c.settings.get("difficulty", 0)): c.study for c in conditions(study)}
     sources = {difficulty: find_source(each) for difficulty, each in kinds.items()}
     data = next(iter(sources.values()))
-    if data.pool and 0 < data.groups < study.splits:  # More splits would be no new evidence.
+    study = with_defaults(study, data)
+    # Without rounds, the test would count a group again and again.
+    if data.pool and not data.folds and 0 < data.groups < study.splits:
         study = study.model_copy(update={"splits": data.groups})
     if study.splits == 1:  # which is then a random one, however few the groups are
         data = replace(data, turns=())
@@ -77,15 +81,40 @@ def _with_its_data(study: Study, name: str) -> DatasetPlan:
 
 
 def _filled_in(study: Study, datasets: list[DatasetPlan]) -> Study:
-    """The study as its config.yaml states it, with the defaults that depend on its data."""
+    """The study as its config.yaml states it, with the defaults that all its datasets share."""
+    first, *others = (each.study for each in datasets)
     if not study.datasets:
-        return datasets[0].study
-    if "primary" in study.analysis.model_fields_set:
-        return study
-    usual = tuple(task.test.name for task in TASKS.values())
-    return study.model_copy(
-        update={"analysis": study.analysis.model_copy(update={"primary": usual})}
-    )
+        return first
+    changes = {
+        key: getattr(first, key)
+        for key in ("splits", "seeds", "training", "tuning", "architectures")
+        if all(getattr(each, key) == getattr(first, key) for each in others)
+    }
+    by_task = {each.task: each.study.analysis.metric for each in datasets}
+    agree = all(by_task[each.task] == each.study.analysis.metric for each in datasets)
+    if agree and "primary" not in study.analysis.model_fields_set:
+        # The loss comes last, since it fits every task.
+        names = sorted(by_task.values(), key=lambda name: name == "test_loss")
+        changes["analysis"] = study.analysis.model_copy(update={"primary": tuple(names)})
+    return study.model_copy(update=changes)
+
+
+def without_a_verdict(plan: StudyPlan) -> str:
+    """Say why the design can name no winner, whatever the runs show. Empty if it can."""
+    pairs, count = math.comb(len(plan.study.architectures), 2), len(plan.study.datasets)
+    if pairs and count and count < (needed := fewest_datasets(pairs)):
+        fewer = ", or compare fewer architectures" if count >= fewest_datasets(1) else ""
+        return (
+            f"This design can name no winner over the datasets: "
+            f"{len(plan.study.architectures)} architectures take {needed} datasets, and the study "
+            f"has {count}. Add datasets{fewer}."
+        )
+    if pairs and not count and plan.study.splits * len(plan.study.seeds) == 1:
+        return (
+            "This design can give no verdict, since one run of each architecture shows no noise. "
+            "Raise `seeds` or `splits`."
+        )
+    return ""
 
 
 def _check_distinct(dataset: DatasetPlan, datasets: list[DatasetPlan]) -> None:
@@ -177,18 +206,21 @@ def _for_its_task(study: Study, data: DataSource) -> Study:
     return study.model_copy(update={"analysis": analysis.model_copy(update=changes)})
 
 
-def _check_size(study: Study) -> None:
-    architectures, settings = len(study.architectures), len(conditions(study))
-    tunings = (tuning for tuning in map(study.tuning_of, study.architectures) if tuning.lists)
-    trials = sum(
-        tuning.seeds * min(tuning.size, tuning.trials or tuning.size) for tuning in tunings
-    )
-    repeats = settings * study.splits * len(study.by_dataset())
-    if (runs := repeats * (architectures * len(study.seeds) + trials)) > MAX_RUNS:
+def _check_runs(study: Study, datasets: list[DatasetPlan]) -> None:
+    def runs_of(own: Study) -> int:
+        tunings = (tuning for tuning in map(own.tuning_of, own.architectures) if tuning.lists)
+        trials = sum(each.seeds * min(each.size, each.trials or each.size) for each in tunings)
+        return own.splits * (len(own.architectures) * len(own.seeds) + trials)
+
+    if (runs := len(conditions(study)) * sum(runs_of(each.study) for each in datasets)) > MAX_RUNS:
         raise InputError(
             f"the study {study.name!r} has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
-            "Use fewer seeds, splits, architectures, conditions, datasets or `trials`."
+            "Use fewer `seeds`, `splits`, architectures, conditions, datasets or `trials`."
         )
+
+
+def _check_pairs(study: Study) -> None:
+    architectures, settings = len(study.architectures), len(conditions(study))
     tests = math.comb(architectures, 2) * math.comb(settings, 2) * len(study.by_dataset())
     if tests > MAX_INTERACTIONS:
         raise InputError(

@@ -132,14 +132,19 @@ def _draw_differences(axes: Axes, pairs: pd.DataFrame, metric: Metric) -> None:
     axes.grid(False, axis="y")
 
 
+def allowed_for(pairs: pd.DataFrame) -> str:
+    """What the pairs' intervals allow for. A pair without a test names only its runs."""
+    return str(max(pairs["over"], key=len, default=""))
+
+
 def _key(pairs: pd.DataFrame) -> dict[str, Artist]:
     key: dict[str, Artist] = {
         kind: Line2D([], [], color="black", marker=marker, mfc=fill, ls="")
         for kind, (marker, fill) in _LOOKS.items()
         if kind in set(pairs["verdict"].replace(_KINDS))
     }
-    key[f"95% over {pairs['over'].iloc[0]}"] = Line2D([], [], color="black", lw=2.5)
-    if pairs["joint_low"].count():
+    key[f"95% over {allowed_for(pairs)}"] = Line2D([], [], color="black", lw=2.5)
+    if allowed_for(pairs) == "seeds" and pairs["joint_low"].count():
         key["with the test set's noise"] = Line2D([], [], color="black", lw=0.8)
     return key | ({"margin": Patch(color=_MARGIN_COLOUR)} if pairs["margin"].count() else {})
 
@@ -152,7 +157,8 @@ def forest_of_datasets(
 ) -> Figure:
     """Each architecture's error as a multiple of the first one's. `trees` has their scores."""
     first, *others = next(iter(datasets.values())).errors()
-    labels = [*map(wrapped, datasets), "All datasets"]
+    names = (f"{name} (left out)" if each.is_trivial else name for name, each in datasets.items())
+    labels = [*map(wrapped, names), "All datasets"]
     inches = min(40, len(labels) * row_inches(labels, max(0.15, 0.055 * len(others))))
     figure = new_figure("Which architecture errs least, on each dataset?", subtitle, 0.6 + inches)
     axes, shown = figure.subplots(), [1 / _LEAST_REACH, _LEAST_REACH]
@@ -205,7 +211,8 @@ def forest_of_datasets(
 def ranks_on_datasets(datasets: Mapping[str, DatasetResults], most: int, subtitle: str) -> Figure:
     """For scores that give no ratio of errors. `most` datasets get a row; all enter the mean."""
     ranks = pd.DataFrame([each.ranks() for each in datasets.values()])
-    ranks = pd.concat([ranks[:most], ranks.dropna().mean().to_frame().T], ignore_index=True)
+    counted = ranks[[not each.is_trivial for each in datasets.values()]].dropna()
+    ranks = pd.concat([ranks[:most], counted.mean().to_frame().T], ignore_index=True)
     labels = [*map(wrapped, list(datasets)[:most]), "Mean rank"]
     inches = min(40, len(labels) * row_inches(labels, 0.2))
     figure = new_figure("Which architecture is best, on each dataset?", subtitle, 0.6 + inches)

@@ -62,11 +62,6 @@ class Inputs(ABC):
     def condition_without(self, setting: str) -> str:
         return ", ".join(s for s in self.condition.split(", ") if not s.startswith(f"{setting}="))
 
-    @property
-    def noise(self) -> str:
-        """What the intervals allow for."""
-        return "splits" if self.study.splits > 1 else "seeds"
-
 
 @dataclass(frozen=True)
 class Baseline:
@@ -178,6 +173,11 @@ class DatasetInputs(Inputs):
         return [metric for metric in self.metrics if metric in usual or metric.is_steps][:3]
 
     @property
+    def noise(self) -> str:
+        """What an architecture's scores are repeated over."""
+        return "splits" if self.study.splits > 1 else "seeds"
+
+    @property
     def stops_early(self) -> bool:
         return any(arm.training.patience for arm in self.arms)
 
@@ -252,6 +252,8 @@ class StudyInputs(Inputs):
 
         def of(dataset: DatasetPlan) -> DatasetInputs:
             own = _narrowed(tables, "dataset", dataset.name)
+            if dataset.study.splits == 1:
+                own = _without_splits(own)
             return DatasetInputs(
                 folder,
                 dataset.study,
@@ -306,6 +308,11 @@ def _narrowed(tables: Tables, column: str, value: str) -> Tables:
         return table[table[column] == value] if value and column in table else table
 
     return rows
+
+
+def _without_splits(tables: Tables) -> Tables:
+    """A dataset with one split has that column only for the sake of others."""
+    return cache(lambda name: tables(name).drop(columns="split", errors="ignore"))
 
 
 def _of_the_first_split(table: pd.DataFrame, architecture: str) -> pd.DataFrame:

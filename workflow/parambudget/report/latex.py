@@ -158,7 +158,7 @@ def _pages(table: Table) -> list[list[str | Sequence[object]]]:
     pages: list[list[str | Sequence[object]]] = [[]]
     heading: list[str] = []
     for index, row in enumerate(table.rows):
-        if len(pages[-1]) >= _PAGE_LINES:
+        if len(pages[-1]) >= _PAGE_LINES and row[0]:  # A row without a title goes with the last.
             pages.append([])
         if index in table.headings:
             heading = [table.headings[index]]

@@ -46,9 +46,9 @@ class Table:
     def alignments(self) -> list[str]:
         return ["left" if i < self.text_columns else "right" for i in range(len(self.headers))]
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self, empty: Sequence[str] = ("", MISSING)) -> "Table":
         columns = range(len(self.headers))
-        kept = [i for i in columns if any(row[i] not in ("", MISSING) for row in self.rows)]
+        kept = [i for i in columns if any(row[i] not in empty for row in self.rows)]
         headers, *rows = ([line[i] for i in kept] for line in (self.headers, *self.rows))
         text_columns = sum(i < self.text_columns for i in kept)
         return Table(list(map(str, headers)), rows, text_columns, self.headings, self.ruled)

@@ -1,6 +1,7 @@
-"""The methods for a paper: what this study did, in under 200 words. The report has them in full.
+"""The methods for a paper: what this study did, in brief. The report has them in full.
 
-A study with many networks or settings gets a paragraph that names fewer of them.
+The account of the data is always whole. The rest stays under 200 words, and names fewer networks or
+settings if there are many.
 """
 
 from dataclasses import dataclass
@@ -32,17 +33,19 @@ class Citation:
 
 
 def methods_paragraph(inputs: StudyInputs) -> list[str | Citation]:
+    on_the_data = stated("methods_data.txt", inputs)
     for names_networks, names_settings in ((True, True), (False, True), (False, False)):
         text = stated(
             "methods_paragraph.txt",
             inputs,
             cite=_cite,
+            on_the_data=on_the_data,
             names_networks=names_networks,
             names_settings=names_settings,
         )
         parts = text.split(_AROUND_A_KEY)
         spelled = (f" {SOURCES[part]}" if n % 2 else part for n, part in enumerate(parts))
-        if len("".join(spelled).split()) <= _MOST_WORDS:
+        if len("".join(spelled).split()) - len(on_the_data.split()) <= _MOST_WORDS:
             break
     return [Citation(part) if number % 2 else part for number, part in enumerate(parts)]
 

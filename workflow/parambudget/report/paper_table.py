@@ -5,31 +5,35 @@ A study and `parambudget compare` share it, so it knows only scores and verdicts
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from parambudget.analysis.groups import Group
-from parambudget.analysis.overall import DatasetResults, goes_by_sign
+from parambudget.analysis.overall import DatasetResults, goes_by_sign, informative
 from parambudget.analysis.statistics import Sample
 from parambudget.report.markup import BEST, Score, Table, plain_table, stacked
 from parambudget.report.prose import TEMPLATES
 from parambudget.report.wording import (
     MISSING,
+    as_percent,
     capitalised,
     distinct,
     in_places,
     measure_words,
+    number,
     ratio_words,
     scale,
     significant,
     with_diverged,
 )
+from parambudget.study.model import ALPHA
 from parambudget.tasks.metrics import Metric
 
-_MARKS = {"worse": "†", "equivalent": "≈", "inconclusive": "?", "better": "‡"}
+_INSIDE = "worse, but inside the margin"
+_MARKS = {"worse": "†", _INSIDE: "§", "equivalent": "≈", "inconclusive": "?", "better": "‡"}
 _DIVERGED = "div."
 _OTHER_SIDE = {"better": "worse", "worse": "better"}
 _MOST_PLACES_OF_A_PERCENTAGE, _MOST_DIGITS = 2, 4
@@ -48,18 +52,16 @@ class PaperTable:
     has_error_ratios: bool = False
     has_mean_ranks: bool = False
     has_diverged_cells: bool = False
+    has_intervals: bool = False  # of the differences from the best network
+    has_trivial_datasets: bool = False
 
     @classmethod
     def stacked(cls, parts: Mapping[str, Self]) -> Self:
         """The tables of several conditions as one, each under its heading."""
-        return cls(
-            stacked({heading: part.cells for heading, part in parts.items()}),
-            has_baselines=any(part.has_baselines for part in parts.values()),
-            has_bounds=any(part.has_bounds for part in parts.values()),
-            has_error_ratios=any(part.has_error_ratios for part in parts.values()),
-            has_mean_ranks=any(part.has_mean_ranks for part in parts.values()),
-            has_diverged_cells=any(part.has_diverged_cells for part in parts.values()),
-        )
+        cells = stacked({heading: part.cells for heading, part in parts.items()})
+        traits = (field.name for field in fields(cls)[1:])
+        found = {trait: any(getattr(part, trait) for part in parts.values()) for trait in traits}
+        return cls(cells.without_empty_columns([""]), **found)
 
     @property
     def marks(self) -> dict[str, str]:
@@ -69,22 +71,32 @@ class PaperTable:
 
 
 def of_architectures(
-    results: DatasetResults, facts: Mapping[str, Sequence[str]], baselines: Baselines
+    results: DatasetResults,
+    facts: Mapping[str, Sequence[str]],
+    baselines: Baselines,
+    beside: tuple[DatasetResults, Baselines] | None = None,
 ) -> PaperTable:
-    """A row for each architecture and baseline. `facts` has further columns, by header."""
-    metric, groups = results.metric, results.comparable
-    scores, of_baselines = _scores(results, baselines, with_sd=True)
+    """A row for each architecture and baseline. `facts` has further columns, by header.
+
+    `beside` has the results in another metric, whose means fill a last column.
+    """
+    metric, groups, blanks = results.metric, results.comparable, [""] * len(baselines)
     names = (with_diverged(group.name, group.diverged) for group in groups)
-    rows: list[Sequence[object]] = [*zip(names, *facts.values(), scores, strict=True)]
-    rows += (
-        [name, *[""] * len(facts), score]
-        for name, score in zip(baselines, of_baselines, strict=True)
-    )
-    headers = ["Architecture", *facts, score_header(metric)]
+    differences = _differences(results)
+    columns: dict[str, Sequence[object]] = {
+        "Architecture": [*names, *baselines],
+        **{header: [*cells, *blanks] for header, cells in facts.items()},
+        score_header(metric): _scores(results, baselines, with_sd=True),
+        "Difference": [*(" ± ".join(differences.get(group.name, ())) for group in groups), *blanks],
+    }
+    if beside:
+        columns[score_header(beside[0].metric)] = [s.text for s in _scores(*beside, with_sd=False)]
+    rows: list[Sequence[object]] = list(zip(*columns.values(), strict=True))
     return PaperTable(
-        Table(headers, rows, ruled=frozenset([len(groups)] if baselines else [])),
+        Table(list(columns), rows, ruled=frozenset([len(groups)] if baselines else [])),
         has_baselines=bool(baselines),
         has_bounds=any(group.unreached for group in groups),
+        has_intervals=bool(differences),
     )
 
 
@@ -101,61 +113,60 @@ def of_datasets(
     has_metrics: bool,
     parameters: Sequence[str] = (),
 ) -> PaperTable:
-    """A row of means for each dataset, and one over all. With SDs, it would not fit a column.
+    """A row of means for each dataset, and one over all. Below each stand its intervals.
 
     `has_metrics` adds a column that names each dataset's metric.
     """
-
-    def labels(first: str, metric: str) -> list[str]:
-        return [first, metric] if has_metrics else [first]
-
     yardsticks = distinct(name for own in baselines.values() for name in own)
+    names = distinct(name for each in datasets.values() for name in each.groups)
     rows: list[Sequence[object]] = []
+
+    def add(title: str, metric: str, margin: str, cells: Sequence[object]) -> None:
+        blanks = [""] * (len(names) + len(yardsticks) - len(cells))
+        rows.append([title, metric if has_metrics else "", margin, *cells, *blanks])
+
     for name, each in datasets.items():
         own = {n: baselines.get(name, {}).get(n, pd.Series(dtype=float)) for n in yardsticks}
-        scores, of_baselines = _scores(each, own, with_sd=False)
-        rows.append([*labels(name, measure_words(each.metric)), *scores, *of_baselines])
-    by_sign = goes_by_sign(datasets.values())
-    over_all = _overall(overall, datasets, by_sign)
-    below = {
-        "Mean rank" if by_sign else "Error ratio": over_all,
-        "Parameters": list(map(Score, parameters)),
-    }
-    rows += (
-        [*labels(title, ""), *cells, *[""] * len(yardsticks)]
-        for title, cells in below.items()
-        if cells
-    )
-    names = distinct(name for each in datasets.values() for name in each.groups)
-    titles = labels("Dataset", "Metric")
+        margin, scores = (
+            scale(each.metric) * each.pairs["margin"].max(),
+            _scores(each, own, with_sd=False),
+        )
+        title = f"{name} (left out)" if each.is_trivial else name
+        add(title, measure_words(each.metric), number(margin) if margin > 0 else "", scores)
+        if found := _differences(each):
+            add("", "", "", [Score(f"±{found[n][1]}") if n in found else "" for n in names])
+    by_sign, of_datasets = goes_by_sign(datasets.values()), len(rows)
+    over_all, intervals = _overall(overall, datasets, by_sign)
+    if over_all:
+        margin = overall["margin"].max()
+        title = "Mean rank" if by_sign else "Error ratio"
+        add(title, "", as_percent(margin) if margin > 0 else "", over_all)
+    if any(intervals):
+        add("", "", "", intervals)
+    if parameters:
+        add("Parameters", "", "", list(map(Score, parameters)))
+    headers = ["Dataset", "Metric", "Margin", *names, *yardsticks]
     return PaperTable(
-        Table([*titles, *names, *yardsticks], rows, len(titles), ruled=frozenset([len(datasets)])),
+        Table(headers, rows, text_columns=2, ruled=frozenset([of_datasets])),
         has_baselines=any(baselines.values()),
         has_error_ratios=bool(over_all) and not by_sign,
         has_mean_ranks=bool(over_all) and by_sign,
         has_diverged_cells=any(g.diverged for each in datasets.values() for g in each.comparable),
+        has_intervals=of_datasets > len(datasets),
+        has_trivial_datasets=any(each.is_trivial for each in datasets.values()),
     )
 
 
-def _scores(
-    results: DatasetResults, baselines: Baselines, with_sd: bool
-) -> tuple[list[Score], list[Score]]:
-    metric, groups = results.metric, results.comparable
-    marks = _marks(groups, results)
-    sds = (scale(metric) * g.values.std(ddof=1) for g in groups if len(g.values) > 1)
-    spreads = [sd for sd in sds if sd > 0]
+def _scores(results: DatasetResults, baselines: Baselines, with_sd: bool) -> list[Score]:
+    """Those of the architectures, and then those of the baselines."""
+    marks = _marks(results)
 
     def spelled(values: Sample, is_bound: bool = False) -> str:
         if not len(values) or np.isnan(values).any():
             return MISSING
         has_sd = with_sd and len(values) > 1 and not is_bound
         shown = [values.mean(), values.std(ddof=1)] if has_sd else [values.mean()]
-        places = _places(spreads, metric, values.mean())
-        words = (
-            significant(v) if places is None else in_places(scale(metric) * v, places)
-            for v in shown
-        )
-        text = " ± ".join(words)
+        text = " ± ".join(_spelled(shown, results, like=values.mean()))
         return f"≥ {text}" if is_bound else text
 
     def cell(group: Group) -> Score:
@@ -164,11 +175,35 @@ def _scores(
         return Score(spelled(group.values, bool(group.unreached)), marks[group.name])
 
     yardsticks = [Score(spelled(np.asarray(own, np.float64))) for own in baselines.values()]
-    return list(map(cell, groups)), yardsticks
+    return [*map(cell, results.comparable), *yardsticks]
+
+
+def _differences(results: DatasetResults) -> dict[str, list[str]]:
+    """Each tested network's difference from the best, and half the width of its interval."""
+    if not (best := _best(results)):
+        return {}
+    found, unreached = {}, {group.name for group in results.comparable if group.unreached}
+    for row in results.pairs.dropna(subset="low").to_dict("records"):
+        if best.name in (row["a"], row["b"]) and unreached.isdisjoint((row["a"], row["b"])):
+            name, sign = (row["a"], 1) if row["b"] == best.name else (row["b"], -1)
+            values = [sign * row["difference"], (row["high"] - row["low"]) / 2]
+            found[name] = _spelled(values, results, like=best.mean)
+    return found
+
+
+def _spelled(values: Sequence[float], results: DatasetResults, like: float) -> list[str]:
+    """Each to the places that suit a mean such as `like`."""
+    metric, groups = results.metric, results.comparable
+    sds = (scale(metric) * g.values.std(ddof=1) for g in groups if len(g.values) > 1)
+    halves = scale(metric) * (results.pairs["high"] - results.pairs["low"]) / 2
+    places = _places([spread for spread in (*sds, *halves) if spread > 0], metric, like)
+    if places is None:
+        return list(map(significant, values))
+    return [in_places(scale(metric) * value, places) for value in values]
 
 
 def _places(spreads: Sequence[float], metric: Metric, mean: float) -> int | None:
-    """Two digits of the least SD, but three or four of the mean. None if too large or small."""
+    """Two digits of the least spread, but three or four of the mean. None if too large or small."""
     size = abs(mean) or 1
     if metric.is_steps:
         return 0
@@ -180,36 +215,40 @@ def _places(spreads: Sequence[float], metric: Metric, mean: float) -> int | None
     return max(0, most - 1, min(most, wanted))
 
 
-def _marks(groups: Sequence[Group], results: DatasetResults) -> dict[str, str]:
+def _best(results: DatasetResults) -> Group | None:
     """Holm's correction covers every pair, so the best may be picked after the fact."""
-    whole = [g for g in groups if not (g.diverged or g.unreached or math.isnan(g.mean))]
+    whole = [g for g in results.comparable if not (g.diverged or g.unreached or math.isnan(g.mean))]
     if not (whole and results.pairs["p_adjusted"].count()):
-        return {group.name: "" for group in groups}
-    best = (max if results.metric.higher_is_better else min)(whole, key=lambda g: g.mean)
-    twins = {group.name: BEST for group in groups if group.identity == best.identity}
+        return None
+    return (max if results.metric.higher_is_better else min)(whole, key=lambda g: g.mean)
+
+
+def _marks(results: DatasetResults) -> dict[str, str]:
+    if not (best := _best(results)):
+        return dict.fromkeys(results.groups, "")
+    twins = {group.name: BEST for group in results.comparable if group.identity == best.identity}
     return _against(best.name, results.pairs) | twins
 
 
 def _against(best: str, pairs: pd.DataFrame) -> dict[str, str]:
     marks = {best: BEST}
-    for a, b, verdict in pairs[["a", "b", "verdict"]].to_numpy():
-        if best == b:
-            marks[a] = _MARKS[verdict]
-        elif best == a:
-            marks[b] = _MARKS[_OTHER_SIDE.get(verdict, verdict)]
+    for a, b, verdict, p in pairs[["a", "b", "verdict", "p_equivalence"]].to_numpy():
+        if best in (a, b):
+            name, own = (a, verdict) if best == b else (b, _OTHER_SIDE.get(verdict, verdict))
+            marks[name] = _MARKS[_INSIDE if own == "worse" and p < ALPHA else own]
     return marks
 
 
 def _overall(
     overall: pd.DataFrame, datasets: Mapping[str, DatasetResults], by_sign: bool
-) -> list[Score]:
-    """Each architecture's error over all datasets as a multiple of the least, or its mean rank.
+) -> tuple[list[Score], list[Score | str]]:
+    """Each architecture's error as a multiple of the least, or its mean rank, and its interval.
 
     One that diverged on some dataset gets none, since the rest would flatter it. A dataset that
     some lack counts for none.
     """
-    if not (complete := [each for each in datasets.values() if each.is_complete]):
-        return []
+    if not (complete := [each for each in informative(datasets.values()) if each.is_complete]):
+        return [], []
     if by_sign:
         means = pd.DataFrame([each.ranks() for each in complete]).mean(skipna=False)
         words = means.map("{:.2f}".format).where(means.notna(), MISSING)
@@ -218,12 +257,17 @@ def _overall(
         means = errors.map(math.log).mean(skipna=False)
         words = (means - means.min()).map(math.exp).map(ratio_words)
     if overall.empty or means.count() < 2:
-        return []
-    marks = _against(str(means.idxmin()), overall)
-    return [
-        Score(words[str(name)], "" if math.isnan(mean) else marks[str(name)])
-        for name, mean in means.items()
-    ]
+        return [], []
+    best, names = str(means.idxmin()), list(map(str, means.index))
+    marks, intervals = _against(best, overall), dict[str, Score]()
+    # An interval that rests on other datasets than its ratio does would mislead.
+    same = overall[overall["datasets"] == len(complete)].dropna(subset="low")
+    for a, b, low, high in same[["a", "b", "low", "high"]].to_numpy():
+        if best in (a, b):
+            name, ends = (a, (low, high)) if best == b else (b, (1 / high, 1 / low))
+            intervals[name] = Score("–".join(map(ratio_words, ends)))
+    cells = [Score(words[n], "" if math.isnan(means[n]) else marks[n]) for n in names]
+    return cells, [intervals.get(name, "") for name in names]
 
 
 def plain_with_key(table: PaperTable) -> str:

@@ -1,5 +1,6 @@
 """A study's Table 1 and its caption."""
 
+from dataclasses import replace
 from statistics import median_low
 
 from markupsafe import Markup
@@ -7,9 +8,10 @@ from markupsafe import Markup
 from parambudget.planning.arms import Arm
 from parambudget.report.inputs import DatasetInputs, StudyInputs
 from parambudget.report.markup import element, table
-from parambudget.report.paper_table import PaperTable, of_architectures, of_datasets
+from parambudget.report.paper_table import Baselines, PaperTable, of_architectures, of_datasets
 from parambudget.report.statements import stated
 from parambudget.report.wording import capitalised
+from parambudget.tasks.metrics import Metric
 
 
 def table_one(inputs: StudyInputs) -> PaperTable:
@@ -29,12 +31,18 @@ def _of_architectures(inputs: DatasetInputs, with_baselines: bool) -> PaperTable
         facts["FLOPs"] = [f"{size.flops:,}" for size in sizes]
     else:
         facts = {"Layers": list(map(_layers, inputs.arms))} | facts
-    baselines = {
-        capitalised(each.model.removeprefix("the ")): each.scores(inputs.primary)
-        for each in inputs.baselines.values()
-        if with_baselines and inputs.primary.measure
-    }
-    return of_architectures(inputs.results, facts, baselines)
+
+    def baselines(metric: Metric) -> Baselines:
+        return {
+            capitalised(each.model.removeprefix("the ")): each.scores(metric)
+            for each in inputs.baselines.values()
+            if with_baselines and metric.measure
+        }
+
+    beside, usual = None, inputs.task.test
+    if inputs.primary.measure == "loss":  # which few readers have a feeling for
+        beside = replace(inputs.results, metric=usual), baselines(usual)
+    return of_architectures(inputs.results, facts, baselines(inputs.primary), beside)
 
 
 def _layers(arm: Arm) -> str:

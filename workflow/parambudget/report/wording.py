@@ -236,6 +236,14 @@ def at_least_times(factor: float) -> str:
     return _rounded_outwards(factor, math.floor)
 
 
+def at_most(bound: float) -> str:
+    """Round a bound up to two digits, so that it never claims more than the table does."""
+    if not bound > 0:
+        return "0"
+    step = 10.0 ** (math.floor(math.log10(bound)) - 1)
+    return rough(math.ceil(round(bound / step, 6)) * step)
+
+
 def factor_interval(low: float, high: float) -> str:
     """The ends are rounded outwards, so that a bound never claims more than the table does."""
     ends = [_rounded_outwards(low, math.floor), _rounded_outwards(high, math.ceil)]
@@ -256,12 +264,12 @@ FILTERS: dict[str, Callable[..., object]] = {"formatted": format} | {
     function.__name__: function
     for function in (
         *(number, percent, as_percent, significant, rough, ratio_words, p_value),
-        *(times, at_least_times, counted, with_noun, is_or_are, count_range, spanned),
+        *(times, at_least_times, at_most, counted, with_noun, is_or_are, count_range, spanned),
         *(listed, all_listed, distinct, quoted, capitalised, continued),
         *(measure_words, setting_words, arm_name, spell, spelled, spelled_values),
     )
 }
 # And these are called: `{{ amount(metric, mean) }}`.
-FUNCTIONS: dict[str, Callable[..., str]] = {
-    function.__name__: function for function in (amount, with_unit, factor_interval)
+FUNCTIONS: dict[str, Callable[..., object]] = {
+    function.__name__: function for function in (amount, with_unit, factor_interval, scale)
 }

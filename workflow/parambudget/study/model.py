@@ -34,11 +34,17 @@ from parambudget.system.layout import STORE_NAME
 from parambudget.tasks import METRICS, Task
 from parambudget.tasks.metrics import Metric
 
+ALPHA = 0.05  # the level of every test
 MAX_SEEDS = 10_000
 MAX_CONDITIONS = 50
 MAX_SPLITS = 100
 MAX_ARCHITECTURES = 100
 MAX_TENT_DEPTH = 16
+
+
+def fewest_datasets(pairs: int) -> int:
+    """So many are needed for a winner: the least p of n is 2 / 2ⁿ, before Holm's correction."""
+    return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
 
 def _folder_name(name: str) -> str:
@@ -93,6 +99,9 @@ _MetricName: Any = Literal[tuple(METRICS)]
 
 class Margins(_MarginKeys):  # type: ignore[misc]
     """The largest differences that do not matter, in the units of the tables."""
+
+    error_ratio: Annotated[float, share(below=1, example=5)] = 0.05
+    """For the verdict over several datasets, the share by which one error may exceed the other."""
 
     def of(self, metric: str) -> float:
         """A metric's margin. Planning has filled in those that follow the target's spread."""
@@ -200,8 +209,19 @@ class Study(Section):
 
     @model_serializer(mode="wrap")
     def _with_one_kind_of_data(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        unused = "dataset" if self.datasets else "datasets"
-        return {key: value for key, value in dump(self).items() if key != unused}
+        values: dict[str, Any] = dump(self)
+        values.pop("dataset" if self.datasets else "datasets", None)
+        if not self.datasets:
+            return values
+        # Where the datasets have different defaults, a key that was left out must stay so.
+        for section, dumped, keys in (
+            (self, values, ("splits", "seeds", "tuning")),
+            (self.training, values.get("training", {}), ("epochs", "patience", "learning_rate")),
+            (self.analysis, values.get("analysis", {}), ("primary",)),
+        ):
+            for key in {*keys} - section.model_fields_set:
+                dumped.pop(key, None)
+        return values
 
     def by_dataset(self) -> dict[str, Self]:
         """The study of each dataset alone, under its name. That is empty without `datasets`."""

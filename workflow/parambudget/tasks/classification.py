@@ -24,6 +24,7 @@ class Classification(Task):
     words = "accuracy"
     metrics = metrics.OF_CLASSES
     test, gap = metrics[:2]
+    primary = metrics[-1]  # The loss shows differences that are too small to change many answers.
     baselines = MappingProxyType(
         {
             "trivial": "commonest_class",

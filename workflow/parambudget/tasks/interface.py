@@ -38,6 +38,7 @@ class Task(ABC):
     words: str  # The usual score in a sentence, such as "RMSE".
     test: Metric  # The usual score on the test part, which every epoch records.
     gap: Metric
+    primary: Metric  # What a study of the user's own data goes by, unless it names another.
     metrics: tuple[Metric, ...]
     baselines: Mapping[str, str]  # For each name in baselines.csv, one of the `ESTIMATORS`.
     counts_right_answers: bool  # True if an answer is right or wrong, so that runs have accuracies.

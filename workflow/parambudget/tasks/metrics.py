@@ -7,7 +7,7 @@ outputs that runs have stored, so it retrains nothing.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +37,9 @@ class Metric:
     about_margin: str = field(default="", compare=False)
     # From outputs, labels and the data's description. The task has the loss and the usual score.
     of_outputs: Callable[[Array, Array, Description], float | None] | None = None
-    # From predictions and labels, a value for each example whose mean is the metric. It is the
-    # metric's linear approximation where that is no mean. Without it, there is no joint interval.
-    by_example: Callable[[Array, Array], Array | None] | None = None
+    # From the same, a value for each example whose mean is the metric. Where the metric is no mean,
+    # that is the metric plus its influence function. Without it, no test allows for the examples.
+    by_example: Callable[[Array, Array, Description], Array | None] | None = None
 
     def error_of(self, score: Values) -> Values:
         """What a score lacks of a perfect one or, without that, its inverse."""
@@ -61,8 +61,12 @@ class Metric:
         return self.name.removeprefix("test_") if self.name.startswith("test_") else ""
 
 
-def _are_right(predicted: Array, labels: Array) -> Array:
-    return np.asarray(predicted == labels, np.float64)
+def _are_right(outputs: Array, labels: Array, data: Description) -> Array:
+    return np.asarray(outputs.argmax(axis=1) == labels, np.float64)
+
+
+def _cross_entropies(outputs: Array, labels: Array, data: Description) -> Array:
+    return np.asarray(-log_probabilities(outputs)[np.arange(len(labels)), labels])
 
 
 def _balanced_accuracy(outputs: Array, labels: Array, data: Description) -> float:
@@ -72,8 +76,8 @@ def _balanced_accuracy(outputs: Array, labels: Array, data: Description) -> floa
     return float((right[present] / counts[present]).mean())
 
 
-def _balanced_accuracy_by_example(predicted: Array, labels: Array) -> Array:
-    right, counts = _are_right(predicted, labels), np.bincount(labels)
+def _balanced_accuracy_by_example(outputs: Array, labels: Array, data: Description) -> Array:
+    right, counts = _are_right(outputs, labels, data), np.bincount(labels)
     recalls = np.bincount(labels, right) / np.maximum(counts, 1)
     weights = len(labels) / (np.count_nonzero(counts) * counts[labels])
     return np.asarray(recalls[counts > 0].mean() + weights * (right - recalls[labels]))
@@ -82,24 +86,72 @@ def _balanced_accuracy_by_example(predicted: Array, labels: Array) -> Array:
 def _auroc(outputs: Array, labels: Array, data: Description) -> float | None:
     """Ties count as halves."""
     areas = []
-    for positives, negatives in _rankings(outputs, labels, data):
-        below, not_above = (negatives.searchsorted(positives, side) for side in ("left", "right"))
-        areas.append((below + not_above).mean() / (2 * len(negatives)))
+    for _, _, positives, negatives in _rankings(outputs, labels, data):
+        areas.append(_twice_below(negatives, positives).mean() / (2 * len(negatives)))
     return float(sum(areas) / len(areas)) if areas else None
+
+
+def _auroc_by_example(outputs: Array, labels: Array, data: Description) -> Array | None:
+    """From the share of its pairs that each example ranks rightly (DeLong et al., 1988)."""
+    values = []
+    for scores, is_positive, positives, negatives in _rankings(outputs, labels, data):
+        right = np.where(
+            is_positive,
+            _twice_below(negatives, scores) / (2 * len(negatives)),
+            1 - _twice_below(positives, scores) / (2 * len(positives)),
+        )
+        area, alike = (
+            right[is_positive].mean(),
+            np.where(is_positive, *map(len, (positives, negatives))),
+        )
+        values.append(area + (right - area) * len(labels) / alike)
+    return np.asarray(np.mean(values, axis=0)) if values else None
+
+
+def _twice_below(ordered: Array, scores: Array) -> Array:
+    """Twice the number of values below each score, and once those that equal it."""
+    return np.asarray(ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right"))
 
 
 def _average_precision(outputs: Array, labels: Array, data: Description) -> float | None:
     precisions = []
-    for positives, negatives in _rankings(outputs, labels, data):
-        # With each positive example's score as the threshold.
-        true = len(positives) - positives.searchsorted(positives)
-        false = len(negatives) - negatives.searchsorted(positives)
+    for _, _, positives, negatives in _rankings(outputs, labels, data):
+        true, false = _found(positives, negatives)
         precisions.append((true / (true + false)).mean())
     return float(sum(precisions) / len(precisions)) if precisions else None
 
 
-def _rankings(outputs: Array, labels: Array, data: Description) -> Iterator[tuple[Array, Array]]:
-    """The sorted scores of each class's examples and of the rest. Of two classes, the rarer's."""
+def _average_precision_by_example(outputs: Array, labels: Array, data: Description) -> Array | None:
+    """An example changes the precision at each threshold that it passes. A positive adds one."""
+    values = []
+    for scores, is_positive, positives, negatives in _rankings(outputs, labels, data):
+        true, false = _found(positives, negatives)
+        precisions, passed = true / (true + false), positives.searchsorted(scores, "right")
+        gain, loss = (
+            np.append(0, np.cumsum(n / (true + false) ** 2))[passed] for n in (false, true)
+        )
+        influence = np.where(is_positive, precisions[passed - 1] - precisions.mean() + gain, -loss)
+        values.append(precisions.mean() + influence * len(labels) / len(positives))
+    return np.asarray(np.mean(values, axis=0)) if values else None
+
+
+def _found(positives: Array, negatives: Array) -> tuple[Array, Array]:
+    """The true and the false positives, with each positive example's score as the threshold."""
+    true = len(positives) - positives.searchsorted(positives)
+    return true, len(negatives) - negatives.searchsorted(positives)
+
+
+class _Ranking(NamedTuple):
+    """One class against the rest."""
+
+    scores: Array
+    is_positive: Array
+    positives: Array  # their scores, in order
+    negatives: Array
+
+
+def _rankings(outputs: Array, labels: Array, data: Description) -> Iterator[_Ranking]:
+    """One for each class that occurs or, of two classes, for the rarer."""
     present = np.flatnonzero(np.bincount(labels)).tolist()
     if len(present) < 2:
         return
@@ -111,15 +163,16 @@ def _rankings(outputs: Array, labels: Array, data: Description) -> Iterator[tupl
         columns = log_probabilities(outputs).T
         scores = {each: columns[each] for each in present}
     for each, own in scores.items():
-        yield np.sort(own[labels == each]), np.sort(own[labels != each])
+        is_positive = labels == each
+        yield _Ranking(own, is_positive, np.sort(own[is_positive]), np.sort(own[~is_positive]))
 
 
-def _squared_errors(predicted: Array, labels: Array) -> Array:
-    return np.asarray(np.square(predicted - labels, dtype=np.float64))
+def _squared_errors(outputs: Array, labels: Array, data: Description) -> Array:
+    return np.asarray(np.square(_absolute_errors(outputs, labels, data)))
 
 
-def _rmse_by_example(predicted: Array, labels: Array) -> Array:
-    squares = _squared_errors(predicted, labels)
+def _rmse_by_example(outputs: Array, labels: Array, data: Description) -> Array:
+    squares = _squared_errors(outputs, labels, data)
     rmse = math.sqrt(squares.mean())
     return (squares / rmse + rmse) / 2 if rmse else squares
 
@@ -129,8 +182,9 @@ def _mae(outputs: Array, labels: Array, data: Description) -> float:
     return data.target.sd * float(np.abs(outputs[:, 0] - labels).mean())
 
 
-def _absolute_errors(predicted: Array, labels: Array) -> Array:
-    return np.asarray(np.abs(predicted - labels))
+def _absolute_errors(outputs: Array, labels: Array, data: Description) -> Array:
+    assert data.target
+    return np.asarray(data.target.sd * np.abs(outputs[:, 0] - labels))
 
 
 def _r2(outputs: Array, labels: Array, data: Description) -> float | None:
@@ -139,10 +193,11 @@ def _r2(outputs: Array, labels: Array, data: Description) -> float | None:
     return float(1 - np.square(outputs[:, 0] - labels).mean() / labels.var(dtype=np.float64))
 
 
-def _r2_by_example(predicted: Array, labels: Array) -> Array | None:
+def _r2_by_example(outputs: Array, labels: Array, data: Description) -> Array | None:
     if not np.ptp(labels):
         return None
-    squares, spreads = _squared_errors(predicted, labels), np.square(labels - labels.mean())
+    squares = np.square(outputs[:, 0] - labels)
+    spreads = np.square(labels - labels.mean(dtype=np.float64), dtype=np.float64)
     unexplained = squares.mean() / spreads.mean()
     return np.asarray(1 - unexplained - (squares - unexplained * spreads) / spreads.mean())
 
@@ -200,6 +255,7 @@ OF_CLASSES = (
         about_margin="The default is a convention: one in 200 pairs of examples is ranked the "
         "other way.",
         of_outputs=_auroc,
+        by_example=_auroc_by_example,
     ),
     Metric(
         "test_average_precision",
@@ -210,6 +266,7 @@ OF_CLASSES = (
         margin=0.01,
         about_margin="The default is a convention: one point of precision at every recall.",
         of_outputs=_average_precision,
+        by_example=_average_precision_by_example,
     ),
     Metric(
         "test_loss",
@@ -219,6 +276,7 @@ OF_CLASSES = (
         margin=0.005,
         about_margin="If left out, 0.005 nats, or for a regression 1% of the target's variance, "
         "as a convention.",
+        by_example=_cross_entropies,
     ),
 )
 OF_A_NUMBER = (

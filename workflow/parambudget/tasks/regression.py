@@ -29,6 +29,7 @@ class Regression(Task):
     words = "RMSE"
     metrics = metrics.OF_A_NUMBER
     test, gap = metrics[:2]
+    primary = test
     baselines = MappingProxyType(
         {
             "trivial": "training_mean",

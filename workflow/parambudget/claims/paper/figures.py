@@ -7,10 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from parambudget.analysis.statistics import ALPHA, Sample, varies
+from parambudget.analysis.statistics import Sample, varies
 from parambudget.claims.claim import Verdict
 from parambudget.claims.paper import stated
 from parambudget.claims.paper.rules import TRAINING_ACCURACY, Accuracies, Finding, Rule, Samples
+from parambudget.study.model import ALPHA
 
 SIMULATED_STUDIES = 20_000
 

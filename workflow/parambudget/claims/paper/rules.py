@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from scipy.special import chdtr, fdtr
 
-from parambudget.analysis.statistics import ALPHA, Sample, sum_of_means, varies
+from parambudget.analysis.statistics import Sample, sum_of_means, varies
 from parambudget.claims.claim import Verdict
+from parambudget.study.model import ALPHA
 
 # An array for each architecture. Seeds lie along its last axis, simulated studies along its first.
 Samples = Mapping[str, Sample]

@@ -70,5 +70,7 @@ def _check_test_share(file: ScoreFile, runs: pd.DataFrame) -> None:
 def _scores(runs: pd.DataFrame, metric: Metric) -> Scores:
     if metric.is_steps and runs["steps"].isna().all():  # nothing says how long those runs were
         metric = replace(metric, unit="units")
+    if "split" in runs and runs["run"].iloc[0] and runs["split"].nunique() == 1:
+        runs = runs.drop(columns="split")  # A study has that column if any dataset has splits.
     dataset, condition = runs["dataset"].iloc[0], runs["condition"].iloc[0]
     return Scores(dataset, condition, metric, runs.assign(**{metric.name: runs[SCORE]}))

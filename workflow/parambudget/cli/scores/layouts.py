@@ -197,7 +197,7 @@ def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.D
     for name in OF_A_STUDY:
         runs[name] = file.labels(name).to_numpy()[rows] if file.is_from_a_study else ""
     runs["family"] = runs["family"].where(runs["family"] != "", runs["architecture"])
-    for name in ("batch_size", "steps", "test_share", "groups"):
+    for name in ("batch_size", "steps", "test_share", "groups", "beats_trivial"):
         is_stated = file.is_from_a_study and name in file.names
         runs[name] = file.table.column(name).numbers[rows] if is_stated else np.nan
     runs["margin"] = np.nan

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from parambudget.data.profile import Profile
 from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
+from parambudget.planning.defaults import SMALL_SPLIT
 from parambudget.records.cautions import Caution
 from parambudget.records.specs import RunSpec
 from parambudget.report.cautions.writer import CautionWriter
@@ -17,7 +18,6 @@ from parambudget.study.training import Training
 
 _UNEQUAL_PERCENT = 1
 _UNEQUAL_COMPUTE = 1.25
-_SMALL_SPLIT = 0.25  # of the first
 _UNBALANCED = 0.8  # the share of the commonest class
 
 _caution = CautionWriter("cautions/design.txt")
@@ -26,7 +26,7 @@ _caution = CautionWriter("cautions/design.txt")
 def on_data(profile: Profile, study: Study, data: DataSource) -> list[Caution]:
     cautions, name = [*profile.account.cautions], getattr(study.dataset, "label", "")
     target = [profile.account.target]
-    if (left := data.share_in_split(study.splits - 1)) < _SMALL_SPLIT:
+    if (left := data.share_in_split(study.splits - 1)) < SMALL_SPLIT:
         cautions.append(_caution("shrinking_splits", [name], dataset=name, last_share=left))
     if rare := [each for each in profile.classes if each.train < 2 or not each.test]:
         cautions.append(_caution("rare_classes", target, classes=rare))

@@ -25,6 +25,7 @@ class Splits:
     groups: int  # of rows that stay in one part
     tests_one_group: bool  # each split tests on another group
     last_share: float  # of all examples, in the last split
+    folds: int  # in a round, or 0 if the splits come in none
 
     @classmethod
     def of(cls, source: DataSource, count: int) -> Self:
@@ -35,7 +36,13 @@ class Splits:
             kind = "temporal"
         elif source.groups:
             kind = "grouped"
-        return cls(count, kind, source.groups, bool(source.turns), source.share_in_split(count - 1))
+        last_share = source.share_in_split(count - 1)
+        return cls(count, kind, source.groups, bool(source.turns), last_share, source.folds)
+
+    @property
+    def rounds(self) -> int:
+        """0 unless the splits make whole rounds."""
+        return self.count // self.folds if self.folds and not self.count % self.folds else 0
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,8 @@ class DatasetProtocol:
     first_split: str  # the reader's sentence on the test part
     held_out: str  # how the test part was drawn, if it did not come with the data
     splits: Splits
+    seeds: int
+    left_out: tuple[str, ...]  # columns
     primary: Metric
     test_metric: Metric
     margins: dict[Metric, str]  # of the main metrics, with their units
@@ -83,6 +92,8 @@ class DatasetProtocol:
             first_split=profile.account.split if profile else "",
             held_out=profile.account.held_out if profile else "",
             splits=Splits.of(inputs.source, inputs.study.splits),
+            seeds=len(inputs.study.seeds),
+            left_out=tuple(c.name for c in columns if c.kind == "left out"),
             primary=inputs.primary,
             test_metric=inputs.test_metric,
             margins={metric: inputs.equivalence_words(metric) for metric in inputs.main_metrics},

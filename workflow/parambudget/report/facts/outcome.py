@@ -127,8 +127,9 @@ class DatasetOutcome:
     means: dict[str, Means]
     interactions: Interactions
     seeds_needed: tuple[int, ...]  # by each inconclusive pair, to show a difference of the margin
-    remedies: dict[str, int]  # over splits: what would settle how many pairs
+    remedies: dict[str, int]  # what would settle how many pairs
     needs_more_splits: bool
+    has_advice: bool  # True if `seeds_needed` would settle a pair, and not just show the margin.
     yardsticks: dict[str, Yardsticks]  # for each kind of data
 
     @classmethod
@@ -144,6 +145,7 @@ class DatasetOutcome:
             interactions=Interactions.of(inputs),
             seeds_needed=tuple(pairs[""]["seeds_needed"].dropna()),
             remedies={str(remedy): count for remedy, count in remedies.items()},
+            has_advice=any(over != "seeds" for over in pairs[""]["over"]),
             needs_more_splits=bool(pairs[""]["splits_needed"].count()),
             yardsticks={
                 n: Yardsticks.of(part) for n, part in inputs.by_data().items() if part.profile
@@ -189,12 +191,12 @@ class Outcome:
         lone, datasets = inputs.lone_dataset, inputs.datasets
         parts = {} if lone else {part.condition: part for part in inputs.by_condition()}
         overall = {
-            name: OverDatasets.of(part.overall, len(datasets))
+            name: OverDatasets.of(part.overall, {d.name: d.results for d in part.datasets})
             for name, part in parts.items()
             if len(part.overall)
         }
         tests = lone.pairs(lone.primary) if lone else inputs.overall
-        has_enough = bool(lone) or any(each.has_enough_datasets for each in overall.values())
+        has_enough = bool(lone) or any(each.says_something for each in overall.values())
         wins = wins_among(tests)
         return cls(
             dataset=DatasetOutcome.of(lone) if lone else None,

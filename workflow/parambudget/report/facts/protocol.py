@@ -38,8 +38,9 @@ class Validation:
 class Tests:
     """The statistical tests that were made."""
 
-    welch: bool  # for some pair, in the primary metric
-    paired: bool  # likewise
+    names: tuple[str, ...]  # as in comparisons.csv, for the primary metric
+    with_test_examples: bool  # True if some of those allow for the examples of one test part.
+    of_other_metrics: tuple[str, ...]
     has_paired_seeds: bool  # some architectures share their random streams
     between_conditions: bool
     over_datasets: bool
@@ -54,9 +55,9 @@ class Protocol:
     difficulties: tuple[int, ...]  # if the study varies them
     varied: tuple[str, ...]
     condition_names: tuple[str, ...]  # a study that varies nothing has one, which is ""
-    seeds: tuple[int, ...]
-    splits: int  # as the study asks for them
-    noise: str  # what the intervals allow for: "splits" or "seeds"
+    seeds: tuple[int, ...]  # of any dataset
+    splits: int  # the most that a dataset has
+    noise: str  # what the scores are repeated over, such as "splits"
     architectures: tuple[Architecture, ...]
     has_other_families: bool  # than the MLP
     grids: tuple[str, ...]  # the shapes of an example, for a CNN or a transformer
@@ -76,6 +77,7 @@ class Protocol:
     baselines: dict[str, tuple[str, ...]]  # the models that were fitted, but for the trivial ones
     weighs_baselines: bool
     tests: Tests
+    error_ratio_margin: float
     devices: tuple[str, ...]
 
     @classmethod
@@ -92,7 +94,7 @@ class Protocol:
             for name in study.architectures
         )
         constructed = {each.name: {each.construction_noise is not None} for each in architectures}
-        possible = PossibleSettings(study, arms)
+        possible = PossibleSettings([part.study for part in parts], arms)
         settings = {name: possible.setting(name) for name in Training.model_fields}
         return cls(
             name=study.name,
@@ -102,9 +104,9 @@ class Protocol:
             difficulties=study.vary.difficulty,
             varied=tuple(study.vary.varied()),
             condition_names=tuple(part.condition for part in inputs.by_condition()),
-            seeds=study.seeds,
-            splits=study.splits,
-            noise=inputs.noise,
+            seeds=distinct(seed for part in parts for seed in part.study.seeds),
+            splits=max(part.study.splits for part in parts),
+            noise=" or ".join(distinct(part.noise for part in parts)),
             architectures=architectures,
             has_other_families=any(part.has_other_families for part in parts),
             grids=tuple(map(grid_words, grids)),
@@ -120,13 +122,16 @@ class Protocol:
             ),
             has_own_activations=len(built_in) < len(arms),
             stops_early=any(part.stops_early for part in parts),
-            searches=distinct(Search.of(arm, study) for arm in arms if arm.candidates),
+            searches=distinct(
+                Search.of(arm, p.study) for p in parts for arm in p.arms if arm.candidates
+            ),
             validation=_validation(inputs, arms),
             threshold=study.analysis.threshold,
             gap_by_full_pass=study.has_gap_by_full_pass,
             baselines=_baselines(inputs),
             weighs_baselines=any(part.study.weighs_classes for part in parts),
             tests=_tests(inputs),
+            error_ratio_margin=study.analysis.margins.error_ratio,
             devices=tuple(inputs.provenance.devices),
         )
 
@@ -137,6 +142,10 @@ class Protocol:
     @property
     def split_counts(self) -> tuple[int, ...]:
         return distinct(dataset.splits.count for dataset in self.datasets)
+
+    @property
+    def seed_counts(self) -> tuple[int, ...]:
+        return distinct(dataset.seeds for dataset in self.datasets)
 
     @property
     def split_kinds(self) -> tuple[str, ...]:
@@ -195,16 +204,13 @@ def _validation(inputs: StudyInputs, arms: Sequence[Arm]) -> Validation:
 
 def _tests(inputs: StudyInputs) -> Tests:
     parts = inputs.datasets
-    are_paired = {
-        bool(is_paired)
-        for part in parts
-        for is_paired in part.pairs(part.primary).dropna(subset="p")["paired"]
-    }
+    made = inputs.table("comparisons").dropna(subset="test")
+    is_primary = made["role"] == "primary"
     return Tests(
-        welch=False in are_paired,
-        paired=True in are_paired,
-        has_paired_seeds=inputs.study.splits == 1
-        and any(p.comparisons["paired"].any() for p in parts),
+        names=distinct(made["test"][is_primary]),
+        with_test_examples=any("examples" in over for over in made["over"][is_primary]),
+        of_other_metrics=distinct(made["test"][~is_primary]),
+        has_paired_seeds=any(p.study.splits == 1 and p.comparisons["paired"].any() for p in parts),
         between_conditions=not inputs.table("interactions").empty,
         over_datasets=bool(inputs.overall["p"].count()),
     )

@@ -127,8 +127,9 @@ class Departure:
 class PossibleSettings:
     """The training settings that each architecture's runs may have had, whatever tuning chose."""
 
-    def __init__(self, study: Study, arms: Sequence[Arm]) -> None:
-        self._study = study
+    def __init__(self, studies: Sequence[Study], arms: Sequence[Arm]) -> None:
+        """`studies` has that of each dataset, since their defaults may differ."""
+        self._studies = studies
         self._asked: dict[str, list[Training]] = defaultdict(list)
         self._effective: dict[str, list[Training]] = defaultdict(list)
         for name, training, family, has_residuals in distinct(
@@ -142,7 +143,8 @@ class PossibleSettings:
             self._effective[name].append(used.in_effect())
 
     def setting(self, name: str) -> Setting:
-        study = self._study
+        study = self._studies[0]
+        given = distinct(value for each in self._studies for value in each.values(name))
         sharing = [
             architecture
             for architecture, each in study.architectures.items()
@@ -154,14 +156,14 @@ class PossibleSettings:
         return Setting(
             name,
             is_varied=name in study.vary.varied(),
-            is_tuned=bool(study.tuning and len(study.tuning.lists.get(name, ())) > 1),
+            is_tuned=all(s.tuning and len(s.tuning.lists.get(name, ())) > 1 for s in self._studies),
             shared=distinct(
                 getattr(each, name)
                 for owner in sharing or self._asked
                 for each in self._asked[owner]
             ),
-            given=study.values(name),
-            changed=tuple(v for v in study.values(name) if v != getattr(Training(), name)),
+            given=given,
+            changed=tuple(v for v in given if v != getattr(Training(), name)),
             in_effect=in_effect,
             changed_in_effect=tuple(v for v in in_effect if v != getattr(_DEFAULTS, name)),
         )

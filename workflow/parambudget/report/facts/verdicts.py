@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.overall import WITHOUT_A_RATIO, fewest_datasets
-from parambudget.analysis.statistics import ALPHA
+from parambudget.analysis.overall import WITHOUT_A_RATIO, DatasetResults
+from parambudget.study.model import ALPHA, fewest_datasets
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,30 @@ def widest_difference(rows: pd.DataFrame) -> float:
 
 
 @dataclass(frozen=True)
+class Room:
+    """The differences that the intervals of some pairs leave possible: a − b, if there is one."""
+
+    pair: tuple[str, str] | None
+    low: float
+    high: float
+    relative_low: float  # As shares of an error. NaN if the metric has none.
+    relative_high: float
+
+    @classmethod
+    def of(cls, pairs: pd.DataFrame) -> Self | None:
+        """Runs that were cut off put no limit on a difference."""
+        if pairs.empty or pairs["p_equivalence"].isna().any():
+            return None
+        return cls(
+            (pairs["a"].iloc[0], pairs["b"].iloc[0]) if len(pairs) == 1 else None,
+            pairs["low"].min(),
+            pairs["high"].max(),
+            pairs["relative_low"].min(skipna=False),
+            pairs["relative_high"].max(skipna=False),
+        )
+
+
+@dataclass(frozen=True)
 class Verdicts:
     """What some rows of comparisons.csv show, for one metric on one dataset."""
 
@@ -68,9 +93,9 @@ class Verdicts:
     without_test_noise: int
     equivalent: tuple[tuple[str, str], ...]
     inconclusive: int
-    # The largest differences that remain possible. Runs that were cut off put no limit on them.
-    room: float | None
-    room_of_inconclusive: float | None
+    room: Room | None
+    room_of_inconclusive: Room | None
+    over: str  # what the verdicts allow for
 
     @classmethod
     def of(cls, pairs: pd.DataFrame) -> Self:
@@ -91,8 +116,9 @@ class Verdicts:
             without_test_noise=int(wins["joint_low"].isna().sum()),
             equivalent=tuple(zip(equivalent["a"], equivalent["b"], strict=True)),
             inconclusive=len(unsettled),
-            room=_room(tested),
-            room_of_inconclusive=_room(unsettled),
+            room=Room.of(tested),
+            room_of_inconclusive=Room.of(unsettled),
+            over=next(iter(tested["over"]), ""),
         )
 
     @property
@@ -105,10 +131,6 @@ def _lead(wins: pd.DataFrame) -> Estimate | None:
         return None
     difference, low, high = wins[["difference", "low", "high"]].iloc[0]
     return Estimate(-difference, -high, -low) if difference < 0 else Estimate(difference, low, high)
-
-
-def _room(pairs: pd.DataFrame) -> float | None:
-    return None if pairs.empty or pairs["p_equivalence"].isna().any() else widest_difference(pairs)
 
 
 @dataclass(frozen=True)
@@ -135,25 +157,36 @@ class WinOverDatasets:
 class OverDatasets:
     """What one condition's rows of overall.csv show."""
 
-    datasets: int
+    datasets: int  # that count
+    trivial: tuple[str, ...]  # those that do not
     pairs: int
     most_compared: int  # the datasets on which a pair could be compared
     fewest_compared: int
     needed: int  # the fewest datasets that allow a verdict
     is_tested: bool
     wins: tuple[WinOverDatasets, ...]
+    small_wins: int  # shown to lie inside the margin
+    equivalent: tuple[tuple[str, str], ...]
+    margin: float
     inconclusive: int
-    room: float  # the largest ratio of errors that those leave possible
+    # The largest ratio of errors that those leave possible, and that all pairs do.
+    room_of_inconclusive: float
+    room: float | None  # None if some pair has too few datasets for that.
+    lone_pair: tuple[str, str, Estimate] | None  # a's error ÷ b's
     has_win_across_one: bool  # a verdict whose interval includes a ratio of 1
     wins_on_single_datasets: int
     why_not_compared: str = WITHOUT_A_RATIO
 
     @classmethod
-    def of(cls, overall: pd.DataFrame, datasets: int) -> Self:
-        is_open = overall["verdict"] == "inconclusive"
-        rest, decided = overall[is_open & overall["low"].notna()], overall[~is_open]
+    def of(cls, overall: pd.DataFrame, datasets: Mapping[str, DatasetResults]) -> Self:
+        decided, has_bounds = wins_among(overall), overall["p_equivalence"].notna()
+        rest = overall[(overall["verdict"] == "inconclusive") & has_bounds]
+        equivalent = overall[overall["verdict"] == "equivalent"]
+        trivial = tuple(name for name, each in datasets.items() if each.is_trivial)
+        a, b, *ratio = overall[["a", "b", "error_ratio", "low", "high"]].iloc[0]
         return cls(
-            datasets=datasets,
+            datasets=len(datasets) - len(trivial),
+            trivial=trivial,
             pairs=len(overall),
             most_compared=int(overall["datasets"].max()),
             fewest_compared=int(overall["datasets"].min()),
@@ -161,7 +194,12 @@ class OverDatasets:
             is_tested=bool(overall["p"].count()),
             wins=tuple(map(WinOverDatasets.of, decided.to_dict("records"))),
             inconclusive=len(rest),
-            room=float(np.max([rest["high"], 1 / rest["low"]], initial=1)),
+            room_of_inconclusive=_largest_ratio(rest),
+            room=_largest_ratio(overall) if has_bounds.all() else None,
+            lone_pair=(a, b, Estimate(*ratio)) if len(overall) == 1 else None,
+            small_wins=int((decided["p_equivalence"] < ALPHA).sum()),
+            equivalent=tuple(zip(equivalent["a"], equivalent["b"], strict=True)),
+            margin=float(overall["margin"].max()),
             has_win_across_one=bool(((decided["low"] < 1) & (decided["high"] > 1)).any()),
             wins_on_single_datasets=int((overall["wins"] + overall["losses"]).sum()),
         )
@@ -169,3 +207,15 @@ class OverDatasets:
     @property
     def has_enough_datasets(self) -> bool:
         return self.most_compared >= self.needed
+
+    @property
+    def are_all_equivalent(self) -> bool:
+        return len(self.equivalent) == self.pairs
+
+    @property
+    def says_something(self) -> bool:
+        return self.has_enough_datasets or self.room is not None
+
+
+def _largest_ratio(overall: pd.DataFrame) -> float:
+    return float(np.max([overall["high"], 1 / overall["low"]], initial=1))

@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from parambudget.report.forests import forest_of_pairs, scores_and_differences
+from parambudget.report.forests import allowed_for, forest_of_pairs, scores_and_differences
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, badge, element, folded, note, stacked, table
 from parambudget.report.pieces import Piece, figure_piece
@@ -34,24 +34,25 @@ def main_result(inputs: DatasetInputs) -> Figure:
 def comparisons_table(inputs: DatasetInputs, metric: Metric) -> Table:
     def cells(row: dict[Any, Any]) -> list[object]:
         beats = row["probability_a_beats_b"]
-        pairing = "paired by seed" if row["paired"] and row["over"] == "seeds" else ""
+        pairing = "paired by seed" if row["paired"] and inputs.noise == "seeds" else ""
         return [
             row["a"],
             row["b"],
             verdict_cell(row["verdict"], pairing, row["note"], _advice(inputs, row)),
             amount(metric, row["difference"], "+"),
             interval_words(metric, row["low"], row["high"]),
-            interval_words(metric, row["joint_low"], row["joint_high"]),
+            interval_words(metric, row["joint_low"], row["joint_high"]) if over == "seeds" else "",
             p_value(row["p_adjusted"]),
             MISSING if math.isnan(beats) else f"{beats:.0%}",
         ]
 
+    over = allowed_for(inputs.pairs(metric))
     headers = [
         "a",
         "b",
         "Verdict on a",
         f"a − b ({metric.unit})",
-        f"95% interval over {inputs.noise}",
+        f"95% interval over {over}",
         "Over seeds and test examples",
         "Adjusted p",
         "Splits won by a" if inputs.study.splits > 1 else "Pairs of runs won by a",
