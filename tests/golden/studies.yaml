@@ -5,6 +5,7 @@ optimisers:
   dataset: {path: table.csv, target: kind, scaling: standard}
   architectures: {mlp: [6, 5]}
   seeds: 2
+  splits: 1
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
   vary: {optimizer: [adam, adamw], weight_decay: [0, 0.1]}
 
@@ -12,6 +13,7 @@ sgd: # with long steps, or a small change would hide in the rounding
   dataset: {path: table.csv, target: kind, scaling: standard}
   architectures: {mlp: [6, 5]}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 8, optimizer: sgd, learning_rate: 0.2}
   vary: {momentum: [0, 0.9], weight_decay: [0, 0.03]}
 
@@ -19,6 +21,7 @@ controls:
   dataset: {path: table.parquet, target: price, scaling: standard}
   architectures: {mlp: [5, 7, 4]}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
   vary: {dropout: [0, 0.2], residual: [false, true], layer_norm: [false, true]}
   inside: gradients
@@ -54,6 +57,7 @@ images:
     cnn: {family: cnn, depth: 2, budget: 900}
     transformer: {family: transformer, depth: 1, budget: 900, patch: 3}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 8, optimizer: sgd, learning_rate: 0.02, init: he_uniform}
 
 tent:
@@ -70,13 +74,16 @@ groups:
   dataset: {path: table.csv, target: kind, group: site, split_seed: 1, scaling: standard}
   architectures: {mlp: [6]}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 16, random_labels: 0.5}
   tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
+  analysis: {primary: [test_accuracy, test_rmse]}
 
 times:
   dataset: {path: table.csv, target: price, time: day, scaling: standard}
   architectures: {mlp: [6]}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 16}
   tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
 
@@ -84,8 +91,10 @@ arrays:
   dataset: {path: arrays.npz, scaling: standard}
   architectures: {mlp: [6]}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 16}
   tuning: {learning_rate: [1e-3, 0.05], seeds: 1}
+  analysis: {primary: [test_accuracy, test_rmse]}
 
 mnist:
   dataset: mnist
@@ -99,6 +108,7 @@ schedules:
     adamw: {widths: [6, 5], training: {optimizer: adamw, weight_decay: 0.1, warmup: 0.3}}
     sgd: {widths: [6, 5], training: {optimizer: sgd, momentum: 0.5, learning_rate: 0.2}}
   seeds: 1
+  splits: 1
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02, schedule: cosine}
   vary: {class_weights: [none, balanced]}
 
@@ -106,6 +116,7 @@ stopping:
   dataset: {path: table.csv, target: kind, scaling: standard}
   architectures: {mlp: [12]}
   seeds: 2
+  splits: 1
   training:
     {epochs: 12, batch_size: 16, patience: 2, validation_share: 0.3, class_weights: balanced}
   tuning: {learning_rate: [0.1, 0.3], weight_decay: [0, 0.001], trials: 2, seeds: 1}
@@ -141,3 +152,9 @@ lone_example: # in the last batch, for a model with batch normalisation
   architectures: {own: {family: golden_model:build, budget: 200}}
   seeds: 1
   training: {epochs: 3, batch_size: 16, learning_rate: 0.01}
+
+rounds: # into the second one
+  dataset: {path: table.csv, target: kind, test_share: 0.33}
+  architectures: {mlp: [6]}
+  splits: 4
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
