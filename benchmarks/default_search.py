@@ -77,7 +77,9 @@ def summary(tried: pd.DataFrame) -> str:
         logs = np.log(np.divide(*errors)).to_numpy()
         estimate = sum_of_means([logs])
         assert estimate
-        at_an_edge = pd.DataFrame({end: own["learning_rate"] == end for end in (rates[0], rates[-1])})
+        at_an_edge = pd.DataFrame(
+            {end: own["learning_rate"] == end for end in (rates[0], rates[-1])}
+        )
         shares = at_an_edge.groupby([own["table"], own["architecture"]]).mean()
         cautions = (shares > 0.5).any(axis=1).groupby("table").any().sum()
         return [name, *np.exp([estimate.value, *estimate.interval(), logs.max()]), cautions]

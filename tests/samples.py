@@ -34,6 +34,8 @@ from parambudget.tasks import CLASSIFICATION
 CHECKOUT = Path(__file__).parents[1]
 MNIST_FOLDER = CHECKOUT / "resources/mnist"
 MNIST_DESCRIPTION = Description(60_000, 10_000, 784, tuple(range(10)), Scaling(0.1307, 0.3081))
+# What spares a study of own data the many runs of its defaults.
+UNTUNED_ONCE = {"splits": 1, "tuning": None}
 ONE_CPU = (Environment("cpu (test)", "2.14.1", None),)
 
 

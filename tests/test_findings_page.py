@@ -57,7 +57,12 @@ def test_the_real_tables_give_the_stated_ratios_and_verdicts_at_the_middle_size(
     overall = pd.read_csv("comparison/overall.csv").query("a == 'depth_1'")
     assert len(overall) == 4
     # The table judges a against b, and the page b against a.
-    marks = {"better": ", worse", "worse": ", better", "inconclusive": ""}
+    marks = {
+        "better": ", worse",
+        "worse": ", better",
+        "equivalent": ", equivalent",
+        "inconclusive": "",
+    }
     for row in overall.itertuples():
         ratio = f"{1 / row.error_ratio:.2f} ({1 / row.high:.2f} to {1 / row.low:.2f})"
         assert cells_of(row.b)[1] == ratio + marks[row.verdict]

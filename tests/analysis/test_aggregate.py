@@ -12,6 +12,7 @@ from parambudget.analysis import aggregate
 from parambudget.store.runs import RunStore
 from parambudget.system.layout import STORE
 from tests.in_process import trained_study
+from tests.samples import UNTUNED_ONCE
 
 
 def test_the_pieces_of_unlike_datasets_and_conditions_make_one_table(tmp_path, monkeypatch):
@@ -25,6 +26,7 @@ def test_the_pieces_of_unlike_datasets_and_conditions_make_one_table(tmp_path, m
         seeds=2,
         training={"epochs": 2},
         vary={"batch_size": [16, 32]},
+        **UNTUNED_ONCE,
     )
     paths = [plan.folder.table(name) for name in ("runs", "epochs", "steps", "summary")]
     whole = list(map(Path.read_bytes, paths))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from parambudget.analysis.example_noise import collect_answers
 from parambudget.results import open_results
 from tests.samples import made_up_study
 
@@ -97,24 +96,11 @@ def test_the_joint_interval_adds_the_examples_on_which_two_networks_disagree(tab
     # Every run of b gets about 1,000 of 10,000 examples right that every run of a gets wrong.
     found = tables(NOISE / 10 + np.array([0.8, 0.9, 0.9])[:, None])["comparisons"]
     over_examples = 1.96 * math.sqrt(0.1 * 0.9 / 10_000)
-    assert found["joint_low"][found["metric"] == "test_auroc"].isna().all()  # which is no mean
     for _, row in found[
         (found["a"] == "a") & found["metric"].isin(["test_accuracy", "gap"])
     ].iterrows():
         assert row["joint_high"] - row["difference"] == pytest.approx(over_examples, rel=0.01)
         assert row["difference"] - row["joint_low"] == pytest.approx(over_examples, rel=0.01)
-
-
-def test_the_residual_is_that_of_a_two_way_analysis_of_variance():
-    answers = np.random.default_rng(0).random((4, 50)) < np.linspace(0.1, 0.9, 50)
-    residuals = answers - answers.mean(0) - answers.mean(1, keepdims=True) + answers.mean()
-    mean_square = (residuals**2).sum() / (3 * 49)
-    whole, one_run, one_example = (
-        collect_answers({"mae": run} for run in own)
-        for own in (answers, answers[:1], answers[:, :1])
-    )
-    assert whole["mae"].residual_variance == pytest.approx(mean_square / (4 * 50))
-    assert one_run == one_example == {}
 
 
 def test_one_network_under_two_settings_is_paired_across_conditions_too(tables):

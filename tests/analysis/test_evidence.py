@@ -9,10 +9,11 @@ import pytest
 from scipy import stats
 
 import parambudget
-from parambudget.analysis.example_noise import by_unit, units_of
+from parambudget.analysis.example_noise import Examples, unit_scores, units_of
 from parambudget.analysis.statistics import signed_rank_p
 from parambudget.composition import read_inputs
 from parambudget.data.splitting import SplitRule
+from parambudget.records.datasets import Description, HeldOut, Scaling
 from parambudget.report.render import write_manuscript
 from tests.data.own.tables import planks
 from tests.in_process import trained_study
@@ -71,9 +72,11 @@ def test_copies_of_the_test_rows_do_not_narrow_the_interval(trained):
 def test_units_give_the_cluster_robust_variance():
     random = np.random.default_rng(0)
     units = np.unique(random.integers(0, 12, 90), return_inverse=True)[1]
-    scores = random.normal(size=12)[units] + random.normal(size=90)
+    scores = 9 + random.normal(size=12)[units] + random.normal(size=90)
     totals = pd.Series(scores - scores.mean()).groupby(units).sum()
-    values = by_unit({"loss": scores}, units)["loss"]
+    data = Description(1, 90, 1, (), None, Scaling(0, 1))
+    run = 0, HeldOut(np.arange(90), np.zeros(90), scores[:, None]), data
+    (values,) = unit_scores([run], Examples(90, units=units))["test_mae"]
     assert values.mean() == pytest.approx(scores.mean())
     assert values.var(ddof=1) / 12 == pytest.approx(12 / 11 * (totals**2).sum() / 90**2)
 

@@ -72,8 +72,7 @@ def test_the_seeds_of_a_split_count_as_their_mean(compare):
     ("splits", "gain", "noise", "of_seeds", "remedy"),
     [
         (4, 0.03, 0.012, 0, "more splits"),
-        (10, 0.02, 0.03, 0.035, "more seeds"),
-        (4, 0.003, 0.03, 0, "more data"),
+        (4, 0.003, 0.03, 0.035, "more runs or more data"),
     ],
 )
 def test_an_inconclusive_verdict_names_what_would_settle_it(
@@ -133,7 +132,7 @@ def test_too_few_datasets_are_named_and_an_error_of_zero_breaks_nothing(
     compare(on_datasets(a=np.arange(datasets), b=np.arange(datasets) + 2), metric="rmse")
     row = overall().fillna("").loc[0]
     assert (row["verdict"], 0 < row["low"] < row["error_ratio"] < 1) == (verdict, True)
-    assert ("too few datasets for any verdict; it takes 6" in row["note"]) == (datasets == 5)
+    assert ("too few datasets for a winner; it takes 6" in row["note"]) == (datasets == 5)
     assert "nan" not in capsys.readouterr().out
 
 
@@ -228,6 +227,8 @@ def test_the_command_draws_its_plot_without_torch(tmp_path):
 
 def test_the_mean_rank_in_a_figure_is_over_the_datasets_without_a_row_too():
     ranks = [{"a": 1, "b": 2}, *[{"a": 2, "b": 1}] * 3]
-    datasets = {str(n): SimpleNamespace(ranks=own.copy) for n, own in enumerate(ranks)}
+    datasets = {
+        str(n): SimpleNamespace(ranks=own.copy, is_trivial=False) for n, own in enumerate(ranks)
+    }
     (axes,) = ranks_on_datasets(datasets, 1, "").axes
     assert axes.lines[0].get_xdata().tolist() == [1, 1.75]

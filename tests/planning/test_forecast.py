@@ -12,13 +12,15 @@ from parambudget.cli.forecast import forecast
 from parambudget.system.errors import InputError
 from tests.data.own.tables import planks
 from tests.in_process import trained_study, without_child_processes
+from tests.samples import UNTUNED_ONCE
 from tests.training.engines import only_kernel
 
 STUDY = {
     "name": "planks",
     "architectures": {"wide": {"depth": 1, "budget": 300}, "deep": {"depth": 3, "budget": 300}},
+    "seeds": 3,
     "device": "cpu",
-}
+} | UNTUNED_ONCE
 PLANKS = {"dataset": {"path": "0.csv", "target": "kind"}}
 
 
@@ -50,6 +52,7 @@ def test_many_datasets_get_one_screen_that_shows_where_the_time_goes(shown):
         each["first_width"], each["depth"] = 3 + number, 2
     study = {"datasets": datasets, "architectures": architectures, "vary": {"budget": [300, 900]}}
     text = shown(**study)
+    assert "no winner over the datasets: 8 architectures take 11 datasets" in text
     assert len(text.splitlines()) <= 40 < len(shown(is_full=True, **study).splitlines())
     assert max(map(len, text.splitlines())) <= 100
     assert re.search(

@@ -37,8 +37,8 @@ def test_a_win_comes_with_its_size_and_welchs_interval(study, order):
             "Not by much: a and b are equivalent within 1 point",
         ),
         (dict.fromkeys("abc", 0.9 + NOISE), "Not by much: all 3 architectures"),
-        (dict.fromkeys("ab", 0.9 + NOISE) | {"c": 0.9 + 50 * NOISE}, "The runs cannot tell"),
-        (dict.fromkeys("ab", 0.9 + NOISE) | {"c": [0.9, 0.9, DIVERGED]}, "The runs cannot tell"),
+        (dict.fromkeys("ab", 0.9 + NOISE) | {"c": 0.9 + 50 * NOISE}, "No clear winner"),
+        (dict.fromkeys("ab", 0.9 + NOISE) | {"c": [0.9, 0.9, DIVERGED]}, "No clear winner"),
         ({"a": [0.5], "b": [0.9]}, "No pair could be tested: one seed"),
         ({"a": [0.5, 0.6]}, "The study has one architecture"),
     ],
@@ -100,10 +100,23 @@ def test_two_names_for_one_network_keep_no_answer_open(study):
 
 def test_a_limit_on_the_differences_speaks_only_of_the_tested_pairs(study):
     text = answer_to(study, dict.fromkeys("ab", 0.9 + NOISE) | {"c": [0.1, 0.1, DIVERGED]})
-    assert "among the pairs with a test, no difference" in text
+    assert "among the pairs with a test, in test accuracy, a is at most" in text
 
 
 def test_long_names_cannot_make_the_closing_text_long(study):
     accuracies = {f"{'a long name ' * 6}{n}": 0.5 + 0.05 * n + NOISE for n in range(8)}
     text = closing_text(read_inputs(study(accuracies, vary={"batch_size": [1, 2]})))
     assert (len(text.splitlines()), "Cautions:" in text) == (29, True)
+
+
+def test_without_a_winner_it_says_what_the_interval_rules_out(study):
+    a, b = [0.90, 0.92, 0.91], [0.93, 0.91, 0.92]
+    low, high = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
+    # Rounded up, and as shares of b's error of 8%.
+    assert [high, high / 0.08, low, low / 0.08] == pytest.approx(
+        [0.0127, 0.158, -0.0327, -0.408], 0.01
+    )
+    assert answer_to(study, {"a": a, "b": b}) == (
+        "No clear winner: in test accuracy, a is at most 1.3 points (16% of the error) better than "
+        "b, and at most 3.3 points (41% of the error) worse, by the 95% interval."
+    )

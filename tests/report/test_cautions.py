@@ -18,6 +18,7 @@ from parambudget.data.profile import Profile
 from parambudget.report.cautions import all_cautions
 from tests.data.own.tables import planks
 from tests.in_process import page_of, trained_study, without_child_processes
+from tests.samples import UNTUNED_ONCE
 
 EQUAL = {"a": [100], "b": [100, 10]}
 NOISE = np.array([-0.001, 0, 0.001])
@@ -67,7 +68,8 @@ def trained(tmp_path, monkeypatch):
             "architectures": {"a": [20]},
             "seeds": 1,
             "training": {"epochs": 5, "learning_rate": 0.01},
-        }
+            "analysis": {"primary": ["test_accuracy", "test_rmse"]},
+        } | UNTUNED_ONCE
         plan = trained_study(**study | settings)
         return parambudget.load(plan.folder.path).tables["cautions"]
 

@@ -23,7 +23,9 @@ def write_table(path, columns, target, **further):
 def reported(folder, **settings):
     """The texts of a study's report, by piece, and its methods for a paper."""
     with chdir(folder):
-        inputs = read_inputs(trained_study(seeds=1, training={"epochs": 1}, **settings).folder)
+        inputs = read_inputs(
+            trained_study(seeds=1, training={"epochs": 9, "learning_rate": 0.03}, **settings).folder
+        )
         report = Report(inputs)
         pieces = ("subtitle", "table_one", "further_findings", "method", "provenance", "datasets")
         texts = {name: repr(getattr(report, name)()) for name in pieces}
@@ -42,6 +44,7 @@ def tables(tmp_path_factory):
         datasets={"sites": sites | {"group": "site"}, "signs": signs},
         architectures={"wide": [8], "deep": [4, 4]},
         splits=4,
+        analysis={"primary": ["test_accuracy", "test_rmse"]},
     )
 
 
@@ -57,7 +60,10 @@ def tables(tmp_path_factory):
         ("method", "ridge regression, logistic regression and histogram-based boosted trees"),
         ("datasets", "standard deviation over 3 splits"),
         ("datasets", "standard deviation over 4 splits"),
-        ("paper", "Each ran with 1 seed on each of 3 to 4 splits."),
+        ("paper", "The datasets were sites (200 examples) and signs (200 examples)."),
+        ("paper", "The inputs left out the column “site” of sites."),
+        ("paper", "On sites, each network ran with 1 seed on each of 3 grouped splits, testing on"),
+        ("paper", "On signs, each network ran with 1 seed on each of 4 random splits."),
     ],
 )
 def test_the_set_up_covers_each_dataset(tables, where, words):

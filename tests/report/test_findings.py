@@ -21,7 +21,7 @@ DIVERGED = math.nan
         ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "runs from 91.00% (a) to 92.00% (b)"),
         ({"a": [1.0], "b": [0.9], "c": [1.0]}, "runs from 90.00% (b) to 100.00% (a and c)"),
         ({"a": [0.90001], "b": [0.90002]}, "is 90.00% (a and b)"),
-        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "differences of up to 7.08 points remain"),
+        ({"a": [0.9, 0.92], "b": [0.93, 0.91]}, "at most 7.1 points (89% of the error) worse"),
         ({"a": [0.9, 0.901], "b": [0.95, 0.951]}, "b beats a"),
         ({"a": [0.95, 0.951], "b": [0.9, 0.901]}, "a beats b"),
         ({"a": [0.9], "b": [0.95]}, "No pair could be tested: one seed gives no measure of noise"),
@@ -84,7 +84,7 @@ def findings(folder):
 @pytest.mark.parametrize(
     ("b", "margin", "sentence"),
     [
-        (0.9, "1%", "a and b are equivalent within 1 point of test accuracy."),
+        (0.9, "1%", "a and b are equivalent within 1 point of test accuracy;"),
         (0.905, "1%", "). That difference is real, but inside the margin of 1 point."),
         (0.905, "0.55%", "That difference is estimated to lie inside the margin of 0.55 points."),
         (

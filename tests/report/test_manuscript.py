@@ -19,6 +19,7 @@ from parambudget.report.markup import Table
 from parambudget.report.methods_paragraph import SOURCES
 from parambudget.report.paper_table import of_datasets
 from parambudget.report.render import REFERENCES, write_manuscript
+from parambudget.report.statements import stated
 from parambudget.report.table_one import table_one, table_one_caption
 from parambudget.tasks import REGRESSION
 from tests.in_process import trained_study
@@ -93,31 +94,35 @@ def test_each_mark_is_the_verdict_against_the_best_mean(study):
     accuracies = {
         "worse": 0.8 + noise,
         "best": 0.9 + noise,
+        "a little": 0.894 + noise,
         "same": 0.8999 + noise,
         "noisy": 0.89 + 50 * noise,
         "lucky": [0.99, 0.98, math.nan],
     }
     inputs = read_inputs(study(accuracies, analysis={"margins": {"test_accuracy": "1%"}}))
     table = table_one(inputs)
-    assert [(row[0], str(row[-1])) for row in table.cells.rows] == [
-        ("worse", "80.00 ± 0.10 †"),
-        ("best", "90.00 ± 0.10 *"),
-        ("same", "89.99 ± 0.10 ≈"),
-        ("noisy", "89.00 ± 5.00 ?"),
-        ("lucky (1 diverged)", "98.50 ± 0.71 ?"),
+    # Half a width is t(4) × 0.1 × √(2/3), and about t(2) × 5 / √3 for the noisy one.
+    assert [(row[0], str(row[-2]), row[-1]) for row in table.cells.rows] == [
+        ("worse", "80.00 ± 0.10 †", "−10.00 ± 0.23"),
+        ("best", "90.00 ± 0.10 *", ""),
+        ("a little", "89.40 ± 0.10 §", "−0.60 ± 0.23"),
+        ("same", "89.99 ± 0.10 ≈", "−0.01 ± 0.23"),
+        ("noisy", "89.00 ± 5.00 ?", "−1.00 ± 12.41"),
+        ("lucky (1 diverged)", "98.50 ± 0.71 ?", ""),
     ]
     caption = table_one_caption(inputs, table)
     assert caption.startswith("Test accuracy on MNIST: mean ± standard deviation over 3 seeds")
     assert (
-        "† marks one that is worse than it at the 5% level, ≈ one that is equivalent to it within "
-        "1 point and ? one that is not shown to be either"
+        "† marks one that is worse than it at the 5% level, § one that is worse, but by less than "
+        "the margin, ≈ one that is equivalent to it within the margin and ? one that is not shown"
     ) in " ".join(caption.split())
+    assert "The margin is 1 point." in caption
 
 
 def test_noisy_networks_round_away_no_digit_of_the_others(study):
     noisy = {"b": [0.11, 0.55, 0.97], "c": [0.11, 0.56, 0.97]}
     table = table_one(read_inputs(study({"a": [0.9841, 0.9843, 0.9845]} | noisy)))
-    assert table.cells.rows[0][-1].text == "98.43 ± 0.02"
+    assert table.cells.rows[0][-2].text == "98.43 ± 0.02"
 
 
 def test_over_datasets_a_network_that_diverged_gets_no_flattering_ratio():
@@ -130,8 +135,8 @@ def test_over_datasets_a_network_that_diverged_gets_no_flattering_ratio():
         return DatasetResults(REGRESSION.test, runs, as_table(tests.comparisons()))
 
     datasets = {"one": results(0.002, 0.2, 1800), "two": results(math.nan, 1, 4)}
-    table = of_datasets(datasets, overall_table([*datasets.values()]), {}, has_metrics=False)
-    one, two, ratios = ([cell.text for cell in row[1:]] for row in table.cells.rows)
+    table = of_datasets(datasets, overall_table([*datasets.values()], 0.05), {}, has_metrics=False)
+    one, two, ratios = ([cell.text for cell in row[3:]] for row in table.cells.rows if row[0])
     assert one == ["0.00200", "0.2000", "1,800"]
     assert (two[0], ratios) == ("div.", ["–", "1.000", f"{math.sqrt(9000 * 4):.3g}"])
 
@@ -157,8 +162,8 @@ def test_the_methods_name_only_what_the_study_did(study, tmp_path):
     assert (tmp_path / "methods.md").read_text().partition(" We used")[0] == (
         "We compared 2 MLPs, a (1 hidden layer) and b (1 hidden layer), of 3,190 to 3,985 "
         "parameters on MNIST (LeCun et al., 1998), with 60,000 training and 10,000 test examples. "
-        "Each ran with 1 seed. Training minimised cross-entropy with Adam (Kingma and Ba, 2015) at "
-        "learning rate 0.001 and batch size 64 for 2 epochs. The activation was ReLU."
+        "Each network ran with 1 seed. Training minimised cross-entropy with Adam (Kingma and Ba, "
+        "2015) at learning rate 0.001 and batch size 64 for 2 epochs. The activation was ReLU."
     )
 
 
@@ -210,8 +215,13 @@ def test_two_studies_stand_in_one_article_of_two_columns(study, tmp_path):
         "two": trained_study(**everything).folder,
     }
     for name, folder in folders.items():
-        write_manuscript(read_inputs(folder), tmp_path / name)
-        assert len((tmp_path / name / "methods.md").read_text().split()) < 200
+        write_manuscript(inputs := read_inputs(folder), tmp_path / name)
+        text, on_data = (
+            (tmp_path / name / "methods.md").read_text(),
+            stated("methods_data.txt", inputs),
+        )
+        assert len(text.split()) - len(on_data.split()) < 200
+    assert "a random subset of 100 examples" in text
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"
         r"\input{one/methods}\input{one/table1}\input{two/methods}\input{two/table1}"

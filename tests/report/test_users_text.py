@@ -15,6 +15,7 @@ from parambudget.report.render import write_manuscript
 from parambudget.system.layout import StudyFolder
 from tests.data.own.tables import planks
 from tests.in_process import page_of, trained_study, without_child_processes
+from tests.samples import UNTUNED_ONCE
 
 ODD = "\x1b[2J\x07\x9b\u202e"
 SPELLED = r"\x1b[2J\x07\x9b\u202e"
@@ -33,7 +34,9 @@ def test_no_control_character_of_a_table_reaches_a_terminal_a_page_or_a_paper(ca
     table[f"class{ODD}"] = np.where(table.pop("kind") > 6.5, "yes", f"no{ODD}")
     table.to_parquet(f"planks{ODD}.parquet")
     dataset = {"path": f"planks{ODD}.parquet", "target": f"class{ODD}"}
-    plan = trained_study(dataset=dataset, architectures={"a": [4], "b": [5]}, seeds=2)
+    plan = trained_study(
+        dataset=dataset, architectures={"a": [4], "b": [5]}, seeds=2, **UNTUNED_ONCE
+    )
     capsys.readouterr()
     with without_child_processes():
         main(["plan", str(plan.folder.config)])

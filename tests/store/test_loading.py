@@ -15,11 +15,17 @@ from parambudget.study.model import Study
 from parambudget.system.layout import DATA, DECODED, RESULTS, STORE
 from tests.data.own.tables import planks
 from tests.in_process import do_jobs, trained_study, without_child_processes
+from tests.samples import UNTUNED_ONCE
 
 
 def study(split_seed):
     dataset = {"path": "planks.csv", "target": "kind", "split_seed": split_seed}
-    return {"name": "planks", "dataset": dataset, "architectures": {"a": [8]}, "seeds": 1}
+    return {
+        "name": "planks",
+        "dataset": dataset,
+        "architectures": {"a": [8]},
+        "seeds": 1,
+    } | UNTUNED_ONCE
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ from parambudget.training import saving
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
 from tests.in_process import trained_study
-from tests.samples import planned
+from tests.samples import UNTUNED_ONCE, planned
 
 RUNS = RunStore(STORE)
 STUDY = {
@@ -140,7 +140,9 @@ def test_several_datasets_are_each_described_and_none_stands_for_all(plan):
         "classes": STUDY["dataset"],
         "number": {"path": "fewer.csv", "target": "y", "ignore": "kind"},
     }
-    folder = trained_study(datasets=datasets, architectures={"a": [3]}, seeds=1).folder
+    folder = trained_study(
+        datasets=datasets, architectures={"a": [3]}, seeds=1, training={"epochs": 2}, **UNTUNED_ONCE
+    ).folder
     provenance, data = (json.loads(path.read_text()) for path in (folder.provenance, folder.data))
     assert list(data) == ["datasets"]
     assert {"data", "data_checksums", "validation_examples"}.isdisjoint(provenance)

@@ -21,6 +21,7 @@ from parambudget.planning.code_ids import Correction, current_lock
 from parambudget.planning.planner import make_plan
 from parambudget.store.outputs import read_outputs
 from parambudget.store.runs import RunStore
+from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.errors import InputError
 from parambudget.system.layout import CACHE, STORE
@@ -47,7 +48,9 @@ def plan_of(name, **overrides):
     study = yaml.safe_load(text)
     if share := (study.get("tuning") or {}).pop("validation_share", None):
         study["training"]["validation_share"] = share
-        path.write_text(yaml.safe_dump(study, sort_keys=False))
+    # And it names the keys that keep the earlier defaults, for files from before those keys.
+    earlier = {"splits": 1, "tuning": None, "analysis": {"primary": ["test_accuracy", "test_rmse"]}}
+    path.write_text(yaml.safe_dump(earlier | study, sort_keys=False))
     return make_plan(read_study([path], overrides))
 
 
@@ -82,8 +85,12 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
         new = new[new["metric"].isin(old["metric"])] if "metric" in old else new
         if table == "baselines":  # the trees for two classes have gained their penalty
             new, old = (each[each["baseline"] != "boosted_trees"] for each in (new, old))
-        if table == "comparisons" and same.datasets[0].data.groups:  # these now go by groups
-            new, old = (each.drop(columns=["joint_low", "joint_high"]) for each in (new, old))
+        if table in ("comparisons", "interactions"):
+            # The joint interval has changed, and for own data the verdicts now go by it.
+            kept = old.columns.drop(["joint_low", "joint_high"], errors="ignore")
+            if isinstance(next(iter(same.datasets)).study.dataset, OwnData):
+                kept = kept.intersection(["metric", "a", "b", "difference", "change", "margin"])
+            new, old = new[kept], old[kept]
         pd.testing.assert_frame_equal(new.reset_index(drop=True), old.reset_index(drop=True))
 
     more = plan_of(name, seeds=[*same.study.seeds, 77])

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics
 
-from parambudget.analysis.example_noise import example_scores
 from parambudget.records.datasets import Description, Scaling
 from parambudget.tasks import task_of
 
@@ -75,25 +74,53 @@ def test_a_class_without_a_test_example_is_left_out_and_one_class_alone_has_no_a
     assert measures(outputs[:, :1], np.ones(3), PRICES)["r2"] is None
 
 
+def influences(score, count):
+    """How a score changes as one example gains weight, by finite differences."""
+    steps = 1e-6 * np.eye(count)
+    return count * np.array([score(1 + step) - score(1 - step) for step in steps]) / 2e-6
+
+
 @pytest.mark.parametrize(
     ("measure", "score"),
     [
-        ("balanced_accuracy", metrics.balanced_accuracy_score),
         ("mae", metrics.mean_absolute_error),
+        ("rmse", metrics.root_mean_squared_error),
+        ("loss", metrics.mean_squared_error),
         ("r2", metrics.r2_score),
     ],
 )
-def test_the_examples_scores_have_a_measures_mean_and_its_jackknife_variance(measure, score):
-    random = np.random.default_rng(0)
-    labels, data = random.normal(size=150), PRICES
-    predicted = labels + random.normal(size=150)
-    if measure == "balanced_accuracy":
-        labels, predicted, data = (
-            (labels > 0.7).astype(int),
-            (predicted > 0.7).astype(int),
-            described(2),
-        )
-    scores = example_scores(predicted, labels, task_of(data))[f"test_{measure}"]
-    without = [score(np.delete(labels, n), np.delete(predicted, n)) for n in range(150)]
-    assert scores.mean() == pytest.approx(score(labels, predicted))
-    assert scores.var(ddof=1) / 150 == pytest.approx(149 * np.var(without), rel=0.1)
+def test_a_regressions_examples_have_their_influence(measure, score):
+    labels, noise = np.random.default_rng(0).normal(size=(2, 30))
+    pair = 300 + 40 * labels, 300 + 40 * (labels + noise)
+    by_example = task_of(PRICES).metric(f"test_{measure}").by_example
+    values = by_example((labels + noise)[:, None], labels, PRICES)
+    expected = influences(lambda weights: score(*pair, sample_weight=weights), 30)
+    assert values - score(*pair) == pytest.approx(expected, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("with_ties", [False, True])
+@pytest.mark.parametrize(
+    ("measure", "score"),
+    [
+        ("balanced_accuracy", lambda y, s, **w: metrics.balanced_accuracy_score(y, s > 0, **w)),
+        ("auroc", metrics.roc_auc_score),
+        ("average_precision", metrics.average_precision_score),
+    ],
+)
+def test_a_classs_examples_have_their_influence_up_to_a_constant(measure, score, with_ties):
+    labels = np.arange(30) % 3 // 2
+    odds = (labels + np.random.default_rng(0).normal(size=30)).round(0 if with_ties else 9) - 0.25
+    outputs, data = np.stack([0 * odds, odds], axis=1), described(2, rarer=1)
+    values = task_of(data).metric(f"test_{measure}").by_example(outputs, labels, data)
+    expected = influences(lambda weights: score(labels, odds, sample_weight=weights), 30)
+    assert values.mean() == pytest.approx(score(labels, odds))
+    for label in (0, 1):
+        assert np.ptp((values - expected)[labels == label]) < 1e-4
+
+
+@pytest.mark.parametrize("measure", ["balanced_accuracy", "auroc", "average_precision"])
+def test_the_only_example_of_its_class_still_has_a_score_of_its_own(measure):
+    labels, data = np.arange(10) // 9, described(2, rarer=1)
+    by_example = task_of(data).metric(f"test_{measure}").by_example
+    found, missed = (by_example(np.outer(odds * labels, [0, 1]), labels, data) for odds in (1, -1))
+    assert np.var(found - missed) > 0.5

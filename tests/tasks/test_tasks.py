@@ -60,12 +60,9 @@ def test_every_test_metric_follows_from_the_outputs_and_is_the_mean_of_its_examp
     outputs, labels, data = sample_of(task)
     scores = task.scores_of(outputs, labels, data)
     assert scores.keys() == {metric.measure for metric in task.test_metrics}
-    predicted, true = (task.unscaled(each, data) for each in (task.predictions(outputs), labels))
     for metric in task.test_metrics:
-        if metric.by_example:
-            assert metric.by_example(predicted, true).mean() == pytest.approx(
-                scores[metric.measure]
-            )
+        by_example = metric.by_example(outputs.astype(float), labels, data)
+        assert by_example.mean() == pytest.approx(scores[metric.measure])
 
 
 def test_it_has_margins_and_baselines(task):

@@ -30,11 +30,12 @@ STUDY = {
     "architectures": {"wide": [16], "deep": [12, 12]},
     "seeds": 2,
     "training": {"epochs": 3, "learning_rate": 0.001},
+    "analysis": {"primary": ["test_accuracy", "test_rmse"]},
 }
 ALL_RUNS = {("wide", 0), ("wide", 1), ("deep", 0), ("deep", 1)}
 ONE_RUN = {"architectures": {"wide": [16]}, "seeds": 1}
 # Slow enough that a signal arrives long before the last epoch.
-LONG = ONE_RUN | {"training": {"epochs": 12, "batch_size": 1}}
+LONG = ONE_RUN | {"training": {"epochs": 12, "batch_size": 1, "learning_rate": 0.001}}
 
 
 @dataclass

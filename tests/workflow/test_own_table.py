@@ -19,7 +19,7 @@ architectures:
   wide: {depth: 1, budget: 121}
   deep: {depth: 2, budget: 121}
 seeds: 2
-training: {epochs: 5, batch_size: 16}
+training: {epochs: 5, batch_size: 16, learning_rate: 0.001}
 tuning: {learning_rate: [1e-5, 1e-2], seeds: 1}
 """
 

@@ -20,7 +20,7 @@ import yaml
 import parambudget
 from parambudget.cli import main
 from parambudget.system.processes import LAUNCHER
-from tests.samples import CHECKOUT
+from tests.samples import CHECKOUT, UNTUNED_ONCE
 from tests.workflow.fork_server import UNFORKED
 from tests.workflow.project import STARTUP
 
@@ -31,7 +31,7 @@ STUDY = {
     "seeds": 2,
     "training": {"epochs": 3},
     "device": "cpu",
-}
+} | UNTUNED_ONCE
 RECORDS = "results/runs/*-e30/run.json"  # of the runs with 30 epochs, and so of no baseline
 
 

@@ -47,7 +47,8 @@ def study(once):
     def run(project):
         write_tables(project.root)
         (project.root / "study.yaml").write_text(yaml.safe_dump(STUDY, sort_keys=False))
-        assert "too few" in project.run().output.lower()
+        output = project.run().output
+        assert output.index("can name no winner over the datasets") < output.index("too few")
 
     return once("splits and datasets", run)
 
@@ -66,7 +67,7 @@ def test_each_dataset_has_its_widths_its_metric_and_one_copy(study):
     assert len(runs) == runs["run"].nunique() == 2 * 2 * 3 * 2
     assert runs["parameters"].between(190, 210).all()
     assert runs.query("architecture == 'wide'")["widths"].nunique() == 2
-    assert pairs["metric"].tolist() == ["test_accuracy", "test_rmse"]
+    assert pairs["metric"].tolist() == ["test_loss", "test_rmse"]
     assert study.table("tuning")["chosen"].sum() == 2 * 2 * 3
     assert len([*study.root.glob("results/_data/**/manifest.json")]) == 2
     page = (study.folder / "report.html").read_text()
@@ -98,9 +99,11 @@ def test_a_splits_scores_baselines_and_verdict_follow_from_its_data(study):
     assert (row["p"], row["over"]) == (pytest.approx(2 * stats.t.sf(abs(t), 2)), "splits")
 
 
-def test_compare_gives_the_studys_own_verdicts(study, tmp_path, monkeypatch):
+def test_compare_gives_the_studys_own_verdicts_from_the_corrected_test(
+    study, tmp_path, monkeypatch
+):
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    flags = ["--metric", "test_accuracy", "--metric", "test_rmse", "--test-share", "0.2"]
+    flags = ["--metric", "test_rmse", "--metric", "test_loss", "--test-share", "0.2"]
     with patch.object(Figure, "savefig"):
         main(["compare", str(study.folder / "tables/runs.csv"), *flags, "--out", str(tmp_path)])
     primary = study.table("comparisons").query("role == 'primary'").reset_index(drop=True)
@@ -111,10 +114,10 @@ def test_compare_gives_the_studys_own_verdicts(study, tmp_path, monkeypatch):
 
 def test_one_split_of_one_dataset_is_stored_already_and_a_further_one_is_all_that_trains(here):
     stored = here.stored()
-    trained_study(**COMMON, dataset=PLANKS)
+    trained_study(**COMMON, dataset=PLANKS, splits=1)
     assert here.stored() == stored
     assert "split" not in here.table("runs")
-    assert re.search("hold for this one split.*splits: 10", page_of(here.root, "trial"))
+    assert re.search("hold for this one training part.*splits: 20", page_of(here.root, "trial"))
 
     trained_study(**COMMON, datasets={"renamed": PLANKS}, splits=4)
     runs, trials = here.table("runs"), here.table("tuning")

@@ -213,7 +213,7 @@ def test_a_subset_holds_its_own_validation_part_and_the_rarer_class_is_the_train
         dataset={"path": "churn.csv", "test": "later.csv", "target": "left"},
         architectures={"plain": [4]},
         seeds=1,
-        training={"epochs": 3, "patience": 1, "subset": 100},
+        training={"epochs": 3, "patience": 1, "subset": 100, "learning_rate": 0.001},
     )
     results = parambudget.load(plan.folder.path)
     data, run = results.data(), results.tables["runs"].iloc[0]

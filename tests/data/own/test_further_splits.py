@@ -56,3 +56,29 @@ def test_splits_in_time_never_train_on_the_future_or_test_a_row_twice(read):
     splits = [rows_of(d) for d in splits_of(read(table, time="day"), 3, time="day")]
     spans = [(train.max(), test.min(), test.max()) for train, test in splits]
     assert spans == [(47, 48, 59), (37, 38, 47), (29, 30, 37)]
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"group": "site"}, {"test_share": 0.25}, {"test_share": 0.33}]
+)
+def test_each_round_tests_every_row_once_and_in_another_order(read, settings):
+    folds = round(1 / settings.get("test_share", 0.2))
+    tests = [rows_of(d)[1] for d in splits_of(read(numbered(), **settings), 3 * folds, **settings)]
+    for start in range(0, 3 * folds, folds):
+        assert sorted(np.concatenate(tests[start : start + folds])) == list(range(ROWS))
+    assert np.ptp(list(map(len, tests))) <= 1
+    assert len(set(map(frozenset, tests))) == 3 * folds
+
+
+@pytest.mark.parametrize(
+    ("sites", "settings"),
+    [
+        (np.arange(ROWS) % 15, {"test_share": 0.3}),
+        (np.arange(ROWS) % 15, {"time": "site"}),
+        (np.arange(ROWS) % 10, {"group": "site"}),
+        (np.maximum(np.arange(ROWS), ROWS - 12), {"group": "site"}),  # One group is most of it.
+    ],
+)
+def test_there_are_no_rounds_where_they_cannot_be_made(read, sites, settings):
+    reading = read(numbered().assign(site=sites), **settings)
+    assert source_of(reading, OwnData(path="my data.csv", target="kind", **settings)).folds == 0

@@ -21,6 +21,9 @@ _MOST_WEIGHTS = 5_000_000
 _MOST_ITERATIONS = 300
 _MOST_FOR_TREES = 5000  # inputs × the trees of one round
 _MOST_TREES_IN_A_ROUND = 100
+# A class that the training part lacks counts as so many examples. With none, one test example of
+# it would decide the loss.
+_UNSEEN = 0.5
 
 
 class _CommonestClass(Estimator):
@@ -28,7 +31,8 @@ class _CommonestClass(Estimator):
 
     def fit(self, spec: RunSpec, data: Dataset) -> Fit:
         labels = data.train.labels
-        shares = np.bincount(labels, minlength=data.description.outputs) / len(labels)
+        counts = np.bincount(labels, minlength=data.description.outputs)
+        shares = np.maximum(counts, _UNSEEN) / len(labels)
         return Fit(np.tile(as_logits(shares), (len(data.test.labels), 1)))
 
 
@@ -83,7 +87,7 @@ class _Classifier(_ScikitLearn):
     takes_class_weights = True
 
     def outputs(self, model: Any, inputs: Array, data: Description) -> Array:
-        probabilities = np.zeros((len(inputs), data.outputs))
+        probabilities = np.full((len(inputs), data.outputs), _UNSEEN / data.train_examples)
         probabilities[:, model.classes_] = model.predict_proba(inputs)
         return as_logits(probabilities)
 

@@ -100,8 +100,11 @@ _MetricName: Any = Literal[tuple(METRICS)]
 class Margins(_MarginKeys):  # type: ignore[misc]
     """The largest differences that do not matter, in the units of the tables."""
 
-    error_ratio: Annotated[float, share(below=1, example=5)] = 0.05
-    """For the verdict over several datasets, the share by which one error may exceed the other."""
+    error_ratio: Annotated[float, share(below=1, example=5)] = Field(
+        default=0.05,
+        description="For the verdict [over datasets](statistics.md#over-datasets): the share by "
+        "which one error may exceed the other. The default is a convention.",
+    )
 
     def of(self, metric: str) -> float:
         """A metric's margin. Planning has filled in those that follow the target's spread."""
@@ -113,8 +116,9 @@ class Analysis(Section):
     primary: Annotated[
         Values[Annotated[_MetricName, AnyCase]], PlainSerializer(lambda v: v if v[1:] else v[0])
     ] = ("test_accuracy",)
-    """The [metric](statistics.md#metrics) that decides the findings and guides tuning. For a
-    regression, the default is `test_rmse`. Of a list, the first that fits the task counts."""
+    """The [metric](statistics.md#metrics) that decides the findings and guides tuning. The
+    default is `test_rmse` for a regression, and `test_loss` for the classes of your own data. Of a
+    list, the first that fits the task counts."""
     margins: Annotated[Margins, MayBeEmpty] = Margins()
     """[What counts as equivalent](#margins)."""
     threshold: Annotated[float, share(below=1, example=90)] = 0.9
@@ -169,7 +173,8 @@ class Study(Section):
     datasets: Annotated[dict[Name, DatasetChoice], MayBeEmpty] = Field(default={}, max_length=100)
     """Up to 100 [named datasets](studies.md#several-datasets), in place of `dataset`."""
     splits: int = Field(default=1, ge=1, le=MAX_SPLITS)
-    """The number of [splits](studies.md#splits) on which everything is repeated."""
+    """The number of [splits](studies.md#splits) on which everything is repeated. Your own data has
+    [another default](studies.md#defaults-for-your-own-data)."""
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
     """Folders or mirror URLs that have the IDX files of MNIST or Fashion-MNIST. They are tried
     first, in order."""
@@ -183,14 +188,16 @@ class Study(Section):
         Some,
         Distinct,
     ] = (0, 1, 2)
-    """A count (3 means 0, 1, 2) or a list."""
+    """A count (3 means 0, 1, 2) or a list. For your own data, the default is 1 with several splits, and
+    5 with one."""
     training: Annotated[Training, MayBeEmpty] = Training()
     """[How every network is trained](#training)."""
     vary: Annotated[Vary, MayBeEmpty] = Vary()
     """Lists of values for `budget`, `difficulty` or any key of `training`. Each combination is a
     [condition](studies.md#conditions)."""
     tuning: Tuning | None = None
-    """Lists of settings, from which [each architecture gets its best](#tuning)."""
+    """Lists of settings, from which [each architecture gets its best](#tuning). For your own data,
+    the default is [a search of the learning rate](studies.md#defaults-for-your-own-data)."""
     inside: Annotated[tuple[Annotated[Measure, AnyCase], ...], OneOrList, Distinct] = ()
     """What to [measure in the trained networks](inside.md)."""
     analysis: Annotated[Analysis, MayBeEmpty] = Analysis()

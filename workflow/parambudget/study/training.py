@@ -76,13 +76,15 @@ SETTINGS_OF_THE_DATA = ("validation_share", "subset", "random_labels")
 
 class Training(Section):
     epochs: Epochs = 20
-    """The number of passes over the training part. With `patience`, it is the upper limit."""
+    """The number of passes over the training part. With `patience`, it is the upper limit. For your own
+    data, the default is to stop early, after 500 at most."""
     batch_size: BatchSize = 64
     """The examples in one step. A short last batch is kept."""
     optimizer: Optimizer = "adam"
     """The optimiser, as PyTorch defines it."""
     learning_rate: LearningRate = 1e-3
-    """The learning rate, or its peak under a `schedule` or a `warmup`."""
+    """The learning rate, or its peak under a `schedule` or a `warmup`. For your own data, it is
+    tuned by default."""
     init: Init = "pytorch"
     """Weights and biases are drawn from U(±1/√fan_in), or with `he_uniform` from
     U(±√(6/fan_in))."""
@@ -102,7 +104,7 @@ class Training(Section):
     """Normalises before each activation. The gains and biases count in the budget."""
     patience: Epochs | None = None
     """A run [stops early](studies.md#early-stopping) after so many epochs without a lower
-    validation loss."""
+    validation loss. For your own data without `epochs`, the default is 16."""
     schedule: Schedule = "constant"
     """With `cosine`, the learning rate falls along half a cosine towards 0, from the end of any
     warm-up to the last of `epochs`."""

@@ -38,7 +38,8 @@ class Metric:
     # From outputs, labels and the data's description. The task has the loss and the usual score.
     of_outputs: Callable[[Array, Array, Description], float | None] | None = None
     # From the same, a value for each example whose mean is the metric. Where the metric is no mean,
-    # that is the metric plus its influence function. Without it, no test allows for the examples.
+    # it follows the influence function, but is not centred within each class: a rare class has too
+    # few examples in a test part for that. Without it, no test allows for the examples.
     by_example: Callable[[Array, Array, Description], Array | None] | None = None
 
     def error_of(self, score: Values) -> Values:
@@ -77,10 +78,9 @@ def _balanced_accuracy(outputs: Array, labels: Array, data: Description) -> floa
 
 
 def _balanced_accuracy_by_example(outputs: Array, labels: Array, data: Description) -> Array:
-    right, counts = _are_right(outputs, labels, data), np.bincount(labels)
-    recalls = np.bincount(labels, right) / np.maximum(counts, 1)
+    counts = np.bincount(labels)
     weights = len(labels) / (np.count_nonzero(counts) * counts[labels])
-    return np.asarray(recalls[counts > 0].mean() + weights * (right - recalls[labels]))
+    return np.asarray(weights * _are_right(outputs, labels, data))
 
 
 def _auroc(outputs: Array, labels: Array, data: Description) -> float | None:
@@ -100,11 +100,8 @@ def _auroc_by_example(outputs: Array, labels: Array, data: Description) -> Array
             _twice_below(negatives, scores) / (2 * len(negatives)),
             1 - _twice_below(positives, scores) / (2 * len(positives)),
         )
-        area, alike = (
-            right[is_positive].mean(),
-            np.where(is_positive, *map(len, (positives, negatives))),
-        )
-        values.append(area + (right - area) * len(labels) / alike)
+        weights = len(labels) / np.where(is_positive, len(positives), len(negatives))
+        values.append(weights * right - right[is_positive].mean())
     return np.asarray(np.mean(values, axis=0)) if values else None
 
 
@@ -130,8 +127,8 @@ def _average_precision_by_example(outputs: Array, labels: Array, data: Descripti
         gain, loss = (
             np.append(0, np.cumsum(n / (true + false) ** 2))[passed] for n in (false, true)
         )
-        influence = np.where(is_positive, precisions[passed - 1] - precisions.mean() + gain, -loss)
-        values.append(precisions.mean() + influence * len(labels) / len(positives))
+        influence = np.where(is_positive, precisions[passed - 1] + gain, -loss)
+        values.append(influence * len(labels) / len(positives))
     return np.asarray(np.mean(values, axis=0)) if values else None
 
 
