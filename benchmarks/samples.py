@@ -125,10 +125,11 @@ def _drawn(case: Case, number: int) -> pd.DataFrame:
     return table[table[GROUP].isin(random.choice(table[GROUP].unique(), case.size, replace=False))]
 
 
-def trained_sample(case: Case, number: int) -> Sample:
+def trained_sample(case: Case, number: int) -> Sample | None:
     """Each network on every split with one seed, and on the first with several.
 
-    `again` is `wide` under other seeds, and `linear` is the baseline.
+    `again` is `wide` under other seeds, and `linear` is the baseline. None if the sample allows no
+    rounds, since one group is most of it.
     """
     table, (_, target, task) = _drawn(case, number), POPULATIONS[case.population]
     dataset: dict[str, Any] = {"path": "sample.csv", "target": target, "task": task}
@@ -145,6 +146,8 @@ def trained_sample(case: Case, number: int) -> Sample:
     with scratch_folder():
         table.to_csv("sample.csv", index=False)
         (plan,) = make_plan(Study.model_validate(study)).datasets
+        if not plan.data.folds:
+            return None
         places, planned = [], []
         for run in plan.runs:
             is_again, seed = divmod(run.spec.seed - first, SEEDS_ON_ONE_SPLIT)

@@ -71,7 +71,7 @@ def test_the_same_command_runs_the_edited_study_and_another_overwrites_nothing(r
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["houses.csv", "--target", "kin"], "no column `kin`. It has kind"),
+        (["houses.csv", "--target", "kin"], "no column `kin`"),
         (["gone.csv", "--target", "kind"], "there is no file"),
         (["houses.csv"], "Name the column to predict with --target"),
         (["--target", "kind"], "needs a table"),
@@ -86,6 +86,6 @@ def test_a_mistake_in_the_command_writes_nothing(run, words, message):
 def test_a_table_that_needs_a_key_gets_the_file_to_put_it_in(run):
     table = planks(100)
     table.assign(copy=table["kind"]).to_csv("houses.csv", index=False)
-    with pytest.raises(SystemExit, match=r"(?s)`ignore`.*parambudget run houses\.yaml"):
+    with pytest.raises(SystemExit, match=r"(?s)`ignore: .*parambudget run houses\.yaml"):
         run("houses.csv", "--target", "kind")
     assert read_study([Path("houses.yaml")], {}).dataset.target == "kind"

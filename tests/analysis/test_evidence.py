@@ -69,16 +69,15 @@ def test_copies_of_the_test_rows_do_not_narrow_the_interval(trained):
     assert width(5, independent_rows=True) < 0.99 * width(1)
 
 
-def test_units_give_the_cluster_robust_variance():
+def test_units_give_the_jackknifes_variance():
     random = np.random.default_rng(0)
     units = np.unique(random.integers(0, 12, 90), return_inverse=True)[1]
     scores = 9 + random.normal(size=12)[units] + random.normal(size=90)
-    totals = pd.Series(scores - scores.mean()).groupby(units).sum()
+    without = [scores[units != unit].mean() for unit in range(12)]
     data = Description(1, 90, 1, (), None, Scaling(0, 1))
     run = 0, HeldOut(np.arange(90), np.zeros(90), scores[:, None]), data
     (values,) = unit_scores([run], Examples(90, units=units))["test_mae"]
-    assert values.mean() == pytest.approx(scores.mean())
-    assert values.var(ddof=1) / 12 == pytest.approx(12 / 11 * (totals**2).sum() / 90**2)
+    assert values.var(ddof=1) / 12 == pytest.approx(11 * np.var(without))
 
 
 def test_a_series_is_cut_into_ten_stretches_between_its_times():

@@ -34,7 +34,8 @@ def test_a_ratio_that_is_shown_to_be_near_one_is_equivalent(overall):
     row, words = overall(SCATTER - 0.005)
     below = stats.ttest_1samp(SCATTER - 0.005, -math.log(1.05), alternative="greater")
     assert (row["verdict"], row["p_equivalence"]) == ("equivalent", pytest.approx(below.pvalue))
-    assert [row["low"], row["high"]] == pytest.approx([0.9784, 1.0122], abs=1e-4)
+    interval = np.exp(stats.ttest_1samp(SCATTER - 0.005, 0).confidence_interval())
+    assert [row["low"], row["high"]] == pytest.approx(interval) == [0.9785171, 1.0120389]
     assert "gated and plain are equivalent within 5% of their error" in words
     assert "gated is at most 2.2% better and at most 1.3% worse" in words
 
@@ -42,7 +43,7 @@ def test_a_ratio_that_is_shown_to_be_near_one_is_equivalent(overall):
 @pytest.mark.parametrize(
     ("logs", "verdict", "words"),
     [
-        (5 * SCATTER, "inconclusive", "at most 8.1% better and at most 9% worse"),
+        (5 * SCATTER, "inconclusive", "at most 8.1% better and at most 8.9% worse"),
         (SCATTER[:5] / 10, "inconclusive", "too few"),
         (SCATTER / 10 - 0.02, "better", "real, but inside the margin of 5%"),
     ],
@@ -79,7 +80,7 @@ def test_a_dataset_without_signal_is_shown_but_decides_nothing(tmp_path, monkeyp
 
     # The fixed test part has other defaults.
     assert runs.groupby("dataset")[["split", "seed"]].max().to_numpy().tolist() == [[0, 4], [39, 0]]
-    assert "noise (left out)" in page_of(tmp_path, "trained")
+    assert "noise°" in page_of(tmp_path, "trained")
     write_manuscript(read_inputs(plan.folder), tmp_path)
     methods = Path("methods.md").read_text()
     assert "beat the trivial guess by more than the margin, which left out noise." in methods

@@ -36,11 +36,14 @@ def by_the_book(rows):
     effects = pd.get_dummies(rows[["round", "row"]].astype(str)).to_numpy(float)
     fitted = effects @ np.linalg.lstsq(effects, rows["difference"], rcond=None)[0]
     residual = ((rows["difference"] - fitted) ** 2).sum() / ((rounds - 1) * (count - 1))
-    of_rows = max(0, rows.groupby("row")["difference"].mean().var() - residual / rounds) / count
+    by_row = rows.groupby("row")["difference"].mean()
+    of_rows = max(0, by_row.var() - residual / rounds) / count
+    # A variance on ν degrees of freedom has a relative variance of 2 / ν.
+    rows_freedom = min(count - 1, 2 / (stats.kurtosis(by_row) / count + 2 / (count - 1)))
     folds, means = splits / rounds, rows.groupby("split")["difference"].mean()
     of_training = max(means.var() - folds * of_rows, folds * residual / count) / splits
     variance = 2 * of_rows + of_training
-    freedom = variance**2 / ((2 * of_rows) ** 2 / (count - 1) + of_training**2 / (splits - 1))
+    freedom = variance**2 / ((2 * of_rows) ** 2 / rows_freedom + of_training**2 / (splits - 1))
     return means.mean(), stats.t.ppf(0.975, freedom) * math.sqrt(variance)
 
 

@@ -71,11 +71,14 @@ def unit_scores(
 
 
 def _by_unit(scores: Sample, units: Numbers | None) -> Sample:
-    """A score for each unit. They have the examples' mean, and its cluster-robust variance."""
+    """A score for each unit: the jackknife's pseudo-values, with one unit left out at a time.
+
+    The plain sums of the units would understate the variance wherever a few units are large.
+    """
     if units is None:
         return scores
-    mean_size = len(units) / (units.max() + 1)
-    return np.asarray(scores.mean() + np.bincount(units, scores - scores.mean()) / mean_size)
+    sizes, sums = np.bincount(units), np.bincount(units, scores - scores.mean())
+    return np.asarray(scores.mean() + (len(sizes) - 1) * sums / np.maximum(1, len(units) - sizes))
 
 
 def over_rounds(splits: Sample, scores: Sample, folds: int) -> Estimate | None:
@@ -110,6 +113,15 @@ def _components(scores: Sample) -> tuple[Variance, float]:
     if repeats > 1:
         residuals = scores - means - scores.mean(axis=1, keepdims=True) + means.mean()
         residual = float(np.square(residuals).sum()) / ((repeats - 1) * (units - 1))
-    return Variance(
-        max(0, float(means.var(ddof=1)) - residual / repeats) / units, units - 1
-    ), residual
+    variance = max(0, float(means.var(ddof=1)) - residual / repeats) / units
+    return Variance(variance, _freedom(means)), residual
+
+
+def _freedom(values: Sample) -> float:
+    """The degrees of freedom of a variance. They are fewer if a few values make up most of it."""
+    count = len(values)
+    if not np.ptp(values):
+        return count - 1
+    squares = np.square((values - values.mean()) / np.ptp(values))
+    kurtosis = float(np.square(squares).mean() / squares.mean() ** 2)
+    return min(count - 1, 2 * count / (kurtosis - (count - 3) / (count - 1)))

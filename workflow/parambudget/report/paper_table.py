@@ -131,7 +131,7 @@ def of_datasets(
             scale(each.metric) * each.pairs["margin"].max(),
             _scores(each, own, with_sd=False),
         )
-        title = f"{name} (left out)" if each.is_trivial else name
+        title = f"{name}°" if each.is_trivial else name
         add(title, measure_words(each.metric), number(margin) if margin > 0 else "", scores)
         if found := _differences(each):
             add("", "", "", [Score(f"±{found[n][1]}") if n in found else "" for n in names])

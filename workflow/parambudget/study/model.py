@@ -173,8 +173,8 @@ class Study(Section):
     datasets: Annotated[dict[Name, DatasetChoice], MayBeEmpty] = Field(default={}, max_length=100)
     """Up to 100 [named datasets](studies.md#several-datasets), in place of `dataset`."""
     splits: int = Field(default=1, ge=1, le=MAX_SPLITS)
-    """The number of [splits](studies.md#splits) on which everything is repeated. Your own data has
-    [another default](studies.md#defaults-for-your-own-data)."""
+    """The number of [splits](studies.md#splits) on which everything is repeated. Your own data
+    has [another default](studies.md#defaults-for-your-own-data)."""
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
     """Folders or mirror URLs that have the IDX files of MNIST or Fashion-MNIST. They are tried
     first, in order."""
@@ -188,8 +188,8 @@ class Study(Section):
         Some,
         Distinct,
     ] = (0, 1, 2)
-    """A count (3 means 0, 1, 2) or a list. For your own data, the default is 1 with several splits, and
-    5 with one."""
+    """A count (3 means 0, 1, 2) or a list. For your own data, the default is 1 with several splits,
+    and 5 with one."""
     training: Annotated[Training, MayBeEmpty] = Training()
     """[How every network is trained](#training)."""
     vary: Annotated[Vary, MayBeEmpty] = Vary()

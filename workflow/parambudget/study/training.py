@@ -76,8 +76,8 @@ SETTINGS_OF_THE_DATA = ("validation_share", "subset", "random_labels")
 
 class Training(Section):
     epochs: Epochs = 20
-    """The number of passes over the training part. With `patience`, it is the upper limit. For your own
-    data, the default is to stop early, after 500 at most."""
+    """The number of passes over the training part. With `patience`, it is the upper limit. For your
+    own data, the default is to stop early, after 500 at most."""
     batch_size: BatchSize = 64
     """The examples in one step. A short last batch is kept."""
     optimizer: Optimizer = "adam"
