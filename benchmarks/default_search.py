@@ -73,8 +73,8 @@ def summary(tried: pd.DataFrame) -> str:
 
     def row(name: str, rates: tuple[float, ...]) -> list[object]:
         own = chosen(plain[plain["learning_rate"].isin(rates)])
-        errors = (each.groupby("table")["error"].mean() for each in (own, chosen(tried)))
-        logs = np.log(np.divide(*errors)).to_numpy()
+        ours, large = (each.groupby("table")["error"].mean() for each in (own, chosen(tried)))
+        logs = np.log((ours / large).to_numpy())
         estimate = sum_of_means([logs])
         assert estimate
         at_an_edge = pd.DataFrame(

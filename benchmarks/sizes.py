@@ -82,7 +82,8 @@ def _write_study(write: Writer, examples: int) -> None:
         for shape, content in (idx.read(files[n]) for n in (idx.TRAIN_IMAGES, idx.TRAIN_LABELS))
     )
     study = {"name": "size", "architectures": NORMAL, "seeds": 1, "training": {"epochs": 1}}
-    write_json(Path("study.json"), study | {"device": "cpu", "dataset": write(images, labels)})
+    study |= {"splits": 1, "tuning": None, "device": "cpu"}
+    write_json(Path("study.json"), study | {"dataset": write(images, labels)})
 
 
 def _run_study() -> tuple[float, float]:

@@ -89,7 +89,10 @@ def write_study(case: Case) -> None:
         "dataset": {"path": "table.csv", "target": "y"},
         "architectures": case.architectures,
         "seeds": case.runs // len(case.architectures),
+        "splits": 1,
         "training": {"epochs": EPOCHS, **case.training},
+        "tuning": None,
+        "analysis": {"primary": "test_accuracy"},
         "device": "cpu",
     }
     Path("study.yaml").write_text(yaml.safe_dump(study | case.more))

@@ -38,7 +38,7 @@ def by_the_book(rows):
     residual = ((rows["difference"] - fitted) ** 2).sum() / ((rounds - 1) * (count - 1))
     by_row = rows.groupby("row")["difference"].mean()
     of_rows = max(0, by_row.var() - residual / rounds) / count
-    # A variance on ν degrees of freedom has a relative variance of 2 / ν.
+    # A variance on k degrees of freedom has a relative variance of 2 / k.
     rows_freedom = min(count - 1, 2 / (stats.kurtosis(by_row) / count + 2 / (count - 1)))
     folds, means = splits / rounds, rows.groupby("split")["difference"].mean()
     of_training = max(means.var() - folds * of_rows, folds * residual / count) / splits
