@@ -64,8 +64,8 @@ def test_the_same_command_runs_the_edited_study_and_another_overwrites_nothing(r
 
     Path("results/houses").mkdir(parents=True)
     Path("houses.yaml").rename("results/houses/config.yaml")
-    with pytest.raises(SystemExit, match="results of another study"):
-        run("houses.csv", "--target", "depth")
+    with pytest.raises(SystemExit, match="would overwrite it"):
+        run("houses.csv", "--target", "kind")
 
 
 @pytest.mark.parametrize(

@@ -59,8 +59,7 @@ def test_noise_or_few_datasets_show_no_equivalence_and_a_small_win_is_marked(
     )
 
 
-def test_a_dataset_without_signal_is_shown_but_decides_nothing(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_dataset_without_signal_is_shown_but_decides_nothing(tmp_path, compare):
     planks(100).to_csv("planks.csv", index=False)
     planks(50, 1).to_csv("test.csv", index=False)
     planks(100).assign(kind=planks(100, 2)["kind"]).to_csv("noise.csv", index=False)
@@ -78,6 +77,12 @@ def test_a_dataset_without_signal_is_shown_but_decides_nothing(tmp_path, monkeyp
     assert (row.datasets, row.trivial, row.margin) == (1, 1, 0.02)
     assert row.error_ratio == pytest.approx(means["a"]["fixed"] / means["b"]["fixed"])
 
+    def compared(metric):
+        compare(plan.folder.table("runs").read_text(), "--test-share", 0.2, metric=metric)
+        return read_table(Path("out/overall.csv")).loc[0, ["trivial", "margin"]].tolist()
+
+    assert (compared("test_rmse"), compared("test_mae")) == ([1, 0.02], [0, 0.02])
+
     # The fixed test part has other defaults.
     assert runs.groupby("dataset")[["split", "seed"]].max().to_numpy().tolist() == [[0, 4], [39, 0]]
     assert "noise°" in page_of(tmp_path, "trained")
@@ -85,3 +90,19 @@ def test_a_dataset_without_signal_is_shown_but_decides_nothing(tmp_path, monkeyp
     methods = Path("methods.md").read_text()
     assert "beat the trivial guess by more than the margin, which left out noise." in methods
     assert "On fixed, each network ran with 5 seeds on a fixed test set." in methods
+
+
+def test_a_large_lead_counts_although_few_groups_give_its_test_no_power(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = planks(100).assign(site=np.arange(100) % 2)
+    table.assign(kind=table["kind"] * (1 + table["site"] / 3)).to_csv("planks.csv", index=False)
+    plan = trained_study(
+        datasets={"sites": {"path": "planks.csv", "target": "kind", "group": "site"}},
+        architectures={"a": [16]},
+        training={"epochs": 30, "learning_rate": 0.01},
+    )
+    tables = parambudget.load(plan.folder.path).tables
+    guesses = tables["baselines"].query("baseline == 'trivial'")["test_rmse"].to_numpy()
+    leads = guesses - tables["runs"]["test_rmse"].to_numpy()
+    assert stats.t.sf(leads.mean() / math.sqrt(1.5 * leads.var(ddof=1)), 1) > 0.05
+    assert tables["runs"]["beats_trivial"].tolist() == [1, 1]

@@ -10,9 +10,10 @@ from parambudget.planning.defaults import RATES, with_defaults
 from parambudget.planning.planner import make_plan, without_a_verdict
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
-from parambudget.study.reading import read_study, write_study
+from parambudget.study.reading import read_study, study_of_module, write_study
+from parambudget.system.errors import InputError
 from tests.data.own.tables import fruit, planks
-from tests.in_process import without_child_processes
+from tests.in_process import trained_study, without_child_processes
 
 PLANKS, FRUIT = ({"path": f"{name}.csv", "target": "kind"} for name in ("planks", "fruit"))
 
@@ -128,6 +129,22 @@ def test_each_dataset_has_its_own_defaults_also_in_the_written_study(plan, other
             "test_rmse",
             *primaries,
         ]
+
+
+def test_a_schedule_needs_the_epochs_that_it_spans():
+    study = {"name": "a", "dataset": PLANKS} | of_b(training={"warmup": 0.1})
+    with pytest.raises(InputError, match=r"training\.epochs: is missing"):
+        study_of_module(study)
+    for mended in (of_b(training={"warmup": 0.1, "epochs": 9}), {"dataset": "mnist"}):
+        assert study_of_module(study | mended).values("warmup") == (0, 0.1)
+
+
+def test_two_groups_are_refused_with_a_remedy_that_works(plan):
+    planks(100).assign(site=np.arange(100) % 2).to_csv("planks.csv", index=False)
+    study = {"dataset": PLANKS | {"group": "site"}, "architectures": {"a": [4]}}
+    with pytest.raises(InputError, match=r"a single group.*Set `epochs` and `learning_rate`"):
+        trained_study(**study)
+    assert len(trained_study(**study, training={"epochs": 1, "learning_rate": 0.1}).runs) == 2
 
 
 def test_a_design_without_a_verdict_is_named_before_it_trains(plan):

@@ -109,6 +109,12 @@ def test_long_names_cannot_make_the_closing_text_long(study):
     assert (len(text.splitlines()), "Cautions:" in text) == (29, True)
 
 
+def test_an_interval_on_one_side_of_zero_gives_one_bound(study):
+    a = np.array([0.90, 0.92, 0.91])
+    text = answer_to(study, {"a": a, "b": a + 0.025, "c": [0.1, 0.1, DIVERGED]})
+    assert "a is at most 4.8 points (74% of the error) worse than b, by the 95% interval." in text
+
+
 def test_without_a_winner_it_says_what_the_interval_rules_out(study):
     a, b = [0.90, 0.92, 0.91], [0.93, 0.91, 0.92]
     low, high = stats.ttest_ind(a, b, equal_var=False).confidence_interval()

@@ -39,7 +39,9 @@ def tables(tmp_path_factory):
     """The first is a regression with three groups, and so with fewer splits than the second."""
     folder = tmp_path_factory.mktemp("tables")
     sites = write_table(folder / "a/data.csv", 2, np.sin, site=np.resize(["p", "q", "r"], 200))
-    signs = write_table(folder / "b/data.csv", 5, lambda sums: np.where(sums > 0, "up", "down"))
+    signs = write_table(
+        folder / "b/data.csv", 5, lambda sums: np.where(sums > 0, "up", "down"), constant=1
+    )
     return reported(
         folder,
         datasets={"sites": sites | {"group": "site"}, "signs": signs},
@@ -61,8 +63,9 @@ def tables(tmp_path_factory):
         ("method", "ridge regression, logistic regression and histogram-based boosted trees"),
         ("datasets", "standard deviation over 3 splits"),
         ("datasets", "standard deviation over 4 splits"),
-        ("paper", "The datasets were sites (200 examples) and signs (200 examples)."),
-        ("paper", "The inputs left out the column “site” of sites."),
+        ("paper", "The datasets were sites (200 examples, target “y”) and signs (200 examples,"),
+        ("paper", "The inputs left out the column “constant” of signs."),
+        ("paper", "testing on one group at a time (by “site”)."),
         ("paper", "On sites, each network ran with 1 seed on each of 3 grouped splits, testing on"),
         ("paper", "On signs, each network ran with 1 seed on each of 4 random splits."),
     ],

@@ -225,6 +225,8 @@ def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Appe
     cells = dataset.cells_under(part.condition)
     # With these, `parambudget compare` needs no other file.
     runs[f"margin_{analysis.metric}"] = analysis.margins.of(analysis.metric)
+    if dataset.name:
+        runs["margin_error_ratio"] = analysis.margins.error_ratio
     if study.splits > 1:
         runs["test_share"] = _redrawn_share(dataset, cells[0])
         if dataset.data.pool and dataset.data.groups and not dataset.data.folds:

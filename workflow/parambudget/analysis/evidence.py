@@ -21,6 +21,8 @@ from parambudget.store.runs import RunStore
 from parambudget.study.model import ALPHA
 from parambudget.study.own_data import OwnData
 
+_LARGE_LEAD = 0.1  # Of the trivial guess's error. A test over a few groups could miss even that.
+
 
 def examples_of(dataset: DatasetPlan, first: Cell) -> Examples | None:
     """None where the corrected test takes the splits' scores alone."""
@@ -63,7 +65,7 @@ def beats_trivial(
 ) -> "pd.Series[int]":
     """For each run, 1 if its architecture beats the trivial guess by more than the margin, or 0.
 
-    Where there is a test, the lead must also pass it, one-sided and with Bonferroni's correction.
+    A small lead must also pass any test, one-sided and with Bonferroni's correction.
     `guesses` has the trivial baseline's run for each split.
     """
     analysis = dataset.study.analysis
@@ -79,6 +81,8 @@ def beats_trivial(
         lead = sign * (group.mean - scores.mean())
         if group.diverged or np.isnan(lead):
             return nan
+        if lead > max(margin, _LARGE_LEAD * metric.error_of(scores.mean())):
+            return 1
         guess = replace(group, values=np.resize(scores, len(group.values)), by_example=units)
         test = group.minus(guess)
         return float(lead > margin and (not test or test.p_nonzero() / 2 < ALPHA / len(groups)))

@@ -45,10 +45,8 @@ class DatasetResults:
 
     @property
     def is_trivial(self) -> bool:
-        """Whether no network beats the trivial guess, so that shape can make no difference."""
-        return "beats_trivial" in self.runs and bool(
-            self.runs["beats_trivial"].astype(float).max() == 0
-        )
+        """Whether no network beats the trivial guess. Of one that diverged, that is not known."""
+        return "beats_trivial" in self.runs and not self.runs["beats_trivial"].fillna(1).any()
 
     @property
     def is_complete(self) -> bool:
@@ -171,7 +169,7 @@ def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets:
     if row.datasets < needed:
         notes.append(f"too few datasets for a winner; it takes {needed}")
     if row.trivial:
-        notes.append(f"without {row.trivial} on which nothing beats the trivial guess")
+        notes.append(f"without {row.trivial} on which nothing clearly beats the trivial guess")
     if row.datasets < datasets:
         notes.append(f"not compared on {datasets - row.datasets}, {WITHOUT_A_RATIO}")
     if math.isnan(row.p):

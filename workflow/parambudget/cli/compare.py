@@ -30,7 +30,7 @@ from parambudget.report.paper_table import (
 )
 from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import save_figure
-from parambudget.report.wording import amount, interval_words, p_value, scale
+from parambudget.report.wording import amount, distinct, interval_words, p_value, scale
 from parambudget.study.model import Margins
 from parambudget.system.files import write_atomically
 from parambudget.tasks.metrics import Metric
@@ -50,8 +50,9 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
         results = DatasetResults(part.metric, part.runs, as_table(tests.comparisons()))
         conditions[part.condition][part.dataset] = results
     has_datasets = bool(parts[0].dataset)
+    of_ratios = parts[0].runs["margin_error_ratio"].fillna(Margins().error_ratio).iloc[0]
     overall = {
-        c: overall_table(list(own.values()) if has_datasets else [], Margins().error_ratio)
+        c: overall_table(list(own.values()) if has_datasets else [], of_ratios)
         for c, own in conditions.items()
     }
 
@@ -181,7 +182,7 @@ def _caption(
         file=request.path.name,
         metrics=_metrics(parts),
         has_datasets=bool(parts[0].dataset),
-        has_splits=any("split" in part.runs for part in parts),
+        over=distinct("splits" if "split" in part.runs else "seeds" for part in parts),
         has_repeats=_has_repeats(parts),
         leaves_out_failures=request.shared,
     )
@@ -225,7 +226,7 @@ def _readings(request: Request, parts: list[Scores], conditions: Conditions) -> 
             "The file has no scores of single examples. So where the study's tests used those, its "
             "intervals and verdicts differ from these."
         )
-    if any("split" not in part.runs for part in parts) and _has_repeats(parts):
+    if not any("split" in part.runs for part in parts) and _has_repeats(parts):
         yield (
             "The verdicts on a dataset allow for the luck of seeds, and hold for this one split. "
             "If the runs differ in their splits or folds, name that column with --split."

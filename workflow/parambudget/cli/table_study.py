@@ -16,7 +16,7 @@ from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
 from parambudget.system.errors import InputError
 from parambudget.system.files import write_atomically
-from parambudget.system.layout import MANUAL, RESULTS, STORE_NAME, StudyFolder
+from parambudget.system.layout import MANUAL, RESULTS, STORE_NAME
 
 _DEPTHS = (1, 2, 4)
 _WIDTH_UP_TO = {2500: 24, 10_000: 32, 50_000: 64}  # of the deepest network, by the examples
@@ -35,7 +35,7 @@ def study_for(table: Path, target: str) -> Path:
     if not (target.strip() and f"{table}{target}".isprintable()):
         raise InputError("--target: name a column, and write it and the file on one line.")
     name, data = _name(table), OwnData(path=str(table), target=target)
-    path, results = Path(f"{name}.yaml"), StudyFolder(RESULTS / name)
+    path, results = Path(f"{name}.yaml"), RESULTS / name
     if os.path.lexists(path):
         if not _is_about(path, data):
             raise InputError(
@@ -44,10 +44,10 @@ def study_for(table: Path, target: str) -> Path:
             )
         print(f"Running the study in {path}, which is already here.")
         return path
-    if results.config.exists() and not _is_about(results.config, data):
+    if any(results.glob("*")):
         raise InputError(
-            f"{results.path} holds the results of another study. Nothing was written. Move that "
-            "folder away, or start in another."
+            f"{results} is already here, and a new study would overwrite it. Nothing was written. "
+            "Move that folder away, or start in another."
         )
     try:
         budget = _budget(find_source(Study(name=name, dataset=data, architectures={"any": (1,)})))
@@ -57,7 +57,8 @@ def study_for(table: Path, target: str) -> Path:
         # The remedy is usually a key of the study, which needs a file to stand in.
         write_atomically(path, _text(name, data, _BUDGET_OF_UNREAD_DATA))
         raise InputError(
-            f"{error}\nThe study is in {path}. Once the table or that file is mended, go on with: "
+            f"{error}\nThe study is in {path}, with a budget that is only a guess. "
+            "Once the table or that file is mended, go on with: "
             f"parambudget run {shlex.quote(str(path))}"
         ) from error
     write_atomically(path, _text(name, data, budget))

@@ -13,6 +13,8 @@ from parambudget.records.cautions import Caution
 from parambudget.records.datasets import Dataset, Description, Grid, Split
 
 _MOST_NAMED = 5
+# The note of a column that is no input, since it decides the split.
+SPLITS_BY = {"group": "the split's group", "time": "the split's time"}
 
 
 @dataclass(frozen=True)

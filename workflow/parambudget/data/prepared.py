@@ -77,6 +77,11 @@ def _held_for_validation(source: DataSource, data: Dataset, rule: SplitRule) -> 
         return np.zeros(len(data.train.labels), bool)
     strata = task_of(data.description).strata(data.train.labels)
     held = held_out(strata, validation.share, replace(rule, seed=validation.seed))
+    if rule.groups is not None and not np.ptp(rule.groups):
+        raise InputError(
+            f"a training part of {source.folder} is a single group, which leaves none to validate "
+            "on. Set `epochs` and `learning_rate` under `training`, without `tuning` or `patience`."
+        )
     if not held.any():
         raise InputError(
             f"validation_share leaves no example of {source.folder} to validate on. "

@@ -54,6 +54,7 @@ class PaperTable:
     has_diverged_cells: bool = False
     has_intervals: bool = False  # of the differences from the best network
     has_trivial_datasets: bool = False
+    has_several_pairs: bool = False
 
     @classmethod
     def stacked(cls, parts: Mapping[str, Self]) -> Self:
@@ -97,6 +98,7 @@ def of_architectures(
         has_baselines=bool(baselines),
         has_bounds=any(group.unreached for group in groups),
         has_intervals=bool(differences),
+        has_several_pairs=len(groups) > 2,
     )
 
 
@@ -153,6 +155,7 @@ def of_datasets(
         has_mean_ranks=bool(over_all) and by_sign,
         has_diverged_cells=any(g.diverged for each in datasets.values() for g in each.comparable),
         has_intervals=of_datasets > len(datasets),
+        has_several_pairs=len(names) > 2,
         has_trivial_datasets=any(each.is_trivial for each in datasets.values()),
     )
 

@@ -56,7 +56,7 @@ def _of_datasets(inputs: StudyInputs) -> PaperTable:
         dataset.name: {
             capitalised(name.replace("_", " ")): baseline.scores(dataset.primary)
             for name, baseline in dataset.baselines.items()
-            if name != "trivial"
+            if name != "trivial" or dataset.results.is_trivial
         }
         for dataset in datasets
     }

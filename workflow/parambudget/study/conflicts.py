@@ -33,7 +33,11 @@ def conflicts(study: Study) -> Mistakes:
     yield from _of_tuning(study)
     yield from _of_datasets(study) if study.datasets else ()
     for name, each in study.by_dataset().items():
-        of_data = _of_data(each.dataset) if isinstance(each.dataset, OwnData) else ()
+        of_data = (
+            [*_of_data(each.dataset), *_of_schedules(each)]
+            if isinstance(each.dataset, OwnData)
+            else ()
+        )
         for key, text in (*_of_difficulties(each), *_of_the_tent(each), *of_data):
             if name and key[0] == "dataset":
                 yield ("datasets", name, *key[1:]), text
@@ -155,6 +159,22 @@ def _of_the_tent(study: Study) -> Mistakes:
         elif network.tent == "constructed" and not is_plain_relu:
             text = "is a plain ReLU network; remove it, or `activation`, `residual`, `layer_norm`"
             yield ("architectures", name), text
+
+
+def _of_schedules(study: Study) -> Mistakes:
+    """The default for own data is a limit that few runs reach, so no schedule can span it."""
+    if "epochs" in study.training.model_fields_set or study.vary.epochs:
+        return
+    for name, each in study.architectures.items():
+        has_epochs = "epochs" in {*own_training(each), *study.tuning_of(name).lists}
+        if not has_epochs and (
+            "cosine" in study.values("schedule", name) or any(study.values("warmup", name))
+        ):
+            yield (
+                ("training", "epochs"),
+                "is missing; add it, since `schedule` and `warmup` span it",
+            )
+            return
 
 
 def _of_data(data: OwnData) -> Mistakes:

@@ -197,7 +197,14 @@ def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.D
     for name in OF_A_STUDY:
         runs[name] = file.labels(name).to_numpy()[rows] if file.is_from_a_study else ""
     runs["family"] = runs["family"].where(runs["family"] != "", runs["architecture"])
-    for name in ("batch_size", "steps", "test_share", "groups", "beats_trivial"):
+    for name in (
+        "batch_size",
+        "steps",
+        "test_share",
+        "groups",
+        "beats_trivial",
+        "margin_error_ratio",
+    ):
         is_stated = file.is_from_a_study and name in file.names
         runs[name] = file.table.column(name).numbers[rows] if is_stated else np.nan
     runs["margin"] = np.nan
@@ -206,6 +213,8 @@ def _as_runs(file: ScoreFile, runs: pd.DataFrame, roles: dict[str, str]) -> pd.D
             margins = file.table.column(name).numbers[rows]
             runs["margin"] = runs["margin"].where(runs[METRIC] != metric, margins)
             file.readings.append(f"`{name}` gives the margin, unless --margin does.")
+    # That speaks of the primary metric, which alone has its margin in the file.
+    runs["beats_trivial"] = runs["beats_trivial"].where(runs["margin"].notna())
     if file.is_from_a_study:
         file.readings.append(
             "It is a study's runs.csv, so `family`, `widths`, `options` and `run` tell which runs "

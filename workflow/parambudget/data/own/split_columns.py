@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from parambudget.data.account import SPLITS_BY
 from parambudget.data.own.cells import Column
 from parambudget.data.own.dependence import Dependence, in_order, in_time
 from parambudget.data.own.features import Feature, labels_of
@@ -90,7 +91,7 @@ def among_columns(
     # Other numbers may be a real input, and do no harm if they are not.
     is_a_name = names_subjects(name) or sampled[name].numbers is None
     is_unused = is_a_name and name not in meant and found is not known
-    return Finding(found, unused={name: "the split's group"} if is_unused else {})
+    return Finding(found, unused={name: SPLITS_BY["group"]} if is_unused else {})
 
 
 def _dated(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.account import Account, ColumnAccount, LoadedData, some
+from parambudget.data.account import SPLITS_BY, Account, ColumnAccount, LoadedData, some
 from parambudget.data.own.arff import is_arff, read_arff
 from parambudget.data.own.arrays import grid_of, read_arrays
 from parambudget.data.own.cells import SURELY_MISSING, Column
@@ -139,7 +139,7 @@ def _rows(sheets: list[Sheet], settings: OwnData) -> _Rows:
     target = _target(table, table.column(name), settings.task, kinds.get(name))
     for key, column in (("group", settings.group), ("time", settings.time)):
         if column and table.find(column, key) not in kinds:
-            unused[table.find(column, key)] = f"the split's {key}"
+            unused[table.find(column, key)] = SPLITS_BY[key]
     if settings.group:
         _refuse_unclear_gaps(table, table.column(table.find(settings.group, "group")), settings)
     names = [each for each in table.names if each != name]

@@ -28,7 +28,8 @@ def on_data(profile: Profile, study: Study, data: DataSource) -> list[Caution]:
     target = [profile.account.target]
     if (left := data.share_in_split(study.splits - 1)) < SMALL_SPLIT:
         cautions.append(_caution("shrinking_splits", [name], dataset=name, last_share=left))
-    if rare := [each for each in profile.classes if each.train < 2 or not each.test]:
+    tests_all = data.folds and study.splits >= data.folds
+    if rare := [each for each in profile.classes if each.train < 2 or not (each.test or tests_all)]:
         cautions.append(_caution("rare_classes", target, classes=rare))
     if study.analysis.metric == "test_accuracy":
         examples = sum(each.train for each in profile.classes)

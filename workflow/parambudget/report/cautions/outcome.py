@@ -70,6 +70,7 @@ def _near_trivial(inputs: DatasetInputs, summary: pd.DataFrame) -> Iterator[Caut
             best_score=best,
             has_unequal_classes=is_accuracy and score > _UNEQUAL_CLASSES,
             is_tuned=inputs.study.is_tuned,
+            stops_early=inputs.stops_early,
         )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from parambudget.analysis.convergence import window
-from parambudget.data.account import pixel_inputs
+from parambudget.data.account import SPLITS_BY, pixel_inputs
 from parambudget.data.catalog import CATALOG
 from parambudget.data.source import DataSource
 from parambudget.records.datasets import ClassCount
@@ -65,6 +65,7 @@ class DatasetProtocol:
     splits: Splits
     seeds: int
     left_out: tuple[str, ...]  # columns
+    split_column: str | None  # of the groups or times
     primary: Metric
     test_metric: Metric
     margins: dict[Metric, str]  # of the main metrics, with their units
@@ -75,6 +76,7 @@ class DatasetProtocol:
         data, profile, kinds = inputs.data, inputs.profile, inputs.by_data().values()
         columns = profile.account.columns if profile else []
         rules = [kind.profile.account.inputs for kind in kinds if kind.profile]
+        split_column = next((c.name for c in columns if c.note in SPLITS_BY.values()), None)
         return cls(
             name=inputs.name,
             title=_title(inputs.study),
@@ -93,7 +95,10 @@ class DatasetProtocol:
             held_out=profile.account.held_out if profile else "",
             splits=Splits.of(inputs.source, inputs.study.splits),
             seeds=len(inputs.study.seeds),
-            left_out=tuple(c.name for c in columns if c.kind == "left out"),
+            left_out=tuple(
+                c.name for c in columns if c.kind == "left out" and c.name != split_column
+            ),
+            split_column=split_column,
             primary=inputs.primary,
             test_metric=inputs.test_metric,
             margins={metric: inputs.equivalence_words(metric) for metric in inputs.main_metrics},
