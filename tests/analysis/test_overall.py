@@ -95,14 +95,16 @@ def test_a_dataset_without_signal_is_shown_but_decides_nothing(tmp_path, compare
 def test_a_large_lead_counts_although_few_groups_give_its_test_no_power(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = planks(100).assign(site=np.arange(100) % 2)
-    table.assign(kind=table["kind"] * (1 + table["site"] / 3)).to_csv("planks.csv", index=False)
+    table.assign(kind=table["kind"] + table["site"] * table["width"] / 10).to_csv(
+        "planks.csv", index=False
+    )
     plan = trained_study(
         datasets={"sites": {"path": "planks.csv", "target": "kind", "group": "site"}},
-        architectures={"a": [16]},
+        architectures={"a": [16], "b": [8]},
         training={"epochs": 30, "learning_rate": 0.01},
     )
     tables = parambudget.load(plan.folder.path).tables
     guesses = tables["baselines"].query("baseline == 'trivial'")["test_rmse"].to_numpy()
-    leads = guesses - tables["runs"]["test_rmse"].to_numpy()
-    assert stats.t.sf(leads.mean() / math.sqrt(1.5 * leads.var(ddof=1)), 1) > 0.05
-    assert tables["runs"]["beats_trivial"].tolist() == [1, 1]
+    leads = guesses - tables["runs"].query("architecture == 'a'")["test_rmse"].to_numpy()
+    assert stats.t.sf(leads.mean() / math.sqrt(1.5 * leads.var(ddof=1)), 1) > 0.05 / 2
+    assert tables["runs"]["beats_trivial"].tolist() == [1] * 4

@@ -222,6 +222,7 @@ def test_two_studies_stand_in_one_article_of_two_columns(study, tmp_path):
         )
         assert len(text.split()) - len(on_data.split()) < 200
     assert "a random subset of 100 examples" in text
+    assert "table*" not in (tmp_path / "one/table1.tex").read_text()
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"
         r"\input{one/methods}\input{one/table1}\input{two/methods}\input{two/table1}"

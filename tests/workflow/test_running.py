@@ -130,10 +130,11 @@ def test_a_terminal_gets_one_bar_and_a_failure_its_cause_and_log(folder):
     mine = {"mine": {"family": "mine:build", "budget": 200}}
     study = STUDY | {"architectures": STUDY["architectures"] | mine}
     (folder / "my.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
-    status, (bar, *rest) = in_a_terminal(folder, "run", "my.yaml", "--config", "seeds=1")
+    status, (notice, bar, *rest) = in_a_terminal(folder, "run", "my.yaml", "--config", "seeds=1")
+    assert notice[-1].startswith("This design can give no verdict")
     message = "\n".join(line[-1] for line in rest)
     assert status == 1
-    assert re.match(r" +0%\|.+\| 0/3 runs", bar[2])
+    assert re.match(r" +0%\|.+\| 0/3 runs", bar[1])
     assert re.match(r" 67%\|.+\| 2/3 runs", bar[-1])
     assert message.startswith("Error: a job of the rule train failed:\nmine, seed 0")
     assert "no batch of 64" in message

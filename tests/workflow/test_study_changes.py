@@ -11,6 +11,7 @@ def test_a_study_in_other_words_does_nothing(project):
     (project.root / "study.yaml").write_text(
         "# Reworded.\ntraining: {learning_rate: 1e-3, batch_size: 64, epochs: 3}\nseeds: [0, 1]\n"
         "architectures: {wide: [16], deep: [12, 12]}\ndataset: {path: my data}\nname: trial\n"
+        "analysis: {primary: test_accuracy}\n"
     )
     assert "Nothing to be done" in project.attempt().output
     assert "Nothing to be done" in project.attempt(study="results/trial/config.yaml").output

@@ -12,10 +12,13 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import parambudget
+from parambudget.analysis.comparisons import PairTests
+from parambudget.analysis.groups import groups_of
 from parambudget.composition import read_inputs
 from parambudget.report.sections.learning import learning_curves
 from parambudget.system.errors import InputError
 from parambudget.system.layout import StudyFolder
+from parambudget.tasks import CLASSIFICATION
 from tests.in_process import page_of, trained_study
 from tests.workflow.project import Project
 
@@ -171,6 +174,16 @@ def test_one_network_with_and_without_a_setting_is_compared_seed_by_seed(results
     values = results.tables["runs"].pivot(index="seed", columns="architecture", values="test_auroc")
     paired, unpaired, _ = results.tables["comparisons"].query("metric == 'test_auroc'").itertuples()
     assert (paired.paired, unpaired.paired) == (True, False)
+    # The test examples only add to the variance over the seeds.
+    for row, over_seeds in (
+        (paired, stats.ttest_rel(values["plain"], values["normed"])),
+        (unpaired, stats.ttest_ind(values["plain"], values["gated"], equal_var=False)),
+    ):
+        assert row.over == "seeds and test examples"
+        assert abs(over_seeds.statistic) >= stats.norm.isf(row.p / 2)
+
+    runs, metric = results.tables["runs"], CLASSIFICATION.metric("test_auroc")
+    paired, unpaired, _ = PairTests(groups_of(runs, metric), metric, 0.01).comparisons()
     expected = stats.ttest_rel(values["plain"], values["normed"])
     assert (paired.p, paired.low) == pytest.approx(
         (expected.pvalue, expected.confidence_interval().low)

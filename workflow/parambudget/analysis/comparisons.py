@@ -203,7 +203,8 @@ class PairTests:
     def _as_shares(self, b: Group, *differences: float) -> list[float]:
         """Of b's mean error. A gap is no error, and nor is the inverse of a reward."""
         metric = self._metric
-        error = metric.error_of(b.mean) if metric.perfect < math.inf else nan
+        is_reward = metric.higher_is_better and metric.perfect == math.inf
+        error = nan if is_reward else metric.error_of(b.mean)
         has_errors = error > 0 and (metric.measure or not metric.may_be_negative)
         return [each / error if has_errors else nan for each in differences]
 

@@ -77,13 +77,14 @@ _ADVICE = "% Needs booktabs. With graphicx too, a table that is too wide shrinks
 _LABELS = r"""\label{{tab:architectures:{name}}}%
 \ifdefined\parambudgetlabelled\else\gdef\parambudgetlabelled{{}}\label{{tab:architectures}}\fi"""
 _PAGE_LINES = 32
-_TABLE = r"""\begin{{table}}[tbp]
+_COLUMN_CHARACTERS = 60  # A wider table spans both columns of a page, where it can be read.
+_TABLE = r"""\begin{{{kind}}}[tbp]
 \centering
 {caption}
 \smallskip
 \footnotesize
-\setlength{{\tabcolsep}}{{3pt}}
-\sbox0{{\begin{{tabular}}{{{columns}}}
+\setlength{{\tabcolsep}}{{2.5pt}}
+\sbox0{{\begin{{tabular}}{{@{{}}{columns}@{{}}}}
 \toprule
 {header} \\
 \midrule
@@ -94,7 +95,7 @@ _TABLE = r"""\begin{{table}}[tbp]
   \sbox0{{\resizebox{{\linewidth}}{{!}}{{\usebox0}}}}%
 \fi\fi
 \usebox0
-\end{{table}}
+\end{{{kind}}}
 """
 
 
@@ -117,14 +118,19 @@ def latex_table(table: Table, caption: str, name: str) -> str:
         rule = "\\midrule\n" if table.is_ruled(cells) else ""
         return rf"{rule}{row} \\"
 
+    def wrapped(header: str) -> list[str]:
+        return wrap(header, 9 if table.headers[4:] else 14, break_long_words=False)
+
     def header(text: str, alignment: str) -> str:
-        wrapped = wrap(text, 9 if table.headers[4:] else 14, break_long_words=False)
-        lines = r"\\".join(_as_a_line(latex_text(each)) for each in wrapped)
+        lines = r"\\".join(_as_a_line(latex_text(each)) for each in wrapped(text))
         return rf"\shortstack[{alignment}]{{{lines}}}"
 
+    columns = zip(table.headers, *table.rows, strict=True)
+    width = sum(1 + max(map(len, [*wrapped(top), *map(_tight, cells)])) for top, *cells in columns)
     first = rf"\caption{{{latex_text(caption)}}}" + _LABELS.format(name=_label(name))
     return _ADVICE + "".join(
         _TABLE.format(
+            kind="table" if width <= _COLUMN_CHARACTERS else "table*",
             caption=r"\addtocounter{table}{-1}\caption{Continued.}" if number else first,
             columns="".join(alignments),
             header=" & ".join(map(header, table.headers, alignments)),
@@ -144,10 +150,17 @@ def _label(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.+-]", lambda found: f":{ord(found[0]):x}:", name)
 
 
+def _tight(cell: object) -> str:
+    """A cell's text, without spaces around a sign between two numbers."""
+    return re.sub(
+        r"(?<=\d) ([±×]) (?=\d)", r"\1", cell.text if isinstance(cell, Score) else str(cell)
+    )
+
+
 def _cell(cell: object) -> str:
     if not isinstance(cell, Score):
-        return latex_text(str(cell))
-    text, mark = latex_text(cell.text), latex_text(cell.mark)
+        return latex_text(_tight(cell))
+    text, mark = latex_text(_tight(cell)), latex_text(cell.mark)
     if cell.mark == BEST:
         text, mark = rf"{{\fontseries{{b}}\selectfont {text}}}", ""  # bold, but no wider
     return rf"{text}\makebox[0.6em][l]{{\textsuperscript{{{mark}}}}}"
