@@ -64,7 +64,7 @@ _SIZES = {
 _TUNED = {"adult": 500, "california": 200, "casp": 500, "accidents": 200, "grid": 200}
 # Each with its number of samples.
 CASES = {Case(name, size): 100 for name, sizes in _SIZES.items() for size in sizes} | {
-    Case(name, size, is_tuned=True): 60 for name, size in _TUNED.items()
+    Case(name, size, is_tuned=True): 40 for name, size in _TUNED.items()
 }
 
 
