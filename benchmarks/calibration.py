@@ -138,7 +138,7 @@ def _groups(study: Sample) -> list[Group]:
 
 
 def _compare(study: Sample) -> list[Comparison]:
-    return PairTests(_groups(study), _ACCURACY, _ANALYSIS.margins.test_accuracy).comparisons()
+    return PairTests.among(_groups(study), _ACCURACY, _ANALYSIS.margins.test_accuracy).comparisons()
 
 
 def _has_winner(rows: list[Comparison]) -> bool:

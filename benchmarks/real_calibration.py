@@ -122,7 +122,7 @@ def verdicts(groups: Groups, source: DataSource) -> Iterator[dict[str, object]]:
     def compared(way: Way, other: str, metric: Metric) -> Comparison:
         both = [_as_in(way, groups[name, way.splits > 1][metric.name]) for name in ("wide", other)]
         margin = metric.margin * (task.scale_of(metric, source) or 1)
-        return PairTests(both, metric, margin, metric == task.primary).comparisons()[0]
+        return PairTests.among(both, metric, margin, metric == task.primary).comparisons()[0]
 
     for (title, way), (pair, other) in product(WAYS.items(), PAIRS.items()):
         for metric in task.test_metrics if title in _ON_EVERY_METRIC else [task.primary]:

@@ -25,7 +25,7 @@ from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings
 from parambudget import SNAKEFILE
 from parambudget.composition import read_inputs
 from parambudget.data import examine
-from parambudget.learners import own, user_code
+from parambudget.learners import own, own_estimator, user_code
 from parambudget.planning import gpus
 from parambudget.planning.plan import StudyPlan
 from parambudget.report.contents import Report
@@ -63,7 +63,12 @@ def without_child_processes():
             fits.append(trial.fit_and_try(each))
         return own.FITS.dump_json(fits).decode()
 
+    def found(module, request, doing):
+        forget_models()
+        return own_estimator.examine(request).decode()
+
     with (
+        patch.object(own_estimator, "ask", found),
         patch.object(examine, "ask", examined),
         patch.object(own, "ask", fitted),
         patch.object(user_code, "is_users", is_users),

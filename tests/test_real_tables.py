@@ -70,7 +70,7 @@ def test_the_tallies_are_those_of_the_runs(runs):
         flat += sum(not curve.falls for curve in curves_of(budgets).values())
         for each in budgets:
             margin = own[f"margin_{metric.name}"].iloc[0]
-            tests = PairTests(groups_of(each.runs, metric), metric, margin)
+            tests = PairTests.among(groups_of(each.runs, metric), metric, margin)
             verdicts += as_table(tests.comparisons())["verdict"].tolist()
     equivalent, inconclusive = verdicts.count("equivalent"), verdicts.count("inconclusive")
     winners = len(verdicts) - equivalent - inconclusive

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from pydantic.fields import FieldInfo
 
 from parambudget.study.architectures import (
+    EstimatorModel,
     FixedWidths,
     OwnModel,
     Shape,
@@ -55,6 +56,7 @@ SECTIONS: list[tuple[str, str, list[type[Section]]]] = [
     ("An MLP or a CNN", f"{_ARCHITECTURE}. [Widths are solved](studies.md#budgets).", [Shape]),
     ("A transformer", f"{_ARCHITECTURE}.", [Transformer]),
     ("Your own model", f"{_ARCHITECTURE}.", [OwnModel]),
+    ("An estimator", f"{_ARCHITECTURE}.", [EstimatorModel]),
     ("A network of the tutorial", f"{_ARCHITECTURE}, with `dataset: tent`.", [TentNetwork]),
     (
         "Your own data",

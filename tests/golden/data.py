@@ -22,6 +22,31 @@ def build(width, inputs, outputs):
     hidden = nn.Linear(inputs, width, bias=False), nn.BatchNorm1d(width), nn.Tanh(), Noisy()
     return nn.Sequential(nn.Flatten(), *hidden, nn.Linear(width, outputs))
 """
+ESTIMATOR = """
+from sklearn import tree as trees
+
+
+def tree(task):
+    kind = trees.ExtraTreeRegressor if task == "regression" else trees.ExtraTreeClassifier
+    return kind(min_samples_leaf=8)
+"""
+CENTRED = """
+from torch import nn
+
+
+class Centred(nn.Module):
+    def __init__(self, width, inputs, outputs, columns, train_inputs):
+        super().__init__()
+        self.shift = train_inputs.mean(0)
+        self.shift[columns.categories[0]] = 0
+        self.layers = nn.Sequential(nn.Linear(inputs, width), nn.Tanh(), nn.Linear(width, outputs))
+
+    def forward(self, x):
+        return self.layers(x - self.shift)
+
+    def loss(self, x, y):
+        return (self(x)[:, 0] - y).abs().mean()
+"""
 
 
 def write_data():
@@ -51,3 +76,7 @@ def write_data():
         pixels = random.randint(0, 150 + 100 * (number % 2), (8, 7, 3)).astype(np.uint8)
         Image.fromarray(pixels).save(folder / f"{number}.png")
     Path("golden_model.py").write_text(MODEL)
+    Path("golden_estimator.py").write_text(ESTIMATOR)
+    Path("golden_centred.py").write_text(CENTRED)
+    folds = {"u": v, "v": u * u, "is_high": u * v > 0, "price": u, "fold": np.arange(70) % 3}
+    pd.DataFrame(folds).to_csv("folds.csv", index=False)

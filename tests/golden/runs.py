@@ -61,12 +61,16 @@ def train_golden(name):
     plan = do_jobs(study, "tables" if study.inside or name in _WITH_BASELINES else TRAINING).plan
     if name in _WITH_BASELINES:
         runs |= _baselines(plan)
-    for way in WAYS:
+    # An estimator has no engines and is never resumed.
+    for way in WAYS if plan.study.networks == list(plan.study.architectures) else WAYS[:1]:
         if way != "cpu":
             _train(plan, way)
         for run in with_choices(plan.runs_by_id.values(), RUNS):
             golden = Golden(run.spec, traits_of(run.spec, plan.data_of(run)), {})
-            figures = figures_of(RUNS.place(run.id))
+            if run.spec.is_estimator:
+                figures = {"losses": [scores_of(RUNS, run.id)["loss"]]}
+            else:
+                figures = figures_of(RUNS.place(run.id))
             runs.setdefault(f"{name}: {run.label}", golden).figures[way] = figures
         shutil.rmtree(STORE)
     return runs

@@ -158,3 +158,34 @@ rounds: # into the second one
   architectures: {mlp: [6]}
   splits: 4
   training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
+
+estimators:
+  datasets:
+    classes: {path: table.csv, target: kind}
+    two_classes: {path: folds.csv, target: is_high, folds: fold, ignore: [price]}
+    number: {path: visits.csv, target: price}
+  architectures:
+    mlp: [4]
+    trees: {family: boosted_trees, arguments: {min_data_in_leaf: 3, feature_fraction: 0.5}}
+    own: {family: golden_estimator:tree}
+  seeds: 1
+  splits: 2
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02}
+
+weighted_estimators:
+  dataset: {path: table.csv, target: kind}
+  architectures:
+    mlp: [4]
+    trees: {family: boosted_trees, arguments: {min_data_in_leaf: 3}}
+    own: {family: golden_estimator:tree}
+  seeds: 1
+  splits: 1
+  training: {epochs: 3, batch_size: 16, learning_rate: 0.02, class_weights: balanced, subset: 80%}
+
+own_loss_and_rows:
+  dataset: {path: table.csv, target: price}
+  architectures: {own: {family: golden_centred:Centred, budget: 600}}
+  count: flops
+  seeds: 1
+  splits: 1
+  training: {epochs: 3, batch_size: 11, learning_rate: 0.02}

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from parambudget.learners.estimators import ESTIMATORS
-from parambudget.learners.families import FAMILIES
+from parambudget.learners.families import ESTIMATOR_FAMILIES, FAMILIES
 from parambudget.planning.code_ids import PARTS, PROBING, current_lock
 from parambudget.planning.planner import make_plan
 from parambudget.store.runs import run_id
@@ -46,7 +46,7 @@ def test_every_family_part_and_choice_of_a_setting_has_a_golden_run(scratch):
     with without_child_processes():
         plans = [make_plan(Study.model_validate({"name": "a"} | s)) for s in STUDIES.values()]
     arms = [arm for plan in plans for arm in plan.arms]
-    assert {arm.family for arm in arms} == set(FAMILIES.values())
+    assert {arm.family for arm in arms} == {*FAMILIES.values(), *ESTIMATOR_FAMILIES.values()}
     baselines = [run.spec for plan in plans for run in plan.baselines.values()]
     baselines = [
         spec for spec in baselines if run_id(spec) in {f["id"] for f in recorded().values()}

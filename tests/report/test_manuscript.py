@@ -131,7 +131,7 @@ def test_over_datasets_a_network_that_diverged_gets_no_flattering_ratio():
         runs = runs.assign(test_rmse=np.repeat(errors, 2) * np.tile([0.9, 1.1], 3), options="")
         status = np.where(runs["test_rmse"].isna(), "diverged", "ok")
         runs = runs.assign(status=status, run=runs.index.astype(str), family=runs["architecture"])
-        tests = PairTests(groups_of(runs, REGRESSION.test), REGRESSION.test, 0.01)
+        tests = PairTests.among(groups_of(runs, REGRESSION.test), REGRESSION.test, 0.01)
         return DatasetResults(REGRESSION.test, runs, as_table(tests.comparisons()))
 
     datasets = {"one": results(0.002, 0.2, 1800), "two": results(math.nan, 1, 4)}

@@ -183,7 +183,7 @@ def test_one_network_with_and_without_a_setting_is_compared_seed_by_seed(results
         assert abs(over_seeds.statistic) >= stats.norm.isf(row.p / 2)
 
     runs, metric = results.tables["runs"], CLASSIFICATION.metric("test_auroc")
-    paired, unpaired, _ = PairTests(groups_of(runs, metric), metric, 0.01).comparisons()
+    paired, unpaired, _ = PairTests.among(groups_of(runs, metric), metric, 0.01).comparisons()
     expected = stats.ttest_rel(values["plain"], values["normed"])
     assert (paired.p, paired.low) == pytest.approx(
         (expected.pvalue, expected.confidence_interval().low)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from parambudget.analysis.csv_files import read_table
+from parambudget.analysis.predictions import predictions_table
 from parambudget.data.prepared import data_for, map_prepared, validation_rows
 from parambudget.data.reading import read_or_fetch
 from parambudget.learners.families import network_with
@@ -77,6 +78,11 @@ class Results:
                 f"{store.folder(run)} is missing. Copy it there, or run the study again."
             )
         record, working_directory = store.record(run), self._folder.parents[1]
+        if record.spec.is_estimator:
+            raise InputError(
+                f"the run {run} is that of an estimator, which is never stored. Its outputs are in "
+                "`predictions()`, and its settings in the column `options`."
+            )
         weights = read_weights(store, run)
         return network_with(weights, record.spec, record.data, working_directory).eval()
 
@@ -114,6 +120,24 @@ class Results:
         return Data(
             train.inputs, train.labels, test.inputs, test.labels, held, sizes.classes, sizes.target
         )
+
+    def predictions(self, dataset: str | None = None) -> pd.DataFrame:
+        """Every run's prediction for each of its test rows, by default on all datasets.
+
+        `row` counts the rows below the header of your file from 0, as pandas does. So
+        `predictions.join(pd.read_csv(file), on="row", rsuffix="_file")` adds your columns.
+        """
+        if isinstance(self._plan, InputError):
+            raise self._plan
+        parts = {each.name: each for each in self._plan.datasets}
+        chosen = (
+            [*parts.values()]
+            if dataset is None
+            else [self._chosen("dataset", dataset, parts, True)]
+        )
+        store = RunStore(self._folder.parent / STORE_NAME)
+        with chdir(self._folder.parents[1]):  # where the study's paths start
+            return predictions_table(chosen, self.tables["runs"], store)
 
     def _chosen(self, what: str, name: str | None, named: dict[str, T], matters: bool) -> T:
         if name is None and not matters:

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from parambudget.analysis.best import best_table, overall_best_table
 from parambudget.analysis.comparisons import comparisons_table
 from parambudget.analysis.csv_files import csv_header, csv_rows, joined, over_datasets, write_table
-from parambudget.analysis.evidence import beats_trivial, examples_of, scores_by_example
+from parambudget.analysis.evidence import AgainstBaselines, examples_of, scores_by_example
 from parambudget.analysis.exchange import Curves, curves_of, curves_over_datasets, exchange_table
-from parambudget.analysis.groups import ByExample
+from parambudget.analysis.groups import ByExample, groups_of
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.analysis.provenance import Origin, write_provenance
@@ -84,7 +85,9 @@ class _Tabulated:
 
     def results(self, metric: Metric) -> DatasetResults:
         runs, comparisons = self.tables["runs"], self.tables["comparisons"]
-        return DatasetResults(metric, runs, comparisons, self.by_example)
+        return DatasetResults(
+            metric, runs, comparisons, self.by_example, self.condition.study.analysis.against
+        )
 
 
 class _Reader:
@@ -235,14 +238,20 @@ def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Appe
     fitted = reader.read([run for of_a_split in baselines for run in of_a_split])
     examples = examples_of(dataset, cells[0])
     by_example = scores_by_example(part.runs, examples, reader.store) if examples else None
-    guesses = [run for own in baselines for run in own if run.architecture == "trivial"]
-    if dataset.name and guesses:
-        runs["beats_trivial"] = beats_trivial(runs, by_example, guesses, dataset, reader.store)
+    scores = {run: own.scores for run, own in fitted.items()}
+    against = AgainstBaselines(runs, by_example, baselines, scores, dataset, reader.store)
+    if dataset.name and fitted:
+        runs["beats_trivial"] = runs["architecture"].map(against.beat_trivial()).astype("Int64")
+    primary = dataset.task.metric(analysis.metric)
     tables = {
         "runs": runs,
         "summary": summary_table(runs),
         "comparisons": comparisons_table(runs, by_example, analysis),
-        "parameters": parameters_table(usual_arms(arms)),
+        "baseline_comparisons": against.comparisons(),
+        "best": best_table(
+            groups_of(runs, primary, by_example), primary.higher_is_better, study.sweeps
+        ),
+        "parameters": parameters_table([a for a in usual_arms(arms) if not a.is_estimator]),
         "tuning": part.as_split(part.tuning),
         "baselines": part.as_split(baselines_table(baselines, fitted, dataset.task)),
     }
@@ -288,6 +297,15 @@ def _over_datasets(plan: StudyPlan, results: Mapping[str, Sequence[DatasetResult
     return {
         "overall": joined(
             (condition, overall_table([own[number] for own in named], margin))
+            for number, condition in enumerate(varied)
+        ),
+        "overall_best": joined(
+            (
+                condition,
+                overall_best_table(
+                    {n: results[n][number] for n in plan.study.datasets}, plan.study.sweeps
+                ),
+            )
             for number, condition in enumerate(varied)
         ),
         "overall_exchange": exchange_table(varied, curves),

@@ -1,11 +1,10 @@
 """The runs of each architecture under one condition, compared in pairs on each metric."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import combinations
 from math import nan
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,10 @@ from parambudget.analysis.groups import (
     Group,
     combined,
     groups_of,
+    having,
     metrics_among,
     obstacle,
+    pairs_to_test,
     terms_between,
 )
 from parambudget.analysis.statistics import (
@@ -32,6 +33,7 @@ from parambudget.study.model import ALPHA, Analysis
 from parambudget.tasks.metrics import Metric
 
 INSIDE_THE_MARGIN = "real, but inside the margin"
+OTHER_SIDE = {"better": "worse", "worse": "better"}
 _MOST_ADVISED_SEEDS = 100
 
 
@@ -92,8 +94,8 @@ def comparisons_table(
     rows = []
     for metric in metrics_among(runs.columns):
         margin, is_primary = analysis.margins.of(metric.name), metric.name == analysis.metric
-        groups = groups_of(runs, metric, by_example)
-        rows += PairTests(groups, metric, margin, is_primary).comparisons()
+        groups = groups_of(having(metric, runs), metric, by_example)
+        rows += PairTests.among(groups, metric, margin, is_primary, analysis.against).comparisons()
     return as_table(rows)
 
 
@@ -107,16 +109,29 @@ class PairTests:
 
     def __init__(
         self,
-        groups: Sequence[Group],
+        pairs: Iterable[tuple[Group, Group]],
         metric: Metric,
         margin: float,
         is_primary: bool = True,
     ) -> None:
         """With a `margin` of NaN, no pair is equivalent."""
-        self._pairs = [(a.beside(b), b.beside(a)) for a, b in combinations(groups, 2)]
+        self._pairs = [(a.beside(b), b.beside(a)) for a, b in pairs]
         self._metric = metric
         self._is_primary, self._equivalence_margin = is_primary, margin
         self._size = len({networks(a, b) for a, b in self._pairs} - {None})
+
+    @classmethod
+    def among(
+        cls,
+        groups: Sequence[Group],
+        metric: Metric,
+        margin: float,
+        is_primary: bool = True,
+        reference: str | None = None,
+    ) -> Self:
+        named = {group.name: group for group in groups}
+        pairs = [(named[a], named[b]) for a, b in pairs_to_test(named, reference) if b in named]
+        return cls(pairs, metric, margin, is_primary)
 
     def comparisons(self) -> list[Comparison]:
         tests = [

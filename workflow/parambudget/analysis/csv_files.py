@@ -46,6 +46,7 @@ _COUNTS_WITH_GAPS = (
     "beats_trivial",
     "budget",
     "off_budget",
+    "rounds",
     # In the add-ons' tables.
     "relu_units",
     "dead_units",
@@ -105,6 +106,7 @@ def _quoted(text: str) -> str:
 
 def read_table(path: Path) -> pd.DataFrame:
     types = dict.fromkeys(_TEXT_COLUMNS, "str") | dict.fromkeys(_COUNTS_WITH_GAPS, "Int64")
+    types |= dict.fromkeys(("may_be_best", "may_be_best_depth"), "boolean")
     try:
         table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
     except ValueError as error:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.csv_files import joined
-from parambudget.analysis.groups import Group, combined, obstacle
+from parambudget.analysis.groups import Group, combined, obstacle, of_networks
 from parambudget.analysis.overall import DatasetResults
 from parambudget.analysis.statistics import Estimate, Sample
 from parambudget.study.conditions import Condition
@@ -126,8 +126,8 @@ def curves_of(budgets: Sequence[DatasetResults]) -> Curves:
     """From one dataset's results at each budget."""
     points = defaultdict(list)
     for each in budgets:
-        sizes = each.runs.groupby("architecture")[["parameters", "flops"]].median()
-        for group in each.groups.values():
+        sizes = _sizes(each.runs)
+        for group in (each.groups[name] for name in sizes.index):
             # By example, errors vary as the scores do.
             errors = replace(group, values=each.metric.error_of(group.values))
             points[group.name].append(_point(sizes, errors))
@@ -142,18 +142,23 @@ def curves_over_datasets(budgets: Sequence[Sequence[DatasetResults]]) -> Curves:
     A dataset is left out if some network has no ratio on it, or if it is trivial at every budget.
     """
     are_trivial = np.all([[each.is_trivial for each in own] for own in budgets], axis=0)
-    names = list(budgets[0][0].errors())
-    logs = np.log([[list(each.errors().values()) for each in own] for own in budgets])
+    names = list(_sizes(budgets[0][0].runs).index)
+    logs = np.log([[[each.errors()[n] for n in names] for each in own] for own in budgets])
     counts = np.isfinite(logs).all(axis=(0, 2)) & ~are_trivial
     logs = (logs - logs.mean(axis=(0, 2), keepdims=True))[:, counts]
     points = defaultdict(list)
     for own, errors in zip(budgets, logs, strict=True):
-        runs = pd.concat(each.runs for each in own)
-        sizes = runs.groupby("architecture")[["parameters", "flops"]].median()
+        sizes = _sizes(pd.concat(each.runs for each in own))
         for name, values in zip(names, errors.T, strict=True):
             group = Group(name, "paired by dataset", values, runs=(name,))
             points[name].append(_point(sizes, group))
     return {name: Curve(own) for name, own in points.items()}
+
+
+def _sizes(runs: pd.DataFrame) -> pd.DataFrame:
+    """An estimator has no size, and so no curve."""
+    networks = of_networks(runs).groupby("architecture", sort=False)
+    return networks[["parameters", "flops"]].median().astype(float)
 
 
 def _point(sizes: pd.DataFrame, errors: Group) -> Point:

@@ -1,8 +1,8 @@
 """An architecture's scores as the tests take them: one for each seed, or for each split."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import combinations, compress
 from math import inf, nan
 
 import numpy as np
@@ -98,6 +98,13 @@ class Group:
         return self.estimate(terms_between(self, other), combined([self, other], [1, -1]))
 
 
+def pairs_to_test(names: Iterable[str], reference: str | None = None) -> list[tuple[str, str]]:
+    """Every pair, or each architecture as a with the reference as b."""
+    if reference:
+        return [(name, reference) for name in names if name != reference]
+    return list(combinations(names, 2))
+
+
 def terms_between(a: Group, b: Group) -> list[Sample]:
     """Independent samples whose means add up to a − b: for paired values, their differences."""
     return [a.values - b.values] if a.is_paired_with(b) else [a.values, -b.values]
@@ -161,6 +168,16 @@ def groups_of(
     return [group(str(name), np.flatnonzero(codes == code)) for code, name in enumerate(names)]
 
 
+def of_networks(runs: pd.DataFrame) -> pd.DataFrame:
+    """The rows of runs.csv without those of estimators."""
+    return runs[runs["parameters"].notna()] if "parameters" in runs else runs
+
+
+def having(metric: Metric, runs: pd.DataFrame) -> pd.DataFrame:
+    """An estimator has only test scores."""
+    return runs if metric.measure else of_networks(runs)
+
+
 def by_split(values: "pd.Series[float]", runs: pd.DataFrame) -> "pd.Series[float]":
     """Each split's mean of the values of these runs, or the values themselves if there is one."""
     return values.groupby(runs["split"]).mean(skipna=False) if "split" in runs else values
@@ -173,7 +190,7 @@ def entered_steps(runs: pd.DataFrame) -> "pd.Series[int]":
 
 def network_keys(table: pd.DataFrame) -> "pd.Series[str]":
     """A key that is equal in the rows of one network, under whatever name."""
-    return table["family"] + " " + table["widths"] + " " + table["options"].fillna("")
+    return table["family"] + " " + table["widths"].fillna("") + " " + table["options"].fillna("")
 
 
 def obstacle(*groups: Group) -> str:

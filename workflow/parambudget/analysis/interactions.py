@@ -15,8 +15,10 @@ from parambudget.analysis.groups import (
     Group,
     combined,
     groups_of,
+    having,
     metrics_among,
     obstacle,
+    pairs_to_test,
 )
 from parambudget.analysis.statistics import Estimate
 from parambudget.study.conditions import Condition
@@ -47,7 +49,10 @@ def interactions_table(
 ) -> pd.DataFrame:
     rows = []
     for metric in metrics_among(runs[0][1].columns):
-        groups = {condition.name: groups_of(table, metric, own) for condition, table, own in runs}
+        groups = {
+            condition.name: groups_of(having(metric, table), metric, own)
+            for condition, table, own in runs
+        }
         rows += [vars(row) for row in interactions(groups, metric, analysis)]
     return pd.DataFrame(rows, columns=[field.name for field in fields(Interaction)])
 
@@ -57,11 +62,11 @@ def interactions(
 ) -> list[Interaction]:
     """One family of tests: every pair of architectures with every pair of conditions."""
     # Each of a and b is an architecture's group under the first and under the second condition.
-    cases = [
-        ((first, second), a, b)
-        for first, second in combinations(groups, 2)
-        for a, b in combinations(zip(groups[first], groups[second], strict=True), 2)
-    ]
+    cases = []
+    for first, second in combinations(groups, 2):
+        both = {own[0].name: own for own in zip(groups[first], groups[second], strict=True)}
+        pairs = pairs_to_test(both, analysis.against)
+        cases += [((first, second), both[a], both[b]) for a, b in pairs if b in both]
     tests = [(_key(conditions, a, b), _change(*a, *b)) for conditions, a, b in cases]
     rows, p_values = [], adjusted_p_values(tests)
     for (conditions, a, b), (_, test), p in zip(cases, tests, p_values, strict=True):

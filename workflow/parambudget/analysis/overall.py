@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
-from itertools import combinations
 from math import nan
 from typing import Literal
 
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from parambudget.analysis.comparisons import INSIDE_THE_MARGIN
-from parambudget.analysis.groups import ByExample, Group, groups_of
+from parambudget.analysis.groups import ByExample, Group, groups_of, pairs_to_test
 from parambudget.analysis.statistics import Sample, holm, signed_rank_p, sum_of_means
 from parambudget.study.model import ALPHA, fewest_datasets
 from parambudget.tasks.metrics import Metric
@@ -28,6 +27,7 @@ class DatasetResults:
     runs: pd.DataFrame
     comparisons: pd.DataFrame
     by_example: ByExample | None = None
+    reference: str | None = None  # if every pair has this architecture as its b
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -110,7 +110,7 @@ class Overall:
 
 def overall_table(datasets: Sequence[DatasetResults], margin: float) -> pd.DataFrame:
     """The table for one condition. Without datasets, it has only its header."""
-    pairs = list(combinations(datasets[0].groups, 2)) if datasets else []
+    pairs = pairs_to_test(datasets[0].groups, datasets[0].reference) if datasets else []
     trivial, datasets = sum(each.is_trivial for each in datasets), informative(datasets)
     by_sign = goes_by_sign(datasets)
     verdicts = [

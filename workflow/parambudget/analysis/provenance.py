@@ -34,7 +34,7 @@ class Provenance:
     commit: str | None
     versions: dict[str, str]
     training_code: str
-    # These four speak of the networks, and not of the baselines.
+    # These four speak of the networks, and not of the estimators or baselines.
     training_commits: list[str]
     devices: list[str]
     torch_versions: list[str]
@@ -43,12 +43,15 @@ class Provenance:
     runs: list[str]
     baselines: list[str]
     baseline_engines: list[str]
+    estimator_engines: list[str]
     datasets: dict[str, DatasetProvenance]  # by name, which is empty for a lone `dataset`
 
     @classmethod
     def read(cls, path: Path) -> Self:
         document = json.loads(path.read_bytes())
-        return TypeAdapter(cls).validate_python({"datasets": {"": document}} | document)
+        return TypeAdapter(cls).validate_python(
+            {"datasets": {"": document}, "estimator_engines": []} | document
+        )
 
 
 @dataclass(frozen=True)
@@ -60,19 +63,23 @@ class Origin:
     data: Description
     validation_examples: int | None
     environments: tuple[Environment, ...]
+    is_estimator: bool
 
     @classmethod
     def of(cls, record: RunRecord) -> Self:
         is_trial, spec = record.purpose == "trial", record.spec
         validated = record.data.test_examples if is_trial else record.validation_examples
-        return cls(spec.data, spec.split, record.data, validated, record.environments)
+        return cls(
+            spec.data, spec.split, record.data, validated, record.environments, spec.is_estimator
+        )
 
 
 def write_provenance(plan: StudyPlan, runs: Sequence[str], origins: Mapping[str, Origin]) -> None:
-    """`runs` are those of the networks. `origins` has those of the baselines too."""
+    """`runs` are those of the architectures. `origins` has those of the baselines too."""
     fitted_with = {each.engine for run in plan.baselines for each in origins[run].environments}
     trained = [origins[run] for run in runs]
-    environments = {each for origin in trained for each in origin.environments}
+    environments = {e for own in trained if not own.is_estimator for e in own.environments}
+    estimated_with = {e.engine for own in trained if own.is_estimator for e in own.environments}
     provenance = Provenance(
         format_version=FORMAT_VERSION,
         study=plan.study.name,
@@ -93,6 +100,7 @@ def write_provenance(plan: StudyPlan, runs: Sequence[str], origins: Mapping[str,
         runs=list(runs),
         baselines=list(plan.baselines),
         baseline_engines=sorted(filter(None, fitted_with)),
+        estimator_engines=sorted(filter(None, estimated_with)),
         datasets={each.name: _of_dataset(each, trained) for each in plan.datasets},
     )
     document = asdict(provenance)

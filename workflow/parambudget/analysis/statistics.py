@@ -48,7 +48,11 @@ class Estimate:
 
     @property
     def half_width(self) -> float:
-        return float(stdtrit(self.degrees_of_freedom, 1 - ALPHA / 2)) * self.standard_error
+        return self.reach(ALPHA / 2)
+
+    def reach(self, level: float) -> float:
+        """How far from the value a one-sided bound lies that fails with this probability."""
+        return float(stdtrit(self.degrees_of_freedom, 1 - level)) * self.standard_error
 
     def interval(self) -> tuple[float, float]:
         return self.value - self.half_width, self.value + self.half_width

@@ -38,6 +38,7 @@ _PLACE = ("architecture", "split", "seed")
 STEPS_COLUMNS = [*_PLACE, "step", "recent_train_accuracy"]
 # Convergence is measured in accuracy, so only a task that counts right answers has these.
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
+_OF_NETWORKS = ("parameters", "flops", "epochs", "best_epoch", "batch_size")
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,7 @@ def _measures_by_column(part: str, task: Task) -> dict[str, str]:
 
 def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
-    for name in table.columns.intersection([*_COUNTS, "best_epoch"]):
+    for name in table.columns.intersection([*_COUNTS, *_OF_NETWORKS, "rounds"]):
         table[name] = table[name].astype("Int64")
     return table
 
@@ -202,7 +203,7 @@ def _run_row(
     running, full_pass, test = (final[f"{part}_{task.score}"] for part in _PARTS)
     training = full_pass if by_full_pass else running
     at_90 = (n for n, e in enumerate(record.history, 1) if (e.running.accuracy or 0) >= 0.9)
-    higher = task.test.higher_is_better
+    higher, is_fit = task.test.higher_is_better, run.spec.is_estimator
     row = {
         **_place(run),
         "widths": " ".join(map(str, run.spec.widths)),
@@ -219,12 +220,17 @@ def _run_row(
         "steps": curve.steps[-1] if ok and len(curve.steps) else None,
         "steps_to_threshold": curve.first_at(threshold) if ok else None,
         "learning_rate": run.spec.learning_rate,
-        "flops": size_of(run.spec, record.data.inputs, record.data.outputs).flops,
+        "flops": None
+        if is_fit
+        else size_of(run.spec, record.data.inputs, record.data.outputs).flops,
         **family_columns(run.spec),
         **measure_columns("test", stored.scores, task),
         "best_epoch": kept_epoch(record.history) if ok else None,
         "batch_size": run.spec.batch_size,
     }
+    if is_fit:
+        row |= dict.fromkeys(_OF_NETWORKS) | {"learning_rate": nan}
+        row |= {"train_seconds": record.fit_seconds, "rounds": record.rounds}
     return {n: value for n, value in row.items() if task.counts_right_answers or n not in _COUNTS}
 
 
@@ -252,7 +258,7 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
             "widths": " ".join(map(str, arm.network.widths)),
             "parameters": size.parameters,
             "budget": arm.budget,
-            "off_budget": arm.budget and size.parameters - arm.budget,
+            "off_budget": arm.budget and arm.counted - arm.budget,
             "first_layer": size.first_layer,
             "later_layers": size.later_layers,
             "output_layer": size.output_layer,
@@ -260,6 +266,7 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
             "flops": size.flops,
             **family_columns(arm.spec),
             "settings": spelled(arm.settings),
+            "count": arm.count,
         }
 
     return pd.DataFrame(map(row, arms)).astype({"budget": "Int64", "off_budget": "Int64"})
@@ -278,7 +285,7 @@ def trial_rows(
         record, scores = stored[trial.id].record, stored[trial.id].scores
         yield {
             **_place(trial),
-            "learning_rate": trial.spec.learning_rate,
+            "learning_rate": nan if trial.spec.is_estimator else trial.spec.learning_rate,
             "status": record.status,
             "chosen": is_chosen,
             "run": trial.id,

@@ -46,7 +46,9 @@ def compare(request: Request, margin: float | None, folder: Path) -> Iterator[st
     parts, understood = read_scores(request)
     conditions: dict[str, dict[str, DatasetResults]] = defaultdict(dict)
     for part in parts:
-        tests = PairTests(groups_of(part.runs, part.metric), part.metric, margin or _margin(part))
+        tests = PairTests.among(
+            groups_of(part.runs, part.metric), part.metric, margin or _margin(part)
+        )
         results = DatasetResults(part.metric, part.runs, as_table(tests.comparisons()))
         conditions[part.condition][part.dataset] = results
     has_datasets = bool(parts[0].dataset)

@@ -32,7 +32,7 @@ from parambudget.report.facts.data import Splits
 from parambudget.report.markup import Table, plain_paragraph, plain_table
 from parambudget.report.prose import TEMPLATES
 from parambudget.report.sections.parameters import parameters_overview
-from parambudget.report.wording import counted, listed
+from parambudget.report.wording import counted, distinct, listed
 from parambudget.store.runs import RunStore
 from parambudget.study.own_data import OwnData
 from parambudget.study.reading import read_study
@@ -111,9 +111,9 @@ def _in_short(plan: StudyPlan, data: str) -> str:
     lines = data.splitlines()
     if len(lines) > _MOST_LINES_OF_DATA:
         lines = [*lines[: _MOST_LINES_OF_DATA - 1], "  ..."]
-    arms = _first_split(plan)
+    arms = [arm for arm in _first_split(plan) if not arm.is_estimator]
     counts = [arm.network.size.parameters for arm in arms]
-    misses = [abs(n / a.budget - 1) for n, a in zip(counts, arms, strict=True) if a.budget]
+    misses = [abs(arm.counted / arm.budget - 1) for arm in arms if arm.budget]
     networks = TEMPLATES.text("plan.txt:networks_in_short", counts=counts, misses=misses)
     return "\n".join([*lines, plain_paragraph(networks)])
 
@@ -203,11 +203,14 @@ def _data(plan: DatasetPlan, loaded: LoadedData) -> str:
 def _networks(arms: Sequence[Arm]) -> Iterator[str]:
     """Yield a table of the networks, once for all conditions that have the same ones."""
     names: dict[str, list[str]] = {}
-    for condition, own in groupby(arms, lambda arm: arm.condition):
+    networks = (arm for arm in arms if not arm.is_estimator)
+    for condition, own in groupby(networks, lambda arm: arm.condition):
         table = parameters_overview(parameters_table(list(own))).without_empty_columns()
         names.setdefault(plain_table(table), []).append(condition)
     for text, conditions in names.items():
         yield "\n".join([*conditions, text]) if len(names) > 1 else text
+    if estimators := distinct(arm.architecture for arm in arms if arm.is_estimator):
+        yield plain_paragraph(TEMPLATES.text("plan.txt:estimators", names=estimators))
     if changing := [
         a.architecture for a in arms if len({c.network.widths for c in a.possible}) > 1
     ]:

@@ -77,6 +77,8 @@ def _arms(study_file: bytes) -> bytes:
             counts["to_train", *arm] += each.id in missing
         arms = [arm for arm in part.arms if not arm.split]
         table = parameters_table(arms)[_NETWORK]
+        for size in ("parameters", "flops"):  # An estimator has neither.
+            table[size] = table[size].astype("Int64").where(table["widths"] != "")
         for column in ("runs", "trials", "to_train"):
             table[column] = [counts[column, arm.condition, arm.architecture] for arm in arms]
         if arms[0].condition:

@@ -69,6 +69,8 @@ def _row(entry: Entry) -> list[object]:
         spec = entry.record.spec
         family = f"{spec.model.family} " if spec.model != MLP else ""
         settings = [f"{family}{list(spec.widths)}", spec.seed, spec.learning_rate, spec.code]
+        if spec.is_estimator:
+            settings[0], settings[2] = spec.model.family, ""
         if entry.record.purpose == "baseline":
             settings[:3] = [f"baseline: {learner_of(spec).title}", "", ""]
     size, studies = f"{entry.size / 1e6:.1f}", ", ".join(entry.studies)

@@ -5,7 +5,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from statistics import fmean
@@ -15,7 +15,7 @@ import numpy as np
 from parambudget.data.account import LoadedData
 from parambudget.data.prepared import data_for
 from parambudget.data.source import DataSource
-from parambudget.learners.families import family_of, first_state
+from parambudget.learners.families import estimator_of, family_of, first_state
 from parambudget.planning import needs
 from parambudget.planning.packs import Pack, side_by_side
 from parambudget.planning.tuning import possible_runs
@@ -32,6 +32,8 @@ _SAMPLE_SECONDS = 0.5  # on a modest machine
 _SECONDS_AROUND_A_JOB = 1.0  # scheduling it, and reading the plan
 _SECONDS_AROUND_A_RUN = 0.005  # its first weights, and storing it
 
+_MOST_FITTED_ROWS = 1000
+_SECONDS_TO_IMPORT_AN_ESTIMATOR = 2.0
 _MOST_PILOTS = 60
 _PILOT_SHARE = 0.05  # of the longest that the training could take
 _LEAST_PILOT_SECONDS, _MOST_PILOT_SECONDS = 2, 12
@@ -53,7 +55,8 @@ class Estimate:
 
 def estimate(packs: Sequence[Pack], read: Read, cores: int) -> Estimate:
     """The time of the trials, the runs and the replays. All GPUs count like the first."""
-    timer = Timer(open_device(packs[0].device), read, packs[0].on_gpu)
+    first = next((pack for pack in packs if pack.on_gpu), packs[0])  # Estimators get no GPU.
+    timer = Timer(open_device(first.device), read, first.on_gpu)
 
     def with_epochs(epochs: Epochs) -> tuple[float, dict[Place, float]]:
         parts: dict[Place, float] = defaultdict(float)
@@ -122,7 +125,9 @@ def _pilots(
                 continue
             spec, data = run.spec, data_for(source, read(source))
             with family_of(spec).running(spec):
-                engine = cpu.engine([spec], [first_state(spec, data.description)], [data])
+                engine = cpu.engine(
+                    [spec], [first_state(spec, data.description, data.train.inputs)], [data]
+                )
                 (outcome,) = train(engine, [spec], [Progress()], watch_the_clock)
             best_epochs[run] = kept_epoch(outcome.history)
     return best_epochs
@@ -140,17 +145,24 @@ class Timer:
         self._device, self._read, self._on_gpu = device, read, on_gpu
         self._timed: dict[tuple[RunSpec, int], tuple[float, float]] = {}
         self._known: dict[tuple[RunSpec, int], tuple[float, float]] = {}  # timed or scaled
+        self._paces: dict[str, float] = {}  # of each estimator: its real time ÷ its modelled time
         self._imports: dict[bool, float] = {}
         self._modules: dict[bool, str] = {}
 
     def start_of(self, pack: Pack) -> float:
         """The time that a job takes to start. Its groups must have been timed."""
+        if pack.runs[0].spec.is_estimator:
+            return _SECONDS_AROUND_A_JOB + _SECONDS_TO_IMPORT_AN_ESTIMATOR
         engines = {group[0].spec.suits_fast_engine for group in pack.groups}
         return _SECONDS_AROUND_A_JOB + max(map(self._start, engines))
 
     def group(self, runs: Sequence[PlannedRun], pack: Pack, epochs: float) -> float:
         specs = [run.spec for run in runs]
         spec, source = specs[0], pack.sources[specs[0].data]
+        if spec.is_estimator:
+            if runs[0].architecture not in self._paces:
+                self._paces[runs[0].architecture] = self._pace(pack, runs[0].architecture)
+            return self._paces[runs[0].architecture] * pack.seconds_of(runs)
         sizes = self._read(source).data.description
         size = min(len(runs), self._device.runs_at_once(specs, sizes))
         # Without what makes no difference to the time of a step.
@@ -164,6 +176,27 @@ class Timer:
         training = updating * epochs * source.train_examples + scoring * scored
         around = _SECONDS_AROUND_A_RUN + (pack.replay.extra_seconds(spec) if pack.replay else 0)
         return math.ceil(len(runs) / size) * training + len(runs) * around
+
+    def _pace(self, pack: Pack, architecture: str) -> float:
+        """Fit an estimator to a sample, in the quickest of the combinations in this pack."""
+
+        def sample_of(run: PlannedRun) -> DataSource:
+            source = pack.sources[run.spec.data]
+            rows = min(source.train_examples, _MOST_FITTED_ROWS)
+            return replace(source, examples=rows + source.test_examples, alteration=None)
+
+        def modelled(run: PlannedRun) -> float:
+            return needs.seconds(run.spec, sample_of(run), on_gpu=False).each
+
+        run = min((g[0] for g in pack.groups if g[0].architecture == architecture), key=modelled)
+        source, estimator = pack.sources[run.spec.data], estimator_of(run.spec)
+        data = data_for(source, self._read(source))
+        kept = np.random.default_rng(0).permutation(len(data.train.labels))[:_MOST_FITTED_ROWS]
+        data = replace(data, train=data.train.among(kept))
+        with estimator.running(run.spec), redirect_stdout(None):
+            # The faster of two, since the first also imports its library.
+            seconds = min(_seconds(lambda: estimator.fit(run.spec, data)) for _ in range(2))
+        return seconds / modelled(run)
 
     def _rates(self, spec: RunSpec, size: int, source: DataSource) -> tuple[float, float]:
         """Seconds for each example, to train on it and to score it."""
@@ -192,7 +225,7 @@ class Timer:
         rows = np.unique(np.linspace(0, len(whole.labels) - 1, wanted).astype(int))
         part = Split(whole.inputs[rows], whole.labels[rows])
         sizes = data.description  # of the whole, by which the kernel is chosen
-        state = first_state(spec, sizes)
+        state = first_state(spec, sizes, whole.inputs)
         engine = self._device.engine(
             [spec] * size, [state] * size, [Dataset(sizes, part, part)] * size
         )

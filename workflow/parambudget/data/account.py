@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.resplitting import Pool
-from parambudget.data.splitting import SplitRule
+from parambudget.data.splitting import Numbers, SplitRule
 from parambudget.records.cautions import Caution
 from parambudget.records.datasets import Dataset, Description, Grid, Split
 
 _MOST_NAMED = 5
 # The note of a column that is no input, since it decides the split.
-SPLITS_BY = {"group": "the split's group", "time": "the split's time"}
+SPLITS_BY = {"group": "the split's group", "time": "the split's time", "folds": "the given folds"}
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,10 @@ class LoadedData:
     grid: Grid | None = None
     pool: Pool | None = None  # unless the test part is fixed
     test_rule: SplitRule = field(default_factory=SplitRule)  # which test rows belong together
+    # Each example's position among the rows of its file, with the first training part first. None
+    # for built-in and IDX data. Neither of these decides a result.
+    file_rows: Numbers | None = None
+    sketch: tuple[int, ...] = ()  # of its rows, as in overlap.py
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:

@@ -45,6 +45,7 @@ class _Notes:
     has_pool: bool
     account: Account
     grid: Grid | None
+    sketch: tuple[int, ...]
 
 
 def read_planned(source: DataSource) -> LoadedData:
@@ -80,8 +81,12 @@ def read_or_fetch(source: DataSource, data_sources: Sequence[str]) -> LoadedData
 
 def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
     """Save the decoded data, so that no job has to read the user's files again."""
-    notes = _Notes(loaded.data.description, bool(loaded.pool), loaded.account, loaded.grid)
+    notes = _Notes(
+        loaded.data.description, bool(loaded.pool), loaded.account, loaded.grid, loaded.sketch
+    )
     arrays: dict[str, Any] = loaded.arrays
+    if loaded.file_rows is not None:
+        arrays["file_rows"] = loaded.file_rows
     text = json.dumps(asdict(notes)).encode()
     decoded(settings).attach(lambda file: np.savez(file, notes=text, **arrays))
 
@@ -89,11 +94,10 @@ def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
 def _kept_copy(settings: OwnData | Generated) -> LoadedData:
     with np.load(decoded(settings).attachment) as kept:
         notes = TypeAdapter(_Notes).validate_python(json.loads(kept["notes"].item()))
-        loaded = from_arrays(
-            {name: kept[name] for name in kept if name != "notes"}, notes.description
-        )
+        arrays = {name: kept[name] for name in kept if name != "notes"}
+    loaded = replace(from_arrays(arrays, notes.description), file_rows=arrays.get("file_rows"))
     pool = loaded.pool if notes.has_pool else None
-    return replace(loaded, account=notes.account, grid=notes.grid, pool=pool)
+    return replace(loaded, account=notes.account, grid=notes.grid, pool=pool, sketch=notes.sketch)
 
 
 def read_or_generate(settings: OwnData | Generated) -> LoadedData:
@@ -135,10 +139,12 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
     # What was found in a given training part changes only the runs that validate on some of it.
     is_apart = any(rule) and not (loaded.pool or is_named)
     content = [*(checksums[name] for name in _CONTENT), *([None, None] if is_apart else rule)]
-    turns, folds = [], 0
+    turns, given, folds = [], [], 0
     if loaded.pool and isinstance(settings, OwnData):
         folds = folds_in_a_round(loaded.data, loaded.pool, settings.test_share)
-        if groups is not None:
+        if loaded.pool.folds is not None:
+            given = [size for own in loaded.pool.folds for size in np.bincount(own).tolist()]
+        elif groups is not None:
             in_turn = groups_in_turn(groups, description.test_examples, settings.split_seed)
             turns = np.bincount(groups)[in_turn].tolist()
     return DataSource(
@@ -161,4 +167,17 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
         is_table=any(column.kind in ("number", "categories") for column in loaded.account.columns),
         turns=tuple(turns),
         folds=folds,
+        given_folds=tuple(given),
+        columns=_indicators(loaded.account),
+        sketch=loaded.sketch,
     )
+
+
+def _indicators(account: Account) -> tuple[int, ...]:
+    counts = []
+    for column in account.columns:
+        if column.kind in ("number", "categories"):
+            counts.append(len(column.categories))
+        if column.marks_gaps:
+            counts.append(1)
+    return tuple(counts) if any(counts) else ()

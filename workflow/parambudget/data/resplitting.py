@@ -32,6 +32,7 @@ class Pool:
     # Of those, the ones whose scaling cannot be undone, with their values.
     irreversible: Numbers | None = None
     as_read: Values | None = None
+    folds: Numbers | None = None  # rounds × examples, if they came with the data
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -52,6 +53,8 @@ def groups_in_turn(groups: Numbers, tested: int, seed: int) -> Numbers:
 
 def folds_in_a_round(first: Dataset, pool: Pool, share: float) -> int:
     """So many splits test every example once. 0 if the data or the share allows no such rounds."""
+    if pool.folds is not None:
+        return int(pool.folds.max()) + 1
     folds, trained = round(1 / share), len(first.train.labels)
     is_a_fold = 2 <= folds <= MOST_FOLDS and math.isclose(folds * share, 1, rel_tol=0.02)
     if not is_a_fold or pool.times is not None:
@@ -75,6 +78,9 @@ def resplit(
     if in_turns and pool.groups is not None:
         turns = groups_in_turn(pool.groups, len(first.test.labels), settings.split_seed)
         train, test = pool.groups != turns[split - 1], pool.groups == turns[split - 1]
+    elif pool.folds is not None:
+        test = pool.folds[split // folds] == split % folds
+        train = ~test
     elif folds:
         number, fold = divmod(split, folds)
         of_the_round = replace(rule, seed=seed_of_split(settings.split_seed, number * folds))

@@ -57,6 +57,11 @@ class DataSource:
     # them, unless the first tests several groups, and then gives way to these.
     turns: tuple[int, ...] = ()
     folds: int = 0  # So many splits in a row test every example once. 0 if there are no rounds.
+    given_folds: tuple[int, ...] = ()  # If the data has its own, the test examples of each.
+    # For each column in the order of the inputs, its indicators, or 0 for a number. The mark of a
+    # number's gaps counts as a column. Empty if all inputs are numbers.
+    columns: tuple[int, ...] = ()
+    sketch: tuple[int, ...] = ()  # of its rows, as in overlap.py
     # Each job makes the rest from the prepared arrays.
     split: int = 0
     validation: Validation | None = None  # held out from the training part
@@ -126,6 +131,8 @@ class DataSource:
             return self
         if self.turns:
             return replace(self, split=split, test_examples=self.turns[split - 1])
+        if self.given_folds:
+            return replace(self, split=split, test_examples=self.given_folds[split])
         left = self.share_in_split(split)
         examples, tested = round(left * self.examples), round(left * self.test_examples)
         return replace(self, split=split, examples=examples, test_examples=tested)

@@ -26,6 +26,7 @@ PIECES = [
 def inside_addition(inputs: StudyInputs) -> Addition:
     if not (dataset := inputs.lone_dataset):
         return Addition()
+    dataset = dataset.networks
     findings = [
         *fits.fits_findings(dataset),
         *gap.gap_findings(dataset),

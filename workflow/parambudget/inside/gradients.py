@@ -84,7 +84,9 @@ def replay(runs: Sequence[PlannedRun], data_of: DataOf, store: RunStore, device:
 
 def _together(group: Group, store: RunStore, device: Device) -> None:
     runs, specs = list(group), [run.spec for run in group]
-    starts = [first_state(run.spec, data.description) for run, data in group.items()]
+    starts = [
+        first_state(run.spec, data.description, data.train.inputs) for run, data in group.items()
+    ]
     engine = device.engine(specs, starts, list(group.values()))
     probes = [
         probe(run.spec, start, 0, group[run]) for run, start in zip(runs, starts, strict=True)

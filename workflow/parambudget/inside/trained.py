@@ -83,7 +83,7 @@ class TrainedRuns:
         """Make a run's initial weights again. None if the code that made them is gone."""
         if not self.plan.has_current_code:
             return None
-        return first_state(run.spec, self.data.description).weights
+        return first_state(run.spec, self.data.description, self.trained_on(run).inputs).weights
 
     @contextmanager
     def opened(self, run: PlannedRun, weights: Arrays | None = None) -> Iterator[nn.Module]:

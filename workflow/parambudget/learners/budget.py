@@ -1,4 +1,4 @@
-"""Finding the integer widths of a shape whose parameter count is nearest to a budget."""
+"""Finding the integer widths of a shape whose parameters or FLOPs are nearest to a budget."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from functools import cache
 from itertools import pairwise
 
 from parambudget.data.source import DataSource
+from parambudget.records.specs import Counted
 from parambudget.study.architectures import Shape, Transformer
 from parambudget.system.errors import InputError
 
@@ -18,29 +19,36 @@ _MOST_LOST = 4  # A layer loses at most one unit in this many, so that it is no 
 
 @dataclass(frozen=True)
 class Frame:
-    """All that a network's parameter count depends on, besides its hidden widths."""
+    """All that a network's count depends on, besides its hidden widths."""
 
     inputs: int
     outputs: int
     layer_norm: bool = False
+    counted: Counted = "parameters"
     # The rest is for a CNN, whose inputs and widths are numbers of channels.
     taps: int = 1  # The weights of one kernel, such as 9 for 3 × 3.
     places: int = 1  # The positions in each channel that the output layer reads.
+    positions: tuple[int, ...] = ()  # At how many each layer applies its kernel.
 
     @property
     def narrowest(self) -> int:
         """The fewest units of a layer. Normalising a single one would leave a constant."""
         return 2 if self.layer_norm else 1
 
-    def hidden_layer(self, fan_in: float, width: float) -> float:
+    def hidden_layer(self, layer: int, fan_in: float, width: float) -> float:
+        if self.counted == "flops":
+            return 2 * (self.positions[layer] if self.positions else 1) * self.taps * fan_in * width
         gain_and_shift = 2 if self.layer_norm else 0
         return (self.taps * fan_in + 1 + gain_and_shift) * width
 
     def output_layer(self, fan_in: float) -> float:
+        if self.counted == "flops":
+            return 2 * self.places * fan_in * self.outputs
         return (self.places * fan_in + 1) * self.outputs
 
     def count(self, widths: Sequence[float]) -> float:
-        hidden = sum(self.hidden_layer(*sizes) for sizes in pairwise((self.inputs, *widths)))
+        layers = enumerate(pairwise((self.inputs, *widths)))
+        hidden = sum(self.hidden_layer(layer, *sizes) for layer, sizes in layers)
         return hidden + self.output_layer(widths[-1])
 
     def parts(self, widths: Sequence[int]) -> dict[str, int]:
@@ -49,7 +57,7 @@ class Frame:
         return {
             "first_layer": first,
             "later_layers": sum(later),
-            "output_layer": int(self.output_layer(widths[-1])),
+            "output_layer": (self.places * widths[-1] + 1) * self.outputs,
             "normalisation": 2 * sum(widths) if self.layer_norm else 0,
         }
 
@@ -138,7 +146,7 @@ def _windows(
 def _nearest(
     shape: Shape, frame: Frame, choices: list[range], ideal: Sequence[float], budget: int
 ) -> tuple[int, ...] | None:
-    """Choose a width for each layer so that the parameter count is nearest to the budget.
+    """Choose a width for each layer so that the count is nearest to the budget.
 
     Dynamic programming from the last layer finds all counts that can be reached. A set of counts is
     held as an integer with those bits set. Counts are relative to that of the narrowest choices,
@@ -148,15 +156,16 @@ def _nearest(
     first_free = 1 if shape.first_width else 0
 
     def options(layer: int, fan_in: int) -> Iterator[tuple[int, int]]:
-        """Yield each width of a layer, with the parameters that it adds."""
+        """Yield each width of a layer, with what it adds to the count."""
         tapers = shape.taper < 1 and layer > first_free
-        base = frame.hidden_layer(least[layer], least[layer + 1])
+        base = frame.hidden_layer(layer, least[layer], least[layer + 1])
         for width in choices[layer]:
             if width <= fan_in or not tapers:
-                yield width, int(frame.hidden_layer(fan_in, width) - base)
+                yield width, int(frame.hidden_layer(layer, fan_in, width) - base)
 
     # rest[layer][width]: what the layers from this one on can add, after a layer of that width.
-    rest = [{w: 1 << (w - least[-1]) * frame.places * frame.outputs for w in choices[-1]}]
+    for_a_unit = int(frame.output_layer(1) - frame.output_layer(0))
+    rest = [{w: 1 << (w - least[-1]) * for_a_unit for w in choices[-1]}]
     for layer in reversed(range(len(choices))):
         sums = dict.fromkeys(choices[layer - 1] if layer else [frame.inputs], 0)
         for fan_in in sums:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from parambudget.data.source import DataSource
 from parambudget.learners.budget import FEWEST_UNITS, Frame, solved
 from parambudget.learners.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid
-from parambudget.records.specs import Model, Obstacles, RunSpec, Size
+from parambudget.records.specs import Counted, Model, Obstacles, RunSpec, Size
 from parambudget.study.architectures import Shape
 from parambudget.study.training import Training
 
@@ -27,17 +27,22 @@ CONVOLVES = "the rounding of its convolutions would depend on the other runs of 
 class Cnn(Family):
     title = "CNN"
 
-    def design(self, architecture: Shape, data: DataSource, training: Training) -> Network:
+    def design(
+        self, architecture: Shape, data: DataSource, training: Training, count: Counted
+    ) -> Network:
         grid = required_grid("a CNN", data)
         taps, places = KERNEL ** len(grid.sides), math.prod(pooled_sides(grid.sides))
-        frame = Frame(grid.channels, data.outputs, training.layer_norm, taps, places)
-        widths, sides = solved(architecture, frame, data), grid.sides
-        products, values = places * widths[-1] * data.outputs, 0
-        for fan_in, width in pairwise((grid.channels, *widths)):
+        sides, positions = grid.sides, []
+        for _ in range(architecture.depth):
             sides = after_convolution(sides)
-            products += math.prod(sides) * width * taps * fan_in
-            values += math.prod(sides) * width
-        size = Size(**frame.parts(widths), flops=2 * products, activations=values)
+            positions.append(math.prod(sides))
+        frame = Frame(
+            grid.channels, data.outputs, training.layer_norm, count, taps, places, tuple(positions)
+        )
+        widths = solved(architecture, frame, data)
+        flops = int(replace(frame, counted="flops").count(widths))
+        values = sum(map(math.prod, zip(positions, widths, strict=True)))
+        size = Size(**frame.parts(widths), flops=flops, activations=values)
         return Network(widths, size, Model("cnn", grid), obstacles=Obstacles(on_cpu=CONVOLVES))
 
     def build(self, spec: RunSpec, data: Description) -> nn.Module:

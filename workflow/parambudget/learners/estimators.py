@@ -26,6 +26,13 @@ _MOST_TREES_IN_A_ROUND = 100
 _UNSEEN = 0.5
 
 
+def logits_among(probabilities: Array, classes: Array, data: Description) -> Array:
+    """A classifier's outputs, from its probabilities of the classes that it was fitted on."""
+    whole = np.full((len(probabilities), data.outputs), _UNSEEN / data.train_examples)
+    whole[:, classes] = probabilities
+    return as_logits(whole)
+
+
 class _CommonestClass(Estimator):
     title = "the commonest class"
 
@@ -87,9 +94,7 @@ class _Classifier(_ScikitLearn):
     takes_class_weights = True
 
     def outputs(self, model: Any, inputs: Array, data: Description) -> Array:
-        probabilities = np.full((len(inputs), data.outputs), _UNSEEN / data.train_examples)
-        probabilities[:, model.classes_] = model.predict_proba(inputs)
-        return as_logits(probabilities)
+        return logits_among(model.predict_proba(inputs), model.classes_, data)
 
 
 class _Regressor(_ScikitLearn):

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from parambudget.learners import cnn, mlp, own, transformer
+from parambudget.learners.boosted_trees import BoostedTrees
 from parambudget.learners.estimators import ESTIMATORS
-from parambudget.learners.interface import Family, Learner
-from parambudget.records.datasets import Description
+from parambudget.learners.interface import Estimator, Family, Learner
+from parambudget.learners.own_estimator import UsersEstimator
+from parambudget.records.datasets import Array, Description
 from parambudget.records.histories import Arrays, State
 from parambudget.records.specs import Model, RunSpec, Size
 
@@ -22,10 +24,20 @@ FAMILIES: dict[str, Family] = {
     "transformer": transformer.PatchTransformer(),
     "own": own.UsersModel(),
 }
+# Likewise the estimators that an architecture can be.
+ESTIMATOR_FAMILIES: dict[str, Estimator] = {
+    "boosted_trees": BoostedTrees(),
+    "own_estimator": UsersEstimator(),
+}
+LEARNERS: dict[str, Learner] = {**FAMILIES, **ESTIMATOR_FAMILIES, **ESTIMATORS}
 
 
 def learner_of(spec: RunSpec) -> Learner:
-    return ESTIMATORS.get(spec.model.kind) or family_of(spec)
+    return LEARNERS[spec.model.kind]
+
+
+def estimator_of(spec: RunSpec) -> Estimator:
+    return (ESTIMATOR_FAMILIES | ESTIMATORS)[spec.model.kind]
 
 
 def family_named(name: str) -> Family:
@@ -37,8 +49,8 @@ def family_of(spec: RunSpec) -> Family:
     return FAMILIES[spec.model.kind]
 
 
-def first_state(spec: RunSpec, data: Description) -> State:
-    return State(family_of(spec).initial_weights(spec, data), optimizer={})
+def first_state(spec: RunSpec, data: Description, train_inputs: Array | None = None) -> State:
+    return State(family_of(spec).initial_weights(spec, data, train_inputs), optimizer={})
 
 
 def network_with(

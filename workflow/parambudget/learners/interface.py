@@ -13,11 +13,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from parambudget.data.source import DataSource
-from parambudget.records.datasets import Array, Dataset, Description, Grid
+from parambudget.records.datasets import Array, Dataset, Description, Grid, Split
 from parambudget.records.histories import Arrays
-from parambudget.records.specs import MLP, NO_OBSTACLES, Behaviour, Model, Obstacles, RunSpec, Size
-from parambudget.study.training import Training
+from parambudget.records.specs import (
+    MLP,
+    NO_OBSTACLES,
+    Behaviour,
+    Counted,
+    Model,
+    Obstacles,
+    RunSpec,
+    Size,
+)
+from parambudget.records.streams import order_key
+from parambudget.study.training import SETTINGS_OF_AN_ESTIMATOR, Training
 from parambudget.system.errors import InputError
+from parambudget.system.machine import installed_version
+from parambudget.tasks.weights import class_weights
 
 if TYPE_CHECKING:
     from torch import nn
@@ -25,7 +37,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Network:
-    """An architecture with its widths solved, for one dataset."""
+    """An architecture with its widths solved, for one dataset. An estimator has no widths."""
 
     widths: tuple[int, ...]
     size: Size
@@ -39,10 +51,16 @@ class Network:
     doubts: tuple[tuple[str, str], ...] = ()
 
 
+def without_widths(model: Model) -> Network:
+    return Network((), Size(0, 0, 0, 0, 0, 0), model)
+
+
 class Learner(ABC):
     """Whatever a run fits to the training part, to give outputs on the held-out rows."""
 
     title: str  # Its name in tables and sentences.
+    unused_settings: tuple[str, ...] = ()  # The keys of `training` that do nothing to it.
+    is_dense = False  # True for a chain of linear layers, which exact arithmetic and norms need.
 
     @abstractmethod
     def parameters(self, spec: RunSpec, data: Description) -> int | None:
@@ -52,11 +70,24 @@ class Learner(ABC):
         """The context in which it is trained or measured."""
         return nullcontext()
 
+    def methods_text(self, grids: Sequence[Grid]) -> str:
+        """What a paper's methods say about it, for examples of these shapes."""
+        return ""
+
+    def widths_in_words(self, widths: Sequence[str]) -> str:
+        return ""
+
+    def enough_units(self, outputs: int) -> int:
+        """The report warns of a solved layer that has fewer units than this."""
+        return 0
+
 
 @dataclass(frozen=True)
 class Fit:
     outputs: Array | None  # For the test part, or None if the estimator could not be fitted.
     note: str = ""  # Why the fit is rough or missing.
+    rounds: int | None = None  # of boosting, that were kept
+    seconds: float | None = None  # of the fit alone, for an architecture
 
 
 class Estimator(Learner):
@@ -64,6 +95,12 @@ class Estimator(Learner):
 
     needs_table = False  # True if it is of no use on pixels or generated inputs.
     takes_class_weights = False
+    stops_early = False  # True if it needs a validation part.
+    unused_settings = tuple(Training.model_fields.keys() - {*SETTINGS_OF_AN_ESTIMATOR})
+
+    def library(self, spec: RunSpec) -> str:
+        """What fits it, with the release."""
+        return f"scikit-learn {installed_version('scikit-learn')}"
 
     @abstractmethod
     def fit(self, spec: RunSpec, data: Dataset) -> Fit: ...
@@ -78,11 +115,10 @@ class Family(Learner):
     Methods import torch only when they are called, since planning and the fast engine need none.
     """
 
-    unused_settings: tuple[str, ...] = ()  # The keys of `training` that do nothing to it.
-    is_dense = False  # True for a chain of linear layers, which exact arithmetic and norms need.
-
     @abstractmethod
-    def design(self, architecture: Any, data: DataSource, training: Training) -> Network:
+    def design(
+        self, architecture: Any, data: DataSource, training: Training, count: Counted
+    ) -> Network:
         """Solve the widths for a dataset.
 
         The message of an `InputError` is a sentence that lacks its subject, the architecture.
@@ -92,23 +128,12 @@ class Family(Learner):
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
         """Make the module with its initial weights. Torch's generator is seeded by the caller."""
 
-    @abstractmethod
-    def widths_in_words(self, widths: Sequence[str]) -> str: ...
-
     def size(self, spec: RunSpec, inputs: int, outputs: int) -> Size:
         assert spec.size
         return spec.size
 
     def parameters(self, spec: RunSpec, data: Description) -> int:
         return self.size(spec, data.inputs, data.outputs).parameters
-
-    def methods_text(self, grids: Sequence[Grid]) -> str:
-        """What a paper's methods say about the family, for examples of these shapes."""
-        return ""
-
-    def enough_units(self, outputs: int) -> int:
-        """The report warns of a solved layer that has fewer units than this."""
-        return 0
 
     def initial_network(
         self, spec: RunSpec, data: Description, code_folder: Path = Path()
@@ -124,7 +149,10 @@ class Family(Learner):
             )
         return network
 
-    def initial_weights(self, spec: RunSpec, data: Description) -> Arrays:
+    def initial_weights(
+        self, spec: RunSpec, data: Description, train_inputs: Array | None = None
+    ) -> Arrays:
+        """Only a user's model may start from what its `train_inputs` show."""
         return self.weights_of(self.initial_network(spec, data), spec)
 
     def network_with(
@@ -149,6 +177,17 @@ class Family(Learner):
         import torch
 
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def seed_of(spec: RunSpec) -> int:
+    """An estimator's seed, within the range that libraries take."""
+    return order_key(spec, epoch=0) % 2**31
+
+
+def balancing_weights(spec: RunSpec, data: Dataset, part: Split) -> Array | None:
+    """The weight of each example of a part, or None if the run weighs no classes."""
+    weights = class_weights(spec, data)
+    return None if weights is None else weights[part.labels]
 
 
 def required_grid(family: str, data: DataSource) -> Grid:

@@ -15,9 +15,9 @@ from parambudget.data.source import DataSource
 from parambudget.learners import tent
 from parambudget.learners.budget import FEWEST_UNITS, Frame, solved
 from parambudget.learners.interface import Family, Network
-from parambudget.records.datasets import Description
+from parambudget.records.datasets import Array, Description
 from parambudget.records.histories import Arrays
-from parambudget.records.specs import RunSpec, Size, construction_noise
+from parambudget.records.specs import Counted, RunSpec, Size, construction_noise
 from parambudget.records.streams import initial_values
 from parambudget.study.architectures import MAX_HIDDEN_PARAMETERS, Shape, TentNetwork
 from parambudget.study.training import Training
@@ -43,12 +43,13 @@ class Mlp(Family):
         architecture: tuple[int, ...] | Shape | TentNetwork,
         data: DataSource,
         training: Training,
+        count: Counted,
     ) -> Network:
         init, layer_norm = None, training.layer_norm
         if isinstance(architecture, TentNetwork):
             widths, init = tent.design(architecture, data)
         elif isinstance(architecture, Shape):
-            widths = solved(architecture, Frame(data.inputs, data.outputs, layer_norm), data)
+            widths = solved(architecture, Frame(data.inputs, data.outputs, layer_norm, count), data)
         else:
             widths = architecture
         size = size_from_widths(widths, data.inputs, data.outputs, layer_norm)
@@ -68,7 +69,9 @@ class Mlp(Family):
     def build(self, spec: RunSpec, data: Description) -> nn.Module:
         return self.network_with(self.initial_weights(spec, data), spec, data)
 
-    def initial_weights(self, spec: RunSpec, data: Description) -> Arrays:
+    def initial_weights(
+        self, spec: RunSpec, data: Description, train_inputs: Array | None = None
+    ) -> Arrays:
         if (noise := construction_noise(spec.init)) is None:
             return random_weights(spec, data)
         names = parameter_shapes(layer_sizes(spec, data))

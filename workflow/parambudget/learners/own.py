@@ -16,11 +16,12 @@ from parambudget.learners.user_code import (
     failure_of,
     import_same_code,
     importing,
+    naming_failures,
     require_same_code,
 )
-from parambudget.records.datasets import Description, Grid
+from parambudget.records.datasets import Array, Description, Grid
 from parambudget.records.histories import PYTHON_STATE, Arrays
-from parambudget.records.specs import Model, RunSpec, behave_alike
+from parambudget.records.specs import Counted, Model, RunSpec, behave_alike
 from parambudget.study.architectures import OwnModel
 from parambudget.study.training import Training
 from parambudget.system.cache import Cache, change_marks
@@ -48,6 +49,8 @@ class Request(BaseModel, frozen=True):
     inputs: int
     outputs: int
     task: str
+    count: Counted = "parameters"
+    columns: tuple[int, ...] = ()  # as in a `DataSource`
 
 
 class Fit(BaseModel):
@@ -70,8 +73,10 @@ class UsersModel(Family):
         # While runs are trained, the networks whose code has been checked. Otherwise None.
         self._checked: set[object] | None = None
 
-    def design(self, architecture: OwnModel, data: DataSource, training: Training) -> Network:
-        (network,) = fit_all([(architecture, data)])
+    def design(
+        self, architecture: OwnModel, data: DataSource, training: Training, count: Counted
+    ) -> Network:
+        (network,) = fit_all([(architecture, data, count)])
         if isinstance(network, InputError):
             raise network
         return network
@@ -113,12 +118,25 @@ class UsersModel(Family):
                 self._checked.add(network)
             return super().initial_network(spec, data)
 
+    def initial_weights(
+        self, spec: RunSpec, data: Description, train_inputs: Array | None = None
+    ) -> Arrays:
+        network = self.initial_network(spec, data)
+        if not spec.model.takes_train_inputs:
+            return self.weights_of(network, spec)
+        from parambudget.learners.builders.train_inputs import weights_from
+
+        assert train_inputs is not None
+        with importing(spec.model):
+            return weights_from(train_inputs, spec, data, self)
+
     def weights_of(self, network: nn.Module, spec: RunSpec) -> Arrays:
         """Include the Python state if planning found it needed, or if it has changed since."""
         from parambudget.learners.builders.python_state import has_changed, python_state
 
         weights, state = super().weights_of(network, spec), python_state(network)
-        is_needed = spec.keeps_state or has_changed(state, _AS_BUILT[network])
+        is_needed = spec.keeps_state or spec.model.takes_train_inputs
+        is_needed = is_needed or has_changed(state, _AS_BUILT[network])
         return weights | state if is_needed else weights
 
     def attributes_of(self, network: nn.Module) -> Arrays:
@@ -142,14 +160,8 @@ class UsersModel(Family):
         """Let the model import while it runs, and name the user's line if it fails."""
         self._checked = set()
         try:
-            with importing(spec.model):
+            with naming_failures(spec.model), importing(spec.model):
                 yield
-        except (InputError, OSError):
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(
-                f"{failure_of(spec.model.family, error)}. Mend that, and repeat the command."
-            ) from error
         finally:
             self._checked = None
 
@@ -163,7 +175,7 @@ class UsersModel(Family):
         )
 
 
-def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | InputError]:
+def fit_all(models: Sequence[tuple[OwnModel, DataSource, Counted]]) -> list[Network | InputError]:
     """Fit each model to its budget, or say why not. One child process does all that are new."""
     if not models:
         return []
@@ -189,7 +201,7 @@ def fit_all(models: Sequence[tuple[OwnModel, DataSource]]) -> list[Network | Inp
     return [f.network if isinstance(f, Fit) else InputError(f"cannot be used: {f}") for f in found]
 
 
-def _request(architecture: OwnModel, data: DataSource) -> Request:
+def _request(architecture: OwnModel, data: DataSource, count: Counted) -> Request:
     depth = (("depth", architecture.depth),) if architecture.depth else ()
     options = (*depth, *sorted(architecture.arguments.items()))
     return Request(
@@ -198,6 +210,8 @@ def _request(architecture: OwnModel, data: DataSource) -> Request:
         inputs=data.inputs,
         outputs=data.outputs,
         task=task_of(data).name,
+        count=count,
+        columns=data.columns,
     )
 
 

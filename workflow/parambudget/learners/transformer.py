@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import TYPE_CHECKING
 
 from parambudget.data.source import DataSource
 from parambudget.learners.budget import checked_budget
 from parambudget.learners.interface import Family, Network, required_grid
 from parambudget.records.datasets import Description, Grid, grid_words
-from parambudget.records.specs import Model, RunSpec, Size
+from parambudget.records.specs import Counted, Model, RunSpec, Size
 from parambudget.study.architectures import Transformer
 from parambudget.study.training import Training
 from parambudget.system.errors import InputError
@@ -31,7 +31,9 @@ class PatchTransformer(Family):
     title = "transformer"
     unused_settings = ("residual", "layer_norm")  # A transformer always has both.
 
-    def design(self, architecture: Transformer, data: DataSource, training: Training) -> Network:
+    def design(
+        self, architecture: Transformer, data: DataSource, training: Training, count: Counted
+    ) -> Network:
         grid, heads = required_grid("a transformer", data), architecture.heads
         patch = architecture.patch or default_patch(grid)
         if not 2 <= (patches := patch_count(grid.sides, patch)) <= MAX_PATCHES:
@@ -39,7 +41,7 @@ class PatchTransformer(Family):
                 f"has patches of side {patch:,}, of which {grid_words(grid)} makes {patches:,}. "
                 f"Attention needs from 2 to {MAX_PATCHES:,}. Change its `patch`."
             )
-        encoder = Encoder(grid, data.outputs, architecture.depth, heads, patch)
+        encoder = Encoder(grid, data.outputs, architecture.depth, heads, patch, count)
         widths = encoder.solve(checked_budget(architecture, encoder.smallest_budget(), data))
         model = Model("transformer", grid, (("heads", heads), ("patch", patch)))
         return Network(widths, encoder.size(widths), model)
@@ -65,7 +67,9 @@ def patch_count(sides: Sequence[int], patch: int) -> int:
 
 
 def default_patch(grid: Grid) -> int:
-    return next(n for n in count(1) if patch_count(grid.sides, n) <= _MOST_PATCHES_BY_DEFAULT)
+    return next(
+        n for n in itertools.count(1) if patch_count(grid.sides, n) <= _MOST_PATCHES_BY_DEFAULT
+    )
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ class Encoder:
     depth: int
     heads: int
     patch: int
+    counted: Counted = "parameters"
 
     def size(self, widths: Sequence[int]) -> Size:
         (width, *hidden), tokens = widths, patch_count(self.grid.sides, self.patch)
@@ -100,18 +105,18 @@ class Encoder:
 
     def solve(self, budget: int) -> tuple[int, ...]:
         """Choose the tokens' width, a multiple of the heads, and spend the rest on feed-forward."""
-        widths = count(self._narrowest, self.heads)
+        widths = itertools.count(self._narrowest, self.heads)
         above = next(width for width in widths if self._ideal_count(width) >= budget)
         # A step of `heads` up may leave too little for the feed-forward parts.
         near = (
             width
             for width in (above - self.heads, above)
-            if width >= self._narrowest
-            and self.size([width] * (self.depth + 1)).parameters <= budget
+            if width >= self._narrowest and self._count([width] * (self.depth + 1)) <= budget
         )
         width = min(near, key=lambda w: abs(math.log(self._ideal_count(w) / budget)))
-        left = budget - self.size((width, *[0] * self.depth)).parameters
-        each, more = divmod(round(left / (2 * width + 1)), self.depth)
+        without_units = self._count((width, *[0] * self.depth))
+        for_a_unit = self._count((width, 1, *[0] * (self.depth - 1))) - without_units
+        each, more = divmod(round((budget - without_units) / for_a_unit), self.depth)
         return width, *(each + 1 if block < more else each for block in range(self.depth))
 
     @property
@@ -120,4 +125,7 @@ class Encoder:
         return self.heads * math.ceil(3 / self.heads)
 
     def _ideal_count(self, width: int) -> int:
-        return self.size((width, *[_EXPANSION * width] * self.depth)).parameters
+        return self._count((width, *[_EXPANSION * width] * self.depth))
+
+    def _count(self, widths: Sequence[int]) -> int:
+        return self.size(widths).counted(self.counted)

@@ -138,6 +138,26 @@ def failure_of(function: str, error: BaseException) -> str:
     return f"{failure}: {text}" if text else failure
 
 
+@contextmanager
+def naming_failures(model: Model) -> Iterator[None]:
+    """Turn an error of a user's model into a message that names the line."""
+    try:
+        yield
+    except (InputError, OSError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"{failure_of(model.family, error)}. Mend that, and repeat the command."
+        ) from error
+
+
+def not_importable(family: str, error: BaseException) -> InputError:
+    return InputError(
+        f"{failure_of(family, error)}. Mend that. Modules are looked for in {Path.cwd()}, on "
+        "PYTHONPATH, and among the installed ones."
+    )
+
+
 def is_users(file: Path) -> bool:
     """Whether a file belongs to neither Python, an installed library nor parambudget."""
     ours = (PACKAGE, WORKFLOW / "scripts", Path(sysconfig.get_path("stdlib")))
@@ -146,7 +166,12 @@ def is_users(file: Path) -> bool:
 
 
 def _belongs_to(model: Model, module: str, file: Path) -> bool:
-    """A model's code is its function's package, and all that it imports apart from libraries."""
+    """A model's code is its function's package, and all that it imports apart from libraries.
+
+    An estimator's package is a whole library, such as scikit-learn, and does not count.
+    """
+    if model.is_estimator:
+        return is_users(file)
     package = model.family.partition(":")[0].partition(".")[0]
     return (module.partition(".")[0] == package and file.is_file()) or is_users(file)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from parambudget.data.source import DataSource
-from parambudget.learners.families import FAMILIES
-from parambudget.learners.interface import Family, Network
+from parambudget.learners.families import LEARNERS
+from parambudget.learners.interface import Learner, Network
 from parambudget.planning.code_ids import current_lock, traits_of
 from parambudget.planning.combinations import Variant
-from parambudget.records.specs import Argument, RunSpec
+from parambudget.records.specs import Argument, Counted, RunSpec, estimator_spec
 from parambudget.study.training import SETTINGS_OF_THE_DATA, Training
 from parambudget.training.stacked.capacity import obstacles_of
 
@@ -31,6 +31,7 @@ class Arm:
     trial_seeds: int = 0
     split: int = 0
     dataset: str = ""  # its name, in a study of several
+    count: Counted = "parameters"  # what the budget counts
 
     @property
     def training(self) -> Training:
@@ -47,8 +48,17 @@ class Arm:
         return self.candidates or (self,)
 
     @property
-    def family(self) -> Family:
-        return FAMILIES[self.network.model.kind]
+    def family(self) -> Learner:
+        return LEARNERS[self.network.model.kind]
+
+    @property
+    def is_estimator(self) -> bool:
+        return not self.network.widths
+
+    @property
+    def counted(self) -> int:
+        """Its size in the unit of the budget."""
+        return self.network.size.counted(self.count)
 
     @cached_property
     def spec(self) -> RunSpec:
@@ -60,13 +70,21 @@ class Arm:
         return self._spec_on(self.trial_data) if self.trial_data else None
 
     def _spec_on(self, data: DataSource) -> RunSpec:
+        if self.is_estimator:
+            spec = estimator_spec(data.identity, self.network.model, self.training.class_weights)
+            spec = replace(spec, split=self.split)
+        else:
+            spec = self._network_on(data)
+        return replace(spec, code=current_lock().code_for(traits_of(spec, data)))
+
+    def _network_on(self, data: DataSource) -> RunSpec:
         network, training = self.network, self.training
         settings = training.model_dump(exclude={*SETTINGS_OF_THE_DATA})
         settings["init"] = network.init or training.init
         # A setting that does nothing to a network stays at its default, so no run is repeated.
         settings["residual"] = training.residual and len(network.widths) > 1
         settings |= Training().model_dump(include={*self.family.unused_settings})
-        spec = RunSpec(
+        return RunSpec(
             data.identity,
             "",
             network.widths,
@@ -79,4 +97,3 @@ class Arm:
             behaviour=network.behaviour,
             obstacles=obstacles_of(network, training.batch_size, data.train_examples),
         )
-        return replace(spec, code=current_lock().code_for(traits_of(spec, data)))

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from parambudget.learners.families import FAMILIES
+from parambudget.learners.families import LEARNERS
 from parambudget.records.specs import Argument
 from parambudget.study.architectures import (
     Architecture,
+    EstimatorModel,
     FixedWidths,
     OwnModel,
     TentNetwork,
@@ -17,7 +18,7 @@ from parambudget.study.architectures import (
     own_training,
 )
 from parambudget.study.model import Study
-from parambudget.study.training import Training
+from parambudget.study.training import SETTINGS_OF_AN_ESTIMATOR, Training
 
 _ARGUMENT = "arguments."
 
@@ -66,7 +67,7 @@ def _unused_settings(study: Study, name: str) -> set[str]:
         "momentum": "sgd" not in study.values("optimizer", name),
         "init": isinstance(each, TentNetwork) and each.tent == "constructed",
     }
-    return {*FAMILIES[family_name(each)].unused_settings, *filter(is_unused.get, is_unused)}
+    return {*LEARNERS[family_name(each)].unused_settings, *filter(is_unused.get, is_unused)}
 
 
 def _with_settings(
@@ -74,7 +75,9 @@ def _with_settings(
 ) -> tuple[Architecture, Training]:
     arguments = {s.removeprefix(_ARGUMENT): v for s, v in settings.items() if _ARGUMENT in s}
     training = training.model_copy(update={s: v for s, v in settings.items() if _ARGUMENT not in s})
-    if isinstance(each, OwnModel):
+    if isinstance(each, EstimatorModel):
+        training = Training(**training.model_dump(include={*SETTINGS_OF_AN_ESTIMATOR}))
+    if isinstance(each, OwnModel | EstimatorModel):
         each = each.model_copy(update={"arguments": each.arguments | arguments})
     if isinstance(each, FixedWidths):
         each = each.widths

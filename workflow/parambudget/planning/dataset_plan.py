@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict
 from parambudget.data.source import DataSource, Validation
 from parambudget.data.splitting import seed_of_split
 from parambudget.learners.estimators import ESTIMATORS
-from parambudget.learners.families import FAMILIES
-from parambudget.learners.interface import Network
+from parambudget.learners.families import ESTIMATOR_FAMILIES, FAMILIES
+from parambudget.learners.interface import Network, without_widths
 from parambudget.planning.arms import Arm
 from parambudget.planning.cells import Cell
 from parambudget.planning.code_ids import code_parts, current_lock, traits_of
@@ -18,6 +18,7 @@ from parambudget.planning.combinations import Variant, variants
 from parambudget.records.datasets import Alteration
 from parambudget.records.specs import (
     Combination,
+    Model,
     PlannedRun,
     RunSpec,
     Sweep,
@@ -25,11 +26,13 @@ from parambudget.records.specs import (
     spelled,
 )
 from parambudget.store.runs import run_id
-from parambudget.study.architectures import Budgeted, OwnModel, family_name
+from parambudget.study.architectures import TREES, Budgeted, EstimatorModel, OwnModel, family_name
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.study.training import VALIDATION_SHARE
+from parambudget.study.trees import TREE_SETTINGS
+from parambudget.study.values import examples_in
 from parambudget.system.files import value_checksum
 from parambudget.tasks import Task, task_of
 
@@ -43,6 +46,7 @@ class DatasetPlan(BaseModel):
     training_code: str = ""
     by_difficulty: dict[int, DataSource] = {}  # if that is varied
     fitted: dict[str, Network] = {}  # each model of the user's, under its `fitting_key`
+    estimator_code: dict[str, tuple[tuple[str, str], ...]] = {}  # the `sources` of each import path
 
     @property
     def task(self) -> Task:
@@ -57,7 +61,11 @@ class DatasetPlan(BaseModel):
         training, dataset = condition.study.training, self.study.dataset
         seed = dataset.split_seed if isinstance(dataset, OwnData) else 0
         data = self.by_difficulty.get(int(condition.settings.get("difficulty", 0)), self.data)
-        subset = None if training.subset == data.train_examples else training.subset
+        subset = None
+        if training.subset:
+            whole = data.of_split(split) if isinstance(training.subset, str) else data
+            size = examples_in(training.subset, whole.train_examples)
+            subset = None if size == whole.train_examples else size
         if subset or training.random_labels:
             data = replace(data, alteration=Alteration(subset, training.random_labels, seed))
         share = training.validation_share or VALIDATION_SHARE
@@ -119,7 +127,9 @@ class DatasetPlan(BaseModel):
             if ESTIMATORS[kind].needs_table and not cell.data.is_table:
                 continue
             is_weighted = self.study.weighs_classes and ESTIMATORS[kind].takes_class_weights
-            spec = estimator_spec(cell.data.identity, kind, "balanced" if is_weighted else "none")
+            spec = estimator_spec(
+                cell.data.identity, Model(kind), "balanced" if is_weighted else "none"
+            )
             spec = replace(spec, code=current_lock().code_for(traits_of(spec, cell.data)))
             place = cell.condition.name, self.name
             runs.append(PlannedRun(run_id(spec), name, spec, *place, purpose="baseline"))
@@ -142,9 +152,14 @@ class DatasetPlan(BaseModel):
         tried, seeds = variants(condition.study, name), self.study.tuning_of(name).seeds
         networks, arms = [self._network(condition, variant) for variant in tried], []
         stops_early, each = bool(tried[0].training.patience), tried[0].architecture
+        trials_stop_early = stops_early
+        if isinstance(each, EstimatorModel):
+            stops_early = ESTIMATOR_FAMILIES[family_name(each)].stops_early
+            # With a subset, this gives its trials the same rows as those of the networks.
+            trials_stop_early = stops_early or any(condition.study.values("patience"))
         for cell in self.cells_under(condition):
             data = cell.validated() if stops_early else cell.data
-            trial_data = cell.validated(for_trials=True, stops_early=stops_early)
+            trial_data = cell.validated(for_trials=True, stops_early=trials_stop_early)
             candidates = tuple(
                 Arm(
                     name,
@@ -157,6 +172,7 @@ class DatasetPlan(BaseModel):
                     trial_seeds=seeds,
                     split=cell.split,
                     dataset=self.name,
+                    count=condition.study.count,
                 )
                 for network, variant in zip(networks, tried, strict=True)
             )
@@ -168,7 +184,17 @@ class DatasetPlan(BaseModel):
     def _network(self, condition: Condition, variant: Variant) -> Network:
         if isinstance(each := variant.architecture, OwnModel):
             return self.fitted[fitting_key(each, condition)]
-        return FAMILIES[family_name(each)].design(each, self.cell(condition).data, variant.training)
+        if isinstance(each, EstimatorModel):
+            return without_widths(self._estimator(each))
+        data, count = self.cell(condition).data, condition.study.count
+        return FAMILIES[family_name(each)].design(each, data, variant.training, count)
+
+    def _estimator(self, each: EstimatorModel) -> Model:
+        if each.family == TREES:
+            defaults = {name: setting.default for name, setting in TREE_SETTINGS.items()}
+            return Model(TREES, options=tuple((defaults | each.arguments).items()))
+        options, sources = tuple(sorted(each.arguments.items())), self.estimator_code[each.family]
+        return Model(each.family, options=options, sources=sources, is_estimator=True)
 
     def _runs_of(self, arm: Arm) -> list[PlannedRun]:
         def planned(spec: RunSpec) -> PlannedRun:
@@ -202,7 +228,7 @@ class DatasetPlan(BaseModel):
 
 
 def fitting_key(model: OwnModel, condition: Condition) -> str:
-    """Name a user's model with the difficulty, which can change the shape of its inputs."""
-    left_out = {"training", "tuning"} if model.arguments else {"training", "tuning", "arguments"}
-    named = model.model_dump_json(exclude=left_out)
-    return f"{named}{condition.settings.get('difficulty', '')}"
+    """Name a user's model with the difficulty, which can change its inputs, and what is counted."""
+    left_out = {"training", "tuning", "sweep", "label", *(() if model.arguments else ["arguments"])}
+    named, count = model.model_dump_json(exclude=left_out), condition.study.count
+    return f"{named}{condition.settings.get('difficulty', '')}{count.removeprefix('parameters')}"

@@ -1,15 +1,23 @@
-"""The defaults for a user's own data, which depend on that data. A key that is given always wins.
+"""The defaults that depend on the data or on the rest of a study. A key that is given always wins.
 
-The built-in datasets keep the defaults of the study's model, which are those of the paper.
+On a built-in dataset, networks keep the defaults of the study's model, which are the paper's.
 """
 
 from typing import Any, TypeVar
 
 from parambudget.data.source import DataSource
-from parambudget.study.architectures import WithSettings, own_training, own_tuning
+from parambudget.planning.combinations import variants
+from parambudget.study.architectures import (
+    TREES,
+    EstimatorModel,
+    WithSettings,
+    own_training,
+    own_tuning,
+)
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
-from parambudget.study.training import OwnTraining, Training, Tuning
+from parambudget.study.training import OwnTraining, OwnTuning, Training, Tuning
+from parambudget.study.trees import TREE_SETTINGS
 from parambudget.study.values import Section
 from parambudget.tasks import task_of
 
@@ -28,11 +36,12 @@ Part = TypeVar("Part", bound=Section)
 def with_defaults(study: Study, data: DataSource) -> Study:
     """Fill in what the study of one dataset leaves out."""
     if not isinstance(study.dataset, OwnData):
-        return study
+        return _with_searched_trees(study)
     study = _filled(study, splits=_splits(data))
     study = _filled(study, seeds=tuple(range(1 if study.splits > 1 else _SEEDS_ON_ONE_SPLIT)))
     analysis = _filled(study.analysis, primary=(task_of(data).primary.name,))
-    return _with_search(_with_stopping(study.model_copy(update={"analysis": analysis})))
+    study = _with_stopping(study.model_copy(update={"analysis": analysis}))
+    return _with_searched_trees(_with_search(study))
 
 
 def _filled(section: Part, **defaults: Any) -> Part:
@@ -41,6 +50,8 @@ def _filled(section: Part, **defaults: Any) -> Part:
 
 
 def _splits(data: DataSource) -> int:
+    if data.given_folds:
+        return len(data.given_folds)
     if not data.pool or data.test_examples < 2:
         return 1
     count = next((n for most, n in _SPLITS_UP_TO.items() if data.examples <= most), _SPLITS_BEYOND)
@@ -68,7 +79,8 @@ def _with_stopping(study: Study) -> Study:
     if training.patience or study.vary.patience or (study.tuning and study.tuning.patience):
         training = _filled(training, epochs=EPOCHS)
     architectures = dict(study.architectures)
-    for name, each in architectures.items():
+    for name in study.networks:
+        each = architectures[name]
         own, given = own_training(each), {*own_training(each), *own_tuning(each).lists}
         if "epochs" in given and not ("patience" in given or has_patience):
             own["patience"] = None
@@ -81,14 +93,39 @@ def _with_stopping(study: Study) -> Study:
 
 
 def _with_search(study: Study) -> Study:
-    """The learning rate is tuned, unless the study gives one or has any `tuning`."""
+    """The learning rate is tuned, unless the study gives one or tunes any network."""
     without_a_rate = [
         name
-        for name, each in study.architectures.items()
-        if "learning_rate" not in own_training(each)
+        for name in study.networks
+        if "learning_rate" not in own_training(study.architectures[name])
     ]
-    if study.is_tuned or _is_given(study, "learning_rate") or not without_a_rate:
+    is_tuned = any(study.tuning_of(name).lists for name in study.networks)
+    if is_tuned or _is_given(study, "learning_rate") or not without_a_rate:
         return study
     optimizers = study.values("optimizer", *without_a_rate)
     rates = {rate for name in optimizers for rate in (_RATES_OF_SGD if name == "sgd" else RATES)}
     return _filled(study, tuning=Tuning(learning_rate=tuple(sorted(rates)), seeds=1))
+
+
+def _with_searched_trees(study: Study) -> Study:
+    """Boosted trees without a grid of their own get one, and as many trials as any network."""
+    architectures = dict(study.architectures)
+    for name, each in study.architectures.items():
+        if (
+            not isinstance(each, EstimatorModel)
+            or each.family != TREES
+            or own_tuning(each).arguments
+        ):
+            continue
+        efforts = ((len(variants(study, n)), study.tuning_of(n).seeds) for n in study.networks)
+        trials, seeds = max(efforts)
+        grid = {
+            n: s.searched
+            for n, s in TREE_SETTINGS.items()
+            if s.searched and n not in each.arguments
+        }
+        own = each.tuning or OwnTuning()
+        if grid and (own.trials or trials) > 1:
+            tuning = _filled(own, trials=trials, seeds=seeds).model_copy(update={"arguments": grid})
+            architectures[name] = each.model_copy(update={"tuning": tuning})
+    return study.model_copy(update={"architectures": architectures})

@@ -33,7 +33,8 @@ def choose_gpus(
         return side_by_side(packs, Pack.usual_seconds, cores)
 
     device = plan.study.device
-    if device == "cpu":
+    only_estimators = all(plan.runs_by_id[run].spec.is_estimator for run in (*missing, *to_replay))
+    if device == "cpu" or (missing and only_estimators):
         return []
     count = _count_gpus()
     if device == "auto" and count and seconds([f"cuda:{n}" for n in range(count)]) >= seconds([]):

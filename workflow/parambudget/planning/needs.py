@@ -7,8 +7,10 @@ resubmission.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from parambudget.data.source import DataSource
+from parambudget.learners.boosted_trees import MOST_ROUNDS, PATIENCE
 from parambudget.learners.families import family_of, size_of
 from parambudget.records.datasets import EVALUATION_BATCH
 from parambudget.records.specs import MLP, RunSpec
@@ -28,6 +30,11 @@ _USUAL_PATIENCES = 3  # how long a run that stops early lasts, as in config/stud
 _LEAST_PROCESS_BYTES = 100_000_000
 # The three baselines of a split take about 0.1 s up to this size, and a job takes 1 s to start.
 _CELLS_OF_A_SMALL_TABLE, _QUICK_BASELINES = 50_000, 3 * 10
+# A round of boosting costs this much for each leaf and input, and for each value of the table.
+_LEAF_SECONDS, _VALUE_SECONDS = 3e-6, 5e-9
+_ROUNDS_TIMES_RATE = 10  # until boosting stops, as a rule
+# An estimator by its import path is taken to be like a random forest.
+_ESTIMATOR_SECONDS, _ESTIMATOR_VALUE_SECONDS = 0.2, 1e-4
 
 
 @dataclass(frozen=True)
@@ -76,9 +83,23 @@ def batch_floats(spec: RunSpec, data: DataSource) -> int:
 
 
 def seconds(spec: RunSpec, data: DataSource, on_gpu: bool, replay: Replay | None = None) -> Seconds:
+    if spec.is_estimator:
+        return Seconds(0, _fitting_seconds(spec, data))
     training = _training_seconds(spec, data, on_gpu)
     watching = replay.extra_seconds(spec) if replay else 0
     return Seconds(training.shared, training.each + watching)
+
+
+def _fitting_seconds(spec: RunSpec, data: DataSource) -> float:
+    values = data.train_examples * data.inputs
+    if spec.model.is_estimator:
+        return _ESTIMATOR_SECONDS + _ESTIMATOR_VALUE_SECONDS * values
+    settings: dict[str, Any] = dict(spec.model.options)
+    leaves = min(settings["num_leaves"], data.train_examples / settings["min_data_in_leaf"])
+    tree = _LEAF_SECONDS * leaves * data.inputs + _VALUE_SECONDS * values * math.log2(1 + leaves)
+    rounds = min(MOST_ROUNDS, PATIENCE + _ROUNDS_TIMES_RATE / settings["learning_rate"])
+    trees = data.outputs if data.outputs > 2 else 1
+    return float(_SECONDS_AROUND_A_RUN + rounds * trees * tree * settings["feature_fraction"])
 
 
 def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
@@ -135,6 +156,8 @@ def minutes(expected_seconds: float, attempt: int) -> int:
 
 def megabytes(spec: RunSpec, runs: int, data: DataSource, on_gpu: bool) -> int:
     """The host memory to ask a scheduler for, to train so many runs of one network."""
+    if spec.is_estimator:  # The data, its copy in float64, and as much again for the model.
+        return 2000 + math.ceil(32 * data.examples * (data.inputs + data.outputs) / 1e6)
     parameters = parameters_of(spec, data)
     if on_gpu:
         libraries, batches = 4000, 0  # with room for the other splits of a stack
@@ -151,6 +174,8 @@ def megabytes(spec: RunSpec, runs: int, data: DataSource, on_gpu: bool) -> int:
 
 def least_bytes(spec: RunSpec, data: DataSource, on_gpu: bool) -> int:
     """A lower bound on a run's host memory, without shared data. It is used to refuse a study."""
+    if spec.is_estimator:
+        return _LEAST_PROCESS_BYTES + 4 * data.train_examples * data.inputs
     copies = 2 if on_gpu else 3 if spec.optimizer == "sgd" else 5  # with those of a checkpoint
     batches = 0 if on_gpu else batch_floats(spec, data) // 2
     if not family_of(spec).is_dense:  # only a training batch surely keeps every layer's values

@@ -97,7 +97,7 @@ class Pack:
 
     def usual_seconds(self) -> float:
         """The modelled time of the whole job."""
-        is_fast = not self.replay and all(g[0].spec.suits_fast_engine for g in self.groups)
+        is_fast = not (self.replay or any(_needs_torch(group[0]) for group in self.groups))
         start = _GPU_START_SECONDS if self.on_gpu else _START_SECONDS[is_fast]
         return start + sum(self.seconds_of(group, may_stop_early=True) for group in self.groups)
 
@@ -110,6 +110,10 @@ class Pack:
             for group in self.groups
             for run, *_ in by_network(group)
         )
+
+
+def _needs_torch(run: PlannedRun) -> bool:
+    return not (run.spec.suits_fast_engine or run.spec.is_estimator)
 
 
 def side_by_side(packs: Sequence[Pack], seconds: Callable[[Pack], float], cores: int) -> float:
@@ -128,33 +132,34 @@ def local_packs(
     replay: Replay | None = None,
 ) -> list[Pack]:
     """Make one pack for each GPU or, without any, a few for each core, of about equal work."""
-    return [
-        Pack.of(share, gpus[number] if gpus else "cpu", plan, replay)
-        for runs in _phases(plan, missing, replay)
-        for number, share in (
-            _gpu_shares(runs, plan, len(gpus)) if gpus else _cpu_shares(runs, plan, cores, replay)
-        )
-    ]
+    packs: list[Pack] = []
+    for runs in _phases(plan, missing, replay):
+        if gpus and not runs[0].spec.is_estimator:
+            shares = _gpu_shares(runs, plan, len(gpus))
+            packs += (Pack.of(share, gpus[number], plan, replay) for number, share in shares)
+        else:
+            shares = _cpu_shares(runs, plan, cores, replay)
+            packs += (Pack.of(share, "cpu", plan, replay) for _, share in shares)
+    return packs
 
 
 def cluster_packs(
     plan: StudyPlan, missing: Sequence[str], runs_in_flight: int, replay: Replay | None = None
 ) -> list[Pack]:
     """Make packs for a cluster, each for its job's first GPU unless the study wants CPUs."""
-    on_gpu, most_runs = plan.study.device != "cpu", min(_CLUSTER_PACK_RUNS, runs_in_flight)
-    return [
-        Pack.of(share, "cuda:0" if on_gpu else "cpu", plan, replay)
-        for runs in _phases(plan, missing, replay)
-        for share in _short_shares(runs, plan, on_gpu, most_runs, replay)
-    ]
+    packs: list[Pack] = []
+    for runs in _phases(plan, missing, replay):
+        on_gpu = plan.study.device != "cpu" and not runs[0].spec.is_estimator
+        shares = _short_shares(runs, plan, on_gpu, min(_CLUSTER_PACK_RUNS, runs_in_flight), replay)
+        packs += (Pack.of(share, "cuda:0" if on_gpu else "cpu", plan, replay) for share in shares)
+    return packs
 
 
 def _phases(
     plan: StudyPlan, missing: Sequence[str], replay: Replay | None
 ) -> list[list[PlannedRun]]:
-    """Part the runs that wait for trials from all others, so that they share no job."""
     runs = (plan.runs_by_id[run] for run in missing)
-    return [list(own) for _, own in groupby(runs, lambda run: not replay and bool(run.sweep))]
+    return [list(own) for _, own in groupby(runs, lambda run: not replay and run.phase)]
 
 
 def _gpu_shares(runs: list[PlannedRun], plan: StudyPlan, gpus: int) -> Shares:
@@ -171,7 +176,7 @@ def _cpu_shares(
         lambda run: needs.seconds(run.spec, plan.data_of(run), False, replay),
     )
     work = [max(c.for_seeds(1), len(b) * c.each) for b, c in zip(blocks, costs, strict=True)]
-    is_fast = not replay and all(_for_each(runs, lambda run: run.spec.suits_fast_engine))
+    is_fast = not (replay or any(_for_each(runs, _needs_torch)))
     starts = sum(work) / _START_SECONDS[is_fast]
     rounds = min(
         round(starts / _STARTS_IN_A_PACK / cores), max(_MOST_PACKS // cores, _MOST_PACKS_FOR_A_CORE)

@@ -80,17 +80,17 @@ class StudyPlan(BaseModel):
 
     @cached_property
     def runs(self) -> list[PlannedRun]:
-        """The networks' runs to report, in the study's order."""
+        """The architectures' runs to report, in the study's order."""
         return [run for each in self.datasets for run in each.runs]
 
     @cached_property
     def runs_by_id(self) -> dict[str, PlannedRun]:
-        """The networks' trials and runs, in the order of training.
+        """The architectures' trials and runs, in the order of training.
 
         Runs that can train together are neighbours, so that they come to share a job.
         """
         trials = (trial for each in self.datasets for trial in each.trials)
-        runs = [*trials, *sorted(self.runs, key=lambda run: bool(run.sweep))]
+        runs = sorted([*trials, *self.runs], key=lambda run: run.phase)
         return {run.id: run for stack in by_stack(runs) for run in stack}
 
     @cached_property

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from parambudget.data.examine import find_source
+from parambudget.data.overlap import share_their_rows
 from parambudget.data.source import DataSource
 from parambudget.learners.interface import Network
 from parambudget.learners.own import fit_all
@@ -14,9 +15,10 @@ from parambudget.planning.arms import Arm
 from parambudget.planning.combinations import variants
 from parambudget.planning.dataset_plan import DatasetPlan, fitting_key
 from parambudget.planning.defaults import with_defaults
+from parambudget.planning.estimators import estimator_code, with_estimators_found
 from parambudget.planning.plan import StudyPlan
 from parambudget.records.specs import spelled
-from parambudget.study.architectures import MAX_WIDTH, OwnModel
+from parambudget.study.architectures import MAX_WIDTH, Architecture, OwnModel
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study, fewest_datasets
 from parambudget.study.training import Training
@@ -63,7 +65,7 @@ def _with_its_data(study: Study, name: str) -> DatasetPlan:
     kinds = {int(c.settings.get("difficulty", 0)): c.study for c in conditions(study)}
     sources = {difficulty: find_source(each) for difficulty, each in kinds.items()}
     data = next(iter(sources.values()))
-    study = with_defaults(study, data)
+    study = with_defaults(with_estimators_found(study, data), data)
     # Without rounds, the test would count a group again and again.
     if data.pool and not data.folds and 0 < data.groups < study.splits:
         study = study.model_copy(update={"splits": data.groups})
@@ -77,6 +79,7 @@ def _with_its_data(study: Study, name: str) -> DatasetPlan:
         study=_for_its_task(study, data),
         data=data,
         by_difficulty=sources if study.vary.difficulty else {},
+        estimator_code=estimator_code(study, data),
     )
 
 
@@ -90,6 +93,10 @@ def _filled_in(study: Study, datasets: list[DatasetPlan]) -> Study:
         for key in ("splits", "seeds", "training", "tuning", "architectures")
         if all(getattr(each, key) == getattr(first, key) for each in others)
     }
+    # Where those differ, estimators still get their kind and their place after the networks.
+    changes.setdefault(
+        "architectures", {n: _as_found(study, first, n) for n in first.architectures}
+    )
     by_task = {each.task: each.study.analysis.metric for each in datasets}
     agree = all(by_task[each.task] == each.study.analysis.metric for each in datasets)
     if agree and "primary" not in study.analysis.model_fields_set:
@@ -99,11 +106,20 @@ def _filled_in(study: Study, datasets: list[DatasetPlan]) -> Study:
     return study.model_copy(update=changes)
 
 
+def _as_found(study: Study, planned: Study, name: str) -> Architecture:
+    given, found = study.architectures[name], planned.architectures[name]
+    return given if type(given) is type(found) else found
+
+
 def without_a_verdict(plan: StudyPlan) -> str:
     """Say why the design can name no winner, whatever the runs show. Empty if it can."""
-    pairs, count = math.comb(len(plan.study.architectures), 2), len(plan.study.datasets)
+    pairs, count = plan.study.pairs, len(plan.study.datasets)
     if pairs and count and count < (needed := fewest_datasets(pairs)):
         fewer = ", or compare fewer architectures" if count >= fewest_datasets(1) else ""
+        if not plan.study.analysis.against and count >= fewest_datasets(
+            len(plan.study.architectures) - 1
+        ):
+            fewer = ", or name one architecture under `analysis: against`"
         return (
             f"This design can name no winner over the datasets: "
             f"{len(plan.study.architectures)} architectures take {needed} datasets, and the study "
@@ -121,12 +137,24 @@ def _check_distinct(dataset: DatasetPlan, datasets: list[DatasetPlan]) -> None:
     first = next(each for each in datasets if each.data.identity == dataset.data.identity)
     if first is not dataset:
         raise InputError(f"it is the same data as {first.name}, and would count twice. Remove it.")
+    for other in datasets[: next(n for n, each in enumerate(datasets) if each is dataset)]:
+        if share_their_rows(other.data.sketch, dataset.data.sketch):
+            raise InputError(
+                f"it shares most of its rows with {other.name}, so the test over datasets would "
+                "count them twice. If they are folds of one table, name that table once as "
+                "`dataset`, with its column of folds under `folds`. Otherwise keep one of them."
+            )
 
 
 def _check_splits(study: Study, data: DataSource) -> None:
     if study.splits == 1:
         return
     where = f"in the study {study.name!r}, `splits`"
+    if 0 < len(data.given_folds) < study.splits:
+        raise InputError(
+            f"{where} is {study.splits}, and the `folds` of {data.folder} make "
+            f"{len(data.given_folds)}. Remove `splits`."
+        )
     if not data.pool and data.has_times:
         raise InputError(
             f"{where} has nothing to redraw: the test part is fixed, and in a series so is the "
@@ -149,7 +177,11 @@ def _fit_own_models(datasets: list[DatasetPlan]) -> list[dict[str, Network | Inp
     """Solve the widths of users' models, for each dataset. One child process does them all."""
     wanted = [
         {
-            fitting_key(model, condition): (model, dataset.cell(condition).data)
+            fitting_key(model, condition): (
+                model,
+                dataset.cell(condition).data,
+                condition.study.count,
+            )
             for condition in conditions(dataset.study)
             for name in dataset.study.architectures
             for model in _own_models(condition, name)
@@ -169,7 +201,7 @@ def _own_models(condition: Condition, name: str) -> list[OwnModel]:
 
 
 def _check_alterations(study: Study, data: DataSource) -> None:
-    subset = max(study.vary.subset, default=study.training.subset or 0)
+    subset = max((size for size in study.values("subset") if isinstance(size, int)), default=0)
     if subset > data.train_examples:
         raise InputError(
             f"in the study {study.name!r}, `subset` asks for {subset:,} training examples, and the "
@@ -177,7 +209,7 @@ def _check_alterations(study: Study, data: DataSource) -> None:
         )
     task = task_of(data)
     for setting in task.refused_settings:
-        if study.values(setting) != (getattr(Training(), setting),):
+        if study.values(setting, *study.architectures) != (getattr(Training(), setting),):
             raise InputError(
                 f"in the study {study.name!r}, `{setting}` needs classes, but the data was read as "
                 f"a {task.name}. Remove it, or set `task` under `dataset`."
@@ -220,8 +252,7 @@ def _check_runs(study: Study, datasets: list[DatasetPlan]) -> None:
 
 
 def _check_pairs(study: Study) -> None:
-    architectures, settings = len(study.architectures), len(conditions(study))
-    tests = math.comb(architectures, 2) * math.comb(settings, 2) * len(study.by_dataset())
+    tests = study.pairs * math.comb(len(conditions(study)), 2) * len(study.by_dataset())
     if tests > MAX_INTERACTIONS:
         raise InputError(
             f"the study {study.name!r} has {tests:,} pairs of architectures × pairs of conditions, "
@@ -251,7 +282,7 @@ def _design_networks(
 
 def _check_network(arm: Arm) -> None:
     network, size = arm.network, arm.training.batch_size
-    if max(network.widths) > MAX_WIDTH:
+    if max(network.widths, default=0) > MAX_WIDTH:
         raise InputError(
             f"needs a layer of {max(network.widths):,} units, and the limit is "
             f"{MAX_WIDTH:,}. Lower its budget, or raise its depth."
@@ -259,5 +290,10 @@ def _check_network(arm: Arm) -> None:
     parts = [data.train_examples for data in (arm.data, arm.trial_data) if data]
     if not min(parts):
         raise InputError("has no example left to train on. Lower `validation_share`.")
+    if network.model.has_loss and arm.training.class_weights != "none":
+        raise InputError(
+            "has a `loss` of its own, which `class_weights` cannot reach. Give it "
+            "`training: {class_weights: none}`, and weigh the classes in that method."
+        )
     if not network.trains_on_single_example and min(size, *parts) == 1:
         raise InputError("cannot train on a single example. Choose a batch_size of at least 2.")

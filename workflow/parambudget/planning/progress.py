@@ -65,7 +65,7 @@ class _Job:
         return len(self._left[0][0]) * saved / most if self._left else 0
 
     def _look_at_a_checkpoint(self, runs: list[PlannedRun]) -> None:
-        if self._pack.replay:  # which saves none
+        if self._pack.replay or runs[0].spec.is_estimator:  # which save none
             return
         # Another of a stack each time, since some may have stopped early.
         for run in possible_runs(runs[next(self._looks) % len(runs)]):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -30,6 +30,8 @@ Argument = _Scalar | tuple[_Scalar, ...]  # of a user's model, or the value of a
 
 # A trial serves tuning, and is scored on the validation part. A baseline is a yardstick.
 Purpose = Literal["result", "trial", "baseline"]
+Counted = Literal["parameters", "flops"]  # by a budget
+COUNTS_IN_WORDS = {"parameters": "parameters", "flops": "FLOPs"}
 
 
 def types_of(value: object) -> object:
@@ -45,6 +47,11 @@ class Model:
     grid: Grid | None = None
     options: tuple[tuple[str, Argument], ...] = ()
     sources: tuple[tuple[str, str], ...] = ()  # a user's modules, each with a hash of its code
+    # The rest is for an import path, and stays out of a run's id while it is at its default.
+    is_estimator: bool = False
+    columns: tuple[int, ...] | None = None  # as in a `DataSource`, if its function takes them
+    takes_train_inputs: bool = False
+    has_loss: bool = False
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
@@ -53,8 +60,14 @@ class Model:
 
     @property
     def kind(self) -> str:
-        """The family's name in the package, where all models of users are `own`."""
-        return "own" if ":" in self.family else self.family
+        """The family's name in the package, where all networks of users are `own`."""
+        if ":" not in self.family:
+            return self.family
+        return "own_estimator" if self.is_estimator else "own"
+
+    def as_document(self) -> dict[str, object]:
+        always = ("family", "grid", "options", "sources")
+        return {n: v for n, v in asdict(self).items() if n in always or v != getattr(MLP, n)}
 
 
 MLP = Model()
@@ -72,6 +85,9 @@ class Size:
     @property
     def parameters(self) -> int:
         return self.first_layer + self.later_layers + self.output_layer + self.normalisation
+
+    def counted(self, count: Counted) -> int:
+        return self.flops if count == "flops" else self.parameters
 
 
 @dataclass(frozen=True)
@@ -147,6 +163,10 @@ class RunSpec:
         return {name for name, default in _DEFAULTS.items() if getattr(self, name) != default}
 
     @property
+    def is_estimator(self) -> bool:
+        return not self.widths
+
+    @property
     def is_scheduled(self) -> bool:
         """Whether the learning rate changes, so that every step depends on the number of epochs."""
         return self.schedule != "constant" or bool(self.warmup)
@@ -184,7 +204,7 @@ _SHARED_IN_A_STACK = attrgetter(
 )
 
 
-def estimator_spec(data: str, estimator: str, class_weights: str) -> RunSpec:
+def estimator_spec(data: str, model: Model, class_weights: str) -> RunSpec:
     """The spec of a run that is fitted in one go, and so has no layers, epochs or optimiser."""
     return RunSpec(
         data,
@@ -198,7 +218,7 @@ def estimator_spec(data: str, estimator: str, class_weights: str) -> RunSpec:
         init="",
         activation="",
         class_weights=class_weights,
-        model=Model(estimator),
+        model=model,
     )
 
 
@@ -227,6 +247,11 @@ class PlannedRun:
     @property
     def is_trial(self) -> bool:
         return self.purpose == "trial"
+
+    @property
+    def phase(self) -> tuple[bool, bool]:
+        """Runs share a job only within a phase: some wait for trials, and some need no GPU."""
+        return bool(self.sweep), self.spec.is_estimator
 
     @property
     def group(self) -> str:

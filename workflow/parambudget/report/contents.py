@@ -20,12 +20,15 @@ from parambudget.report.sections import (
     method,
     parameters,
     scores,
+    trends,
     tuning,
 )
 from parambudget.report.statements import facts_of
 
 OF_THE_STUDY = [
-    piece for section in (findings, exchange, datasets, scores, method) for piece in section.PIECES
+    piece
+    for section in (findings, exchange, datasets, scores, method, trends)
+    for piece in section.PIECES
 ]
 OF_A_LONE_DATASET = [
     piece

@@ -8,6 +8,8 @@ def figures_of(inputs: StudyInputs) -> set[str]:
     study, dataset, has_rates = inputs.study, inputs.lone_dataset, len(inputs.rates) > 0
     has_pairs = len(study.architectures) > 1
     wanted = {"exchange_rate": has_rates, "across_datasets": not dataset and has_pairs}
+    wanted["score_against_depth"] = bool(study.sweeps) and len(inputs.best) > 0
+    wanted["difference_against_examples"] = has_pairs and len(study.vary.subset) > 1
     if dataset:
         has_conditions = len(inputs.by_condition()) > 1
         of_add_ons = {name for addition in inputs.additions for name in addition.metrics}

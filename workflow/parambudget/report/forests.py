@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from parambudget.analysis.comparisons import OTHER_SIDE
 from parambudget.analysis.groups import groups_of
 from parambudget.analysis.overall import DatasetResults
 from parambudget.report.prose import TEMPLATES
@@ -33,7 +34,7 @@ from parambudget.tasks.metrics import Metric
 
 _MOST_PAIRS = 45
 _PAIRS_ON_A_SCREEN = 15
-_MARGIN_COLOUR = "#e3edf4"
+MARGIN_COLOUR = "#e3edf4"
 _KINDS = {"better": "better or worse", "worse": "better or worse"}
 # A marker, and what fills it. The colours are taken: they stand for architectures.
 _LOOKS = {
@@ -49,7 +50,7 @@ _RATIO_TICKS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1)
 def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtitle: str) -> Figure:
     """A panel for each metric, from one condition's rows of comparisons.csv."""
     count = (comparisons["metric"] == metrics[0].name).sum()
-    if is_cut := count > _MOST_PAIRS:
+    if is_cut := count > _MOST_PAIRS and comparisons["b"].nunique() > 1:
         comparisons = _with_the_first(comparisons)
     question = TEMPLATES.text("figures.txt:forest_plot", is_cut=is_cut)
     metrics = metrics[: 1 if count > _PAIRS_ON_A_SCREEN else None]
@@ -66,7 +67,7 @@ def forest_of_pairs(comparisons: pd.DataFrame, metrics: Sequence[Metric], subtit
 def scores_and_differences(results: DatasetResults, baselines: Mapping[str, float]) -> Figure:
     """Each architecture's seeds or splits beside the baselines, and below them each pair."""
     metric, pairs, groups = results.metric, results.pairs, groups_of(results.runs, results.metric)
-    if is_cut := len(pairs) > _PAIRS_ON_A_SCREEN:
+    if is_cut := len(pairs) > _PAIRS_ON_A_SCREEN and not results.reference:
         pairs = _with_the_first(pairs)
     has_tests = bool(pairs["low"].count())
     question = TEMPLATES.text(
@@ -116,7 +117,7 @@ def _draw_differences(axes: Axes, pairs: pd.DataFrame, metric: Metric) -> None:
     columns = ["difference", "margin", "low", "high", "joint_low", "joint_high"]
     differences, margins, *ends = scale(metric) * pairs[columns].to_numpy(dtype=float).T
     if margins[0] > 0:
-        axes.axvspan(-margins[0], margins[0], color=_MARGIN_COLOUR, zorder=0)
+        axes.axvspan(-margins[0], margins[0], color=MARGIN_COLOUR, zorder=0)
     axes.axvline(0, color=GREY, lw=0.8)
     axes.hlines(rows, ends[0], ends[1], color="black", lw=2.5)
     axes.hlines(rows, ends[2], ends[3], color="black", lw=0.8)
@@ -146,7 +147,7 @@ def _key(pairs: pd.DataFrame) -> dict[str, Artist]:
     key[f"95% over {allowed_for(pairs)}"] = Line2D([], [], color="black", lw=2.5)
     if allowed_for(pairs) == "seeds" and pairs["joint_low"].count():
         key["with the test set's noise"] = Line2D([], [], color="black", lw=0.8)
-    return key | ({"margin": Patch(color=_MARGIN_COLOUR)} if pairs["margin"].count() else {})
+    return key | ({"margin": Patch(color=MARGIN_COLOUR)} if pairs["margin"].count() else {})
 
 
 def forest_of_datasets(
@@ -155,20 +156,21 @@ def forest_of_datasets(
     trees: Mapping[str, float],
     subtitle: str,
 ) -> Figure:
-    """Each architecture's error as a multiple of the first one's. `trees` has their scores."""
-    first, *others = next(iter(datasets.values())).errors()
+    """Each architecture's error as a multiple of the reference's, or else of the first one's.
+
+    `trees` has the scores of the untuned boosted trees.
+    """
+    some = next(iter(datasets.values()))
+    order = list(some.groups)
+    first = some.reference or order[0]
+    others = [name for name in order if name != first]
     names = (f"{name} (left out)" if each.is_trivial else name for name, each in datasets.items())
     labels = [*map(wrapped, names), "All datasets"]
     inches = min(40, len(labels) * row_inches(labels, max(0.15, 0.055 * len(others))))
     figure = new_figure("Which architecture errs least, on each dataset?", subtitle, 0.6 + inches)
     axes, shown = figure.subplots(), [1 / _LEAST_REACH, _LEAST_REACH]
     marks = [_ratios(each, first) for each in datasets.values()]
-    inverted = overall[overall["a"] == first].set_index("b")
-    marks.append(
-        (1 / inverted[["error_ratio", "high", "low"]].astype(float))
-        .set_axis(["ratio", "low", "high"], axis=1)
-        .assign(verdict=inverted["verdict"])
-    )
+    marks.append(ratios_to(first, overall))
     shown += pd.concat(marks)["ratio"].dropna().clip(1 / _MOST_REACH, _MOST_REACH).tolist()
     reach = marks[-1][["low", "high"]].dropna().to_numpy().ravel()
     shown += reach.clip(min(shown) / 2, max(shown) * 2).tolist()
@@ -185,14 +187,15 @@ def forest_of_datasets(
         axes.plot(np.clip(ratio, *ends), height, marker, clip_on=False, in_layout=False, **style)
 
     for row, own in enumerate(marks):
-        for position, (ratio, low, high, verdict) in enumerate(own.loc[others].to_numpy(), start=1):
-            height, style = row + beside(position - 1, len(others), 0.75), look(position)
+        for position, (ratio, low, high, verdict) in enumerate(own.loc[others].to_numpy()):
+            height = row + beside(position, len(others), 0.75)
+            style = look(order.index(others[position]))
             fill = style.colour if verdict in _KINDS else "white"
             axes.plot([max(low, 1e-9), high], [height] * 2, color=style.colour, lw=1.1)
             mark(ratio, height, style.marker, color=style.colour, mfc=fill, ms=4.5)
     for row, ratio in enumerate(yardsticks):
         mark(ratio, row, "x", color=GREY, ms=5)
-    axes.axvline(1, color=look(0).colour, lw=1.2)
+    axes.axvline(1, color=look(order.index(first)).colour, lw=1.2)
     axes.axhline(len(datasets) - 0.5, color="black", lw=0.8)
     axes.set_yticks(range(len(labels)), labels)
     axes.get_yticklabels()[-1].set_fontweight("bold")
@@ -203,8 +206,8 @@ def forest_of_datasets(
     axes.tick_params(labeltop=len(labels) > _PAIRS_ON_A_SCREEN)
     stripe_rows(axes, len(labels))
     more = {"open: no winner": Line2D([], [], color=GREY, marker="o", mfc="white", ls="")}
-    more |= {"boosted trees": Line2D([], [], color=GREY, marker="x", ls="")} if trees else {}
-    add_architecture_legend(figure, list(map(wrapped, [first, *others])), more)
+    more |= {"untuned trees": Line2D([], [], color=GREY, marker="x", ls="")} if trees else {}
+    add_architecture_legend(figure, list(map(wrapped, order)), more)
     return figure
 
 
@@ -230,10 +233,27 @@ def ranks_on_datasets(datasets: Mapping[str, DatasetResults], most: int, subtitl
     return figure
 
 
+def differences_from(name: str, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each other architecture's score minus that of the first or of the reference."""
+    columns = ["difference", "low", "high"]
+    if pairs["b"].eq(name).all():
+        return pairs.set_index("a")[[*columns, "verdict"]]
+    own = pairs[pairs["a"] == name].set_index("b")
+    turned = -own[["difference", "high", "low"]].astype(float)
+    return turned.set_axis(columns, axis=1).assign(verdict=own["verdict"].replace(OTHER_SIDE))
+
+
+def ratios_to(name: str, overall: pd.DataFrame) -> pd.DataFrame:
+    """Likewise for the ratios of the errors over all datasets."""
+    ratios = overall[["error_ratio", "low", "high"]].astype(float).map(np.log)
+    logs = differences_from(name, overall.assign(**ratios, difference=ratios["error_ratio"]))
+    turned = logs.drop(columns="verdict").map(np.exp).rename(columns={"difference": "ratio"})
+    return turned.assign(verdict=logs["verdict"])
+
+
 def _ratios(results: DatasetResults, first: str) -> pd.DataFrame:
     """A row for each other architecture. The interval is that of the difference, rescaled."""
-    errors, pairs = pd.Series(results.errors()), results.pairs.set_index("b")
-    pairs = pairs[pairs["a"] == first]
+    errors, pairs = pd.Series(results.errors()), differences_from(first, results.pairs)
     ratios, half = (
         errors[pairs.index] / errors[first],
         (pairs["high"] - pairs["low"]) / 2 / errors[first],

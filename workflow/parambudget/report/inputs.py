@@ -71,6 +71,7 @@ class Baseline:
     note: str  # on the first split
     is_rough: bool
     splits: pd.DataFrame
+    pairs: pd.DataFrame  # its rows of baseline_comparisons.csv
 
     def scores(self, metric: Metric) -> "pd.Series[float]":
         """Its score on each split, or NaN where it has none."""
@@ -99,6 +100,20 @@ class DatasetInputs(Inputs):
             table=_narrowed(self.table, "condition", condition.name),
             split_arms=[arm for arm in self.split_arms if arm.condition == condition.name],
             data_name=condition.data_name,
+        )
+
+    @cached_property
+    def networks(self) -> Self:
+        """The same without the estimators. Networks come first, so each keeps its colour."""
+        names = self.study.networks
+        if len(names) == len(self.study.architectures):
+            return self
+        kept = {name: self.study.architectures[name] for name in names}
+        return replace(
+            self,
+            study=self.study.model_copy(update={"architectures": kept}),
+            table=_among(self.table, names),
+            split_arms=[arm for arm in self.split_arms if not arm.is_estimator],
         )
 
     def by_data(self) -> dict[str, Self]:
@@ -183,17 +198,19 @@ class DatasetInputs(Inputs):
 
     @property
     def has_other_families(self) -> bool:
-        return any(arm.network.model != MLP for arm in self.arms)
+        return any(arm.network.model != MLP for arm in self.networks.arms)
 
     @cached_property
     def all_baselines(self) -> dict[str, Baseline]:
         """Those of the first condition, under their names in baselines.csv."""
         if not self.profile:
             return {}
-        baselines = {}
-        for name, rows in self.by_condition()[0].table("baselines").groupby("baseline", sort=False):
-            first = rows.fillna({"note": ""}).iloc[0]
-            baselines[str(name)] = Baseline(first["model"], first["note"], first["rough"], rows)
+        baselines, table = {}, self.by_condition()[0].table
+        for name, rows in table("baselines").groupby("baseline", sort=False):
+            first, tests = rows.fillna({"note": ""}).iloc[0], table("baseline_comparisons")
+            baselines[str(name)] = Baseline(
+                first["model"], first["note"], first["rough"], rows, tests[tests["b"] == name]
+            )
         return baselines
 
     @property
@@ -213,7 +230,8 @@ class DatasetInputs(Inputs):
 
     @property
     def results(self) -> DatasetResults:
-        return DatasetResults(self.primary, self.runs, self.comparisons)
+        reference = self.study.analysis.against
+        return DatasetResults(self.primary, self.runs, self.comparisons, reference=reference)
 
     def pairs(self, metric: Metric) -> pd.DataFrame:
         return self.comparisons[self.comparisons["metric"] == metric.name]
@@ -294,6 +312,11 @@ class StudyInputs(Inputs):
         return self.table("overall")
 
     @property
+    def best(self) -> pd.DataFrame:
+        """Which architectures may be the best: on a lone dataset, or else over all datasets."""
+        return self.table("best" if self.lone_dataset else "overall_best")
+
+    @property
     def rates(self) -> pd.DataFrame:
         """The exchange rates on a lone dataset, or else those over all datasets."""
         return self.table("exchange" if self.lone_dataset else "overall_exchange")
@@ -306,6 +329,16 @@ def _narrowed(tables: Tables, column: str, value: str) -> Tables:
     def rows(name: str) -> pd.DataFrame:
         table = tables(name)
         return table[table[column] == value] if value and column in table else table
+
+    return rows
+
+
+def _among(tables: Tables, names: Sequence[str]) -> Tables:
+    @cache
+    def rows(name: str) -> pd.DataFrame:
+        table = tables(name)
+        columns = ["a"] if name == "baseline_comparisons" else ["architecture", "a", "b"]
+        return table[table[table.columns.intersection(columns)].isin(names).all(axis=1)]
 
     return rows
 

@@ -16,6 +16,8 @@ SOURCES = {
     "demsar": "Demšar, 2006",
     "fashion-mnist": "Xiao et al., 2017",
     "holm": "Holm, 1979",
+    "hsu": "Hsu, 1984",
+    "lightgbm": "Ke et al., 2017",
     "mnist": "LeCun et al., 1998",
     "mnist-1d": "Greydanus and Kobak, 2024",
     "nadeau": "Nadeau and Bengio, 2003",

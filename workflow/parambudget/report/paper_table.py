@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from parambudget.analysis.groups import Group
+from parambudget.analysis.comparisons import OTHER_SIDE
+from parambudget.analysis.groups import Group, of_networks
 from parambudget.analysis.overall import DatasetResults, goes_by_sign, informative
 from parambudget.analysis.statistics import Sample
 from parambudget.report.markup import BEST, Score, Table, plain_table, stacked
@@ -35,11 +36,16 @@ from parambudget.tasks.metrics import Metric
 _INSIDE = "worse, but inside the margin"
 _MARKS = {"worse": "†", _INSIDE: "§", "equivalent": "≈", "inconclusive": "?", "better": "‡"}
 _DIVERGED = "div."
-_OTHER_SIDE = {"better": "worse", "worse": "better"}
 _MOST_PLACES_OF_A_PERCENTAGE, _MOST_DIGITS = 2, 4
 
-# Each baseline's name, and its score on each split.
-Baselines = Mapping[str, "pd.Series[float]"]
+
+@dataclass(frozen=True)
+class BaselineRow:
+    scores: "pd.Series[float]"  # on each split
+    pairs: pd.DataFrame | None = None  # its tests, in which it is b and has the name ""
+
+
+Baselines = Mapping[str, BaselineRow]  # by title
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ class PaperTable:
     has_intervals: bool = False  # of the differences from the best network
     has_trivial_datasets: bool = False
     has_several_pairs: bool = False
+    has_reference: bool = False  # which then takes the place of the best
+    has_estimators: bool = False
 
     @classmethod
     def stacked(cls, parts: Mapping[str, Self]) -> Self:
@@ -83,12 +91,19 @@ def of_architectures(
     """
     metric, groups, blanks = results.metric, results.comparable, [""] * len(baselines)
     names = (with_diverged(group.name, group.diverged) for group in groups)
-    differences = _differences(results)
+    differences = _differences(results, results.pairs)
+    of_baselines = [
+        _differences(results, own.pairs).values() if own.pairs is not None else ()
+        for own in baselines.values()
+    ]
     columns: dict[str, Sequence[object]] = {
         "Architecture": [*names, *baselines],
         **{header: [*cells, *blanks] for header, cells in facts.items()},
         score_header(metric): _scores(results, baselines, with_sd=True),
-        "Difference": [*(" ± ".join(differences.get(group.name, ())) for group in groups), *blanks],
+        "Difference": [
+            *(" ± ".join(differences.get(group.name, ())) for group in groups),
+            *(" ± ".join(next(iter(own), ())) for own in of_baselines),
+        ],
     }
     if beside:
         columns[score_header(beside[0].metric)] = [s.text for s in _scores(*beside, with_sd=False)]
@@ -99,6 +114,8 @@ def of_architectures(
         has_bounds=any(group.unreached for group in groups),
         has_intervals=bool(differences),
         has_several_pairs=len(groups) > 2,
+        has_reference=bool(results.reference),
+        has_estimators=len(of_networks(results.runs)) < len(results.runs),
     )
 
 
@@ -128,14 +145,17 @@ def of_datasets(
         rows.append([title, metric if has_metrics else "", margin, *cells, *blanks])
 
     for name, each in datasets.items():
-        own = {n: baselines.get(name, {}).get(n, pd.Series(dtype=float)) for n in yardsticks}
+        own = {
+            n: baselines.get(name, {}).get(n, BaselineRow(pd.Series(dtype=float)))
+            for n in yardsticks
+        }
         margin, scores = (
             scale(each.metric) * each.pairs["margin"].max(),
             _scores(each, own, with_sd=False),
         )
         title = f"{name}°" if each.is_trivial else name
         add(title, measure_words(each.metric), number(margin) if margin > 0 else "", scores)
-        if found := _differences(each):
+        if found := _differences(each, each.pairs):
             add("", "", "", [Score(f"±{found[n][1]}") if n in found else "" for n in names])
     by_sign, of_datasets = goes_by_sign(datasets.values()), len(rows)
     over_all, intervals = _overall(overall, datasets, by_sign)
@@ -156,6 +176,8 @@ def of_datasets(
         has_diverged_cells=any(g.diverged for each in datasets.values() for g in each.comparable),
         has_intervals=of_datasets > len(datasets),
         has_several_pairs=len(names) > 2,
+        has_reference=any(each.reference for each in datasets.values()),
+        has_estimators=any(len(of_networks(e.runs)) < len(e.runs) for e in datasets.values()),
         has_trivial_datasets=any(each.is_trivial for each in datasets.values()),
     )
 
@@ -177,16 +199,21 @@ def _scores(results: DatasetResults, baselines: Baselines, with_sd: bool) -> lis
             return Score(_DIVERGED)
         return Score(spelled(group.values, bool(group.unreached)), marks[group.name])
 
-    yardsticks = [Score(spelled(np.asarray(own, np.float64))) for own in baselines.values()]
-    return [*map(cell, results.comparable), *yardsticks]
+    def yardstick(baseline: BaselineRow) -> Score:
+        text, best = spelled(np.asarray(baseline.scores, np.float64)), _best(results)
+        if baseline.pairs is None or not best or not baseline.pairs["p_adjusted"].count():
+            return Score(text)
+        return Score(text, _against(best.name, baseline.pairs)[""])
+
+    return [*map(cell, results.comparable), *map(yardstick, baselines.values())]
 
 
-def _differences(results: DatasetResults) -> dict[str, list[str]]:
+def _differences(results: DatasetResults, pairs: pd.DataFrame) -> dict[str, list[str]]:
     """Each tested network's difference from the best, and half the width of its interval."""
     if not (best := _best(results)):
         return {}
     found, unreached = {}, {group.name for group in results.comparable if group.unreached}
-    for row in results.pairs.dropna(subset="low").to_dict("records"):
+    for row in pairs.dropna(subset="low").to_dict("records"):
         if best.name in (row["a"], row["b"]) and unreached.isdisjoint((row["a"], row["b"])):
             name, sign = (row["a"], 1) if row["b"] == best.name else (row["b"], -1)
             values = [sign * row["difference"], (row["high"] - row["low"]) / 2]
@@ -219,10 +246,15 @@ def _places(spreads: Sequence[float], metric: Metric, mean: float) -> int | None
 
 
 def _best(results: DatasetResults) -> Group | None:
-    """Holm's correction covers every pair, so the best may be picked after the fact."""
+    """What the others are marked against: the reference, or else the one with the best mean.
+
+    Holm's correction then covers every pair, so the best may be picked after the fact.
+    """
     whole = [g for g in results.comparable if not (g.diverged or g.unreached or math.isnan(g.mean))]
     if not (whole and results.pairs["p_adjusted"].count()):
         return None
+    if results.reference:
+        return results.groups[results.reference]
     return (max if results.metric.higher_is_better else min)(whole, key=lambda g: g.mean)
 
 
@@ -237,7 +269,7 @@ def _against(best: str, pairs: pd.DataFrame) -> dict[str, str]:
     marks = {best: BEST}
     for a, b, verdict, p in pairs[["a", "b", "verdict", "p_equivalence"]].to_numpy():
         if best in (a, b):
-            name, own = (a, verdict) if best == b else (b, _OTHER_SIDE.get(verdict, verdict))
+            name, own = (a, verdict) if best == b else (b, OTHER_SIDE.get(verdict, verdict))
             marks[name] = _MARKS[_INSIDE if own == "worse" and p < ALPHA else own]
     return marks
 
@@ -252,16 +284,21 @@ def _overall(
     """
     if not (complete := [each for each in informative(datasets.values()) if each.is_complete]):
         return [], []
+    reference = complete[0].reference
     if by_sign:
         means = pd.DataFrame([each.ranks() for each in complete]).mean(skipna=False)
         words = means.map("{:.2f}".format).where(means.notna(), MISSING)
     else:
         errors = pd.DataFrame([each.errors() for each in complete])
         means = errors.map(math.log).mean(skipna=False)
-        words = (means - means.min()).map(math.exp).map(ratio_words)
+        words = (
+            (means - (means[reference] if reference else means.min()))
+            .map(math.exp)
+            .map(ratio_words)
+        )
     if overall.empty or means.count() < 2:
         return [], []
-    best, names = str(means.idxmin()), list(map(str, means.index))
+    best, names = reference or str(means.idxmin()), list(map(str, means.index))
     marks, intervals = _against(best, overall), dict[str, Score]()
     # An interval that rests on other datasets than its ratio does would mislead.
     same = overall[overall["datasets"] == len(complete)].dropna(subset="low")

@@ -2,14 +2,14 @@
 
 import base64
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from parambudget.report.inputs import Inputs
+from parambudget.report.inputs import DatasetInputs, Inputs
 from parambudget.report.markup import Table, element, folded, stacked, table
 from parambudget.report.style import save_figure
 
@@ -27,6 +27,15 @@ class Piece(Generic[Source]):
 
 def bound(pieces: Iterable[Piece[Source]], inputs: Source) -> dict[str, Callable[[], Markup]]:
     return {piece.name: partial(piece.content, inputs) for piece in pieces}
+
+
+def of_the_networks(pieces: Iterable[Piece[DatasetInputs]]) -> list[Piece[DatasetInputs]]:
+    """Pieces about epochs or sizes, which estimators lack."""
+
+    def narrowed(piece: Piece[DatasetInputs]) -> Piece[DatasetInputs]:
+        return replace(piece, content=lambda inputs: piece.content(inputs.networks))
+
+    return list(map(narrowed, pieces))
 
 
 def each_condition(inputs: Source) -> dict[str, Source]:
@@ -66,6 +75,7 @@ def figure_piece(
 
 def _saved(draw: Callable[[Any], Figure], source: object, settings: str, inputs: Inputs) -> Markup:
     name = "-".join(filter(None, [draw.__name__, *settings.split(", ")]))
+    name = name.replace("%", "pct")  # which would start a comment in LaTeX
     figure = save_figure(partial(draw, source), inputs.folder.figures / name)
     png = base64.b64encode((inputs.folder.figures / f"{name}.png").read_bytes()).decode()
     image = Markup('<img alt="{}" src="data:image/png;base64,{}" width="440">')

@@ -1,16 +1,23 @@
 """A study's Table 1 and its caption."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import median_low
 
 from markupsafe import Markup
 
 from parambudget.planning.arms import Arm
-from parambudget.report.inputs import DatasetInputs, StudyInputs
+from parambudget.report.inputs import Baseline, DatasetInputs, StudyInputs
 from parambudget.report.markup import element, table
-from parambudget.report.paper_table import Baselines, PaperTable, of_architectures, of_datasets
+from parambudget.report.paper_table import (
+    BaselineRow,
+    Baselines,
+    PaperTable,
+    of_architectures,
+    of_datasets,
+)
 from parambudget.report.statements import stated
-from parambudget.report.wording import capitalised
+from parambudget.report.wording import MISSING, capitalised
 from parambudget.tasks.metrics import Metric
 
 
@@ -20,21 +27,30 @@ def table_one(inputs: StudyInputs) -> PaperTable:
     # Conditions with the same data have the same baselines, which then stand once, at the end.
     parts, has_one_kind = dataset.by_condition(), len(dataset.by_data()) == 1
     return PaperTable.stacked(
-        {p.condition: _of_architectures(p, p is parts[-1] or not has_one_kind) for p in parts}
+        {
+            p.condition: _of_architectures(p, dataset, p is parts[-1] or not has_one_kind)
+            for p in parts
+        }
     )
 
 
-def _of_architectures(inputs: DatasetInputs, with_baselines: bool) -> PaperTable:
-    sizes = [arm.network.size for arm in inputs.arms]
-    facts = {"Parameters": [f"{size.parameters:,}" for size in sizes]}
-    if inputs.has_other_families:
-        facts["FLOPs"] = [f"{size.flops:,}" for size in sizes]
+def _of_architectures(
+    inputs: DatasetInputs, whole: DatasetInputs, with_baselines: bool
+) -> PaperTable:
+    def column(words: Callable[[Arm], str]) -> list[str]:
+        return [MISSING if arm.is_estimator else words(arm) for arm in inputs.arms]
+
+    facts = {"Parameters": column(lambda arm: f"{arm.network.size.parameters:,}")}
+    if whole.has_other_families or any(arm.count == "flops" for arm in whole.arms):
+        facts["FLOPs"] = column(lambda arm: f"{arm.network.size.flops:,}")
     else:
-        facts = {"Layers": list(map(_layers, inputs.arms))} | facts
+        facts = {"Layers": column(_layers)} | facts
+    # Baselines that stand once for several conditions have no one verdict.
+    are_marked = len(whole.by_condition()) == 1 or len(whole.by_data()) > 1
 
     def baselines(metric: Metric) -> Baselines:
         return {
-            capitalised(each.model.removeprefix("the ")): each.scores(metric)
+            capitalised(each.model.removeprefix("the ")): _row(each, metric, are_marked)
             for each in inputs.baselines.values()
             if with_baselines and metric.measure
         }
@@ -43,6 +59,12 @@ def _of_architectures(inputs: DatasetInputs, with_baselines: bool) -> PaperTable
     if inputs.primary.measure == "loss":  # which few readers have a feeling for
         beside = replace(inputs.results, metric=usual), baselines(usual)
     return of_architectures(inputs.results, facts, baselines(inputs.primary), beside)
+
+
+def _row(baseline: Baseline, metric: Metric, is_marked: bool = True) -> BaselineRow:
+    pairs = baseline.pairs[baseline.pairs["metric"] == metric.name]
+    # Without a name, since an architecture may have that of a baseline.
+    return BaselineRow(baseline.scores(metric), pairs.assign(b="") if is_marked else None)
 
 
 def _layers(arm: Arm) -> str:
@@ -54,7 +76,7 @@ def _of_datasets(inputs: StudyInputs) -> PaperTable:
     datasets = inputs.datasets
     baselines = {
         dataset.name: {
-            capitalised(name.replace("_", " ")): baseline.scores(dataset.primary)
+            capitalised(name.replace("_", " ")): _row(baseline, dataset.primary)
             for name, baseline in dataset.baselines.items()
             if name != "trivial" or dataset.results.is_trivial
         }

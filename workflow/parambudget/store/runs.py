@@ -12,7 +12,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import MISSING, asdict, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -73,6 +73,8 @@ class RunRecord:
     purpose: Purpose = "result"
     validation_examples: int | None = None
     note: str = ""  # Why an estimator's fit is rough or missing.
+    fit_seconds: float | None = None  # of an estimator
+    rounds: int | None = None  # of boosting, that were kept
     format_version: int = FORMAT_VERSION
     measures: Scores | None = None  # Format 4 stored these metrics in place of the outputs.
 
@@ -277,8 +279,9 @@ def as_document(record: RunRecord) -> dict[str, Any]:
     if record.spec.model == MLP:
         del document["spec"]["model"], document["spec"]["size"]
     del document["spec"]["obstacles"]
-    if record.measures is None:
-        del document["measures"]
+    for name in ("measures", "fit_seconds", "rounds"):
+        if document[name] is None:
+            del document[name]
     for name in ("behaviour", "keeps_state"):
         if not document["spec"][name]:
             del document["spec"][name]
@@ -291,7 +294,9 @@ def lineage(spec: RunSpec) -> str:
     if spec.is_scheduled:
         names.add("epochs")
     settings = {name: getattr(spec, name) for name in names}
-    return value_checksum({k: asdict(v) if k == "model" else v for k, v in settings.items()})[:16]
+    if "model" in settings:
+        settings["model"] = spec.model.as_document()
+    return value_checksum(settings)[:16]
 
 
 def run_id(spec: RunSpec) -> str:

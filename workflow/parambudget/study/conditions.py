@@ -37,6 +37,7 @@ def conditions(study: Study) -> list[Condition]:
         if "difficulty" in settings and isinstance(dataset, ReasoningTask):
             dataset = dataset.model_copy(update={"difficulty": of_training.pop("difficulty")})
         changes = {
+            "count": of_training.pop("count", study.count),
             "dataset": dataset,
             "training": study.training.model_copy(update=of_training),
             "architectures": {

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from parambudget.study.architectures import (
+    TREES,
     Budgeted,
+    EstimatorModel,
     OwnModel,
     Shape,
     TentNetwork,
+    family_name,
     own_training,
     own_tuning,
 )
@@ -16,7 +19,13 @@ from parambudget.study.datasets import ReasoningTask, Tent
 from parambudget.study.mistakes import Key, describe
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
-from parambudget.study.training import MAX_TRIALS, SETTINGS_OF_THE_DATA, Tuning
+from parambudget.study.training import (
+    MAX_TRIALS,
+    SETTINGS_OF_AN_ESTIMATOR,
+    SETTINGS_OF_THE_DATA,
+    Tuning,
+)
+from parambudget.study.trees import mistake_in
 
 Mistakes = Iterator[tuple[Key, str]]
 
@@ -27,7 +36,12 @@ _SAME_DATA = (
 
 
 def conflicts(study: Study) -> Mistakes:
+    if not study.networks:
+        yield ("architectures",), "has only estimators; add a network to compare them with"
+        return
     yield from _of_budgets(study)
+    yield from _of_estimators(study)
+    yield from _of_the_reference(study)
     yield from _of_momentum(study)
     yield from _of_own_settings(study)
     yield from _of_tuning(study)
@@ -60,7 +74,8 @@ def _of_datasets(study: Study) -> Mistakes:
 def _of_momentum(study: Study) -> Mistakes:
     text = "applies to SGD only; remove it, or set `optimizer: sgd`"
     sharing = []
-    for name, each in study.architectures.items():
+    for name in study.networks:
+        each = study.architectures[name]
         own = {"training": own_training(each), "tuning": own_tuning(each).lists}
         if not (sections := [section for section in own if "momentum" in own[section]]):
             sharing.append(name)
@@ -86,9 +101,46 @@ def _of_own_settings(study: Study) -> Mistakes:
                     yield key, _SAME_DATA
                 elif setting in study.vary.varied():
                     yield key, "is also under `vary`; keep one of them"
-        if tuning.arguments and not isinstance(each, OwnModel):
+        if tuning.arguments and not isinstance(each, OwnModel | EstimatorModel):
             key = ("architectures", name, "tuning", "arguments")
-            yield key, "applies to your own model only; remove it"
+            yield key, "applies to your own model or an estimator only; remove it"
+
+
+def _of_estimators(study: Study) -> Mistakes:
+    estimators = {n: a for n, a in study.architectures.items() if isinstance(a, EstimatorModel)}
+    for name, each in estimators.items():
+        if not each.estimator:
+            yield ("architectures", name, "estimator"), "can only be true; remove it"
+        tuning = own_tuning(each)
+        for section, settings in (("training", own_training(each)), ("tuning", tuning.lists)):
+            for setting in settings:
+                if "." not in setting and setting not in SETTINGS_OF_AN_ESTIMATOR:
+                    text = "applies to networks only; an estimator's settings go under `arguments`"
+                    yield ("architectures", name, section, setting), text
+        if each.family == TREES:
+            given = [(("arguments", n), (value,)) for n, value in each.arguments.items()]
+            tuned = [(("tuning", "arguments", n), own) for n, own in tuning.arguments.items()]
+            for key, values in (*given, *tuned):
+                if text := mistake_in(key[-1], values):
+                    yield ("architectures", name, *key), text
+    if not estimators:
+        return
+    remedy = f"ask for it in a study without {', '.join(estimators)}, which shares these runs"
+    if study.inside:
+        yield ("inside",), f"looks into networks only; {remedy}"
+    if "paper" in study.claims:
+        yield ("claims",), f"has `paper`, which speaks of networks only; {remedy}"
+    if not all(metric.startswith("test_") for metric in study.analysis.primary):
+        yield ("analysis", "primary"), f"is no test score, and only networks have it; {remedy}"
+
+
+def _of_the_reference(study: Study) -> Mistakes:
+    if (name := study.analysis.against) and name not in study.architectures:
+        names = ", ".join(study.architectures)
+        yield (
+            ("analysis", "against"),
+            f"is {name!r}, which is no architecture; write one of {names}",
+        )
 
 
 def _of_tuning(study: Study) -> Mistakes:
@@ -104,7 +156,7 @@ def _of_tuning(study: Study) -> Mistakes:
         tuning, is_own = study.tuning_of(name), bool(own_tuning(each).model_fields_set)
         key: Key = ("architectures", name, "tuning") if is_own else ("tuning",)
         sizes[name] = tuning.size
-        if is_own and not tuning.lists:
+        if is_own and not tuning.lists and family_name(each) != TREES:
             yield (
                 key,
                 "has nothing to choose from; add a list, such as `learning_rate: [1e-3, 1e-2]`",
@@ -122,8 +174,13 @@ def _of_budgets(study: Study) -> Mistakes:
     shapes = {name: a for name, a in study.architectures.items() if isinstance(a, Budgeted)}
     if study.vary.budget and not shapes:
         yield ("vary", "budget"), "changes no architecture; write them as {depth: 3}"
+    if not shapes and (study.vary.count or study.count != "parameters"):
+        key = ("vary", "count") if study.vary.count else ("count",)
+        yield key, "changes no architecture; write them as {depth: 3, budget: 20k}"
     for name, shape in shapes.items():
-        if not (shape.budget or study.vary.budget):
+        # Without a budget, an import path may be an estimator's. Planning finds that out.
+        may_be_an_estimator = isinstance(shape, OwnModel) and not shape.depth
+        if not (shape.budget or study.vary.budget or may_be_an_estimator):
             yield ("architectures", name, "budget"), "is missing; add it here, or under `vary:`"
         if isinstance(shape, Shape) and shape.first_width and shape.depth == 1:
             text = "leaves no layer to fit to the budget; remove it, or raise the depth"
@@ -165,7 +222,10 @@ def _of_schedules(study: Study) -> Mistakes:
     """The default for own data is a limit that few runs reach, so no schedule can span it."""
     if "epochs" in study.training.model_fields_set or study.vary.epochs:
         return
-    for name, each in study.architectures.items():
+    for name in study.networks:
+        each = study.architectures[name]
+        if isinstance(each, OwnModel) and not (each.budget or each.depth or study.vary.budget):
+            continue  # an estimator
         has_epochs = "epochs" in {*own_training(each), *study.tuning_of(name).lists}
         if not has_epochs and (
             "cosine" in study.values("schedule", name) or any(study.values("warmup", name))
@@ -191,5 +251,8 @@ def _of_data(data: OwnData) -> Mistakes:
         yield ("dataset", "categorical"), "cannot go with `shape`, whose columns are all numbers"
     if data.shape and data.scaling == "quantile":
         yield ("dataset", "scaling"), "cannot go with `shape`, whose columns share one scale"
+    for key in ("test", "test_share", "time") if data.folds else ():
+        if key in data.changed():
+            yield ("dataset", key), "cannot go with `folds`, which are the test parts; remove it"
     if data.test and "test_share" in data.changed():
         yield ("dataset", "test_share"), "cannot go with `test`; keep one of them"

@@ -4,7 +4,14 @@ from difflib import get_close_matches
 
 from pydantic_core import ErrorDetails
 
-from parambudget.study.architectures import TAGGED, FixedWidths, Shape, TentNetwork, Transformer
+from parambudget.study.architectures import (
+    TAGGED,
+    EstimatorModel,
+    FixedWidths,
+    Shape,
+    TentNetwork,
+    Transformer,
+)
 from parambudget.study.datasets import GENERATED
 from parambudget.study.model import Analysis, Margins, Study, Tutorial, Vary
 from parambudget.study.own_data import OwnData
@@ -32,7 +39,6 @@ _OTHER_NAMES = {
     "early_stopping": "patience",
     "scheduler": "schedule",
     "n_trials": "trials",
-    "folds": "splits",
     "test_size": "test_share",
 }
 _LEAST_LIKENESS = 0.81  # of a misspelled key. Below it, unrelated words begin to match.
@@ -109,10 +115,22 @@ def _unknown_key(key: Key, tagged: type[Section] | None) -> str:
     name = str(key[-1])
     if key == ("vary", "training"):
         return "unknown key here; list the settings directly under `vary:`"
-    if name == "arguments":
-        return "applies to your own model only; put it under an architecture with such a `family`"
+    if key == ("folds",):
+        return (
+            "unknown key here; write `splits` for their number, or name a column under `dataset:`"
+        )
+    if name == "arguments" or (name == "label" and key[0] == "architectures"):
+        return (
+            "applies to your own model or an estimator only; put it under an architecture with "
+            "such a `family`"
+        )
     if key[0] == "architectures" and len(key) == 4:
         return _nearest_key(key, Training if key[2] == "training" else OwnTuning)
+    if tagged is EstimatorModel:
+        if name in ("budget", "sweep"):
+            return "does not apply to an estimator; remove it"
+        if not get_close_matches(name, tagged.model_fields, cutoff=_LEAST_LIKENESS):
+            return "unknown key; an estimator's own settings go under `arguments`"
     if key[0] == "architectures" and name in Training.model_fields:
         return f"unknown key here; write it as `training: {{{name}: …}}`"
     if tagged is FixedWidths and name in Shape.model_fields:

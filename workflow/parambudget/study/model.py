@@ -16,13 +16,28 @@ from pydantic import (
     model_validator,
 )
 
-from parambudget.study.architectures import Architecture, Budget, own_training, own_tuning
+from parambudget.records.specs import Counted
+from parambudget.study.architectures import (
+    Architecture,
+    Budget,
+    EstimatorModel,
+    own_training,
+    own_tuning,
+    with_sweeps_expanded,
+)
 from parambudget.study.datasets import DatasetChoice
-from parambudget.study.training import Training, TrainingLists, Tuning, ValidationShare
+from parambudget.study.training import (
+    SETTINGS_OF_AN_ESTIMATOR,
+    Training,
+    TrainingLists,
+    Tuning,
+    ValidationShare,
+)
 from parambudget.study.values import (
     AnyCase,
     Distinct,
     MayBeEmpty,
+    Name,
     OneOrList,
     Section,
     Some,
@@ -58,16 +73,11 @@ def _folder_name(name: str) -> str:
     return name
 
 
-def _label(name: str) -> str:
-    if not name.strip() or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise ValueError("give it a name of visible characters, on one line")
-    return name
-
-
 class Vary(TrainingLists):
     validation_share: Values[ValidationShare] = ()
     budget: Values[Budget] = ()
     difficulty: Values[int] = ()
+    count: Values[Annotated[Counted, AnyCase]] = ()
 
     @model_serializer
     def varied(self) -> dict[str, tuple[str | int | float, ...]]:
@@ -121,6 +131,9 @@ class Analysis(Section):
     list, the first that fits the task counts."""
     margins: Annotated[Margins, MayBeEmpty] = Margins()
     """[What counts as equivalent](#margins)."""
+    against: Name | None = None
+    """An architecture that [each other one is tested against](statistics.md#against-one-reference).
+    By default, every pair is tested."""
     threshold: Annotated[float, share(below=1, example=90)] = 0.9
     """The training accuracy that `steps_to_threshold` counts up to."""
 
@@ -161,7 +174,6 @@ class Tutorial(Section):
 
 
 Measure = Literal["gradients", "units", "similarity", "regions", "norms", "bounds", "fits"]
-Name = Annotated[str, Field(max_length=80), AfterValidator(_label)]
 
 
 class Study(Section):
@@ -178,9 +190,15 @@ class Study(Section):
     data_sources: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrList] = ()
     """Folders or mirror URLs that have the IDX files of MNIST or Fashion-MNIST. They are tried
     first, in order."""
-    architectures: dict[Name, Architecture] = Field(min_length=1, max_length=MAX_ARCHITECTURES)
-    """For each name, a list of hidden widths such as `[30, 28]`, or [a shape and a
-    budget](#an-mlp-or-a-cnn)."""
+    architectures: Annotated[
+        dict[Name, Architecture],
+        Field(min_length=1, max_length=MAX_ARCHITECTURES),
+        BeforeValidator(with_sweeps_expanded),
+    ]
+    """For each name, a list of hidden widths such as `[30, 28]`, [a shape and a
+    budget](#an-mlp-or-a-cnn), or [an estimator](#an-estimator)."""
+    count: Annotated[Counted, AnyCase] = "parameters"
+    """[What a budget counts](studies.md#budgets)."""
     seeds: Annotated[
         tuple[Annotated[int, Field(ge=0, lt=2**63)], ...],
         Field(max_length=MAX_SEEDS),
@@ -193,8 +211,8 @@ class Study(Section):
     training: Annotated[Training, MayBeEmpty] = Training()
     """[How every network is trained](#training)."""
     vary: Annotated[Vary, MayBeEmpty] = Vary()
-    """Lists of values for `budget`, `difficulty` or any key of `training`. Each combination is a
-    [condition](studies.md#conditions)."""
+    """Lists of values for `budget`, `count`, `difficulty` or any key of `training`. Each
+    combination is a [condition](studies.md#conditions)."""
     tuning: Tuning | None = None
     """Lists of settings, from which [each architecture gets its best](#tuning). For your own data,
     the default is [a search of the learning rate](studies.md#defaults-for-your-own-data)."""
@@ -237,19 +255,46 @@ class Study(Section):
             for name, dataset in self.datasets.items()
         } or {"": self}
 
+    @property
+    def networks(self) -> list[str]:
+        """The architectures that are no estimators. In a plan's study, they come first."""
+        return [n for n, each in self.architectures.items() if not isinstance(each, EstimatorModel)]
+
+    @property
+    def pairs(self) -> int:
+        """How many pairs of architectures are tested."""
+        count = len(self.architectures)
+        return count - 1 if self.analysis.against else math.comb(count, 2)
+
+    @property
+    def sweeps(self) -> dict[str, dict[str, int]]:
+        """The architectures of each sweep, with their depths in rising order."""
+        sweeps: dict[str, dict[str, int]] = {}
+        for name, each in self.architectures.items():
+            if (sweep := getattr(each, "sweep", None)) and (depth := getattr(each, "depth", None)):
+                sweeps.setdefault(sweep, {})[name] = depth
+        return {
+            sweep: dict(sorted(depths.items(), key=lambda item: item[1]))
+            for sweep, depths in sweeps.items()
+            if len(depths) > 1
+        }
+
     def tuning_of(self, architecture: str) -> Tuning:
         """The study's tuning, without what the architecture fixes, and with its own lists."""
         each = self.architectures[architecture]
         shared, own = self.tuning or Tuning(), own_tuning(each)
         kept = {name: value for name, value in shared if name not in own_training(each)}
+        if isinstance(each, EstimatorModel):
+            taken = ("trials", "seeds", *SETTINGS_OF_AN_ESTIMATOR)
+            kept = {name: value for name, value in kept.items() if name in taken}
         return own.model_copy(
             update={n: v for n, v in kept.items() if n not in own.model_fields_set}
         )
 
     def values(self, setting: str, *architectures: str) -> tuple[object, ...]:
-        """The values that a training setting may take, in these architectures or else in any."""
+        """The values that a training setting may take, in these or else in any network."""
         found: list[object] = []
-        for name in architectures or self.architectures:
+        for name in architectures or self.networks:
             fixed = own_training(self.architectures[name])
             found += (
                 self.tuning_of(name).lists.get(setting)

@@ -86,6 +86,9 @@ class OwnData(Section):
     """A second file or folder with the test examples."""
     test_share: Annotated[float, share(below=1, example=20)] = 0.2
     """The share of the examples that is held out, if no test part is given."""
+    folds: Columns = ()
+    """A column with [a benchmark's own folds](studies.md#a-benchmarks-own-folds), or one for each
+    round."""
     split_seed: int = Field(default=0, ge=0, lt=2**63)
     """The seed of the test and validation parts, which the runs' seeds do not change."""
     group: Text | None = None

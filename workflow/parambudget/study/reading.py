@@ -202,6 +202,7 @@ def _checked(overlays: Sequence[Overlay]) -> Study:
         mistakes += conflicts(study)
     except ValidationError as error:
         mistakes += map(describe, error.errors())
+    mistakes = list(dict.fromkeys((_as_written(key, merged), text) for key, text in mistakes))
     if mistakes:
         lines = (f"\n  {merged.place(key)}: {spell(key)}: {text}" for key, text in mistakes)
         count = "a mistake" if len(mistakes) == 1 else f"{len(mistakes)} mistakes"
@@ -209,6 +210,14 @@ def _checked(overlays: Sequence[Overlay]) -> Study:
             f"the study has {count}:{''.join(lines)}\nEvery key is listed in {MANUAL / 'config.md'}"
         )
     return study
+
+
+def _as_written(key: Key, overlay: Overlay) -> Key:
+    """The architectures of a sweep, such as `mlp_4`, are written once as `mlp`."""
+    if key[:1] != ("architectures",) or len(key) < 2:
+        return key
+    written, sweep = overlay.values["architectures"], str(key[1]).rpartition("_")[0]
+    return (key[0], sweep, *key[2:]) if key[1] not in written and sweep in written else key
 
 
 def write_study(study: Study, path: Path) -> None:

@@ -13,7 +13,15 @@ from pydantic import (
 )
 
 from parambudget.records.specs import Argument
-from parambudget.study.values import AnyCase, AnyShare, Count, MayBeEmpty, Section, Values, share
+from parambudget.study.values import (
+    AnyCase,
+    AnyShare,
+    CountOrShare,
+    MayBeEmpty,
+    Section,
+    Values,
+    share,
+)
 
 MAX_TRIALS = 1000
 VALIDATION_SHARE = 0.2
@@ -68,10 +76,11 @@ ClassWeights = Annotated[
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 WeightDecay = Annotated[float, Field(ge=0, le=1000)]
 ValidationShare = Annotated[float, share(below=1, example=20)]
-Subset = Annotated[Count, Field(ge=2)]
 
 # They choose examples or labels, so all architectures of a condition share them.
 SETTINGS_OF_THE_DATA = ("validation_share", "subset", "random_labels")
+# An estimator takes no other training setting. Its own are its `arguments`.
+SETTINGS_OF_AN_ESTIMATOR = ("class_weights", *SETTINGS_OF_THE_DATA)
 
 
 class Training(Section):
@@ -114,8 +123,9 @@ class Training(Section):
     """With `balanced`, [every class weighs the same](studies.md#unbalanced-classes) in the loss."""
     validation_share: ValidationShare | None = None
     """The share of the training part that `patience` and `tuning` hold out. The default is 0.2."""
-    subset: Subset | None = None
-    """Trains on [a random subset](data.md#subsets-and-random-labels) of so many examples."""
+    subset: CountOrShare | None = None
+    """Trains on [a random subset](data.md#subsets-and-random-labels) of so many examples, or of a
+    share such as `10%`."""
     random_labels: AnyShare = 0.0
     """The probability that a training label is replaced by a uniformly drawn class, which may be
     its own."""
@@ -156,8 +166,12 @@ class TrainingLists(Section):
     schedule: Values[Schedule] = ()
     warmup: Values[AnyShare] = ()
     class_weights: Values[ClassWeights] = ()
-    subset: Values[Subset] = ()
+    subset: Values[CountOrShare] = ()
     random_labels: Values[AnyShare] = ()
+
+
+def _rank(value: Argument) -> tuple[float, str]:
+    return value if isinstance(value, int | float) else math.inf, repr(value)
 
 
 class Tuning(TrainingLists):
@@ -170,7 +184,7 @@ class Tuning(TrainingLists):
     def lists(self) -> dict[str, tuple[Argument, ...]]:
         """The values to choose from. They are sorted, so that their order decides nothing."""
         lists = ((name, getattr(self, name)) for name in TrainingLists.model_fields)
-        return {name: tuple(sorted(values)) for name, values in lists if values}
+        return {name: tuple(sorted(values, key=_rank)) for name, values in lists if values}
 
     @property
     def size(self) -> int:
@@ -191,11 +205,8 @@ class OwnTuning(Tuning):
 
     @property
     def lists(self) -> dict[str, tuple[Argument, ...]]:
-        def rank(value: Argument) -> tuple[float, str]:
-            return value if isinstance(value, int | float) else math.inf, repr(value)
-
         arguments = sorted(self.arguments.items())
-        return super().lists | {f"arguments.{n}": (*sorted(v, key=rank),) for n, v in arguments}
+        return super().lists | {f"arguments.{n}": (*sorted(v, key=_rank),) for n, v in arguments}
 
     @model_serializer(mode="wrap")
     def _without_empty_lists(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -79,6 +80,27 @@ def _whole(value: object) -> object:
     return value
 
 
+def _count_or_share(value: object) -> int | str:
+    """A share stays text, such as "10%", so that it is never taken for a count."""
+    count, share = _whole(value), _as_fraction(value)
+    if isinstance(count, int) and count >= 2:
+        return count
+    if 0 < share < 1 or (share == 1 and "%" in str(value)):
+        return f"{100 * share:.10g}%"
+    raise ValueError("write a number of at least 2 examples, or a share with its sign, such as 10%")
+
+
+def examples_in(subset: int | str, whole: int) -> int:
+    """The size of a subset that is given as a count, or as a share of the whole."""
+    return subset if isinstance(subset, int) else max(2, round(_as_fraction(subset) * whole))
+
+
+def _label(name: str) -> str:
+    if not name.strip() or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise ValueError("give it a name of visible characters, on one line")
+    return name
+
+
 def _one_or_list(value: object) -> object:
     return () if value is None else value if isinstance(value, list | tuple) else [value]
 
@@ -89,6 +111,8 @@ MayBeEmpty = BeforeValidator(lambda value: {} if value is None else value)
 Distinct = AfterValidator(_distinct)
 Some = AfterValidator(_some)
 Count = Annotated[int, BeforeValidator(_whole)]
+CountOrShare = Annotated[int | str, BeforeValidator(_count_or_share)]
+Name = Annotated[str, Field(max_length=80), AfterValidator(_label)]
 AnyShare = Annotated[float, BeforeValidator(_none_to_all, Annotated[float, Field(ge=0, le=1)])]
 Values = Annotated[tuple[T, ...], OneOrList, Some, Distinct]
 

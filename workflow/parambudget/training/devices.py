@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
-from parambudget.learners.estimators import ESTIMATORS
+from parambudget.learners.families import estimator_of
 from parambudget.records.datasets import Dataset, Description
 from parambudget.records.histories import State
 from parambudget.records.specs import RunSpec
@@ -70,8 +70,8 @@ class Cpu:
         engine = self._fast if spec.suits_fast_engine else f"reference (torch {self._torch})"
         if spec.is_stacked(on_gpu=False):
             engine = f"stacked (torch {self._torch})"
-        if spec.model.kind in ESTIMATORS:
-            engine = f"scikit-learn {_version('scikit-learn')}"
+        if spec.is_estimator:
+            engine = estimator_of(spec).library(spec)
         return Environment(self.name, self._torch, self._commit, engine)
 
     def runs_at_once(self, specs: Sequence[RunSpec], data: Description) -> int:

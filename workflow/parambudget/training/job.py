@@ -123,7 +123,9 @@ def _train_from_checkpoints(
     by_epoch: dict[int, dict[PlannedRun, Checkpoint]] = defaultdict(dict)
     for run, data in group.items():
         found = furthest_checkpoint(saver.store, run, relatives)
-        start = found or Checkpoint((), first_state(run.spec, data.description), ())
+        start = found or Checkpoint(
+            (), first_state(run.spec, data.description, data.train.inputs), ()
+        )
         by_epoch[len(start.history)][run] = start
     for starts in by_epoch.values():
         _train_together(starts, [group[run] for run in starts], device, saver)

@@ -15,7 +15,7 @@ from parambudget.records.datasets import Dataset
 from parambudget.records.histories import Arrays, Curve, Epoch, History, Score, kept_epoch
 from parambudget.records.specs import RunSpec
 from parambudget.tasks import task_of
-from parambudget.training.steps import class_weights
+from parambudget.tasks.weights import class_weights
 
 _EARLY_FULL_PASSES = 2
 

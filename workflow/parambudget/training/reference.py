@@ -12,15 +12,17 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from parambudget.learners.builders.generic import compute_repeatably, seed_generators
 from parambudget.learners.builders.mlp import StreamDropout, dropout_factors
+from parambudget.learners.builders.own import own_loss, shaped
 from parambudget.learners.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import batch_order, dropout_key
 from parambudget.tasks import task_of
+from parambudget.tasks.weights import class_weights
 from parambudget.training.descent import Descent
 from parambudget.training.loop import Updates, validated
-from parambudget.training.steps import class_weights, learning_rates
+from parambudget.training.steps import learning_rates
 
 
 class ReferenceEngine:
@@ -59,11 +61,18 @@ class ReferenceEngine:
             count(0, size), order.split(size), labels.split(size), rates
         ):
             self._draw_dropout(key, start, len(batch))
-            outputs = self._outputs(inputs, batch, order[-size:])
+            if self._spec.model.has_loss:
+                outputs = self._watched_outputs(inputs, batch, order[-size:])
+            else:
+                outputs = self._outputs(inputs, batch, order[-size:])
             loss = self._task.batch_loss(outputs, targets)
             answers.append(self._task.are_right(outputs, targets))
             self._optimizer.zero_grad()
-            if self._class_weights is None:
+            if self._spec.model.has_loss:
+                # A lone last example has company, which batch normalisation needs.
+                places = slice(start, start + size) if len(batch) > 1 else slice(-size, None)
+                self._own_loss(inputs[order[places]], labels[places]).backward()
+            elif self._class_weights is None:
                 loss.backward()
             else:
                 losses = self._task.example_losses(outputs, targets)
@@ -129,6 +138,21 @@ class ReferenceEngine:
             if outputs.shape == (1, self._data.description.outputs):
                 return outputs
         return self._forward(inputs.index_select(0, company))[-1:]
+
+    @torch.no_grad()
+    def _watched_outputs(self, inputs: Tensor, rows: Tensor, company: Tensor) -> Tensor:
+        """For the running scores of a network with its own loss, in a pass that changes nothing."""
+        modes = [(module, module.training) for module in self.network.modules()]
+        self.network.eval()
+        outputs = self._outputs(inputs, rows, company)
+        for module, was_training in modes:
+            module.training = was_training
+        return outputs
+
+    def _own_loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        loss = own_loss(self.network)
+        assert loss
+        return loss(shaped(inputs, self._spec.model).to(self._device), labels.to(self._device))
 
     def _forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.network(inputs.to(self._device))

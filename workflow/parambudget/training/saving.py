@@ -12,6 +12,8 @@ from datetime import UTC, datetime
 from functools import partial
 from statistics import fmean
 
+import numpy as np
+
 from parambudget.learners.families import learner_of
 from parambudget.learners.interface import Fit
 from parambudget.records.datasets import Array, Dataset, HeldOut
@@ -193,8 +195,11 @@ class Recorder:
 
 def fitted_run(run: PlannedRun, fit: Fit, data: Dataset, environment: Environment) -> FinishedRun:
     record = replace(_record(run, data, _now()), environments=(environment,), note=fit.note)
+    record = replace(record, fit_seconds=fit.seconds, rounds=fit.rounds)
     if fit.outputs is None:
         return FinishedRun(run.id, replace(record, status="not fitted"))
+    if not np.isfinite(fit.outputs).all():
+        return FinishedRun(run.id, replace(record, status="diverged"))
     return FinishedRun(run.id, record, _outputs_files(run, fit.outputs, data))
 
 

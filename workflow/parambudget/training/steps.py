@@ -1,13 +1,12 @@
-"""What every engine goes by: the rates, the weights of the classes, the moments and the rows."""
+"""What every engine goes by: the rates, the moments and the rows."""
 
 import math
 from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parambudget.records.datasets import Dataset, Split
+from parambudget.records.datasets import Split
 from parambudget.records.specs import RunSpec
 
 
@@ -28,15 +27,6 @@ def learning_rates(spec: RunSpec, epoch: int, examples: int) -> list[float]:
 
     steps = range((epoch - 1) * batches, epoch * batches)
     return [spec.learning_rate * factor(min(step, total - 1)) for step in steps]
-
-
-def class_weights(spec: RunSpec, data: Dataset) -> NDArray[np.float32] | None:
-    """For each class, n / (classes × its examples), so that the training examples average 1."""
-    if spec.class_weights == "none":
-        return None
-    counts = np.bincount(data.train.labels, minlength=data.description.outputs)
-    weights = counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
-    return np.where(counts, weights, 0).astype(np.float32)
 
 
 def moments_of(spec: RunSpec) -> tuple[str, ...]:

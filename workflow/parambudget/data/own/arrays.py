@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import Account, LoadedData
+from parambudget.data.overlap import marks_of_arrays, sketch_of
 from parambudget.data.own.cells import Column
 from parambudget.data.own.dependence import Dependence, with_series_or_copies
 from parambudget.data.own.features import (
@@ -21,8 +22,8 @@ from parambudget.data.own.features import (
     require_inputs,
 )
 from parambudget.data.own.screening import Screening
-from parambudget.data.own.target import Target, assemble, rows_to_test
-from parambudget.data.splitting import Mask, SplitRule
+from parambudget.data.own.target import Target, assemble, caution_on_a_series_in_folds, rows_to_test
+from parambudget.data.splitting import Mask, Numbers, SplitRule
 from parambudget.records.datasets import Grid, image_grid, named_grid
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
@@ -42,10 +43,13 @@ def read_arrays(
     settings: OwnData,
     account: Account,
     named: Dependence | None = None,
+    folds: Numbers | None = None,
+    file_rows: Numbers | None = None,
 ) -> LoadedData:
     """Split and scale the examples. `given` marks a test part that came with the data.
 
     `named` has the groups or times of a table of pixels, if the study names such a column.
+    `file_rows` has each example's position in its file, if any were left out.
     """
     path, dependence = Path(settings.path), named or Dependence()
     if not (settings.independent_rows or settings.time):
@@ -53,9 +57,14 @@ def read_arrays(
         spread = flat.T[:: math.ceil(flat.shape[1] / _MOST_SEARCHED)]
         measured = (("", column.astype(np.float64)) for column in spread)
         dependence = with_series_or_copies(dependence, target.values, flat, measured, given)
+    if folds is not None:
+        if dependence.times is not None:
+            caution_on_a_series_in_folds(account)
+            dependence = Dependence()
+        dependence = dependence.beside_folds()
     account.actions += dependence.actions
     rule = SplitRule(settings.split_seed, dependence.groups, dependence.times)
-    test = rows_to_test(target, given, rule, dependence.by, settings, account)
+    test = rows_to_test(target, given, rule, dependence.by, settings, account, folds)
     if grid or values.ndim > 2:
         if settings.scaling == "quantile":
             raise InputError(
@@ -71,8 +80,20 @@ def read_arrays(
         screening.finish(settings.numeric, given is not None)
         inputs = as_inputs(features, ~test), as_inputs(features, test)
     data = assemble(inputs, target, test, f"{path}: the target")
-    pool = pool_of(features, test, rule) if given is None else None
-    return LoadedData(data, rule.among(~test), account, grid, pool, rule.among(test))
+    pool = pool_of(features, test, rule, folds) if given is None else None
+    if file_rows is None:
+        sizes = [len(test)] if given is None else np.bincount(given).tolist()
+        file_rows = np.concatenate(list(map(np.arange, sizes)))
+    return LoadedData(
+        data,
+        rule.among(~test),
+        account,
+        grid,
+        pool,
+        rule.among(test),
+        file_rows[np.argsort(test, kind="stable")],
+        sketch_of(marks_of_arrays(target.marks(), values)),
+    )
 
 
 def grid_of(shape: Sequence[int], settings: OwnData) -> Grid | None:

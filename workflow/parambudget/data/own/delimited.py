@@ -61,6 +61,9 @@ def read_delimited(
         indexes=frozenset(names[:1] if has_an_index else []),
         usual_decimal=None if start.delimiter == ";" else ".",
         left_out=[s for why, own in skipped.items() for s in rows_left_out(path, unit, own, why)],
+        other_places=sorted(
+            n for own in skipped.values() for n in own if n >= start.first_data_line
+        ),
     )
 
 

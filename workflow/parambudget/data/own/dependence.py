@@ -1,7 +1,7 @@
 """Which rows belong together, so that no part of the data tells the answers of another."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,13 @@ class Dependence:
     times: Numbers | None = None
     by: str = ""  # what the groups or times are, in words
     actions: tuple[str, ...] = ()
+
+    def beside_folds(self) -> "Dependence":
+        """What still holds if the test parts are a benchmark's own folds."""
+        if not self.actions:
+            return self
+        action = "That holds for the validation parts, since the test parts are the given folds."
+        return replace(self, actions=(*self.actions[:-1], f"{self.actions[-1]} {action}"))
 
     def with_groups(self, groups: Numbers, by: str, why: str) -> "Dependence":
         """Keep these groups together too, unless that adds nothing or leaves little to split."""

@@ -156,12 +156,18 @@ def describe_inputs(features: list[Feature], scaling: str, account: Account) -> 
         )
 
 
-def pool_of(features: list[Feature] | None, test: Mask, rule: SplitRule) -> Pool:
+def pool_of(
+    features: list[Feature] | None,
+    test: Mask,
+    rule: SplitRule,
+    folds: NDArray[np.intp] | None = None,
+) -> Pool:
     """Keep what is needed to split and scale the data again. Images have no `features`."""
     order = np.argsort(test, kind="stable")
     groups, times = (None if ids is None else ids[order] for ids in (rule.groups, rule.times))
+    folds = None if folds is None else folds[:, order]
     if features is None:
-        return Pool(groups, times)
+        return Pool(groups, times, folds=folds)
     starts = np.cumsum([0, *(feature.width for feature in features)])[:-1]
     kept = [(n, f.as_read) for n, f in zip(starts, features, strict=True) if f.as_read is not None]
     return Pool(
@@ -170,6 +176,7 @@ def pool_of(features: list[Feature] | None, test: Mask, rule: SplitRule) -> Pool
         numeric=starts[[feature.account.kind == "number" for feature in features]],
         irreversible=np.array([start for start, _ in kept], np.intp),
         as_read=np.array([numbers[order] for _, numbers in kept], np.float64),
+        folds=folds,
     )
 
 

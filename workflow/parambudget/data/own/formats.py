@@ -17,7 +17,7 @@ _SPLIT = {"test", "test_share", "split_seed", "independent_rows"}
 _GRID = {"shape", "axes"}
 _COLUMNS = {"target", "task", "group", "time", "time_format", "ignore", "categorical", "numeric"}
 _CELLS = {"missing", "not_missing", "decimal", "scaling"}
-_TABLE = _SPLIT | _GRID | _COLUMNS | _CELLS
+_TABLE = _SPLIT | _GRID | _COLUMNS | _CELLS | {"folds"}
 _SETTINGS: dict[Format, set[str]] = {
     "text table": _TABLE | {"delimiter", "encoding", "header"},
     "workbook": _TABLE | {"sheet", "header"},

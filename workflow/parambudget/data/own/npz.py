@@ -24,6 +24,7 @@ from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
 Array = NDArray[Any]
+_Part = tuple[Array, Array, Array]  # inputs, targets, and the position of each in its file
 
 # In the order in which they are tried. A form joins one of these words with the part.
 _INPUTS = ("x", "images", "image", "imgs", "inputs", "features", "data")
@@ -36,9 +37,10 @@ def read_npz(settings: OwnData) -> LoadedData:
     parts = [part for path in paths(settings) for part in _parts(path, settings.target, account)]
     if len(parts) > 2:
         raise InputError(f"dataset.test: {settings.path} has a test part already. Remove this.")
-    (x, y), *rest = parts
+    (x, y, _), *rest = parts
+    file_rows = np.concatenate([rows for _, _, rows in parts])
     given, task = None, settings.task
-    for test_x, test_y in rest:
+    for test_x, test_y, _ in rest:
         if (test_x.shape[1:], test_y.dtype) != (x.shape[1:], y.dtype):
             raise InputError(
                 f"{paths(settings)[-1]}: the test examples have shape {test_x.shape[1:]} and the "
@@ -60,7 +62,7 @@ def read_npz(settings: OwnData) -> LoadedData:
         x = _reshaped(x, settings)
     if grid := grid_of(x.shape[1:], settings):
         _require_finite(x, Path(settings.path), "x", gaps=False)
-    return read_arrays(x, grid, target, given, settings, account)
+    return read_arrays(x, grid, target, given, settings, account, file_rows=file_rows)
 
 
 def _reshaped(x: Array, settings: OwnData) -> Array:
@@ -72,7 +74,7 @@ def _reshaped(x: Array, settings: OwnData) -> Array:
     return x.reshape(-1, *settings.shape)
 
 
-def _parts(path: Path, target: str | None, account: Account) -> Iterator[tuple[Array, Array]]:
+def _parts(path: Path, target: str | None, account: Account) -> Iterator[_Part]:
     try:
         with zipfile.ZipFile(path) as archive:
             keys = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
@@ -126,9 +128,7 @@ def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
         return read(file)[0]
 
 
-def _checked(
-    x: Array, y: Array, path: Path, names: tuple[str, str], account: Account
-) -> tuple[Array, Array]:
+def _checked(x: Array, y: Array, path: Path, names: tuple[str, str], account: Account) -> _Part:
     if x.dtype.kind not in "biuf" or y.dtype.kind not in "biufUS":
         raise InputError(
             f"{path}: {names[0]} holds {x.dtype} and {names[1]} holds {y.dtype}. Save numbers, and "
@@ -157,7 +157,8 @@ def _checked(
         raise InputError(f"{path}: all of {names[1]} is missing. Check the file.")
     places = (np.flatnonzero(missing) + 1).tolist()
     account.left_out += rows_left_out(path, "row", places, f"{names[1]} is missing")
-    return (x[~missing], y[~missing]) if places else (x, y)
+    rows = np.flatnonzero(~missing)
+    return (x[rows], y[rows], rows) if places else (x, y, rows)
 
 
 def _require_finite(values: Array, path: Path, name: str, gaps: bool) -> None:

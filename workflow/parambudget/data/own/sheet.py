@@ -52,6 +52,8 @@ class Sheet:
     left_out: list[str] = field(default_factory=list)
     actions: list[str] = field(default_factory=list)
     declared: Mapping[str, Kind] = field(default_factory=dict)  # the types that the file states
+    # The places below the header that hold no data, but that a data frame would count as rows.
+    other_places: Sequence[int] = ()
 
 
 def rows_left_out(path: Path, unit: str, places: Sequence[int], why: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parambudget.data.account import Account, some
 from parambudget.data.own.cells import Cells, Column, Numbers, is_currency
@@ -30,6 +31,16 @@ class SourceTable:
     def in_test_file(self) -> Mask | None:
         sizes = [len(part.rows) for part in self._parts]
         return np.repeat([False, True], sizes) if len(sizes) > 1 else None
+
+    @property
+    def file_rows(self) -> NDArray[np.intp]:
+        """Each row's position among those below the header of its file."""
+        return np.concatenate(
+            [
+                part.rows + np.searchsorted(part.sheet.other_places, part.sheet.places[part.rows])
+                for part in self._parts
+            ]
+        )
 
     def find(self, wanted: str | None, key: str) -> str:
         """The column that a setting names. Capitals matter only where they tell two apart."""

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parambudget.data.account import SPLITS_BY, Account, ColumnAccount, LoadedData, some
+from parambudget.data.overlap import Marks, marks_of_labels, marks_of_numbers, sketch_of
 from parambudget.data.own.arff import is_arff, read_arff
 from parambudget.data.own.arrays import grid_of, read_arrays
 from parambudget.data.own.cells import SURELY_MISSING, Column
@@ -29,15 +30,23 @@ from parambudget.data.own.features import (
     pool_of,
     require_inputs,
 )
+from parambudget.data.own.folds import given_folds
 from parambudget.data.own.formats import format_of, paths
 from parambudget.data.own.screening import Screening
 from parambudget.data.own.sheet import Kind, Sheet, read_json_lines, read_parquet
 from parambudget.data.own.spellings import respelled
 from parambudget.data.own.split_columns import Finding, among_columns, as_named
 from parambudget.data.own.table import SourceTable
-from parambudget.data.own.target import Target, assemble, make_target, rows_to_test, without_labels
+from parambudget.data.own.target import (
+    Target,
+    assemble,
+    caution_on_a_series_in_folds,
+    make_target,
+    rows_to_test,
+    without_labels,
+)
 from parambudget.data.own.text_file import TextFile
-from parambudget.data.splitting import Mask, SplitRule
+from parambudget.data.splitting import Mask, Numbers, SplitRule
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 
@@ -57,6 +66,7 @@ class _Rows:
     inputs: list[str]
     kinds: dict[str, Kind]  # the types that the study gives
     unused: dict[str, str]  # the columns that are left out, each with the reason
+    folds: Numbers | None  # rounds × rows, if the table has its own
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,9 @@ class _Encoded:
     test: Mask
     features: list[Feature]
     account: Account
+    folds: Numbers | None
+    file_rows: Numbers
+    sketch: tuple[int, ...]
 
 
 def read_tabular(settings: OwnData) -> LoadedData:
@@ -75,8 +88,18 @@ def read_tabular(settings: OwnData) -> LoadedData:
     features, test, rule = encoded.features, encoded.test, encoded.rule
     inputs = as_inputs(features, ~test), as_inputs(features, test)
     data = assemble(inputs, encoded.target, test, f"{settings.path}: the target")
-    pool = None if settings.test else pool_of(features, test, rule)
-    return LoadedData(data, rule.among(~test), encoded.account, None, pool, rule.among(test))
+    pool = None if settings.test else pool_of(features, test, rule, encoded.folds)
+    file_rows = encoded.file_rows[np.argsort(test, kind="stable")]
+    return LoadedData(
+        data,
+        rule.among(~test),
+        encoded.account,
+        None,
+        pool,
+        rule.among(test),
+        file_rows,
+        encoded.sketch,
+    )
 
 
 def _as_images(settings: OwnData) -> LoadedData:
@@ -84,7 +107,15 @@ def _as_images(settings: OwnData) -> LoadedData:
     table, grid = rows.table, grid_of(settings.shape, settings)
     pixels = _pixels(table, rows.inputs, rows.unused, settings)
     return read_arrays(
-        pixels, grid, rows.target, table.in_test_file, settings, table.account, rows.dependence
+        pixels,
+        grid,
+        rows.target,
+        table.in_test_file,
+        settings,
+        table.account,
+        rows.dependence,
+        rows.folds,
+        table.file_rows,
     )
 
 
@@ -98,10 +129,13 @@ def _encoded(settings: OwnData) -> _Encoded:
     found = _search(rows, encoded.features, screening)
     if not found.dependence.actions:
         return encoded
+    if settings.folds and (found.settings or found.dependence.times is not None):
+        caution_on_a_series_in_folds(encoded.account)
+        return encoded
     del encoded, screening
     settings = settings.model_copy(update=found.settings)
     rows = _rows(sheets, settings)
-    dependence = found.dependence
+    dependence = found.dependence.beside_folds() if settings.folds else found.dependence
     if settings.time:
         dependence = replace(rows.dependence, actions=dependence.actions)
     rows = replace(rows, dependence=dependence, unused=found.unused | rows.unused)
@@ -140,12 +174,17 @@ def _rows(sheets: list[Sheet], settings: OwnData) -> _Rows:
     for key, column in (("group", settings.group), ("time", settings.time)):
         if column and table.find(column, key) not in kinds:
             unused[table.find(column, key)] = SPLITS_BY[key]
+    folds = given_folds(table, settings) if settings.folds else None
+    for column in settings.folds:
+        if (own := table.find(column, "folds")) == name:
+            raise InputError(f"dataset.folds: `{name}` is the target. Name the column of folds.")
+        unused[own] = SPLITS_BY["folds"]
     if settings.group:
         _refuse_unclear_gaps(table, table.column(table.find(settings.group, "group")), settings)
     names = [each for each in table.names if each != name]
     indexes = (each for each in names if each not in kinds and is_saved_index(table, each))
     unused = dict.fromkeys(indexes, "a saved index") | unused
-    return _Rows(table, target, as_named(table, settings), names, kinds, unused)
+    return _Rows(table, target, as_named(table, settings), names, kinds, unused, folds)
 
 
 def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screening]:
@@ -153,7 +192,10 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
     account = table.account
     account.actions += dependence.actions
     rule = SplitRule(settings.split_seed, dependence.groups, dependence.times)
-    test = rows_to_test(target, table.in_test_file, rule, dependence.by, settings, account)
+    test = rows_to_test(
+        target, table.in_test_file, rule, dependence.by, settings, account, rows.folds
+    )
+    marks = target.marks()
     screening, features = Screening(target, test, settings, account, table.place), []
     for name in rows.inputs:
         if name in rows.unused:
@@ -165,6 +207,7 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
         else:
             cells = table.column(name)
             features.append(feature_of(table, cells, ~test, rows.kinds.get(name), settings))
+            marks = _with_column(marks, cells, features[-1])
             screening.add(cells, features[-1])
     describe_inputs(features, settings.scaling, account)
     require_inputs(features, table.path, len(test))
@@ -172,7 +215,18 @@ def _split_and_encoded(rows: _Rows, settings: OwnData) -> tuple[_Encoded, Screen
     if table.declared.get(account.target) == "categorical":
         meant.append(account.target)
     screening.finish(meant, bool(settings.test))
-    return _Encoded(target, rule, test, features, account), screening
+    return _Encoded(
+        target, rule, test, features, account, rows.folds, table.file_rows, sketch_of(marks)
+    ), screening
+
+
+def _with_column(marks: Marks, cells: Column, feature: Feature) -> Marks:
+    """Hash the cells as they were read. A column that one fold leaves out must count alike."""
+    if np.isfinite(cells.numbers).any() and not is_named_as_an_id(cells.name):
+        return marks_of_numbers(marks, cells.numbers)
+    if feature.values is not None and feature.account.categories:
+        return marks_of_labels(marks, feature.values, feature.account.categories)
+    return marks
 
 
 def read_sheet(path: Path, settings: OwnData, training_names: Sequence[str] = ()) -> Sheet:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parambudget.data.account import Account
+from parambudget.data.account import Account, quoted
+from parambudget.data.overlap import Marks, marks_of_labels, marks_of_numbers
 from parambudget.data.own.spellings import spelled_alike
 from parambudget.data.source import MAX_CLASSES
-from parambudget.data.splitting import Mask, SplitRule, held_out
+from parambudget.data.splitting import Mask, Numbers, SplitRule, held_out
 from parambudget.records.datasets import Dataset, Description, Scaling, Split
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
@@ -28,6 +29,13 @@ class Target:
     @property
     def task(self) -> Task:
         return CLASSIFICATION if self.classes else REGRESSION
+
+    def marks(self) -> Marks:
+        """The start of each row's hash."""
+        start = np.zeros(len(self.values), np.int64)
+        if self.classes:
+            return marks_of_labels(start, self.values, self.classes)
+        return marks_of_numbers(start, self.values)
 
 
 def without_labels(test: object) -> InputError:
@@ -88,10 +96,16 @@ def rows_to_test(
     by: str,
     settings: OwnData,
     account: Account,
+    folds: Numbers | None = None,
 ) -> Mask:
     """Check the `given` test part, or draw one. `by` names the rule's groups or times in words."""
+    if folds is not None:
+        tests = (own == fold for own in folds for fold in range(own.max() + 1))
+        any(_caution_on_overlaps(rule, test, by, account, "`folds`") for test in tests)
+        account.split = f"The test parts are the folds in {quoted(settings.folds)}."
+        return np.asarray(folds[0] == 0)
     if given is not None:
-        _caution_on_overlaps(rule, given, by, account)
+        _caution_on_overlaps(rule, given, by, account, "`test`")
         if "test_share" in settings.changed():
             raise InputError(f"dataset.test_share: {settings.path} has a test part. Remove this.")
         account.split = "The test part is the one that came with the data."
@@ -119,7 +133,17 @@ def rows_to_test(
     return test
 
 
-def _caution_on_overlaps(rule: SplitRule, test: Mask, by: str, account: Account) -> None:
+def caution_on_a_series_in_folds(account: Account) -> None:
+    account.caution(
+        "overlapping_parts",
+        "time",
+        "The rows are a series in time, and the given folds train on later rows than they test on. "
+        "So the scores look better than they would on new data. For splits that avoid this, leave "
+        "`folds` out.",
+    )
+
+
+def _caution_on_overlaps(rule: SplitRule, test: Mask, by: str, account: Account, key: str) -> bool:
     """A given test part may be a benchmark's own, so its flaws are the user's to weigh."""
     groups, times, found = rule.groups, rule.times, ""
     if groups is not None and (both := np.isin(groups[test], groups[~test]).sum()):
@@ -131,8 +155,9 @@ def _caution_on_overlaps(rule: SplitRule, test: Mask, by: str, account: Account)
             "overlapping_parts",
             by,
             f"{found} So the scores look better than they would on new data. For a split that "
-            "avoids this, join the parts and leave `test` out.",
+            f"avoids this, put all rows into one table and leave {key} out.",
         )
+    return bool(found)
 
 
 def assemble(

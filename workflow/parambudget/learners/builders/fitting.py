@@ -20,14 +20,27 @@ from parambudget.learners.builders.examining import behaviour_of, registered_out
 from parambudget.learners.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.learners.builders.layers import layers_of, normalising
 from parambudget.learners.builders.mistakes import refuse_mistakes
-from parambudget.learners.builders.own import build, has_second_width
+from parambudget.learners.builders.own import (
+    build,
+    has_second_width,
+    made_up_rows,
+    own_loss,
+    with_what_it_takes,
+)
 from parambudget.learners.builders.resuming import keeps_state
 from parambudget.learners.builders.tracing import Operations
+from parambudget.learners.builders.train_inputs import weights_from
 from parambudget.learners.interface import Network
-from parambudget.learners.own import Fit, Request, marks_of
-from parambudget.learners.user_code import failure_of, forget, imported_sources, importing
+from parambudget.learners.own import Fit, Request, UsersModel, marks_of
+from parambudget.learners.user_code import (
+    failure_of,
+    forget,
+    imported_sources,
+    importing,
+    not_importable,
+)
 from parambudget.records.datasets import Description
-from parambudget.records.specs import RunSpec, Size, behave_alike
+from parambudget.records.specs import COUNTS_IN_WORDS, RunSpec, Size, behave_alike
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
@@ -42,12 +55,18 @@ _NEAR_ENOUGH = 0.005
 _MOST_OTHER_WIDTHS = 4
 
 Widths = tuple[int, ...]
-Counted = tuple[Widths, int]  # Widths, and the parameter count that they give.
+Sized = tuple[Widths, int]  # Widths, and the parameters or FLOPs that they give.
 
 
 def fit(request: Request) -> Fit:
     earlier, model = set(sys.modules), request.model
     with importing(model), _code_that_is_run() as (marks, checksums):
+        try:
+            request = request.model_copy(
+                update={"model": with_what_it_takes(model, request.columns)}
+            )
+        except (Exception, SystemExit) as error:
+            raise not_importable(model.family, error) from error
         try:
             network = _examined(request, _nearest_widths(request))
         except InputError:
@@ -55,7 +74,9 @@ def fit(request: Request) -> Fit:
         except (Exception, SystemExit) as error:
             raise InputError(f"{failure_of(model.family, error)}. Mend that.") from error
         sources = imported_sources(model, earlier, checksums)
-        model = replace(model, sources=tuple((name, own) for name, (_, own) in sources.items()))
+        model = replace(
+            network.model, sources=tuple((name, own) for name, (_, own) in sources.items())
+        )
         network = _checked_for_unseeded_values(replace(network, model=model), request)
     files = tuple(str(file) for file, _ in sources.values())
     other_code = {file: own for file, own in marks.items() if file not in files}
@@ -115,8 +136,11 @@ def _examined(request: Request, widths: Widths) -> Network:
     spec, data = _spec_and_data(request, widths)
     with seeded_for_building(spec):
         is_random = refuse_mistakes(
-            request.model.family, partial(build, spec, data), request.inputs, TASKS[request.task]
+            request.model, partial(build, spec, data), request.inputs, TASKS[request.task]
         )
+    if request.model.takes_train_inputs:
+        other_rows = made_up_rows(request.model, request.inputs, seed=1).numpy()
+        weights_from(other_rows, spec, data, UsersModel())
     network = _working_network(request, widths)
     size = measured_size(network, _batch(request))
     _require_random_start(request, widths)
@@ -124,6 +148,7 @@ def _examined(request: Request, widths: Widths) -> Network:
     return Network(
         widths,
         size,
+        replace(request.model, has_loss=bool(own_loss(network))),
         trains_on_single_example=_trains_on_one_example(request, network),
         behaviour=behaviour_of(spec, data),
         keeps_state=keeps_state(spec, data),
@@ -132,15 +157,12 @@ def _examined(request: Request, widths: Widths) -> Network:
 
 
 def _nearest_widths(request: Request) -> Widths:
-    """Find the widths by bisection, which assumes that a wider model has no fewer parameters."""
+    """Find the widths by bisection, which assumes that a wider model counts no less."""
     family, budget = request.model.family, request.budget
-    try:
-        sizes = 2 if has_second_width(request.model) else 1
-    except (Exception, SystemExit) as error:
-        raise _not_importable(family, error) from error
+    sizes = 2 if has_second_width(request.model) else 1
 
     @cache
-    def first_from(width: int) -> Counted:
+    def first_from(width: int) -> Sized:
         return _first_working(request, [(w,) * sizes for w in range(width, width + _MOST_SKIPPED)])
 
     low = high = 1
@@ -151,19 +173,19 @@ def _nearest_widths(request: Request) -> Widths:
     while first_from(high)[1] < budget:
         if high == MAX_WIDTH:
             raise InputError(
-                f"{family} has only {first_from(high)[1]:,} parameters at width {MAX_WIDTH:,}. "
-                "Let it grow with the width, or lower the budget."
+                f"{family} has only {first_from(high)[1]:,} {COUNTS_IN_WORDS[request.count]} at "
+                f"width {MAX_WIDTH:,}. Let it grow with the width, or lower the budget."
             )
         low, high = high, min(2 * high, MAX_WIDTH)
     around = _around(first_from, low, high, budget)
     return around[0][0] if sizes == 1 else _with_second_width(request, around)
 
 
-def _with_second_width(request: Request, around: list[Counted]) -> Widths:
+def _with_second_width(request: Request, around: list[Sized]) -> Widths:
     """Get nearer to the budget by varying the second width, from half to twice the first."""
     budget, found = request.budget, list(around)
 
-    def first_from(width: int, second: int) -> Counted:
+    def first_from(width: int, second: int) -> Sized:
         return _first_working(request, [(width, s) for s in range(second, second + _MOST_SKIPPED)])
 
     nearest = around[0][0][0]
@@ -180,9 +202,7 @@ def _with_second_width(request: Request, around: list[Counted]) -> Widths:
     return widths
 
 
-def _around(
-    first_from: Callable[[int], Counted], low: int, high: int, budget: int
-) -> list[Counted]:
+def _around(first_from: Callable[[int], Sized], low: int, high: int, budget: int) -> list[Sized]:
     """The networks on either side of the budget, with the nearer one first."""
     while high - low > 1:
         middle = (low + high) // 2
@@ -190,14 +210,17 @@ def _around(
     return sorted(map(first_from, (low, high)), key=lambda found: abs(found[1] - budget))
 
 
-def _first_working(request: Request, tried: list[Widths]) -> Counted:
+def _first_working(request: Request, tried: list[Widths]) -> Sized:
     """The first of these widths at which the model runs."""
     family = request.model.family
     for widths in tried:
         try:
-            return widths, count_parameters(_working_network(request, widths))
+            network = _working_network(request, widths)
+            if request.count == "flops":
+                return widths, measured_size(network, _batch(request)).flops
+            return widths, count_parameters(network)
         except (ImportError, SyntaxError, SystemExit) as error:
-            raise _not_importable(family, error) from error
+            raise not_importable(family, error) from error
         except InputError:
             raise
         except Exception as error:
@@ -206,13 +229,6 @@ def _first_working(request: Request, tried: list[Widths]) -> Counted:
     raise InputError(
         f"{failure}. No width from {tried[0][-1]:,} to {tried[-1][-1]:,} works. Let its model take "
         f"a batch of shape {(_BATCH, *shape)}."
-    )
-
-
-def _not_importable(family: str, error: BaseException) -> InputError:
-    return InputError(
-        f"{failure_of(family, error)}. Mend that. Modules are looked for in {Path.cwd()}, on "
-        "PYTHONPATH, and among the installed ones."
     )
 
 

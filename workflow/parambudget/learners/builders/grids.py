@@ -18,7 +18,7 @@ class Unflatten:
 
     grid: Grid
 
-    def __call__(self, _: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+    def __call__(self, _: object, inputs: tuple[Tensor, ...]) -> Tensor:
         (flat,), grid = inputs, self.grid
         if grid.channels_last and flat.shape[1:] != grid.shape:
             return flat.reshape(-1, *grid.sides, grid.channels).movedim(-1, 1).contiguous()

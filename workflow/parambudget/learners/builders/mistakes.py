@@ -10,7 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import count_parameters
+from parambudget.learners.builders.own import own_loss, shaped
 from parambudget.learners.builders.tracing import Lines
+from parambudget.learners.user_code import failure_of
+from parambudget.records.specs import Model
 from parambudget.system.errors import InputError
 from parambudget.tasks import Task
 
@@ -22,7 +25,7 @@ _KEPT = slice(_EXAMPLES // 2, None)  # when the other examples of a batch are re
 _MOST_UNUSED = 0.01  # of the parameters, as far as counts may differ anyway
 _MOST_NAMED = 4
 
-_OWN_LOSSES = ("training_step", "train_step", "compute_loss")
+_UNCALLED = ("training_step", "train_step", "compute_loss")
 _ONLY_MOVING = (
     *("View", "Squeeze", "Unsqueeze", "Reshape", "Clone", "UnsafeView", "Alias", "ToCopy"),
     *("Select", "Slice", "Permute", "Transpose"),
@@ -34,26 +37,38 @@ _LIMITING = {
     **{"Gelu": "a GELU", "Silu": "a SiLU", "Elu": "an ELU"},
 }
 
+Objective = Callable[[nn.Module, Tensor], Tensor]
 
-def refuse_mistakes(family: str, build: Callable[[], nn.Module], inputs: int, task: Task) -> bool:
+
+def refuse_mistakes(model: Model, build: Callable[[], nn.Module], inputs: int, task: Task) -> bool:
     """Refuse a network with a mistake. Otherwise say whether its outputs are random on purpose."""
     lines, batches = Lines(), torch.randn(_PASSES, _EXAMPLES, inputs)
     with lines.of_building(), _marking_empty_memory():
         network = build()
-    mistake, is_random = _own_loss(network, task) or _empty(network, lines), False
+
+    def objective(network: nn.Module, batch: Tensor) -> Tensor:
+        """Something whose gradient reaches all that training or a test would use."""
+        outputs = network(batch)
+        total: Tensor = (outputs * torch.randn_like(outputs)).sum()
+        if loss := own_loss(network):
+            total = total + loss(shaped(batch, model), _labels_for(outputs, task))
+        return total
+
+    mistake, is_random = _uncalled(network, task) or _empty(network, lines), False
+    mistake = mistake or _unusable_loss(build(), shaped(batches[0], model), task)
     with suppress(Exception):  # it may still take the real data; if not, its job names the cause
         mistake = (
             mistake
             or _limited(woken(network), batches[0], lines, task)
             # Here, dropout hides nothing.
             or _limited(network.eval(), batches[0], lines, task)
-            or _unused(network.train(), build, batches, lines)
+            or _unused(network.train(), build, batches, lines, objective)
             or _dropout_in_tests(network.eval(), batches[0], lines)
         )
         is_random = not mistake and _is_random(network(batches[0]), network(batches[0]))
         mistake = mistake or ("" if is_random else _mixed(network, batches, lines))
     if mistake:
-        raise InputError(f"{family} {mistake}")
+        raise InputError(f"{model.family} {mistake}")
     return is_random
 
 
@@ -68,14 +83,39 @@ def _marking_empty_memory() -> Iterator[None]:
         torch.set_deterministic_debug_mode(before)
 
 
-def _own_loss(network: nn.Module, task: Task) -> str:
-    for name in _OWN_LOSSES:
+def _labels_for(outputs: Tensor, task: Task) -> Tensor:
+    examples, classes = outputs.shape
+    return (
+        torch.randint(classes, (examples,)) if task.counts_right_answers else torch.randn(examples)
+    )
+
+
+def _unusable_loss(network: nn.Module, batch: Tensor, task: Task) -> str:
+    if not (loss := own_loss(network)):
+        return ""
+    try:
+        value = loss(batch, _labels_for(network(batch), task))
+    except Exception as error:
+        problem = failure_of("that", error)
+    else:
+        if torch.is_tensor(value) and value.numel() == 1 and value.requires_grad:
+            return ""
+        problem = "that gives no single number with a gradient"
+    return (
+        f"has a method `loss` {problem}. It is called as `loss(x, y)` with a batch's inputs and "
+        "targets, and must run the network and return the mean loss. Mend it, or rename it to "
+        f"train on {task.loss}."
+    )
+
+
+def _uncalled(network: nn.Module, task: Task) -> str:
+    for name in () if own_loss(network) else _UNCALLED:
         if inspect.ismethod(method := getattr(network, name, None)):
             code = inspect.unwrap(method).__code__
             return (
                 f"has a `{name}`{Lines.place(code.co_filename, code.co_firstlineno)}, which would "
-                f"never be called: every network is trained on {task.loss} of what `forward` "
-                "returns. Remove that method, or return the network inside this one."
+                f"never be called: a network is trained on {task.loss} of what `forward` returns. "
+                "Remove that method, or write it as `loss(x, y)`."
             )
     return ""
 
@@ -119,12 +159,16 @@ def _limited(network: nn.Module, batch: Tensor, lines: Lines, task: Task) -> str
 
 
 def _unused(
-    network: nn.Module, build: Callable[[], nn.Module], batches: Tensor, lines: Lines
+    network: nn.Module,
+    build: Callable[[], nn.Module],
+    batches: Tensor,
+    lines: Lines,
+    objective: Objective,
 ) -> str:
     tensors, total = dict(network.named_parameters()), count_parameters(network)
     unused = list(tensors)
     for start in range(_STARTS):
-        idle = _without_a_gradient(woken(build()) if start else network, batches)
+        idle = _without_a_gradient(woken(build()) if start else network, batches, objective)
         unused = [name for name in unused if name in idle]
         if (count := sum(tensors[name].numel() for name in unused)) <= _MOST_UNUSED * total:
             return ""
@@ -149,11 +193,10 @@ def _unused(
     )
 
 
-def _without_a_gradient(network: nn.Module, batches: Tensor) -> set[str]:
+def _without_a_gradient(network: nn.Module, batches: Tensor, objective: Objective) -> set[str]:
     """A bias may have a true gradient of zero, as before a norm."""
     for batch in batches:
-        outputs = network(batch)
-        (outputs * torch.randn_like(outputs)).sum().backward()
+        objective(network, batch).backward()
     return {
         name
         for name, tensor in network.named_parameters()

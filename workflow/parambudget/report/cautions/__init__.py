@@ -27,9 +27,11 @@ def before_training(
     for arm in arms:
         conditions[arm.condition].append(arm)
     source = arms[0].data
+    of_networks = _merged({name: design.on_networks(own) for name, own in conditions.items()})
+    answered = ("unequal_compute", "unequal_storage") if study.vary.count[1:] else ()
     return [
         *_merged({name: design.on_data(each, study, source) for name, each in data.items()}),
-        *_merged({name: design.on_networks(own) for name, own in conditions.items()}),
+        *(caution for caution in of_networks if caution.kind not in answered),
         *design.on_settings(study, arms),
     ]
 

@@ -7,6 +7,8 @@ from parambudget.planning.arms import Arm
 from parambudget.records.cautions import Caution
 from parambudget.report.cautions.writer import CautionWriter
 from parambudget.report.inputs import DatasetInputs
+from parambudget.study.architectures import TREES
+from parambudget.study.trees import TREE_SETTINGS
 
 _FEW_EXAMPLES = 100
 _FEW_OF_A_CLASS = 10
@@ -29,8 +31,13 @@ def doubts_about_choice(inputs: DatasetInputs, arm: Arm) -> dict[str, str]:
         [a for a in inputs.split_arms if a.architecture == arm.architecture],
     )
     if (trials["status"][trials["chosen"].astype(bool)] != "ok").any():
-        return {"learning_rate": "none sound"}
+        return {} if arm.is_estimator else {"learning_rate": "none sound"}
     doubts = Counter(doubt for each in splits for doubt in _edges_of(each).items())
+    # The default grid of the trees spans the published ranges, and a few trials always hit an end.
+    lists = inputs.study.tuning_of(arm.architecture).lists
+    for name, setting in TREE_SETTINGS.items() if arm.network.model.family == TREES else ():
+        if lists.get(key := f"arguments.{name}") == setting.searched:
+            del doubts[key, "lowest"], doubts[key, "highest"]
     return dict(doubt for doubt, count in doubts.items() if 2 * count > len(splits))
 
 

@@ -9,7 +9,7 @@ from parambudget.data.source import DataSource
 from parambudget.planning.arms import Arm
 from parambudget.planning.defaults import SMALL_SPLIT
 from parambudget.records.cautions import Caution
-from parambudget.records.specs import RunSpec
+from parambudget.records.specs import COUNTS_IN_WORDS, Counted, RunSpec
 from parambudget.report.cautions.writer import CautionWriter
 from parambudget.study.conditions import DATA_SETTINGS
 from parambudget.study.model import Study
@@ -59,15 +59,14 @@ def on_networks(arms: Sequence[Arm]) -> list[Caution]:
         for arm in arms
         for kind, text in dict(d for each in arm.possible for d in each.network.doubts).items()
     )
-    checks = (
-        _twins,
-        _unequal_counts,
-        _missed_budgets,
-        _unequal_compute,
-        _bottlenecks,
-        _unequal_tuning,
-    )
-    return [*of_models, *(caution for check in checks for caution in check(arms))]
+    networks = [arm for arm in arms if not arm.is_estimator]
+    of_sizes = (_unequal_counts, _missed_budgets, _unequal_otherwise, _bottlenecks)
+    return [
+        *of_models,
+        *_twins(arms),
+        *(caution for check in of_sizes for caution in check(networks)),
+        *_unequal_tuning(arms),
+    ]
 
 
 def _twins(arms: Sequence[Arm]) -> Iterator[Caution]:
@@ -80,7 +79,7 @@ def _twins(arms: Sequence[Arm]) -> Iterator[Caution]:
 
 
 def _unequal_counts(arms: Sequence[Arm]) -> Iterator[Caution]:
-    counts = {arm.architecture: arm.network.size.parameters for arm in arms}
+    counts = {arm.architecture: arm.counted for arm in arms}
     small, large = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
     if 100 * (counts[large] - counts[small]) > _UNEQUAL_PERCENT * counts[small]:
         yield _caution(
@@ -88,6 +87,7 @@ def _unequal_counts(arms: Sequence[Arm]) -> Iterator[Caution]:
             [small, large],
             small=small,
             large=large,
+            counted=COUNTS_IN_WORDS[arms[0].count],
             shortfall=1 - counts[small] / counts[large],
             have_one_budget=len({arm.budget for arm in arms}) == 1 and arms[0].budget,
         )
@@ -95,10 +95,9 @@ def _unequal_counts(arms: Sequence[Arm]) -> Iterator[Caution]:
 
 def _missed_budgets(arms: Sequence[Arm]) -> Iterator[Caution]:
     misses = {
-        arm.architecture: abs(arm.network.size.parameters / arm.budget - 1)
+        arm.architecture: abs(arm.counted / arm.budget - 1)
         for arm in arms
-        if arm.budget
-        and 100 * abs(arm.network.size.parameters - arm.budget) > _UNEQUAL_PERCENT * arm.budget
+        if arm.budget and 100 * abs(arm.counted - arm.budget) > _UNEQUAL_PERCENT * arm.budget
     }
     if misses:
         own = [a for a in arms if a.architecture in misses and a.network.model.kind == "own"]
@@ -111,14 +110,15 @@ def _missed_budgets(arms: Sequence[Arm]) -> Iterator[Caution]:
         )
 
 
-def _unequal_compute(arms: Sequence[Arm]) -> Iterator[Caution]:
-    """Warn of unequal FLOPs. Among dense networks those follow the count, so it is not said."""
-    flops = {arm.architecture: arm.network.size.flops for arm in arms}
-    low, high = min(flops, key=flops.__getitem__), max(flops, key=flops.__getitem__)
+def _unequal_otherwise(arms: Sequence[Arm]) -> Iterator[Caution]:
+    """Warn of what the budget does not count. Among dense networks, that follows the budget."""
+    other: Counted = "parameters" if arms[0].count == "flops" else "flops"
+    sizes = {arm.architecture: arm.network.size.counted(other) for arm in arms}
+    low, high = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
     are_dense = all(arm.family.is_dense for arm in arms)
-    if not are_dense and 0 < _UNEQUAL_COMPUTE * flops[low] < flops[high]:
-        ratio = flops[high] / flops[low]
-        yield _caution("unequal_compute", [high, low], high=high, low=low, ratio=ratio)
+    if not are_dense and 0 < _UNEQUAL_COMPUTE * sizes[low] < sizes[high]:
+        kind = "unequal_compute" if other == "flops" else "unequal_storage"
+        yield _caution(kind, [high, low], high=high, low=low, ratio=sizes[high] / sizes[low])
 
 
 def _bottlenecks(arms: Sequence[Arm]) -> Iterator[Caution]:
@@ -142,7 +142,8 @@ def _unequal_tuning(arms: Sequence[Arm]) -> Iterator[Caution]:
 
 
 def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
-    """Warn of a training setting that does nothing to some architecture."""
+    """Warn of a training setting that does nothing to some network."""
+    arms = [arm for arm in arms if not arm.is_estimator]
     for setting in (name for name in Training.model_fields if name not in DATA_SETTINGS):
         is_varied = len(getattr(study.vary, setting)) > 1
         default, own_models = (getattr(Training(), setting),), []

@@ -29,12 +29,18 @@ def on_verdicts(inputs: DatasetInputs) -> list[Caution]:
         return []
     if finished[f"{inputs.primary.name}_mean"].isna().all():
         return list(_without_a_value(inputs))
-    checks = [_near_trivial, _wide_margin]
+    cautions = [*_near_trivial(inputs, finished), *_wide_margin(inputs, finished)]
+    networks = finished[finished.index.isin(inputs.study.networks)]
     has_winner = inputs.pairs(inputs.primary)["verdict"].isin(["better", "worse"]).any()
     # Random labels are there to be overfitted.
-    if has_winner and inputs.primary.measure and not inputs.study.training.random_labels:
-        checks += [_below_linear, _overfitted]
-    return [caution for check in checks for caution in check(inputs, finished)]
+    if (
+        has_winner
+        and inputs.primary.measure
+        and len(networks)
+        and not inputs.study.training.random_labels
+    ):
+        cautions += (*_below_linear(inputs, networks), *_overfitted(inputs, networks))
+    return cautions
 
 
 def _without_a_value(inputs: DatasetInputs) -> Iterator[Caution]:
@@ -174,7 +180,7 @@ def _not_normal(inputs: DatasetInputs) -> Iterator[Caution]:
 
 def on_environments(inputs: StudyInputs) -> Iterator[Caution]:
     # Which engine trains a network is no accident, but the release of its libraries is.
-    engines = inputs.provenance.engines
+    engines = [*inputs.provenance.engines, *inputs.provenance.estimator_engines]
     releases = Counter(engine.partition(" ")[0] for engine in engines)
     kinds = {
         "devices": inputs.provenance.devices,

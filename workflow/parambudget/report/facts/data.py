@@ -15,7 +15,7 @@ from parambudget.study.own_data import OwnData
 from parambudget.tasks import Task
 from parambudget.tasks.metrics import Metric
 
-SplitKind = Literal["fixed", "temporal", "grouped", "random"]
+SplitKind = Literal["fixed", "temporal", "given", "grouped", "random"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Splits:
         kind: SplitKind = "random"
         if not source.pool:
             kind = "fixed"
+        elif source.given_folds:
+            kind = "given"
         elif source.has_times:
             kind = "temporal"
         elif source.groups:
@@ -65,7 +67,7 @@ class DatasetProtocol:
     splits: Splits
     seeds: int
     left_out: tuple[str, ...]  # columns
-    split_column: str | None  # of the groups or times
+    split_columns: tuple[str, ...]  # of the groups, times or folds
     primary: Metric
     test_metric: Metric
     margins: dict[Metric, str]  # of the main metrics, with their units
@@ -76,7 +78,8 @@ class DatasetProtocol:
         data, profile, kinds = inputs.data, inputs.profile, inputs.by_data().values()
         columns = profile.account.columns if profile else []
         rules = [kind.profile.account.inputs for kind in kinds if kind.profile]
-        split_column = next((c.name for c in columns if c.note in SPLITS_BY.values()), None)
+        notes = (SPLITS_BY["folds"],) if inputs.source.given_folds else SPLITS_BY.values()
+        split_columns = tuple(c.name for c in columns if c.note in notes)
         return cls(
             name=inputs.name,
             title=_title(inputs.study),
@@ -96,13 +99,13 @@ class DatasetProtocol:
             splits=Splits.of(inputs.source, inputs.study.splits),
             seeds=len(inputs.study.seeds),
             left_out=tuple(
-                c.name for c in columns if c.kind == "left out" and c.name != split_column
+                c.name for c in columns if c.kind == "left out" and c.name not in split_columns
             ),
-            split_column=split_column,
+            split_columns=split_columns,
             primary=inputs.primary,
             test_metric=inputs.test_metric,
             margins={metric: inputs.equivalence_words(metric) for metric in inputs.main_metrics},
-            windows=tuple(window(arm.data.train_examples) for arm in inputs.arms),
+            windows=tuple(window(arm.data.train_examples) for arm in inputs.networks.arms),
         )
 
     @property

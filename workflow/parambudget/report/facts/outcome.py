@@ -4,7 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import pandas as pd
+
+from parambudget.analysis.comparisons import OTHER_SIDE
 from parambudget.analysis.groups import TWINS
+from parambudget.report.facts.best import Best
 from parambudget.report.facts.exchange import Exchange
 from parambudget.report.facts.verdicts import (
     OverDatasets,
@@ -57,7 +61,7 @@ class Means:
             has_finished=bool(summary["seeds"].any()),
             has_diverged=bool(summary["diverged"].any()),
             is_unreached=metric.is_steps and not summary["reached_threshold"].any(),
-            epochs=tuple({arm.training.epochs for arm in inputs.arms}),
+            epochs=tuple({arm.training.epochs for arm in inputs.networks.arms}),
             stops_early=inputs.stops_early,
             lowest=mean(means.min()),
             highest=mean(means.max()),
@@ -98,6 +102,7 @@ class BaselineScore:
     model: str
     score: float
     is_rough: bool
+    verdict: str  # on it, against the leading network; empty without a test
 
 
 @dataclass(frozen=True)
@@ -106,15 +111,25 @@ class Yardsticks:
 
     baselines: tuple[BaselineScore, ...]
     published: str  # the reader's sentence on scores that others have reached
+    leader: str  # the network with the best mean
 
     @classmethod
     def of(cls, inputs: DatasetInputs) -> Self:
+        metric, summary = inputs.test_metric, inputs.networks.summary
+        means = summary[summary["diverged"] == 0].set_index("architecture")[f"{metric.name}_mean"]
+        errors = means.dropna() * (-1 if metric.higher_is_better else 1)
+        leader = str(errors.idxmin()) if len(errors) else ""
+
+        def verdict(pairs: pd.DataFrame) -> str:
+            own = pairs[(pairs["a"] == leader) & pairs["p_adjusted"].notna()]["verdict"]
+            return next((OTHER_SIDE.get(each, each) for each in own), "")
+
         scores = (
-            BaselineScore(each.model, each.score(inputs.test_metric), each.is_rough)
+            BaselineScore(each.model, each.score(metric), each.is_rough, verdict(each.pairs))
             for each in inputs.baselines.values()
         )
         known = tuple(each for each in scores if not math.isnan(each.score))
-        return cls(known, inputs.profile.account.published if inputs.profile else "")
+        return cls(known, inputs.profile.account.published if inputs.profile else "", leader)
 
 
 @dataclass(frozen=True)
@@ -155,20 +170,21 @@ class DatasetOutcome:
 
 @dataclass(frozen=True)
 class Trees:
-    """On how many tables boosted trees were fitted, and have a better mean than every network."""
+    """How the untuned boosted trees fare, in numbers of tables."""
 
     tables: int
-    ahead: int
+    beat_all: int  # of the networks
+    lose_to_one: int
 
     @classmethod
     def of(cls, inputs: StudyInputs) -> Self:
-        fitted, ahead = [part for part in inputs.datasets if "boosted_trees" in part.baselines], 0
-        for part in fitted:
-            results, score = part.results, part.baselines["boosted_trees"].score(part.primary)
-            errors = [error for error in results.errors().values() if error > 0]
-            if errors and results.error_of(score) < min(errors):
-                ahead += 1
-        return cls(len(fitted), ahead)
+        fitted = (part.networks.baselines.get("boosted_trees") for part in inputs.datasets)
+        tested = [own.pairs["verdict"] for own in fitted if own and own.pairs["p"].count()]
+        return cls(
+            len(tested),
+            beat_all=sum(bool(own.eq("worse").all()) for own in tested),
+            lose_to_one=sum(bool(own.eq("better").any()) for own in tested),
+        )
 
 
 @dataclass(frozen=True)
@@ -183,6 +199,7 @@ class Outcome:
     is_tested: bool
     is_any_dataset_tested: bool
     exchange: Exchange | None
+    best: dict[str, Best]  # under each condition, if the study has a sweep and can judge it
     diverged: int
     actions: tuple[tuple[str, str], ...]  # each dataset's name, with what was done to it by default
 
@@ -207,6 +224,11 @@ class Outcome:
             is_tested=has_enough and bool(tests["p_adjusted"].count()),
             is_any_dataset_tested=any(p.pairs(p.primary)["p_adjusted"].count() for p in datasets),
             exchange=Exchange.of(inputs.rates) if len(inputs.rates) else None,
+            best={
+                part.condition: Best.of(part.best, inputs.study.sweeps)
+                for part in inputs.by_condition()
+                if inputs.study.sweeps and len(part.best)
+            },
             diverged=sum(part.summary["diverged"].sum() for part in datasets),
             actions=tuple(
                 (part.name, action)
@@ -215,3 +237,12 @@ class Outcome:
                 for action in part.profile.account.actions
             ),
         )
+
+    @property
+    def never_ruled_out(self) -> dict[str, list[int]]:
+        """For each sweep, the depths that may be the best under every condition."""
+        first, *others = (best.depths for best in self.best.values())
+        return {
+            sweep: [depth for depth in depths if all(depth in own[sweep] for own in others)]
+            for sweep, depths in first.items()
+        }

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from parambudget.learners.families import FAMILIES
+from parambudget.learners.families import LEARNERS
 from parambudget.planning.arms import Arm
 from parambudget.records.datasets import grid_words
+from parambudget.records.specs import COUNTS_IN_WORDS
 from parambudget.report.facts.data import DatasetProtocol
 from parambudget.report.facts.training import (
     Architecture,
@@ -44,6 +45,7 @@ class Tests:
     has_paired_seeds: bool  # some architectures share their random streams
     between_conditions: bool
     over_datasets: bool
+    against_baselines: bool
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,16 @@ class Protocol:
     splits: int  # the most that a dataset has
     noise: str  # what the scores are repeated over, such as "splits"
     architectures: tuple[Architecture, ...]
+    networks: tuple[Architecture, ...]
+    estimators: tuple[Architecture, ...]
+    reference: str | None  # that each other architecture is tested against
+    sweeps: tuple[str, ...]
     has_other_families: bool  # than the MLP
     grids: tuple[str, ...]  # the shapes of an example, for a CNN or a transformer
     family_methods: tuple[str, ...]  # each family's own sentences
-    parameters: tuple[int, ...]  # the networks' counts
+    estimator_methods: tuple[str, ...]
+    counted: tuple[str, ...]  # by the budgets, in words
+    counts: tuple[int, ...]  # of the networks
     near_budget: int | None  # the one budget, if the counts differ but are all close to it
     has_budgets: bool
     settings: dict[str, Setting]
@@ -84,16 +92,18 @@ class Protocol:
     def of(cls, inputs: StudyInputs) -> Self:
         study, parts = inputs.study, inputs.datasets
         datasets = tuple(map(DatasetProtocol.of, parts))
-        arms = [arm for part in parts for arm in part.arms]
-        on_every_split = [arm for part in parts for arm in part.split_arms]
+        every_arm = [arm for part in parts for arm in part.arms]
+        arms = [arm for arm in every_arm if not arm.is_estimator]
+        on_every_split = [arm for part in parts for arm in part.networks.split_arms]
         grids = distinct(arm.data.grid for arm in arms if arm.data.grid)
-        families = [f for f in FAMILIES.values() if any(arm.family == f for arm in arms)]
+        families = [f for f in LEARNERS.values() if any(arm.family == f for arm in arms)]
         built_in = [arm for arm in arms if "activation" not in arm.family.unused_settings]
         architectures = tuple(
-            Architecture.of([arm for arm in arms if arm.architecture == name])
+            Architecture.of([arm for arm in every_arm if arm.architecture == name])
             for name in study.architectures
         )
-        constructed = {each.name: {each.construction_noise is not None} for each in architectures}
+        networks = tuple(each for each in architectures if each.name in study.networks)
+        constructed = {each.name: {each.construction_noise is not None} for each in networks}
         possible = PossibleSettings([part.study for part in parts], arms)
         settings = {name: possible.setting(name) for name in Training.model_fields}
         return cls(
@@ -108,10 +118,18 @@ class Protocol:
             splits=max(part.study.splits for part in parts),
             noise=" or ".join(distinct(part.noise for part in parts)),
             architectures=architectures,
+            networks=networks,
+            estimators=architectures[len(networks) :],
+            reference=study.analysis.against,
+            sweeps=tuple(study.sweeps),
             has_other_families=any(part.has_other_families for part in parts),
             grids=tuple(map(grid_words, grids)),
             family_methods=tuple(family.methods_text(grids) for family in families),
-            parameters=distinct(arm.network.size.parameters for arm in on_every_split),
+            estimator_methods=distinct(
+                a.family.methods_text(()) for a in every_arm if a.is_estimator
+            ),
+            counted=distinct(COUNTS_IN_WORDS[arm.count] for arm in arms),
+            counts=distinct(arm.counted for arm in on_every_split),
             near_budget=_near_budget(on_every_split),
             has_budgets=any(arm.budget for arm in arms),
             settings=settings,
@@ -125,7 +143,7 @@ class Protocol:
             searches=distinct(
                 Search.of(arm, p.study) for p in parts for arm in p.arms if arm.candidates
             ),
-            validation=_validation(inputs, arms),
+            validation=_validation(inputs, every_arm),
             threshold=study.analysis.threshold,
             gap_by_full_pass=study.has_gap_by_full_pass,
             baselines=_baselines(inputs),
@@ -183,7 +201,7 @@ def _baselines(inputs: StudyInputs) -> dict[str, tuple[str, ...]]:
 
 
 def _near_budget(arms: Sequence[Arm]) -> int | None:
-    counts = {arm.network.size.parameters for arm in arms}
+    counts = {arm.counted for arm in arms}
     budget, *others = {arm.budget for arm in arms}
     if not budget or others or len(counts) == 1:
         return None
@@ -198,7 +216,7 @@ def _validation(inputs: StudyInputs, arms: Sequence[Arm]) -> Validation:
     return Validation(
         shares=distinct(part.share for part in held if part),
         examples=examples,
-        stops_early=distinct(bool(arm.training.patience) for arm in arms if arm.candidates),
+        stops_early=distinct(bool(arm.data.validation) for arm in arms if arm.candidates),
     )
 
 
@@ -213,4 +231,5 @@ def _tests(inputs: StudyInputs) -> Tests:
         has_paired_seeds=any(p.study.splits == 1 and p.comparisons["paired"].any() for p in parts),
         between_conditions=not inputs.table("interactions").empty,
         over_datasets=bool(inputs.overall["p"].count()),
+        against_baselines=bool(inputs.table("baseline_comparisons")["p"].count()),
     )

@@ -52,10 +52,13 @@ class Architecture:
     name: str
     family: str  # its title, such as "CNN"
     model: str  # the same, but the import path for a user's model
+    label: str | None  # what the study calls a model that it names by its import path
     is_dense: bool
     sizes: tuple[Size, ...]
     own_settings: dict[str, Argument]
     tuned: tuple[str, ...]
+    fixed_arguments: dict[str, Argument]
+    has_loss: bool  # of its own
     construction_noise: float | None  # if it starts from the weights of the tent network
 
     @classmethod
@@ -78,10 +81,15 @@ class Architecture:
             name=arm.architecture,
             family=arm.family.title,
             model=arm.family.title if model.kind == model.family else model.family,
+            label=getattr(arm.variant.architecture, "label", None),
             is_dense=arm.family.is_dense,
             sizes=distinct(map(size, arms)),
             own_settings=dict(arm.variant.fixed),
             tuned=distinct(name for each in arms for name in each.variant.tuned),
+            fixed_arguments={
+                n: v for n, v in model.options if f"arguments.{n}" not in arm.variant.tuned
+            },
+            has_loss=model.has_loss,
             construction_noise=construction_noise(arm.spec.init),
         )
 
@@ -148,7 +156,8 @@ class PossibleSettings:
         sharing = [
             architecture
             for architecture, each in study.architectures.items()
-            if name not in {*own_training(each), *own_tuning(each).lists}
+            if architecture in study.networks
+            and name not in {*own_training(each), *own_tuning(each).lists}
         ]
         in_effect = distinct(
             getattr(each, name) for own in self._effective.values() for each in own

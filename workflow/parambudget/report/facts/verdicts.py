@@ -46,6 +46,11 @@ def winners_of(pairs: pd.DataFrame) -> tuple[Winner, ...]:
     return tuple(sorted(winners, key=lambda winner: -winner.wins))
 
 
+def _reference_of(pairs: pd.DataFrame) -> str | None:
+    """The architecture that all others were tested against, if they were not against each other."""
+    return pairs["b"].iloc[0] if pairs["b"].nunique() == 1 < pairs["a"].nunique() else None
+
+
 def widest_difference(rows: pd.DataFrame) -> float:
     """The largest difference that any of these intervals allows."""
     return float(max(rows["high"].max(), -rows["low"].min()))
@@ -56,6 +61,7 @@ class Room:
     """The differences that the intervals of some pairs leave possible: a − b, if there is one."""
 
     pair: tuple[str, str] | None
+    reference: str | None
     low: float
     high: float
     relative_low: float  # As shares of an error. NaN if the metric has none.
@@ -68,6 +74,7 @@ class Room:
             return None
         return cls(
             (pairs["a"].iloc[0], pairs["b"].iloc[0]) if len(pairs) == 1 else None,
+            _reference_of(pairs),
             pairs["low"].min(),
             pairs["high"].max(),
             pairs["relative_low"].min(skipna=False),
@@ -160,6 +167,7 @@ class OverDatasets:
     datasets: int  # that count
     trivial: tuple[str, ...]  # those that do not
     pairs: int
+    reference: str | None
     most_compared: int  # the datasets on which a pair could be compared
     fewest_compared: int
     needed: int  # the fewest datasets that allow a verdict
@@ -188,6 +196,7 @@ class OverDatasets:
             datasets=len(datasets) - len(trivial),
             trivial=trivial,
             pairs=len(overall),
+            reference=_reference_of(overall),
             most_compared=int(overall["datasets"].max()),
             fewest_compared=int(overall["datasets"].min()),
             needed=fewest_datasets(len(overall)),

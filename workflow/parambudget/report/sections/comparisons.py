@@ -31,10 +31,14 @@ def main_result(inputs: DatasetInputs) -> Figure:
     return scores_and_differences(inputs.results, known)
 
 
-def comparisons_table(inputs: DatasetInputs, metric: Metric) -> Table:
+def comparisons_table(inputs: DatasetInputs, metric: Metric, source: str = "comparisons") -> Table:
+    def pairs(part: DatasetInputs) -> pd.DataFrame:
+        return part.table(source)[part.table(source)["metric"] == metric.name]
+
     def cells(row: dict[Any, Any]) -> list[object]:
         beats = row["probability_a_beats_b"]
-        pairing = "paired by seed" if row["paired"] and inputs.noise == "seeds" else ""
+        shares_seeds = row["paired"] and inputs.noise == "seeds" and source == "comparisons"
+        pairing = "paired by seed" if shares_seeds else ""
         return [
             row["a"],
             row["b"],
@@ -46,7 +50,7 @@ def comparisons_table(inputs: DatasetInputs, metric: Metric) -> Table:
             MISSING if math.isnan(beats) else f"{beats:.0%}",
         ]
 
-    over = allowed_for(inputs.pairs(metric))
+    over = allowed_for(pairs(inputs))
     headers = [
         "a",
         "b",
@@ -59,7 +63,7 @@ def comparisons_table(inputs: DatasetInputs, metric: Metric) -> Table:
     ]
     return stacked(
         {
-            p.condition: Table(headers, list(map(cells, p.pairs(metric).to_dict("records"))), 3)
+            p.condition: Table(headers, list(map(cells, pairs(p).to_dict("records"))), 3)
             for p in inputs.by_condition()
         }
     ).without_empty_columns()
@@ -97,12 +101,22 @@ def for_each_metric(
     return Markup().join(map(shown, inputs.metrics))
 
 
+def against_baselines(inputs: DatasetInputs) -> Markup:
+    if inputs.table("baseline_comparisons").empty:
+        return Markup()
+    title = f"Against the untuned baselines, in {inputs.test_metric.words}"
+    return folded(
+        title, table(comparisons_table(inputs, inputs.test_metric, "baseline_comparisons"))
+    )
+
+
 def _tables(inputs: DatasetInputs) -> Markup:
-    return for_each_metric(
+    of_architectures = for_each_metric(
         inputs,
         comparisons_table,
         lambda metric: f"with a margin of {inputs.equivalence_words(metric)}",
     )
+    return of_architectures + against_baselines(inputs)
 
 
 PIECES: list[Piece[DatasetInputs]] = [

@@ -10,12 +10,13 @@ from parambudget.report.markup import element, folded, paragraphs, table
 from parambudget.report.overview import overall_cells
 from parambudget.report.pieces import Piece, figure_piece, table_piece
 from parambudget.report.prose import TEMPLATES
-from parambudget.report.sections.comparisons import comparisons_table
+from parambudget.report.sections.comparisons import against_baselines, comparisons_table
 from parambudget.report.sections.data import data_section
 from parambudget.report.sections.exchange import rates_table
 from parambudget.report.sections.scores import captioned_results
 from parambudget.report.sections.tuning import choices_table
 from parambudget.report.wording import capitalised
+from parambudget.study.architectures import TREES
 
 
 def across_datasets(inputs: StudyInputs) -> Figure:
@@ -25,6 +26,8 @@ def across_datasets(inputs: StudyInputs) -> Figure:
         for dataset in inputs.datasets
         if "boosted_trees" in dataset.baselines
     }
+    if any(arm.network.model.family == TREES for arm in inputs.datasets[0].arms):
+        trees = {}  # The tuned ones are drawn as an architecture.
     return forest_of_datasets(results, inputs.overall, trees, inputs.condition)
 
 
@@ -37,6 +40,7 @@ def _details(inputs: StudyInputs, dataset: DatasetInputs) -> Markup:
         )
         content += [element("h4", title), table(comparisons_table(dataset, metric))]
         content.append(paragraphs(changes))
+    content.append(against_baselines(dataset))
     if len(rates := dataset.table("exchange")):
         content.append(folded("Exchange rates", table(rates_table(rates))))
     if len(dataset.tuning):

@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parambudget.analysis.groups import groups_of
 from parambudget.report.inputs import DatasetInputs
-from parambudget.report.pieces import Piece, figure_piece
+from parambudget.report.pieces import Piece, figure_piece, of_the_networks
 from parambudget.report.prose import TEMPLATES
 from parambudget.report.style import (
     GREY,
@@ -164,9 +164,11 @@ def _seeds_figure(
     return figure
 
 
-PIECES: list[Piece[DatasetInputs]] = [
-    figure_piece(learning_curves),
-    figure_piece(early_curves),
-    figure_piece(accuracy_by_seed),
-    figure_piece(overfitting_gap),
-]
+PIECES: list[Piece[DatasetInputs]] = of_the_networks(
+    [
+        figure_piece(learning_curves),
+        figure_piece(early_curves),
+        figure_piece(accuracy_by_seed),
+        figure_piece(overfitting_gap),
+    ]
+)

@@ -28,7 +28,7 @@ def provenance_facts(inputs: StudyInputs) -> list[tuple[str, str]]:
         ),
         *([("Trials", f"{trials['run'].nunique():,}")] if len(trials) else []),
         ("Trained on", listed(origin.devices)),
-        ("Engine", listed(origin.engines)),
+        ("Engine", listed([*origin.engines, *origin.estimator_engines])),
         ("Training code", origin.training_code),
         *((f"Code of {module}", checksum[:12]) for module, checksum in origin.model_code.items()),
         ("Trained at commit", listed(origin.training_commits) or "not a git checkout"),

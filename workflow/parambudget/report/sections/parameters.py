@@ -12,9 +12,10 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from scipy.optimize import isotonic_regression
 
 from parambudget.analysis.groups import groups_of
+from parambudget.records.specs import COUNTS_IN_WORDS
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.markup import Table, stacked, table
-from parambudget.report.pieces import Piece, figure_piece
+from parambudget.report.pieces import Piece, figure_piece, of_the_networks
 from parambudget.report.style import (
     add_architecture_legend,
     interval_of_mean,
@@ -22,7 +23,7 @@ from parambudget.report.style import (
     new_figure,
     wrapped,
 )
-from parambudget.report.wording import MISSING, axis_label, scale, spelled_network
+from parambudget.report.wording import MISSING, axis_label, capitalised, scale, spelled_network
 
 _PARTS = {
     "first_layer": "First layer",
@@ -64,11 +65,14 @@ def accuracy_against_budget(parts: Sequence[DatasetInputs]) -> Figure:
     """Plot each network at its real count, so that one of fixed widths stays where it is."""
     figure = new_figure("What does a larger budget buy?", parts[0].condition_without("budget"), 2.4)
     axes = figure.subplots()
-    _draw_means(axes, parts, "parameters", margin=1)
+    count = parts[0].study.count
+    _draw_means(axes, parts, count, margin=1)
     budgets = sorted({int(part.parameters["budget"].max()) for part in parts})
     ticks = budgets[:: -(-len(budgets) // _MOST_LABELLED_BUDGETS)]
     axes.set(
-        xscale="log", xlabel="Parameters (logarithmic)", ylabel=axis_label(parts[0].test_metric)
+        xscale="log",
+        xlabel=f"{capitalised(COUNTS_IN_WORDS[count])} (logarithmic)",
+        ylabel=axis_label(parts[0].test_metric),
     )
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
@@ -136,8 +140,10 @@ def _overview(inputs: DatasetInputs) -> Markup:
     return table(shown.without_empty_columns())
 
 
-PIECES: list[Piece[DatasetInputs]] = [
-    Piece("parameters", _overview),
-    figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
-    figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
-]
+PIECES: list[Piece[DatasetInputs]] = of_the_networks(
+    [
+        Piece("parameters", _overview),
+        figure_piece(accuracy_against_budget, lambda inputs: inputs.series_over("budget")),
+        figure_piece(accuracy_against_compute, lambda inputs: inputs.series_over("budget")),
+    ]
+)

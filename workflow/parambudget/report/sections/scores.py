@@ -21,7 +21,7 @@ from parambudget.report.wording import (
     number,
     spelled_network,
 )
-from parambudget.study.architectures import OwnModel
+from parambudget.study.architectures import EstimatorModel, OwnModel
 from parambudget.tasks.metrics import Metric
 
 
@@ -83,7 +83,7 @@ def _settings(arm: Arm) -> str:
     own = {
         name: v for name, v in arm.settings.items() if name != "learning_rate" and "." not in name
     }
-    return spelled(own | (each.arguments if isinstance(each, OwnModel) else {}))
+    return spelled(own | (each.arguments if isinstance(each, OwnModel | EstimatorModel) else {}))
 
 
 def _result(row: dict[Any, Any], arm: Arm, inputs: DatasetInputs) -> dict[str, str]:
@@ -94,12 +94,13 @@ def _result(row: dict[Any, Any], arm: Arm, inputs: DatasetInputs) -> dict[str, s
     task = inputs.task
     training = f"train_{task.score}" if inputs.gap_by_full_pass else f"running_train_{task.score}"
     has_own_rates = any("learning_rate" in each.settings for each in inputs.arms)
+    size = arm.network.size
     cells = {
         "Architecture": row["architecture"],
-        "Widths": spelled_network(row),
+        "Widths": arm.family.title if arm.is_estimator else spelled_network(row),
         **({"Settings": _settings(arm) or MISSING} if any(map(_settings, inputs.arms)) else {}),
-        "Parameters": f"{row['parameters']:,}",
-        **({"FLOPs": f"{row['flops']:,}"} if inputs.has_other_families else {}),
+        "Parameters": f"{size.parameters:,}",
+        **({"FLOPs": f"{size.flops:,}"} if inputs.has_other_families else {}),
         **({"Learning rate": number(row["learning_rate"])} if has_own_rates else {}),
         "Runs" if inputs.study.splits > 1 else "Seeds": f"{row['seeds']}"
         + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
@@ -107,10 +108,13 @@ def _result(row: dict[Any, Any], arm: Arm, inputs: DatasetInputs) -> dict[str, s
         column_header(f"Training {task.words}", task.test): scored(task.test, training),
         column_header("Gap", task.gap): scored(task.gap, task.gap.name),
     }
-    if _shows_speed(inputs):
+    if arm.is_estimator:  # The first row has all the columns, since it is a network's.
+        for header in ("Parameters", "FLOPs", "Learning rate"):
+            cells.pop(header, None)
+    elif _shows_speed(inputs):
         cells[f"Steps to {as_percent(inputs.study.analysis.threshold)}"] = _steps_to_threshold(row)
         cells["Epochs to 90%"] = _epochs_to_90(row)
-    if inputs.stops_early:
+    if inputs.stops_early and not arm.is_estimator:
         cells["Kept epoch"] = f"{row['best_epoch_mean']:,.1f}" if row["seeds"] else MISSING
     seconds = row["train_seconds_mean"]
     time = f"{seconds:.{1 if seconds >= 1 else 2}f}" if row["seeds"] else MISSING

@@ -12,6 +12,7 @@ from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import dropout_key, order_key
 from parambudget.tasks import task_of
+from parambudget.tasks.weights import class_weights
 from parambudget.training.fast.buffer import Floats, aligned_zeros
 from parambudget.training.fast.capacity import suits_lanes
 from parambudget.training.fast.draws import Rows, shuffle
@@ -19,7 +20,7 @@ from parambudget.training.fast.kernel import Doubles, Kernel, Numbers
 from parambudget.training.fast.losses import CORRECT, LOSS, LOSSES, TOTALS, WEIGHTED_LOSS, measure
 from parambudget.training.fast.optimizers import NO_STEP, SETTINGS, STEPS, settings_of, update
 from parambudget.training.loop import Updates
-from parambudget.training.steps import class_weights, joined, learning_rates, moments_of
+from parambudget.training.steps import joined, learning_rates, moments_of
 
 Item = TypeVar("Item")
 

@@ -25,12 +25,13 @@ from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import MLP, RunSpec
 from parambudget.records.streams import order_key, shuffled
 from parambudget.tasks import task_of
+from parambudget.tasks.weights import class_weights
 from parambudget.training.loop import Updates, validated
 from parambudget.training.stacked.capacity import SCORED_AT_ONCE, in_whole_vectors
 from parambudget.training.stacked.mlps import Mlps
 from parambudget.training.stacked.modules import Modules
 from parambudget.training.stacked.stack import Batch, Layout, Stack, to_host
-from parambudget.training.steps import class_weights, joined, learning_rates
+from parambudget.training.steps import joined, learning_rates
 
 _WARM_UPS = 3
 

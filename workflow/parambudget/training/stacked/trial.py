@@ -74,6 +74,9 @@ def _with(fit: Fit, obstacles: Obstacles) -> Fit:
 
 
 def _obstacles(network: Network, request: Request) -> Obstacles:
+    if network.model.has_loss or network.model.takes_train_inputs:
+        reason = "it has a loss of its own" if network.model.has_loss else "it takes `train_inputs`"
+        return Obstacles(reason, reason)
     # With momentum, the optimiser's state shows the gradients.
     spec = RunSpec("", "", network.widths, 0, 1, VECTOR, "sgd", 1e-3, "", "", momentum=0.9)
     spec = replace(spec, model=network.model, size=network.size, keeps_state=network.keeps_state)

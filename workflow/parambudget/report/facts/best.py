@@ -1,0 +1,44 @@
+"""Which depths of a sweep, and which architectures, may be the best."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from parambudget.analysis.best import Sweeps
+
+
+@dataclass(frozen=True)
+class Best:
+    """What one condition's rows of best.csv or overall_best.csv show."""
+
+    depths: dict[str, tuple[int, ...]]  # for each sweep, those that may be the best
+    ruled_out: dict[str, tuple[int, ...]]
+    candidates: tuple[str, ...]  # of all architectures
+    leader: str | None  # with the best mean
+    most_behind: float | None  # that the leader may be
+    left_out: tuple[str, ...]
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, sweeps: Sweeps) -> Self:
+        rows = rows.set_index("architecture")
+        judged = rows.dropna(subset="may_be_best")
+
+        def depths(may_be_best: bool) -> dict[str, tuple[int, ...]]:
+            names = judged.index[judged["may_be_best_depth"].eq(may_be_best).fillna(False)]
+            return {
+                sweep: tuple(depth for name, depth in own.items() if name in names)
+                for sweep, own in sweeps.items()
+            }
+
+        leader = str(judged["behind"].idxmin()) if judged["behind"].count() else None
+        most = float(judged["high"][leader]) if leader else math.nan
+        return cls(
+            depths(True),
+            depths(False),
+            candidates=tuple(judged.index[judged["may_be_best"].astype(bool)]),
+            leader=leader,
+            most_behind=None if math.isnan(most) else most,
+            left_out=tuple(rows.index.difference(judged.index, sort=False)),
+        )
