@@ -145,7 +145,7 @@ class Timer:
         self._device, self._read, self._on_gpu = device, read, on_gpu
         self._timed: dict[tuple[RunSpec, int], tuple[float, float]] = {}
         self._known: dict[tuple[RunSpec, int], tuple[float, float]] = {}  # timed or scaled
-        self._paces: dict[str, float] = {}  # of each estimator: its real time ÷ its modelled time
+        self._paces: dict[tuple[str, str], float] = {}  # real ÷ modelled, by estimator and dataset
         self._imports: dict[bool, float] = {}
         self._modules: dict[bool, str] = {}
 
@@ -160,9 +160,7 @@ class Timer:
         specs = [run.spec for run in runs]
         spec, source = specs[0], pack.sources[specs[0].data]
         if spec.is_estimator:
-            if runs[0].architecture not in self._paces:
-                self._paces[runs[0].architecture] = self._pace(pack, runs[0].architecture)
-            return self._paces[runs[0].architecture] * pack.seconds_of(runs)
+            return self._pace(runs[0], pack) * pack.seconds_of(runs)
         sizes = self._read(source).data.description
         size = min(len(runs), self._device.runs_at_once(specs, sizes))
         # Without what makes no difference to the time of a step.
@@ -177,8 +175,17 @@ class Timer:
         around = _SECONDS_AROUND_A_RUN + (pack.replay.extra_seconds(spec) if pack.replay else 0)
         return math.ceil(len(runs) / size) * training + len(runs) * around
 
-    def _pace(self, pack: Pack, architecture: str) -> float:
-        """Fit an estimator to a sample, in the quickest of the combinations in this pack."""
+    def _pace(self, run: PlannedRun, pack: Pack) -> float:
+        """Time an estimator on each of the first few datasets, and take their mean for the rest."""
+        place = run.architecture, run.dataset
+        known = [pace for (name, _), pace in self._paces.items() if name == run.architecture]
+        if place not in self._paces and len(known) < _MOST_TIMED:
+            alike = [g[0] for g in pack.groups if (g[0].architecture, g[0].dataset) == place]
+            self._paces[place] = self._timed_fit(alike, pack)
+        return self._paces.get(place) or fmean(known)
+
+    def _timed_fit(self, runs: Sequence[PlannedRun], pack: Pack) -> float:
+        """Fit one of these runs to a sample: the one whose time should be nearest to a second."""
 
         def sample_of(run: PlannedRun) -> DataSource:
             source = pack.sources[run.spec.data]
@@ -188,15 +195,14 @@ class Timer:
         def modelled(run: PlannedRun) -> float:
             return needs.seconds(run.spec, sample_of(run), on_gpu=False).each
 
-        run = min((g[0] for g in pack.groups if g[0].architecture == architecture), key=modelled)
+        run = min(runs, key=lambda run: abs(math.log(modelled(run))))
         source, estimator = pack.sources[run.spec.data], estimator_of(run.spec)
         data = data_for(source, self._read(source))
         kept = np.random.default_rng(0).permutation(len(data.train.labels))[:_MOST_FITTED_ROWS]
         data = replace(data, train=data.train.among(kept))
         with estimator.running(run.spec), redirect_stdout(None):
-            # The faster of two, since the first also imports its library.
-            seconds = min(_seconds(lambda: estimator.fit(run.spec, data)) for _ in range(2))
-        return seconds / modelled(run)
+            seconds = estimator.fit(run.spec, data).seconds or 0
+        return (_SECONDS_AROUND_A_RUN + seconds) / modelled(run)
 
     def _rates(self, spec: RunSpec, size: int, source: DataSource) -> tuple[float, float]:
         """Seconds for each example, to train on it and to score it."""

@@ -30,8 +30,8 @@ _USUAL_PATIENCES = 3  # how long a run that stops early lasts, as in config/stud
 _LEAST_PROCESS_BYTES = 100_000_000
 # The three baselines of a split take about 0.1 s up to this size, and a job takes 1 s to start.
 _CELLS_OF_A_SMALL_TABLE, _QUICK_BASELINES = 50_000, 3 * 10
-# A round of boosting costs this much for each leaf and input, and for each value of the table.
-_LEAF_SECONDS, _VALUE_SECONDS = 3e-6, 5e-9
+# A round of boosting costs this much, and more for each leaf and input, and for each value.
+_ROUND_SECONDS, _LEAF_SECONDS, _VALUE_SECONDS = 6e-5, 3e-6, 5e-9
 _ROUNDS_TIMES_RATE = 10  # until boosting stops, as a rule
 # An estimator by its import path is taken to be like a random forest.
 _ESTIMATOR_SECONDS, _ESTIMATOR_VALUE_SECONDS = 0.2, 1e-4
@@ -99,7 +99,8 @@ def _fitting_seconds(spec: RunSpec, data: DataSource) -> float:
     tree = _LEAF_SECONDS * leaves * data.inputs + _VALUE_SECONDS * values * math.log2(1 + leaves)
     rounds = min(MOST_ROUNDS, PATIENCE + _ROUNDS_TIMES_RATE / settings["learning_rate"])
     trees = data.outputs if data.outputs > 2 else 1
-    return float(_SECONDS_AROUND_A_RUN + rounds * trees * tree * settings["feature_fraction"])
+    a_round = _ROUND_SECONDS + trees * tree * settings["feature_fraction"]
+    return float(_SECONDS_AROUND_A_RUN + rounds * a_round)
 
 
 def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:

@@ -22,6 +22,7 @@ from parambudget.records.datasets import Description
 from parambudget.records.specs import MLP
 from parambudget.report.addition import Addition
 from parambudget.report.wording import margin_words
+from parambudget.study.architectures import TREES
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study
 from parambudget.system.layout import StudyFolder
@@ -68,6 +69,7 @@ class Baseline:
     """A baseline's rows of baselines.csv."""
 
     model: str
+    title: str  # the same, unless an architecture is that model too
     note: str  # on the first split
     is_rough: bool
     splits: pd.DataFrame
@@ -200,6 +202,11 @@ class DatasetInputs(Inputs):
     def has_other_families(self) -> bool:
         return any(arm.network.model != MLP for arm in self.networks.arms)
 
+    @property
+    def has_trees(self) -> bool:
+        """As an architecture, and not just as a baseline."""
+        return any(arm.network.model.family == TREES for arm in self.arms)
+
     @cached_property
     def all_baselines(self) -> dict[str, Baseline]:
         """Those of the first condition, under their names in baselines.csv."""
@@ -208,8 +215,16 @@ class DatasetInputs(Inputs):
         baselines, table = {}, self.by_condition()[0].table
         for name, rows in table("baselines").groupby("baseline", sort=False):
             first, tests = rows.fillna({"note": ""}).iloc[0], table("baseline_comparisons")
+            title = (
+                "untuned trees" if name == "boosted_trees" and self.has_trees else first["model"]
+            )
             baselines[str(name)] = Baseline(
-                first["model"], first["note"], first["rough"], rows, tests[tests["b"] == name]
+                first["model"],
+                title,
+                first["note"],
+                first["rough"],
+                rows,
+                tests[tests["b"] == name],
             )
         return baselines
 

@@ -50,7 +50,7 @@ def _of_architectures(
 
     def baselines(metric: Metric) -> Baselines:
         return {
-            capitalised(each.model.removeprefix("the ")): _row(each, metric, are_marked)
+            capitalised(each.title.removeprefix("the ")): _row(each, metric, are_marked)
             for each in inputs.baselines.values()
             if with_baselines and metric.measure
         }
@@ -76,7 +76,9 @@ def _of_datasets(inputs: StudyInputs) -> PaperTable:
     datasets = inputs.datasets
     baselines = {
         dataset.name: {
-            capitalised(name.replace("_", " ")): _row(baseline, dataset.primary)
+            capitalised(baseline.title if name == "boosted_trees" else name): _row(
+                baseline, dataset.primary
+            )
             for name, baseline in dataset.baselines.items()
             if name != "trivial" or dataset.results.is_trivial
         }

@@ -125,7 +125,7 @@ class Yardsticks:
             return next((OTHER_SIDE.get(each, each) for each in own), "")
 
         scores = (
-            BaselineScore(each.model, each.score(metric), each.is_rough, verdict(each.pairs))
+            BaselineScore(each.title, each.score(metric), each.is_rough, verdict(each.pairs))
             for each in inputs.baselines.values()
         )
         known = tuple(each for each in scores if not math.isnan(each.score))

@@ -23,7 +23,7 @@ def forest_plot(inputs: DatasetInputs) -> Figure:
 
 def main_result(inputs: DatasetInputs) -> Figure:
     scores = {
-        each.model: each.score(inputs.primary)
+        each.title: each.score(inputs.primary)
         for name, each in inputs.baselines.items()
         if name != "trivial"  # which is so far off that it would squeeze the networks together
     }

@@ -16,7 +16,6 @@ from parambudget.report.sections.exchange import rates_table
 from parambudget.report.sections.scores import captioned_results
 from parambudget.report.sections.tuning import choices_table
 from parambudget.report.wording import capitalised
-from parambudget.study.architectures import TREES
 
 
 def across_datasets(inputs: StudyInputs) -> Figure:
@@ -24,10 +23,8 @@ def across_datasets(inputs: StudyInputs) -> Figure:
     trees = {
         dataset.name: dataset.baselines["boosted_trees"].score(dataset.primary)
         for dataset in inputs.datasets
-        if "boosted_trees" in dataset.baselines
+        if "boosted_trees" in dataset.baselines and not dataset.has_trees
     }
-    if any(arm.network.model.family == TREES for arm in inputs.datasets[0].arms):
-        trees = {}  # The tuned ones are drawn as an architecture.
     return forest_of_datasets(results, inputs.overall, trees, inputs.condition)
 
 

@@ -71,7 +71,7 @@ def _baselines(inputs: DatasetInputs) -> list[dict[str, str]]:
         return mean_and_sd(metric, mean, baseline.scores(metric).std(), like=mean)
 
     return [
-        {"Architecture": capitalised(baseline.model), "Widths": "baseline"}
+        {"Architecture": capitalised(baseline.title), "Widths": "baseline"}
         | {header: cell(baseline, metric) for header, metric in _test_metrics(inputs).items()}
         for baseline in inputs.baselines.values()
     ]
