@@ -57,7 +57,7 @@ dependencies:
       - kiwisolver==1.5.1
       - latex2mathml==3.81.1
       - librt==0.17.0
-      - lightgbm @ file:///tmp/w/lightgbm-4.7.0-py3-none-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl#sha256=d23e922acd891e77212e4d0fbcee9ba973c96dee479491341d05ba595357ebb7
+      - lightgbm==4.7.0
       - llvmlite==0.50.0
       - markdown-it-py==4.4.0
       - MarkupSafe==3.0.4
@@ -110,7 +110,7 @@ dependencies:
       - requests==2.34.2
       - rich==15.0.0
       - rpds-py==2026.9.1
-      - rtdl_num_embeddings @ file:///tmp/w/rtdl_num_embeddings-0.0.12-py3-none-any.whl#sha256=87fd61270118915cf40888f2164f3a1f0353edf702f15fd91e71a147d23c930d
+      - rtdl_num_embeddings==0.0.12
       - ruff==0.17.8
       - safetensors==0.8.0
       - scikit-learn==1.9.1
@@ -135,7 +135,7 @@ dependencies:
       - sqlmodel==0.0.37
       - stack-data==0.6.3
       - sympy==1.14.0
-      - tabm @ file:///tmp/w/tabm-0.0.3-py3-none-any.whl#sha256=6cabed3cb436fef5e8a45f46097fd745f51b3e16be16d555b9af16cffda7f944
+      - tabm==0.0.3
       - tabulate==0.10.0
       - tenacity==9.2.1
       - threadpoolctl==3.8.0

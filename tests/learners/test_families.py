@@ -30,7 +30,7 @@ from torch import nn
 
 def build(width, depth, outputs):
     layers = nn.Conv2d(2, width, 1), nn.Tanh(), nn.AdaptiveAvgPool2d(1), nn.Flatten()
-    return nn.Sequential(*layers, nn.Linear(width, outputs))
+    return nn.Sequential(*layers, nn.Linear(width, width), nn.Linear(width, outputs))
 """
 CHANGES = {
     "init": "he_uniform",

@@ -26,7 +26,10 @@ OUTSIDE_THE_SHARED_PART = {
         for folder in ("", "builders/")
     },
     "learners/builders/grids.py": {"cnn", "transformer", "own"},
-    "learners/user_code.py": {"own"},
+    "learners/user_code.py": {"own", "own_estimator"},
+    "learners/builders/train_inputs.py": {"own"},
+    "learners/boosted_trees.py": {"boosted_trees"},
+    "learners/own_estimator.py": {"own_estimator"},
     "learners/builders/examining.py": {"own"},
     "learners/builders/python_state.py": {"own"},
     "learners/tent.py": {"construction"},
@@ -45,7 +48,7 @@ IN_NO_PART = (
     # These only refuse.
     *("learners/builders/mistakes.py", "learners/builders/tracing.py"),
     # These only describe.
-    "training/fast/__init__.py",
+    *("training/fast/__init__.py", "data/overlap.py"),
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),
     *("store/answers.py", "tasks/metrics.py"),
     *("study/", "planning/", "analysis/", "report/", "claims/", "exact/", "cli/", "system/"),

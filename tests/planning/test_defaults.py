@@ -31,6 +31,7 @@ def plan(tmp_path, monkeypatch):
         "planks.csv", index=False
     )
     planks(50, 1).assign(day=1, site=1).to_csv("test.csv", index=False)
+    planks(60, 2).assign(day=1, site=1).to_csv("more.csv", index=False)
     fruit().to_csv("fruit.csv", index=False)
     with without_child_processes():
         yield plan
@@ -113,7 +114,7 @@ def test_the_rate_is_searched_unless_the_study_gives_one_or_tunes(plan, settings
     ("others", "primaries"),
     [
         ({}, []),
-        ({"fixed": PLANKS | {"test": "test.csv"}}, ["test_rmse"]),
+        ({"fixed": PLANKS | {"path": "more.csv", "test": "test.csv"}}, ["test_rmse"]),
         ({"mnist": "mnist"}, ["test_accuracy"]),
     ],
 )
@@ -149,7 +150,9 @@ def test_two_groups_are_refused_with_a_remedy_that_works(plan):
 
 def test_a_design_without_a_verdict_is_named_before_it_trains(plan):
     def tables(count, depths):
-        datasets = {str(n): PLANKS | {"split_seed": n} for n in range(count)}
+        datasets = {str(n): PLANKS | {"path": f"{n}.csv"} for n in range(count)}
+        for n in range(count):
+            planks(30, n).to_csv(f"{n}.csv", index=False)
         architectures = {str(depth): [4] * depth for depth in range(1, depths + 1)}
         return without_a_verdict(plan(datasets=datasets, architectures=architectures, splits=1))
 

@@ -152,9 +152,9 @@ def test_without_a_test_nothing_is_bold_or_marked(study):
 
 
 def test_every_source_has_an_entry_of_its_author_and_year():
-    pattern = r"\{parambudget:(\S+),\n  author = \{(\w{3}).*?year = \{(\d+)\}"
+    pattern = r"\{parambudget:(\S+),\n  author = \{(\w{2}).*?year = \{(\d+)\}"
     entries = {key: rest for key, *rest in re.findall(pattern, REFERENCES.read_text(), re.S)}
-    assert entries == {key: [words[:3], words[-4:]] for key, words in SOURCES.items()}
+    assert entries == {key: [words[:2], words[-4:]] for key, words in SOURCES.items()}
 
 
 def test_the_methods_name_only_what_the_study_did(study, tmp_path):
@@ -192,11 +192,10 @@ def test_the_methods_of_a_large_study_name_less_and_stay_short(study, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("bibtex"), reason="no LaTeX")
 def test_two_studies_stand_in_one_article_of_two_columns(study, tmp_path):
-    table = np.random.default_rng(0).normal(size=(200, 3))
-    np.savetxt("planks.csv", table, delimiter=",", header="length,width,price", comments="")
-    data = {"path": "planks.csv", "target": "price"}
+    for n, table in enumerate(np.random.default_rng(0).normal(size=(2, 200, 3))):
+        np.savetxt(f"{n}.csv", table, delimiter=",", header="length,width,price", comments="")
     everything = {
-        "datasets": {f"table_{n}": data | {"split_seed": n} for n in range(2)},
+        "datasets": {f"table_{n}": {"path": f"{n}.csv", "target": "price"} for n in range(2)},
         "splits": 2,
         "seeds": 1,
         "architectures": {

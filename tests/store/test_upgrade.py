@@ -85,6 +85,8 @@ def test_nothing_is_trained_or_replayed_and_one_more_seed_trains_only_that(
         new = new[new["metric"].isin(old["metric"])] if "metric" in old else new
         if table == "baselines":  # the trees for two classes have gained their penalty
             new, old = (each[each["baseline"] != "boosted_trees"] for each in (new, old))
+        if table == "cautions":  # whose remedies may name newer keys
+            new, old = (each.drop(columns="text") for each in (new, old))
         if table in ("comparisons", "interactions"):
             # The joint interval has changed, and for own data the verdicts now go by it.
             kept = old.columns.drop(["joint_low", "joint_high"], errors="ignore")

@@ -138,7 +138,10 @@ def test_all_mistakes_are_reported_at_once_with_their_lines(read):
         ("  b: {widths: [4], training: {dropout: 0}}\nvary: {dropout: 0.1}", "also under `vary`"),
         ("  b: {widths: [4], tuning: {warmup: [0, 1]}}\nvary: {warmup: 0}", "also under `vary`"),
         ("  b: {widths: [4], tuning: {trials: 3}}", "b.tuning: has nothing to choose from"),
-        ("  b: {widths: [4], tuning: {arguments: {a: [1, 2]}}}", "to your own model only"),
+        (
+            "  b: {widths: [4], tuning: {arguments: {a: [1, 2]}}}",
+            "to your own model or an estimator only",
+        ),
         ("  b: {depth: 1, budget: 9, arguments: {a: 1}}", "b.arguments: applies to your own"),
         ("  b: {family: m:f, budget: 9, arguments: {width: 1}}", "passed by parambudget itself"),
         ("  b: {family: m:f, budget: 9, arguments: {a: {b: 1}}}", "arguments.a: write a number"),
@@ -226,7 +229,7 @@ def test_conditions_are_every_combination_whatever_the_order_of_keys(read, tmp_p
 
 
 def test_every_training_setting_can_be_varied():
-    assert set(Vary.model_fields) == {*Training.model_fields, "budget", "difficulty"}
+    assert set(Vary.model_fields) == {*Training.model_fields, "budget", "count", "difficulty"}
 
 
 def test_the_replication_is_the_paper_with_thirty_seeds_and_both_initialisations():

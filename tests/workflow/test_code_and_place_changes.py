@@ -50,9 +50,7 @@ def test_training_code_retrains_and_the_old_runs_still_report(project, finished)
 
 def test_statistics_rebuild_the_tables_and_the_report(project):
     before = project.table("comparisons")["low"][0]
-    project.edit(
-        "workflow/parambudget/analysis/statistics.py", "1 - ALPHA / 2)) * self", "0.995)) * self"
-    )
+    project.edit("workflow/parambudget/analysis/statistics.py", "reach(ALPHA / 2)", "reach(0.005)")
     jobs = project.attempt("--dry-run").jobs
     assert set(jobs) == {"aggregate", "conclude", "render_report"}
     project.run("tables")

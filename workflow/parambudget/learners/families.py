@@ -29,11 +29,11 @@ ESTIMATOR_FAMILIES: dict[str, Estimator] = {
     "boosted_trees": BoostedTrees(),
     "own_estimator": UsersEstimator(),
 }
-LEARNERS: dict[str, Learner] = {**FAMILIES, **ESTIMATOR_FAMILIES, **ESTIMATORS}
+LEARNERS: dict[str, Learner] = {**FAMILIES, **ESTIMATOR_FAMILIES}  # that an architecture can be
 
 
 def learner_of(spec: RunSpec) -> Learner:
-    return LEARNERS[spec.model.kind]
+    return ESTIMATORS.get(spec.model.kind) or LEARNERS[spec.model.kind]
 
 
 def estimator_of(spec: RunSpec) -> Estimator:

@@ -32,7 +32,7 @@ from parambudget.system.machine import installed_version
 from parambudget.tasks.weights import class_weights
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,10 @@ class Family(Learner):
         from parambudget.learners.builders.generic import on_the_host
 
         return on_the_host(network.state_dict())
+
+    def own_loss(self, network: nn.Module, spec: RunSpec, inputs: Tensor, labels: Tensor) -> Tensor:
+        """The loss of a batch, for a model that `has_loss`."""
+        raise NotImplementedError
 
     def attributes_of(self, network: nn.Module) -> Arrays:
         """Copy whatever a network holds besides its weights, if that can vary."""

@@ -34,7 +34,7 @@ from parambudget.system.processes import ask, python_path
 from parambudget.tasks import task_of
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 _FITS = CACHE / "fits"
 # The Python state that each network had when it was built.
@@ -138,6 +138,13 @@ class UsersModel(Family):
         is_needed = spec.keeps_state or spec.model.takes_train_inputs
         is_needed = is_needed or has_changed(state, _AS_BUILT[network])
         return weights | state if is_needed else weights
+
+    def own_loss(self, network: nn.Module, spec: RunSpec, inputs: Tensor, labels: Tensor) -> Tensor:
+        from parambudget.learners.builders.own import own_loss, shaped
+
+        loss = own_loss(network)
+        assert loss
+        return loss(shaped(inputs, spec.model), labels)
 
     def attributes_of(self, network: nn.Module) -> Arrays:
         from parambudget.learners.builders.python_state import python_state

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from parambudget.data.source import DataSource
-from parambudget.learners.families import ESTIMATOR_FAMILIES, FAMILIES
+from parambudget.learners.families import LEARNERS
 from parambudget.records.specs import MLP, RunSpec, construction_noise
 from parambudget.system.files import JsonRecord
 from parambudget.system.fingerprints import combined_hash, reachable_code
@@ -25,11 +25,7 @@ PROBING = "probing"  # the part that measures gradients; it names traces, not ru
 # A part is its roots with all that they import. Each other part leaves out the shared one.
 PARTS = {
     SHARED: ["training/job.py", "data/prepared.py", "data/images.py"],
-    **{
-        name: [f"learners/{name}.py"]
-        for name in {**FAMILIES, **ESTIMATOR_FAMILIES}
-        if name != MLP.kind
-    },
+    **{name: [f"learners/{name}.py"] for name in LEARNERS if name != MLP.kind},
     "construction": ["learners/tent.py"],
     "altering": ["data/altering.py"],
     "estimators": ["learners/estimators.py"],

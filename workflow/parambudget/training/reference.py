@@ -12,7 +12,6 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from parambudget.learners.builders.generic import compute_repeatably, seed_generators
 from parambudget.learners.builders.mlp import StreamDropout, dropout_factors
-from parambudget.learners.builders.own import own_loss, shaped
 from parambudget.learners.families import family_of
 from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
@@ -150,9 +149,8 @@ class ReferenceEngine:
         return outputs
 
     def _own_loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        loss = own_loss(self.network)
-        assert loss
-        return loss(shaped(inputs, self._spec.model).to(self._device), labels.to(self._device))
+        inputs, labels = inputs.to(self._device), labels.to(self._device)
+        return family_of(self._spec).own_loss(self.network, self._spec, inputs, labels)
 
     def _forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.network(inputs.to(self._device))

@@ -29,8 +29,9 @@ def on_verdicts(inputs: DatasetInputs) -> list[Caution]:
         return []
     if finished[f"{inputs.primary.name}_mean"].isna().all():
         return list(_without_a_value(inputs))
-    cautions = [*_near_trivial(inputs, finished), *_wide_margin(inputs, finished)]
     networks = finished[finished.index.isin(inputs.study.networks)]
+    cautions = [*_near_trivial(inputs, networks)] if len(networks) else []
+    cautions += _wide_margin(inputs, finished)
     has_winner = inputs.pairs(inputs.primary)["verdict"].isin(["better", "worse"]).any()
     # Random labels are there to be overfitted.
     if (

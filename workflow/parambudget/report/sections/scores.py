@@ -94,13 +94,12 @@ def _result(row: dict[Any, Any], arm: Arm, inputs: DatasetInputs) -> dict[str, s
     task = inputs.task
     training = f"train_{task.score}" if inputs.gap_by_full_pass else f"running_train_{task.score}"
     has_own_rates = any("learning_rate" in each.settings for each in inputs.arms)
-    size = arm.network.size
     cells = {
         "Architecture": row["architecture"],
         "Widths": arm.family.title if arm.is_estimator else spelled_network(row),
         **({"Settings": _settings(arm) or MISSING} if any(map(_settings, inputs.arms)) else {}),
-        "Parameters": f"{size.parameters:,}",
-        **({"FLOPs": f"{size.flops:,}"} if inputs.has_other_families else {}),
+        "Parameters": f"{row['parameters']:,.0f}",
+        **({"FLOPs": f"{row['flops']:,.0f}"} if inputs.has_other_families else {}),
         **({"Learning rate": number(row["learning_rate"])} if has_own_rates else {}),
         "Runs" if inputs.study.splits > 1 else "Seeds": f"{row['seeds']}"
         + (f" (+{row['diverged']} diverged)" if row["diverged"] else ""),
