@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cross_entropy
+from torch.utils.flop_counter import FlopCounterMode
 
 from parambudget.learners.builders.fitting import measured_size
 from parambudget.learners.builders.generic import on_the_host
@@ -73,6 +75,15 @@ def test_it_meets_its_budget_with_the_count_and_the_flops_that_torch_finds(shape
     assert sum(t.numel() for t in network.parameters()) == spec.size.parameters
     assert spec.size.parameters == pytest.approx(shape["budget"], rel=0.01)
     assert replace(measured_size(network, inputs), activations=spec.size.activations) == spec.size
+
+
+def test_under_a_budget_of_flops_it_meets_that_by_torchs_own_counter(shape):
+    wanted = shape | {"budget": 100_000}
+    plan = plan_on(IMAGES, {"net": wanted}, count="flops", seeds=1)
+    network = started(plan.runs[0].spec).train()
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        network(torch.from_numpy(DATA.test.inputs[:1]))
+    assert counter.get_total_flops() == plan.arms[0].counted == pytest.approx(100_000, rel=0.01)
 
 
 def test_a_budget_that_is_too_small_is_refused_with_the_smallest_that_works(shape):
