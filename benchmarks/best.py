@@ -68,7 +68,8 @@ def rates(design: str, world: str, studies: int) -> tuple[float, float, float]:
     for _ in range(studies):
         rows = standings(DESIGNS[design](random, errors), False, rivals=_DEPTHS - 1)
         covers = all(row.low <= own <= row.high for row, own in zip(rows, behind, strict=True))
-        outcomes.append([rows[0].may_be_best, covers, sum(bool(r.may_be_best) for r in rows)])
+        kept = [bool(row.may_be_best) for row in rows]
+        outcomes.append([kept[0], covers, sum(kept)])
     holds, covered, size = np.mean(outcomes, axis=0).tolist()
     return holds, covered, size
 

@@ -97,7 +97,10 @@ def test_a_list_of_depths_is_an_architecture_for_each_and_survives_being_written
         ("  mlp: {depth: [1, 0], budget: 9}", r"line 3: architectures.mlp.depth: is '0'"),
         ("  mlp: {depth: [2, 2], budget: 9}", "mlp makes a second mlp_2"),
         ("  mlp: {depth: [], budget: 9}", "empty list of depths"),
-        ("  m: {depth: [1], budget: 9}\nanalysis: {against: m}", "no architecture; write one of m_1"),
+        (
+            "  m: {depth: [1], budget: 9}\nanalysis: {against: m}",
+            "no architecture; write one of m_1",
+        ),
     ],
 )
 def test_a_mistake_in_a_sweep_is_named_once_and_as_it_is_written(tmp_path, text, message):

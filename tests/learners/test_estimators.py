@@ -240,7 +240,9 @@ def test_what_does_not_suit_an_estimator_is_refused_before_training(
 def test_a_class_that_the_training_part_lacks_does_not_wreck_the_loss(plan):
     table = fruit()
     table.query("kind != 'pear'").to_csv("fruit.csv", index=False)
-    pd.concat([table[:9], table[30:31]]).assign(weight=range(1400, 1410)).to_csv("t.csv", index=False)
+    pd.concat([table[:9], table[30:31]]).assign(weight=range(1400, 1410)).to_csv(
+        "t.csv", index=False
+    )
     folder = trained_study(
         dataset=CLASSES["dataset"] | {"test": "t.csv"},
         architectures={"mlp": [4], "trees": TREES, "own": {"family": "maker:linear"}},

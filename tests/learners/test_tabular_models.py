@@ -58,7 +58,9 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 def test_it_gets_its_columns_and_own_rows_and_is_trained_on_its_loss():
-    plan = trained_study(**STUDY | {"training": STUDY["training"] | {"epochs": 1, "batch_size": 16}})
+    plan = trained_study(
+        **STUDY | {"training": STUDY["training"] | {"epochs": 1, "batch_size": 16}}
+    )
     results, run = parambudget.load(plan.folder.path), plan.runs[1]
     network, data = results.model(run.id), results.data(split=1)
     x, y = (torch.from_numpy(each[~data.is_validation]) for each in (data.x_train, data.y_train))
@@ -92,7 +94,12 @@ def test_a_resumed_run_keeps_what_it_took_from_its_rows():
 @pytest.mark.parametrize(
     ("old", "new", "settings", "message"),
     [
-        ("# more", "self.forward = lambda x: self.layers(x - train_inputs[0])", {}, "cannot be sto"),
+        (
+            "# more",
+            "self.forward = lambda x: self.layers(x - train_inputs[0])",
+            {},
+            "cannot be sto",
+        ),
         ("self(x), y", "x, y", {}, "has a method `loss` that gives no single number with a grad"),
         ("loss(self, x, y)", "loss(self, outputs)", {}, r"called as `loss\(x, y\)`"),
         ("", "", {"training": {"class_weights": "balanced"}}, "`class_weights` cannot reach"),
@@ -115,7 +122,9 @@ def test_a_criterion_named_loss_and_weights_that_only_the_loss_uses_are_no_mista
 
 
 def test_the_example_trains_the_published_packages_on_a_table_with_few_values():
-    fruit().assign(weight=np.arange(60) % 4, größe=np.arange(60) % 7).to_csv("fruit.csv", index=False)
+    fruit().assign(weight=np.arange(60) % 4, größe=np.arange(60) % 7).to_csv(
+        "fruit.csv", index=False
+    )
     shutil.copy(CHECKOUT / "config/studies/embeddings.py", ".")
     small = {"depth": 1, "budget": 400, "arguments": {"bins": 12, "size": 2}}
     architectures = {name: small | {"family": f"embeddings:{name}"} for name in ("mlp", "TabM")}

@@ -44,6 +44,10 @@ class Installed:
         write_commands(environment / "bin", {"snakemake": snakemake})
         return cls(environment)
 
+    def files(self):
+        (package,) = self.environment.glob("lib/python*/site-packages/parambudget")
+        return {path.relative_to(package) for path in package.rglob("*")}
+
     def attempt(self, commands, folder):
         own = {
             "PATH": os.pathsep.join([str(self.environment / "bin"), os.defpath]),

@@ -14,13 +14,22 @@ from tests.workflow.installed import Installed, build_wheel, commit_sources
 from tests.workflow.project import Outcome
 
 
-def test_a_wheel_runs_its_first_study_and_serves_another_workflow(tmp_path):
-    commit_sources(tmp_path / "sources")
-    installed = Installed.create(tmp_path / "my env", build_wheel(tmp_path / "sources", tmp_path))
+def test_an_install_runs_the_first_study_and_the_walk_and_serves_another_workflow(tmp_path):
+    """All on one install, since each install compiles the engine anew."""
+    commit = commit_sources(tmp_path / "sources")
+    installed = Installed.create(tmp_path / "my env", f"git+{(tmp_path / 'sources').as_uri()}")
+    wheel = Installed.create(tmp_path / "other env", build_wheel(tmp_path / "sources", tmp_path))
     shutil.rmtree(tmp_path / "sources")
-    for name, check in [("my study", the_first_study_reports), ("host", the_module_serves)]:
+    assert wheel.files() == installed.files() != set()
+    asked = "python -c 'from parambudget.system import machine; print(machine.commit())'"
+    assert wheel.run(asked, tmp_path).output == "None\n"
+
+    checks = {"my study": the_first_study_reports, "host": the_module_serves, "my walk": walk}
+    for name, check in checks.items():
         (tmp_path / name).mkdir()
         check(installed, tmp_path / name)
+    provenance = tmp_path / "my walk/results/first/provenance.json"
+    assert json.loads(provenance.read_text())["commit"] == commit
 
 
 def the_first_study_reports(installed, folder):
@@ -61,13 +70,7 @@ def the_module_serves(installed, folder):
     assert (refused.status, "Remove the module's prefix" in refused.output) == (1, True)
 
 
-def test_the_walk_works_after_an_install_from_git(tmp_path):
-    commit = commit_sources(tmp_path / "sources")
-    installed = Installed.create(tmp_path / "my env", f"git+{(tmp_path / 'sources').as_uri()}")
-    shutil.rmtree(tmp_path / "sources")
-    folder = tmp_path / "my walk"
-    folder.mkdir()
-
+def walk(installed, folder):
     outcomes = []
     for kind, code in code_blocks("walk.md"):
         if kind == "yaml":
@@ -94,4 +97,3 @@ def test_the_walk_works_after_an_install_from_git(tmp_path):
         assert list(shown) == pytest.approx(means.tolist(), abs=0.051)
     means = tables["runs"].groupby(["split", "architecture"])["test_accuracy"].mean()
     assert all(f"{value:.6f}" in own_table.output for value in means)
-    assert json.loads((folder / "results/first/provenance.json").read_text())["commit"] == commit

@@ -29,7 +29,9 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 def with_folds(rows=90):
     random = np.random.default_rng(1)
-    return planks(rows).assign(first=random.permutation(rows) % 3, second=random.permutation(rows) % 3 + 8)
+    return planks(rows).assign(
+        first=random.permutation(rows) % 3, second=random.permutation(rows) % 3 + 8
+    )
 
 
 def planned(**settings):
@@ -47,7 +49,9 @@ def test_each_split_tests_its_given_fold_and_predictions_join_the_file():
     results = parambudget.load(folder.path)
     joined = results.predictions().join(table, on="row")
     assert len(joined) == 2 * 2 * 88
-    assert (joined["split"] == joined["first"].where(joined["split"] < 3, joined["second"] - 5)).all()
+    assert (
+        joined["split"] == joined["first"].where(joined["split"] < 3, joined["second"] - 5)
+    ).all()
     assert joined["target"].to_numpy() == pytest.approx(joined["kind"], abs=1e-5)
     errors = (joined["predicted"] - joined["kind"]) ** 2
     rmse = errors.groupby([joined["split"], joined["architecture"]]).mean() ** 0.5
@@ -93,6 +97,12 @@ def test_rows_are_counted_as_pandas_counts_them():
     assert target.mean + target.sd * labels == pytest.approx(in_the_file.to_numpy(), abs=1e-5)
 
 
+def test_an_empty_row_of_a_workbook_counts():
+    planks(40).reindex([*range(9), -1, *range(9, 40)]).to_excel("t.xlsx", index=False)
+    rows = read_own(OwnData(path="t.xlsx", target="kind")).file_rows
+    assert sorted(rows) == pd.read_excel("t.xlsx").dropna().index.tolist() != list(range(40))
+
+
 def test_the_rows_of_an_array_allow_for_those_without_a_target():
     y = np.where(np.arange(40) % 9, np.arange(40) + 0.5, np.nan)
     np.savez("t.npz", x=np.random.default_rng(0).normal(size=(40, 2)), y=y)
@@ -123,7 +133,7 @@ def test_a_column_that_gives_no_folds_is_refused(column, more, message):
 
 def test_there_are_no_more_splits_than_the_folds_make():
     with_folds().to_csv("t.csv", index=False)
-    with pytest.raises(InputError, match="`splits` is 5, and the `folds` of t.csv make 3"):
+    with pytest.raises(InputError, match=r"`splits` is 5, and the `folds` of t.csv make 3"):
         planned(dataset={"path": "t.csv", "target": "kind", "folds": "first"}, splits=5)
 
 

@@ -5,7 +5,7 @@ The `csv` module splits the rows, since pandas and PyArrow do not tell the line 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -33,10 +33,11 @@ def read_delimited(
     path, start = file.path, find_start(file, settings, training_names)
     width = len(start.names)
     skipped: dict[str, list[int]] = defaultdict(list)  # the lines, under the reason
+    empty: list[int] = []
     stands_alone: list[bool] = []
 
     def rows() -> Iterator[Record]:
-        for line, cells in _data_rows(file, start, skipped):
+        for line, cells in _data_rows(file, start, skipped, empty):
             stands_alone.append(width > 2 and _stands_alone(cells))
             yield line, cells
 
@@ -62,7 +63,7 @@ def read_delimited(
         usual_decimal=None if start.delimiter == ";" else ".",
         left_out=[s for why, own in skipped.items() for s in rows_left_out(path, unit, own, why)],
         other_places=sorted(
-            n for own in skipped.values() for n in own if n >= start.first_data_line
+            n for n in chain(empty, *skipped.values()) if n >= start.first_data_line
         ),
     )
 
@@ -83,13 +84,16 @@ def as_columns(
 
 
 def _data_rows(
-    file: TextFile, start: TableStart, skipped: dict[str, list[int]]
+    file: TextFile, start: TableStart, skipped: dict[str, list[int]], empty: list[int]
 ) -> Iterator[Record]:
-    """Yield each row of data with a cell for each column, and note the other lines in `skipped`."""
+    """Yield each row of data with a cell for each column, and note the other rows' lines."""
     width = len(start.names)
     last_named = max((n for n, name in enumerate(start.names, 1) if name.strip()), default=width)
-    for line, cells in file.records(start.delimiter):
-        if line < start.first_data_line:
+    for line, cells in file.records(start.delimiter, keep_empty=True):
+        if not any(map(str.strip, cells)):
+            if len(cells) > 1:  # A blank line is no row.
+                empty.append(line)
+        elif line < start.first_data_line:
             if (line, cells) != start.header:
                 skipped["above the table"].append(line)
         elif line in start.unit_lines:

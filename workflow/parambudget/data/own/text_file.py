@@ -49,8 +49,8 @@ class TextFile:
                 "Save it as UTF-8, or set `encoding` under `dataset`.",
             ) from error
 
-    def records(self, delimiter: str) -> Iterator[Record]:
-        """Split the file into rows of cells, and skip the empty rows."""
+    def records(self, delimiter: str, keep_empty: bool = False) -> Iterator[Record]:
+        """Split the file into rows of cells. An empty row has only delimiters, or is blank."""
         csv.field_size_limit(_LONGEST_CELL)
         lines = self.lines()
         if delimiter == " ":
@@ -59,7 +59,7 @@ class TextFile:
         start = 1
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if keep_empty or any(map(str.strip, cells)):
                     yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:
