@@ -9,6 +9,7 @@ from scipy import stats
 import parambudget
 from benchmarks import best as simulated
 from parambudget.analysis.best import best_table, standings
+from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.groups import Group
 from parambudget.composition import read_inputs
 from parambudget.report.figures import figures_of
@@ -16,6 +17,7 @@ from parambudget.report.statements import stated
 from parambudget.report.table_one import table_one, table_one_caption
 from parambudget.study.reading import read_study, study_of_module, write_study
 from parambudget.system.errors import InputError
+from parambudget.tasks import REGRESSION
 from tests.in_process import page_of
 from tests.samples import made_up_study
 
@@ -40,7 +42,8 @@ def study(tmp_path, monkeypatch):
             depth = len(run.spec.widths)
             return means[depth] + NOISE[depth, run.spec.seed]
 
-        return made_up_study(accuracy, **{"architectures": SWEEP, "seeds": 4} | settings)
+        usual = {"architectures": SWEEP, "seeds": 4, "training": {"epochs": 2}}
+        return made_up_study(accuracy, **usual | settings)
 
     return study
 
@@ -78,9 +81,25 @@ def test_what_has_no_test_rules_nothing_out_and_a_diverged_run_is_left_out():
 
 
 def test_a_sweep_has_its_best_depth_even_if_another_architecture_wins():
-    table = best_table(groups(0.2, 0.3, 0.1), False, {"mlp": {"0": 1, "1": 2}})
+    table = best_table(groups(0.2, 0.3, 0.1), False, {"mlp": {"0": 1, "1": 2}}, as_table([]))
     assert table["may_be_best"].tolist() == [False, False, True]
     assert table["may_be_best_depth"].tolist() == [True, False, None]
+
+
+def test_the_loser_of_a_verdict_is_never_among_those_that_may_be_best():
+    noise = np.array([-1.0, -1, 1, 1])
+    own = [Group(str(n), str(n), mean + noise) for n, mean in enumerate([0, 2.1, 20, 40, 60])]
+    assert 0.05 / 4 < stats.ttest_ind(own[0].values, own[1].values).pvalue / 2 < 0.05 / 2
+    pairs = as_table(PairTests.among(own, REGRESSION.test, margin=0.1).comparisons())
+    assert pairs["verdict"][0] == "better"
+    assert best_table(own, False, {}, pairs)["may_be_best"].tolist() == [True] + [False] * 4
+
+
+def test_over_datasets_the_set_goes_by_the_verdicts_rank_test():
+    lags = np.array([*range(1, 9), 400.0])
+    own = [Group(str(n), "paired", n * lags, runs=(str(n),)) for n in (0, 1)]
+    assert stats.wilcoxon(lags).pvalue < 0.05 < stats.ttest_1samp(lags, 0).pvalue / 2
+    assert [row.may_be_best for row in standings(own, False, 1, by_ranks=True)] == [True, False]
 
 
 def test_a_list_of_depths_is_an_architecture_for_each_and_survives_being_written(tmp_path):

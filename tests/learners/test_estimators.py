@@ -140,7 +140,10 @@ def test_each_baseline_gets_a_verdict_by_the_test_of_the_architectures(results):
     assert [row["low"], row["high"]] == pytest.approx(differences.mean() + np.array([-half, half]))
 
 
-def test_the_report_the_written_study_and_compare_all_take_estimators(finished, results, capsys):
+def test_the_report_the_written_study_and_compare_all_take_estimators(
+    finished, results, capsys, monkeypatch
+):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
     page = page_of(Path(), "trained")
     assert "Untuned trees" in page
     assert "nan" not in page.replace("provenance", "").replace("Provenance", "").split()
@@ -152,6 +155,9 @@ def test_the_report_the_written_study_and_compare_all_take_estimators(finished, 
     assert find_backlog(again, RunStore(STORE)).missing == []
     main(["runs"])
     assert NEIGHBOURS in capsys.readouterr().out
+    main(["compare", "results/trained/tables/runs.csv", "--metric=test_rmse", "--test-share=0.2"])
+    ours = results.tables["comparisons"].query("metric == 'test_rmse'")
+    assert pd.read_csv("comparison/comparisons.csv")["p"].tolist() == pytest.approx(list(ours["p"]))
 
 
 def test_estimators_never_ask_for_a_gpu_and_share_no_job_with_a_network(finished):

@@ -88,7 +88,6 @@ def test_a_classifiers_predictions_have_its_classes_and_the_rows_of_the_test_fil
 def test_rows_are_counted_as_pandas_counts_them():
     lines = planks(40).to_csv(index=False).splitlines()
     lines[30:30] = [lines[0], "", ",,,", "# a remark"]
-    lines[1:1] = ["cm,cm,cm,kg"]
     Path("t.csv").write_text("\n".join(lines))
     loaded = read_own(OwnData(path="t.csv", target="kind"))
     labels = np.concatenate([loaded.data.train.labels, loaded.data.test.labels])

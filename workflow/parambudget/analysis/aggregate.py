@@ -242,14 +242,20 @@ def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Appe
     against = AgainstBaselines(runs, by_example, baselines, scores, dataset, reader.store)
     if dataset.name and fitted:
         runs["beats_trivial"] = runs["architecture"].map(against.beat_trivial()).astype("Int64")
-    primary = dataset.task.metric(analysis.metric)
+    primary, pairs = (
+        dataset.task.metric(analysis.metric),
+        comparisons_table(runs, by_example, analysis),
+    )
     tables = {
         "runs": runs,
         "summary": summary_table(runs),
-        "comparisons": comparisons_table(runs, by_example, analysis),
+        "comparisons": pairs,
         "baseline_comparisons": against.comparisons(),
         "best": best_table(
-            groups_of(runs, primary, by_example), primary.higher_is_better, study.sweeps
+            groups_of(runs, primary, by_example),
+            primary.higher_is_better,
+            study.sweeps,
+            pairs[pairs["metric"] == primary.name],
         ),
         "parameters": parameters_table([a for a in usual_arms(arms) if not a.is_estimator]),
         "tuning": part.as_split(part.tuning),
@@ -294,19 +300,14 @@ def _over_datasets(plan: StudyPlan, results: Mapping[str, Sequence[DatasetResult
         datasets = [[own[number] for own in named] for number in numbers]
         return curves_over_datasets(datasets) if len(named) > 1 else {}
 
+    overall, best = [], []
+    for number, condition in enumerate(varied):
+        datasets = {name: results[name][number] for name in plan.study.datasets}
+        pairs = overall_table(list(datasets.values()), margin)
+        overall.append((condition, pairs))
+        best.append((condition, overall_best_table(datasets, plan.study.sweeps, pairs)))
     return {
-        "overall": joined(
-            (condition, overall_table([own[number] for own in named], margin))
-            for number, condition in enumerate(varied)
-        ),
-        "overall_best": joined(
-            (
-                condition,
-                overall_best_table(
-                    {n: results[n][number] for n in plan.study.datasets}, plan.study.sweeps
-                ),
-            )
-            for number, condition in enumerate(varied)
-        ),
+        "overall": joined(overall),
+        "overall_best": joined(best),
         "overall_exchange": exchange_table(varied, curves),
     }

@@ -2,10 +2,11 @@
 
 Each of k architectures is tested one-sidedly against the k − 1 others, by the verdicts' own test.
 Bonferroni's correction stands in for Dunnett's, which would need equal variances. Only the tests of
-the truly best architecture can lose it, so the set holds that one with 95% confidence.
+the truly best architecture can lose it, so the set holds that one with 95% confidence. The loser of
+a verdict is ruled out too, since the last steps of Holm's correction can be the milder.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from math import inf, nan
 
@@ -14,6 +15,7 @@ import pandas as pd
 
 from parambudget.analysis.groups import Group, obstacle
 from parambudget.analysis.overall import DatasetResults
+from parambudget.analysis.statistics import ranks_lie_below_zero, signed_rank_p
 from parambudget.study.model import ALPHA, fewest_datasets
 
 Sweeps = Mapping[str, Mapping[str, int]]
@@ -33,8 +35,18 @@ class Standing:
     note: str = ""
 
 
-def standings(groups: Sequence[Group], higher_is_better: bool, rivals: int) -> list[Standing]:
-    """`rivals` is the number of tests that the correction allows for."""
+def standings(
+    groups: Sequence[Group],
+    higher_is_better: bool,
+    rivals: int,
+    defeats: Collection[tuple[str, str]] = (),
+    by_ranks: bool = False,
+) -> list[Standing]:
+    """`rivals` is the number of tests that the correction allows for.
+
+    `defeats` has each verdict's loser and winner. `by_ranks` is for errors that are paired by
+    dataset, where Wilcoxon's test decides and the intervals only describe.
+    """
     sound = [g for g in groups if not g.diverged and not np.isnan(g.mean)]
     field = list({group.identity: group for group in sound}.values())
     sign, level = -1 if higher_is_better else 1, ALPHA / rivals
@@ -44,7 +56,16 @@ def standings(groups: Sequence[Group], higher_is_better: bool, rivals: int) -> l
         a, b = field[i], field[j]
         if not (obstacle(a, b) or a.unreached or b.unreached) and (estimate := a.minus(b)):
             slack[i, j] = slack[j, i] = estimate.reach(level)
-    may_be_best = [bool((lag - own <= 0).all()) for lag, own in zip(lags, slack, strict=True)]
+    is_within_reach = np.array([own.all() for own in lags <= slack])
+    losers = {a.identity for a in sound for b in sound if (a.name, b.name) in defeats}
+
+    def may_be_best(i: int) -> bool:
+        if field[i].identity in losers:
+            return False
+        if not by_ranks:
+            return bool(is_within_reach[i])
+        leads = (other.values - field[i].values for other in field)
+        return not any(ranks_lie_below_zero(d) and signed_rank_p(d) / 2 < level for d in leads)
 
     def standing(group: Group) -> Standing:
         if group.diverged or np.isnan(group.mean):
@@ -55,25 +76,38 @@ def standings(groups: Sequence[Group], higher_is_better: bool, rivals: int) -> l
         i = [each.identity for each in field].index(group.identity)
         others = np.arange(len(field)) != i
         low = min(0, (lags[i] - slack[i])[others].max())
-        high = (lags[i] + slack[i])[others & may_be_best].max(initial=0)
+        high = (lags[i] + slack[i])[others & is_within_reach].max(initial=0)
         ends = [end if np.isfinite(end) else nan for end in (low, high)]
         note = "some of its pairs have no test" if np.isinf(slack[i, others]).any() else ""
         return Standing(
-            group.name, lags[i, others].max(), ends[0], ends[1], may_be_best[i], note=note
+            group.name, lags[i, others].max(), ends[0], ends[1], may_be_best(i), note=note
         )
 
     return list(map(standing, groups))
 
 
-def best_table(groups: Sequence[Group], higher_is_better: bool, sweeps: Sweeps) -> pd.DataFrame:
-    """The table for one condition. With one architecture, it has only its header."""
+def best_table(
+    groups: Sequence[Group],
+    higher_is_better: bool,
+    sweeps: Sweeps,
+    pairs: pd.DataFrame,
+    by_ranks: bool = False,
+) -> pd.DataFrame:
+    """For one condition and the verdicts on its `pairs`. One architecture gives no row."""
+    verdicts = pairs[["a", "b", "verdict"]].to_numpy()
+    defeats = {(a, b) for a, b, verdict in verdicts if verdict == "worse"}
+    defeats |= {(b, a) for a, b, verdict in verdicts if verdict == "better"}
     # A sweep has the same correction, so that no depth is ruled out that may be the best of all.
     rivals = max(1, len({group.identity for group in groups}) - 1)
-    rows = standings(groups, higher_is_better, rivals) if groups[1:] else []
+
+    def among(field: Sequence[Group]) -> list[Standing]:
+        return standings(field, higher_is_better, rivals, defeats, by_ranks)
+
+    rows = among(groups) if groups[1:] else []
     in_its_sweep = {
         each.architecture: each.may_be_best
         for depths in sweeps.values()
-        for each in standings([g for g in groups if g.name in depths], higher_is_better, rivals)
+        for each in among([group for group in groups if group.name in depths])
     }
     rows = [replace(row, may_be_best_depth=in_its_sweep.get(row.architecture)) for row in rows]
     return pd.DataFrame(map(vars, rows), columns=[field.name for field in fields(Standing)])
@@ -85,13 +119,15 @@ def log_errors(datasets: Mapping[str, DatasetResults]) -> pd.DataFrame:
     return pd.DataFrame(errors, dtype=float).T.dropna().map(np.log)
 
 
-def overall_best_table(datasets: Mapping[str, DatasetResults], sweeps: Sweeps) -> pd.DataFrame:
+def overall_best_table(
+    datasets: Mapping[str, DatasetResults], sweeps: Sweeps, pairs: pd.DataFrame
+) -> pd.DataFrame:
     """With the dataset as the unit, and in shares of the others' least error."""
     logs, groups = log_errors(datasets), []
-    if len(logs) >= fewest_datasets(pairs=1):  # as for equivalence, which rests on the same test
+    if len(logs) >= fewest_datasets(pairs=1):
         groups = [
             Group(str(name), "paired by dataset", own.to_numpy(), runs=tuple(map(str, own)))
             for name, own in logs.items()
         ]
-    table = best_table(groups, False, sweeps)
+    table = best_table(groups, False, sweeps, pairs, by_ranks=True)
     return table.assign(**{n: np.expm1(table[n].astype(float)) for n in ("behind", "low", "high")})

@@ -12,7 +12,13 @@ import pandas as pd
 
 from parambudget.analysis.comparisons import INSIDE_THE_MARGIN
 from parambudget.analysis.groups import ByExample, Group, groups_of, pairs_to_test
-from parambudget.analysis.statistics import Sample, holm, signed_rank_p, sum_of_means
+from parambudget.analysis.statistics import (
+    Sample,
+    holm,
+    ranks_lie_below_zero,
+    signed_rank_p,
+    sum_of_means,
+)
 from parambudget.study.model import ALPHA, fewest_datasets
 from parambudget.tasks.metrics import Metric
 
@@ -180,7 +186,7 @@ def _judged(row: Overall, logs: Sample, p_adjusted: float, pairs: int, datasets:
     if row.p_equivalence < ALPHA:
         notes.append(INSIDE_THE_MARGIN)
     # The test goes by ranks, and one dataset can turn the mean ratio against them.
-    errs_less = np.sign(logs) @ pd.Series(np.abs(logs)).rank().to_numpy() < 0
+    errs_less = ranks_lie_below_zero(logs)
     if errs_less != (logs.mean() < 0):
         notes.append("the ranks decide, but a few large ratios point the other way")
     return replace(row, verdict="better" if errs_less else "worse", note="; ".join(notes))

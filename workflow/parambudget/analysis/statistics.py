@@ -138,10 +138,7 @@ def signed_rank_p(differences: Sample) -> float:
     SciPy's exact test allows no ties or zeros, and its permutation test samples beyond 13 values.
     """
     differences = differences[differences != 0]
-    sizes = np.abs(differences).round(_DIGITS)
-    ordered = np.sort(sizes)
-    # Doubled, so that the middle rank of a tie is whole.
-    ranks = ordered.searchsorted(sizes, "left") + ordered.searchsorted(sizes, "right") + 1
+    ranks = _doubled_ranks(differences)
     smaller = int(min(ranks[differences > 0].sum(), ranks[differences < 0].sum()))
     if len(ranks) > _MOST_EXACT_RANKS:
         return 2 * float(ndtr((2 * smaller - ranks.sum()) / np.linalg.norm(ranks)))
@@ -151,6 +148,19 @@ def signed_rank_p(differences: Sample) -> float:
         chances[rank:] += chances[:-rank].copy()
         chances /= 2
     return min(1.0, 2 * float(chances.sum()))
+
+
+def ranks_lie_below_zero(differences: Sample) -> bool:
+    """The side to which Wilcoxon's test points."""
+    differences = differences[differences != 0]
+    return bool(np.sign(differences) @ _doubled_ranks(differences) < 0)
+
+
+def _doubled_ranks(differences: Sample) -> NDArray[np.intp]:
+    """Of their sizes. Doubled, so that the middle rank of a tie is whole."""
+    sizes = np.abs(differences).round(_DIGITS)
+    ordered = np.sort(sizes)
+    return ordered.searchsorted(sizes, "left") + ordered.searchsorted(sizes, "right") + 1
 
 
 def share_above(a: Sample, b: Sample) -> float:

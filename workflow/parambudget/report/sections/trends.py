@@ -30,7 +30,9 @@ def score_against_depth(parts: Sequence[StudyInputs]) -> Figure:
     first, sweeps = parts[0], parts[0].study.sweeps
     lone, names = first.lone_dataset, list(first.study.architectures)
     caption = TEMPLATES.text(
-        "figures.txt:score_against_depth", over=lone.noise if lone else "datasets"
+        "figures.txt:score_against_depth",
+        over=lone.noise if lone else "datasets",
+        has_other_rivals=any(len(own) < len(names) for own in sweeps.values()),
     )
     figure = new_figure(caption, first.condition_without("budget"), 0.4 + 1.9 * len(sweeps))
     others = [name for name in names if not any(name in own for own in sweeps.values())]
