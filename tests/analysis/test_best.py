@@ -37,9 +37,11 @@ def study(tmp_path, monkeypatch):
     """Takes each depth's mean accuracy."""
     monkeypatch.chdir(tmp_path)
 
-    def study(means, **settings):
+    def study(means, diverges=None, **settings):
         def accuracy(run):
             depth = len(run.spec.widths)
+            if (depth, run.spec.batch_size) == diverges:
+                return np.nan
             return means[depth] + NOISE[depth, run.spec.seed]
 
         usual = {"architectures": SWEEP, "seeds": 4, "training": {"epochs": 2}}
@@ -142,6 +144,13 @@ def test_under_many_conditions_the_answer_names_the_depths_that_none_rules_out(s
     folder = study({1: 0.90, 2: 0.95, 4: 0.91}, vary={"batch_size": [16, 32, 64, 128]})
     answer = stated("answer.txt", read_inputs(folder))
     assert answer.startswith("Under each of the 4 conditions, the best depth of mlp may be 2.")
+
+
+def test_a_depth_that_diverges_under_one_condition_is_not_said_to_be_ruled_out(study):
+    vary = {"batch_size": [16, 32, 64, 128]}
+    folder = study({1: 0.90, 2: 0.95, 4: 0.91}, diverges=(2, 16), vary=vary)
+    answer = stated("answer.txt", read_inputs(folder))
+    assert "the best depth of mlp may be 2. Under some, that leaves out mlp_2, for a div" in answer
 
 
 def test_against_one_reference_only_its_pairs_are_tested_and_corrected_for(study):

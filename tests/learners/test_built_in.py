@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from parambudget.learners.builders.cnn import Pooling
-from parambudget.learners.builders.fitting import measured_size
+from parambudget.learners.builders.measuring import measured_size
 from parambudget.learners.families import family_of
 from parambudget.records.datasets import Grid
 from parambudget.records.streams import batch_order

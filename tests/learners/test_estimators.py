@@ -227,6 +227,7 @@ CLASSES = {"dataset": {"path": "fruit.csv", "target": "kind"}}
         ({"family": NEIGHBOURS, "arguments": {"k": 1}}, {}, "unexpected keyword argument 'k'"),
         ({"family": NEIGHBOURS}, CLASSES, "has no `predict_proba`, and the data was read as a cl"),
         ({"family": "sklearn.svm:SVC"}, {}, "is a classifier"),
+        ({"family": "sklearn.linear_model:Ridge", "arguments": {"random_state": 0}}, {}, "a fixed"),
         ({"family": "no_such:Thing"}, {}, "No module named 'no_such'"),
         ({"family": "torch.nn:Linear"}, {}, "e.budget is missing"),
         (
@@ -241,6 +242,56 @@ def test_what_does_not_suit_an_estimator_is_refused_before_training(
 ):
     with pytest.raises(InputError, match=message):
         plan(estimator, **settings)
+
+
+LATE = """
+from sklearn.linear_model import Ridge
+
+class Late(Ridge):
+    def fit(self, x, y):
+        import maker
+        return super().fit(x, y)
+"""
+ONE_SPLIT = {
+    "dataset": STUDY["dataset"],
+    "splits": 1,
+    "seeds": 2,
+    "tuning": None,
+    "training": {"epochs": 1},
+}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        ({"family": "late:Late"}, r"imports .*maker\.py only as it runs"),
+        (TREES | {"arguments": {"bagging_fraction": 0.01}}, "LightGBM cannot fit 96 examples"),
+    ],
+)
+def test_what_only_a_fit_shows_ends_in_a_message(plan, estimator, message):
+    Path("late.py").write_text(LATE)
+    with pytest.raises(InputError, match=message):
+        trained_study(architectures={"mlp": [4], "e": estimator}, **ONE_SPLIT)
+
+
+def test_on_one_split_estimators_that_ignore_their_seed_are_tested_over_the_examples(plan):
+    others = {"near": {"family": NEIGHBOURS}, "line": {"family": "maker:linear"}, "trees": TREES}
+    folder = trained_study(architectures={"mlp": [4]} | others, **ONE_SPLIT).folder
+    results = parambudget.load(folder.path)
+    rows = results.predictions().query("seed == 0").set_index(["architecture", "row"])
+    errors = (rows["predicted"] - rows["target"]).abs()
+    expected = stats.ttest_rel(errors["near"], errors["line"])
+    pair = results.tables["comparisons"].query("metric == 'test_mae' and a == 'near'").iloc[0]
+    assert pair["difference"] == pytest.approx(errors["near"].mean() - errors["line"].mean())
+    # The kurtosis can only lower the degrees of freedom.
+    ends = expected.confidence_interval()
+    assert 0.999 < (pair["high"] - pair["low"]) / (ends.high - ends.low) < 1.2
+    assert results.tables["baseline_comparisons"].query("b == 'trivial'")["p"].notna().all()
+    page = " ".join(page_of(Path(), "trained").split())
+    assert "The trees stop on 20% of their examples" in page
+    assert "rounds were chosen on only 24 validation examples" in page
+    methods = "".join(map(str, methods_paragraph(read_inputs(folder))))
+    assert "Only the trees stopped early, on 20% of the training data." in methods
 
 
 def test_a_class_that_the_training_part_lacks_does_not_wreck_the_loss(plan):

@@ -12,8 +12,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cross_entropy
 from torch.utils.flop_counter import FlopCounterMode
 
-from parambudget.learners.builders.fitting import measured_size
 from parambudget.learners.builders.generic import on_the_host
+from parambudget.learners.builders.measuring import measured_size
 from parambudget.learners.families import FAMILIES, family_named, family_of, network_with, size_of
 from parambudget.records.streams import batch_order
 from parambudget.store.runs import RunStore

@@ -40,6 +40,7 @@ class Net(nn.Module):
     def loss(self, x, y):
         return nn.functional.cross_entropy(self(x), y, label_smoothing=0.3)
 """
+BROADCAST = "relu((self(x)[:, :1] - y) ** 2).mean()"
 STUDY = {
     "dataset": {"path": "fruit.csv", "target": "kind"},
     "architectures": {"net": {"family": "mine:Net", "budget": 63, "label": "centred MLP"}},
@@ -101,6 +102,19 @@ def test_a_resumed_run_keeps_what_it_took_from_its_rows():
             "cannot be sto",
         ),
         ("self(x), y", "x, y", {}, "has a method `loss` that gives no single number with a grad"),
+        (
+            "self(x), y, label_smoothing=0.3)",
+            "x, y) + self.layers[0].weight.norm()",
+            {},
+            "its own ex",
+        ),
+        ("cross_entropy(self(x), y, label_smoothing=0.3)", BROADCAST, {}, "with its own example"),
+        (
+            "self.seen.mean()",
+            "(x[:, :1] @ self.seen[None]).mean(1)[:, None]",
+            {},
+            "so it has no fixed size",
+        ),
         ("loss(self, x, y)", "loss(self, outputs)", {}, r"called as `loss\(x, y\)`"),
         ("", "", {"training": {"class_weights": "balanced"}}, "`class_weights` cannot reach"),
     ],

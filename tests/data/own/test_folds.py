@@ -164,6 +164,13 @@ def test_folds_that_are_listed_as_datasets_stop_the_study(suffix, has_test_files
         planned(datasets=datasets)
 
 
+def test_one_file_and_target_count_once_whichever_columns_are_used():
+    with_folds().to_csv("t.csv", index=False)
+    datasets = {n: {"path": "t.csv", "target": "kind", "folds": n} for n in ("first", "second")}
+    with pytest.raises(InputError, match="second: it shares most of its rows with first"):
+        planned(datasets=datasets)
+
+
 def test_other_rows_another_target_or_a_few_possible_rows_are_no_overlap():
     bits = np.random.default_rng(0).integers(2, size=(2, 200, 4))
     for n in (0, 1):

@@ -130,4 +130,5 @@ def overall_best_table(
             for name, own in logs.items()
         ]
     table = best_table(groups, False, sweeps, pairs, by_ranks=True)
-    return table.assign(**{n: np.expm1(table[n].astype(float)) for n in ("behind", "low", "high")})
+    shares = {name: np.expm1(table[name].astype(float)) for name in ("behind", "low", "high")}
+    return table.assign(**shares, datasets=len(logs))

@@ -103,6 +103,13 @@ def with_test_examples(over_runs: Estimate, scores: Sample) -> Estimate:
     return Estimate.of_parts(over_runs.value, _components(scores)[0], of_runs)
 
 
+def over_test_examples(value: float, scores: Sample) -> Estimate | None:
+    """For learners that give each unit the same score in every repeat. None for any others."""
+    if len(scores) < 2 or np.ptp(scores, axis=0).any() or not varies(scores[0]):
+        return None
+    return Estimate.of_parts(value, _components(scores)[0], Variance(0, len(scores) - 1))
+
+
 def _components(scores: Sample) -> tuple[Variance, float]:
     """What the units' effects add to the variance of the mean, and the variance of a residual.
 

@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parambudget.analysis.example_noise import Examples, over_rounds, with_test_examples
+from parambudget.analysis.example_noise import (
+    Examples,
+    over_rounds,
+    over_test_examples,
+    with_test_examples,
+)
 from parambudget.analysis.statistics import Estimate, Sample, mean_over_splits, sum_of_means
 from parambudget.study.model import MAX_SPLITS
 from parambudget.tasks import TASKS, Task
@@ -91,8 +96,9 @@ class Group:
             return sum_of_means(terms)
         if self.examples.folds:
             return over_rounds(terms[0], units, self.examples.folds)
-        over_runs = sum_of_means(terms)
-        return over_runs and with_test_examples(over_runs, units)
+        if over_runs := sum_of_means(terms):
+            return with_test_examples(over_runs, units)
+        return over_test_examples(sum(float(each.mean()) for each in terms), units)
 
     def minus(self, other: "Group") -> Estimate | None:
         return self.estimate(terms_between(self, other), combined([self, other], [1, -1]))

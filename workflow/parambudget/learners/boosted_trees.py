@@ -52,7 +52,15 @@ class BoostedTrees(Estimator):
         )
         stopping = lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=_LEAST_GAIN)
         began = time.perf_counter()
-        trees = lightgbm.train(settings, trained, MOST_ROUNDS, [validated], callbacks=[stopping])
+        try:
+            trees = lightgbm.train(
+                settings, trained, MOST_ROUNDS, [validated], callbacks=[stopping]
+            )
+        except lightgbm.basic.LightGBMError as error:
+            raise InputError(
+                f"LightGBM cannot fit {len(train.labels):,} examples with these `arguments` "
+                f"({str(error).strip()}). Change them, or give it more examples."
+            ) from error
         seconds = time.perf_counter() - began
         outputs = np.asarray(trees.predict(data.test.inputs, num_threads=1))
         outputs = outputs.reshape(len(outputs), -1)

@@ -60,6 +60,7 @@ class UsersEstimator(Estimator):
 
     def fit(self, spec: RunSpec, data: Dataset) -> Fit:
         import_same_code(spec.model)
+        earlier = set(sys.modules)
         task, seed = task_of(data.description), seed_of(spec)
         random.seed(seed)
         np.random.seed(seed)
@@ -82,6 +83,7 @@ class UsersEstimator(Estimator):
             outputs = logits_among(probabilities, classes, data.description)
         else:
             outputs = np.asarray(estimator.predict(inputs), np.float64).reshape(len(inputs), 1)
+        _refuse_late_imports(spec.model, earlier)
         return Fit(outputs, seconds=seconds)
 
     @contextmanager
@@ -96,6 +98,17 @@ class UsersEstimator(Estimator):
         return (
             "An estimator that is named by its import path is fitted to the networks' inputs of "
             "the whole training part, without early stopping."
+        )
+
+
+def _refuse_late_imports(model: Model, earlier: set[str]) -> None:
+    """Planning only makes the estimator, and so hashes no module that a fit imports."""
+    if late := imported_sources(model, earlier, {}):
+        for name in late:
+            del sys.modules[name]
+        raise InputError(
+            f"{model.family} imports {next(iter(late.values()))[0]} only as it runs, so an edit "
+            "there would go unnoticed. Import it at the top of your module."
         )
 
 

@@ -53,6 +53,12 @@ def estimator_code(study: Study, data: DataSource) -> dict[str, tuple[tuple[str,
                 f"{where} cannot weigh its classes, since its `fit` takes no `sample_weight`. Give "
                 "it `training: {class_weights: none}`."
             )
+        given = [*each.arguments, *study.tuning_of(name).lists]
+        if seeds := sorted(key for key in given if key.endswith("random_state")):
+            raise InputError(
+                f"{where} has a fixed `{seeds[0]}`, which would hide the noise of its fits. "
+                "Remove it, since each run sets its own."
+            )
         code[each.family] = finding.sources
     return code
 

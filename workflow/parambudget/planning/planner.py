@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from parambudget.data.examine import find_source
 from parambudget.data.overlap import share_their_rows
@@ -21,6 +22,7 @@ from parambudget.records.specs import spelled
 from parambudget.study.architectures import MAX_WIDTH, Architecture, OwnModel
 from parambudget.study.conditions import Condition, conditions
 from parambudget.study.model import Study, fewest_datasets
+from parambudget.study.own_data import OwnData
 from parambudget.study.training import Training
 from parambudget.system.errors import InputError
 from parambudget.tasks import task_of
@@ -138,12 +140,19 @@ def _check_distinct(dataset: DatasetPlan, datasets: list[DatasetPlan]) -> None:
     if first is not dataset:
         raise InputError(f"it is the same data as {first.name}, and would count twice. Remove it.")
     for other in datasets[: next(n for n, each in enumerate(datasets) if each is dataset)]:
-        if share_their_rows(other.data.sketch, dataset.data.sketch):
+        is_one_table = _table_of(other) is not None and _table_of(other) == _table_of(dataset)
+        if is_one_table or share_their_rows(other.data.sketch, dataset.data.sketch):
             raise InputError(
                 f"it shares most of its rows with {other.name}, so the test over datasets would "
                 "count them twice. If they are folds of one table, name that table once as "
                 "`dataset`, with its column of folds under `folds`. Otherwise keep one of them."
             )
+
+
+def _table_of(dataset: DatasetPlan) -> tuple[object, ...] | None:
+    """The file and target, which show the same rows whichever columns are left out."""
+    own = dataset.data.settings
+    return (Path(own.path).resolve(), own.sheet, own.target) if isinstance(own, OwnData) else None
 
 
 def _check_splits(study: Study, data: DataSource) -> None:

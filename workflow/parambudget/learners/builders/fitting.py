@@ -11,14 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import flop_registry
+from torch import nn
 
 from parambudget.learners import user_code
 from parambudget.learners.builders.examining import behaviour_of, registered_outputs
 from parambudget.learners.builders.generic import count_parameters, on_the_host, seeded_for_building
-from parambudget.learners.builders.layers import layers_of, normalising
+from parambudget.learners.builders.measuring import measured_size
 from parambudget.learners.builders.mistakes import refuse_mistakes
 from parambudget.learners.builders.own import (
     build,
@@ -28,7 +26,6 @@ from parambudget.learners.builders.own import (
     with_what_it_takes,
 )
 from parambudget.learners.builders.resuming import keeps_state
-from parambudget.learners.builders.tracing import Operations
 from parambudget.learners.builders.train_inputs import weights_from
 from parambudget.learners.interface import Network
 from parambudget.learners.own import Fit, Request, UsersModel, marks_of
@@ -40,7 +37,7 @@ from parambudget.learners.user_code import (
     not_importable,
 )
 from parambudget.records.datasets import Description
-from parambudget.records.specs import COUNTS_IN_WORDS, RunSpec, Size, behave_alike
+from parambudget.records.specs import COUNTS_IN_WORDS, RunSpec, behave_alike
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
@@ -139,8 +136,8 @@ def _examined(request: Request, widths: Widths) -> Network:
             request.model, partial(build, spec, data), request.inputs, TASKS[request.task]
         )
     if request.model.takes_train_inputs:
-        other_rows = made_up_rows(request.model, request.inputs, seed=1).numpy()
-        weights_from(other_rows, spec, data, UsersModel())
+        other_rows = [made_up_rows(request.model, request.inputs, seed) for seed in (1, 2)]
+        weights_from(torch.cat(other_rows).numpy(), spec, data, UsersModel())
     network = _working_network(request, widths)
     size = measured_size(network, _batch(request))
     _require_random_start(request, widths)
@@ -273,43 +270,6 @@ def _trains_on_one_example(request: Request, network: nn.Module) -> bool:
 
 def _batch(request: Request) -> torch.Tensor:
     return torch.linspace(-1, 1, _BATCH * request.inputs).view(_BATCH, -1)
-
-
-def measured_size(network: nn.Module, batch: Tensor) -> Size:
-    """Measure a network by running it. The built-in families have formulas instead."""
-    norms = normalising(network)
-    first, *later = (
-        sum(tensor.numel() for tensor in layer.parameters if tensor not in norms)
-        for layer in layers_of(network, batch)
-    )
-    kept: list[int] = []
-    flops: list[int] = []
-
-    def keep(tensor: Tensor) -> Tensor:
-        is_weight = any(isinstance(each, nn.Parameter) for each in (tensor, tensor._base))
-        kept.append(0 if is_weight else tensor.numel())
-        return tensor
-
-    def count(operation: Any, args: Any, kwargs: Any, result: Any) -> None:
-        if formula := flop_registry.get(getattr(operation, "overloadpacket", operation)):
-            flops.append(formula(*args, **kwargs, out_val=result))
-
-    # The counter does not see into the fused kernels of attention and of recurrent layers.
-    with (
-        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
-        sdpa_kernel(SDPBackend.MATH),
-        torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor),
-        Operations(count),
-    ):
-        network.train()(batch)
-    return Size(
-        first_layer=first,
-        later_layers=sum(later[:-1]),
-        output_layer=sum(later[-1:]),
-        normalisation=sum(tensor.numel() for tensor in norms if tensor.requires_grad),
-        flops=sum(flops) // len(batch),
-        activations=sum(kept) // len(batch),
-    )
 
 
 def fit_or_refuse(request: Request) -> Fit | str:

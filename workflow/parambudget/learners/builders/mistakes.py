@@ -55,7 +55,7 @@ def refuse_mistakes(model: Model, build: Callable[[], nn.Module], inputs: int, t
         return total
 
     mistake, is_random = _uncalled(network, task) or _empty(network, lines), False
-    mistake = mistake or _unusable_loss(build(), shaped(batches[0], model), task)
+    mistake = mistake or _unusable_loss(woken(build()), shaped(batches[0], model), task)
     with suppress(Exception):  # it may still take the real data; if not, its job names the cause
         mistake = (
             mistake
@@ -94,18 +94,41 @@ def _unusable_loss(network: nn.Module, batch: Tensor, task: Task) -> str:
     if not (loss := own_loss(network)):
         return ""
     try:
-        value = loss(batch, _labels_for(network(batch), task))
+        value = loss(batch, labels := _labels_for(network(batch), task))
+        if not (torch.is_tensor(value) and value.numel() == 1 and value.requires_grad):
+            problem = "that gives no single number with a gradient"
+        elif _ignores_whose_target(network, loss, batch, labels):
+            problem = (
+                "that does not match each target with its own example. `x` holds inputs, and `y` "
+                "has the shape (examples,), which broadcasts against outputs of (examples, 1)"
+            )
+        else:
+            return ""
     except Exception as error:
         problem = failure_of("that", error)
-    else:
-        if torch.is_tensor(value) and value.numel() == 1 and value.requires_grad:
-            return ""
-        problem = "that gives no single number with a gradient"
     return (
         f"has a method `loss` {problem}. It is called as `loss(x, y)` with a batch's inputs and "
         "targets, and must run the network and return the mean loss. Mend it, or rename it to "
         f"train on {task.loss}."
     )
+
+
+def _ignores_whose_target(
+    network: nn.Module, loss: Callable[[Tensor, Tensor], Tensor], batch: Tensor, labels: Tensor
+) -> bool:
+    """Whether the gradient stays the same when the examples swap their targets."""
+    weights = [each for each in network.parameters() if each.requires_grad]
+
+    def change_of(function: Callable[[Tensor, Tensor], Tensor]) -> float:
+        gradients = []
+        for each in (labels, labels.roll(1)):
+            with torch.random.fork_rng(devices=[]):
+                parts = torch.autograd.grad(function(batch, each), weights, materialize_grads=True)
+            gradients.append(torch.cat([part.flatten() for part in parts]))
+        return float((gradients[0] - gradients[1]).norm() / gradients[0].norm())
+
+    # A network whose outputs are alike for all examples would show nothing under any loss.
+    return change_of(loss) < 1e-5 and change_of(lambda x, y: network(x)[:, 0] @ y.float()) > 1e-3
 
 
 def _uncalled(network: nn.Module, task: Task) -> str:

@@ -5,9 +5,10 @@ rows and load the weights into it, so they need no data.
 """
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import count_parameters, on_the_host, seeded_for_building
+from parambudget.learners.builders.measuring import measured_size
 from parambudget.learners.builders.mistakes import woken
 from parambudget.learners.builders.own import build
 from parambudget.learners.builders.python_state import python_state
@@ -18,6 +19,7 @@ from parambudget.records.specs import RunSpec
 from parambudget.system.errors import InputError
 
 _COMPARED_ROWS = 256
+_FLOPS_TOLERANCE = 0.01
 
 
 def weights_from(train_inputs: Array, spec: RunSpec, data: Description, family: Family) -> Arrays:
@@ -36,7 +38,16 @@ def weights_from(train_inputs: Array, spec: RunSpec, data: Description, family: 
     state = python_state(network)
     weights = on_the_host(network.state_dict()) | state
     with seeded_for_building(spec):
-        is_whole = _is_carried_over(woken(network), stand_in, state, train_inputs, family)
+        batch = torch.tensor(train_inputs[:_COMPARED_ROWS])
+        planned = measured_size(stand_in, batch).flops
+        is_whole = _is_carried_over(woken(network), stand_in, state, batch, family)
+        flops = measured_size(network, batch).flops
+    if abs(flops - planned) > _FLOPS_TOLERANCE * planned:
+        raise InputError(
+            f"{spec.model.family} takes {flops:,} FLOPs with these `train_inputs`, and "
+            f"{planned:,} with others, so it has no fixed size. Let it keep a fixed number of "
+            "rows."
+        )
     if not is_whole:
         raise InputError(
             f"{spec.model.family} keeps something of its `train_inputs` that cannot be stored "
@@ -48,7 +59,7 @@ def weights_from(train_inputs: Array, spec: RunSpec, data: Description, family: 
 
 @torch.no_grad()
 def _is_carried_over(
-    network: nn.Module, stand_in: nn.Module, state: Arrays, rows: Array, family: Family
+    network: nn.Module, stand_in: nn.Module, state: Arrays, batch: Tensor, family: Family
 ) -> bool:
     try:
         family.load(stand_in, on_the_host(network.state_dict()) | state)
@@ -57,5 +68,5 @@ def _is_carried_over(
     outputs = []
     for each in (network, stand_in):
         torch.manual_seed(0)
-        outputs.append(each.eval()(torch.tensor(rows[:_COMPARED_ROWS])))
+        outputs.append(each.eval()(batch))
     return torch.allclose(outputs[0], outputs[1], atol=1e-6, equal_nan=True)

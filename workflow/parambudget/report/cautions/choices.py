@@ -92,7 +92,7 @@ def _small_validation(inputs: DatasetInputs) -> Iterator[Caution]:
     if is_small:
         yield _caution(
             "small_validation",
-            (arm.architecture for arm in inputs.arms if arm.candidates or arm.training.patience),
+            (arm.architecture for arm in inputs.arms if arm.candidates or arm.data.validation),
             examples=examples,
             label=label,
             is_tuned=inputs.study.is_tuned,

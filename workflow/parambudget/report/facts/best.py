@@ -19,6 +19,7 @@ class Best:
     leader: str | None  # with the best mean
     most_behind: float | None  # that the leader may be
     left_out: tuple[str, ...]
+    datasets: int | None  # those that count, and on which all have a score
 
     @classmethod
     def of(cls, rows: pd.DataFrame, sweeps: Sweeps) -> Self:
@@ -41,4 +42,5 @@ class Best:
             leader=leader,
             most_behind=None if math.isnan(most) else most,
             left_out=tuple(rows.index.difference(judged.index, sort=False)),
+            datasets=int(rows["datasets"].iloc[0]) if "datasets" in rows else None,
         )

@@ -240,9 +240,12 @@ class Outcome:
 
     @property
     def never_ruled_out(self) -> dict[str, list[int]]:
-        """For each sweep, the depths that may be the best under every condition."""
-        first, *others = (best.depths for best in self.best.values())
+        """For each sweep, the depths that are judged somewhere, and ruled out nowhere."""
+        found = list(self.best.values())
         return {
-            sweep: [depth for depth in depths if all(depth in own[sweep] for own in others)]
-            for sweep, depths in first.items()
+            sweep: sorted(
+                {depth for own in found for depth in own.depths[sweep]}
+                - {depth for own in found for depth in own.ruled_out[sweep]}
+            )
+            for sweep in found[0].depths
         }

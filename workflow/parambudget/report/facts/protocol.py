@@ -29,6 +29,7 @@ class Validation:
     shares: tuple[float, ...]  # of the training examples
     examples: int | None  # if one number holds for the whole study
     stops_early: tuple[bool, ...]  # whether the tuned architectures do: True, False or both
+    stops_trees: bool
 
     @property
     def percentages(self) -> list[float]:
@@ -211,12 +212,19 @@ def _near_budget(arms: Sequence[Arm]) -> int | None:
 def _validation(inputs: StudyInputs, arms: Sequence[Arm]) -> Validation:
     held = ((arm.trial_data or arm.data).validation for arm in arms)
     dataset, vary, examples = inputs.lone_dataset, inputs.study.vary, None
-    if dataset and not (vary.validation_share or (vary.subset and dataset.stops_early)):
+    stops_trees = any(arm.is_estimator and arm.data.validation for arm in arms)
+    has_subsets = any(inputs.study.values("subset"))
+    if dataset and not (
+        vary.validation_share
+        or (vary.subset and dataset.stops_early)
+        or (has_subsets and stops_trees)
+    ):
         examples = dataset.provenance.validation_examples
     return Validation(
         shares=distinct(part.share for part in held if part),
         examples=examples,
         stops_early=distinct(bool(arm.data.validation) for arm in arms if arm.candidates),
+        stops_trees=stops_trees,
     )
 
 
