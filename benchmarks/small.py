@@ -69,7 +69,6 @@ CASES = {
         400, training={"dropout": 0.1, "layer_norm": True}
     ),
     "4,000 runs": Case(4000),
-    # The epochs and the patience are those of config/studies/tables.yaml.
     "4,000 runs as 40 splits × tuning": Case(
         4000, training={"epochs": 300, "patience": 16}, more=_TUNED
     ),

@@ -4,10 +4,13 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+from parambudget.analysis.exchange import curves_of, exchange
+from parambudget.analysis.overall import DatasetResults
 from parambudget.claims.paper.judge import RULES
 from parambudget.claims.paper.rules import Accuracies
 from parambudget.cli import main
 from parambudget.exact.constructions import least_squared_error
+from parambudget.tasks import CLASSIFICATION
 from tests.samples import CHECKOUT
 
 TEXT = (CHECKOUT / "docs/findings.md").read_text()
@@ -25,21 +28,15 @@ def cells_of(name):
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch):
-    """`parambudget compare`, which writes its tables into `comparison`."""
+def compare(tmp_path, monkeypatch):
+    """Takes some runs, and gives comparisons.csv for their test accuracy."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-    return lambda *arguments: main(["compare", *map(str, arguments)])
-
-
-@pytest.fixture
-def compare(command):
-    """Takes some runs, and gives comparisons.csv for their test accuracy."""
 
     def compare(runs):
         runs[["architecture", "seed", "test_accuracy"]].to_csv("scores.csv", index=False)
-        command("scores.csv", "--metric", "test_accuracy")
+        main(["compare", "scores.csv", "--metric", "test_accuracy"])
         return pd.read_csv("comparison/comparisons.csv")
 
     return compare
@@ -49,23 +46,6 @@ def losers_to(name, pairs):
     as_a = pairs.query("a == @name and verdict == 'better'")["b"]
     as_b = pairs.query("b == @name and verdict == 'worse'")["a"]
     return {*as_a, *as_b}
-
-
-def test_the_real_tables_give_the_stated_ratios_and_verdicts_at_the_middle_size(command):
-    kept("tables").query("condition == 'budget=4000'").to_csv("scores.csv", index=False)
-    command("scores.csv", "--metric", "test_auroc", "--metric", "test_rmse", "--test-share", 0.2)
-    overall = pd.read_csv("comparison/overall.csv").query("a == 'depth_1'")
-    assert len(overall) == 4
-    # The table judges a against b, and the page b against a.
-    marks = {
-        "better": ", worse",
-        "worse": ", better",
-        "equivalent": ", equivalent",
-        "inconclusive": "",
-    }
-    for row in overall.itertuples():
-        ratio = f"{1 / row.error_ratio:.2f} ({1 / row.high:.2f} to {1 / row.low:.2f})"
-        assert cells_of(row.b)[1] == ratio + marks[row.verdict]
 
 
 def test_only_the_papers_two_extremes_differ(compare):
@@ -128,3 +108,11 @@ def test_no_run_of_the_tent_study_beats_the_bound_for_its_pieces():
     bounds = pd.Series(map(least_squared_error, runs["difficulty"], runs["pieces"]), dtype=float)
     assert (bounds > 0).sum() > 150
     assert (runs["squared_error"] >= bounds).all()
+
+
+def test_on_the_hierarchy_depth_is_worth_the_stated_parameters():
+    runs = pd.read_csv(CHECKOUT / "docs/hierarchy_budgets_runs.csv", dtype={"options": str})
+    budgets = runs.groupby("condition", sort=False)
+    curves = curves_of([DatasetResults(CLASSIFICATION.test, own, None) for _, own in budgets])
+    bound = exchange(curves["depth_4"], 0, curves["depth_1"]).low
+    assert f"worth more than {int(bound)} times the parameters." in PAGE

@@ -5,91 +5,82 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from parambudget.analysis.comparisons import PairTests, as_table
-from parambudget.analysis.exchange import curves_of, exchange
-from parambudget.analysis.groups import groups_of
-from parambudget.analysis.overall import DatasetResults
+from parambudget.analysis.best import overall_best_table
+from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.study.reading import read_study
-from parambudget.tasks import CLASSIFICATION, REGRESSION
+from parambudget.tasks import REGRESSION
 from tests.samples import CHECKOUT
 from tools.real_tables import FILES, FOLDER
 
 PAGE = " ".join((CHECKOUT / "docs/findings.md").read_text().split())
-LARGEST = "budget=16000"
+RUNS, PAIRS = (
+    pd.read_csv(CHECKOUT / f"docs/tables_{name}.csv") for name in ("runs", "comparisons")
+)
+MEANS = RUNS.pivot_table("error", ["budget", "dataset"], "architecture")
+STUDY = read_study([CHECKOUT / "config/studies/tables.yaml"], {})
 
 
-def kept(name):
-    table = pd.read_csv(CHECKOUT / "docs" / name, dtype={"options": str})
-    return table.assign(error=(1 - table["test_auroc"]).fillna(table["test_rmse"]))
+def over_the_tables(budget):
+    """overall.csv and overall_best.csv. Neither needs the verdicts on single tables."""
+    runs = RUNS.query("budget == @budget").rename(columns={"error": "test_rmse"})
+    runs = runs.assign(family=runs["architecture"], run=runs.index, status="ok", test_share=0.2)
+    runs = runs.assign(widths="", options="")
+    pairs = PAIRS.query("budget == @budget").assign(metric="test_rmse")
+    datasets = {
+        name: DatasetResults(REGRESSION.test, own, pairs[pairs["dataset"] == name])
+        for name, own in runs.groupby("dataset")
+    }
+    overall = overall_table(list(datasets.values()), STUDY.analysis.margins.error_ratio)
+    return overall, overall_best_table(datasets, STUDY.sweeps, overall)
 
 
-@pytest.fixture(scope="module")
-def runs():
-    return kept("tables_runs.csv")
-
-
-def results_of(runs, metric):
-    return [DatasetResults(metric, own, None) for _, own in runs.groupby("condition", sort=False)]
-
-
-def metric_of(runs):
-    return CLASSIFICATION.metric("test_auroc") if runs["test_auroc"].count() else REGRESSION.test
-
-
-def ratio(logs):
-    ends = stats.ttest_1samp(logs, 0).confidence_interval()
-    return np.exp([logs.mean(), *ends])
-
-
-def test_the_study_has_the_tables_that_are_written_credited_and_kept(runs):
-    study = read_study([CHECKOUT / "config/studies/tables.yaml"], {})
-    assert [data.path for data in study.datasets.values()] == [str(FOLDER / n) for n in FILES]
-    assert runs["dataset"].unique().tolist() == list(study.datasets)
-    assert len(runs) == 15 * len(study.architectures) * 3 * study.splits * len(study.seeds)
+def test_the_study_has_the_tables_that_are_written_credited_and_kept():
+    assert [data.path for data in STUDY.datasets.values()] == [str(FOLDER / n) for n in FILES]
+    assert RUNS["dataset"].unique().tolist() == list(STUDY.datasets)
+    assert RUNS["architecture"].unique().tolist() == list(STUDY.architectures)
+    assert set(RUNS.groupby(["dataset", "budget", "architecture"]).size()) == {20, 40}
     credits = (CHECKOUT / FOLDER / "README.md").read_text()
-    assert all(f"| `{name}` |" in credits for name in study.datasets)
+    assert all(f"| `{name}` |" in credits for name in STUDY.datasets)
 
 
-def test_the_ratios_are_those_of_the_runs(runs):
-    errors = runs.pivot_table("error", ["condition", "dataset"], "architecture", sort=False)
-    for name in errors.columns[1:]:
-        cells = PAGE.partition(f"| `{name}` |")[2].split("|")[:3]
-        for cell, (_, own) in zip(cells, errors.groupby("condition", sort=False), strict=True):
-            shown = "{:.2f} ({:.2f} to {:.2f})".format(*ratio(np.log(own[name] / own["depth_1"])))
-            assert cell.strip().startswith(shown)
-    trees = kept("tables_baselines.csv").query("baseline == 'boosted_trees'")
-    logs = np.log(errors.loc[LARGEST, "depth_2"] / trees.groupby("dataset")["error"].mean())
-    assert f"boosted trees on {(logs < 0).sum()} of the 15 tables" in PAGE
-    assert "{:.2f} times that of the trees ({:.2f} to {:.2f})".format(*ratio(logs)) in PAGE
+@pytest.mark.parametrize(("column", "budget"), list(enumerate(STUDY.vary.budget)))
+def test_the_ratios_are_scipys_and_the_verdicts_the_products(column, budget):
+    errors, (overall, best) = MEANS.loc[budget].drop("quake"), over_the_tables(budget)
+    # The table judges a against b, and the page b against a.
+    marks = {"better": ", worse", "worse": ", better", "equivalent": ", equivalent"}
+    for row in overall.query("a == 'mlp_1'").itertuples():
+        logs = np.log(errors[row.b] / errors["mlp_1"])
+        ratios = np.exp([logs.mean(), *stats.ttest_1samp(logs, 0).confidence_interval()])
+        cell = PAGE.partition(f"| `{row.b}` |")[2].split("|")[column].strip()
+        assert cell == "{:.2f} ({:.2f} to {:.2f})".format(*ratios) + marks.get(row.verdict, "")
+    assert best.query("may_be_best")["architecture"].tolist() == ["trees"]
+    depths = best.query("may_be_best_depth == True")["architecture"].str.removeprefix("mlp_")
+    assert "{}, {} or {} with {:,}".format(*depths, budget) in PAGE
 
 
-def test_the_tallies_are_those_of_the_runs(runs):
-    verdicts, flat = [], 0
-    for _, own in runs.groupby("dataset"):
-        budgets = results_of(own, metric := metric_of(own))
-        flat += sum(not curve.falls for curve in curves_of(budgets).values())
-        for each in budgets:
-            margin = own[f"margin_{metric.name}"].iloc[0]
-            tests = PairTests.among(groups_of(each.runs, metric), metric, margin)
-            verdicts += as_table(tests.comparisons())["verdict"].tolist()
-    equivalent, inconclusive = verdicts.count("equivalent"), verdicts.count("inconclusive")
-    winners = len(verdicts) - equivalent - inconclusive
-    assert f"{winners} have a winner, {equivalent} are equivalent" in PAGE
-    assert f"and {inconclusive} are inconclusive" in PAGE
-    assert f"For {flat} of the 75" in PAGE
+def test_the_trees_win_the_stated_pairs_over_the_tables():
+    pairs = pd.concat(over_the_tables(n)[0] for n in STUDY.vary.budget).query("b == 'trees'")
+    won = pairs.query("verdict == 'worse'")
+    assert f"They win {len(won)} of their {len(pairs)} pairs" in PAGE
+    assert "mlp_1" not in set(won["a"])
 
 
-def test_the_exchange_rates_are_those_of_the_runs(runs):
-    def rate(runs, metric, a, budget, b):
-        curves = curves_of(results_of(runs, metric))
-        return exchange(curves[a], budget, curves[b])
+def test_the_tallies_are_those_of_the_comparisons_and_these_are_of_the_runs():
+    for row in PAIRS.itertuples():
+        own = MEANS.loc[row.budget, row.dataset]
+        assert row.difference == pytest.approx(own[row.a] - own[row.b], abs=1e-5)
+    tally, won = PAIRS["verdict"].value_counts(), PAIRS.query("p_adjusted < 0.05")
+    assert f"Of the {len(PAIRS)} [comparisons" in PAGE
+    assert f"{len(won)} have a winner, {tally['equivalent']} are equivalent" in PAGE
+    assert f"and {tally['inconclusive']} are inconclusive" in PAGE
+    of_networks, of_trees = (own["difference"] for _, own in won.groupby(won["b"] == "trees"))
+    assert f"the shallower in {(of_networks < 0).sum()} of {len(of_networks)} cases" in PAGE
+    assert f"the trees in {(of_trees > 0).sum()} of {len(of_trees)}." in PAGE
 
-    airfoil, satimage = (runs[runs["dataset"] == name] for name in ("airfoil", "satimage"))
-    bound = rate(airfoil, REGRESSION.test, "depth_4", 1, "depth_1").low
-    assert f"worth more than {bound:.0f} times the parameters there" in PAGE
-    row = rate(satimage, metric_of(satimage), "depth_1", 0, "depth_4")
-    assert f"need {row.factor:.1f} times" in PAGE
-    assert f"at least {int(10 * row.low) / 10} times" in PAGE
-    hierarchy = pd.read_csv(CHECKOUT / "docs/hierarchy_budgets_runs.csv", dtype={"options": str})
-    bound = rate(hierarchy, CLASSIFICATION.test, "depth_4", 0, "depth_1").low
-    assert f"worth more than {int(bound)} times the parameters." in PAGE
+
+def test_the_networks_that_collapsed_had_the_highest_rate():
+    usual = RUNS.groupby(["dataset", "budget", "split"])["error"].transform("median")
+    collapsed, networks = RUNS[RUNS["error"] > 2 * usual], RUNS["learning_rate"].count()
+    assert f"{len(collapsed)} of the {networks:,} networks" in PAGE
+    assert set(collapsed["learning_rate"]) == {0.1}
+    assert len(collapsed.query("architecture == 'mlp_4' and budget == 8000")) == 2
