@@ -2,7 +2,7 @@
 
 The published figures are those of Gorishniy et al. (2021, 2022, 2025), who test on one other fifth
 of the rows and tune each model over 100 trials. We run one round of five folds, with TabM's default
-optimiser for all networks, and tune only the trees, over six trials.
+optimiser. The MLPs and the trees get six trials, and TabM, which takes ten times as long, gets none.
 """
 
 import shutil
@@ -16,8 +16,16 @@ _STUDY = """
 name: embeddings
 dataset: {path: california.csv, target: MedHouseVal, scaling: quantile}
 architectures:
-  mlp: {depth: 3, budget: 60k, training: {dropout: 0.1}}
-  embedded: {family: embeddings:mlp, depth: 3, budget: 60k, label: MLP with embedded numbers}
+  mlp:
+    depth: 3
+    budget: 60k
+    tuning: {learning_rate: [5e-4, 2e-3], dropout: [0.1, 0.2, 0.3], seeds: 1}
+  embedded:
+    family: embeddings:mlp
+    label: MLP with embedded numbers
+    depth: 3
+    budget: 60k
+    tuning: {learning_rate: [5e-4, 2e-3], arguments: {dropout: [0.1, 0.2, 0.3]}, seeds: 1}
   tabm: {family: embeddings:TabM, depth: 2, budget: 60k, arguments: {members: 16}, label: TabM}
   trees: {family: boosted_trees, tuning: {trials: 6, seeds: 1}}
 splits: 5
