@@ -1,8 +1,8 @@
 """Embeddings of numbers, TabM and tuned trees on California Housing: `make bench-embeddings`.
 
-The published figures are those of Gorishniy et al. (2021, 2022, 2025), who test on one other fifth
-of the rows and tune each model over 100 trials. We run one round of five folds, with TabM's default
-optimiser. The MLPs and the trees get six trials, and TabM, which takes ten times as long, gets none.
+The published figures are those of Gorishniy et al. (2021, 2022), who test on one other fifth of the
+rows and tune each model over 100 trials. We run one round of five folds, with TabM's default
+optimiser. The MLPs and the trees get six trials. TabM takes ten times as long, and gets none.
 """
 
 import shutil
