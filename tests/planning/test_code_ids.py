@@ -36,7 +36,9 @@ OUTSIDE_THE_SHARED_PART = {
     "data/altering.py": {"altering"},
     "learners/estimators.py": {"estimators"},
     "inside/gradients.py": {"probing"},
-    "learners/builders/layers.py": {"probing"},
+    "learners/builders/layers.py": {"own", "probing"},
+    "learners/builders/measuring.py": {"own"},
+    "learners/builders/tracing.py": {"own"},
     "inside/traces.py": {"probing"},
 }
 IN_NO_PART = (
@@ -45,8 +47,7 @@ IN_NO_PART = (
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
     "learners/builders/resuming.py",  # and whether a model keeps Python state
     "training/stacked/trial.py",  # It chooses an engine, which changes only the rounding.
-    # These only refuse.
-    *("learners/builders/mistakes.py", "learners/builders/tracing.py"),
+    "learners/builders/mistakes.py",  # It only refuses.
     # These only describe.
     *("training/fast/__init__.py", "data/overlap.py"),
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),

@@ -153,7 +153,8 @@ def test_splits_go_with_an_own_model_a_diverged_network_and_two_readings_of_one_
         "own": {"family": "gates:build", "budget": 200, "arguments": {"gate": "tanh", "note": 0}},
         "boom": {"widths": [8, 8], "training": {"optimizer": "sgd", "learning_rate": 1e30}},
     }
-    datasets = {"plain": PLANKS, "in time": PLANKS | {"time": "depth", "test_share": 0.55}}
+    in_time = {"target": "length", "time": "depth", "test_share": 0.55}
+    datasets = {"plain": PLANKS, "in time": PLANKS | in_time}
     settings = {"architectures": architectures, "datasets": datasets, "tuning": None, "seeds": 1}
     trained_study(**COMMON | settings, splits=3)
     assert here.table("runs")["status"].tolist() == ["ok", "diverged"] * 6

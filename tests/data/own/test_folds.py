@@ -99,7 +99,11 @@ def test_rows_are_counted_as_pandas_counts_them():
 def test_an_empty_row_of_a_workbook_counts():
     planks(40).reindex([*range(9), -1, *range(9, 40)]).to_excel("t.xlsx", index=False)
     rows = read_own(OwnData(path="t.xlsx", target="kind")).file_rows
-    assert sorted(rows) == pd.read_excel("t.xlsx").dropna().index.tolist() != list(range(40))
+    assert (
+        sorted(rows)
+        == pd.read_excel("t.xlsx", engine="calamine").dropna().index.tolist()
+        != list(range(40))
+    )
 
 
 def test_the_rows_of_an_array_allow_for_those_without_a_target():

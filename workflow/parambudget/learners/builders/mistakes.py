@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import count_parameters
-from parambudget.learners.builders.own import own_loss, shaped
+from parambudget.learners.builders.own import own_loss, shaped, woken
 from parambudget.learners.builders.tracing import Lines
 from parambudget.learners.user_code import failure_of
 from parambudget.records.specs import Model
@@ -151,15 +151,6 @@ def _empty(network: nn.Module, lines: Lines) -> str:
                 "was in memory. Set its values as the model is built, with `nn.init` or the like."
             )
     return ""
-
-
-def woken(network: nn.Module) -> nn.Module:
-    """A layer that starts at zero would hide those before it."""
-    with torch.no_grad():
-        for tensor in network.parameters():
-            if tensor.requires_grad and not tensor.any():
-                tensor.normal_(0, 0.1)
-    return network.train()
 
 
 def _limited(network: nn.Module, batch: Tensor, lines: Lines, task: Task) -> str:

@@ -74,6 +74,15 @@ def shaped(rows: Tensor, model: Model) -> Tensor:
     return Unflatten(model.grid)(None, (rows,)) if model.grid else rows
 
 
+def woken(network: nn.Module) -> nn.Module:
+    """A layer that starts at zero would hide those before it."""
+    with torch.no_grad():
+        for tensor in network.parameters():
+            if tensor.requires_grad and not tensor.any():
+                tensor.normal_(0, 0.1)
+    return network.train()
+
+
 def own_loss(network: nn.Module) -> Callable[[Tensor, Tensor], Tensor] | None:
     """A method `loss`. A criterion that is merely kept under that name does not count."""
     loss = getattr(network, "loss", None)

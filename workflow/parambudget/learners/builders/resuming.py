@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import on_the_host, seed_generators, seeded_for_building
-from parambudget.learners.builders.mistakes import woken
+from parambudget.learners.builders.own import woken
 from parambudget.learners.builders.python_state import are_equal, python_state
 from parambudget.learners.own import UsersModel
 from parambudget.records.datasets import Description

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.learners.builders.measuring import measured_size
-from parambudget.learners.builders.mistakes import woken
-from parambudget.learners.builders.own import build
+from parambudget.learners.builders.own import build, woken
 from parambudget.learners.builders.python_state import python_state
 from parambudget.learners.interface import Family
 from parambudget.records.datasets import Array, Description

@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 
 from parambudget.learners.builders.fitting import fit_or_refuse
 from parambudget.learners.builders.generic import seed_generators, seeded_for_building
-from parambudget.learners.builders.mistakes import woken
+from parambudget.learners.builders.own import woken
 from parambudget.learners.builders.python_state import are_equal
 from parambudget.learners.builders.tracing import Operations
 from parambudget.learners.cnn import CONVOLVES
