@@ -184,6 +184,8 @@ def best_table(inputs: StudyInputs) -> Table:
     def size(value: float) -> str:
         if math.isnan(value):
             return MISSING
+        if not value:
+            return "0"
         return amount(lone.primary, value, "+") if lone else f"{100 * value:+.1f}".replace("-", "−")
 
     def answer(value: object) -> str:
