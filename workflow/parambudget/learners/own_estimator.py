@@ -1,6 +1,5 @@
 """Any estimator with scikit-learn's interface, by its import path. Only its outputs are stored."""
 
-import importlib
 import inspect
 import random
 import sys
@@ -21,6 +20,8 @@ from parambudget.learners.estimators import logits_among
 from parambudget.learners.interface import Estimator, Fit, balancing_weights, seed_of
 from parambudget.learners.user_code import (
     failure_of,
+    function_of,
+    given_arguments,
     import_same_code,
     imported_sources,
     importing,
@@ -119,9 +120,7 @@ def _library_of(package: str) -> str:
 
 
 def _made(model: Model, task: str) -> Any:
-    module, _, name = model.family.partition(":")
-    maker = getattr(importlib.import_module(module), name)
-    arguments = {name: list(v) if isinstance(v, tuple) else v for name, v in model.options}
+    maker, arguments = function_of(model), given_arguments(model)
     if inspect.isfunction(maker) and "task" in inspect.signature(maker).parameters:
         arguments.setdefault("task", task)
     return maker(**arguments)
@@ -167,9 +166,8 @@ def examine(request: bytes) -> bytes:
 
 def _estimator_if_any(model: Model, task: str) -> Any:
     """None for whatever builds a network, which needs a width or is a torch module."""
-    module, _, name = model.family.partition(":")
     try:
-        maker = getattr(importlib.import_module(module), name)
+        maker = function_of(model)
         named = inspect.signature(maker).parameters
     except (Exception, SystemExit) as error:
         raise not_importable(model.family, error) from error

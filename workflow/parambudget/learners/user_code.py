@@ -5,12 +5,13 @@ import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import chdir, contextmanager, suppress
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from parambudget.records.specs import Model
 from parambudget.system.errors import InputError
@@ -67,6 +68,18 @@ def importing(model: Model, folder: Path = Path()) -> Iterator[None]:
         sys.dont_write_bytecode = before
         with suppress(ValueError):  # The user's code may have replaced `sys.path`.
             sys.path.remove(place)
+
+
+def function_of(model: Model) -> Callable[..., Any]:
+    """The function or class behind an import path."""
+    module, _, name = model.family.partition(":")
+    function: Callable[..., Any] = getattr(importlib.import_module(module), name)
+    return function
+
+
+def given_arguments(model: Model) -> dict[str, Any]:
+    """Those that the study gives, with its lists as lists again."""
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in model.options}
 
 
 def imported_sources(

@@ -139,8 +139,9 @@ def _check_distinct(dataset: DatasetPlan, datasets: list[DatasetPlan]) -> None:
     first = next(each for each in datasets if each.data.identity == dataset.data.identity)
     if first is not dataset:
         raise InputError(f"it is the same data as {first.name}, and would count twice. Remove it.")
+    table = _table_of(dataset)
     for other in datasets[: next(n for n, each in enumerate(datasets) if each is dataset)]:
-        is_one_table = _table_of(other) is not None and _table_of(other) == _table_of(dataset)
+        is_one_table = table is not None and _table_of(other) == table
         if is_one_table or share_their_rows(other.data.sketch, dataset.data.sketch):
             raise InputError(
                 f"it shares most of its rows with {other.name}, so the test over datasets would "

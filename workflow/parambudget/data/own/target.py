@@ -101,7 +101,9 @@ def rows_to_test(
     """Check the `given` test part, or draw one. `by` names the rule's groups or times in words."""
     if folds is not None:
         tests = (own == fold for own in folds for fold in range(own.max() + 1))
-        any(_caution_on_overlaps(rule, test, by, account, "`folds`") for test in tests)
+        for test in tests:
+            if _caution_on_overlaps(rule, test, by, account, "`folds`"):
+                break  # One caution stands for all folds.
         account.split = f"The test parts are the folds in {quoted(settings.folds)}."
         return np.asarray(folds[0] == 0)
     if given is not None:

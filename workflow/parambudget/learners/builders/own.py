@@ -1,6 +1,5 @@
 """A user's own model: a function that builds an `nn.Module` for a width."""
 
-import importlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.grids import Unflatten
+from parambudget.learners.user_code import function_of, given_arguments
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Arrays
 from parambudget.records.specs import Model, RunSpec
@@ -41,7 +41,7 @@ class Columns:
 
 def build(spec: RunSpec, data: Description, train_inputs: Tensor | None = None) -> nn.Module:
     """Without `train_inputs`, a function that takes them gets made-up rows."""
-    model, function = spec.model, _function(spec.model)
+    model, function = spec.model, function_of(spec.model)
     if hasattr(function, "fit") and not hasattr(function, "forward"):
         raise InputError(f"{model.family} is an estimator. Remove its `budget` and any `depth`.")
     arguments = _arguments(function, spec.widths, model, data)
@@ -91,7 +91,7 @@ def own_loss(network: nn.Module) -> Callable[[Tensor, Tensor], Tensor] | None:
 
 def with_what_it_takes(model: Model, columns: tuple[int, ...]) -> Model:
     """Note whether the function takes `columns` or `train_inputs`, which change a run's id."""
-    named = inspect.signature(_function(model)).parameters
+    named = inspect.signature(function_of(model)).parameters
 
     def takes(name: str) -> bool:
         is_open = name in named and name not in dict(model.options)
@@ -115,15 +115,9 @@ def make_room_for_buffers(network: nn.Module, weights: Arrays) -> None:
                 module._buffers[name] = torch.tensor(stored, device=device)
 
 
-def _function(model: Model) -> Callable[..., Any]:
-    module, _, name = model.family.partition(":")
-    function: Callable[..., Any] = getattr(importlib.import_module(module), name)
-    return function
-
-
 def has_second_width(model: Model) -> bool:
     """Whether the function takes `width`, and also `second_width` without a default."""
-    named = inspect.signature(_function(model)).parameters
+    named = inspect.signature(function_of(model)).parameters
     second = named.get("second_width")
     return "width" in named and second is not None and second.default is second.empty
 
@@ -133,7 +127,7 @@ def _arguments(
 ) -> dict[str, Any]:
     signature = inspect.signature(function)
     named = signature.parameters
-    options = {name: list(v) if isinstance(v, tuple) else v for name, v in model.options}
+    options = given_arguments(model)
     offered: dict[str, object] = {
         "inputs": data.inputs,
         "shape": model.grid.shape if model.grid else (data.inputs,),
