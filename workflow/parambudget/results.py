@@ -33,11 +33,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """A `y` holds positions in `classes`, or a regression's (value − target.mean) / target.sd."""
+    """A `y` holds positions in `classes`, or a regression's (value − target.mean) / target.sd.
 
-    x_train: NDArray[np.float32] = field(repr=False)
+    For a text, a row is a window. `x` holds such positions too, and `y` has −100 past the end.
+    """
+
+    x_train: NDArray[Any] = field(repr=False)
     y_train: NDArray[Any] = field(repr=False)
-    x_test: NDArray[np.float32] = field(repr=False)
+    x_test: NDArray[Any] = field(repr=False)
     y_test: NDArray[Any] = field(repr=False)
     is_validation: NDArray[np.bool_] | None = field(repr=False)  # for each training example
     classes: tuple[int | float | str, ...]
@@ -116,10 +119,8 @@ class Results:
         data, held = data_for(source, loaded), None
         if any(plan.study.values("patience")) or (plan.sweeps and not source.alteration):
             held = validation_rows(cell.validated(), loaded)
-        train, test, sizes = data.train, data.test, data.description
-        return Data(
-            train.inputs, train.labels, test.inputs, test.labels, held, sizes.classes, sizes.target
-        )
+        train, test = (p.examples(np.arange(len(p.labels))) for p in (data.train, data.test))
+        return Data(*train, *test, held, data.description.classes, data.description.target)
 
     def predictions(self, dataset: str | None = None) -> pd.DataFrame:
         """Every run's prediction for each of its test rows, by default on all datasets.

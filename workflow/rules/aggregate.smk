@@ -2,7 +2,7 @@ TABLES = [
     FOLDER.table(name)
     for name in (
         "runs epochs steps summary comparisons interactions overall exchange overall_exchange "
-        "best overall_best parameters tuning baselines baseline_comparisons"
+        "best overall_best parameters tuning baselines baseline_comparisons samples"
     ).split()
 ]
 DATA_PROFILE = [FOLDER.data] if PLAN.described else []

@@ -21,6 +21,7 @@ from parambudget.analysis.groups import ByExample, groups_of
 from parambudget.analysis.interactions import interactions_table
 from parambudget.analysis.overall import DatasetResults, overall_table
 from parambudget.analysis.provenance import Origin, write_provenance
+from parambudget.analysis.samples import samples_table
 from parambudget.analysis.tables import (
     STEPS_COLUMNS,
     ScoredRun,
@@ -258,6 +259,7 @@ def _tables_of(part: _Part, reader: _Reader, add_epochs: Append, add_steps: Appe
             pairs[pairs["metric"] == primary.name],
         ),
         "parameters": parameters_table([a for a in usual_arms(arms) if not a.is_estimator]),
+        "samples": samples_table(part.runs, reader.store),
         "tuning": part.as_split(part.tuning),
         "baselines": part.as_split(baselines_table(baselines, fitted, dataset.task)),
     }

@@ -31,12 +31,16 @@ def step_curve(record: RunRecord) -> StepCurve:
 
     Empty if the run's training code recorded no steps.
     """
-    examples, batch = record.data.train_examples, record.spec.batch_size
+    examples = record.data.train_examples
+    batch, in_an_epoch = (
+        min(record.spec.batch_size, examples),
+        record.spec.examples_seen(1, examples),
+    )
     curves = [epoch.curve for epoch in record.history if epoch.curve]
     lengths = np.array([len(curve.steps) for curve in curves], np.intp)
     within = np.zeros((3, lengths.sum()), np.int64)  # each counted from its epoch's start
     within[0] = np.fromiter(chain.from_iterable(curve.steps for curve in curves), np.int64)
-    within[1] = np.minimum(batch * within[0], examples)
+    within[1] = np.minimum(batch * within[0], in_an_epoch)
     within[2] = np.fromiter(chain.from_iterable(curve.correct for curve in curves), np.int64)
     of_epochs = within[:, lengths.cumsum() - 1]
     totals = within + (of_epochs.cumsum(1) - of_epochs).repeat(lengths, 1)

@@ -29,6 +29,7 @@ _TEXT_COLUMNS = (
     "test",
     "about",
     "text",
+    "sample",
     # In the add-ons' tables, which `load` opens without knowing the add-ons.
     "module",
     "other_verdict",
@@ -47,6 +48,8 @@ _COUNTS_WITH_GAPS = (
     "budget",
     "off_budget",
     "rounds",
+    "non_embedding",
+    "tokens",
     # In the add-ons' tables.
     "relu_units",
     "dead_units",

@@ -38,7 +38,8 @@ def examples_of(dataset: DatasetPlan, first: Cell) -> Examples | None:
     if not source.has_whole_rounds(splits):
         return None
     groups = loaded.pool.groups if loaded and loaded.pool else None
-    return Examples(source.examples, source.folds, units_of(SplitRule(groups=groups)))
+    count = source.examples if groups is None else len(groups)  # A text's split leaves some out.
+    return Examples(count, source.folds, units_of(SplitRule(groups=groups)))
 
 
 def scores_by_example(runs: Sequence[PlannedRun], examples: Examples, store: RunStore) -> ByExample:

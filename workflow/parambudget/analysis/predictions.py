@@ -1,21 +1,18 @@
 """Every held-out prediction of a study, with its row in the user's file."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from parambudget.data.reading import read_planned
 from parambudget.planning.dataset_plan import DatasetPlan
-from parambudget.records.datasets import Array, Description, HeldOut
 from parambudget.store.outputs import read_outputs
 from parambudget.store.runs import RunStore
 from parambudget.study.own_data import OwnData
 from parambudget.system import machine
 from parambudget.system.errors import InputError
 from parambudget.tasks import task_of
-from parambudget.tasks.logits import log_probabilities
 
 _BYTES_OF_A_VALUE = 16  # It is held twice while the pieces are joined.
 _OTHER_COLUMNS = 8
@@ -58,21 +55,6 @@ def _pieces(dataset: DatasetPlan, runs: pd.DataFrame, store: RunStore) -> Iterat
                 "study again, which adds them and trains nothing."
             )
         places = np.arange(len(held_out.rows)) if file_rows is None else file_rows[held_out.rows]
-        columns = {"row": places} | _answers(held_out, record.data)
+        task, outputs = task_of(record.data), held_out.outputs.astype(np.float64)
+        columns = {"row": places} | task.answers(outputs, held_out.labels, record.data)
         yield pd.DataFrame({name: row[name] for name in names} | columns).sort_values("row")
-
-
-def _answers(held_out: HeldOut, data: Description) -> dict[str, Any]:
-    task, outputs = task_of(data), held_out.outputs.astype(np.float64)
-
-    def as_in_the_file(labels: Array) -> Array:
-        return np.array(data.classes)[labels] if data.classes else task.unscaled(labels, data)
-
-    columns = {
-        "target": as_in_the_file(held_out.labels),
-        "predicted": as_in_the_file(task.predictions(outputs)),
-    }
-    probabilities = np.exp(log_probabilities(outputs)).T
-    return columns | {
-        f"p_{name}": own for name, own in zip(data.classes, probabilities, strict=False)
-    }

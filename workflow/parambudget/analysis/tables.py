@@ -38,6 +38,8 @@ _PLACE = ("architecture", "split", "seed")
 STEPS_COLUMNS = [*_PLACE, "step", "recent_train_accuracy"]
 # Convergence is measured in accuracy, so only a task that counts right answers has these.
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
+_PASSES_OF_A_STEP = 3  # The backward pass takes twice the FLOPs of the forward pass.
+EFFORT = ("non_embedding", "tokens", "training_flops")
 _OF_NETWORKS = ("parameters", "flops", "epochs", "best_epoch", "batch_size")
 
 
@@ -141,7 +143,11 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
             row |= {"steps_to_threshold_mean": steps.mean(), "steps_to_threshold_sd": steps.std()}
         shared = ("learning_rate", "flops", "family", "options", "settings")
         row |= {column: usual[column] for column in shared}
-        rows.append(row | _means_and_sds(ok, further))
+        row |= _means_and_sds(ok, further)
+        if "tokens" in runs:
+            row["non_embedding"] = usual["non_embedding"]
+            row |= {f"{column}_mean": ok[column].astype(float).mean() for column in EFFORT[1:]}
+        rows.append(row)
     return _table(rows)
 
 
@@ -189,7 +195,7 @@ def _measures_by_column(part: str, task: Task) -> dict[str, str]:
 
 def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
-    for name in table.columns.intersection([*_COUNTS, *_OF_NETWORKS, "rounds"]):
+    for name in table.columns.intersection([*_COUNTS, *_OF_NETWORKS, *EFFORT[:2], "rounds"]):
         table[name] = table[name].astype("Int64")
     return table
 
@@ -228,10 +234,25 @@ def _run_row(
         "best_epoch": kept_epoch(record.history) if ok else None,
         "batch_size": run.spec.batch_size,
     }
-    if is_fit:
+    if not is_fit:
+        row |= _effort(record)
+    else:
         row |= dict.fromkeys(_OF_NETWORKS) | {"learning_rate": nan}
         row |= {"train_seconds": record.fit_seconds, "rounds": record.rounds}
     return {n: value for n, value in row.items() if task.counts_right_answers or n not in _COUNTS}
+
+
+def _effort(record: RunRecord) -> dict[str, float]:
+    """What a language model's training has cost, in all the epochs that it ran."""
+    spec, data = record.spec, record.data
+    if not (spec.model.context and spec.size):
+        return {}
+    windows = spec.examples_seen(len(record.history), data.train_examples)
+    return {
+        "non_embedding": spec.size.non_embedding,
+        "tokens": windows * spec.model.context,
+        "training_flops": float(_PASSES_OF_A_STEP * spec.size.flops * windows),
+    }
 
 
 def _scores(epoch: Epoch | None, data: Description) -> dict[str, float]:
@@ -267,6 +288,7 @@ def parameters_table(arms: Sequence[Arm]) -> pd.DataFrame:
             **family_columns(arm.spec),
             "settings": spelled(arm.settings),
             "count": arm.count,
+            "non_embedding": size.non_embedding,
         }
 
     return pd.DataFrame(map(row, arms)).astype({"budget": "Int64", "off_budget": "Int64"})

@@ -19,7 +19,7 @@ from parambudget.learners.families import estimator_of, family_of, first_state
 from parambudget.planning import needs
 from parambudget.planning.packs import Pack, side_by_side
 from parambudget.planning.tuning import possible_runs
-from parambudget.records.datasets import Dataset, Split
+from parambudget.records.datasets import Dataset, sample_size
 from parambudget.records.histories import kept_epoch
 from parambudget.records.specs import PlannedRun, RunSpec
 from parambudget.system.processes import run_module
@@ -166,12 +166,19 @@ class Timer:
         # Without what makes no difference to the time of a step.
         kind = replace(spec, data=source.origin, seed=0, split=0, epochs=1, learning_rate=1e-3)
         kind = replace(kind, weight_decay=1e-3 if spec.weight_decay else 0)
+        if spec.steps:  # It is timed on a short epoch, in the engine that `steps` need.
+            kind = replace(kind, steps=None, beta2=0.99)
         if (kind, size) not in self._known:
             self._known[kind, size] = self._rates(kind, size, source)
         updating, scoring = self._known[kind, size]
-        tested = source.test_examples * (2 if spec.patience else 1)  # with the validation part
-        scored = min(epochs, _FULL_PASSES) * source.train_examples + (epochs + 1) * tested
-        training = updating * epochs * source.train_examples + scoring * scored
+        train, test = (
+            sample_size(n, source.context) for n in (source.train_examples, source.test_examples)
+        )
+        tested = test * (2 if spec.patience else 1)  # with the validation part
+        scored = min(epochs, _FULL_PASSES) * train + epochs * tested + source.test_examples
+        training = (
+            updating * epochs * spec.examples_seen(1, source.train_examples) + scoring * scored
+        )
         around = _SECONDS_AROUND_A_RUN + (pack.replay.extra_seconds(spec) if pack.replay else 0)
         return math.ceil(len(runs) / size) * training + len(runs) * around
 
@@ -229,7 +236,7 @@ class Timer:
         whole = data.train
         wanted = spec.batch_size * math.ceil(examples / spec.batch_size)
         rows = np.unique(np.linspace(0, len(whole.labels) - 1, wanted).astype(int))
-        part = Split(whole.inputs[rows], whole.labels[rows])
+        part = whole.among(rows)
         sizes = data.description  # of the whole, by which the kernel is chosen
         state = first_state(spec, sizes, whole.inputs)
         engine = self._device.engine(
@@ -239,7 +246,7 @@ class Timer:
         # The faster of two, since the first also loads or compiles the code.
         updating = min(_seconds(lambda: engine.train_epoch(1)) for _ in range(2))
         scoring = min(_seconds(engine.score_test) for _ in range(2))
-        return updating / len(rows), scoring / len(rows)
+        return updating / len(rows), scoring / len(part.sample.labels)
 
     def _start(self, suits_fast_engine: bool) -> float:
         if suits_fast_engine not in self._imports:

@@ -1,7 +1,8 @@
 """Data that has been read, and the account of how it was read, for the report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from parambudget.data.resplitting import Pool
 from parambudget.data.splitting import Numbers, SplitRule
 from parambudget.records.cautions import Caution
-from parambudget.records.datasets import Dataset, Description, Grid, Split
+from parambudget.records.datasets import Dataset, Description, Grid, Split, Windows
 
 _MOST_NAMED = 5
 # The note of a column that is no input, since it decides the split.
@@ -118,7 +119,10 @@ class LoadedData:
 
 def from_arrays(arrays: Mapping[str, NDArray[Any]], description: Description) -> LoadedData:
     """The data that `LoadedData.arrays` came from, with an empty account."""
-    train, test = (Split(arrays[f"{p}_inputs"], arrays[f"{p}_labels"]) for p in ("train", "test"))
+    kind: Callable[..., Split] = Split
+    if "text" in arrays:
+        kind = partial(Windows, text=arrays["text"], context=description.inputs)
+    train, test = (kind(arrays[f"{p}_inputs"], arrays[f"{p}_labels"]) for p in ("train", "test"))
     pool = Pool(**{n.removeprefix("pool_"): arrays[n] for n in arrays if n.startswith("pool_")})
     rule = SplitRule(0, arrays.get("groups"), arrays.get("times"))
     test_rule = SplitRule(0, arrays.get("test_groups"), arrays.get("test_times"))

@@ -66,7 +66,7 @@ def _examined(
         known.clear()  # The child replaces the arrays, so the source that went with them must go.
         request, doing = _SETTINGS.dump_json(settings), f"reading {settings.label}"
         reply = (
-            _examine_here(request) if _is_small_text(settings) else ask(__name__, request, doing)
+            _examine_here(request) if _is_small_table(settings) else ask(__name__, request, doing)
         )
         if has_changed():
             raise InputError(f"{settings.label} has changed while it was read. Repeat the command.")
@@ -76,8 +76,10 @@ def _examined(
         return known.value("source", read)
 
 
-def _is_small_text(settings: OwnData | Generated) -> bool:
-    return isinstance(settings, OwnData) and all(map(_is_small_text_file, paths(settings)))
+def _is_small_table(settings: OwnData | Generated) -> bool:
+    if not isinstance(settings, OwnData) or settings.is_text:
+        return False
+    return all(map(_is_small_text_file, paths(settings)))
 
 
 def _is_small_text_file(path: Path) -> bool:

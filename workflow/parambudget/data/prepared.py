@@ -47,7 +47,7 @@ def _before_validation(source: DataSource, loaded: LoadedData) -> tuple[Dataset,
     """The data that a validation part is taken from, and that part's rows."""
     data, rule = _numbered(loaded.data), loaded.rule
     data = replace(data, description=task_of(data.description).described(data))
-    if source.split:
+    if source.split or (loaded.pool and loaded.pool.barred is not None):
         assert loaded.pool
         assert isinstance(source.settings, OwnData)
         data, rule = resplit(

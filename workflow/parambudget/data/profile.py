@@ -21,6 +21,8 @@ class Profile:
 
 
 def profile_of(source: DataSource, loaded: LoadedData) -> Profile:
+    if source.context:  # Its reader has seen to the passages that the parts would share.
+        return Profile(loaded.account, [], 0, 0)
     data = data_for(source, loaded)
     rows = set(row_keys(data.train.inputs, data.train.labels))
     tested = list(row_keys(data.test.inputs, data.test.labels))

@@ -9,9 +9,10 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from parambudget.data.account import Account, LoadedData, from_arrays
@@ -34,7 +35,7 @@ _GENERATORS: dict[str, Callable[..., LoadedData]] = {
     "hierarchy": hierarchy,
     "tent": tent,
 }
-_CONTENT = ("train_inputs", "train_labels", "test_inputs", "test_labels")
+_CONTENT = ("train_inputs", "train_labels", "test_inputs", "test_labels", "text", "pool_barred")
 
 
 @dataclass(frozen=True)
@@ -94,10 +95,24 @@ def keep_copy(loaded: LoadedData, settings: OwnData | Generated) -> None:
 def _kept_copy(settings: OwnData | Generated) -> LoadedData:
     with np.load(decoded(settings).attachment) as kept:
         notes = TypeAdapter(_Notes).validate_python(json.loads(kept["notes"].item()))
-        arrays = {name: kept[name] for name in kept if name != "notes"}
+        arrays = {name: kept[name] for name in kept if name not in ("notes", "text")}
+        if "text" in kept:
+            arrays["text"] = _mapped_bytes(kept.zip, "text.npy")
     loaded = replace(from_arrays(arrays, notes.description), file_rows=arrays.get("file_rows"))
     pool = loaded.pool if notes.has_pool else None
     return replace(loaded, account=notes.account, grid=notes.grid, pool=pool, sketch=notes.sketch)
+
+
+def _mapped_bytes(archive: ZipFile, name: str) -> NDArray[np.uint8]:
+    """Map an array of an uncompressed NPZ file, which `np.load` can only read."""
+    assert archive.filename
+    member = archive.getinfo(name)
+    whole = np.memmap(archive.filename, np.uint8, "r")[member.header_offset :]
+    start = whole[:1000].tobytes().index(np.lib.format.MAGIC_PREFIX)
+    with archive.open(member) as file:
+        np.lib.format.read_magic(file)
+        np.lib.format.read_array_header_1_0(file)
+        return whole[start + file.tell() : start + member.file_size]
 
 
 def read_or_generate(settings: OwnData | Generated) -> LoadedData:
@@ -109,6 +124,10 @@ def read_or_generate(settings: OwnData | Generated) -> LoadedData:
 def read_own(settings: OwnData) -> LoadedData:
     """Read a user's data. Each format's reader is imported late, since that takes seconds."""
     kind = checked_format(settings)
+    if kind == "text":
+        from parambudget.data.own.corpus import read_corpus
+
+        return read_corpus(settings)
     if kind == "NPZ":
         from parambudget.data.own.npz import read_npz
 
@@ -138,7 +157,8 @@ def source_of(loaded: LoadedData, settings: OwnData | Generated) -> DataSource:
     is_named = isinstance(settings, OwnData) and (settings.group or settings.time)
     # What was found in a given training part changes only the runs that validate on some of it.
     is_apart = any(rule) and not (loaded.pool or is_named)
-    content = [*(checksums[name] for name in _CONTENT), *([None, None] if is_apart else rule)]
+    content: list[str | None] = [checksums[name] for name in _CONTENT if name in checksums]
+    content += [None, None] if is_apart else rule
     turns, given, folds = [], [], 0
     if loaded.pool and isinstance(settings, OwnData):
         folds = folds_in_a_round(loaded.data, loaded.pool, settings.test_share)

@@ -33,6 +33,9 @@ class Pool:
     irreversible: Numbers | None = None
     as_read: Values | None = None
     folds: Numbers | None = None  # rounds × examples, if they came with the data
+    # For each window of a text, a bit for each split that must not train on it. Until that is
+    # applied, the first training part has all windows that the first test part lacks.
+    barred: Numbers | None = None
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -71,10 +74,10 @@ def resplit(
 ) -> tuple[Dataset, SplitRule]:
     """The data of a further split, scaled by its own training part, and that part's rule."""
     rule = SplitRule(seed_of_split(settings.split_seed, split), pool.groups, pool.times)
-    task, labels = (
-        task_of(first.description),
-        np.concatenate([first.train.labels, first.test.labels]),
-    )
+    if pool.barred is not None:
+        return _of_a_text(first, pool, split, rule)
+    task = task_of(first.description)
+    labels = np.concatenate([first.train.labels, first.test.labels])
     if in_turns and pool.groups is not None:
         turns = groups_in_turn(pool.groups, len(first.test.labels), settings.split_seed)
         train, test = pool.groups != turns[split - 1], pool.groups == turns[split - 1]
@@ -101,6 +104,22 @@ def resplit(
     )
     labels, sizes = task.rescaled(labels, train, sizes)
     whole = Split(inputs, labels, np.arange(len(labels)))
+    return Dataset(sizes, whole.among(train), whole.among(test)), rule.among(train)
+
+
+def _of_a_text(
+    first: Dataset, pool: Pool, split: int, rule: SplitRule
+) -> tuple[Dataset, SplitRule]:
+    assert pool.folds is not None
+    assert pool.barred is not None
+    test, train = pool.folds[0] == split, pool.barred >> split & 1 == 0
+    inputs = np.concatenate([first.train.inputs, first.test.inputs])
+    labels = np.concatenate([first.train.labels, first.test.labels])
+    rows = np.arange(len(labels), dtype=np.int32)
+    whole = replace(first.train, inputs=inputs, labels=labels, rows=rows)
+    sizes = replace(
+        first.description, train_examples=int(train.sum()), test_examples=int(test.sum())
+    )
     return Dataset(sizes, whole.among(train), whole.among(test)), rule.among(train)
 
 

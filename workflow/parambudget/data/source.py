@@ -19,6 +19,8 @@ from parambudget.system.layout import DATA, DECODED
 
 MAX_VALUES = 1_000_000_000
 MAX_TEXT_BYTES = 4_000_000_000
+MAX_WINDOWS, MAX_BYTES_TO_MODEL = 32_000_000, 2_000_000_000
+_FLOATS_OF_A_WINDOW = 8
 MAX_WORKBOOK_BYTES = 100_000_000
 MAX_CLASSES = 10_000
 MAX_CATEGORIES = 1_000
@@ -102,6 +104,16 @@ class DataSource:
     def train_examples(self) -> int:
         whole = self.examples - self.test_examples
         return min(whole, (self.alteration and self.alteration.subset) or whole)
+
+    @property
+    def context(self) -> int | None:
+        """The bytes in a window, if the data is a text."""
+        return self.inputs if isinstance(self.settings, OwnData) and self.settings.is_text else None
+
+    @property
+    def floats_of_an_example(self) -> int:
+        """The memory that it takes. A text is mapped, and a window only points into it."""
+        return _FLOATS_OF_A_WINDOW if self.context else self.inputs
 
     @property
     def fetched_as(self) -> str | None:

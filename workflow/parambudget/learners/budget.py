@@ -29,6 +29,7 @@ class Frame:
     taps: int = 1  # The weights of one kernel, such as 9 for 3 × 3.
     places: int = 1  # The positions in each channel that the output layer reads.
     positions: tuple[int, ...] = ()  # At how many each layer applies its kernel.
+    has_free_output: bool = False  # True if the output layer's weights are not counted.
 
     @property
     def narrowest(self) -> int:
@@ -44,7 +45,7 @@ class Frame:
     def output_layer(self, fan_in: float) -> float:
         if self.counted == "flops":
             return 2 * self.places * fan_in * self.outputs
-        return (self.places * fan_in + 1) * self.outputs
+        return (0 if self.has_free_output else self.places * fan_in * self.outputs) + self.outputs
 
     def count(self, widths: Sequence[float]) -> float:
         layers = enumerate(pairwise((self.inputs, *widths)))

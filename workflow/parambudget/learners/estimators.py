@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from parambudget.learners.interface import Estimator, Fit
+from parambudget.learners.ngrams import Ngram
 from parambudget.records.datasets import Array, Dataset, Description
 from parambudget.records.specs import RunSpec
 from parambudget.records.streams import shuffled
@@ -175,4 +176,6 @@ ESTIMATORS: dict[str, Estimator] = {
     "ridge_regression": _RidgeRegression(),
     "boosted_classifier": _BoostedClassifier(),
     "boosted_regressor": _BoostedRegressor(),
+    "byte_frequencies": Ngram("the bytes' frequencies", order=1),
+    "ngram": Ngram("a 5-gram model", order=5),
 }

@@ -5,14 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from parambudget.learners import cnn, mlp, own, transformer
+from parambudget.learners import cnn, decoder, mlp, own, transformer, window_mlp
 from parambudget.learners.boosted_trees import BoostedTrees
 from parambudget.learners.estimators import ESTIMATORS
 from parambudget.learners.interface import Estimator, Family, Learner
 from parambudget.learners.own_estimator import UsersEstimator
 from parambudget.records.datasets import Array, Description
 from parambudget.records.histories import Arrays, State
-from parambudget.records.specs import Model, RunSpec, Size
+from parambudget.records.specs import Model, RunSpec, Size, kind_of
+from parambudget.study.architectures import family_name
 
 if TYPE_CHECKING:
     from torch import nn
@@ -22,6 +23,8 @@ FAMILIES: dict[str, Family] = {
     "mlp": mlp.Mlp(),
     "cnn": cnn.Cnn(),
     "transformer": transformer.PatchTransformer(),
+    "decoder": decoder.Decoder(),
+    "window_mlp": window_mlp.WindowMlp(),
     "own": own.UsersModel(),
 }
 # Likewise the estimators that an architecture can be.
@@ -43,6 +46,14 @@ def estimator_of(spec: RunSpec) -> Estimator:
 def family_named(name: str) -> Family:
     """Look up a family as the tables name it: by its name, or by a user's import path."""
     return FAMILIES[Model(name).kind]
+
+
+def learner_for(architecture: object, on_a_text: bool) -> Learner:
+    return LEARNERS[kind_of(family_name(architecture), on_a_text)]
+
+
+def family_for(architecture: object, on_a_text: bool) -> Family:
+    return FAMILIES[kind_of(family_name(architecture), on_a_text)]
 
 
 def family_of(spec: RunSpec) -> Family:

@@ -52,14 +52,7 @@ class Mlp(Family):
             widths = solved(architecture, Frame(data.inputs, data.outputs, layer_norm, count), data)
         else:
             widths = architecture
-        size = size_from_widths(widths, data.inputs, data.outputs, layer_norm)
-        if (hidden := size.parameters - size.output_layer) > MAX_HIDDEN_PARAMETERS:
-            raise InputError(
-                f"has {hidden:,} parameters in its hidden layers, and the limit is "
-                f"{MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
-            )
-        if layer_norm and min(widths) == 1:
-            raise InputError("has a layer of one unit, which layer_norm makes constant. Widen it.")
+        size = checked_size(widths, data.inputs, data.outputs, layer_norm)
         return Network(widths, size, init=init)
 
     def size(self, spec: RunSpec, inputs: int, outputs: int) -> Size:
@@ -89,6 +82,18 @@ class Mlp(Family):
 
     def enough_units(self, outputs: int) -> int:
         return max(FEWEST_UNITS, min(outputs, _SURELY_ENOUGH_UNITS))
+
+
+def checked_size(widths: tuple[int, ...], inputs: int, outputs: int, layer_norm: bool) -> Size:
+    size = size_from_widths(widths, inputs, outputs, layer_norm)
+    if (hidden := size.parameters - size.output_layer) > MAX_HIDDEN_PARAMETERS:
+        raise InputError(
+            f"has {hidden:,} parameters in its hidden layers, and the limit is "
+            f"{MAX_HIDDEN_PARAMETERS:,}. Make it smaller."
+        )
+    if layer_norm and min(widths) == 1:
+        raise InputError("has a layer of one unit, which layer_norm makes constant. Widen it.")
+    return size
 
 
 @cache

@@ -212,7 +212,7 @@ def _request(architecture: OwnModel, data: DataSource, count: Counted) -> Reques
     depth = (("depth", architecture.depth),) if architecture.depth else ()
     options = (*depth, *sorted(architecture.arguments.items()))
     return Request(
-        model=Model(architecture.family, data.grid, options),
+        model=Model(architecture.family, data.grid, options, context=data.context),
         budget=architecture.budget or 0,
         inputs=data.inputs,
         outputs=data.outputs,

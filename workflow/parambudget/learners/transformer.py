@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
 
 from parambudget.data.source import DataSource
 from parambudget.learners.budget import checked_budget
@@ -23,13 +24,11 @@ if TYPE_CHECKING:
 MAX_PATCHES = 1024
 
 _MOST_PATCHES_BY_DEFAULT = 64
-# A feed-forward part is this many times as wide as a token, before it is fitted to the budget.
-_EXPANSION = 2
 
 
 class PatchTransformer(Family):
     title = "transformer"
-    unused_settings = ("residual", "layer_norm")  # A transformer always has both.
+    unused_settings: tuple[str, ...] = ("residual", "layer_norm")  # It always has both.
 
     def design(
         self, architecture: Transformer, data: DataSource, training: Training, count: Counted
@@ -41,7 +40,7 @@ class PatchTransformer(Family):
                 f"has patches of side {patch:,}, of which {grid_words(grid)} makes {patches:,}. "
                 f"Attention needs from 2 to {MAX_PATCHES:,}. Change its `patch`."
             )
-        encoder = Encoder(grid, data.outputs, architecture.depth, heads, patch, count)
+        encoder = Encoder(data.outputs, architecture.depth, heads, count, grid, patch)
         widths = encoder.solve(checked_budget(architecture, encoder.smallest_budget(), data))
         model = Model("transformer", grid, (("heads", heads), ("patch", patch)))
         return Network(widths, encoder.size(widths), model)
@@ -73,30 +72,32 @@ def default_patch(grid: Grid) -> int:
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Blocks(ABC):
     """All of a transformer's shape except its widths.
 
     Those are the width of the tokens, followed by the units of each block's feed-forward part.
     """
 
-    grid: Grid
+    # A feed-forward part is this many times as wide as a token, before it is fitted to the budget.
+    expansion: ClassVar[int]
     outputs: int
     depth: int
     heads: int
-    patch: int
-    counted: Counted = "parameters"
+    counted: Counted
 
-    def size(self, widths: Sequence[int]) -> Size:
-        (width, *hidden), tokens = widths, patch_count(self.grid.sides, self.patch)
-        values = self.grid.channels * self.patch ** len(self.grid.sides)
+    @abstractmethod
+    def size(self, widths: Sequence[int]) -> Size: ...
+
+    def _size_of_the_blocks(self, widths: Sequence[int], tokens: int) -> Size:
+        """With the normalisation after them."""
+        width, *hidden = widths
         weights = sum(4 * width**2 + 2 * width * units for units in hidden)
-        attention = len(hidden) * 2 * tokens**2 * width
         return Size(
-            first_layer=(values + 1 + tokens) * width,
+            first_layer=0,
             later_layers=weights + sum(5 * width + units for units in hidden),
-            output_layer=(width + 1) * self.outputs,
+            output_layer=0,
             normalisation=2 * width * (2 * len(hidden) + 1),
-            flops=2 * (tokens * (values * width + weights) + attention + width * self.outputs),
+            flops=2 * tokens * (weights + len(hidden) * 2 * tokens * width),
             activations=tokens * sum(8 * width + units + self.heads * tokens for units in hidden),
         )
 
@@ -125,7 +126,26 @@ class Encoder:
         return self.heads * math.ceil(3 / self.heads)
 
     def _ideal_count(self, width: int) -> int:
-        return self._count((width, *[_EXPANSION * width] * self.depth))
+        return self._count((width, *[self.expansion * width] * self.depth))
 
     def _count(self, widths: Sequence[int]) -> int:
         return self.size(widths).counted(self.counted)
+
+
+@dataclass(frozen=True)
+class Encoder(Blocks):
+    expansion = 2
+    grid: Grid
+    patch: int
+
+    def size(self, widths: Sequence[int]) -> Size:
+        width, tokens = widths[0], patch_count(self.grid.sides, self.patch)
+        values = self.grid.channels * self.patch ** len(self.grid.sides)
+        blocks = self._size_of_the_blocks(widths, tokens)
+        return replace(
+            blocks,
+            first_layer=(values + 1 + tokens) * width,
+            output_layer=(width + 1) * self.outputs,
+            flops=blocks.flops + 2 * width * (tokens * values + self.outputs),
+            embedding=tokens * width,
+        )

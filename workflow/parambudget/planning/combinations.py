@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from parambudget.learners.families import LEARNERS
+from parambudget.learners.families import learner_for
 from parambudget.records.specs import Argument
 from parambudget.study.architectures import (
     Architecture,
@@ -14,11 +14,10 @@ from parambudget.study.architectures import (
     FixedWidths,
     OwnModel,
     TentNetwork,
-    family_name,
     own_training,
 )
 from parambudget.study.model import Study
-from parambudget.study.training import SETTINGS_OF_AN_ESTIMATOR, Training
+from parambudget.study.training import DEPENDENT_SETTINGS, SETTINGS_OF_AN_ESTIMATOR, Training
 
 _ARGUMENT = "arguments."
 
@@ -50,7 +49,7 @@ def variants(study: Study, name: str) -> list[Variant]:
             setting: lists[setting][place] for setting, place in zip(lists, places, strict=True)
         }
         architecture, training = _with_settings(each, study.training, fixed | tuned)
-        tuned |= {"momentum": training.momentum} if "momentum" in tuned else {}
+        tuned |= {s: getattr(training, s) for s in DEPENDENT_SETTINGS if s in tuned}
         variant = Variant(architecture, training, fixed, tuned, len(found) + 1)
         found.setdefault(repr(tuned), (places, variant))
         if len(found) == tuning.trials:
@@ -64,10 +63,11 @@ def _unused_settings(study: Study, name: str) -> set[str]:
     depth = len(widths) if isinstance(widths, tuple) else getattr(each, "depth", None)
     is_unused = {
         "residual": depth == 1,
-        "momentum": "sgd" not in study.values("optimizer", name),
+        **{setting: not study.applies(setting, name) for setting in DEPENDENT_SETTINGS},
         "init": isinstance(each, TentNetwork) and each.tent == "constructed",
     }
-    return {*LEARNERS[family_name(each)].unused_settings, *filter(is_unused.get, is_unused)}
+    learner = learner_for(each, study.is_of_a_text)
+    return {*learner.unused_settings, *filter(is_unused.get, is_unused)}
 
 
 def _with_settings(

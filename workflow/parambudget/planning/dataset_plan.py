@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from parambudget.data.source import DataSource, Validation
 from parambudget.data.splitting import seed_of_split
 from parambudget.learners.estimators import ESTIMATORS
-from parambudget.learners.families import ESTIMATOR_FAMILIES, FAMILIES
+from parambudget.learners.families import ESTIMATOR_FAMILIES, family_for
 from parambudget.learners.interface import Network, without_widths
 from parambudget.planning.arms import Arm
 from parambudget.planning.cells import Cell
@@ -177,7 +177,7 @@ class DatasetPlan(BaseModel):
                 for network, variant in zip(networks, tried, strict=True)
             )
             # Its jobs are sized before the choice is known.
-            longest = max(candidates, key=lambda own: own.training.epochs / own.training.batch_size)
+            longest = max(candidates, key=_length)
             arms.append(replace(longest, candidates=candidates) if longest.trial_data else longest)
         return arms
 
@@ -187,7 +187,7 @@ class DatasetPlan(BaseModel):
         if isinstance(each, EstimatorModel):
             return without_widths(self._estimator(each))
         data, count = self.cell(condition).data, condition.study.count
-        return FAMILIES[family_name(each)].design(each, data, variant.training, count)
+        return family_for(each, bool(data.context)).design(each, data, variant.training, count)
 
     def _estimator(self, each: EstimatorModel) -> Model:
         if each.family == TREES:
@@ -225,6 +225,14 @@ class DatasetPlan(BaseModel):
         """Earlier code, which a study may name, has other parts and lacks later corrections."""
         parts = code_parts(self.training_code)
         return replace(spec, code="+".join(parts[n] for n in code_parts(spec.code) if n in parts))
+
+
+def _length(arm: Arm) -> float:
+    """In steps, as a share of the training examples."""
+    training = arm.training
+    if training.steps:
+        return training.steps / max(1, arm.data.train_examples)
+    return training.epochs / training.batch_size
 
 
 def fitting_key(model: OwnModel, condition: Condition) -> str:

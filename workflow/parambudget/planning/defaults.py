@@ -37,10 +37,14 @@ def with_defaults(study: Study, data: DataSource) -> Study:
     """Fill in what the study of one dataset leaves out."""
     if not isinstance(study.dataset, OwnData):
         return _with_searched_trees(study)
-    study = _filled(study, splits=_splits(data))
+    study = _filled(study, splits=task_of(data).default_splits or _splits(data))
     study = _filled(study, seeds=tuple(range(1 if study.splits > 1 else _SEEDS_ON_ONE_SPLIT)))
     analysis = _filled(study.analysis, primary=(task_of(data).primary.name,))
-    study = _with_stopping(study.model_copy(update={"analysis": analysis}))
+    training = _filled(study.training, activation=task_of(data).default_activation)
+    study = study.model_copy(update={"analysis": analysis, "training": training})
+    if steps := task_of(data).default_steps:
+        study = _with_steps(study, steps)
+    study = _with_stopping(study)
     return _with_searched_trees(_with_search(study))
 
 
@@ -70,9 +74,23 @@ def _is_given(study: Study, setting: str) -> bool:
     return setting in {*study.training.model_fields_set, *lists}
 
 
+def _with_steps(study: Study, steps: int) -> Study:
+    """Runs take so many steps, unless they have `epochs`."""
+    if _is_given(study, "epochs") or study.has_steps:
+        return study
+    architectures = dict(study.architectures)
+    for name, each in study.architectures.items():
+        own = own_training(each)
+        if isinstance(each, WithSettings) and "epochs" in {*own, *own_tuning(each).lists}:
+            own["steps"] = None
+            architectures[name] = each.model_copy(update={"training": OwnTraining(**own)})
+    training = study.training.model_copy(update={"steps": steps})
+    return study.model_copy(update={"training": training, "architectures": architectures})
+
+
 def _with_stopping(study: Study) -> Study:
-    """Runs stop early, unless they have `epochs` alone or `patience: null`."""
-    if _is_given(study, "epochs"):
+    """Runs stop early, unless they have `epochs` or `steps` alone, or `patience: null`."""
+    if _is_given(study, "epochs") or study.has_steps:
         return study
     training = _filled(study.training, patience=PATIENCE)
     has_patience = _is_given(study, "patience")
@@ -82,9 +100,10 @@ def _with_stopping(study: Study) -> Study:
     for name in study.networks:
         each = architectures[name]
         own, given = own_training(each), {*own_training(each), *own_tuning(each).lists}
-        if "epochs" in given and not ("patience" in given or has_patience):
+        has_length = "epochs" in given or any(study.values("steps", name))
+        if has_length and not ("patience" in given or has_patience):
             own["patience"] = None
-        elif "patience" in given and "epochs" not in given:
+        elif "patience" in given and not has_length:
             epochs = EPOCHS if any(study.values("patience", name)) else Training().epochs
             own |= {"epochs": epochs} if epochs != training.epochs else {}
         if isinstance(each, WithSettings) and own != own_training(each):

@@ -12,7 +12,7 @@ from typing import Any
 from parambudget.data.source import DataSource
 from parambudget.learners.boosted_trees import MOST_ROUNDS, PATIENCE
 from parambudget.learners.families import family_of, size_of
-from parambudget.records.datasets import EVALUATION_BATCH
+from parambudget.records.datasets import sample_size, scored_at_once
 from parambudget.records.specs import MLP, RunSpec
 from parambudget.store.runs import RunStore
 from parambudget.training.fast.capacity import MOST_LANES, suits_lanes
@@ -77,9 +77,9 @@ def parameters_of(spec: RunSpec, data: DataSource) -> int:
 
 def batch_floats(spec: RunSpec, data: DataSource) -> int:
     """The floats of a batch on the CPU: each layer's outputs and their gradients."""
-    rows = max(min(EVALUATION_BATCH, data.examples), min(spec.batch_size, data.examples))
+    rows = min(max(scored_at_once(data.context), spec.batch_size), data.examples)
     activations = size_of(spec, data.inputs, data.outputs).activations
-    return rows * (data.inputs + 2 * activations + data.outputs)
+    return rows * (data.inputs + 2 * activations + data.outputs * (data.context or 1))
 
 
 def seconds(spec: RunSpec, data: DataSource, on_gpu: bool, replay: Replay | None = None) -> Seconds:
@@ -108,11 +108,14 @@ def _training_seconds(spec: RunSpec, data: DataSource, on_gpu: bool) -> Seconds:
     on_cpu = _LANES if in_lanes else _CPU if spec.suits_fast_engine else _CPU_AUTOGRAD
     rates = _GPU if on_gpu else on_cpu
     size = size_of(spec, data.inputs, data.outputs)
-    in_an_epoch = data.train_examples + data.test_examples
+    in_an_epoch = spec.examples_seen(1, data.train_examples)
+    in_an_epoch += sample_size(data.test_examples, data.context)
     examples = spec.epochs * in_an_epoch
     steps = spec.epochs * math.ceil(in_an_epoch / spec.batch_size)
     # Forward, and twice backward.
     work = 3 * size.flops * examples * rates.operation
+    if data.context:  # which is scored in full just once
+        work += size.flops * data.test_examples * rates.operation
     work += size.parameters * steps * rates.parameter_update + _SECONDS_AROUND_A_RUN
     overhead = steps * (len(spec.widths) + 1) * rates.layer_step
     if spec.model != MLP:
@@ -169,7 +172,11 @@ def megabytes(spec: RunSpec, runs: int, data: DataSource, on_gpu: bool) -> int:
         if runs_abreast(spec, data) > 1:
             libraries += 600  # The weights and splits of the runs that train together.
     # The data, its parts and its sparse form; weights, gradients, moments and a checkpoint's.
-    floats = (2 + 2 * data.is_copied) * data.examples * data.inputs + 16 * parameters + batches
+    floats = (
+        (2 + 2 * data.is_copied) * data.examples * data.floats_of_an_example
+        + 16 * parameters
+        + batches
+    )
     return libraries + math.ceil(4 * floats / 1e6)
 
 
@@ -180,10 +187,11 @@ def least_bytes(spec: RunSpec, data: DataSource, on_gpu: bool) -> int:
     copies = 2 if on_gpu else 3 if spec.optimizer == "sgd" else 5  # with those of a checkpoint
     batches = 0 if on_gpu else batch_floats(spec, data) // 2
     if not family_of(spec).is_dense:  # only a training batch surely keeps every layer's values
-        batches = batches * min(spec.batch_size, EVALUATION_BATCH) // EVALUATION_BATCH
+        at_once = scored_at_once(data.context)
+        batches = batches * min(spec.batch_size, at_once) // at_once
     floats = (
         copies * parameters_of(spec, data)
         + batches
-        + data.is_copied * data.train_examples * data.inputs
+        + data.is_copied * data.train_examples * data.floats_of_an_example
     )
     return _LEAST_PROCESS_BYTES + 4 * floats

@@ -254,7 +254,7 @@ def require_memory(packs: Sequence[Pack], jobs_at_once: int) -> None:
         ]
         largest = sorted(jobs, reverse=True)[:jobs_at_once]
         shared, offered = (
-            4 * (data.train_examples + data.test_examples) * data.inputs,
+            4 * (data.train_examples + data.test_examples) * data.floats_of_an_example,
             machine.machine_bytes(),
         )
         totals = [shared + total for total in accumulate(size for size, _ in largest)]

@@ -161,9 +161,10 @@ def _check_splits(study: Study, data: DataSource) -> None:
         return
     where = f"in the study {study.name!r}, `splits`"
     if 0 < len(data.given_folds) < study.splits:
+        folds = "stretches" if data.context else "`folds`"
         raise InputError(
-            f"{where} is {study.splits}, and the `folds` of {data.folder} make "
-            f"{len(data.given_folds)}. Remove `splits`."
+            f"{where} is {study.splits}, and the {folds} of {data.folder} make "
+            f"{len(data.given_folds)}. Lower or remove `splits`."
         )
     if not data.pool and data.has_times:
         raise InputError(
@@ -222,7 +223,7 @@ def _check_alterations(study: Study, data: DataSource) -> None:
         if study.values(setting, *study.architectures) != (getattr(Training(), setting),):
             raise InputError(
                 f"in the study {study.name!r}, `{setting}` needs classes, but the data was read as "
-                f"a {task.name}. Remove it, or set `task` under `dataset`."
+                f"a {task.title}. Remove it, or set `task` under `dataset`."
             )
 
 
@@ -233,7 +234,7 @@ def _for_its_task(study: Study, data: DataSource) -> Study:
     if not fitting and "primary" in analysis.model_fields_set:
         raise InputError(
             f"in the study {study.name!r}, analysis.primary is `{', '.join(analysis.primary)}`, "
-            f"but the data was read as a {task.name}. Remove `primary`, or set `task` under "
+            f"but the data was read as a {task.title}. Remove `primary`, or set `task` under "
             "`dataset`."
         )
     margins = {}

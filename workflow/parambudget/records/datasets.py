@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ Array = NDArray[Any]
 _MOST_COLOURS = 4
 
 EVALUATION_BATCH = 1000
+NO_SYMBOL = -100  # The label beyond the end of a short window. PyTorch's losses ignore it.
+SAMPLED_SYMBOLS = 16_384  # of a text's part, for the scores during training
+_SYMBOLS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,66 @@ class ClassCount:
 
 @dataclass(frozen=True)
 class Split:
-    inputs: NDArray[np.float32]
+    inputs: Array  # float32
     labels: Array  # int64 positions in Description.classes, or the scaled target as float32
     rows: Array | None = None  # Each example's number, once `data_for` has made the parts.
 
-    def among(self, kept: Array) -> Split:
+    def among(self, kept: Array) -> Self:
         rows = None if self.rows is None else self.rows[kept]
-        return Split(self.inputs[kept], self.labels[kept], rows)
+        return replace(self, inputs=self.inputs[kept], labels=self.labels[kept], rows=rows)
+
+    def examples(self, places: Array, draws: Array | None = None) -> tuple[Array, Array]:
+        """The inputs and labels that a network gets. In training, each has its pass's draw."""
+        return self.inputs[places], self.labels[places]
+
+    @property
+    def sample(self) -> Self:
+        """The examples that are scored after each epoch."""
+        return self
+
+    @property
+    def scored_at_once(self) -> int:
+        return EVALUATION_BATCH
+
+
+@dataclass(frozen=True, kw_only=True)
+class Windows(Split):
+    """Examples that point into a text, so that no part needs a copy of it.
+
+    `inputs` has the position of the first symbol that each window predicts, and `labels` the number
+    that it predicts. That is `context`, except at the end of a stretch.
+    """
+
+    text: NDArray[np.uint8]  # positions in Description.classes
+    context: int
+
+    def examples(self, places: Array, draws: Array | None = None) -> tuple[Array, Array]:
+        """A draw moves a window into the next one, so that each pass cuts the text elsewhere."""
+        starts = self.inputs[places].astype(np.int64)
+        if draws is not None:
+            following = np.minimum(places + 1, len(self.inputs) - 1)
+            room = self.labels[following] * (self.inputs[following] == starts + self.context)
+            starts += np.minimum(draws % self.context, room)
+        offsets, lengths = np.arange(self.context + 1), self.labels[places, None]
+        symbols = self.text[starts[:, None] - 1 + np.minimum(offsets, lengths)].astype(np.int64)
+        return symbols[:, :-1], np.where(offsets[1:] <= lengths, symbols[:, 1:], NO_SYMBOL)
+
+    @property
+    def sample(self) -> Self:
+        count = sample_size(len(self.inputs), self.context)
+        return self.among(np.arange(count) * len(self.inputs) // count)
+
+    @property
+    def scored_at_once(self) -> int:
+        return scored_at_once(self.context)
+
+
+def sample_size(examples: int, context: int | None) -> int:
+    return min(examples, max(1, SAMPLED_SYMBOLS // context)) if context else examples
+
+
+def scored_at_once(context: int | None) -> int:
+    return max(1, _SYMBOLS_AT_ONCE // context) if context else EVALUATION_BATCH
 
 
 @dataclass(frozen=True)
@@ -86,7 +142,8 @@ class Dataset:
 
     @property
     def arrays(self) -> dict[str, Array]:
-        return {
+        text = {"text": self.train.text} if isinstance(self.train, Windows) else {}
+        return text | {
             f"{name}_{kind}": array
             for name, part in self.parts.items()
             for kind, array in (("inputs", part.inputs), ("labels", part.labels))

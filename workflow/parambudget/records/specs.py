@@ -15,14 +15,14 @@ _ROUNDING = 1e-3
 # The optional settings that these engines implement. The reference engine takes all others.
 _IN_THE_FAST_ENGINE = {
     *("momentum", "weight_decay", "dropout", "residual", "layer_norm"),
-    *("patience", "schedule", "warmup", "class_weights", "split"),
+    *("patience", "schedule", "warmup", "final_rate", "class_weights", "split"),
 }
 _IN_THE_STACKED_ENGINE = {*_IN_THE_FAST_ENGINE}
 
 # The runs of one stack may differ in these. A run's data follows its split.
 _FREE_IN_A_STACK = {
     *("data", "code", "seed", "split", "epochs", "patience", "learning_rate", "schedule", "warmup"),
-    *("momentum", "weight_decay", "dropout", "class_weights", "init"),
+    *("final_rate", "momentum", "weight_decay", "dropout", "class_weights", "init"),
 }
 
 _Scalar = bool | int | float | str | None
@@ -30,13 +30,23 @@ Argument = _Scalar | tuple[_Scalar, ...]  # of a user's model, or the value of a
 
 # A trial serves tuning, and is scored on the validation part. A baseline is a yardstick.
 Purpose = Literal["result", "trial", "baseline"]
-Counted = Literal["parameters", "flops"]  # by a budget
-COUNTS_IN_WORDS = {"parameters": "parameters", "flops": "FLOPs"}
+Counted = Literal["parameters", "non_embedding", "flops"]  # by a budget
+COUNTS_IN_WORDS = {
+    "parameters": "parameters",
+    "non_embedding": "non-embedding parameters",
+    "flops": "FLOPs",
+}
+STEPS_IN_AN_EPOCH = 100  # of a run that has `steps`
+_ON_A_TEXT = {"mlp": "window_mlp", "transformer": "decoder"}
 
 
 def types_of(value: object) -> object:
     """Python takes `true`, `1` and `1.0` for equal, but a user's model may tell them apart."""
     return tuple(map(types_of, value)) if isinstance(value, tuple) else type(value)
+
+
+def kind_of(family: str, on_a_text: bool) -> str:
+    return _ON_A_TEXT.get(family, family) if on_a_text else family
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,8 @@ class Model:
     grid: Grid | None = None
     options: tuple[tuple[str, Argument], ...] = ()
     sources: tuple[tuple[str, str], ...] = ()  # a user's modules, each with a hash of its code
-    # The rest is for an import path, and stays out of a run's id while it is at its default.
+    # The rest stays out of a run's id while it is at its default.
+    context: int | None = None  # of a language model
     is_estimator: bool = False
     columns: tuple[int, ...] | None = None  # as in a `DataSource`, if its function takes them
     takes_train_inputs: bool = False
@@ -62,8 +73,11 @@ class Model:
     def kind(self) -> str:
         """The family's name in the package, where all networks of users are `own`."""
         if ":" not in self.family:
-            return self.family
+            return kind_of(self.family, bool(self.context))
         return "own_estimator" if self.is_estimator else "own"
+
+    def output_shape(self, examples: int, outputs: int) -> tuple[int, ...]:
+        return (examples, self.context, outputs) if self.context else (examples, outputs)
 
     def as_document(self) -> dict[str, object]:
         always = ("family", "grid", "options", "sources")
@@ -81,13 +95,18 @@ class Size:
     normalisation: int
     flops: int  # of one example's forward pass
     activations: int  # the values that the forward pass computes
+    embedding: int = 0  # those of the parameters that belong to a symbol or a position
 
     @property
     def parameters(self) -> int:
         return self.first_layer + self.later_layers + self.output_layer + self.normalisation
 
+    @property
+    def non_embedding(self) -> int:
+        return self.parameters - self.embedding
+
     def counted(self, count: Counted) -> int:
-        return self.flops if count == "flops" else self.parameters
+        return int(getattr(self, count))
 
 
 @dataclass(frozen=True)
@@ -149,6 +168,10 @@ class RunSpec:
     schedule: str = "constant"
     warmup: float = 0.0
     class_weights: str = "none"
+    steps: int | None = None  # An epoch is then a fixed number of them.
+    beta2: float = 0.999
+    clip: float | None = None
+    final_rate: float = 0.0
     split: int = 0  # it has streams of its own, even where its data is that of the first
     model: Model = MLP
     keeps_state: bool = False  # True if a user's model has Python state beside its weights.
@@ -170,6 +193,12 @@ class RunSpec:
     def is_scheduled(self) -> bool:
         """Whether the learning rate changes, so that every step depends on the number of epochs."""
         return self.schedule != "constant" or bool(self.warmup)
+
+    def examples_seen(self, epochs: int, examples: int) -> int:
+        """In its first so many epochs, with repeats, if the training part has these `examples`."""
+        if not self.steps:
+            return epochs * examples
+        return min(self.steps, epochs * STEPS_IN_AN_EPOCH) * min(self.batch_size, examples)
 
     @property
     def suits_fast_engine(self) -> bool:

@@ -22,7 +22,7 @@ from pydantic_core import from_json
 
 from parambudget.records.datasets import Description
 from parambudget.records.histories import Epoch, kept_epoch
-from parambudget.records.specs import MLP, Purpose, RunSpec
+from parambudget.records.specs import MLP, STEPS_IN_AN_EPOCH, Purpose, RunSpec
 from parambudget.system.errors import InputError
 from parambudget.system.files import (
     DAMAGED_ZIP,
@@ -294,6 +294,8 @@ def lineage(spec: RunSpec) -> str:
     if spec.is_scheduled:
         names.add("epochs")
     settings = {name: getattr(spec, name) for name in names}
+    if spec.steps and not (spec.is_scheduled or spec.steps % STEPS_IN_AN_EPOCH):
+        settings["steps"] = "whole epochs"
     if "model" in settings:
         settings["model"] = spec.model.as_document()
     return value_checksum(settings)[:16]

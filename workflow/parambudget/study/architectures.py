@@ -51,7 +51,7 @@ class Budgeted(WithSettings):
 
     family: str
     budget: Budget | None = None
-    """The number of trained parameters, biases included, or of FLOPs under `count: flops`. It is
+    """The number of trained parameters, biases included, or of whatever `count` names. It is
     required unless `vary` lists it."""
     sweep: Name | None = None
     """The name of its [sweep](studies.md#which-depth). A list of depths fills it in."""
@@ -67,11 +67,13 @@ class Shape(Budgeted):
     """Each layer's width as a share of the one before."""
     first_width: Width | None = None
     """A fixed width for the first layer. A taper then starts at the second."""
+    window: int | None = Field(default=None, ge=1, le=1024)
+    """On [a text](text.md#the-models), the latest symbols that an MLP reads. The default is 8."""
 
 
 class Transformer(Budgeted):
     family: Annotated[Literal["transformer"], AnyCase] = "transformer"
-    """[How it is built](families.md#transformer)."""
+    """[An encoder](families.md#transformer), or on a text [a decoder](text.md#the-models)."""
     depth: Depth
     """The number of blocks."""
     heads: int = Field(default=2, ge=1, le=256)

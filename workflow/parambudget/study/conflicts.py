@@ -20,9 +20,11 @@ from parambudget.study.mistakes import Key, describe
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.study.training import (
+    DEPENDENT_SETTINGS,
     MAX_TRIALS,
     SETTINGS_OF_AN_ESTIMATOR,
     SETTINGS_OF_THE_DATA,
+    Training,
     Tuning,
 )
 from parambudget.study.trees import mistake_in
@@ -42,7 +44,9 @@ def conflicts(study: Study) -> Mistakes:
     yield from _of_budgets(study)
     yield from _of_estimators(study)
     yield from _of_the_reference(study)
-    yield from _of_momentum(study)
+    for setting in DEPENDENT_SETTINGS:
+        yield from _of_a_dependent_setting(study, setting)
+    yield from _of_steps(study)
     yield from _of_own_settings(study)
     yield from _of_tuning(study)
     yield from _of_datasets(study) if study.datasets else ()
@@ -52,7 +56,12 @@ def conflicts(study: Study) -> Mistakes:
             if isinstance(each.dataset, OwnData)
             else ()
         )
-        for key, text in (*_of_difficulties(each), *_of_the_tent(each), *of_data):
+        for key, text in (
+            *_of_difficulties(each),
+            *_of_the_tent(each),
+            *_of_a_text(each),
+            *of_data,
+        ):
             if name and key[0] == "dataset":
                 yield ("datasets", name, *key[1:]), text
             else:
@@ -71,23 +80,61 @@ def _of_datasets(study: Study) -> Mistakes:
         yield ("analysis", "primary"), "must be a test score, since `datasets` compares errors"
 
 
-def _of_momentum(study: Study) -> Mistakes:
-    text = "applies to SGD only; remove it, or set `optimizer: sgd`"
+def _of_a_dependent_setting(study: Study, setting: str) -> Mistakes:
+    other, wanted = DEPENDENT_SETTINGS[setting]
+    text = f"applies to {' and '.join(wanted)} only; remove it, or set `{other}: {wanted[0]}`"
+
+    def is_in_vain(*names: str) -> bool:
+        is_changed = study.values(setting, *names) != (getattr(Training(), setting),)
+        return is_changed and not study.applies(setting, *names)
+
     sharing = []
     for name in study.networks:
         each = study.architectures[name]
         own = {"training": own_training(each), "tuning": own_tuning(each).lists}
-        if not (sections := [section for section in own if "momentum" in own[section]]):
+        if not (sections := [section for section in own if setting in own[section]]):
             sharing.append(name)
-        elif any(study.values("momentum", name)) and "sgd" not in study.values("optimizer", name):
-            yield ("architectures", name, sections[-1], "momentum"), text
-    has_momentum = sharing and any(study.values("momentum", *sharing))
-    if has_momentum and "sgd" not in study.values("optimizer", *sharing):
-        is_tuned = study.tuning and study.tuning.momentum
-        yield (
-            ("vary" if study.vary.momentum else "tuning" if is_tuned else "training", "momentum"),
-            text,
-        )
+        elif is_in_vain(name):
+            yield ("architectures", name, sections[-1], setting), text
+    if sharing and is_in_vain(*sharing):
+        is_varied, is_tuned = getattr(study.vary, setting), getattr(study.tuning, setting, ())
+        yield ("vary" if is_varied else "tuning" if is_tuned else "training", setting), text
+
+
+def _of_steps(study: Study) -> Mistakes:
+    """An architecture's own `steps` replace the study's `epochs`, but not the other way round."""
+    text = "cannot go with `steps`; keep one of them"
+    given = {
+        "training": "epochs" in study.training.model_fields_set,
+        "vary": study.vary.epochs,
+        "tuning": study.tuning and study.tuning.epochs,
+    }
+    if study.has_steps:
+        yield from (((section, "epochs"), text) for section in given if given[section])
+    for name in study.networks:
+        each = study.architectures[name]
+        for section, own in (("training", own_training(each)), ("tuning", own_tuning(each).lists)):
+            if "epochs" in own and any(study.values("steps", name)):
+                yield ("architectures", name, section, "epochs"), f"{text}, or add `steps: null`"
+        has_own = own_training(each).get("steps") or own_tuning(each).steps
+        if has_own and (given["vary"] or given["tuning"]):
+            yield ("architectures", name), "has `steps`, so a list of `epochs` cannot reach it"
+
+
+def _of_a_text(study: Study) -> Mistakes:
+    is_text = study.is_of_a_text
+    for name, each in study.architectures.items():
+        key, family = ("architectures", name), family_name(each)
+        if getattr(each, "window", None) and not (is_text and family == "mlp"):
+            yield (*key, "window"), "applies to an MLP on a text only; remove it"
+        if is_text and getattr(each, "patch", None):
+            yield (*key, "patch"), "does not apply to a text; remove it"
+        if is_text and (family == "cnn" or isinstance(each, EstimatorModel)):
+            yield key, "cannot predict a text; use a transformer, an MLP or your own network"
+    if is_text and study.inside:
+        yield ("inside",), "needs networks with one answer for each example; remove it for a text"
+    if is_text and "paper" in study.claims:
+        yield ("claims",), "has `paper`, which speaks of classifiers; remove it for a text"
 
 
 def _of_own_settings(study: Study) -> Mistakes:
@@ -220,19 +267,19 @@ def _of_the_tent(study: Study) -> Mistakes:
 
 def _of_schedules(study: Study) -> Mistakes:
     """The default for own data is a limit that few runs reach, so no schedule can span it."""
-    if "epochs" in study.training.model_fields_set or study.vary.epochs:
+    if "epochs" in study.training.model_fields_set or study.vary.epochs or study.is_of_a_text:
         return
     for name in study.networks:
         each = study.architectures[name]
         if isinstance(each, OwnModel) and not (each.budget or each.depth or study.vary.budget):
             continue  # an estimator
         has_epochs = "epochs" in {*own_training(each), *study.tuning_of(name).lists}
-        if not has_epochs and (
+        if not (has_epochs or any(study.values("steps", name))) and (
             "cosine" in study.values("schedule", name) or any(study.values("warmup", name))
         ):
             yield (
                 ("training", "epochs"),
-                "is missing; add it, since `schedule` and `warmup` span it",
+                "is missing; add it or `steps`, since `schedule` and `warmup` span it",
             )
             return
 

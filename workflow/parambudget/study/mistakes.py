@@ -40,6 +40,10 @@ _OTHER_NAMES = {
     "scheduler": "schedule",
     "n_trials": "trials",
     "test_size": "test_share",
+    "block_size": "context",
+    "max_iters": "steps",
+    "max_steps": "steps",
+    "grad_clip": "clip",
 }
 _LEAST_LIKENESS = 0.81  # of a misspelled key. Below it, unrelated words begin to match.
 _UNION_TAGS = ("[key]", "[name]", "[own]", "[widths]", "[shape]", *TAGGED)

@@ -26,7 +26,9 @@ from parambudget.study.architectures import (
     with_sweeps_expanded,
 )
 from parambudget.study.datasets import DatasetChoice
+from parambudget.study.own_data import OwnData
 from parambudget.study.training import (
+    DEPENDENT_SETTINGS,
     SETTINGS_OF_AN_ESTIMATOR,
     Training,
     TrainingLists,
@@ -55,6 +57,7 @@ MAX_CONDITIONS = 50
 MAX_SPLITS = 100
 MAX_ARCHITECTURES = 100
 MAX_TENT_DEPTH = 16
+_SET_BY_THE_DATA = ("epochs", "steps", "patience", "learning_rate", "activation")  # unless given
 
 
 def fewest_datasets(pairs: int) -> int:
@@ -127,7 +130,7 @@ class Analysis(Section):
         Values[Annotated[_MetricName, AnyCase]], PlainSerializer(lambda v: v if v[1:] else v[0])
     ] = ("test_accuracy",)
     """The [metric](statistics.md#metrics) that decides the findings and guides tuning. The
-    default is `test_rmse` for a regression, and `test_loss` for the classes of your own data. Of a
+    default is `test_rmse` for a regression, and `test_loss` for your own classes or text. Of a
     list, the first that fits the task counts."""
     margins: Annotated[Margins, MayBeEmpty] = Margins()
     """[What counts as equivalent](#margins)."""
@@ -236,12 +239,18 @@ class Study(Section):
     def _with_one_kind_of_data(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         values: dict[str, Any] = dump(self)
         values.pop("dataset" if self.datasets else "datasets", None)
+        if self.has_steps:
+            values.get("training", {}).pop("epochs", None)
         if not self.datasets:
             return values
         # Where the datasets have different defaults, a key that was left out must stay so.
         for section, dumped, keys in (
             (self, values, ("splits", "seeds", "tuning")),
-            (self.training, values.get("training", {}), ("epochs", "patience", "learning_rate")),
+            (
+                self.training,
+                values.get("training", {}),
+                _SET_BY_THE_DATA,
+            ),
             (self.analysis, values.get("analysis", {}), ("primary",)),
         ):
             for key in {*keys} - section.model_fields_set:
@@ -302,6 +311,20 @@ class Study(Section):
                 or [fixed.get(setting, getattr(self.training, setting))]
             )
         return tuple(dict.fromkeys(found))
+
+    @property
+    def is_of_a_text(self) -> bool:
+        return isinstance(self.dataset, OwnData) and self.dataset.is_text
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether it sets, varies or tunes `steps` for all architectures."""
+        return bool(self.training.steps or self.vary.steps or (self.tuning and self.tuning.steps))
+
+    def applies(self, setting: str, *architectures: str) -> bool:
+        """Whether one of the `DEPENDENT_SETTINGS` may do something in these networks."""
+        other, wanted = DEPENDENT_SETTINGS[setting]
+        return any(value in wanted for value in self.values(other, *architectures))
 
     @property
     def weighs_classes(self) -> bool:

@@ -4,10 +4,10 @@ import codecs
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from parambudget.study.values import AnyCase, Distinct, OneOrList, Section, share
-from parambudget.tasks import TASKS
+from parambudget.tasks import LANGUAGE_MODEL, TASKS
 
 _NAMED_MARKS = {
     "tab": "\t",
@@ -80,12 +80,16 @@ class OwnData(Section):
     target: Annotated[Text | None, BeforeValidator(_one_target)] = None
     """The column to predict, which a table requires. In an NPZ file, it is another name for `y`."""
     task: Annotated[_TaskName | None, AnyCase] = None
-    """The task, in place of [the inferred one](data.md#the-task)."""
+    """The task, in place of [the inferred one](data.md#the-task). [A text](text.md) needs
+    `language_model`."""
+    context: int = Field(default=64, ge=2, le=16_384)
+    """For a text, the bytes in a window. A language model looks no further back."""
 
     test: Text | None = None
     """A second file or folder with the test examples."""
     test_share: Annotated[float, share(below=1, example=20)] = 0.2
-    """The share of the examples that is held out, if no test part is given."""
+    """The share of the examples that is held out, if no test part is given. For a text, the
+    default is 0.1."""
     folds: Columns = ()
     """A column with [a benchmark's own folds](studies.md#a-benchmarks-own-folds), or one for each
     round."""
@@ -133,6 +137,18 @@ class OwnData(Section):
     axes: Annotated[Columns, AfterValidator(_axes)] = ()
     """The [axes of an example](data.md#images-and-sequences): `[length]` or `[height, width]`, with
     any `channels` first or last."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_share_of_a_text(cls, values: Any) -> Any:
+        is_text = (
+            isinstance(values, dict) and str(values.get("task")).lower() == LANGUAGE_MODEL.name
+        )
+        return {"test_share": 0.1} | values if is_text and not values.get("test") else values
+
+    @property
+    def is_text(self) -> bool:
+        return self.task == LANGUAGE_MODEL.name
 
     @property
     def label(self) -> str:

@@ -12,10 +12,11 @@ from pydantic import (
     model_serializer,
 )
 
-from parambudget.records.specs import Argument
+from parambudget.records.specs import STEPS_IN_AN_EPOCH, Argument
 from parambudget.study.values import (
     AnyCase,
     AnyShare,
+    Count,
     CountOrShare,
     MayBeEmpty,
     Section,
@@ -63,6 +64,8 @@ ArgumentName = Annotated[str, AfterValidator(_argument_name)]
 ArgumentValue = Annotated[Argument, BeforeValidator(_typed)]
 
 Epochs = Annotated[int, Field(ge=1, le=10_000)]
+Steps = Annotated[Count, Field(ge=1, le=10_000 * STEPS_IN_AN_EPOCH)]
+Clip = Annotated[float, Field(gt=0, le=1e30)]
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
 Optimizer = Annotated[Literal["adam", "adamw", "sgd"], AnyCase]
 # Adam's step size must stay within float32.
@@ -87,6 +90,9 @@ class Training(Section):
     epochs: Epochs = 20
     """The number of passes over the training part. With `patience`, it is the upper limit. For your
     own data, the default is to stop early, after 500 at most."""
+    steps: Steps | None = None
+    """[A number of updates](studies.md#training-by-steps), in place of `epochs`. For a text, the
+    default is 1,000."""
     batch_size: BatchSize = 64
     """The examples in one step. A short last batch is kept."""
     optimizer: Optimizer = "adam"
@@ -98,12 +104,17 @@ class Training(Section):
     """Weights and biases are drawn from U(±1/√fan_in), or with `he_uniform` from
     U(±√(6/fan_in))."""
     activation: Activation = "relu"
-    """The function after each hidden layer."""
+    """The function after each hidden layer. For a text, the default is `gelu`."""
     momentum: Fraction = 0.0
     """The momentum of `sgd`."""
+    beta2: Fraction = 0.999
+    """How slowly `adam` and `adamw` forget the squares of the gradient."""
+    clip: Clip | None = None
+    """The largest norm of the whole gradient. A longer one is scaled down to it."""
     weight_decay: WeightDecay | None = None
-    """The decay of every parameter. It is decoupled for `adamw`, where the default is 0.01.
-    Otherwise it is added to the gradient, and the default is 0."""
+    """The decay of every parameter but a language model's gains and biases. It is decoupled for
+    `adamw`, where the default is 0.01. Otherwise it is added to the gradient, and the default is
+    0."""
     dropout: Fraction = 0.0
     """The share of units dropped after each activation."""
     residual: bool = False
@@ -115,8 +126,10 @@ class Training(Section):
     """A run [stops early](studies.md#early-stopping) after so many epochs without a lower
     validation loss. For your own data without `epochs`, the default is 16."""
     schedule: Schedule = "constant"
-    """With `cosine`, the learning rate falls along half a cosine towards 0, from the end of any
-    warm-up to the last of `epochs`."""
+    """With `cosine`, the learning rate falls along half a cosine, from the end of any warm-up to
+    the last of `epochs` or `steps`."""
+    final_rate: AnyShare = 0.0
+    """The share of `learning_rate` at which the cosine ends."""
     warmup: AnyShare = 0.0
     """The share of all steps over which the learning rate rises linearly from 0."""
     class_weights: ClassWeights = "none"
@@ -135,9 +148,20 @@ class Training(Section):
         decay = _ADAMW_WEIGHT_DECAY if self.optimizer == "adamw" else 0.0
         changes = {
             "momentum": self.momentum if self.optimizer == "sgd" else 0.0,
+            "beta2": Training().beta2 if self.optimizer == "sgd" else self.beta2,
+            "final_rate": self.final_rate if self.schedule == "cosine" else 0.0,
+            "epochs": math.ceil(self.steps / STEPS_IN_AN_EPOCH) if self.steps else self.epochs,
             "weight_decay": decay if self.weight_decay is None else self.weight_decay,
         }
         return self.model_copy(update=changes)
+
+
+# Each applies only where another setting has one of these values.
+DEPENDENT_SETTINGS = {
+    "momentum": ("optimizer", ("sgd",)),
+    "beta2": ("optimizer", ("adam", "adamw")),
+    "final_rate": ("schedule", ("cosine",)),
+}
 
 
 class OwnTraining(Training):
@@ -152,18 +176,22 @@ class TrainingLists(Section):
     """A list of values for each key of `training`."""
 
     epochs: Values[Epochs] = ()
+    steps: Values[Steps] = ()
     batch_size: Values[BatchSize] = ()
     optimizer: Values[Optimizer] = ()
     learning_rate: Values[LearningRate] = ()
     init: Values[Init] = ()
     activation: Values[Activation] = ()
     momentum: Values[Fraction] = ()
+    beta2: Values[Fraction] = ()
+    clip: Values[Clip] = ()
     weight_decay: Values[WeightDecay] = ()
     dropout: Values[Fraction] = ()
     residual: Values[bool] = ()
     layer_norm: Values[bool] = ()
     patience: Values[Epochs] = ()
     schedule: Values[Schedule] = ()
+    final_rate: Values[AnyShare] = ()
     warmup: Values[AnyShare] = ()
     class_weights: Values[ClassWeights] = ()
     subset: Values[CountOrShare] = ()

@@ -2,13 +2,14 @@
 
 from parambudget.tasks.classification import Classification
 from parambudget.tasks.interface import HasTarget, Task
+from parambudget.tasks.language_model import LanguageModel
 from parambudget.tasks.metrics import Metric
 from parambudget.tasks.regression import Regression
 
-__all__ = ["CLASSIFICATION", "METRICS", "REGRESSION", "TASKS", "Task", "task_of"]
+__all__ = ["CLASSIFICATION", "LANGUAGE_MODEL", "METRICS", "REGRESSION", "TASKS", "Task", "task_of"]
 
-CLASSIFICATION, REGRESSION = Classification(), Regression()
-TASKS: dict[str, Task] = {task.name: task for task in (CLASSIFICATION, REGRESSION)}
+CLASSIFICATION, REGRESSION, LANGUAGE_MODEL = Classification(), Regression(), LanguageModel()
+TASKS: dict[str, Task] = {task.name: task for task in (CLASSIFICATION, REGRESSION, LANGUAGE_MODEL)}
 # By name. Where tasks share one, as for the loss, the first task's stands here.
 METRICS: dict[str, Metric] = {}
 for _task in TASKS.values():

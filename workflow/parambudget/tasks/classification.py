@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Classification(Task):
-    name = "classification"
+    name = title = "classification"
     loss = "cross-entropy"
     words = "accuracy"
     metrics = metrics.OF_CLASSES
@@ -67,6 +67,11 @@ class Classification(Task):
 
     def predictions(self, outputs: Array) -> Array:
         return np.asarray(outputs.argmax(axis=1))
+
+    def answers(self, outputs: Array, labels: Array, data: Description) -> dict[str, Array]:
+        names, probabilities = np.array(data.classes), np.exp(log_probabilities(outputs)).T
+        columns = {"target": names[labels], "predicted": names[self.predictions(outputs)]}
+        return columns | {f"p_{n}": own for n, own in zip(data.classes, probabilities, strict=True)}
 
     def described(self, data: Dataset) -> Description:
         if data.description.outputs != 2:

@@ -34,6 +34,7 @@ class Task(ABC):
     """
 
     name: str
+    title: str  # Its name in a sentence.
     loss: str  # What training minimises, in words. The fast engine has a kernel under each name.
     words: str  # The usual score in a sentence, such as "RMSE".
     test: Metric  # The usual score on the test part, which every epoch records.
@@ -43,6 +44,10 @@ class Task(ABC):
     baselines: Mapping[str, str]  # For each name in baselines.csv, one of the `ESTIMATORS`.
     counts_right_answers: bool  # True if an answer is right or wrong, so that runs have accuracies.
     refused_settings: tuple[str, ...] = ()  # The training settings that make no sense for it.
+    # For the user's own data. None leaves it to the size of the data, or to early stopping.
+    default_splits: int | None = None
+    default_steps: int | None = None
+    default_activation = "relu"
     takes_log_probabilities: bool  # True if a model may end in a log-softmax.
     why_outputs_are_unbounded: str  # Said to a user whose model ends in an activation.
 
@@ -73,6 +78,17 @@ class Task(ABC):
     @abstractmethod
     def predictions(self, outputs: Array) -> Array:
         """The answers, in the form of the labels."""
+
+    def kept_outputs(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """What a run keeps of its network's outputs. The methods that take arrays get this."""
+        return outputs
+
+    def answers(self, outputs: Array, labels: Array, data: Description) -> dict[str, Array]:
+        """The columns of `predictions()`."""
+        return {
+            "target": self.unscaled(labels, data),
+            "predicted": self.unscaled(self.predictions(outputs), data),
+        }
 
     def described(self, data: Dataset) -> Description:
         """The description of a first split, with whatever else the metrics need to know of it."""

@@ -16,7 +16,7 @@ from parambudget.records.datasets import Array, Description
 from parambudget.tasks.logits import log_probabilities
 
 Scores = dict[str, float | None]  # A metric is None where the labels leave it undefined.
-Unit = Literal["points", "steps", "nats", "target units", "squared target units", "units"]
+Unit = Literal["points", "steps", "nats", "bits", "target units", "squared target units", "units"]
 Values = TypeVar("Values", float, NDArray[np.float64])
 
 
@@ -199,6 +199,20 @@ def _r2_by_example(outputs: Array, labels: Array, data: Description) -> Array | 
     return np.asarray(1 - unexplained - (squares - unexplained * spreads) / spreads.mean())
 
 
+def mean_over_bytes(sums: Array, lengths: Array) -> float:
+    return float(sums.sum(dtype=np.float64) / lengths.sum(dtype=np.int64))
+
+
+def _nats_by_window(outputs: Array, labels: Array, data: Description) -> Array:
+    """A short window counts for as many bytes as it has."""
+    mean = mean_over_bytes(outputs, labels)
+    return np.asarray(mean + (outputs[:, 0] - mean * labels) / labels.mean())
+
+
+def _bits_by_window(outputs: Array, labels: Array, data: Description) -> Array:
+    return _nats_by_window(outputs, labels, data) / math.log(2)
+
+
 # Each table starts with the task's usual score and its gap.
 OF_CLASSES = (
     Metric(
@@ -324,5 +338,34 @@ OF_A_NUMBER = (
         unit="squared target units",
         margin=0.01,
         by_example=_squared_errors,
+    ),
+)
+OF_A_TEXT = (
+    Metric(
+        "test_bits_per_byte",
+        "test bits per byte",
+        higher_is_better=False,
+        unit="bits",
+        margin=0.007,
+        about_margin="If left out, 0.007 bits, which is about the margin of `test_loss`.",
+        by_example=_bits_by_window,
+    ),
+    Metric(
+        "bits_gap",
+        "overfitting gap",
+        higher_is_better=False,
+        unit="bits",
+        may_be_negative=True,
+        margin=0.007,
+        about_margin="As for `test_bits_per_byte`.",
+        by_example=_bits_by_window,
+    ),
+    Metric(
+        "test_loss",
+        "test loss",
+        higher_is_better=False,
+        unit="nats",
+        margin=0.005,
+        by_example=_nats_by_window,
     ),
 )

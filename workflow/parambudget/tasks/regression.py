@@ -24,7 +24,7 @@ _EXAMPLES_IN_A_RANGE = 20
 
 
 class Regression(Task):
-    name = "regression"
+    name = title = "regression"
     loss = "squared error"
     words = "RMSE"
     metrics = metrics.OF_A_NUMBER

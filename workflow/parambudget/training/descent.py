@@ -19,6 +19,14 @@ from parambudget.records.specs import RunSpec
 _State = dict[str, Tensor]
 
 
+def _clip(gradients: list[Tensor], most: float) -> None:
+    """As `clip_grad_norm_` does, which takes no sparse gradients."""
+    dense = [each.coalesce().values() if each.is_sparse else each for each in gradients]
+    factor = most / (float(torch.nn.utils.get_total_norm(dense)) + 1e-6)
+    for gradient in gradients if factor < 1 else ():
+        gradient.mul_(factor)
+
+
 class Descent:
     def __init__(self, spec: RunSpec, parameters: Iterable[Tensor], state: Arrays) -> None:
         self._spec, self._parameters = spec, list(parameters)
@@ -40,17 +48,29 @@ class Descent:
             for position, tensor in enumerate(self._parameters)
             if tensor.grad is not None
         ]
-        if reached:
-            update = self._sgd if self._spec.optimizer == "sgd" else self._adam
-            tensors, gradients, states = map(list, zip(*reached, strict=True))
-            update(tensors, gradients, states, rate)
+        if self._spec.clip:
+            _clip([gradient for _, gradient, _ in reached], self._spec.clip)
+        by_decay = defaultdict(list)
+        for each in reached:
+            # By convention, a language model's gains and biases do not decay.
+            is_spared = self._spec.model.context and each[0].dim() < 2
+            by_decay[0.0 if is_spared else self._spec.weight_decay].append(each)
+        update = self._sgd if self._spec.optimizer == "sgd" else self._adam
+        for decay, group in by_decay.items():
+            tensors, gradients, states = map(list, zip(*group, strict=True))
+            update(tensors, gradients, states, rate, decay)
 
     def state(self) -> Arrays:
         states = self._states.items()
         return on_the_host({f"{n}.{name}": t for n, own in states for name, t in own.items()})
 
     def _sgd(
-        self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State], rate: float
+        self,
+        tensors: list[Tensor],
+        gradients: list[Tensor],
+        states: list[_State],
+        rate: float,
+        decay: float,
     ) -> None:
         velocities = [state.get("momentum_buffer") for state in states]
         sgd(
@@ -59,7 +79,7 @@ class Descent:
             velocities,
             has_sparse_grad=any(gradient.is_sparse for gradient in gradients),
             foreach=True,
-            weight_decay=self._spec.weight_decay,
+            weight_decay=decay,
             momentum=self._spec.momentum,
             lr=rate,
             dampening=0,
@@ -71,7 +91,12 @@ class Descent:
                 state["momentum_buffer"] = velocity
 
     def _adam(
-        self, tensors: list[Tensor], gradients: list[Tensor], states: list[_State], rate: float
+        self,
+        tensors: list[Tensor],
+        gradients: list[Tensor],
+        states: list[_State],
+        rate: float,
+        decay: float,
     ) -> None:
         if any(gradient.is_sparse for gradient in gradients):
             raise RuntimeError("Adam takes no sparse gradients. Use `optimizer: sgd`.")
@@ -80,6 +105,11 @@ class Descent:
                 state["step"] = torch.tensor(0, dtype=torch.float32)
                 state["exp_avg"] = torch.zeros_like(tensor)
                 state["exp_avg_sq"] = torch.zeros_like(tensor)
+        # For complex numbers, `foreach` would round the weight decay differently.
+        are_real = not any(tensor.is_complex() for tensor in tensors)
+        # The fused kernel is quicker, but would change the last bits of the other tasks' runs.
+        is_fused = bool(self._spec.model.context) and are_real
+        is_fused = is_fused and all(t.is_cpu and t.is_contiguous() for t in (*tensors, *gradients))
         adam(
             tensors,
             gradients,
@@ -87,14 +117,14 @@ class Descent:
             exp_avg_sqs=[state["exp_avg_sq"] for state in states],
             max_exp_avg_sqs=[],
             state_steps=[state["step"] for state in states],
-            # For complex numbers, `foreach` would round the weight decay differently.
-            foreach=not any(tensor.is_complex() for tensor in tensors),
+            foreach=are_real and not is_fused,
+            fused=is_fused,
             decoupled_weight_decay=self._spec.optimizer == "adamw",
             amsgrad=False,
             beta1=0.9,
-            beta2=0.999,
+            beta2=self._spec.beta2,
             lr=rate,
-            weight_decay=self._spec.weight_decay,
+            weight_decay=decay,
             eps=1e-8,
             maximize=False,
         )

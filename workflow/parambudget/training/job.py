@@ -21,7 +21,7 @@ from parambudget.system.errors import DISK_FULL, InputError, plain_errors, with_
 from parambudget.system.processes import in_a_fork
 from parambudget.training.devices import Device
 from parambudget.training.fast.capacity import suits_lanes
-from parambudget.training.loop import Progress, train
+from parambudget.training.loop import Progress, scored_in_full, train
 from parambudget.training.saving import Recorder, Saver, fitted_run
 from parambudget.training.stacked.capacity import most_splits
 
@@ -139,7 +139,8 @@ def _train_together(
     recorder = Recorder(starts, engine, datasets, device.environment(specs[0]), saver)
     progress = [Progress(s.history, s.best, kept_epoch(s.history)) for s in starts.values()]
     with_curves = not next(iter(starts)).is_trial  # They would be half of a trial's record.
-    recorder.finish(train(engine, specs, progress, recorder.after_epoch, with_curves))
+    outcomes = train(engine, specs, progress, recorder.after_epoch, with_curves)
+    recorder.finish(list(map(scored_in_full, outcomes, datasets)))
 
 
 def in_groups(

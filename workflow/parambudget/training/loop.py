@@ -147,6 +147,18 @@ def _scored(engine: Engine, ended: Mapping[int, Progress]) -> dict[int, Outcome]
     return outcomes
 
 
+def scored_in_full(outcome: Outcome, data: Dataset) -> Outcome:
+    """Where the epochs have scored a sample of the test part, give the kept one all of it."""
+    if outcome.outputs is None or len(data.test.sample.labels) == len(data.test.labels):
+        return outcome
+    epochs, kept = list(outcome.history), kept_epoch(outcome.history) - 1
+    score = task_of(data.description).score_of(outcome.outputs, data.test.labels)
+    if not math.isfinite(score.loss):
+        return Outcome(tuple(epochs[:kept]), outcome.weights)
+    epochs[kept] = replace(epochs[kept], test=score)
+    return replace(outcome, history=tuple(epochs))
+
+
 def _train_epoch(engine: Engine, number: int, is_validated: bool, with_curves: bool) -> list[Epoch]:
     began = time.perf_counter()
     updates = engine.train_epoch(number)

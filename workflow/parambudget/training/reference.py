@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
-from itertools import count
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,15 +13,15 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from parambudget.learners.builders.generic import compute_repeatably, seed_generators
 from parambudget.learners.builders.mlp import StreamDropout, dropout_factors
 from parambudget.learners.families import family_of
-from parambudget.records.datasets import EVALUATION_BATCH, Dataset, Split
+from parambudget.records.datasets import Dataset, Split
 from parambudget.records.histories import Arrays, Score, State
-from parambudget.records.specs import RunSpec
-from parambudget.records.streams import batch_order, dropout_key
+from parambudget.records.specs import MLP, RunSpec
+from parambudget.records.streams import dropout_key
 from parambudget.tasks import task_of
 from parambudget.tasks.weights import class_weights
 from parambudget.training.descent import Descent
 from parambudget.training.loop import Updates, validated
-from parambudget.training.steps import learning_rates
+from parambudget.training.steps import epoch_order, learning_rates
 
 
 class ReferenceEngine:
@@ -38,7 +38,8 @@ class ReferenceEngine:
         self._optimizer = Descent(spec, network.parameters(), state.optimizer)
         weights = class_weights(spec, data)
         self._class_weights = None if weights is None else torch.from_numpy(weights)
-        self._dropouts = [m for m in network.modules() if isinstance(m, StreamDropout)]
+        modules = network.modules() if spec.model == MLP else ()
+        self._dropouts = [each for each in modules if isinstance(each, StreamDropout)]
 
     def select(self, members: Sequence[int]) -> None:
         """It has just one."""
@@ -51,37 +52,38 @@ class ReferenceEngine:
     def _train_epoch(self, number: int) -> list[Updates]:
         seed_generators(self._spec, number)
         self.network.train()
-        inputs, labels = map(torch.from_numpy, (self._data.train.inputs, self._data.train.labels))
-        order = torch.from_numpy(batch_order(self._spec, number, len(labels)))
-        size, key = self._spec.batch_size, torch.tensor(dropout_key(self._spec, number))
-        total_loss, answers, labels = 0.0, [], labels[order]
-        rates = learning_rates(self._spec, number, len(labels))
-        for start, batch, targets, rate in zip(
-            count(0, size), order.split(size), labels.split(size), rates
-        ):
-            self._draw_dropout(key, start, len(batch))
+        train = self._data.train
+        order, draws = epoch_order(self._spec, number, len(train.labels))
+        size = min(self._spec.batch_size, len(train.labels))
+        key, total_loss, correct = torch.tensor(dropout_key(self._spec, number)), 0.0, []
+
+        def examples(places: slice) -> list[Tensor]:
+            return list(map(torch.tensor, train.examples(order[places], draws[places])))
+
+        rates = learning_rates(self._spec, number, len(train.labels))
+        for start, rate in zip(range(0, len(order), size), rates, strict=False):
+            inputs, labels = batch = examples(slice(start, start + size))
+            # A lone last example has company, which batch normalisation needs.
+            company = batch if len(labels) > 1 else examples(slice(-size, None))
+            self._draw_dropout(key, start, len(labels))
             if self._spec.model.has_loss:
-                outputs = self._watched_outputs(inputs, batch, order[-size:])
+                outputs = self._watched_outputs(inputs, company[0])
             else:
-                outputs = self._outputs(inputs, batch, order[-size:])
-            loss = self._task.batch_loss(outputs, targets)
-            answers.append(self._task.are_right(outputs, targets))
+                outputs = self._outputs(inputs, company[0])
+            loss = self._task.batch_loss(outputs, labels)
+            correct.append(int(self._task.are_right(outputs, labels).sum()))
             self._optimizer.zero_grad()
             if self._spec.model.has_loss:
-                # A lone last example has company, which batch normalisation needs.
-                places = slice(start, start + size) if len(batch) > 1 else slice(-size, None)
-                self._own_loss(inputs[order[places]], labels[places]).backward()
+                self._own_loss(*company).backward()
             elif self._class_weights is None:
                 loss.backward()
             else:
-                losses = self._task.example_losses(outputs, targets)
-                (losses * self._class_weights.to(outputs)[targets]).mean().backward()
+                losses = self._task.example_losses(outputs, labels)
+                (losses * self._class_weights.to(outputs)[labels]).mean().backward()
             self.update(rate)
-            total_loss += loss.item() * len(batch)
-        right = torch.cat(answers).numpy()
-        correct = np.add.reduceat(right, range(0, len(order), size), dtype=np.int64)
-        running = self._task.mean_score(total_loss, int(correct.sum()), len(order))
-        return [Updates(running, correct)]
+            total_loss += loss.item() * len(labels)
+        running = self._task.mean_score(total_loss, sum(correct), len(order))
+        return [Updates(running, np.array(correct, np.int64))]
 
     def update(self, rate: float) -> None:
         """Step along the gradients. A subclass can watch the training here."""
@@ -94,10 +96,12 @@ class ReferenceEngine:
         return [self._score(self._data.test)]
 
     def score_validation(self) -> list[Score]:
-        return [validated(next(self.outputs("validation")), self._spec, self._data)]
+        sample = self._data.parts["validation"].sample
+        data = replace(self._data, validation=sample)
+        return [validated(self._kept_outputs(sample), self._spec, data)]
 
     def outputs(self, part: str) -> Iterator[NDArray[np.float32]]:
-        yield self._logits(self._data.parts[part]).numpy()
+        yield self._kept_outputs(self._data.parts[part])
 
     def weights_are_finite(self) -> list[bool]:
         return [all(tensor.isfinite().all() for tensor in self.network.parameters())]
@@ -111,11 +115,10 @@ class ReferenceEngine:
     def optimizer_state(self, member: int) -> Arrays:
         return self._optimizer.state()
 
+    @np.errstate(all="ignore")  # a run may overflow
     def _score(self, split: Split) -> Score:
-        outputs, labels = self._logits(split).double(), torch.from_numpy(split.labels)
-        loss = self._task.example_losses(outputs, labels).sum().item()
-        correct = int(self._task.are_right(outputs, labels).sum())
-        return self._task.mean_score(loss, correct, len(labels))
+        sample = split.sample
+        return self._task.score_of(self._kept_outputs(sample), sample.labels)
 
     def _draw_dropout(self, key: torch.Tensor, start: int, size: int) -> None:
         if self._dropouts:
@@ -126,24 +129,24 @@ class ReferenceEngine:
             for module, own in zip(self._dropouts, factors, strict=True):
                 module.factors = own.to(self._device)
 
-    def _outputs(self, inputs: Tensor, rows: Tensor, company: Tensor) -> Tensor:
+    def _outputs(self, inputs: Tensor, company: Tensor) -> Tensor:
         """A lone example that a network cannot take, as with batch normalisation, passes as the
         last of `company`. Only its own outputs count.
         """
-        if len(rows) > 1:
-            return self._forward(inputs.index_select(0, rows))
+        if len(inputs) > 1:
+            return self._forward(inputs)
         with suppress(Exception):  # any other cause fails again below
-            outputs = self._forward(inputs.index_select(0, rows))
-            if outputs.shape == (1, self._data.description.outputs):
+            outputs = self._forward(inputs.clone())
+            if outputs.shape == self._spec.model.output_shape(1, self._data.description.outputs):
                 return outputs
-        return self._forward(inputs.index_select(0, company))[-1:]
+        return self._forward(company)[-1:]
 
     @torch.no_grad()
-    def _watched_outputs(self, inputs: Tensor, rows: Tensor, company: Tensor) -> Tensor:
+    def _watched_outputs(self, inputs: Tensor, company: Tensor) -> Tensor:
         """For the running scores of a network with its own loss, in a pass that changes nothing."""
         modes = [(module, module.training) for module in self.network.modules()]
         self.network.eval()
-        outputs = self._outputs(inputs, rows, company)
+        outputs = self._outputs(inputs.clone(), company.clone())
         for module, was_training in modes:
             module.training = was_training
         return outputs
@@ -156,13 +159,14 @@ class ReferenceEngine:
         outputs: Tensor = self.network(inputs.to(self._device))
         return outputs.cpu()
 
-    def _logits(self, split: Split) -> torch.Tensor:
+    @torch.no_grad()
+    def _kept_outputs(self, split: Split) -> NDArray[np.float32]:
         self.network.eval()
-        inputs, rows = torch.from_numpy(split.inputs), torch.arange(len(split.labels))
-        before, outputs = self.weights(0) if self._spec.keeps_state else None, []
-        with torch.no_grad():
-            for part in rows.split(EVALUATION_BATCH):
-                outputs.append(self._outputs(inputs, part, rows[[-1, -1]]))
-                if before:  # so that a score is that of the stored network, and changes nothing
-                    self.restore(0, before)
-        return torch.cat(outputs)
+        before, kept = self.weights(0) if self._spec.keeps_state else None, []
+        for start in range(0, len(split.labels), split.scored_at_once):
+            places = np.arange(start, min(start + split.scored_at_once, len(split.labels)))
+            inputs, labels = map(torch.tensor, split.examples(places))
+            kept.append(self._task.kept_outputs(self._outputs(inputs, inputs[[-1, -1]]), labels))
+            if before:  # so that a score is that of the stored network, and changes nothing
+                self.restore(0, before)
+        return torch.cat(kept).numpy()

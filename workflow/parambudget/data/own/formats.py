@@ -5,12 +5,21 @@ from pathlib import Path
 from typing import Literal
 
 from parambudget.data import idx
-from parambudget.data.source import MAX_TEXT_BYTES
+from parambudget.data.source import MAX_BYTES_TO_MODEL, MAX_TEXT_BYTES, MAX_WINDOWS
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
+from parambudget.system.files import visible_files
 
 Format = Literal[
-    "text table", "JSON Lines", "workbook", "Parquet", "Stata", "NPZ", "image folder", "IDX folder"
+    "text table",
+    "JSON Lines",
+    "workbook",
+    "Parquet",
+    "Stata",
+    "NPZ",
+    "image folder",
+    "IDX folder",
+    "text",
 ]
 
 _SPLIT = {"test", "test_share", "split_seed", "independent_rows"}
@@ -27,6 +36,7 @@ _SETTINGS: dict[Format, set[str]] = {
     "NPZ": _SPLIT | _GRID | {"target", "task", "scaling", "numeric", "not_missing"},
     "image folder": _SPLIT | {"image_size"},
     "IDX folder": {"split_seed"},
+    "text": _SPLIT | {"task", "context"},
 }
 _TABLES = {"text table", "JSON Lines", "workbook", "Parquet", "Stata"}
 _BY_SUFFIX: dict[str, Format] = {
@@ -41,6 +51,20 @@ def paths(settings: OwnData) -> list[Path]:
     return [Path(path).expanduser() for path in (settings.path, settings.test) if path]
 
 
+def files_in(path: Path) -> list[Path]:
+    """A file alone, or a folder's files in the order of their paths."""
+    return sorted(map(Path, visible_files(path))) if path.is_dir() else [path]
+
+
+def require_few_bytes(count: int, text: OwnData) -> None:
+    if count > (most := min(MAX_BYTES_TO_MODEL, MAX_WINDOWS * text.context)):
+        remedy = ", or a longer `context`" if most < MAX_BYTES_TO_MODEL else ""
+        raise InputError(
+            f"dataset.path: {text.path} has more than {most:,} bytes, which is the limit for a "
+            f"language model. Use a part of it{remedy}."
+        )
+
+
 def checked_format(settings: OwnData) -> Format:
     for key, path in zip(("path", "test"), paths(settings), strict=False):
         if not (path.is_file() or path.is_dir()):
@@ -48,7 +72,13 @@ def checked_format(settings: OwnData) -> Format:
                 f"dataset.{key}: there is no file or folder {path.absolute()}. "
                 "A relative path starts at the working directory."
             )
-    kind, *others = map(format_of, paths(settings))
+    if settings.is_text:
+        files = (file for path in paths(settings) for file in files_in(path))
+        require_few_bytes(sum(file.stat().st_size for file in files), settings)
+    elif "context" in settings.changed():
+        raise InputError("dataset.context applies to a text only. Add `task: language_model`.")
+    kinds: list[Format] = ["text"] if settings.is_text else list(map(format_of, paths(settings)))
+    kind, *others = kinds
     allowed = {"path"}.union(*(_SETTINGS[each] for each in (kind, *others)))
     if settings.task == "classification":
         allowed.add("task")

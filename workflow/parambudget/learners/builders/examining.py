@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import seeded_for_building
-from parambudget.learners.builders.own import build
+from parambudget.learners.builders.own import as_inputs, build
 from parambudget.records.datasets import Description
 from parambudget.records.specs import Behaviour, RunSpec
 from parambudget.records.streams import initial_values
@@ -49,7 +49,9 @@ def behaviour_of(spec: RunSpec, data: Description) -> Behaviour:
                 tensor.copy_(values / 10 + 1)
         try:
             batch = drawn(-1, _PROBED_EXAMPLES, data.inputs).float()
-            outputs = network(batch)[:, :_PROBED_OUTPUTS].flatten().nan_to_num(0, 0, 0).tolist()
+            scores = network(as_inputs(batch, spec.model, data.outputs))
+            scores = scores[:, -1] if spec.model.context else scores
+            outputs = scores[:, :_PROBED_OUTPUTS].flatten().nan_to_num(0, 0, 0).tolist()
         except Exception:  # A model may accept only some weights, such as positive variances.
             outputs = []
         for tensor, values in own.items():

@@ -15,10 +15,12 @@ from torch import nn
 
 from parambudget.learners import user_code
 from parambudget.learners.builders.examining import behaviour_of, registered_outputs
+from parambudget.learners.builders.foresight import refuse_foresight
 from parambudget.learners.builders.generic import count_parameters, on_the_host, seeded_for_building
 from parambudget.learners.builders.measuring import measured_size
 from parambudget.learners.builders.mistakes import refuse_mistakes
 from parambudget.learners.builders.own import (
+    as_inputs,
     build,
     has_second_width,
     made_up_rows,
@@ -37,7 +39,7 @@ from parambudget.learners.user_code import (
     not_importable,
 )
 from parambudget.records.datasets import Description
-from parambudget.records.specs import COUNTS_IN_WORDS, RunSpec, behave_alike
+from parambudget.records.specs import COUNTS_IN_WORDS, RunSpec, Size, behave_alike
 from parambudget.study.architectures import MAX_WIDTH
 from parambudget.system.errors import InputError
 from parambudget.system.fingerprints import code_checksum
@@ -62,6 +64,8 @@ def fit(request: Request) -> Fit:
             request = request.model_copy(
                 update={"model": with_what_it_takes(model, request.columns)}
             )
+        except InputError:
+            raise
         except (Exception, SystemExit) as error:
             raise not_importable(model.family, error) from error
         try:
@@ -133,13 +137,15 @@ def _examined(request: Request, widths: Widths) -> Network:
     spec, data = _spec_and_data(request, widths)
     with seeded_for_building(spec):
         is_random = refuse_mistakes(
-            request.model, partial(build, spec, data), request.inputs, TASKS[request.task]
+            request.model, partial(build, spec, data), data, TASKS[request.task]
         )
+        if request.model.context:
+            refuse_foresight(spec, data)
     if request.model.takes_train_inputs:
         other_rows = [made_up_rows(request.model, request.inputs, seed) for seed in (1, 2)]
         weights_from(torch.cat(other_rows).numpy(), spec, data, UsersModel())
     network = _working_network(request, widths)
-    size = measured_size(network, _batch(request))
+    size = _size(network, request)
     _require_random_start(request, widths)
     text = "gives other outputs each time that it is tested, so its scores are those of one draw."
     return Network(
@@ -213,9 +219,9 @@ def _first_working(request: Request, tried: list[Widths]) -> Sized:
     for widths in tried:
         try:
             network = _working_network(request, widths)
-            if request.count == "flops":
-                return widths, measured_size(network, _batch(request)).flops
-            return widths, count_parameters(network)
+            if request.count == "parameters":
+                return widths, count_parameters(network)
+            return widths, _size(network, request).counted(request.count)
         except (ImportError, SyntaxError, SystemExit) as error:
             raise not_importable(family, error) from error
         except InputError:
@@ -225,7 +231,7 @@ def _first_working(request: Request, tried: list[Widths]) -> Sized:
     shape = request.model.grid.shape if request.model.grid else (request.inputs,)
     raise InputError(
         f"{failure}. No width from {tried[0][-1]:,} to {tried[-1][-1]:,} works. Let its model take "
-        f"a batch of shape {(_BATCH, *shape)}."
+        f"a batch of {'whole numbers of ' * bool(request.model.context)}shape {(_BATCH, *shape)}."
     )
 
 
@@ -240,12 +246,13 @@ def _working_network(request: Request, widths: Widths, seed: int = 0) -> nn.Modu
     with seeded_for_building(spec):
         network = build(spec, data)
     outputs = registered_outputs(request.model.family, network, _batch(request))
-    wanted = (_BATCH, request.outputs)
+    wanted = request.model.output_shape(_BATCH, request.outputs)
     if not torch.is_tensor(outputs) or outputs.shape != wanted:
         given = f"shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "no tensor"
         raise InputError(
             f"{request.model.family} gives {given} for {_BATCH} examples. Let it give shape "
-            f"{wanted}; an argument `outputs` gets that number."
+            f"{wanted}; an argument `{'symbols' if request.model.context else 'outputs'}` gets "
+            "that number."
         )
     outputs.sum().backward()
     on_the_host(network.state_dict())
@@ -263,13 +270,19 @@ def _require_random_start(request: Request, widths: Widths) -> None:
 
 def _trains_on_one_example(request: Request, network: nn.Module) -> bool:
     try:
-        return bool(network(_batch(request)[:1]).shape == (1, request.outputs))
+        shape = network(_batch(request)[:1]).shape
+        return bool(shape == request.model.output_shape(1, request.outputs))
     except Exception:
         return False
 
 
 def _batch(request: Request) -> torch.Tensor:
-    return torch.linspace(-1, 1, _BATCH * request.inputs).view(_BATCH, -1)
+    values = torch.linspace(-1, 1, _BATCH * request.inputs).view(_BATCH, -1)
+    return as_inputs(values, request.model, request.outputs)
+
+
+def _size(network: nn.Module, request: Request) -> Size:
+    return measured_size(network, _batch(request), request.outputs if request.model.context else 0)
 
 
 def fit_or_refuse(request: Request) -> Fit | str:

@@ -1,5 +1,6 @@
 """The size of a user's network, found by running it."""
 
+import re
 from typing import Any
 
 import torch
@@ -7,17 +8,17 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import flop_registry
 
-from parambudget.learners.builders.layers import layers_of, normalising
+from parambudget.learners.builders.layers import Layer, layers_of, normalising
 from parambudget.learners.builders.tracing import Operations
 from parambudget.records.specs import Size
 
 
-def measured_size(network: nn.Module, batch: Tensor) -> Size:
-    """Measure a network by running it. The built-in families have formulas instead."""
-    norms = normalising(network)
+def measured_size(network: nn.Module, batch: Tensor, symbols: int = 0) -> Size:
+    """Measure a network by running it. Only a language model has `symbols`."""
+    norms, layers = normalising(network), layers_of(network, batch)
     first, *later = (
         sum(tensor.numel() for tensor in layer.parameters if tensor not in norms)
-        for layer in layers_of(network, batch)
+        for layer in layers
     )
     kept: list[int] = []
     flops: list[int] = []
@@ -46,4 +47,15 @@ def measured_size(network: nn.Module, batch: Tensor) -> Size:
         normalisation=sum(tensor.numel() for tensor in norms if tensor.requires_grad),
         flops=sum(flops) // len(batch),
         activations=sum(kept) // len(batch),
+        embedding=sum(each.numel() for each in _embeddings(network, layers[-1], symbols)),
     )
+
+
+def _embeddings(network: nn.Module, last: Layer, symbols: int) -> set[Tensor]:
+    """The tables with a row for each symbol or position, a language model's output layer too."""
+    tables: set[Tensor] = {m.weight for m in network.modules() if isinstance(m, nn.Embedding)}
+    for name, tensor in network.named_parameters():
+        if tensor.dim() > 1 and re.search("(^|_)pos|wpe", name.rpartition(".")[2]):
+            tables.add(tensor)
+    tables.update([t for t in last.parameters if t.dim() > 1 and len(t) == symbols][-1:])
+    return {tensor for tensor in tables if tensor.requires_grad}

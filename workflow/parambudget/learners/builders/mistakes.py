@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import count_parameters
-from parambudget.learners.builders.own import own_loss, shaped, woken
+from parambudget.learners.builders.own import as_inputs, own_loss, shaped, woken
 from parambudget.learners.builders.tracing import Lines
 from parambudget.learners.user_code import failure_of
+from parambudget.records.datasets import Description
 from parambudget.records.specs import Model
 from parambudget.system.errors import InputError
-from parambudget.tasks import Task
+from parambudget.tasks import REGRESSION, Task
 
 # Enough that a layer which is dropped at random, or an expert among many, gets its turn.
 _PASSES = 8
@@ -40,9 +41,12 @@ _LIMITING = {
 Objective = Callable[[nn.Module, Tensor], Tensor]
 
 
-def refuse_mistakes(model: Model, build: Callable[[], nn.Module], inputs: int, task: Task) -> bool:
+def refuse_mistakes(
+    model: Model, build: Callable[[], nn.Module], data: Description, task: Task
+) -> bool:
     """Refuse a network with a mistake. Otherwise say whether its outputs are random on purpose."""
-    lines, batches = Lines(), torch.randn(_PASSES, _EXAMPLES, inputs)
+    values = torch.randn(_PASSES, _EXAMPLES, data.inputs)
+    lines, batches = Lines(), as_inputs(values, model, data.outputs)
     with lines.of_building(), _marking_empty_memory():
         network = build()
 
@@ -84,10 +88,8 @@ def _marking_empty_memory() -> Iterator[None]:
 
 
 def _labels_for(outputs: Tensor, task: Task) -> Tensor:
-    examples, classes = outputs.shape
-    return (
-        torch.randint(classes, (examples,)) if task.counts_right_answers else torch.randn(examples)
-    )
+    *shape, classes = outputs.shape
+    return torch.randn(shape) if task is REGRESSION else torch.randint(classes, shape)
 
 
 def _unusable_loss(network: nn.Module, batch: Tensor, task: Task) -> str:
@@ -121,14 +123,14 @@ def _ignores_whose_target(
 
     def change_of(function: Callable[[Tensor, Tensor], Tensor]) -> float:
         gradients = []
-        for each in (labels, labels.roll(1)):
+        for each in (labels, labels.roll(1, 0)):
             with torch.random.fork_rng(devices=[]):
                 parts = torch.autograd.grad(function(batch, each), weights, materialize_grads=True)
             gradients.append(torch.cat([part.flatten() for part in parts]))
         return float((gradients[0] - gradients[1]).norm() / gradients[0].norm())
 
     # A network whose outputs are alike for all examples would show nothing under any loss.
-    return change_of(loss) < 1e-5 and change_of(lambda x, y: network(x)[:, 0] @ y.float()) > 1e-3
+    return change_of(loss) < 1e-5 and change_of(lambda x, y: (network(x)[..., 0] * y).sum()) > 1e-3
 
 
 def _uncalled(network: nn.Module, task: Task) -> str:
@@ -161,7 +163,7 @@ def _limited(network: nn.Module, batch: Tensor, lines: Lines, task: Task) -> str
         node = node.next_functions[0][0]
     last = _LIMITING.get(node.name().partition("Backward")[0] if node else "")
     values = outputs.detach().double().numpy()
-    if (values >= 0).all() and np.allclose(values.sum(1), 1, atol=1e-4):
+    if (values >= 0).all() and np.allclose(values.sum(-1), 1, atol=1e-4):
         last = "a softmax"
     if not values.any() and node and node.name().startswith("LogSoftmax"):
         last = "a log-softmax, which makes a single output 0"

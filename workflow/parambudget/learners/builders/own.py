@@ -54,7 +54,7 @@ def build(spec: RunSpec, data: Description, train_inputs: Tensor | None = None) 
     if model.grid:
         network.register_forward_pre_hook(Unflatten(model.grid), prepend=True)
     if any(map(nn.parameter.is_lazy, network.state_dict(keep_vars=True).values())):
-        network.eval()(torch.zeros(2, data.inputs))
+        network.eval()(as_inputs(torch.zeros(2, data.inputs), model, data.outputs))
     return network.train()
 
 
@@ -67,6 +67,11 @@ def made_up_rows(model: Model, inputs: int, seed: int = 0) -> Tensor:
         is_set = own == own.amax(dim=1, keepdim=True) if indicators[1:] else own > 0
         rows[:, indicators] = is_set.float()
     return rows
+
+
+def as_inputs(values: Tensor, model: Model, outputs: int) -> Tensor:
+    """Made-up numbers as a batch to examine a network with. A language model gets symbols."""
+    return (1000 * values).long() % outputs if model.context else values
 
 
 def shaped(rows: Tensor, model: Model) -> Tensor:
@@ -98,6 +103,8 @@ def with_what_it_takes(model: Model, columns: tuple[int, ...]) -> Model:
         return is_open and (named[name].default is None or named[name].default is named[name].empty)
 
     has_rows = takes("train_inputs")
+    if model.context and (has_rows or takes("columns")):
+        raise InputError(f"{model.family} takes `train_inputs` or `columns`, which a text lacks.")
     return replace(
         model,
         columns=columns if takes("columns") or has_rows else None,
@@ -128,11 +135,17 @@ def _arguments(
     signature = inspect.signature(function)
     named = signature.parameters
     options = given_arguments(model)
+    if model.context and (taken := sorted(options.keys() & {"symbols", "context"})):
+        raise InputError(
+            f"`{taken[0]}` is passed by parambudget itself. Remove it from `arguments`."
+        )
     offered: dict[str, object] = {
         "inputs": data.inputs,
         "shape": model.grid.shape if model.grid else (data.inputs,),
         "outputs": data.outputs,
     }
+    if model.context:
+        offered |= {"symbols": data.outputs, "context": model.context}
     if model.columns is not None:
         offered["columns"] = Columns.of(model.columns, data.inputs)
     if model.takes_train_inputs:
@@ -145,9 +158,10 @@ def _arguments(
     try:
         signature.bind(**arguments)
     except TypeError as error:
+        names = "`inputs`, `shape`, `outputs`, `columns` and `train_inputs`"
         raise InputError(
-            f"{model.family} cannot be called ({error}). It gets `width`, any of `inputs`, "
-            "`shape`, `outputs`, `columns` and `train_inputs` that it names, and the `depth` and "
-            "`arguments` that the study gives."
+            f"{model.family} cannot be called ({error}). It gets `width`, any of "
+            f"{'`symbols` and `context`' if model.context else names} that it names, and the "
+            "`depth` and `arguments` that the study gives."
         ) from error
     return arguments

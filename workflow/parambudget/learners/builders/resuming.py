@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from parambudget.learners.builders.generic import on_the_host, seed_generators, seeded_for_building
-from parambudget.learners.builders.own import woken
+from parambudget.learners.builders.own import as_inputs, woken
 from parambudget.learners.builders.python_state import are_equal, python_state
 from parambudget.learners.own import UsersModel
 from parambudget.records.datasets import Description
@@ -82,7 +82,8 @@ def _last_step(network: nn.Module, spec: RunSpec, data: Description) -> Arrays:
 
 def _batch(number: int, spec: RunSpec, data: Description) -> Tensor:
     seed_generators(spec, number)
-    return torch.empty(spec.batch_size, data.inputs).uniform_(-1, 1)
+    values = torch.empty(spec.batch_size, data.inputs).uniform_(-1, 1)
+    return as_inputs(values, spec.model, data.outputs)
 
 
 def _have_same_outputs(a: Arrays, b: Arrays) -> bool:

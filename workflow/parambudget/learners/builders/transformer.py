@@ -37,7 +37,7 @@ class Block(nn.Module):
 
     def __init__(self, spec: RunSpec, width: int, hidden: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.is_causal = heads, bool(spec.model.context)
         self.attention_norm = nn.LayerNorm(width)
         self.queries_keys_values = nn.Linear(width, 3 * width)
         self.attention_output = nn.Linear(width, width)
@@ -52,8 +52,8 @@ class Block(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         joined = self.queries_keys_values(self.attention_norm(tokens))
         queries, keys, values = joined.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
-        tokens = tokens + self.attention_output(attended)
+        attended = scaled_dot_product_attention(queries, keys, values, is_causal=self.is_causal)
+        tokens = tokens + self.attention_output(attended.transpose(1, 2).flatten(2))
         outputs: Tensor = tokens + self.feed_forward(tokens)
         return outputs
 

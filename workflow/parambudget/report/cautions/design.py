@@ -15,6 +15,7 @@ from parambudget.study.conditions import DATA_SETTINGS
 from parambudget.study.model import Study
 from parambudget.study.own_data import OwnData
 from parambudget.study.training import Training
+from parambudget.tasks import task_of
 
 _UNEQUAL_PERCENT = 1
 _UNEQUAL_COMPUTE = 1.25
@@ -144,9 +145,12 @@ def _unequal_tuning(arms: Sequence[Arm]) -> Iterator[Caution]:
 def on_settings(study: Study, arms: Sequence[Arm]) -> Iterator[Caution]:
     """Warn of a training setting that does nothing to some network."""
     arms = [arm for arm in arms if not arm.is_estimator]
+    defaults = Training().model_copy(
+        update={"activation": task_of(arms[0].data).default_activation}
+    )
     for setting in (name for name in Training.model_fields if name not in DATA_SETTINGS):
         is_varied = len(getattr(study.vary, setting)) > 1
-        default, own_models = (getattr(Training(), setting),), []
+        default, own_models = (getattr(defaults, setting),), []
         values: dict[str, set[object]] = defaultdict(set)
         for name, arm in {arm.architecture: arm for arm in arms}.items():
             is_own = arm.network.model.kind == "own" and setting in arm.family.unused_settings

@@ -6,8 +6,8 @@ from typing import Self
 
 from parambudget.learners.families import LEARNERS
 from parambudget.planning.arms import Arm
-from parambudget.records.datasets import grid_words
-from parambudget.records.specs import COUNTS_IN_WORDS
+from parambudget.records.datasets import SAMPLED_SYMBOLS, grid_words
+from parambudget.records.specs import COUNTS_IN_WORDS, STEPS_IN_AN_EPOCH
 from parambudget.report.facts.data import DatasetProtocol
 from parambudget.report.facts.training import (
     Architecture,
@@ -82,6 +82,8 @@ class Protocol:
     searches: tuple[Search, ...]
     validation: Validation
     threshold: float
+    sampled_bytes: int  # of a text, for the scores during training
+    steps_in_an_epoch: int  # of a run with `steps`
     gap_by_full_pass: bool
     baselines: dict[str, tuple[str, ...]]  # the models that were fitted, but for the trivial ones
     weighs_baselines: bool
@@ -146,6 +148,8 @@ class Protocol:
             ),
             validation=_validation(inputs, every_arm),
             threshold=study.analysis.threshold,
+            sampled_bytes=SAMPLED_SYMBOLS,
+            steps_in_an_epoch=STEPS_IN_AN_EPOCH,
             gap_by_full_pass=study.has_gap_by_full_pass,
             baselines=_baselines(inputs),
             weighs_baselines=any(part.study.weighs_classes for part in parts),

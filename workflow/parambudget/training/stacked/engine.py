@@ -11,6 +11,7 @@ alone there, and fills whole vectors, as do each run's weights.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Protocol
 
 import numpy as np
@@ -34,6 +35,7 @@ from parambudget.training.stacked.stack import Batch, Layout, Stack, to_host
 from parambudget.training.steps import joined, learning_rates
 
 _WARM_UPS = 3
+_SCHEDULE = attrgetter("learning_rate", "schedule", "warmup", "final_rate", "epochs")
 
 
 class Forward(Protocol):
@@ -88,7 +90,7 @@ class StackedEngine:
         self._all_class_weights = _class_weights(specs, datasets, device)
         # All that decides a run's learning rates.
         self._schedules = [
-            (spec.learning_rate, spec.schedule, spec.warmup, spec.epochs, len(data.train.labels))
+            (*_SCHEDULE(spec), len(data.train.labels))
             for spec, data in zip(specs, datasets, strict=True)
         ]
         # A CUDA graph has fixed shapes, and not every module can be recorded as one.
