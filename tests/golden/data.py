@@ -75,6 +75,8 @@ def write_data():
         folder.mkdir(parents=True, exist_ok=True)
         pixels = random.randint(0, 150 + 100 * (number % 2), (8, 7, 3)).astype(np.uint8)
         Image.fromarray(pixels).save(folder / f"{number}.png")
+    words = random.choice(["to", "be", "or", "not", "that", "is\n"], 400)
+    Path("words.txt").write_text(" ".join(words))
     Path("golden_model.py").write_text(MODEL)
     Path("golden_estimator.py").write_text(ESTIMATOR)
     Path("golden_centred.py").write_text(CENTRED)

@@ -30,7 +30,7 @@ FIGURES = Path(__file__).with_name("figures.json")
 WAYS = ("cpu", "resumed", "matrices", "reference engine", "gpu stand-in")
 RUNS = RunStore(STORE)
 TRAINING = "await_training"  # the rule that needs the runs and nothing else
-_WITH_BASELINES = ("optimisers", "controls")  # classes, and a number
+_WITH_BASELINES = ("optimisers", "controls", "text")  # one of each task
 # Relative, and at least 15 times what engines and instruction sets were seen to differ by.
 ROUNDING = 1e-5
 ROUNDING_OF_GRADIENTS = 3e-3  # an update includes the biases that `figures_of` leaves out

@@ -189,3 +189,21 @@ own_loss_and_rows:
   seeds: 1
   splits: 1
   training: {epochs: 3, batch_size: 11, learning_rate: 0.02}
+
+steps:
+  dataset: {path: table.csv, target: kind}
+  architectures:
+    by_steps: {widths: [4], training: {steps: 110, beta2: 0.9, clip: 0.5}}
+    by_epochs: [4]
+  seeds: 1
+  splits: 1
+  training: {epochs: 2, batch_size: 16, learning_rate: 0.01, schedule: cosine, final_rate: 0.3}
+
+text:
+  dataset: {path: words.txt, task: language_model, context: 6}
+  architectures:
+    gpt: {family: transformer, depth: 1, budget: 500}
+    mlp: {depth: 1, budget: 500, window: 2}
+  seeds: 1
+  splits: 2
+  training: {epochs: 2, batch_size: 100, learning_rate: 0.01, optimizer: adamw, weight_decay: 0.5}

@@ -47,7 +47,8 @@ def shape_of(name):
     return {"family": "tiny_model:build" if name == "own" else name, "depth": 2, "budget": 4000}
 
 
-@pytest.fixture(params=FAMILIES)
+# tests/learners/test_language_models.py has the same checks for those of a text.
+@pytest.fixture(params=[name for name in FAMILIES if name not in ("decoder", "window_mlp")])
 def shape(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("tiny_model.py").write_text(MODEL)

@@ -25,7 +25,9 @@ OUTSIDE_THE_SHARED_PART = {
         for name in FAMILIES.keys() - {"mlp"}
         for folder in ("", "builders/")
     },
-    "learners/builders/grids.py": {"cnn", "transformer", "own"},
+    "learners/builders/grids.py": {"cnn", "transformer", "decoder", "window_mlp", "own"},
+    "learners/builders/transformer.py": {"transformer", "decoder"},
+    "learners/ngrams.py": {"estimators"},
     "learners/user_code.py": {"own", "own_estimator"},
     "learners/builders/train_inputs.py": {"own"},
     "learners/boosted_trees.py": {"boosted_trees"},
@@ -47,7 +49,7 @@ IN_NO_PART = (
     *("data/reading.py", "data/source.py", "data/examine.py", "data/catalog.py", "data/fetch.py"),
     "learners/builders/resuming.py",  # and whether a model keeps Python state
     "training/stacked/trial.py",  # It chooses an engine, which changes only the rounding.
-    "learners/builders/mistakes.py",  # It only refuses.
+    *("learners/builders/mistakes.py", "learners/builders/foresight.py"),  # They only refuse.
     # These only describe.
     *("training/fast/__init__.py", "data/overlap.py"),
     *("data/account.py", "data/profile.py", "records/cautions.py", "store/inventory.py"),

@@ -24,7 +24,8 @@ SAMPLES = {
         lambda outputs, labels: torch.nn.MSELoss()(outputs[:, 0], labels),
     ),
 }
-pytestmark = pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+# A text keeps other outputs than its networks give, and has tests/tasks/test_language_model.py.
+pytestmark = pytest.mark.parametrize("task", [TASKS[name] for name in SAMPLES], ids=SAMPLES)
 
 
 def sample_of(task):

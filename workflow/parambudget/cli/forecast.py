@@ -125,7 +125,7 @@ def _datasets(plan: StudyPlan, loaded_data: Mapping[str, LoadedData]) -> str:
         "plan.txt:datasets_in_short",
         study=plan.study,
         examples=[part.data.examples for part in plan.datasets],
-        tasks={name: tasks[name] for name in TASKS},
+        tasks={name: tasks[name] for name in TASKS if tasks[name]},
         with_actions=[name for name, each in loaded.items() if each.account.actions],
         with_omissions=[name for name, each in loaded.items() if each.account.all_left_out()],
     )

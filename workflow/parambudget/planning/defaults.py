@@ -76,7 +76,7 @@ def _is_given(study: Study, setting: str) -> bool:
 
 def _with_steps(study: Study, steps: int) -> Study:
     """Runs take so many steps, unless they have `epochs`."""
-    if _is_given(study, "epochs") or study.has_steps:
+    if _is_given(study, "epochs") or _is_given(study, "steps"):
         return study
     architectures = dict(study.architectures)
     for name, each in study.architectures.items():

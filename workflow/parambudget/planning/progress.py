@@ -8,7 +8,7 @@ from itertools import count
 
 from parambudget.planning.packs import Pack
 from parambudget.planning.tuning import possible_runs
-from parambudget.records.specs import PlannedRun
+from parambudget.records.specs import PlannedRun, how_far
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import epochs_saved
 from parambudget.training.devices import runs_on_a_cpu
@@ -37,6 +37,7 @@ class _Job:
         self.work = sum(len(runs) * work for runs, work in self._left)
         self.done, self._work_done, self._looks = 0, 0.0, count()
         self.epochs = 0, 1  # of the runs in training: how many are saved, and of how many
+        self.steps: int | None = None  # of those runs, if they go by steps
 
     def update(self) -> None:
         while self._left:
@@ -70,7 +71,7 @@ class _Job:
         # Another of a stack each time, since some may have stopped early.
         for run in possible_runs(runs[next(self._looks) % len(runs)]):
             if self.epochs[0] < (saved := epochs_saved(self._store, run.id)) < run.spec.epochs:
-                self.epochs = saved, run.spec.epochs
+                self.epochs, self.steps = (saved, run.spec.epochs), run.spec.steps
 
     def _is_done(self, run: PlannedRun) -> bool:
         ids = (each.id for each in possible_runs(run))
@@ -119,11 +120,10 @@ class TrainingProgress:
     @property
     def remark(self) -> str:
         """The epoch of the run that is furthest behind, and the time left, as far as known."""
-        begun = [job.epochs for job in self._started if job.epochs[0]]
-        epochs = min(begun, key=lambda pair: pair[0] / pair[1], default=None)
-        return ", ".join(
-            filter(None, [epochs and "epoch {:,}/{:,}".format(*epochs), self.time_left])
-        )
+        begun = [job for job in self._started if job.epochs[0]]
+        job = min(begun, key=lambda job: job.epochs[0] / job.epochs[1], default=None)
+        place = how_far(*job.epochs, job.steps) if job else ""
+        return ", ".join(filter(None, [place, self.time_left]))
 
     @property
     def time_left(self) -> str:

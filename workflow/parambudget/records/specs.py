@@ -316,6 +316,13 @@ class Sweep:
         return [trial for each in self.combinations for trial in each.trials]
 
 
+def how_far(done: int, epochs: int, steps: int | None) -> str:
+    """Where a run stands after so many of its epochs, in the unit that its study uses."""
+    if steps:
+        return f"step {min(steps, done * STEPS_IN_AN_EPOCH):,}/{steps:,}"
+    return f"epoch {done:,}/{epochs:,}"
+
+
 def spell(value: Argument) -> str:
     """Spell a value as a study writes it."""
     if isinstance(value, tuple):

@@ -1,10 +1,12 @@
 """A study's Table 1 and its caption."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from statistics import median_low
 
 from markupsafe import Markup
+from matplotlib.ticker import EngFormatter
 
 from parambudget.planning.arms import Arm
 from parambudget.report.inputs import Baseline, DatasetInputs, StudyInputs
@@ -41,7 +43,12 @@ def _of_architectures(
         return [MISSING if arm.is_estimator else words(arm) for arm in inputs.arms]
 
     facts = {"Parameters": column(lambda arm: f"{arm.network.size.parameters:,}")}
-    if whole.has_other_families or any(arm.count == "flops" for arm in whole.arms):
+    if inputs.source.context or any(arm.count == "non_embedding" for arm in whole.arms):
+        facts["Non-embedding"] = column(lambda arm: f"{arm.network.size.non_embedding:,}")
+    if inputs.source.context:
+        for header, name in (("Tokens", "tokens_mean"), ("Training FLOPs", "training_flops_mean")):
+            facts[header] = list(map(_with_a_prefix, inputs.summary[name]))
+    elif whole.has_other_families or any(arm.count == "flops" for arm in whole.arms):
         facts["FLOPs"] = column(lambda arm: f"{arm.network.size.flops:,}")
     else:
         facts = {"Layers": column(_layers)} | facts
@@ -65,6 +72,10 @@ def _row(baseline: Baseline, metric: Metric, is_marked: bool = True) -> Baseline
     pairs = baseline.pairs[baseline.pairs["metric"] == metric.name]
     # Without a name, since an architecture may have that of a baseline.
     return BaselineRow(baseline.scores(metric), pairs.assign(b="") if is_marked else None)
+
+
+def _with_a_prefix(count: float) -> str:
+    return MISSING if math.isnan(count) else EngFormatter(sep="")(float(f"{count:.3g}"))
 
 
 def _layers(arm: Arm) -> str:

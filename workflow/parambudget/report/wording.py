@@ -109,8 +109,12 @@ def column_header(words: str, metric: Metric) -> str:
     return f"{words} ({level_unit(metric)})" if metric.is_share else words
 
 
+def with_its_unit(words: str, metric: Metric) -> str:
+    return words if f"{metric.unit} per" in words else f"{words} ({level_unit(metric)})"
+
+
 def axis_label(metric: Metric) -> str:
-    return f"{capitalised(metric.words)} ({level_unit(metric)})"
+    return with_its_unit(capitalised(metric.words), metric)
 
 
 def capitalised(words: str) -> str:
@@ -205,8 +209,8 @@ def spelled_widths(widths: str) -> str:
 
 
 def setting_words(name: str) -> str:
-    if name == "epochs":
-        return "number of epochs"
+    if name in ("epochs", "steps"):
+        return f"number of {name}"
     return f"argument {name.partition('.')[2]}" if "." in name else name.replace("_", " ")
 
 

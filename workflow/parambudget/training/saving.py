@@ -18,7 +18,7 @@ from parambudget.learners.families import learner_of
 from parambudget.learners.interface import Fit
 from parambudget.records.datasets import Array, Dataset, HeldOut
 from parambudget.records.histories import History, State, kept_epoch
-from parambudget.records.specs import PlannedRun, describe
+from parambudget.records.specs import PlannedRun, describe, how_far
 from parambudget.store.outputs import outputs_files
 from parambudget.store.runs import (
     CHECKPOINT,
@@ -183,7 +183,7 @@ class Recorder:
         average = "on average " if len(epochs) > 1 else ""
         return (
             f"{describe([self._runs[member] for member in histories])}: "
-            f"epoch {max(map(len, histories.values()))}/{spec.epochs}, "
+            f"{how_far(max(map(len, histories.values())), spec.epochs, spec.steps)}, "
             f"{average}{', '.join(figures)}"
         )
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 
@@ -17,6 +18,8 @@ def epoch_order(spec: RunSpec, epoch: int, examples: int) -> tuple[Array, Array]
 
     A run with `steps` goes through one pass after another, wherever its epochs end.
     """
+    if spec.steps and epoch > spec.epochs:  # A probe looks at the steps that would follow.
+        spec = replace(spec, steps=epoch * STEPS_IN_AN_EPOCH)
     first, end = (spec.examples_seen(done, examples) for done in (epoch - 1, epoch))
     orders, draws = [], []
     for done in range(first // examples, math.ceil(end / examples)):

@@ -28,7 +28,8 @@ def before_training(
         conditions[arm.condition].append(arm)
     source = arms[0].data
     of_networks = _merged({name: design.on_networks(own) for name, own in conditions.items()})
-    answered = ("unequal_compute", "unequal_storage") if study.vary.count[1:] else ()
+    are_both_counted = "flops" in study.vary.count and study.vary.count[1:]
+    answered = ("unequal_compute", "unequal_storage") if are_both_counted else ()
     return [
         *_merged({name: design.on_data(each, study, source) for name, each in data.items()}),
         *(caution for caution in of_networks if caution.kind not in answered),

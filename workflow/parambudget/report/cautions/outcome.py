@@ -75,6 +75,7 @@ def _near_trivial(inputs: DatasetInputs, summary: pd.DataFrame) -> Iterator[Caut
             score=score,
             best=name,
             best_score=best,
+            length="steps" if inputs.study.has_steps else "epochs",
             has_unequal_classes=is_accuracy and score > _UNEQUAL_CLASSES,
             is_tuned=inputs.study.is_tuned,
             stops_early=inputs.stops_early,

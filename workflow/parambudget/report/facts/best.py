@@ -1,12 +1,16 @@
 """Which depths of a sweep, and which architectures, may be the best."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Self
 
 import pandas as pd
 
 from parambudget.analysis.best import Sweeps
+from parambudget.study.conditions import conditions
+from parambudget.study.model import Study
 
 
 @dataclass(frozen=True)
@@ -44,3 +48,23 @@ class Best:
             left_out=tuple(rows.index.difference(judged.index, sort=False)),
             datasets=int(rows["datasets"].iloc[0]) if "datasets" in rows else None,
         )
+
+
+def moves(sweep: str, found: Mapping[str, Best], study: Study) -> dict[str, bool]:
+    """For each varied setting, whether changing it alone somewhere rules out all that remained."""
+    moved = {setting: False for setting, values in study.vary.varied().items() if values[1:]}
+    judged = [each for each in conditions(study) if each.name in found]
+    for a, b in combinations(judged, 2):
+        changed = [setting for setting in moved if a.settings[setting] != b.settings[setting]]
+        first, second = found[a.name], found[b.name]
+        if (
+            len(changed) == 1
+            and _loses_all(first, second, sweep)
+            and _loses_all(second, first, sweep)
+        ):
+            moved[changed[0]] = True
+    return moved
+
+
+def _loses_all(one: Best, other: Best, sweep: str) -> bool:
+    return bool(one.depths[sweep]) and {*one.depths[sweep]} <= {*other.ruled_out[sweep]}

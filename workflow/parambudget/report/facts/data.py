@@ -15,7 +15,7 @@ from parambudget.study.own_data import OwnData
 from parambudget.tasks import Task
 from parambudget.tasks.metrics import Metric
 
-SplitKind = Literal["fixed", "temporal", "given", "grouped", "random"]
+SplitKind = Literal["fixed", "temporal", "given", "stretches", "grouped", "random"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Splits:
         kind: SplitKind = "random"
         if not source.pool:
             kind = "fixed"
+        elif source.context:
+            kind = "stretches"
         elif source.given_folds:
             kind = "given"
         elif source.has_times:
@@ -55,6 +57,7 @@ class DatasetProtocol:
     is_fetched: bool  # MNIST or Fashion-MNIST
     task: Task
     class_count: int
+    context: int | None  # of a text
     rarer_class: ClassCount | None  # of two
     target_column: str | None
     is_target_standardised: bool
@@ -87,6 +90,7 @@ class DatasetProtocol:
             is_fetched=not profile,
             task=inputs.task,
             class_count=len(data.classes),
+            context=inputs.source.context,
             rarer_class=profile.rarer_class if profile else None,
             target_column=next((c.name for c in columns if c.kind == "target"), None),
             is_target_standardised=not isinstance(inputs.study.dataset, Tent),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from parambudget.analysis.comparisons import OTHER_SIDE
 from parambudget.analysis.groups import TWINS
-from parambudget.report.facts.best import Best
+from parambudget.report.facts.best import Best, moves
 from parambudget.report.facts.exchange import Exchange
 from parambudget.report.facts.verdicts import (
     OverDatasets,
@@ -36,7 +36,8 @@ class Means:
     has_finished: bool
     has_diverged: bool
     is_unreached: bool  # no run reached the threshold, and that is the metric
-    epochs: tuple[int, ...]
+    lengths: tuple[int, ...]  # of the training
+    unit: str  # "epoch" or "step"
     stops_early: bool
     lowest: Mean | None
     highest: Mean | None
@@ -57,11 +58,15 @@ class Means:
             alike = tuple(str(name) for name, own in means.items() if shown(own) == shown(value))
             return Mean(value, value in bounds, alike) if alike else None
 
+        arms = inputs.networks.arms
+        has_steps = all(arm.training.steps for arm in arms)
+        steps = {arm.training.steps or 0 for arm in arms if has_steps}
         return cls(
             has_finished=bool(summary["seeds"].any()),
             has_diverged=bool(summary["diverged"].any()),
             is_unreached=metric.is_steps and not summary["reached_threshold"].any(),
-            epochs=tuple({arm.training.epochs for arm in inputs.networks.arms}),
+            lengths=tuple(steps or {arm.training.epochs for arm in arms}),
+            unit="step" if steps else "epoch",
             stops_early=inputs.stops_early,
             lowest=mean(means.min()),
             highest=mean(means.max()),
@@ -200,6 +205,7 @@ class Outcome:
     is_any_dataset_tested: bool
     exchange: Exchange | None
     best: dict[str, Best]  # under each condition, if the study has a sweep and can judge it
+    moves_with: dict[str, dict[str, bool]]  # for each sweep, as `moves` gives it
     diverged: int
     actions: tuple[tuple[str, str], ...]  # each dataset's name, with what was done to it by default
 
@@ -215,6 +221,11 @@ class Outcome:
         tests = lone.pairs(lone.primary) if lone else inputs.overall
         has_enough = bool(lone) or any(each.says_something for each in overall.values())
         wins = wins_among(tests)
+        best = {
+            part.condition: Best.of(part.best, inputs.study.sweeps)
+            for part in inputs.by_condition()
+            if inputs.study.sweeps and len(part.best)
+        }
         return cls(
             dataset=DatasetOutcome.of(lone) if lone else None,
             overall=overall,
@@ -224,11 +235,8 @@ class Outcome:
             is_tested=has_enough and bool(tests["p_adjusted"].count()),
             is_any_dataset_tested=any(p.pairs(p.primary)["p_adjusted"].count() for p in datasets),
             exchange=Exchange.of(inputs.rates) if len(inputs.rates) else None,
-            best={
-                part.condition: Best.of(part.best, inputs.study.sweeps)
-                for part in inputs.by_condition()
-                if inputs.study.sweeps and len(part.best)
-            },
+            best=best,
+            moves_with={sweep: moves(sweep, best, inputs.study) for sweep in inputs.study.sweeps},
             diverged=sum(part.summary["diverged"].sum() for part in datasets),
             actions=tuple(
                 (part.name, action)

@@ -77,7 +77,9 @@ class Protocol:
     settings: dict[str, Setting]
     departures: dict[str, Departure]  # of each setting, and of "construction" as a start
     built_in_activations: tuple[str, ...]
+    uses_init: bool
     has_own_activations: bool  # in a user's model
+    lengths: dict[str, tuple[int, ...]]  # of the training, under "epoch" and "step"
     stops_early: bool
     searches: tuple[Search, ...]
     validation: Validation
@@ -85,8 +87,11 @@ class Protocol:
     sampled_bytes: int  # of a text, for the scores during training
     steps_in_an_epoch: int  # of a run with `steps`
     gap_by_full_pass: bool
-    baselines: dict[str, tuple[str, ...]]  # the models that were fitted, but for the trivial ones
+    baselines: dict[
+        str, tuple[str, ...]
+    ]  # the models that were fitted, by scikit-learn, trivial ones aside
     weighs_baselines: bool
+    has_texts: bool
     tests: Tests
     error_ratio_margin: float
     devices: tuple[str, ...]
@@ -141,7 +146,9 @@ class Protocol:
             built_in_activations=distinct(
                 each.training.activation for arm in built_in for each in arm.possible
             ),
+            uses_init=any("init" not in arm.family.unused_settings for arm in arms),
             has_own_activations=len(built_in) < len(arms),
+            lengths=_lengths([each.training for arm in arms for each in arm.possible]),
             stops_early=any(part.stops_early for part in parts),
             searches=distinct(
                 Search.of(arm, p.study) for p in parts for arm in p.arms if arm.candidates
@@ -153,6 +160,7 @@ class Protocol:
             gap_by_full_pass=study.has_gap_by_full_pass,
             baselines=_baselines(inputs),
             weighs_baselines=any(part.study.weighs_classes for part in parts),
+            has_texts=any(part.source.context for part in parts),
             tests=_tests(inputs),
             error_ratio_margin=study.analysis.margins.error_ratio,
             devices=tuple(inputs.provenance.devices),
@@ -196,9 +204,16 @@ class Protocol:
         return [each.name for each in self.architectures if setting in each.tuned]
 
 
+def _lengths(settings: Sequence[Training]) -> dict[str, tuple[int, ...]]:
+    return {
+        "epoch": distinct(each.epochs for each in settings if not each.steps),
+        "step": distinct(each.steps for each in settings if each.steps),
+    }
+
+
 def _baselines(inputs: StudyInputs) -> dict[str, tuple[str, ...]]:
     models: dict[str, tuple[str, ...]] = {}
-    for dataset in inputs.datasets:
+    for dataset in (each for each in inputs.datasets if not each.source.context):
         for name, baseline in dataset.baselines.items():
             if name != "trivial":
                 models[name] = distinct([*models.get(name, ()), baseline.model])

@@ -80,7 +80,7 @@ class Architecture:
         return cls(
             name=arm.architecture,
             family=arm.family.title,
-            model=arm.family.title if model.kind == model.family else model.family,
+            model=model.family if ":" in model.family else arm.family.title,
             label=getattr(arm.variant.architecture, "label", None),
             is_dense=arm.family.is_dense,
             sizes=distinct(map(size, arms)),

@@ -5,7 +5,15 @@ from markupsafe import Markup
 from parambudget.data.account import ColumnAccount
 from parambudget.report.facts.data import DatasetProtocol
 from parambudget.report.inputs import DatasetInputs
-from parambudget.report.markup import Table, bullets, definitions, folded, titled, with_code
+from parambudget.report.markup import (
+    Table,
+    bullets,
+    definitions,
+    element,
+    folded,
+    titled,
+    with_code,
+)
 from parambudget.report.pieces import Piece
 from parambudget.report.prose import TEMPLATES
 from parambudget.report.wording import MISSING, amount, axis_label, capitalised, listed, significant
@@ -23,16 +31,18 @@ def _described(inputs: DatasetInputs) -> list[Markup]:
     account, left_out = profile.account, profile.account.all_left_out()
     overview = [
         *(("Source", file) for file in account.files),
-        ("Task", f"{capitalised(inputs.task.name)}, {account.task}"),
+        ("Task", f"{capitalised(inputs.task.title)}, {account.task}"),
         (
             "Examples",
             f"{data.train_examples:,} for training and {data.test_examples:,} for the test",
         ),
         ("Split", TEMPLATES.text("splits.txt:in_full", dataset=DatasetProtocol.of(inputs))),
-        ("In both parts", TEMPLATES.text("splits.txt:in_both_parts", profile=profile)),
         ("Inputs", f"{data.inputs:,}. {account.inputs}"),
         ("Left out", bullets(map(with_code, left_out)) if left_out else "Nothing"),
     ]
+    if not inputs.source.context:
+        in_both = TEMPLATES.text("splits.txt:in_both_parts", profile=profile)
+        overview.insert(-2, ("In both parts", in_both))
     if account.actions:
         overview.append(("Done by default", bullets(map(with_code, account.actions))))
     if inputs.study.splits > 1:
@@ -88,6 +98,17 @@ def _scale(column: ColumnAccount) -> str:
     return ", ".join(f"{name} {significant(value or 0)}" for name, value in figures.items())
 
 
+def _samples(inputs: DatasetInputs) -> Markup:
+    def shown(part: DatasetInputs) -> Markup:
+        rows = part.table("samples")[["architecture", "sample"]].to_numpy()
+        return definitions((name, element("pre", text, kind="sample")) for name, text in rows)
+
+    *others, last = inputs.by_condition()
+    heading = element("p", f"With {last.condition}:") if others else Markup()
+    return Markup().join([heading, shown(last), *(folded(p.condition, shown(p)) for p in others)])
+
+
 PIECES: list[Piece[DatasetInputs]] = [
-    Piece("data", lambda inputs: Markup().join(data_section(inputs)))
+    Piece("samples", _samples),
+    Piece("data", lambda inputs: Markup().join(data_section(inputs))),
 ]

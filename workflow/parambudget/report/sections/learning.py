@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parambudget.analysis.groups import groups_of
+from parambudget.records.specs import STEPS_IN_AN_EPOCH
 from parambudget.report.inputs import DatasetInputs
 from parambudget.report.pieces import Piece, figure_piece, of_the_networks
 from parambudget.report.prose import TEMPLATES
@@ -25,7 +26,14 @@ from parambudget.report.style import (
     row_inches,
     wrapped,
 )
-from parambudget.report.wording import as_percent, capitalised, level_unit, scale, with_diverged
+from parambudget.report.wording import (
+    as_percent,
+    capitalised,
+    level_unit,
+    scale,
+    with_diverged,
+    with_its_unit,
+)
 from parambudget.tasks.metrics import Metric
 
 _KEPT: dict[str, Any] = {"marker": "*", "mec": "black", "mew": 0.5, "ms": 9}
@@ -33,7 +41,7 @@ _KEPT: dict[str, Any] = {"marker": "*", "mec": "black", "mew": 0.5, "ms": 9}
 
 def learning_curves(inputs: DatasetInputs) -> Figure:
     task, factor = inputs.task, scale(inputs.task.test)
-    measure = f"{task.words} ({level_unit(task.test)})"
+    measure = with_its_unit(task.words, task.test)
     shown = [
         (f"running_train_{task.score}", f"Running training {measure}", factor),
         (task.test.name, f"Test {measure}", factor),
@@ -60,7 +68,9 @@ def learning_curves(inputs: DatasetInputs) -> Figure:
                     _mark_kept_epochs(axes, curves, inputs.ok_runs(arm.architecture), position)
         axes.set(title=label, xlim=(0.5, last + 0.5))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5], min_n_ticks=1))
-    panels[-1].set_xlabel("Epoch")
+    steps = [arm.training.steps for arm in inputs.arms]
+    remark = f" ({STEPS_IN_AN_EPOCH} steps{'' if all(steps) else ', or one pass'})"
+    panels[-1].set_xlabel(f"Epoch{remark if any(steps) else ''}")
     kept = {"kept epoch": Line2D([], [], ls="", mfc="white", **_KEPT)} if inputs.stops_early else {}
     add_architecture_legend(figure, _labels(inputs), kept)
     return figure

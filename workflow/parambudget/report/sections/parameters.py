@@ -47,12 +47,15 @@ def parameters_overview(counts: pd.DataFrame) -> Table:
             row["architecture"],
             spelled_network(row),
             f"{count:,}",
+            f"{row['non_embedding']:,}" if has_embeddings else MISSING,
             _residual(off, budget) if budget else MISSING,
             *(f"{row[part] / count:.1%}" if row[part] else MISSING for part in _PARTS),
             f"{row['flops']:,}",
         ]
 
-    headers = ["Architecture", "Widths", "Parameters", "Off budget", *_PARTS.values(), "FLOPs"]
+    has_embeddings = (counts["non_embedding"] < counts["parameters"]).any()
+    headers = ["Architecture", "Widths", "Parameters", "Non-embedding", "Off budget"]
+    headers += [*_PARTS.values(), "FLOPs"]
     return Table(headers, list(map(cells, counts.to_dict("records"))), text_columns=2)
 
 
