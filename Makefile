@@ -5,7 +5,7 @@ CORES ?= all
 RUN := .venv/bin/python -m
 GPU_LIBRARIES := ^(cuda-|nvidia-|triton)
 
-BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns bench-sizes bench-calibration bench-real_calibration bench-exchange bench-cautions bench-scaling bench-default_search bench-compare bench-published bench-embeddings bench-best
+BENCHMARKS := bench-engines bench-study bench-small bench-host bench-reruns bench-sizes bench-calibration bench-real_calibration bench-exchange bench-cautions bench-scaling bench-default_search bench-compare bench-published bench-embeddings bench-best bench-language
 
 .PHONY: run test test-slurm lint lock env bench $(BENCHMARKS) real-tables published-tables gpu-check docs pins
 .NOTPARALLEL:
@@ -49,6 +49,7 @@ $(BENCHMARKS): bench-%: env
 
 bench-cautions bench-scaling bench-default_search: real-tables
 bench-published bench-embeddings: published-tables
+bench-published: bench-language
 bench-calibration: bench-real_calibration
 bench-real_calibration: real-tables published-tables
 

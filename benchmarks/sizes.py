@@ -1,7 +1,8 @@
 """Time and memory of a whole study against the size of its data, in each format.
 
 MNIST's images are repeated to each size. A study of `normal`, with one seed and one epoch, is timed
-once from an empty folder to the report. Its memory is the peak of its largest process.
+once from an empty folder to the report. Its memory is the peak of its largest process,
+with the mapped pages that it has read. A text gets 200 steps of a small transformer.
 """
 
 import resource
@@ -86,6 +87,24 @@ def _write_study(write: Writer, examples: int) -> None:
     write_json(Path("study.json"), study | {"dataset": write(images, labels)})
 
 
+def _write_text_study(size: int) -> None:
+    """Made-up words. The test part is small, since scoring takes as long as the model makes it."""
+    chance = np.random.default_rng(0)
+    words = chance.integers(ord("a"), ord("z"), (50_000, 5), np.uint8)
+    words[:, -1] = ord(" ")
+    with Path("text.txt").open("wb") as file:
+        for _ in range(100):
+            file.write(words[chance.integers(len(words), size=size // 500)].tobytes())
+    study = {"name": "size", "seeds": 1, "device": "cpu"}
+    dataset = {"path": "text.txt", "task": "language_model", "test_share": 0.001}
+    network = {"family": "transformer", "depth": 1, "budget": 20_000}
+    settings = {
+        "architectures": {"gpt": network},
+        "training": {"steps": 200, "learning_rate": 0.01},
+    }
+    write_json(Path("study.json"), study | settings | {"dataset": dataset})
+
+
 def _run_study() -> tuple[float, float]:
     """Seconds, and the gigabytes of its largest process."""
     elapsed = seconds("--configfile=study.json", says="Report:")
@@ -99,6 +118,9 @@ def _in_a_new_process(work: Callable[..., Any], *arguments: object) -> Any:
 
 
 def main() -> None:
+    with scratch_folder():
+        _in_a_new_process(_write_text_study, 10**9)
+        print("A text of 1 GB: {:.0f} s, {:.1f} GB".format(*_in_a_new_process(_run_study)))
     rows = []
     for name, write in FORMATS.items():
         row = [name]

@@ -12,9 +12,13 @@ from parambudget.analysis.best import best_table, standings
 from parambudget.analysis.comparisons import PairTests, as_table
 from parambudget.analysis.groups import Group
 from parambudget.composition import read_inputs
+from parambudget.report.facts.best import Best, moves
 from parambudget.report.figures import figures_of
 from parambudget.report.statements import stated
 from parambudget.report.table_one import table_one, table_one_caption
+from parambudget.report.wording import named_among
+from parambudget.study.conditions import conditions
+from parambudget.study.model import Study
 from parambudget.study.reading import read_study, study_of_module, write_study
 from parambudget.system.errors import InputError
 from parambudget.tasks import REGRESSION
@@ -143,7 +147,27 @@ def test_a_sweep_is_answered_by_the_depths_that_may_be_best(study):
 def test_under_many_conditions_the_answer_names_the_depths_that_none_rules_out(study):
     folder = study({1: 0.90, 2: 0.95, 4: 0.91}, vary={"batch_size": [16, 32, 64, 128]})
     answer = stated("answer.txt", read_inputs(folder))
-    assert answer.startswith("Under each of the 4 conditions, the best depth of mlp may be 2.")
+    assert answer.startswith("Under each of the 4 conditions, the best depth of mlp is 2.")
+    assert "do not show that the best depth changes with the batch size." in answer
+
+
+def test_the_best_depth_moves_with_a_setting_only_where_none_remains_on_both_sides():
+    vary = {"budget": [100, 200], "count": ["parameters", "flops"]}
+    study = Study(name="a", architectures={"mlp": {"depth": [1, 2, 4]}}, vary=vary)
+    names = [each.name for each in conditions(study)]
+
+    def moved(*kept, diverged=()):
+        def best(own):
+            others = tuple({1, 2, 4} - {*own, *diverged})
+            return Best({"mlp": own}, {"mlp": others}, (), None, None, (), None)
+
+        return moves("mlp", dict(zip(names, map(best, kept), strict=True)), study)
+
+    assert moved((1,), (1, 2), (2, 4), (2,)) == {"budget": True, "count": False}
+    assert moved((1,), (1, 2), (1, 2), (2,)) == {"budget": False, "count": False}
+    assert moved((1,), (1,), (2,), (2,), diverged=[1]) == {"budget": False, "count": False}
+    assert named_among(names[:2], names) == "budget=100"
+    assert named_among(names[1:3], names) == f"({names[1]}) or ({names[2]})"
 
 
 def test_a_depth_that_diverges_under_one_condition_is_not_said_to_be_ruled_out(study):

@@ -34,6 +34,8 @@ def build(width, depth, outputs):
     layers = nn.Conv2d(2, width, 1), nn.Tanh(), nn.AdaptiveAvgPool2d(1), nn.Flatten()
     return nn.Sequential(*layers, nn.Linear(width, width), nn.Linear(width, outputs))
 """
+# Those of a text are in tests/learners/test_language_models.py.
+NAMES = [name for name in FAMILIES if name not in ("decoder", "window_mlp")]
 CHANGES = {
     "init": "he_uniform",
     "activation": "tanh",
@@ -47,8 +49,7 @@ def shape_of(name):
     return {"family": "tiny_model:build" if name == "own" else name, "depth": 2, "budget": 4000}
 
 
-# tests/learners/test_language_models.py has the same checks for those of a text.
-@pytest.fixture(params=[name for name in FAMILIES if name not in ("decoder", "window_mlp")])
+@pytest.fixture(params=NAMES)
 def shape(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("tiny_model.py").write_text(MODEL)
@@ -146,7 +147,7 @@ def test_a_setting_changes_the_result_or_else_repeats_no_run(shape, setting):
 
 
 def test_other_families_in_the_study_leave_its_runs_alone(shape):
-    together = plan_on(IMAGES, {"net": shape} | {n: shape_of(n) for n in FAMILIES}, seeds=1)
+    together = plan_on(IMAGES, {"net": shape} | {n: shape_of(n) for n in NAMES}, seeds=1)
     assert together.runs[0] == plan_on(IMAGES, {"net": shape}, seeds=1).runs[0]
 
 
@@ -154,6 +155,6 @@ def test_the_report_can_name_it_and_its_widths(shape):
     spec = run_on(IMAGES, shape).spec
     family = family_named(spec.model.family)
     assert family is family_of(spec)
-    assert [other.title for other in FAMILIES.values()].count(family.title) == 1
+    assert [FAMILIES[name].title for name in NAMES].count(family.title) == 1
     words = family.widths_in_words([str(width) for width in spec.widths])
     assert all(str(width) in words for width in spec.widths)

@@ -14,7 +14,6 @@ from parambudget.planning.backlog import find_backlog
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.system.errors import InputError
-from parambudget.training import reference
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
 from tests.in_process import without_child_processes
@@ -120,7 +119,7 @@ def test_an_odd_model_is_counted_trained_and_loaded_again(run_of, tmp_path):
 
 @pytest.mark.parametrize("source", [ODD, net(end=".squeeze()")])
 def test_a_lone_last_example_is_trained_on_and_scored(run_of, source, tmp_path, monkeypatch):
-    monkeypatch.setattr(reference, "EVALUATION_BATCH", 49)
+    monkeypatch.setattr("parambudget.records.datasets.EVALUATION_BATCH", 49)
     run, store = run_of(source, batch_size=49), RunStore(tmp_path / "runs")
     train_into_store([run], lambda _: DATA, store, open_device("cpu"))
     record, part = store.record(run.id), DATA.train

@@ -6,7 +6,6 @@ from dataclasses import replace
 from statistics import median_low
 
 from markupsafe import Markup
-from matplotlib.ticker import EngFormatter
 
 from parambudget.planning.arms import Arm
 from parambudget.report.inputs import Baseline, DatasetInputs, StudyInputs
@@ -75,7 +74,10 @@ def _row(baseline: Baseline, metric: Metric, is_marked: bool = True) -> Baseline
 
 
 def _with_a_prefix(count: float) -> str:
-    return MISSING if math.isnan(count) else EngFormatter(sep="")(float(f"{count:.3g}"))
+    if math.isnan(count):
+        return MISSING
+    thousands = int(math.log10(max(1, float(f"{count:.3g}")))) // 3
+    return f"{count / 1000**thousands:.3g}{' kMGTPEZY'[thousands].strip()}"
 
 
 def _layers(arm: Arm) -> str:

@@ -1,7 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -189,6 +189,15 @@ def with_diverged(name: str, diverged: int) -> str:
     return f"{name} ({diverged} diverged)" if diverged else name
 
 
+def named_among(conditions: Sequence[str], among: Iterable[str]) -> str:
+    """Name some conditions by the settings that only they share, or else one by one."""
+    first, *others = (each.split(", ") for each in conditions)
+    shared = [setting for setting in first if all(setting in own for own in others)]
+    if sum({*shared} <= {*each.split(", ")} for each in among) == len(conditions):
+        return " and ".join(shared)
+    return all_listed([f"({each})" if first[1:] else each for each in conditions], "or")
+
+
 def arm_name(arm: Arm) -> str:
     return with_remark(arm.architecture, arm.condition)
 
@@ -269,7 +278,7 @@ FILTERS: dict[str, Callable[..., object]] = {"formatted": format} | {
     for function in (
         *(number, percent, as_percent, significant, rough, ratio_words, p_value),
         *(times, at_least_times, at_most, counted, with_noun, is_or_are, count_range, spanned),
-        *(listed, all_listed, distinct, quoted, capitalised, continued),
+        *(listed, all_listed, distinct, quoted, capitalised, continued, named_among),
         *(measure_words, setting_words, arm_name, spell, spelled, spelled_values),
     )
 }
