@@ -128,9 +128,7 @@ def main() -> None:
     with scratch_folder():
         plan = trained("recipe", _RECIPE)
         losses = parambudget.load("results/recipe").tables["runs"]["test_loss"]
-        print(
-            f"  test loss: {losses.mean():.3f} ± {losses.std():.3f}, from {losses.round(3).tolist()}"
-        )
+        print(f"  test loss: {losses.mean():.3f} ± {losses.std():.3f}")
         compare_steps(plan)
         check_intervals(trained("stretches", _STRETCHES, context=16, test_share=0.05))
 

@@ -12,10 +12,11 @@ from torch.nn.functional import cross_entropy
 import parambudget
 from parambudget.planning.planner import make_plan
 from parambudget.records import datasets
+from parambudget.study.model import Study
 from parambudget.study.reading import read_study
 from parambudget.tasks import LANGUAGE_MODEL
 from tests.in_process import do_jobs, page_of, without_child_processes
-from tests.texts import GPT, prose, study_of
+from tests.texts import GPT, TEXT, prose, study_of
 
 PLAYS = prose(6003)
 
@@ -64,6 +65,18 @@ def test_a_round_of_stretches_is_tested_with_blocks_as_its_units():
     training = {"steps": 2, "batch_size": 5, "learning_rate": 0.01}
     do_jobs(study_of({"test_share": 0.5}, {"a": [4], "b": [5]}, splits=2, training=training))
     assert parambudget.load("results/text").tables["comparisons"]["test"][0] == "rounds"
+
+
+def test_a_text_and_a_table_share_a_study_with_their_own_defaults(tmp_path):
+    Path("table.csv").write_text(
+        "x,kind\n" + "".join(f"{n * 7 % 11}.5,{'ab'[n % 2]}\n" for n in range(40))
+    )
+    datasets = {"plays": TEXT, "table": {"path": "table.csv", "target": "kind"}}
+    settings = {"seeds": 1, "splits": 1, "training": {"epochs": 1, "learning_rate": 0.01}}
+    do_jobs(Study(name="both", datasets=datasets, architectures={"a": [4]}, **settings))
+    runs = parambudget.load("results/both").tables["runs"]
+    assert runs["tokens"].notna().tolist() == [True, False]
+    assert "The activation is GELU or ReLU." in page_of(tmp_path, "both")
 
 
 def test_a_short_window_counts_for_its_bytes():

@@ -148,8 +148,9 @@ def test_a_passage_that_a_split_tests_is_not_trained_on_by_that_split():
         (b"\xef\xbb\xbf\xff" + PLAYS, {}, "Save it as UTF-8"),
         (PLAYS, {"target": "y"}, "dataset.target does not apply to plays.txt"),
         (PLAYS, {"task": None}, "dataset.context applies to a text only"),
+        (PLAYS, {"task": None, "context": 64}, "to predict its next byte, add `task: language_m"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_text_that_cannot_be_used_gets_a_message(content, dataset, message):
     Path("plays.txt").write_bytes(content)

@@ -103,7 +103,7 @@ def _filled_in(study: Study, datasets: list[DatasetPlan]) -> Study:
     agree = all(by_task[each.task] == each.study.analysis.metric for each in datasets)
     if agree and "primary" not in study.analysis.model_fields_set:
         # The loss comes last, since it fits every task.
-        names = sorted(by_task.values(), key=lambda name: name == "test_loss")
+        names = sorted(dict.fromkeys(by_task.values()), key=lambda name: name == "test_loss")
         changes["analysis"] = study.analysis.model_copy(update={"primary": tuple(names)})
     return study.model_copy(update=changes)
 

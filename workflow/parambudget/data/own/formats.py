@@ -79,6 +79,15 @@ def checked_format(settings: OwnData) -> Format:
         raise InputError("dataset.context applies to a text only. Add `task: language_model`.")
     kinds: list[Format] = ["text"] if settings.is_text else list(map(format_of, paths(settings)))
     kind, *others = kinds
+    if (
+        kind == "text table"
+        and not settings.target
+        and {".txt", ".md"} & {*Path(settings.path).suffixes}
+    ):
+        raise InputError(
+            f"dataset.target is missing for {settings.path}. Name the column to predict or, to "
+            "predict its next byte, add `task: language_model`."
+        )
     allowed = {"path"}.union(*(_SETTINGS[each] for each in (kind, *others)))
     if settings.task == "classification":
         allowed.add("task")

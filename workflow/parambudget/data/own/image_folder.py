@@ -56,7 +56,8 @@ def _samples(folder: Path, settings: OwnData, account: Account) -> list[tuple[st
     if not found:
         raise InputError(
             f"{folder} holds neither a sub-folder of images for each class, nor IDX files such as "
-            "train-images-idx3-ubyte. Name such a folder, or a file."
+            "train-images-idx3-ubyte. Name such a folder or a file, or for a folder of texts add "
+            "`task: language_model`."
         )
     account.files.append(f"{folder}: {len(found):,} images")
     if others := sorted(Path(path).name for path in visible - {path for path, _ in found}):
