@@ -18,6 +18,7 @@ from parambudget.system.errors import InputError
 from parambudget.training.devices import Cpu
 from parambudget.training.job import train_into_store
 from parambudget.training.steps import epoch_order, learning_rates
+from tests.in_process import do_jobs, page_of
 from tests.texts import GPT, data_of, plan_of, prose, study_of
 
 RECIPE = {
@@ -121,6 +122,14 @@ def test_a_probe_after_the_last_step_has_steps_to_look_at():
 def test_settings_that_do_not_go_together_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         study_of(**settings)
+
+
+def test_the_findings_name_both_lengths(tmp_path):
+    both = {"a": [3], "b": {"widths": [3], "training": {"steps": 5}}}
+    do_jobs(
+        study_of(DATASETS["classes"], both, splits=1, training={"epochs": 3, "learning_rate": 0.1})
+    )
+    assert "In 3 epochs or 5 steps with" in page_of(tmp_path, "text")
 
 
 def test_a_text_trains_by_steps_unless_it_has_epochs():

@@ -1,6 +1,8 @@
 """Reading a text: its parts, its windows, its blocks and its repeated passages."""
 
+import bz2
 import gzip
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -80,9 +82,10 @@ def test_another_share_is_taken_as_given(share, tested, splits):
         b"\xef\xbb\xbf" + PLAYS,
         PLAYS.replace(b"\n", b"\r\n"),
         PLAYS.replace(b"\n", b"\r\n").decode().encode("utf-16"),
+        PLAYS.decode().encode("utf-32"),
         gzip.compress(PLAYS),
     ],
-    ids=["mark", "windows", "utf-16", "gzip"],
+    ids=["mark", "windows", "utf-16", "utf-32", "gzip"],
 )
 def test_the_way_that_it_was_saved_changes_nothing(saved):
     clean = source_of().identity
@@ -112,6 +115,26 @@ def test_the_files_of_a_folder_stay_whole_and_are_its_units():
     sizes = np.bincount(np.unique(loaded.test_rule.groups, return_inverse=True)[1])
     assert (8 * sizes).tolist() == list(map(len, files[-5:]))
     assert "picture.png" in loaded.account.left_out[0]
+
+
+def test_a_file_that_would_outweigh_the_others_is_cut_into_blocks():
+    Path("tested").mkdir()
+    for number, size in enumerate((4800, 800, 800, 800, 800)):
+        Path(f"tested/{number}.txt").write_bytes(prose(size, seed=1 + number))
+    blocks = read_planned(source_of(test="tested")).test_rule.groups
+    assert np.unique(blocks, return_counts=True)[1].tolist() == [100] * 10
+
+
+def test_only_the_line_ends_of_windows_are_changed(monkeypatch):
+    monkeypatch.setattr(text_bytes, "CHUNK", 1001)
+    Path("plays.txt").write_bytes((own := PLAYS.replace(b"or ", b"or\r")).replace(b"\n", b"\r\n"))
+    data = data_of(source_of())
+    assert joined(data.test, data) == own[18_002:]
+
+
+def test_splits_need_equal_stretches():
+    with pytest.raises(InputError, match="Set `test_share` to 1/k"):
+        plan_of({"test_share": 0.15}, splits=2)
 
 
 def test_a_passage_that_a_split_tests_is_not_trained_on_by_that_split():
@@ -149,8 +172,13 @@ def test_a_passage_that_a_split_tests_is_not_trained_on_by_that_split():
         (PLAYS, {"target": "y"}, "dataset.target does not apply to plays.txt"),
         (PLAYS, {"task": None}, "dataset.context applies to a text only"),
         (PLAYS, {"task": None, "context": 64}, "to predict its next byte, add `task: language_m"),
+        (bz2.compress(PLAYS, 5), {}, "holds no plain text"),
+        (gzip.compress(tarfile.TarInfo("a").tobuf() + PLAYS), {}, "holds no plain text"),
+        (PLAYS.decode().encode("utf-16-le"), {}, "holds no plain text"),
+        (PLAYS, {"path": "."}, "holds the results too"),
+        (PLAYS, {"test": "plays.txt"}, "share files"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_a_text_that_cannot_be_used_gets_a_message(content, dataset, message):
     Path("plays.txt").write_bytes(content)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from parambudget.data.examine import find_source
 from parambudget.data.overlap import share_their_rows
+from parambudget.data.resplitting import MOST_FOLDS
 from parambudget.data.source import DataSource
 from parambudget.learners.interface import Network
 from parambudget.learners.own import fit_all
@@ -165,6 +166,12 @@ def _check_splits(study: Study, data: DataSource) -> None:
         raise InputError(
             f"{where} is {study.splits}, and the {folds} of {data.folder} make "
             f"{len(data.given_folds)}. Lower or remove `splits`."
+        )
+    own = study.dataset
+    if isinstance(own, OwnData) and own.is_text and not (data.pool or own.test):
+        raise InputError(
+            f"{where} needs a text in equal stretches. Set `test_share` to 1/k for a k up to "
+            f"{MOST_FOLDS}, such as 0.1, or remove `splits`."
         )
     if not data.pool and data.has_times:
         raise InputError(

@@ -96,6 +96,8 @@ def describe(error: ErrorDetails) -> tuple[Key, str]:
         expected = "indented `name: {path: a file, target: its column}` lines"
     if key[:2] == ("vary", "patience") and error["input"] is None:
         expected += ". To do without it, give one architecture `training: {patience: null}`"
+    if key[-2:-1] == ("clip",) and error["input"] is None:
+        expected += ". To do without it, list one that is never reached, such as 1e9"
     if key[-2:-1] == ("training",) and isinstance(error["input"], list):
         expected += f", or move the list under {'`vary:` or ' * (len(key) == 2)}`tuning:`"
     return key, f"is {_shown(error['input'])}; write {expected}"

@@ -25,6 +25,7 @@ from parambudget.system.layout import DECODED
 from parambudget.tasks import LANGUAGE_MODEL
 
 _FEWEST_BLOCKS, _MOST_BLOCKS, _BLOCK_BYTES = 10, 100, 10_000  # in a stretch
+_LARGEST_BLOCK = 0.25  # Of a stretch. With a larger one, the tests name too many false winners.
 _FEWEST_TO_TRAIN, _FEWEST_TO_TEST = 10, 2  # windows
 _NEAR_A_CUT = 0.25  # Of a stretch. A file that starts so near is not cut.
 _LEAST_LEFT = 0.25  # of the training windows, once those with shared passages are left out
@@ -139,12 +140,13 @@ def _stored(joined: Array, cuts: list[int], name: str) -> tuple[Array, tuple[int
 
 
 def _block_starts(start: int, end: int, files: Array) -> Array:
-    """Blocks count as independent. They are whole files wherever that leaves enough of them."""
+    """Blocks count as independent. They are whole files, unless one would outweigh the rest."""
     count = min(_MOST_BLOCKS, max(_FEWEST_BLOCKS, (end - start) // _BLOCK_BYTES))
     even = start + (end - start) * np.arange(count) // count
     inside = np.append(start, files[(files > start) & (files < end)])
     by_files = np.unique(_nearest(inside, even))
-    return by_files if 2 * len(by_files) >= _FEWEST_BLOCKS else even
+    largest = np.diff(by_files, append=end).max() / (end - start)
+    return by_files if largest <= _LARGEST_BLOCK else even
 
 
 def _nearest(ordered: Array, wanted: Array) -> Array:
@@ -192,7 +194,7 @@ def _describe(
         if settings.test
         else f"the last {tested:,} of the text's {cuts[-1]:,} bytes"
     )
-    account.split = f"The test part is {where}, and training has {trained:,} bytes."
+    account.split = f"The test part is {where}, and the whole training part has {trained:,}."
     account.inputs = (
         f"An example is a window of {settings.context:,} bytes, each of which is predicted from "
         f"the window's earlier ones. The symbols are the {symbols} bytes that occur."

@@ -9,6 +9,7 @@ from parambudget.data.source import MAX_BYTES_TO_MODEL, MAX_TEXT_BYTES, MAX_WIND
 from parambudget.study.own_data import OwnData
 from parambudget.system.errors import InputError
 from parambudget.system.files import visible_files
+from parambudget.system.layout import RESULTS
 
 Format = Literal[
     "text table",
@@ -65,6 +66,20 @@ def require_few_bytes(count: int, text: OwnData) -> None:
         )
 
 
+def _require_only_text(settings: OwnData) -> None:
+    own, *tested = (path.resolve() for path in paths(settings))
+    for key, path in zip(("path", "test"), (own, *tested), strict=False):
+        if RESULTS.resolve().is_relative_to(path):
+            raise InputError(
+                f"dataset.{key}: {path} holds the results too, which would be read as text. Move "
+                "the texts into a folder of their own."
+            )
+    if any(path.is_relative_to(own) or own.is_relative_to(path) for path in tested):
+        raise InputError(
+            f"dataset.test: {settings.test} and {settings.path} share files. Move them apart."
+        )
+
+
 def checked_format(settings: OwnData) -> Format:
     for key, path in zip(("path", "test"), paths(settings), strict=False):
         if not (path.is_file() or path.is_dir()):
@@ -73,6 +88,7 @@ def checked_format(settings: OwnData) -> Format:
                 "A relative path starts at the working directory."
             )
     if settings.is_text:
+        _require_only_text(settings)
         files = (file for path in paths(settings) for file in files_in(path))
         require_few_bytes(sum(file.stat().st_size for file in files), settings)
     elif "context" in settings.changed():

@@ -247,10 +247,15 @@ def _working_network(request: Request, widths: Widths, seed: int = 0) -> nn.Modu
         network = build(spec, data)
     outputs = registered_outputs(request.model.family, network, _batch(request))
     wanted = request.model.output_shape(_BATCH, request.outputs)
-    if not torch.is_tensor(outputs) or outputs.shape != wanted:
-        given = f"shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "no tensor"
+    if not torch.is_tensor(outputs):
         raise InputError(
-            f"{request.model.family} gives {given} for {_BATCH} examples. Let it give shape "
+            f"{request.model.family} gives no tensor, but a {type(outputs).__name__}. Let "
+            "`forward` return the scores alone."
+        )
+    if outputs.shape != wanted:
+        raise InputError(
+            f"{request.model.family} gives shape {tuple(outputs.shape)} for {_BATCH} examples. "
+            "Let it give shape "
             f"{wanted}; an argument `{'symbols' if request.model.context else 'outputs'}` gets "
             "that number."
         )

@@ -12,6 +12,8 @@ from parambudget.learners.builders.layers import Layer, layers_of, normalising
 from parambudget.learners.builders.tracing import Operations
 from parambudget.records.specs import Size
 
+_POSITIONS = re.compile("(^|_)(pos|w?pe($|_))|emb")  # the usual names of a bare table of them
+
 
 def measured_size(network: nn.Module, batch: Tensor, symbols: int = 0) -> Size:
     """Measure a network by running it. Only a language model has `symbols`."""
@@ -55,7 +57,7 @@ def _embeddings(network: nn.Module, last: Layer, symbols: int) -> set[Tensor]:
     """The tables with a row for each symbol or position, a language model's output layer too."""
     tables: set[Tensor] = {m.weight for m in network.modules() if isinstance(m, nn.Embedding)}
     for name, tensor in network.named_parameters():
-        if tensor.dim() > 1 and re.search("(^|_)pos|wpe", name.rpartition(".")[2]):
+        if tensor.dim() > 1 and _POSITIONS.search(name.rpartition(".")[2].lower()):
             tables.add(tensor)
     tables.update([t for t in last.parameters if t.dim() > 1 and len(t) == symbols][-1:])
     return {tensor for tensor in tables if tensor.requires_grad}

@@ -10,6 +10,7 @@ from parambudget.analysis.comparisons import OTHER_SIDE
 from parambudget.analysis.groups import TWINS
 from parambudget.report.facts.best import Best, moves
 from parambudget.report.facts.exchange import Exchange
+from parambudget.report.facts.training import lengths_of
 from parambudget.report.facts.verdicts import (
     OverDatasets,
     Verdicts,
@@ -36,8 +37,7 @@ class Means:
     has_finished: bool
     has_diverged: bool
     is_unreached: bool  # no run reached the threshold, and that is the metric
-    lengths: tuple[int, ...]  # of the training
-    unit: str  # "epoch" or "step"
+    lengths: dict[str, tuple[int, ...]]  # as in a `Protocol`
     stops_early: bool
     lowest: Mean | None
     highest: Mean | None
@@ -58,15 +58,11 @@ class Means:
             alike = tuple(str(name) for name, own in means.items() if shown(own) == shown(value))
             return Mean(value, value in bounds, alike) if alike else None
 
-        arms = inputs.networks.arms
-        has_steps = all(arm.training.steps for arm in arms)
-        steps = {arm.training.steps or 0 for arm in arms if has_steps}
         return cls(
             has_finished=bool(summary["seeds"].any()),
             has_diverged=bool(summary["diverged"].any()),
             is_unreached=metric.is_steps and not summary["reached_threshold"].any(),
-            lengths=tuple(steps or {arm.training.epochs for arm in arms}),
-            unit="step" if steps else "epoch",
+            lengths=lengths_of([arm.training for arm in inputs.networks.arms]),
             stops_early=inputs.stops_early,
             lowest=mean(means.min()),
             highest=mean(means.max()),

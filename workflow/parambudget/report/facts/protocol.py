@@ -15,6 +15,7 @@ from parambudget.report.facts.training import (
     PossibleSettings,
     Search,
     Setting,
+    lengths_of,
 )
 from parambudget.report.inputs import StudyInputs
 from parambudget.report.wording import distinct
@@ -148,7 +149,7 @@ class Protocol:
             ),
             uses_init=any("init" not in arm.family.unused_settings for arm in arms),
             has_own_activations=len(built_in) < len(arms),
-            lengths=_lengths([each.training for arm in arms for each in arm.possible]),
+            lengths=lengths_of([each.training for arm in arms for each in arm.possible]),
             stops_early=any(part.stops_early for part in parts),
             searches=distinct(
                 Search.of(arm, p.study) for p in parts for arm in p.arms if arm.candidates
@@ -202,13 +203,6 @@ class Protocol:
 
     def tuned_for(self, setting: str) -> list[str]:
         return [each.name for each in self.architectures if setting in each.tuned]
-
-
-def _lengths(settings: Sequence[Training]) -> dict[str, tuple[int, ...]]:
-    return {
-        "epoch": distinct(each.epochs for each in settings if not each.steps),
-        "step": distinct(each.steps for each in settings if each.steps),
-    }
 
 
 def _baselines(inputs: StudyInputs) -> dict[str, tuple[str, ...]]:

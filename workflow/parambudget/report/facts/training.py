@@ -185,3 +185,10 @@ class PossibleSettings:
             for architecture, own in self._effective.items()
         }
         return Departure.of(departs, changed[0] if is_one_number else None)
+
+
+def lengths_of(settings: Sequence[Training]) -> dict[str, tuple[int, ...]]:
+    return {
+        "epoch": distinct(each.epochs for each in settings if not each.steps),
+        "step": distinct(each.steps for each in settings if each.steps),
+    }
