@@ -11,11 +11,13 @@ from parambudget.learners import user_code
 from parambudget.learners.builders import fitting
 from parambudget.learners.families import first_state, network_with
 from parambudget.planning.backlog import find_backlog
+from parambudget.records.specs import UNTRIED
 from parambudget.store.runs import RunStore
 from parambudget.store.tensors import read_weights
 from parambudget.system.errors import InputError
 from parambudget.training.devices import open_device
 from parambudget.training.job import train_into_store
+from parambudget.training.stacked import trial
 from tests.in_process import without_child_processes
 from tests.learners.plans import SEQUENCES, plan_on, random_data, run_on
 
@@ -329,6 +331,7 @@ def test_runs_of_the_network_that_a_library_built_before_are_never_mixed_in(
     with (
         patch.object(user_code, "is_users", lambda f: is_users(f) and f.stem != "library"),
         patch.object(sys, "dont_write_bytecode", True),
+        patch.object(trial, "_obstacles", lambda *_: UNTRIED),  # Twelve layers make that slow.
     ):
         install(layers)
         run_of(PLAIN.replace("mine_too", "library").replace("activation()", "activation(width)"))

@@ -193,7 +193,7 @@ def test_early_stopping_keeps_the_state_of_the_best_epoch(run_of, parts):
     [
         ("self.scale = 2", "pass", "self.scale"),
         ("nn.utils.weight_norm(self.first); nn.utils.spectral_norm(self.last)", "pass", "1"),
-        ("self.nodes = web(30)", "pass", "1"),
+        ("self.nodes = web(12)", "pass", "1"),
         ("pass", "self.latest = h", "1"),
         ("self.register_buffer('n', torch.ones(()))", "self.n = self.n * 0.99", "self.n"),
         ("self.drop = nn.Dropout()", "h = self.drop(h)", "random.random()"),
