@@ -54,13 +54,18 @@ def groups_in_turn(groups: Numbers, tested: int, seed: int) -> Numbers:
     return waiting[shuffled(np.array(seed), waiting + 1)]
 
 
+def folds_of_share(share: float) -> int:
+    """The k of a share that is about 1/k, or 0 for any other."""
+    folds = round(1 / share)
+    return folds if 2 <= folds <= MOST_FOLDS and math.isclose(folds * share, 1, rel_tol=0.02) else 0
+
+
 def folds_in_a_round(first: Dataset, pool: Pool, share: float) -> int:
     """So many splits test every example once. 0 if the data or the share allows no such rounds."""
     if pool.folds is not None:
         return int(pool.folds.max()) + 1
-    folds, trained = round(1 / share), len(first.train.labels)
-    is_a_fold = 2 <= folds <= MOST_FOLDS and math.isclose(folds * share, 1, rel_tol=0.02)
-    if not is_a_fold or pool.times is not None:
+    folds, trained = folds_of_share(share), len(first.train.labels)
+    if not folds or pool.times is not None:
         return 0
     if pool.groups is not None:
         if len(np.unique(pool.groups)) <= MOST_GROUPS_IN_TURN:

@@ -4,7 +4,6 @@ Each stretch is stored after a line break of its own, from which its first byte 
 every byte is scored, and no window reads across the end of a stretch.
 """
 
-import math
 import tempfile
 from itertools import pairwise
 from typing import IO
@@ -16,7 +15,7 @@ from parambudget.data.overlap import sketch_of
 from parambudget.data.own.formats import paths, require_few_bytes
 from parambudget.data.own.passages import PASSAGE, Repeats, repeats_in, window_at
 from parambudget.data.own.text_bytes import CHUNK, files_of_text
-from parambudget.data.resplitting import MOST_FOLDS, Pool
+from parambudget.data.resplitting import Pool, folds_of_share
 from parambudget.data.splitting import SplitRule
 from parambudget.records.datasets import Array, Dataset, Description, Windows
 from parambudget.study.own_data import OwnData
@@ -34,23 +33,26 @@ _NEVER = -1  # as the bits of `Pool.barred`
 
 def read_corpus(settings: OwnData) -> LoadedData:
     account, context = Account(task="as the study says"), settings.context
+    has_rounds = not settings.test and folds_of_share(settings.test_share)
     with _scratch_file() as joined:
-        files, cuts, has_rounds = _joined(settings, joined, account)
+        files, ends = _joined(settings, joined, account)
+        cuts = [0, *([] if settings.test else _cuts(ends[0], files, settings.test_share)), *ends]
+        _require_enough(cuts, settings)
         text, symbols = _stored(np.memmap(joined, np.uint8, "r"), cuts, settings.path)
     stretches = list(pairwise(cuts))
     pieces = [np.arange(start, end, context, dtype=np.uint32) for start, end in stretches]
     counts, offsets = list(map(len, pieces)), np.concatenate(pieces)
     lengths = np.minimum(np.diff(offsets, append=np.uint32(cuts[-1])), context).astype(np.int16)
-    folds: Array = np.repeat(
-        np.arange(len(counts), dtype=np.int8)[::-1], counts
-    )  # The last is fold 0.
+    # The last stretch is fold 0, which the first split tests.
+    folds: Array = np.repeat(np.arange(len(counts), dtype=np.int8)[::-1], counts)
     starts = offsets + np.repeat(np.arange(1, len(counts) + 1, dtype=np.uint32), counts)
     edges = np.concatenate([_block_starts(start, end, files) for start, end in stretches])
     blocks: Array = window_at(edges, offsets).astype(np.int16)
 
     # A short window is only tested, so that every step of training has as many bytes.
     barred: Array = np.where(lengths < context, _NEVER, np.int32(1) << folds).astype(np.int32)
-    unshared, (repeats, hashes) = int(np.sum(barred & 1 == 0)), repeats_in(text)
+    unshared = int(np.sum(barred & 1 == 0))
+    repeats, hashes = repeats_in(text)
     if not settings.independent_rows:
         _keep_together(repeats, starts, folds, barred, blocks)
     trains, is_tested = barred & 1 == 0, folds == 0
@@ -80,46 +82,38 @@ def _scratch_file() -> IO[bytes]:
     return tempfile.TemporaryFile(dir=DECODED)
 
 
-def _joined(
-    settings: OwnData, joined: IO[bytes], account: Account
-) -> tuple[Array, list[int], bool]:
-    """Write all files as one. Give their starts, the stretches' ends, and if those make a round."""
-    starts, cuts = [], [0]
+def _joined(settings: OwnData, joined: IO[bytes], account: Account) -> tuple[Array, list[int]]:
+    """Write all files as one. Give the start of each, and the ends of `path` and any `test`."""
+    starts, ends = [], []
     for path in paths(settings):
         for chunks in files_of_text(path, account):
             starts.append(joined.tell())
             for chunk in chunks:
                 joined.write(chunk)
                 require_few_bytes(joined.tell(), settings)  # which a packed file shows only now
-        cuts.append(joined.tell())
+        ends.append(joined.tell())
     joined.flush()
-    files, size, share = np.unique(starts), cuts[-1], settings.test_share
-    folds = round(1 / share)
-    has_rounds = (
-        not settings.test
-        and 2 <= folds <= MOST_FOLDS
-        and math.isclose(folds * share, 1, rel_tol=0.02)
-    )
-    if not settings.test:
-        wanted = (
-            size * np.arange(1, folds) // folds
-            if has_rounds
-            else np.array([int(size * (1 - share))])
-        )
-        nearest = _nearest(files, wanted)
-        is_near = np.abs(nearest - wanted) <= _NEAR_A_CUT * min(share, 1 - share) * size
-        cuts = [0, *np.where(is_near, nearest, wanted).tolist(), size]
-    trained, tested = cuts[-2], min(np.diff(cuts)[0 if has_rounds else 1 :])
-    if (
-        trained < (_FEWEST_TO_TRAIN + len(cuts)) * settings.context
-        or tested < _FEWEST_TO_TEST * settings.context
-    ):
+    return np.unique(starts), ends
+
+
+def _cuts(size: int, files: Array, share: float) -> list[int]:
+    """Where the stretches meet: between all folds of a round, or else before the test part."""
+    folds = folds_of_share(share)
+    wanted = size * np.arange(1, folds) // folds if folds else np.array([int(size * (1 - share))])
+    nearest = _nearest(files, wanted)
+    is_near = np.abs(nearest - wanted) <= _NEAR_A_CUT * min(share, 1 - share) * size
+    return list(map(int, np.where(is_near, nearest, wanted)))
+
+
+def _require_enough(cuts: list[int], settings: OwnData) -> None:
+    trained, tested = cuts[-2], min(np.diff(cuts)[1:])
+    needed = _FEWEST_TO_TRAIN + len(cuts)  # Each stretch may end in a short window.
+    if trained < needed * settings.context or tested < _FEWEST_TO_TEST * settings.context:
         raise InputError(
             f"dataset.path: {settings.path} gives {trained:,} bytes to train on and {tested:,} to "
             f"test, which is too few for windows of {settings.context:,}. Use a longer text, or "
             "lower `context`."
         )
-    return files, cuts, has_rounds
 
 
 def _stored(joined: Array, cuts: list[int], name: str) -> tuple[Array, tuple[int, ...]]:
