@@ -116,3 +116,9 @@ def test_on_the_hierarchy_depth_is_worth_the_stated_parameters():
     curves = curves_of([DatasetResults(CLASSIFICATION.test, own, None) for _, own in budgets])
     bound = exchange(curves["depth_4"], 0, curves["depth_1"]).low
     assert f"worth more than {int(bound)} times the parameters." in PAGE
+
+
+def test_the_language_models_have_the_losses_of_their_runs():
+    for (budget, count), runs in kept("language").groupby(["budget", "count"]):
+        means = runs.groupby("architecture")["test_loss"].mean().map("{:.3f}".format)
+        assert f"| {budget:,} | `{count}` | {' | '.join(means)} |" in TEXT.replace("**", "")
