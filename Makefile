@@ -74,12 +74,14 @@ docs: env
 	$(RUN) tools.rule_graph | tred | dot -Tsvg > docs/rule_graph.svg
 
 # Compares content, not file times, so that a checkout or a copy needs no network.
+# pip would compile on one core. Like pip, we pass over the few files of packages that do not compile.
 env:
 	@cat pyproject.toml envs/constraints.txt | cmp -s - .venv/installed-from || { \
 		$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11 ...")' && \
 		echo "Installing into .venv (about 6 GB on Linux, and a few minutes)" && \
 		$(PYTHON) -m venv .venv && \
-		$(RUN) pip install --quiet --constraint envs/constraints.txt --editable '.[dev]' && \
+		$(RUN) pip install --quiet --no-compile --constraint envs/constraints.txt --editable '.[dev]' && \
+		{ $(RUN) compileall -qq -j 0 .venv/lib 2> /dev/null || true; } && \
 		cat pyproject.toml envs/constraints.txt > .venv/installed-from; }
 
 # Pins what .venv holds. torch picks its own GPU libraries, which differ between platforms.
