@@ -10,6 +10,7 @@
 import os
 import sys
 import time
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from statistics import median
@@ -94,6 +95,7 @@ def check_intervals(plan: StudyPlan) -> None:
     assert pool.groups is not None
     blocks, splits, covered = pool.groups, range(plan.study.splits), dict[str, list[bool]]()
 
+    @cache
     def scores(name: str, split: int, by_block: bool) -> tuple[np.ndarray, np.ndarray]:
         """Of each seed, and of each seed on each unit."""
         runs = [r.id for r in plan.runs if (r.architecture, r.spec.split) == (name, split)]

@@ -119,7 +119,7 @@ class Results:
         data, held = data_for(source, loaded), None
         if any(plan.study.values("patience")) or (plan.sweeps and not source.alteration):
             held = validation_rows(cell.validated(), loaded)
-        train, test = (p.examples(np.arange(len(p.labels))) for p in (data.train, data.test))
+        train, test = data.train.all_examples(), data.test.all_examples()
         return Data(*train, *test, held, data.description.classes, data.description.target)
 
     def predictions(self, dataset: str | None = None) -> pd.DataFrame:

@@ -32,10 +32,8 @@ def step_curve(record: RunRecord) -> StepCurve:
     Empty if the run's training code recorded no steps.
     """
     examples = record.data.train_examples
-    batch, in_an_epoch = (
-        min(record.spec.batch_size, examples),
-        record.spec.examples_seen(1, examples),
-    )
+    batch = min(record.spec.batch_size, examples)
+    in_an_epoch = record.spec.examples_seen(1, examples)
     curves = [epoch.curve for epoch in record.history if epoch.curve]
     lengths = np.array([len(curve.steps) for curve in curves], np.intp)
     within = np.zeros((3, lengths.sum()), np.int64)  # each counted from its epoch's start

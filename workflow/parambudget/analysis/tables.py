@@ -39,7 +39,7 @@ STEPS_COLUMNS = [*_PLACE, "step", "recent_train_accuracy"]
 # Convergence is measured in accuracy, so only a task that counts right answers has these.
 _COUNTS = ("epochs_to_90", "steps", "steps_to_threshold", "reached_threshold")
 _PASSES_OF_A_STEP = 3  # The backward pass takes twice the FLOPs of the forward pass.
-EFFORT = ("non_embedding", "tokens", "training_flops")
+_COUNTS_OF_A_TEXT = ("non_embedding", "tokens")
 _OF_NETWORKS = ("parameters", "flops", "epochs", "best_epoch", "batch_size")
 
 
@@ -146,7 +146,8 @@ def summary_table(runs: pd.DataFrame) -> pd.DataFrame:
         row |= _means_and_sds(ok, further)
         if "tokens" in runs:
             row["non_embedding"] = usual["non_embedding"]
-            row |= {f"{column}_mean": ok[column].astype(float).mean() for column in EFFORT[1:]}
+            for column in ("tokens", "training_flops"):
+                row[f"{column}_mean"] = ok[column].astype(float).mean()
         rows.append(row)
     return _table(rows)
 
@@ -195,7 +196,7 @@ def _measures_by_column(part: str, task: Task) -> dict[str, str]:
 
 def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
-    for name in table.columns.intersection([*_COUNTS, *_OF_NETWORKS, *EFFORT[:2], "rounds"]):
+    for name in table.columns.intersection([*_COUNTS, *_OF_NETWORKS, *_COUNTS_OF_A_TEXT, "rounds"]):
         table[name] = table[name].astype("Int64")
     return table
 
@@ -234,11 +235,11 @@ def _run_row(
         "best_epoch": kept_epoch(record.history) if ok else None,
         "batch_size": run.spec.batch_size,
     }
-    if not is_fit:
-        row |= _effort(record)
-    else:
+    if is_fit:
         row |= dict.fromkeys(_OF_NETWORKS) | {"learning_rate": nan}
         row |= {"train_seconds": record.fit_seconds, "rounds": record.rounds}
+    else:
+        row |= _effort(record)
     return {n: value for n, value in row.items() if task.counts_right_answers or n not in _COUNTS}
 
 

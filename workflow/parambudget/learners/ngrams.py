@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parambudget.learners.interface import Estimator, Fit
-from parambudget.records.datasets import NO_SYMBOL, Array, Dataset, Split
+from parambudget.records.datasets import NO_SYMBOL, Array, Dataset, Split, evenly_spaced
 from parambudget.records.specs import RunSpec
 from parambudget.system.machine import installed_version
 
@@ -28,7 +28,7 @@ class Ngram(Estimator):
         windows, note = len(data.train.labels), ""
         if (counted := min(windows, _MOST_COUNTED // context)) < windows:
             note = f"counted in {counted * context:,} of the training bytes, evenly spaced"
-        grams = _Grams(data.train, np.arange(counted) * windows // counted, symbols)
+        grams = _Grams(data.train, evenly_spaced(counted, windows), symbols)
         tables = [
             _Counts.of(grams.of_order(n), symbols)
             for n in range(1, 1 + min(self._order, context + 1))

@@ -69,9 +69,8 @@ class Split:
         """The examples that are scored after each epoch."""
         return self
 
-    @property
-    def scored_at_once(self) -> int:
-        return EVALUATION_BATCH
+    def all_examples(self) -> tuple[Array, Array]:
+        return self.inputs, self.labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,12 +97,15 @@ class Windows(Split):
 
     @property
     def sample(self) -> Self:
-        count = sample_size(len(self.inputs), self.context)
-        return self.among(np.arange(count) * len(self.inputs) // count)
+        windows = len(self.inputs)
+        return self.among(evenly_spaced(sample_size(windows, self.context), windows))
 
-    @property
-    def scored_at_once(self) -> int:
-        return scored_at_once(self.context)
+    def all_examples(self) -> tuple[Array, Array]:
+        return self.examples(np.arange(len(self.labels)))
+
+
+def evenly_spaced(count: int, examples: int) -> Array:
+    return np.arange(count) * examples // count
 
 
 def sample_size(examples: int, context: int | None) -> int:

@@ -246,11 +246,7 @@ class Study(Section):
         # Where the datasets have different defaults, a key that was left out must stay so.
         for section, dumped, keys in (
             (self, values, ("splits", "seeds", "tuning")),
-            (
-                self.training,
-                values.get("training", {}),
-                _SET_BY_THE_DATA,
-            ),
+            (self.training, values.get("training", {}), _SET_BY_THE_DATA),
             (self.analysis, values.get("analysis", {}), ("primary",)),
         ):
             for key in {*keys} - section.model_fields_set:

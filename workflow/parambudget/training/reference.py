@@ -13,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from parambudget.learners.builders.generic import compute_repeatably, seed_generators
 from parambudget.learners.builders.mlp import StreamDropout, dropout_factors
 from parambudget.learners.families import family_of
-from parambudget.records.datasets import Dataset, Split
+from parambudget.records.datasets import Dataset, Split, scored_at_once
 from parambudget.records.histories import Arrays, Score, State
 from parambudget.records.specs import MLP, RunSpec
 from parambudget.records.streams import dropout_key
@@ -163,8 +163,9 @@ class ReferenceEngine:
     def _kept_outputs(self, split: Split) -> NDArray[np.float32]:
         self.network.eval()
         before, kept = self.weights(0) if self._spec.keeps_state else None, []
-        for start in range(0, len(split.labels), split.scored_at_once):
-            places = np.arange(start, min(start + split.scored_at_once, len(split.labels)))
+        at_once = scored_at_once(self._spec.model.context)
+        for start in range(0, len(split.labels), at_once):
+            places = np.arange(start, min(start + at_once, len(split.labels)))
             inputs, labels = map(torch.tensor, split.examples(places))
             kept.append(self._task.kept_outputs(self._outputs(inputs, inputs[[-1, -1]]), labels))
             if before:  # so that a score is that of the stored network, and changes nothing

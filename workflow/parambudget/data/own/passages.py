@@ -64,9 +64,8 @@ def _anchored(text: Array, start: int, bits: int) -> tuple[Array, Array]:
     count = len(chunk) - PASSAGE + 1
     mixed = words[:count] * _ODD ^ words[_WORD : _WORD + count]
     anchors = np.flatnonzero(mixed * _ODD < 1 << (64 - bits))
-    anchors = anchors[
-        np.diff(anchors, prepend=-_WORD) >= _WORD
-    ]  # A row of dashes may be all anchors.
+    # A row of dashes may be all anchors.
+    anchors = anchors[np.diff(anchors, prepend=-_WORD) >= _WORD]
     hashes = np.zeros(len(anchors), np.int64)
     for offset in range(0, PASSAGE, _WORD):
         hashes = splitmix64(hashes, words[anchors + offset].view(np.int64))

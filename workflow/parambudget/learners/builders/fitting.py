@@ -253,11 +253,10 @@ def _working_network(request: Request, widths: Widths, seed: int = 0) -> nn.Modu
             "`forward` return the scores alone."
         )
     if outputs.shape != wanted:
+        argument = "symbols" if request.model.context else "outputs"
         raise InputError(
             f"{request.model.family} gives shape {tuple(outputs.shape)} for {_BATCH} examples. "
-            "Let it give shape "
-            f"{wanted}; an argument `{'symbols' if request.model.context else 'outputs'}` gets "
-            "that number."
+            f"Let it give shape {wanted}; an argument `{argument}` gets that number."
         )
     outputs.sum().backward()
     on_the_host(network.state_dict())

@@ -88,9 +88,8 @@ class Protocol:
     sampled_bytes: int  # of a text, for the scores during training
     steps_in_an_epoch: int  # of a run with `steps`
     gap_by_full_pass: bool
-    baselines: dict[
-        str, tuple[str, ...]
-    ]  # the models that were fitted, by scikit-learn, trivial ones aside
+    # The models that scikit-learn fitted, trivial ones aside.
+    baselines: dict[str, tuple[str, ...]]
     weighs_baselines: bool
     has_texts: bool
     tests: Tests

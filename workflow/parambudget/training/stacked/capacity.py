@@ -31,7 +31,7 @@ RUNS_ON_A_CPU = 64  # More would only outgrow the cache.
 _MOST_FLOPS_ON_A_GPU, _MOST_PARAMETERS_ON_A_GPU = 6e8, 2_000_000
 
 
-LANGUAGE_MODEL = Obstacles("it is a language model", "it is a language model")
+OBSTACLES_OF_A_TEXT = Obstacles("it is a language model", "it is a language model")
 
 
 class UnstackableError(Exception):
@@ -45,7 +45,7 @@ def in_whole_vectors(count: int) -> int:
 def obstacles_of(network: Network, batch_size: int, examples: int) -> Obstacles:
     """Nothing but the run itself decides on its engine, or its bits would depend on the study."""
     if network.model.context:
-        return LANGUAGE_MODEL
+        return OBSTACLES_OF_A_TEXT
     found, by_size = network.obstacles, too_large(network.size, batch_size)
     by_length = ""
     if examples > _MOST_BATCHES_ON_A_CPU * batch_size:

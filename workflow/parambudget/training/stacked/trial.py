@@ -30,7 +30,7 @@ from parambudget.tasks import REGRESSION
 from parambudget.training.loop import Engine
 from parambudget.training.reference import ReferenceEngine
 from parambudget.training.stacked.capacity import (
-    LANGUAGE_MODEL,
+    OBSTACLES_OF_A_TEXT,
     SCORED_AT_ONCE,
     VECTOR,
     UnstackableError,
@@ -76,7 +76,7 @@ def _with(fit: Fit, obstacles: Obstacles) -> Fit:
 
 def _obstacles(network: Network, request: Request) -> Obstacles:
     if network.model.context:
-        return LANGUAGE_MODEL
+        return OBSTACLES_OF_A_TEXT
     if network.model.has_loss or network.model.takes_train_inputs:
         reason = "it has a loss of its own" if network.model.has_loss else "it takes `train_inputs`"
         return Obstacles(reason, reason)
